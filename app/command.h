@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "core/devices/open_device.h"
+#include "core/io/cases/case.h"
+
+namespace CLI {
+class App;
+}
+
+namespace rayfit::app {
+
+enum ExitStatus { kDone = 0, kFault = 1, kBadInput = 2, kNotTrusted = 3, kInterrupted = 130 };
+
+/// Declares a subcommand's options. It keeps CLI11, which is slow to compile, in one file.
+class Options {
+ public:
+  explicit Options(CLI::App& command) : command_(command) {}
+
+  /// A name without dashes is positional.
+  void required(const std::string& name, Path& value, const std::string& help);
+  void required(const std::string& name, std::vector<Path>& values, const std::string& help);
+  void add(const std::string& name, Path& value, const std::string& help);
+  void add(const std::string& name, std::vector<Path>& values, const std::string& help);
+  void add(const std::string& name, std::string& value, const std::string& help, const std::vector<std::string>& choices = {});
+  void add(const std::string& name, int& value, const std::string& help, int least, int most);
+  void add(const std::string& name, std::optional<int>& value, const std::string& help, int least, int most);
+  void add(const std::string& name, double& value, const std::string& help, double least, double most);
+  /// Numbers between commas.
+  void add(const std::string& name, std::vector<double>& values, const std::string& help);
+  void flag(const std::string& name, bool& value, const std::string& help);
+
+  void device(std::string& name);
+  /// A flag for each setting. Those that are given go into `given`, by their keys.
+  void settings(Json& given);
+
+ private:
+  CLI::App& command_;
+};
+
+class Command {
+ public:
+  Command() = default;
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+  virtual ~Command() = default;
+
+  virtual void declare(Options& options) = 0;
+  /// `stop` is requested at the first Ctrl-C.
+  virtual ExitStatus run(const std::stop_token& stop) = 0;
+};
+
+struct CommandEntry {
+  const char* name;
+  const char* summary;
+  std::unique_ptr<Command> command;
+};
+
+/// Parses the arguments and runs the command that they name. Usage errors are printed and become `kBadInput`.
+ExitStatus run_command_line(int count, const char* const* arguments, std::vector<CommandEntry> commands, const std::stop_token& stop);
+
+/// Starts a device while the caller reads files: CUDA takes as long to start as a CT does to load.
+class StartingDevice {
+ public:
+  explicit StartingDevice(const std::string& name);
+  /// Waits for it. The first call says which device "auto" took.
+  Device& get();
+
+ private:
+  bool is_automatic_;
+  std::future<OpenedDevice> starting_;
+  std::unique_ptr<Device> device_;
+};
+
+}  // namespace rayfit::app

@@ -1,0 +1,80 @@
+#include "app/case_options.h"
+#include "app/commands.h"
+#include "app/terminal.h"
+#include "core/io/cases/loaded_case.h"
+#include "core/io/output.h"
+#include "core/io/pixels/writers.h"
+#include "core/registration/renderer.h"
+
+namespace rayfit::app {
+namespace {
+
+void write_drr(const Path& file, const Image& drr) {
+  if (file.extension() == ".mha") return write_meta_image(file, drr);
+  if (file.extension() == ".tif") return write_tiff(file, drr);
+  const float highest = std::ranges::max(drr.pixels);
+  write_file(file, encode_png(drr, highest > 0 ? 65535 / highest : 0));
+}
+
+class DrrCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    source_.declare_start(options);
+    options.required("-o,--output", folder_, "The folder for view0.mha, view1.mha, ...");
+    options.add("--format", format_, "mha and tif hold mm as floats; png is scaled to fill 16 bits", {"mha", "tif", "png"});
+    options.add("--tissue", tissue_, "What the DRR shows of a CT", names_of<Tissue>());
+    options.device(device_);
+  }
+
+  ExitStatus run(const std::stop_token& stop) override {
+    StartingDevice device(device_);
+    const Case input = source_.read();
+    const LoadedCase loaded = load_case(input);
+    const Scene& scene = loaded.scene;
+    std::vector<std::optional<Rigid>> poses;
+    for (const Object& object : scene.objects) {
+      if (!object.start) refuse(input.file(), "object '{}' has no initial pose to draw it at", object.name);
+      poses.push_back(object.start);
+    }
+    std::vector<Path> files(scene.views.size());
+    for (std::size_t i = 0; i < files.size(); ++i) files[i] = folder_ / fmt::format("view{}.{}", i, format_);
+    check_outputs(files, input.input_files());
+    warn(loaded.warnings);
+    const Renderer renderer(device.get(), scene.objects, *from_name<Tissue>(tissue_));
+    warn(renderer.notes());
+
+    // While one picture is drawn and read back, the last few are being written.
+    constexpr std::size_t kInFlight = 4;
+    std::array<Image, kInFlight> pictures;
+    std::array<std::future<void>, kInFlight> writing;
+    StatusLine status;
+    for (std::size_t i = 0; i < files.size() && !stop.stop_requested(); ++i) {
+      const std::size_t slot = i % kInFlight;
+      if (writing[slot].valid()) writing[slot].get();
+      renderer.begin(scene.views[i].camera, poses, pictures[slot]);
+      device.get().finish();
+      if (std::ranges::all_of(pictures[slot].pixels, [](float value) { return value == 0; })) {
+        warn({fmt::format("The DRR of '{}' is blank: the volume is empty, off the detector or behind the source.", scene.views[i].name)});
+      }
+      writing[slot] = std::async(std::launch::async, write_drr, files[i], std::cref(pictures[slot]));
+      status.show_count(i + 1, files.size(), 0, "views");
+    }
+    for (std::future<void>& write : writing) {
+      if (write.valid()) write.get();
+    }
+    return stop.stop_requested() ? kInterrupted : kDone;
+  }
+
+ private:
+  CaseOptions source_;
+  Path folder_;
+  std::string format_ = "mha";
+  std::string tissue_ = "all";
+  std::string device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_drr_command() { return std::make_unique<DrrCommand>(); }
+
+}  // namespace rayfit::app

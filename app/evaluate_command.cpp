@@ -1,0 +1,80 @@
+#include "app/case_options.h"
+#include "app/commands.h"
+#include "app/terminal.h"
+#include "core/io/cases/loaded_case.h"
+#include "core/io/output.h"
+#include "core/studies/capture_range.h"
+
+namespace rayfit::app {
+namespace {
+
+class EvaluateCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    source_.declare_start(options);
+    options.required("-o,--output", folder_, "The folder for trials.csv, summary.csv and plot.svg");
+    options.add("--truth", truth_, "The known poses (a result, .tfm, .tra or poses.csv), if the case has no \"truth\"");
+    options.add("--distances", study_.distances_mm, "Of the starts from the truth, in mm (default 5,10,20,40,80)");
+    options.add("--starts", study_.starts, "At each distance", 1, 100000);
+    options.add("--right-mm", study_.right_mm, "A result is right within this distance", 1e-3, 1e3);
+    options.add("--right-degrees", study_.right_degrees, "and this angle", 1e-3, 180);
+    options.device(device_);
+    options.settings(settings_);
+  }
+
+  ExitStatus run(const std::stop_token& stop) override {
+    if (std::ranges::min(study_.distances_mm) < 0) throw InputError("--distances must not be negative");
+    StartingDevice device(device_);
+    const Case input = source_.read().with_settings(settings_);
+    const std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
+    std::vector<Path> inputs = input.input_files();
+    inputs.push_back(truth_);
+    check_outputs(files, inputs);
+    const LoadedCase loaded = load_case(input);
+    warn(loaded.warnings);
+    const std::vector<Rigid> truths = truths_of(input, loaded);
+
+    StatusLine status;
+    std::size_t done = 0;
+    const std::size_t total = study_.distances_mm.size() * study_.starts;
+    Engine engine(device.get());
+    const std::vector<Trial> trials =
+        study_capture_range(engine, loaded.scene, truths, input.settings(), study_, stop, [&] { status.show_count(++done, total, 0, "starts"); });
+    status.clear();
+    const std::vector<CaptureRow> rows = summarise_trials(trials);
+    write_file(files[0], format_trials(trials));
+    write_file(files[1], format_capture_rows(rows));
+    write_file(files[2], format_capture_plot(trials));
+    fmt::print("start mm  trials   right  trusted right  trusted wrong  median mm  coverage  median s\n");
+    for (const CaptureRow& row : rows) {
+      fmt::print("{:8g}{:8}{:8}{:15}{:15}{:11.3f}{:10.2f}{:10.3f}\n", row.start_mm, row.trials, row.right, row.trusted_right, row.trusted_wrong,
+                 row.median_error_mm, row.coverage, row.median_seconds);
+    }
+    return done < total ? kInterrupted : kDone;
+  }
+
+ private:
+  [[nodiscard]] std::vector<Rigid> truths_of(const Case& input, const LoadedCase& loaded) const {
+    const Json from_flag{{"file", truth_.string()}};
+    std::vector<Rigid> truths;
+    for (const ObjectDetails& object : loaded.objects) {
+      const std::string& name = loaded.scene.objects[truths.size()].name;
+      if (truth_.empty() && !object.truth) refuse(input.file(), "object '{}' has no known pose; give it a \"truth\", or pass --truth", name);
+      truths.push_back(truth_.empty() ? *object.truth : read_pose(JsonValue(from_flag), "", name, static_cast<int>(truths.size()), object.source));
+    }
+    return truths;
+  }
+
+  CaseOptions source_;
+  Path folder_;
+  Path truth_;
+  CaptureOptions study_;
+  std::string device_;
+  Json settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_evaluate_command() { return std::make_unique<EvaluateCommand>(); }
+
+}  // namespace rayfit::app

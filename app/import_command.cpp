@@ -1,0 +1,38 @@
+#include "app/case_options.h"
+#include "app/commands.h"
+#include "app/terminal.h"
+#include "core/io/output.h"
+
+namespace rayfit::app {
+namespace {
+
+class ImportCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    source_.declare_start(options);
+    options.required("-o,--output", file_, "The case file to write");
+    options.device(device_);
+    options.settings(settings_);
+  }
+
+  ExitStatus run(const std::stop_token& /*stop*/) override {
+    check_device(device_);
+    const Case input = source_.read().with_settings(settings_);
+    check_outputs({file_}, input.input_files());
+    write_file(file_, format_json(input.document_in(file_.parent_path())));
+    fmt::print("Wrote {}. Check it with `rayfit info`.\n", file_.string());
+    return kDone;
+  }
+
+ private:
+  CaseOptions source_;
+  Path file_;
+  std::string device_;
+  Json settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_import_command() { return std::make_unique<ImportCommand>(); }
+
+}  // namespace rayfit::app

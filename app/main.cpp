@@ -1,0 +1,59 @@
+#include <pthread.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "app/commands.h"
+#include "app/terminal.h"
+
+namespace rayfit::app {
+namespace {
+
+/// Turns the first Ctrl-C, or a scheduler's SIGTERM, into a request to stop. A second one ends the program at once.
+std::stop_token watch_for_interrupts() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);  // before any other thread starts, so that all inherit it
+  std::stop_source source;
+  std::thread([signals, source]() mutable {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    source.request_stop();
+    sigwait(&signals, &signal);
+    _exit(kInterrupted);
+  }).detach();
+  return source.get_token();
+}
+
+std::vector<CommandEntry> all_commands() {
+  std::vector<CommandEntry> commands;
+  commands.push_back({"register", "Find the poses of a case's objects", make_register_command()});
+  commands.push_back({"drr", "Draw a case's objects at their initial poses", make_drr_command()});
+  commands.push_back({"info", "Read a case and show how it was understood", make_info_command()});
+  return commands;
+}
+
+ExitStatus report(const char* message, ExitStatus status) {
+  say(fmt::format("rayfit: {}", message));
+  return status;
+}
+
+}  // namespace
+}  // namespace rayfit::app
+
+int main(int count, char** arguments) {
+  using namespace rayfit::app;
+  try {
+    std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit then shows as a failed write
+    return run_command_line(count, arguments, all_commands(), watch_for_interrupts());
+  } catch (const rayfit::InputError& error) {
+    return report(error.what(), kBadInput);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", kFault);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFault);
+  }
+}

@@ -1,0 +1,80 @@
+#include "app/case_options.h"
+#include "app/commands.h"
+#include "app/terminal.h"
+#include "core/io/output.h"
+#include "core/io/results/exports.h"
+#include "core/registration/engine.h"
+
+namespace rayfit::app {
+namespace {
+
+void print_summary(const Result& result) {
+  for (std::size_t i = 0; i < result.outcome.objects.size(); ++i) {
+    const ObjectOutcome& object = result.outcome.objects[i];
+    fmt::print("{}", describe(object));
+    if (const std::optional<int> freedom = couch_freedom(result, i)) {
+      const CouchCorrection couch = couch_correction(*result.loaded.plan, object.world_from_volume);
+      fmt::print("  couch, IEC 61217, {} axes: lateral {:.1f}, longitudinal {:.1f}, vertical {:.1f} mm; yaw {:.1f}, pitch {:.1f}, roll {:.1f} degrees\n",
+                 *freedom, couch.shift_mm.x(), couch.shift_mm.y(), couch.shift_mm.z(), couch.yaw_degrees, couch.pitch_degrees, couch.roll_degrees);
+    }
+    if (const std::optional<Rigid>& truth = result.loaded.objects[i].truth) {
+      const Shape shape = survey_volume(*result.loaded.scene.objects[i].volume, false).shape;
+      fmt::print("  error against the case's true pose: {:.3f} mm (mTRE), {:.3f} degrees\n", mean_distance(*truth, object.world_from_volume, shape.points),
+                 degrees_between(*truth, object.world_from_volume));
+    }
+  }
+  fmt::print("Loaded in {:.2f} s and registered in {:.3f} s on {}.\n", result.load_seconds, result.outcome.seconds, result.hardware);
+}
+
+class RegisterCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    source_.declare_start(options);
+    options.add("-o,--output", exports_.result, "The result file (JSON)");
+    options.add("--overlay", exports_.overlay_folder, "A folder for each X-ray with the DRR's edges, before and after");
+    options.add("--report", exports_.report, "One printable HTML page");
+    options.add("--export", exports_.poses, "The poses as .tfm, .tra or .csv; repeat for more");
+    options.add("--metric-images", exports_.metric_folder, "A folder for the X-ray and the DRR that the metric compared last");
+    options.device(device_);
+    options.settings(settings_);
+  }
+
+  ExitStatus run(const std::stop_token& stop) override {
+    const Stopwatch clock;
+    StartingDevice starting(device_);
+    const Case input = source_.read().with_settings(settings_);
+    naming(input.file(), [&] { check_outputs(exports_.files(input), input.input_files()); });
+    const LoadedCase loaded = load_case(input);
+    exports_.check(loaded);
+    std::vector<std::string> hashes = InputHashes().of(input);
+    Device& device = starting.get();
+    const double load_seconds = clock.seconds();
+    warn(loaded.warnings);
+
+    StatusLine status;
+    const auto show = [&](const Step& step) {
+      status.show(fmt::format("{}: {}, level {}, score {:.3f}, {:.2f} s", loaded.scene.objects[step.object].name, step.stage, step.level + 1, step.score, step.seconds));
+    };
+    Engine engine(device);
+    const Outcome outcome = naming(input.file(), [&] { return engine.run(loaded.scene, input.settings(), {stop, show}); });
+    status.clear();
+    warn(outcome.notes);
+
+    const Result result{input, loaded, outcome, device.name(), device.description(), load_seconds, std::move(hashes)};
+    exports_.write(result, engine);
+    print_summary(result);
+    return outcome.cancelled ? kInterrupted : outcome.all_trusted() ? kDone : kNotTrusted;
+  }
+
+ private:
+  CaseOptions source_;
+  Exports exports_;
+  std::string device_;
+  Json settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_register_command() { return std::make_unique<RegisterCommand>(); }
+
+}  // namespace rayfit::app

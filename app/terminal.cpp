@@ -1,0 +1,62 @@
+#include "app/terminal.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace rayfit::app {
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return (c >= 0 && c < ' ') || c == '\x7F'; }, '?');
+  return text;
+}
+
+void say(const std::string& message) { std::fputs((printable(message) + '\n').c_str(), stderr); }
+
+void warn(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) say("Warning: " + warning);
+}
+
+StatusLine::StatusLine() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+void StatusLine::show(const std::string& text) {
+  constexpr double kIntervalSeconds = 0.05;
+  if (!is_terminal_ || clock_.seconds() < last_shown_ + kIntervalSeconds) return;
+  last_shown_ = clock_.seconds();
+  is_shown_ = true;
+  std::fputs(fmt::format("\r{:.79}\x1B[K", printable(text)).c_str(), stderr);
+}
+
+void StatusLine::show_count(std::size_t done, std::size_t total, std::size_t done_before, const char* what) {
+  constexpr std::size_t kWidth = 24;
+  std::string text = fmt::format("[{:<{}}] {}/{} {}", std::string(kWidth * done / std::max<std::size_t>(total, 1), '#'), kWidth, done, total, what);
+  if (done > done_before) {
+    const auto left = std::lround(clock_.seconds() / static_cast<double>(done - done_before) * static_cast<double>(total - done));
+    text += fmt::format(", {}:{:02} left", left / 60, left % 60);
+  }
+  show(text);
+}
+
+void StatusLine::clear() {
+  if (is_shown_) std::fputs("\r\x1B[K", stderr);
+  is_shown_ = false;
+}
+
+std::string describe(const ObjectOutcome& object) {
+  std::string text = fmt::format("{}: {}, score {:.3f}\n", printable(object.name), name_of(object.verdict), object.score);
+  for (const std::string& reason : object.reasons) text += fmt::format("  {}\n", printable(reason));
+  const auto line = [&](const char* label, const Vec3& values, const char* unit) {
+    text += fmt::format("  {:<22}{:>10.2f}{:>10.2f}{:>10.2f} {}\n", label, values.x(), values.y(), values.z(), unit);
+  };
+  line("translation x, y, z", object.world_from_volume.translation(), "mm");
+  line("rotation Rz Ry Rx", angles_from_rotation(object.world_from_volume.linear()), "degrees about x, y, z");
+  if (object.uncertainty) {
+    line("95% along x, y, z", object.uncertainty->shift_mm, "mm, at the bone's centroid");
+    line("95% about x, y, z", object.uncertainty->rotation_degrees, "degrees");
+  }
+  return text;
+}
+
+}  // namespace rayfit::app

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/base/stopwatch.h"
+#include "core/registration/outcome.h"
+
+// Standard output carries what a command was asked for. Everything else goes to standard error.
+namespace rayfit::app {
+
+/// Text from files may hold control characters; they are shown as '?'.
+std::string printable(std::string text);
+
+void say(const std::string& message);
+void warn(const std::vector<std::string>& warnings);
+
+/// A line that is rewritten in place, and wiped at the end. It stays quiet unless standard error is a terminal.
+class StatusLine {
+ public:
+  StatusLine();
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+  ~StatusLine() { clear(); }
+
+  void show(const std::string& text);
+  /// A bar with the time left. The first `done_before` were done by an earlier run, and say nothing of the pace.
+  void show_count(std::size_t done, std::size_t total, std::size_t done_before, const char* what);
+  void clear();
+
+ private:
+  bool is_terminal_;
+  bool is_shown_ = false;
+  Stopwatch clock_;
+  double last_shown_ = -1;
+};
+
+/// An object's verdict, reasons, pose and uncertainty, on a few lines.
+std::string describe(const ObjectOutcome& object);
+
+}  // namespace rayfit::app

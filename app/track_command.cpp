@@ -1,0 +1,64 @@
+#include "app/commands.h"
+#include "app/terminal.h"
+#include "core/studies/track_outputs.h"
+
+namespace rayfit::app {
+namespace {
+
+class TrackCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.required("case", file_, "A case whose views have \"frames\", or an Autoscoper trial");
+    options.required("-o,--output", folder_, "The folder for poses.csv and the rest; a second run carries on there");
+    options.add("--smooth", smoothing_frames_, "Also write poses smoothed over this many frames (a Gaussian's sigma)", 0, 100);
+    options.device(device_);
+    options.settings(settings_);
+  }
+
+  ExitStatus run(const std::stop_token& stop) override {
+    const Stopwatch clock;
+    StartingDevice device(device_);
+    const Case input = Case::read(file_).with_settings(settings_);
+    const TrackOutputs outputs(input, folder_, smoothing_frames_);
+    check_outputs(outputs.files(), input.input_files());
+    const LoadedCase loaded = load_case(input, 0);
+    warn(loaded.warnings);
+    Tracker tracker(input, loaded, folder_);
+    const int done_before = tracker.steps_done();
+    if (done_before > 0) say("Carrying on from the checkpoint.");
+
+    StatusLine status;
+    Engine engine(device.get());
+    const auto on_frame = [&](int frame, const std::string& error) {
+      if (!error.empty()) status.clear();
+      if (!error.empty()) warn({fmt::format("Frame {} is left out: {}", frame, error)});
+      status.show_count(std::min(tracker.steps_done(), tracker.frames()), tracker.frames(), done_before, "frames");
+    };
+    naming(file_, [&] { tracker.run(engine, stop, on_frame); });
+    status.clear();
+    outputs.write(tracker, loaded);
+
+    bool all_trusted = true;
+    for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
+      std::array<int, 3> counts{};
+      for (int frame = 0; frame < tracker.frames(); ++frame) ++counts[static_cast<int>(tracker.frame(frame)[i].verdict)];
+      fmt::print("{}: {} frames trusted, {} doubtful, {} lost or not reached\n", printable(loaded.scene.objects[i].name), counts[0], counts[1], counts[2]);
+      all_trusted = all_trusted && counts[0] == tracker.frames();
+    }
+    fmt::print("Took {:.2f} s on {}. See {}.\n", clock.seconds(), engine.device().description(), (folder_ / "poses.csv").string());
+    return tracker.steps_done() < tracker.steps() ? kInterrupted : all_trusted ? kDone : kNotTrusted;
+  }
+
+ private:
+  Path file_;
+  Path folder_;
+  double smoothing_frames_ = 0;
+  std::string device_;
+  Json settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_track_command() { return std::make_unique<TrackCommand>(); }
+
+}  // namespace rayfit::app

@@ -1,0 +1,141 @@
+#include "core/cpu/cpu_volume.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+#include <vector>
+
+#include "core/base/parallel.h"
+
+namespace rayfit::cpu {
+namespace {
+
+constexpr float kLargestCode = 65535.0F;
+
+std::uint16_t encode(float value) { return static_cast<std::uint16_t>(std::min(value + 0.5F, kLargestCode)); }
+
+/// Calls `add(index, weight)` for the taps that lie within `count`.
+template <class Add>
+void for_each_tap(const Tent& tent, int count, const Add& add) {
+  for (int i = std::max(0, tent.begin); i < std::min(count, tent.end); ++i) add(i, tent.weight(i));
+}
+
+}  // namespace
+
+float PlaneStack::operator()(float column, float row, int plane) const {
+  const float x = std::clamp(column + 1.0F, 0.0F, static_cast<float>(size[0] + 1));
+  const float y = std::clamp(row + 1.0F, 0.0F, static_cast<float>(size[1] + 1));
+  const int i = static_cast<int>(x);
+  const int j = static_cast<int>(y);
+  const std::uint16_t* upper = voxels + offset(j - 1, plane) + i - 1;
+  const std::uint16_t* lower = upper + row_stride();
+  const auto mix = [](float a, float b, float t) { return a + t * (b - a); };
+  const float across = x - static_cast<float>(i);
+  return unit * mix(mix(upper[0], upper[1], across), mix(lower[0], lower[1], across), y - static_cast<float>(j));
+}
+
+void CpuVolume::Free::operator()(std::uint16_t* voxels) const { std::free(voxels); }
+
+PlaneStack CpuVolume::allocate(int axis) const {
+  PlaneStack stack{nullptr, marching_size(size(), axis), unit_};
+  // Huge pages spare the ray caster a TLB miss in nearly every plane.
+  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+  const std::size_t needed = stack.plane_stride() * stack.size[2] * sizeof(std::uint16_t);
+  const std::size_t alignment = needed < kHugePage ? 64 : kHugePage;
+  const std::size_t bytes = (needed + alignment - 1) / alignment * alignment;
+  auto* voxels = static_cast<std::uint16_t*>(std::aligned_alloc(alignment, bytes));
+  if (voxels == nullptr) throw std::bad_alloc();
+  copies_[axis].reset(voxels);
+  if (alignment == kHugePage) madvise(voxels, bytes, MADV_HUGEPAGE);
+  parallel_for(stack.size[2], 16, [&](int plane) {
+    std::memset(voxels + plane * stack.plane_stride(), 0, stack.plane_stride() * sizeof(std::uint16_t));
+  });
+  stack.voxels = voxels;
+  return stack;
+}
+
+CpuVolume::CpuVolume(const VolumeUpload& upload)
+    : DeviceVolume(upload.size), unit_(std::max(upload.highest, 1e-12F) / kLargestCode) {
+  const PlaneStack stack = allocate(2);
+  const int width = upload.size[0];
+  parallel_for(upload.size[2], 1, [&](int z) {
+    std::vector<float> weights(width);
+    int cell_row = -1;
+    for (int y = 0; y < upload.size[1]; ++y) {
+      if (const int row = (y + upload.begin[1]) / upload.cell[1]; y == 0 || (upload.keep && row != cell_row)) {
+        cell_row = row;
+        const int cell_plane = (z + upload.begin[2]) / upload.cell[2];
+        for (int x = 0; x < width; ++x) {
+          const int cell = (x + upload.begin[0]) / upload.cell[0];
+          const bool kept = !upload.keep || upload.keep[voxel_index(upload.keep_size, cell, row, cell_plane)] != 0;
+          weights[x] = kept ? fade_weight(upload, 0, x) / unit_ : 0.0F;
+        }
+      }
+      const float row_weight = fade_weight(upload, 1, y) * fade_weight(upload, 2, z);
+      const float* from =
+          upload.voxels + voxel_index(upload.stored_size, upload.begin[0], y + upload.begin[1], z + upload.begin[2]);
+      std::uint16_t* to = copies_[2].get() + stack.offset(y, z);
+      const TissueRule tissue = upload.tissue;
+      for (int x = 0; x < width; ++x) to[x] = encode(tissue(from[x]) * weights[x] * row_weight);
+    }
+  });
+}
+
+CpuVolume::CpuVolume(const CpuVolume& larger, const Size3& size) : DeviceVolume(size), unit_(larger.unit_) {
+  const PlaneStack from = larger.planes(2);
+  const PlaneStack to = allocate(2);
+  const auto factor = [&](int axis) { return static_cast<float>(from.size[axis]) / static_cast<float>(size[axis]); };
+  std::vector<Tent> across;
+  across.reserve(size[0]);
+  for (int x = 0; x < size[0]; ++x) across.emplace_back(x, factor(0));
+
+  parallel_for(size[2], 1, [&](int z) {
+    const Tent deep(z, factor(2));
+    const int width = from.size[0];
+    std::vector<float> line(width);
+    for (int y = 0; y < size[1]; ++y) {
+      std::ranges::fill(line, 0.0F);
+      const Tent down(y, factor(1));
+      for_each_tap(deep, from.size[2], [&](int plane, float plane_weight) {
+        for_each_tap(down, from.size[1], [&](int row, float row_weight) {
+          const std::uint16_t* voxels = from.voxels + from.offset(row, plane);
+          const float weight = plane_weight * row_weight;
+          for (int x = 0; x < width; ++x) line[x] += weight * static_cast<float>(voxels[x]);
+        });
+      });
+      for (int x = 0; x < size[0]; ++x) {
+        float sum = 0.0F;
+        for_each_tap(across[x], width, [&](int column, float weight) { sum += weight * line[column]; });
+        copies_[2].get()[to.offset(y, z) + x] = encode(sum);
+      }
+    }
+  });
+}
+
+PlaneStack CpuVolume::planes(int axis) const {
+  if (axis != 2) {
+    std::call_once(transposed_[axis], [&] {
+      const PlaneStack from = planes(2);
+      const PlaneStack to = allocate(axis);
+      std::uint16_t* voxels = copies_[axis].get();
+      parallel_for(size()[2], 4, [&](int z) {
+        if (axis == 1) {
+          for (int y = 0; y < size()[1]; ++y) {
+            std::copy_n(from.voxels + from.offset(y, z), size()[0], voxels + to.offset(z, y));
+          }
+          return;
+        }
+        for (int x = 0; x < size()[0]; ++x) {
+          std::uint16_t* row = voxels + to.offset(z, x);
+          for (int y = 0; y < size()[1]; ++y) row[y] = from.voxels[from.offset(y, z) + x];
+        }
+      });
+    });
+  }
+  return {copies_[axis].get(), marching_size(size(), axis), unit_};
+}
+
+}  // namespace rayfit::cpu

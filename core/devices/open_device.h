@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/backend/device.h"
+
+namespace rayfit {
+
+struct OpenedDevice {
+  std::unique_ptr<Device> device;
+  std::string why_not_gpu;  ///< if "auto" fell back on the CPU
+};
+
+/// Starts and self-tests "auto", "cpu", "cuda" or "cuda:N". Throws InputError if a GPU is demanded and none is usable.
+OpenedDevice open_device(const std::string& name);
+
+/// Draws and scores a cube whose shadow is known. Throws if the device gets it wrong, as with a broken driver.
+void self_test(Device& device);
+
+}  // namespace rayfit

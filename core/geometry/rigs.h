@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "core/base/names.h"
+#include "core/geometry/camera.h"
+
+// The geometry of C-arms and treatment machines. docs/frames.md draws it.
+namespace rayfit {
+
+/// A C-arm about an isocentre at the origin of the patient's LPS axes.
+struct CArm {
+  double primary_degrees = 0;    ///< where the detector is: 0 before the chest, 90 at the patient's left
+  double secondary_degrees = 0;  ///< positive towards the head
+  double source_to_detector_mm = 0;
+  double source_to_isocentre_mm = 0;
+  Vec2 pixel_spacing_mm = Vec2::Zero();  ///< between columns, then between rows
+
+  [[nodiscard]] Vec3 towards_detector() const;
+  /// Where the columns and the rows of the usual head-up image grow.
+  [[nodiscard]] Vec3 column_direction() const;
+  [[nodiscard]] Vec3 row_direction() const;
+
+  [[nodiscard]] Camera camera(int width, int height) const { return camera(width, height, column_direction(), row_direction()); }
+  /// For an image that was flipped or turned.
+  [[nodiscard]] Camera camera(int width, int height, const Vec3& column_direction, const Vec3& row_direction) const;
+};
+
+enum class PatientPosition { hfs, hfp, ffs, ffp };
+
+template <>
+struct Names<PatientPosition> {
+  static constexpr std::array values{"HFS", "HFP", "FFS", "FFP"};
+};
+
+/// How a plan places the patient in the IEC 61217 fixed frame.
+struct TreatmentSetUp {
+  Vec3 isocentre = Vec3::Zero();  ///< in the volume
+  PatientPosition position = PatientPosition::hfs;
+  double couch_degrees = 0;
+
+  [[nodiscard]] Rigid room_from_volume() const;
+};
+
+/// The couch motion that brings a patient to the plan, along the couch's IEC 61217 axes.
+/// The patient turns about the isocentre by `Rz(yaw) Rx(pitch) Ry(roll)`, and then shifts.
+struct CouchCorrection {
+  Vec3 shift_mm = Vec3::Zero();  ///< lateral, longitudinal, vertical
+  double yaw_degrees = 0;
+  double pitch_degrees = 0;
+  double roll_degrees = 0;
+};
+
+CouchCorrection couch_correction(const TreatmentSetUp& plan, const Rigid& room_from_volume);
+
+}  // namespace rayfit

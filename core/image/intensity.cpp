@@ -1,0 +1,82 @@
+#include "core/image/intensity.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/parallel.h"
+#include "core/base/statistics.h"
+#include "core/image/filters.h"
+
+namespace rayfit {
+namespace {
+
+/// The noise in the image's brighter half over that in its darker half. Saturated places are left out.
+double noise_ratio(const Image& image, float middle_value) {
+  constexpr int kSamplesAcross = 48;
+  std::array<std::vector<float>, 2> noise;
+  for (int y = 1; y + 1 < image.height; y += std::max(1, image.height / kSamplesAcross)) {
+    for (int x = 1; x + 1 < image.width; x += std::max(1, image.width / kSamplesAcross)) {
+      const auto bend = [&](int row) { return image(x - 1, row) - 2 * image(x, row) + image(x + 1, row); };
+      const float ripple = std::abs(bend(y - 1) - 2 * bend(y) + bend(y + 1));
+      if (ripple > 0) noise[image(x, y) > middle_value ? 1 : 0].push_back(ripple);
+    }
+  }
+  if (noise[0].empty() || noise[1].empty()) return 1;
+  return median(noise[1]) / median(noise[0]);
+}
+
+/// Raw counts crowd at the end with few photons, and are quietest there. Returns the polarity if these do.
+std::optional<Polarity> polarity_of_counts(const Image& image, const ValueRange& range, float middle_value) {
+  constexpr float kCrowded = 0.2F;
+  constexpr double kNoisier = 1.3;
+  const float place = range.place(middle_value);
+  if (place < kCrowded && noise_ratio(image, middle_value) > kNoisier) return Polarity::transmission;
+  if (place > 1 - kCrowded && noise_ratio(image, middle_value) < 1 / kNoisier) return Polarity::attenuation;
+  return std::nullopt;
+}
+
+/// If half of the picture is at one extreme, that is air. Otherwise the corners are taken for a collimator.
+Polarity polarity_of_layout(const Image& image, const ValueRange& range, float middle_value) {
+  constexpr float kExtreme = 0.1F;
+  if (range.place(middle_value) > 1 - kExtreme) return Polarity::transmission;
+  if (range.place(middle_value) < kExtreme) return Polarity::attenuation;
+  int bright_corners = 0;
+  for (const int y : {image.height / 50, image.height - 1 - image.height / 50}) {
+    for (const int x : {image.width / 50, image.width - 1 - image.width / 50}) {
+      bright_corners += image(x, y) > middle_value ? 1 : 0;
+    }
+  }
+  return bright_corners == 4 ? Polarity::attenuation : Polarity::transmission;
+}
+
+}  // namespace
+
+Intensity resolve_intensity(const Image& image, std::optional<Polarity> polarity, std::optional<bool> log) {
+  if (polarity && log) return {*polarity, *log};
+  const ValueRange range = value_range(image, 0.01);
+  const float middle_value = median(sample_pixels(image));
+  const std::optional<Polarity> of_counts = polarity_of_counts(image, range, middle_value);
+  const Polarity resolved = polarity.value_or(of_counts.value_or(polarity_of_layout(image, range, middle_value)));
+  // In counts the noise grows with the signal. Once the logarithm is taken, it is the dense parts that are noisy.
+  const bool counts = resolved == Polarity::transmission ? noise_ratio(image, middle_value) > 0.8 : of_counts == resolved;
+  return {resolved, log.value_or(counts)};
+}
+
+Image to_attenuation(Image image, const Intensity& intensity) {
+  const float sign = intensity.polarity == Polarity::transmission ? 1.0F : -1.0F;
+  if (!intensity.log) {
+    for (float& value : image.pixels) value *= -sign;
+    return image;
+  }
+  const auto [lowest, highest] = std::ranges::minmax(image.pixels);
+  const float no_photons = sign > 0 ? std::min(0.0F, lowest) : highest;
+  // A little light everywhere keeps the noise of the darkest parts from swamping the rest.
+  const float glow = std::max(0.005F * (highest - lowest), 1e-30F);
+  parallel_for(image.height, 32, [&](int y) {
+    float* row = image.row(y);
+    for (int x = 0; x < image.width; ++x) row[x] = -std::log(sign * (row[x] - no_photons) + glow);
+  });
+  return image;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/image/volume.h"
+
+namespace rayfit {
+
+/// Where an object's bone is, in the volume's frame.
+struct Shape {
+  std::vector<Vec3> points;  ///< drawn by bone density, in random order; none if the volume is empty
+  Vec3 centroid = Vec3::Zero();
+  Mat3 axes = Mat3::Identity();  ///< principal axes as columns, the longest first
+  Vec3 lengths = Vec3::Zero();   ///< along them, of a box with the same spread
+
+  /// A few of `points`, for cheap distances.
+  [[nodiscard]] std::span<const Vec3> few_points() const {
+    return std::span(points).first(std::min<std::size_t>(points.size(), 24));
+  }
+};
+
+/// What a sparse look at a volume tells about how to register it.
+struct Survey {
+  Shape shape;
+  Size3 begin{};  ///< the box of voxels that holds the patient
+  Size3 size{};
+  /// Whether the scan cuts through the object at the box's low and high faces. Such an edge is in no X-ray.
+  std::array<bool, 3> cut_low{};
+  std::array<bool, 3> cut_high{};
+  std::vector<std::uint8_t> keep;  ///< see VolumeUpload; it leaves out the couch
+  Size3 keep_size{};
+  Size3 cell{1, 1, 1};
+  float bone_value = 0;  ///< a typical stored value of dense bone
+};
+
+Survey survey_volume(const Volume& volume, bool keep_couch);
+
+}  // namespace rayfit

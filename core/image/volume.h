@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "core/backend/voxels.h"
+#include "core/base/names.h"
+#include "core/geometry/rigid.h"
+
+namespace rayfit {
+
+/// Hounsfield units, or a density in which 0 is empty.
+enum class Units { hu, density };
+
+template <>
+struct Names<Units> {
+  static constexpr std::array values{"hu", "density"};
+};
+
+/// Which tissue a DRR shows. `blend` is bone and a share of the soft tissue.
+enum class Tissue { all, bone, blend };
+
+template <>
+struct Names<Tissue> {
+  static constexpr std::array values{"all", "bone", "blend"};
+};
+
+struct Volume {
+  Size3 size{};
+  /// Voxel centres in the volume's own frame. Any affine map: axes may be oblique, sheared or left-handed.
+  Affine volume_from_voxel = Affine::Identity();
+  std::vector<float> voxels;  ///< x runs fastest
+  Units units = Units::hu;
+  float highest = 0;  ///< no voxel is above this; see `measure_values`
+
+  [[nodiscard]] float operator()(int x, int y, int z) const { return voxels[voxel_index(size, x, y, z)]; }
+  [[nodiscard]] Vec3 spacing() const { return volume_from_voxel.linear().colwise().norm(); }
+  [[nodiscard]] Vec3 centre() const {
+    return volume_from_voxel * (Vec3(size[0] - 1, size[1] - 1, size[2] - 1) / 2);
+  }
+  [[nodiscard]] float empty_value() const { return units == Units::hu ? -1000.0F : 0.0F; }
+};
+
+/// Sets `highest` and `units`, and empties voxels that are not finite. Without given units, a volume with air in it
+/// (values far below 0) is in HU.
+void measure_values(Volume& volume, std::optional<Units> units);
+
+/// A density volume has no tissues to tell apart, so all of it counts under any model.
+TissueRule tissue_rule(Units units, Tissue tissue);
+
+/// The whole volume as it is: nothing cropped or faded.
+VolumeUpload plain_upload(const Volume& volume, Tissue tissue);
+
+/// The voxels whose centres are in or near a box in the volume's frame. Throws InputError if there are none.
+Volume crop_to_region(const Volume& volume, const Eigen::AlignedBox3d& region);
+
+/// Empties what the label map, on any grid, does not mark with one of `wanted`, and crops to the rest. With none
+/// wanted, every label but 0 is kept. Throws InputError if nothing is left.
+Volume keep_labels(const Volume& volume, const Volume& labels, const std::vector<int>& wanted);
+
+/// Averages blocks of `factor` voxels along each axis.
+Volume bin_voxels(const Volume& volume, int factor);
+
+}  // namespace rayfit

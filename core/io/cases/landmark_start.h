@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/geometry/landmarks.h"
+#include "core/io/cases/views.h"
+
+namespace rayfit {
+
+/// The pose from an object's `landmarks`: points in the volume and in the views, paired by label.
+LandmarkPose start_from_landmarks(const JsonValue& landmarks, const Path& folder, const std::vector<LoadedView>& views);
+
+}  // namespace rayfit

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "core/io/cases/case.h"
+#include "core/io/cases/radiotherapy.h"
+
+namespace rayfit {
+
+/// What is known of an object beyond what a registration needs.
+struct ObjectDetails {
+  ObjectVolume source;
+  std::string start_origin;  ///< where the start came from; empty if there is none
+  std::optional<Rigid> truth;
+  std::map<int, Rigid> key_frames;
+};
+
+/// A case with its files read and every `auto` resolved.
+struct LoadedCase {
+  Scene scene;
+  std::vector<ObjectDetails> objects;
+  std::vector<Calibration> calibrations;
+  std::optional<TreatmentSetUp> plan;  ///< if the world is a treatment room, and the planned set-up is known
+  Warnings warnings;
+};
+
+std::vector<ViewReader> open_views(const Case& input);
+
+/// Reads the case's volumes, and of each view its one picture or else `frame`.
+LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame = std::nullopt);
+LoadedCase load_case(const Case& input, std::optional<int> frame = std::nullopt);
+
+}  // namespace rayfit

@@ -1,0 +1,116 @@
+#include "core/io/cases/views.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/io/cases/view_camera.h"
+#include "core/io/limits.h"
+#include "core/io/pixels/format.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+bool is_picture_name(const Path& file) {
+  static const std::vector<std::string> known{".png", ".tif", ".tiff", ".jpg", ".jpeg", ".dcm", ".ima", ".mha", ".mhd", ".nrrd", ".nii", ".nii.gz"};
+  // A damaged frame must keep its place, or all later ones would be numbered wrongly.
+  return std::ranges::count(known, extension_of(file)) > 0 || (!std::filesystem::is_empty(file) && pixel_format_of(file) != PixelFormat::unknown);
+}
+
+std::array<int, 2> size_of_view(const JsonValue& size) {
+  static_cast<void>(size.numbers(2));
+  const std::array<int, 2> result{size.items()[0].whole(1, limits::kSide), size.items()[1].whole(1, limits::kSide)};
+  if (voxel_count({result[0], result[1], 1}) > limits::kPixels) size.refuse(fmt::format("the size exceeds the limit of {} pixels", limits::kPixels));
+  return result;
+}
+
+}  // namespace
+
+ViewReader::ViewReader(JsonValue view, Path folder, std::string name) : view_(std::move(view)), folder_(std::move(folder)), name_(std::move(name)) {
+  const std::optional<JsonValue> source = is_sequence() ? view_.find("frames") : view_.find("image");
+  if (!source) return;
+  std::error_code error;
+  if (is_sequence() && source->json().is_array()) {
+    for (const JsonValue& item : source->items()) files_.push_back(item.path(folder_));
+  } else if (const Path path = source->path(folder_); is_sequence() && is_directory(path, error)) {
+    std::ranges::copy_if(list_files(path), std::back_inserter(files_), is_picture_name);
+    if (files_.empty()) refuse(path, "the folder holds no images");
+  } else {
+    stack_ = std::make_shared<XrayFile>(path);
+  }
+  frames_ = stack_ ? stack_->frames() : static_cast<int>(files_.size());
+  if (frames_ == 0) source->refuse("the list is empty");
+}
+
+LoadedView ViewReader::read() {
+  if (const std::optional<JsonValue> frame = view_.find("frame")) return read(frame->whole(0, limits::kFrames));
+  if (frames_ > 1 && !is_sequence()) refuse(stack_->path(), "it holds {} frames; pick one with \"frame\", from 0", frames_);
+  if (frames_ > 1) view_.refuse(fmt::format("the view has {} frames; pick one with \"frame\" or --frame, or use `rayfit track`", frames_));
+  return read(0);
+}
+
+LoadedView ViewReader::read(int frame) {
+  if (!stack_ && frame >= frames_) view_.refuse(fmt::format("it has no frame {}: its {} frames count from 0", frame, frames_));
+  const std::shared_ptr<XrayFile> file = files_.empty() ? stack_ : std::make_shared<XrayFile>(files_[frame]);
+  if (!stack_ && file && file->frames() > 1) refuse(file->path(), "it holds {} frames, but stands for one", file->frames());
+  Xray xray = file ? file->read(stack_ ? frame : 0) : Xray{};
+  Detector detector{xray.image.width, xray.image.height, frame, frames_ > 1};
+  if (const std::optional<JsonValue> size = view_.find("size")) {
+    const auto [width, height] = size_of_view(*size);
+    if (file && (width != detector.width || height != detector.height)) {
+      refuse(file->path(), "its size is {} x {}, but the view's \"size\" is {} x {}", detector.width, detector.height, width, height);
+    }
+    detector.width = width;
+    detector.height = height;
+  }
+  if (size_ && *size_ != std::array{detector.width, detector.height}) refuse(file->path(), "its size differs from that of the view's other frames");
+  size_ = {detector.width, detector.height};
+  if (!stack_ && file && file->dicom() != nullptr) detector.frame = 0;
+
+  const Calibration calibration = view_calibration(view_, folder_, file.get(), detector);
+  View view{.name = name_, .camera = calibration.camera, .mask = file ? mask_for(xray) : nullptr, .depth = depth_range(calibration)};
+  set_intensity(xray, view);
+  if (file) view.image = std::make_shared<Image>(std::move(xray.image));
+  return {view, calibration, file};
+}
+
+std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) {
+  if (const std::optional<JsonValue> name = view_.find("mask"); name && !mask_) {
+    const Path file = name->path(folder_);
+    Image mask = XrayFile(file).read(0).image;
+    if (mask.width != xray.image.width || mask.height != xray.image.height) {
+      refuse(file, "the mask's size is {} x {}, but the image's is {} x {}", mask.width, mask.height, xray.image.width, xray.image.height);
+    }
+    for (float& value : mask.pixels) value = value > 0 ? 1 : 0;
+    if (std::ranges::max(mask.pixels) == 0) refuse(file, "the mask is 0 everywhere, and so leaves nothing to match");
+    mask_ = std::make_shared<Image>(std::move(mask));
+  }
+  if (xray.shutter.empty()) return mask_;
+  auto both = std::make_shared<Image>(xray.shutter);
+  if (mask_) std::ranges::transform(both->pixels, mask_->pixels, both->pixels.begin(), std::multiplies{});
+  return both;
+}
+
+void ViewReader::set_intensity(const Xray& xray, View& view) const {
+  const std::optional<JsonValue> intensity = view_.find("intensity");
+  const std::optional<Polarity> polarity = intensity ? intensity->choice_or_auto<Polarity>() : std::nullopt;
+  const std::optional<JsonValue> log = view_.find("log");
+  const std::optional<bool> takes_log = log && log->json() != "auto" ? log->flag() : xray.log;
+  view.polarity_is_guess = !polarity;
+  view.log_is_guess = !takes_log;
+  view.intensity = xray.image.empty() ? Intensity{polarity.value_or(Polarity::attenuation), takes_log.value_or(false)}
+                                      : resolve_intensity(xray.image, polarity ? polarity : xray.polarity, takes_log);
+}
+
+DepthRange ViewReader::depth_range(const Calibration& calibration) const {
+  if (const std::optional<JsonValue> range = view_.find("source_to_object_mm")) {
+    const Vec2 depths = range->positives(2);
+    if (depths[0] > depths[1] || depths[1] > 100 * depths[0]) range->refuse("expected the nearest distance and then the farthest, at most 100 times that");
+    return {depths[0], depths[1]};
+  }
+  if (!calibration.pixel_spacing_mm) return {};
+  const double to_detector = std::sqrt(calibration.pixel_spacing_mm->prod() / calibration.camera.pixel_pitch().prod());
+  return {0.3 * to_detector, 0.95 * to_detector};
+}
+
+}  // namespace rayfit

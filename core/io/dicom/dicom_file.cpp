@@ -1,0 +1,110 @@
+#include "core/io/dicom/dicom_file.h"
+
+#include <dcmtk/dcmdata/dcdeftag.h>
+#include <dcmtk/dcmdata/dcfilefo.h>
+#include <dcmtk/dcmdata/dcrledrg.h>
+#include <dcmtk/dcmdata/dcsequen.h>
+#include <dcmtk/dcmdata/dcstack.h>
+#include <dcmtk/dcmjpeg/djdecode.h>
+#include <dcmtk/dcmjpls/djdecode.h>
+#include <dcmtk/oflog/oflog.h>
+
+#include <cmath>
+#include <mutex>
+
+#include "core/io/dicom/tags.h"
+#include "core/io/limits.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+void set_up_dcmtk() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    OFLog::getLogger("dcmtk").setLogLevel(OFLogger::OFF_LOG_LEVEL);
+    dcmEnableUnknownVRConversion.set(OFTrue);
+    DJDecoderRegistration::registerCodecs();
+    DJLSDecoderRegistration::registerCodecs();
+    DcmRLEDecoderRegistration::registerCodecs();
+  });
+}
+
+std::string text_in(DcmItem& item, const Tag& tag, bool deep) {
+  OFString value;
+  item.findAndGetOFStringArray(DcmTagKey(tag.group, tag.element), value, deep);
+  return std::string(trim({value.c_str(), value.size()}));
+}
+
+}  // namespace
+
+DicomFile::DicomFile(Path file) : path_(std::move(file)), file_(std::make_unique<DcmFileFormat>()) {
+  require_file(path_);
+  set_up_dcmtk();
+  const OFCondition status = file_->loadFile(path_.c_str());
+  if (status.bad()) refuse(path_, "the DICOM file is cut short or damaged ({})", status.text());
+}
+
+DicomFile::DicomFile(DicomFile&&) noexcept = default;
+DicomFile& DicomFile::operator=(DicomFile&&) noexcept = default;
+DicomFile::~DicomFile() = default;
+
+DcmItem& DicomFile::dataset() const { return *file_->getDataset(); }
+
+std::string DicomFile::text(const Tag& tag, int frame) const {
+  for (const auto& [sequence, index] : {std::pair(DCM_PerFrameFunctionalGroupsSequence, frame), std::pair(DCM_SharedFunctionalGroupsSequence, 0)}) {
+    DcmItem* groups = nullptr;
+    if (dataset().findAndGetSequenceItem(sequence, groups, index).bad()) continue;
+    if (std::string value = text_in(*groups, tag, true); !value.empty()) return value;
+  }
+  return text_in(dataset(), tag, false);
+}
+
+std::vector<double> DicomFile::numbers(const Tag& tag, int frame) const {
+  const std::string value = text(tag, frame);
+  std::vector<double> numbers = parse_dicom_numbers(value);
+  if (numbers.empty() && value.find_first_not_of("\\ ") != std::string::npos) {
+    refuse(path_, "{} is damaged: it should hold numbers", tag.label());
+  }
+  return numbers;
+}
+
+std::optional<double> DicomFile::number(const Tag& tag, int frame) const {
+  const std::vector<double> values = numbers(tag, frame);
+  return values.empty() ? std::nullopt : std::optional(values[0]);
+}
+
+std::vector<std::string> DicomFile::all_texts(const Tag& tag) const {
+  std::vector<std::string> texts;
+  DcmStack found;
+  dataset().findAndGetElements(DcmTagKey(tag.group, tag.element), found);
+  while (!found.empty()) {
+    OFString value;
+    if (auto* element = dynamic_cast<DcmElement*>(found.pop())) element->getOFStringArray(value);
+    if (!value.empty()) texts.emplace_back(trim({value.c_str(), value.size()}));
+  }
+  return texts;
+}
+
+bool DicomFile::has_pixels() const { return dataset().tagExistsWithValue(DCM_PixelData); }
+
+int DicomFile::columns() const { return static_cast<int>(std::clamp(number(tag::kColumns).value_or(0), 0.0, 65535.0)); }
+int DicomFile::rows() const { return static_cast<int>(std::clamp(number(tag::kRows).value_or(0), 0.0, 65535.0)); }
+
+int DicomFile::frames() const {
+  const double frames = number(tag::kFrames).value_or(1);
+  if (frames < 0 || frames > limits::kFrames) refuse(path_, "{} is {}, which exceeds the limits", tag::kFrames.label(), frames);
+  return std::max(1, static_cast<int>(frames));
+}
+
+std::vector<double> parse_dicom_numbers(std::string_view text) {
+  std::vector<double> numbers;
+  for (const std::string_view part : split(text, '\\')) {
+    const std::optional<double> number = parse_number(part);
+    if (!number || !std::isfinite(*number)) return {};
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.h"
+
+namespace rayfit {
+
+using Path = std::filesystem::path;
+/// Things that the user should know, but that stop nothing.
+using Warnings = std::vector<std::string>;
+
+/// An InputError that names its file already.
+class FileError : public InputError {
+ public:
+  FileError(const Path& file, std::string_view cause) : InputError(fmt::format("{}: {}", file.string(), cause)) {}
+};
+
+template <class... Arguments>
+[[noreturn]] void refuse(const Path& file, fmt::format_string<Arguments...> cause, Arguments&&... arguments) {
+  throw FileError(file, fmt::format(cause, std::forward<Arguments>(arguments)...));
+}
+
+/// Runs `work`, and puts the file's name before any InputError that lacks one.
+template <class Work>
+auto naming(const Path& file, const Work& work) {
+  try {
+    return work();
+  } catch (const FileError&) {
+    throw;
+  } catch (const InputError& error) {
+    throw FileError(file, error.what());
+  }
+}
+
+/// The size of a readable, non-empty, ordinary file.
+std::size_t require_file(const Path& file);
+/// The file's first bytes, or all of them if there are fewer.
+std::string read_head(const Path& file, std::size_t count);
+
+/// In lower case, with its dot; ".nii.gz" counts as one.
+std::string extension_of(const Path& file);
+
+/// Whether `a` comes first when runs of digits count as numbers: frame2 before frame10.
+bool natural_less(std::string_view a, std::string_view b);
+/// The folder's files in natural order, less hidden ones.
+std::vector<Path> list_files(const Path& folder, bool recursive = false);
+
+/// XXH3-128, in hexadecimal.
+std::string hash_bytes(std::string_view bytes);
+/// The hash of the files' bytes, one after another.
+std::string hash_files(const std::vector<Path>& files);
+
+}  // namespace rayfit

@@ -1,0 +1,104 @@
+#include "core/io/formats/calibration_file.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/io/formats/rtk.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+using Numbers = std::vector<double>;
+using RowMajor3 = Eigen::Matrix<double, 3, 3, Eigen::RowMajor>;
+using RowMajor34 = Eigen::Matrix<double, 3, 4, Eigen::RowMajor>;
+
+/// The numbers under each heading. Those before the first heading are under "".
+struct Section {
+  std::string heading;
+  Numbers numbers;
+  int lines = 0;
+};
+
+std::vector<Section> sections_of(std::string_view text) {
+  std::vector<Section> sections(1);
+  for (const std::string_view line : lines_of(text)) {
+    if (line.starts_with('#') || line.starts_with('%') || line.starts_with("sep=")) continue;
+    if (const std::optional<Numbers> numbers = parse_numbers(line)) {
+      sections.back().numbers.insert(sections.back().numbers.end(), numbers->begin(), numbers->end());
+      ++sections.back().lines;
+    } else {
+      const std::size_t first = std::min(line.size() - 1, line.find_first_not_of(",;\" \t"));
+      sections.push_back({lower_case(line.substr(first, line.find_last_not_of(",;\" \t") + 1 - first)), {}, 0});
+    }
+  }
+  return sections;
+}
+
+void require_size(double width, double height, const Detector& detector) {
+  if (width != detector.width || height != detector.height) {
+    throw InputError(fmt::format("the calibration is for an image size of {} x {}, but the image is {} x {}", width, height,
+                                 detector.width, detector.height));
+  }
+}
+
+Calibration mayacam2(const std::vector<Section>& sections, const Detector& detector) {
+  const auto under = [&](const char* heading, std::size_t count) {
+    const auto found = std::ranges::find(sections, heading, &Section::heading);
+    if (found == sections.end() || found->numbers.size() != count) {
+      throw InputError(fmt::format("the MayaCam 2.0 file is cut short or damaged: expected {} numbers under \"{}\"", count, heading));
+    }
+    return found->numbers.data();
+  };
+  const double* size = under("image size", 2);
+  const Mat3 intrinsics = RowMajor3(under("camera matrix", 9));
+  const Mat3 rotation = RowMajor3(under("rotation", 9));
+  const Vec3 translation(under("translation", 3));
+  require_size(size[0], size[1], detector);
+  return {.camera = {compose_projection(intrinsics, rotation, translation), detector.width, detector.height}, .origins = {"MayaCam 2.0"}};
+}
+
+Calibration mayacam1(const Numbers& numbers, const Detector& detector) {
+  constexpr double kUnstatedSize = 1024;
+  const double height = numbers[14] == 0 ? kUnstatedSize : numbers[14];
+  require_size(numbers[13] == 0 ? kUnstatedSize : numbers[13], height, detector);
+  const Mat3 rotation = Vec3(1, -1, -1).asDiagonal() * rotation_from_angles(Vec3(&numbers[3])).transpose();
+  const double focal = std::abs(numbers[11]);
+  Mat3 intrinsics;
+  intrinsics << focal, 0, numbers[9] - 1, 0, focal, height - numbers[10], 0, 0, 1;
+  return {.camera = {compose_projection(intrinsics, rotation, -rotation * Vec3(numbers.data())), detector.width, detector.height},
+          .origins = {"MayaCam 1.0, which records no unit: mm unless \"unit\" says otherwise"}};
+}
+
+Calibration plastimatch(const Numbers& numbers, const Detector& detector) {
+  Mat3 shift = Mat3::Identity();
+  shift.col(2).head<2>() = Vec2(numbers.data());
+  const Camera camera(shift * RowMajor34(&numbers[2]), detector.width, detector.height);
+  return {.camera = camera,
+          .pixel_spacing_mm = numbers[15] > 0 ? std::optional<Vec2>(numbers[15] * camera.pixel_pitch()) : std::nullopt,
+          .origins = {"Plastimatch projection matrix"}};
+}
+
+}  // namespace
+
+Calibration parse_calibration(std::string_view text, const Detector& detector, std::optional<int> index) {
+  if (trim(text).starts_with('<')) return parse_rtk_geometry(text, detector, index);
+  if (index) throw InputError("\"index\" picks a projection of an RTK file, and this is not one");
+  const std::vector<Section> sections = sections_of(text);
+  if (std::ranges::count(sections, "image size", &Section::heading) > 0) return mayacam2(sections, detector);
+
+  const auto first = std::ranges::find_if(sections, [](const Section& section) { return !section.numbers.empty(); });
+  const Numbers numbers = first == sections.end() ? Numbers{} : first->numbers;
+  if (numbers.size() == 19) return plastimatch(numbers, detector);
+  const bool is_alone = std::ranges::count_if(sections, [](const Section& section) { return !section.numbers.empty(); }) == 1;
+  if (is_alone && numbers.size() == 15) return mayacam1(numbers, detector);
+  // Four lines of three would be a MayaCam 1.0 file that has lost its last.
+  if (is_alone && numbers.size() == 12 && (first->lines == 1 || first->lines == 3)) {
+    return {.camera = {RowMajor34(numbers.data()), detector.width, detector.height}, .side_is_known = false, .origins = {"3x4 matrix"}};
+  }
+  throw InputError(fmt::format(
+      "the calibration is cut short or of an unknown format: it starts with {} numbers, but a 3x4 matrix has 12 in 3 rows, MayaCam 1.0 has 15 and Plastimatch 19",
+      numbers.size()));
+}
+
+}  // namespace rayfit

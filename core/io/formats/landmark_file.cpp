@@ -1,0 +1,97 @@
+#include "core/io/formats/landmark_file.h"
+
+#include <algorithm>
+
+#include "core/io/json.h"
+#include "core/io/table.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+void add_point(LandmarkSet& set, const std::string& label, const Vec3& point, bool is_ras) {
+  if (label.empty()) throw InputError("a landmark has no label, and labels are what pairs them");
+  if (!set.points.emplace(label, is_ras ? Vec3(-point.x(), -point.y(), point.z()) : point).second) {
+    throw InputError(fmt::format("the label '{}' stands twice", label));
+  }
+}
+
+LandmarkSet parse_markups(std::string_view text) {
+  const Json json = parse_json(text);
+  LandmarkSet set;
+  for (const JsonValue& markup : JsonValue(json)["markups"].items()) {
+    if (markup["type"].text() != "Fiducial" || !markup.find("controlPoints")) continue;
+    const bool is_ras = markup.find("coordinateSystem") && markup["coordinateSystem"].one_of({"LPS", "RAS"}) == 1;
+    std::optional<JsonValue> unit = markup.find("coordinateUnits");
+    if (unit && unit->json().is_array() && !unit->json().empty()) unit = unit->items()[0];
+    const double mm = unit && unit->one_of({"mm", "um"}) == 1 ? 0.001 : 1;
+    for (const JsonValue& point : markup["controlPoints"].items()) {
+      const std::optional<JsonValue> status = point.find("positionStatus");
+      if (!point.find("position") || (status && status->text() != "defined")) continue;
+      add_point(set, point["label"].text(), mm * point["position"].numbers(3), is_ras);
+    }
+  }
+  return set;
+}
+
+LandmarkSet parse_fcsv(std::string_view text) {
+  bool is_ras = true;
+  for (const std::string_view line : lines_of(text)) {
+    const std::size_t equals = line.find('=');
+    if (!line.starts_with('#') || line.find("CoordinateSystem") == std::string_view::npos || equals == std::string_view::npos) continue;
+    const std::string_view value = trim(line.substr(equals + 1));
+    is_ras = value.starts_with("RAS") || value.starts_with('0');
+    if (!is_ras && !value.starts_with("LPS") && !value.starts_with('1')) {
+      throw InputError(fmt::format("the coordinate system '{}' is not supported; expected LPS or RAS", value));
+    }
+  }
+  constexpr std::size_t kLabelColumn = 11;
+  LandmarkSet set;
+  for (const TableRow& row : parse_table(text)) add_point(set, row.cell(kLabelColumn), {row.number(1), row.number(2), row.number(3)}, is_ras);
+  return set;
+}
+
+LandmarkSet parse_landmark_table(std::string_view text) {
+  const std::vector<TableRow> rows = parse_table(text);
+  const auto header = std::ranges::find_if(rows, [](const TableRow& row) { return row.find({"label", "name"}) && row.cells.size() >= 3; });
+  std::vector<std::size_t> columns{0, 1, 2};
+  bool is_ras = false;
+  if (header != rows.end()) {
+    const auto all_of = [&](std::initializer_list<std::string_view> names) {
+      columns = {*header->find({"label", "name"})};
+      for (const std::string_view name : names) {
+        if (const auto column = header->find({name})) columns.push_back(*column);
+      }
+      return columns.size() == names.size() + 1;
+    };
+    is_ras = all_of({"r", "a", "s"});
+    if (!is_ras && !all_of({"l", "p", "s"}) && !all_of({"x", "y", "z"}) && !all_of({"u", "v"}) && !all_of({"x", "y"})) {
+      throw InputError(fmt::format("line {}: expected the columns label, x, y, z or label, u, v", header->line));
+    }
+  } else if (!rows.empty() && rows[0].cells.size() > 3) {
+    columns.push_back(3);
+  }
+  LandmarkSet set{.in_pixels = columns.size() == 3};
+  for (auto row = header == rows.end() ? rows.begin() : header + 1; row != rows.end(); ++row) {
+    if (row->cells.size() > (header == rows.end() ? columns.size() : header->cells.size())) {
+      throw InputError(fmt::format("line {}: it has more cells than there are columns", row->line));
+    }
+    add_point(set, row->cell(columns[0]), {row->number(columns[1]), row->number(columns[2]), set.in_pixels ? 0 : row->number(columns[3])}, is_ras);
+  }
+  return set;
+}
+
+}  // namespace
+
+LandmarkSet parse_landmarks(std::string_view text) {
+  const bool is_fcsv = text.find("Markups fiducial file") != std::string_view::npos || text.find("# columns") != std::string_view::npos;
+  LandmarkSet set = trim(text).starts_with('{') ? parse_markups(text) : is_fcsv ? parse_fcsv(text) : parse_landmark_table(text);
+  if (set.points.empty()) throw InputError("it holds no landmarks");
+  return set;
+}
+
+LandmarkSet read_landmarks(const Path& file) {
+  return naming(file, [&] { return parse_landmarks(read_text(file)); });
+}
+
+}  // namespace rayfit

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <stdexcept>
+#include <string_view>
+#include <vector>
+
+#include "core/io/files.h"
+
+namespace rayfit {
+
+/// A file could not be written: the disk is full, say. Unlike an InputError, it is no fault of one case.
+class WriteError : public std::runtime_error {
+ public:
+  /// `code` is an errno value.
+  WriteError(const Path& file, int code);
+};
+
+/// A file that appears whole or not at all, even across a power cut. It is written under a hidden name beside its
+/// place, and is removed unless it is committed.
+class AtomicFile {
+ public:
+  /// Makes the folder if need be. Throws InputError if nothing can be written there.
+  explicit AtomicFile(Path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit();
+  /// For libraries that write by themselves.
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+ private:
+  Path path_;
+  Path draft_;
+  int descriptor_ = -1;
+};
+
+/// An open file that only one process holds at a time. The lock ends with the process, however that ends.
+class LockedFile {
+ public:
+  enum IfHeld { kWait, kRefuse };
+
+  /// Creates the file and its folder if need be.
+  LockedFile(const Path& path, IfHeld if_held);
+  LockedFile(const LockedFile&) = delete;
+  LockedFile& operator=(const LockedFile&) = delete;
+  ~LockedFile();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+ private:
+  int descriptor_ = -1;
+};
+
+/// Removes what AtomicFiles of killed processes left in a folder, once it is too old to be in use.
+void remove_stale_drafts(const Path& folder);
+
+void write_file(const Path& path, std::string_view bytes);
+/// Writes all of the bytes to an open file.
+void write_all(int descriptor, const Path& path, std::string_view bytes);
+
+/// Refuses, before any work, outputs that cannot be written, that clash, or that would replace one of the inputs.
+void check_outputs(const std::vector<Path>& outputs, const std::vector<Path>& inputs);
+
+}  // namespace rayfit

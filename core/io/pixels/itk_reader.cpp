@@ -1,0 +1,120 @@
+#include "core/io/pixels/itk_reader.h"
+
+#include <itkJPEGImageIO.h>
+#include <itkMetaImageIO.h>
+#include <itkNrrdImageIO.h>
+#include <itkPNGImageIO.h>
+
+#include <clocale>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "core/io/pixels/payload.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+/// Under a decimal-comma locale, ITK reads an NRRD spacing of 1.5 as 1.
+class PlainLocale {
+ public:
+  PlainLocale() : plain_(newlocale(LC_ALL_MASK, "C", nullptr)), before_(uselocale(plain_)) {}
+  PlainLocale(const PlainLocale&) = delete;
+  PlainLocale& operator=(const PlainLocale&) = delete;
+  ~PlainLocale() {
+    uselocale(before_);
+    freelocale(plain_);
+  }
+
+ private:
+  locale_t plain_;
+  locale_t before_;
+};
+
+itk::ImageIOBase::Pointer make_io(ItkFormat format) {
+  switch (format) {
+    case ItkFormat::meta_image:
+      return itk::MetaImageIO::New().GetPointer();
+    case ItkFormat::nrrd:
+      return itk::NrrdImageIO::New().GetPointer();
+    case ItkFormat::png:
+      return itk::PNGImageIO::New().GetPointer();
+    default:
+      return itk::JPEGImageIO::New().GetPointer();
+  }
+}
+
+SampleType sample_type(const Path& file, itk::IOComponentEnum component) {
+  using Itk = itk::IOComponentEnum;
+  static const std::map<Itk, SampleType> types{
+      {Itk::UCHAR, SampleType::u8},  {Itk::CHAR, SampleType::i8},   {Itk::USHORT, SampleType::u16},    {Itk::SHORT, SampleType::i16},
+      {Itk::UINT, SampleType::u32},  {Itk::INT, SampleType::i32},   {Itk::ULONG, SampleType::u64},     {Itk::LONG, SampleType::i64},
+      {Itk::FLOAT, SampleType::f32}, {Itk::DOUBLE, SampleType::f64}, {Itk::ULONGLONG, SampleType::u64}, {Itk::LONGLONG, SampleType::i64}};
+  const auto found = types.find(component);
+  if (found == types.end()) refuse(file, "the header is damaged, or its pixel type is not supported");
+  return found->second;
+}
+
+VoxelFrame frame_of(const itk::ImageIOBase& io) {
+  VoxelFrame frame{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0, 0, 0}}};
+  const unsigned axes = std::min(3U, io.GetNumberOfDimensions());
+  for (unsigned axis = 0; axis < axes; ++axis) {
+    for (unsigned k = 0; k < axes; ++k) frame[axis][k] = io.GetDirection(axis)[k] * io.GetSpacing(axis);
+    frame[3][axis] = io.GetOrigin(axis);
+  }
+  return frame;
+}
+
+Stack read_or_throw(const Path& file, ItkFormat format) {
+  const bool is_picture = format == ItkFormat::png || format == ItkFormat::jpeg;
+  const bool has_spacing = !is_picture && read_text_header(file).has_spacing;
+  const itk::ImageIOBase::Pointer io = make_io(format);
+  io->SetFileName(file.string());
+  io->ReadImageInformation();
+
+  std::array<std::size_t, 3> size{1, 1, 1};
+  itk::ImageIORegion region(io->GetNumberOfDimensions());
+  for (unsigned axis = 0; axis < io->GetNumberOfDimensions(); ++axis) {
+    if (axis < 3) size[axis] = io->GetDimensions(axis);
+    if (axis >= 3 && io->GetDimensions(axis) != 1) refuse(file, "it has more than 3 dimensions; save one volume of it");
+    region.SetSize(axis, io->GetDimensions(axis));
+  }
+  if (io->GetNumberOfDimensions() < 2) refuse(file, "the header is damaged, or this is no image");
+  const std::size_t count = checked_count(file, size[0], size[1], size[2]);
+  const SampleType type = sample_type(file, io->GetComponentType());
+  const unsigned channels = io->GetNumberOfComponents();
+  if (channels < 1 || channels > 4 || (channels > 1 && size[2] > 1)) refuse(file, "it has {} values a voxel, and one is needed", channels);
+  const std::size_t bytes = count * channels * size_of(type);
+  if (format != ItkFormat::png) check_payload(file, bytes);
+
+  const auto samples = std::make_unique_for_overwrite<char[]>(bytes);
+  io->SetIORegion(region);
+  io->Read(samples.get());
+  Stack stack{{static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])}, std::vector<float>(count),
+              has_spacing ? std::optional(frame_of(*io)) : std::nullopt};
+  convert_samples(samples.get(), type, static_cast<int>(channels), count, stack.values.data());
+  return stack;
+}
+
+}  // namespace
+
+Stack read_with_itk(const Path& file, ItkFormat format) {
+  static std::once_flag quiet;
+  std::call_once(quiet, [] { itk::Object::GlobalWarningDisplayOff(); });
+  // The MetaImage and NRRD libraries keep state in globals.
+  static std::mutex one_at_a_time;
+  std::unique_lock lock(one_at_a_time, std::defer_lock);
+  if (format == ItkFormat::meta_image || format == ItkFormat::nrrd) lock.lock();
+  const PlainLocale locale;
+  try {
+    return read_or_throw(file, format);
+  } catch (const itk::ExceptionObject& error) {
+    const std::vector<std::string_view> lines = lines_of(error.GetDescription());
+    std::string_view detail = lines.empty() ? "" : lines.back();
+    if (const std::size_t prefix = detail.find("): "); prefix != std::string_view::npos) detail.remove_prefix(prefix + 3);
+    refuse(file, "the file is cut short or damaged ({})", detail);
+  }
+}
+
+}  // namespace rayfit

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/io/pixels/stack.h"
+
+namespace rayfit {
+
+enum class ItkFormat { meta_image, nrrd, png, jpeg };
+
+Stack read_with_itk(const Path& file, ItkFormat format);
+
+}  // namespace rayfit

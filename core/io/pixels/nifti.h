@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/io/pixels/stack.h"
+
+namespace rayfit {
+
+/// Reads .nii or .nii.gz. ITK's reader fills a cut file with zeros and refuses or drops a sheared sform, so this
+/// goes to the NIfTI library beneath it.
+Stack read_nifti(const Path& file, Warnings& warnings);
+
+/// Writes 16-bit whole numbers, compressed, with an sform.
+void write_nifti(const Path& file, const Stack& stack);
+
+}  // namespace rayfit

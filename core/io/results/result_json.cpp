@@ -1,0 +1,159 @@
+#include "core/io/results/result_json.h"
+
+#include "core/base/version.h"
+#include "core/io/cases/settings_json.h"
+#include "core/io/pixels/format.h"
+
+namespace rayfit {
+namespace {
+
+Json uncertainty_json(const std::optional<Uncertainty>& uncertainty) {
+  if (!uncertainty) return nullptr;
+  return {{"frame", "world"},
+          {"centre", json_list(uncertainty->centre)},
+          {"confidence", 0.95},
+          {"translation_mm", json_list(uncertainty->shift_mm)},
+          {"rotation_degrees", json_list(uncertainty->rotation_degrees)},
+          {"along_first_beam_mm", uncertainty->depth_mm},
+          {"across_first_beam_mm", uncertainty->across_mm},
+          {"worst_rotation_degrees", uncertainty->worst_degrees}};
+}
+
+Json evidence_json(const Evidence& evidence) {
+  Json views = Json::array();
+  for (const ViewEvidence& view : evidence.views) {
+    views.push_back({{"match", view.match}, {"significance", view.significance}, {"patches", view.coverage}, {"pull_mm", view.pull_mm}, {"pull_gain", view.pull_gain}});
+  }
+  return {{"match", evidence.match}, {"significance", evidence.significance}, {"rival_ratio", evidence.rival_ratio},
+          {"mirror_ratio", evidence.mirror_ratio}, {"pixel_mm", evidence.pixel_mm}, {"views", views}};
+}
+
+Json couch_json(const TreatmentSetUp& plan, const Rigid& room_from_volume, int freedom) {
+  const CouchCorrection correction = couch_correction(plan, room_from_volume);
+  return {{"frame", "IEC 61217 patient support"},
+          {"convention", "the motion that takes the patient to the plan: Rz(yaw) Rx(pitch) Ry(roll) about the isocentre, right-handed, then the shift"},
+          {"degrees_of_freedom", freedom},
+          {"patient_position", name_of(plan.position)},
+          {"isocentre_mm", json_list(plan.isocentre)},
+          {"couch_degrees", plan.couch_degrees},
+          {"lateral_mm", correction.shift_mm.x()},
+          {"longitudinal_mm", correction.shift_mm.y()},
+          {"vertical_mm", correction.shift_mm.z()},
+          {"yaw_degrees", correction.yaw_degrees},
+          {"pitch_degrees", correction.pitch_degrees},
+          {"roll_degrees", correction.roll_degrees}};
+}
+
+Json object_json(const Result& result, std::size_t index) {
+  const ObjectOutcome& object = result.outcome.objects[index];
+  Json json{{"name", object.name},
+            {"world_from_volume", json_rows(object.world_from_volume.matrix())},
+            {"verdict", name_of(object.verdict)},
+            {"reasons", object.reasons},
+            {"score", object.score},
+            {"uncertainty", uncertainty_json(object.uncertainty)},
+            {"rivals", Json::array()},
+            {"evidence", evidence_json(object.evidence)},
+            {"projection_from_volume", Json::array()}};
+  for (const Rival& rival : object.rivals) {
+    json["rivals"].push_back({{"world_from_volume", json_rows(rival.world_from_volume.matrix())}, {"relative_score", rival.relative_score},
+                              {"distance_mm", rival.distance_mm}, {"degrees", rival.degrees}});
+  }
+  for (const ViewOutcome& view : result.outcome.views) {
+    json["projection_from_volume"].push_back(json_rows(Mat34(view.camera.projection() * object.world_from_volume.matrix())));
+  }
+  if (const std::optional<int> freedom = couch_freedom(result, index)) json["couch_correction"] = couch_json(*result.loaded.plan, object.world_from_volume, *freedom);
+  return json;
+}
+
+Json view_json(const std::string& name, const Camera& camera, const Intensity& intensity) {
+  return {{"name", name}, {"size", {camera.width(), camera.height()}}, {"projection", json_rows(camera.projection())},
+          {"intensity", name_of(intensity.polarity)}, {"log", intensity.log}};
+}
+
+}  // namespace
+
+std::vector<std::string> InputHashes::of(const Case& input) {
+  constexpr std::size_t kMostKept = 64;
+  std::vector<std::string> hashes;
+  for (const Path& path : input.named_paths()) {
+    const std::string stamp = stamp_of(path);
+    if (known_.size() > kMostKept) std::erase_if(known_, [&](const auto& entry) { return entry.second.last_use + kMostKept / 2 < uses_; });
+    Known& known = known_[std::filesystem::weakly_canonical(path)];
+    if (known.stamp != stamp) known = {stamp, hash_files(files_behind(path)), 0};
+    known.last_use = ++uses_;
+    hashes.push_back(known.hash);
+  }
+  return hashes;
+}
+
+std::optional<int> couch_freedom(const Result& result, std::size_t object) {
+  const std::optional<TreatmentSetUp>& plan = result.loaded.plan;
+  const Freedom freedom = result.input.settings().freedom;
+  if (!plan || result.outcome.objects[object].verdict == Verdict::failed) return std::nullopt;
+  // A lock holds the start's angles, and spares the couch those turns only if they are the plan's.
+  const std::optional<Rigid>& start = result.loaded.scene.objects[object].start;
+  if (!start || degrees_between(*start, plan->room_from_volume()) > 1e-6) return 6;
+  return freedom == Freedom::translation ? 3 : freedom == Freedom::translation_rz ? 4 : 6;
+}
+
+Json stored_case(const Case& input, const Path& folder) {
+  Json document = input.document_in(folder);
+  document["settings"] = settings_json(input.settings());
+  return document;
+}
+
+Json stored_inputs(const Case& input, const std::vector<std::string>& hashes) {
+  Json inputs = Json::array();
+  for (const Path& path : input.named_paths()) inputs.push_back({{"name", path.filename().string()}, {"xxh128", hashes.at(inputs.size())}});
+  return inputs;
+}
+
+Json result_json(const Result& result, const Path& folder) {
+  const Outcome& outcome = result.outcome;
+  Json json{{"rayfit_result", kResultVersion},
+            {"version", kVersion},
+            {"device", result.device},
+            {"hardware", result.hardware},
+            {"cancelled", outcome.cancelled},
+            {"objects", Json::array()},
+            {"views", Json::array()},
+            {"warnings", result.loaded.warnings},
+            {"seconds", {{"load", result.load_seconds}, {"registration", outcome.seconds}}},
+            {"stages", Json::object()},
+            {"case", stored_case(result.input, folder)},
+            {"inputs", stored_inputs(result.input, result.input_hashes)}};
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) json["objects"].push_back(object_json(result, i));
+  for (std::size_t i = 0; i < outcome.views.size(); ++i) {
+    json["views"].push_back(view_json(result.loaded.scene.views[i].name, outcome.views[i].camera, outcome.views[i].intensity));
+  }
+  for (const std::string& note : outcome.notes) json["warnings"].push_back(note);
+  for (const auto& [stage, cost] : outcome.stages) json["stages"][stage] = {{"evaluations", cost.evaluations}, {"seconds", cost.seconds}};
+  return json;
+}
+
+Json info_json(const LoadedCase& loaded) {
+  Json json{{"objects", Json::array()}, {"views", Json::array()}, {"warnings", loaded.warnings}};
+  for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
+    const Object& object = loaded.scene.objects[i];
+    const Volume& volume = *object.volume;
+    json["objects"].push_back({{"name", object.name},
+                               {"size", volume.size},
+                               {"spacing_mm", json_list(volume.spacing())},
+                               {"units", name_of(volume.units)},
+                               {"volume_from_voxel", json_rows(volume.volume_from_voxel.matrix())},
+                               {"world_from_volume", object.start ? json_rows(object.start->matrix()) : Json()},
+                               {"start_from", object.start ? Json(loaded.objects[i].start_origin) : Json()}});
+  }
+  for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
+    const View& view = loaded.scene.views[i];
+    Json& entry = json["views"].emplace_back(view_json(view.name, view.camera, view.intensity));
+    entry["intensity_is_guess"] = view.polarity_is_guess;
+    entry["source"] = json_list(view.camera.source());
+    entry["source_to_object_mm"] = {view.depth.nearest, view.depth.farthest};
+    entry["camera_from"] = loaded.calibrations[i].origins;
+  }
+  return json;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "core/io/cases/loaded_case.h"
+#include "core/registration/outcome.h"
+
+namespace rayfit {
+
+/// The hashes of inputs, each computed once for as long as the input stays as it is.
+class InputHashes {
+ public:
+  /// One for each of the case's `named_paths`.
+  std::vector<std::string> of(const Case& input);
+
+ private:
+  struct Known {
+    std::string stamp;
+    std::string hash;
+    std::size_t last_use = 0;
+  };
+  std::map<Path, Known> known_;
+  std::size_t uses_ = 0;
+};
+
+/// All that a result file tells.
+struct Result {
+  const Case& input;
+  const LoadedCase& loaded;
+  const Outcome& outcome;
+  std::string device;
+  std::string hardware;
+  double load_seconds = 0;
+  std::vector<std::string> input_hashes;
+};
+
+/// The result file's document, with its paths as they must read in `folder`.
+Json result_json(const Result& result, const Path& folder);
+
+/// A result's `case`, with every setting spelled out, and its `inputs`.
+Json stored_case(const Case& input, const Path& folder);
+Json stored_inputs(const Case& input, const std::vector<std::string>& hashes);
+
+/// What `rayfit info` tells.
+Json info_json(const LoadedCase& loaded);
+
+/// The degrees of freedom of an object's couch correction, or none if it has no correction.
+std::optional<int> couch_freedom(const Result& result, std::size_t object);
+
+}  // namespace rayfit

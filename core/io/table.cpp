@@ -1,0 +1,97 @@
+#include "core/io/table.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+/// The separator that most lines hold. Decimal commas can be on every line too, so a comma loses a tie.
+char separator_of(std::string_view text) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  char best = ',';
+  std::ptrdiff_t most = 0;
+  for (const char separator : {'\t', ';', '|', ','}) {
+    const auto count = std::ranges::count_if(lines, [&](std::string_view line) {
+      bool quoted = false;
+      return !line.starts_with('#') && std::ranges::any_of(line, [&](char c) {
+        quoted = quoted != (c == '"');
+        return c == separator && !quoted;
+      });
+    });
+    if (count > most) best = separator;
+    most = std::max(most, count);
+  }
+  return best;
+}
+
+/// Takes one row off the text.
+std::vector<std::string> take_row(std::string_view& text, char separator, int line) {
+  std::vector<std::string> cells(1);
+  bool quoted = false;
+  while (!text.empty()) {
+    const char c = text[0];
+    text.remove_prefix(1);
+    if (c == '"' && quoted && text.starts_with('"')) {
+      cells.back() += c;
+      text.remove_prefix(1);
+    } else if (c == '"' && (quoted || trim(cells.back()).empty())) {
+      quoted = !quoted;
+    } else if (c == '\n' && !quoted) {
+      break;
+    } else if (c == separator && !quoted) {
+      cells.emplace_back();
+    } else {
+      cells.back() += c;
+    }
+  }
+  if (quoted) throw InputError(fmt::format("line {}: a quote is never closed", line));
+  for (std::string& cell : cells) cell = std::string(trim(cell));
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+}  // namespace
+
+double TableRow::number(std::size_t column) const {
+  const std::optional<double> value = parse_number(cell(column));
+  if (!value || !std::isfinite(*value)) {
+    throw InputError(fmt::format("line {}: expected a number in column {}, not '{}'", line, column + 1, cell(column)));
+  }
+  return *value;
+}
+
+std::optional<std::size_t> TableRow::find(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    const auto found = std::ranges::find(cells, name, lower_case);
+    if (found != cells.end()) return found - cells.begin();
+  }
+  return std::nullopt;
+}
+
+std::vector<TableRow> parse_table(std::string_view text) {
+  const char separator = separator_of(text);
+  std::vector<TableRow> rows;
+  for (int line = 1; !text.empty();) {
+    const std::string_view before = text;
+    if (text.starts_with('#') || text.starts_with("sep=")) {
+      text.remove_prefix(std::min(text.size() - 1, text.find('\n')) + 1);
+    } else if (std::vector<std::string> cells = take_row(text, separator, line); !cells.empty()) {
+      rows.push_back({line, std::move(cells)});
+    }
+    line += static_cast<int>(std::ranges::count(before.substr(0, before.size() - text.size()), '\n'));
+  }
+  return rows;
+}
+
+std::string csv_text(std::string_view text) {
+  const bool is_formula = !trim(text).empty() && std::string_view("=+-@").find(trim(text)[0]) != std::string_view::npos;
+  if (!is_formula && text.find_first_of(",;\"\n\r\t#") == std::string_view::npos) return std::string(text);
+  std::string cell = is_formula ? "\"'" : "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+}  // namespace rayfit

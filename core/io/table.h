@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rayfit {
+
+struct TableRow {
+  int line = 0;  ///< in the file, from 1
+  std::vector<std::string> cells;
+
+  /// Empty if the row ends before it.
+  [[nodiscard]] std::string cell(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
+  /// Throws InputError, naming the line, unless the cell is a finite number.
+  [[nodiscard]] double number(std::size_t column) const;
+  /// The first column under one of these names, whatever its case.
+  [[nodiscard]] std::optional<std::size_t> find(std::initializer_list<std::string_view> names) const;
+};
+
+/// Rows of cells between commas, semicolons, tabs or bars, whichever the text uses, with quotes undone and cells
+/// trimmed. Blank rows and lines that start with '#' are left out.
+std::vector<TableRow> parse_table(std::string_view text);
+
+/// A text as a CSV cell that stays text: quoted if need be, and never a spreadsheet's formula.
+std::string csv_text(std::string_view text);
+
+}  // namespace rayfit

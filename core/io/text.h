@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/io/files.h"
+
+// Text as people and their programs save it. Nothing here depends on the locale.
+namespace rayfit {
+
+/// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Windows-1252 with any line ends and with or without a byte order mark.
+std::string decode_text(std::string_view bytes);
+std::string read_text(const Path& file);
+
+std::string lower_case(std::string_view text);
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// Trimmed, and without the blank ones.
+std::vector<std::string_view> lines_of(std::string_view text);
+
+/// The whole text as a number, NaN included. A lone comma is taken for a decimal point.
+std::optional<double> parse_number(std::string_view text);
+
+/// The numbers on a line, between blanks, semicolons or commas; none if it holds anything else. Commas are decimal
+/// points where something else divides the numbers.
+std::optional<std::vector<double>> parse_numbers(std::string_view line);
+
+/// The known word that needs the fewest edits to become `word`.
+std::string nearest_word(std::string_view word, const std::vector<std::string>& known);
+
+}  // namespace rayfit

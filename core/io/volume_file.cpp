@@ -1,0 +1,80 @@
+#include "core/io/volume_file.h"
+
+#include <algorithm>
+
+#include "core/io/dicom/ct.h"
+#include "core/io/dicom/tags.h"
+#include "core/io/pixels/format.h"
+#include "core/io/pixels/nifti.h"
+
+namespace rayfit {
+namespace {
+
+Volume volume_of(const Path& file, Stack stack, const std::optional<Vec3>& spacing) {
+  Volume volume{.size = stack.size, .voxels = std::move(stack.values)};
+  if (stack.frame) {
+    for (int column = 0; column < 4; ++column) volume.volume_from_voxel.affine().col(column) = Vec3((*stack.frame)[column].data());
+  } else if (spacing) {
+    volume.volume_from_voxel.scale(*spacing);
+  } else {
+    refuse(file, "the file stores no voxel spacing; give it as \"spacing_mm\": [x, y, z]");
+  }
+  return volume;
+}
+
+void check_geometry(const Path& file, const Volume& volume, const std::optional<Vec3>& stated) {
+  const Vec3 spacing = volume.spacing();
+  if (!volume.volume_from_voxel.matrix().allFinite() || !(spacing.minCoeff() > 1e-6 && spacing.maxCoeff() < 1e6) ||
+      !(std::abs(volume.volume_from_voxel.linear().determinant()) > 0.05 * spacing.prod())) {
+    refuse(file, "the header's spacing or directions are damaged: they describe no volume");
+  }
+  if (stated && !stated->isApprox(spacing, 1e-3)) {
+    refuse(file, "\"spacing_mm\" disagrees with the file's own spacing of {:.4g} x {:.4g} x {:.4g} mm", spacing.x(), spacing.y(), spacing.z());
+  }
+}
+
+void flip(Volume& volume, int axis) {
+  const std::size_t block = voxel_count({axis > 0 ? volume.size[0] : 1, axis > 1 ? volume.size[1] : 1, 1});
+  const std::size_t count = volume.size[axis];
+  for (std::size_t first = 0; first < volume.voxels.size(); first += block * count) {
+    float* run = &volume.voxels[first];
+    for (std::size_t i = 0; i < count / 2; ++i) std::swap_ranges(run + i * block, run + (i + 1) * block, run + (count - 1 - i) * block);
+  }
+}
+
+}  // namespace
+
+VolumeFile read_volume(const Path& path, const VolumeOptions& options) {
+  VolumeFile result;
+  std::optional<Units> units = options.units;
+  std::error_code error;
+  const PixelFormat format = is_directory(path, error) ? PixelFormat::dicom : pixel_format_of(path);
+  if (format == PixelFormat::dicom) {
+    const std::vector<Series> all = find_series(path);
+    const Series& series = choose_series(path, all, options.series);
+    const DicomFile& header = *series.slices[0].file;
+    result.volume = stack_slices(path, series, result.warnings);
+    result.set_up = {header.text(tag::kFrameOfReference), header.text(tag::kPatientPosition)};
+    if (!units && header.text(tag::kModality) == "CT" && header.number(tag::kRescaleIntercept)) units = Units::hu;
+  } else if (!options.series.empty()) {
+    refuse(path, "\"series\" is for DICOM, and this is not");
+  } else if (format == PixelFormat::png || format == PixelFormat::jpeg) {
+    refuse(path, "this is a 2D picture, not a volume");
+  } else {
+    result.volume = volume_of(path, read_stack(path, format, result.warnings), options.spacing_mm);
+  }
+  check_geometry(path, result.volume, options.spacing_mm);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (options.flip[axis]) flip(result.volume, axis);
+  }
+  measure_values(result.volume, units);
+  return result;
+}
+
+void write_volume(const Path& file, const Volume& volume) {
+  VoxelFrame frame{};
+  for (int column = 0; column < 4; ++column) Eigen::Map<Vec3>(frame[column].data()) = volume.volume_from_voxel.affine().col(column);
+  write_nifti(file, {volume.size, volume.voxels, frame});
+}
+
+}  // namespace rayfit

@@ -1,0 +1,111 @@
+#include "core/io/xray_file.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/io/dicom/tags.h"
+#include "core/io/pixels/format.h"
+
+namespace rayfit {
+namespace {
+
+/// By the crossings of a ray to the right. The vertices are pairs of row and column.
+bool is_in_polygon(const std::vector<double>& vertices, double column, double row) {
+  bool inside = false;
+  const std::size_t count = vertices.size() / 2;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double* a = &vertices[2 * i];
+    const double* b = &vertices[2 * ((i + 1) % count)];
+    if ((a[0] > row) != (b[0] > row) && column < a[1] + (row - a[0]) * (b[1] - a[1]) / (b[0] - a[0])) inside = !inside;
+  }
+  return inside;
+}
+
+Image shutter_of(const DicomFile& file, int frame) {
+  const std::string shapes = file.text(tag::kShutterShape, frame);
+  if (shapes.empty()) return {};
+  const auto has = [&](const char* shape) { return shapes.find(shape) != std::string::npos; };
+  const auto edge = [&](const Tag& tag, double open) { return has("RECTANGULAR") ? file.number(tag, frame).value_or(open) : open; };
+  const double left = edge(tag::kShutterLeft, 1);
+  const double right = edge(tag::kShutterRight, file.columns());
+  const double upper = edge(tag::kShutterUpper, 1);
+  const double lower = edge(tag::kShutterLower, file.rows());
+  const std::vector<double> centre = has("CIRCULAR") ? file.numbers(tag::kShutterCentre, frame) : std::vector<double>{};
+  const double radius = file.number(tag::kShutterRadius, frame).value_or(0);
+  const std::vector<double> vertices = has("POLYGONAL") ? file.numbers(tag::kShutterVertices, frame) : std::vector<double>{};
+  const std::vector<double> spacing = file.numbers(tag::kImagerPixelSpacing, frame);
+  const double row_height = spacing.size() == 2 && spacing[0] > 0 && spacing[1] > 0 ? spacing[0] / spacing[1] : 1;
+
+  Image shutter(file.columns(), file.rows());
+  for (int row = 1; row <= shutter.height; ++row) {  // DICOM counts from 1
+    for (int column = 1; column <= shutter.width; ++column) {
+      const bool open = column >= left && column <= right && row >= upper && row <= lower &&
+                        (centre.size() != 2 || radius <= 0 || std::hypot((row - centre[0]) * row_height, column - centre[1]) <= radius) &&
+                        (vertices.size() < 6 || is_in_polygon(vertices, column, row));
+      shutter(column - 1, row - 1) = open ? 1 : 0;
+    }
+  }
+  return std::ranges::max(shutter.pixels) > 0 ? shutter : Image{};  // one that hides everything is a placeholder
+}
+
+Xray read_dicom(const DicomFile& file, int frame) {
+  file.check_pixel_length();
+  Xray xray{Image(file.columns(), file.rows()), shutter_of(file, frame), std::nullopt, std::nullopt};
+  file.read_stored(frame, xray.image.pixels);
+  // A linear rescale changes nothing that a metric sees, unless it is negative and so turns the picture over.
+  const bool inverted = (file.text(tag::kPhotometric) == "MONOCHROME1") != (file.number(tag::kRescaleSlope, frame).value_or(1) < 0);
+  if (inverted) {
+    const bool is_signed = file.number(tag::kPixelRepresentation) == 1;
+    const float white = is_signed ? -1 : static_cast<float>(std::exp2(file.number(tag::kBitsStored).value_or(16)) - 1);
+    for (float& value : xray.image.pixels) value = white - value;
+  }
+  const std::string relationship = file.text(tag::kIntensityRelationship, frame);
+  if (relationship == "LIN" || relationship == "LOG") xray.log = relationship == "LIN";
+  const double sign = file.number(tag::kIntensitySign, frame).value_or(relationship == "LIN" ? 1 : 0);
+  if (sign != 0) xray.polarity = (sign > 0) != inverted ? Polarity::transmission : Polarity::attenuation;
+  return xray;
+}
+
+}  // namespace
+
+XrayFile::XrayFile(Path path) : path_(std::move(path)) {
+  const PixelFormat format = pixel_format_of(path_);
+  if (format == PixelFormat::dicom) {
+    content_.emplace<DicomFile>(path_);
+  } else if (format == PixelFormat::tiff) {
+    content_.emplace<TiffFile>(path_);
+  } else {
+    Warnings about_its_frame;
+    content_ = read_stack(path_, format, about_its_frame);
+  }
+}
+
+int XrayFile::frames() const {
+  if (dicom() != nullptr) return dicom()->frames();
+  if (const auto* tiff = std::get_if<TiffFile>(&content_)) return tiff->pages();
+  return std::get<Stack>(content_).size[2];
+}
+
+Xray XrayFile::read(int frame) {
+  if (frame < 0 || frame >= frames()) refuse(path_, "it has no frame {}: its {} frames count from 0", frame, frames());
+  if (dicom() != nullptr) return read_dicom(*dicom(), frame);
+  Xray xray;
+  if (auto* tiff = std::get_if<TiffFile>(&content_)) {
+    xray.image = tiff->read(frame);
+  } else {
+    const Stack& stack = std::get<Stack>(content_);
+    xray.image = Image(stack.size[0], stack.size[1]);
+    std::copy_n(&stack.values[frame * xray.image.pixels.size()], xray.image.pixels.size(), xray.image.pixels.begin());
+  }
+  if (!std::ranges::all_of(xray.image.pixels, [](float value) { return std::abs(value) < 1e30F; })) {
+    refuse(path_, "the image holds values that are not finite numbers");
+  }
+  return xray;
+}
+
+std::optional<VoxelFrame> XrayFile::physical_frame() const {
+  const auto* stack = std::get_if<Stack>(&content_);
+  return stack == nullptr ? std::nullopt : stack->frame;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <variant>
+
+#include "core/image/image.h"
+#include "core/image/intensity.h"
+#include "core/io/dicom/dicom_file.h"
+#include "core/io/pixels/stack.h"
+#include "core/io/pixels/tiff.h"
+
+namespace rayfit {
+
+/// One X-ray, with its values as a viewer would show them: MONOCHROME1 is undone.
+struct Xray {
+  Image image;
+  Image shutter;  ///< 0 where a shutter hides the image; empty if there is none
+  std::optional<Polarity> polarity;  ///< as the header has them
+  std::optional<bool> log;
+};
+
+/// A file of one X-ray or several. DICOM and TIFF frames are read only when asked for.
+class XrayFile {
+ public:
+  explicit XrayFile(Path path);
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] int frames() const;
+  Xray read(int frame);
+
+  /// Null for other formats.
+  [[nodiscard]] const DicomFile* dicom() const { return std::get_if<DicomFile>(&content_); }
+  /// The physical frame that a MetaImage, NRRD or NIfTI file gives its pixels.
+  [[nodiscard]] std::optional<VoxelFrame> physical_frame() const;
+
+ private:
+  Path path_;
+  std::variant<Stack, DicomFile, TiffFile> content_;
+};
+
+}  // namespace rayfit

@@ -1,0 +1,169 @@
+#include "core/registration/engine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/error.h"
+#include "core/registration/fit.h"
+#include "core/registration/verdict.h"
+
+namespace rayfit {
+namespace {
+
+void check_request(const Scene& scene, const Settings& settings) {
+  settings.validate();
+  if (scene.objects.empty() || scene.views.empty()) throw InputError("a registration needs an object and a view");
+  for (const View& view : scene.views) {
+    if (!view.image) throw InputError(fmt::format("view '{}' has no image to register to", view.name));
+  }
+  for (const Object& object : scene.objects) {
+    if (!object.start && settings.needs_start()) {
+      throw InputError(fmt::format(
+          "object '{}' has no initial pose, which a local or wide search, bounds and locked axes all need", object.name));
+    }
+  }
+}
+
+/// Several objects, each matched with the others drawn in.
+class Ensemble {
+ public:
+  Ensemble(Run& run, const Scene& scene, const std::vector<Model*>& models, const Settings& settings)
+      : run_(run), views_(scene.views) {
+    for (std::size_t i = 0; i < models.size(); ++i) {
+      fits_.push_back(std::make_unique<Fit>(run, *models[i], scene.objects[i], views_, settings));
+    }
+  }
+
+  void solve() {
+    std::vector<int> order(fits_.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (fits_.size() > 1) {
+      for (const int i : order) take_turn(i, &Fit::sketch, false);
+      // Of two objects on one bone, the worse fit should be the one to find it taken.
+      std::ranges::stable_sort(order, {}, [&](int i) { return is_placed(i) ? fits_[i]->outcome().evidence.match : 2; });
+    }
+    std::vector<std::size_t> company(fits_.size());
+    for (const int i : order) company[i] = take_turn(i, &Fit::solve, true);
+    for (const int i : order) {
+      if (others_of(i).size() > company[i] && !run_.must_stop()) take_turn(i, &Fit::solve, true);
+    }
+  }
+
+  void write_to(Outcome& outcome) const {
+    for (const auto& fit : fits_) outcome.objects.push_back(fit->outcome());
+    for (const View& view : views_) outcome.views.push_back({view.camera, view.intensity});
+    for (std::size_t a = 0; a < fits_.size(); ++a) {
+      for (std::size_t b = 0; b < fits_.size(); ++b) {
+        if (a == b || !is_placed(a) || !is_placed(b) || !lies_within(fits_[a]->placed(), fits_[b]->placed())) continue;
+        cast_doubt(outcome.objects[a], fmt::format("It claims the same bone as '{}'.", outcome.objects[b].name));
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_placed(std::size_t index) const { return fits_[index]->outcome().verdict != Verdict::failed; }
+
+  [[nodiscard]] std::vector<Placed> others_of(std::size_t index) const {
+    std::vector<Placed> others;
+    for (std::size_t i = 0; i < fits_.size(); ++i) {
+      if (i != index && is_placed(i)) others.push_back(fits_[i]->placed());
+    }
+    return others;
+  }
+
+  /// Returns how many others were drawn in.
+  std::size_t take_turn(int index, void (Fit::*work)(), bool with_others) {
+    Fit& fit = *fits_[index];
+    std::vector<Placed> others = with_others ? others_of(index) : std::vector<Placed>{};
+    const std::size_t company = others.size();
+    run_.set_object(index);
+    fit.update(views_, std::move(others));
+    (fit.*work)();
+    if (!is_placed(index)) return company;
+    views_ = fit.views();
+    for (View& view : views_) view.polarity_is_guess = false;
+    if (with_others) {
+      for (const auto& any : fits_) any->keep_cameras();
+    }
+    return company;
+  }
+
+  /// Whether much of one object's bone is where the other has bone too.
+  static bool lies_within(const Placed& inner, const Placed& outer) {
+    constexpr double kMuch = 0.3;
+    const Volume& volume = outer.model->volume();
+    const Affine voxel_from_inner =
+        volume.volume_from_voxel.inverse() * outer.world_from_volume.inverse() * inner.world_from_volume;
+    const Eigen::AlignedBox3d box(Vec3::Zero(), Vec3(volume.size[0] - 1, volume.size[1] - 1, volume.size[2] - 1));
+    const float least_bone = volume.units == Units::hu ? 150.0F : 0.02F * volume.highest;
+    const std::vector<Vec3>& points = inner.model->shape().points;
+    const auto shared = std::ranges::count_if(points, [&](const Vec3& point) {
+      const Vec3 at = (voxel_from_inner * point).array().round();
+      return box.contains(at) && volume(static_cast<int>(at.x()), static_cast<int>(at.y()), static_cast<int>(at.z())) > least_bone;
+    });
+    return static_cast<double>(shared) > kMuch * static_cast<double>(points.size());
+  }
+
+  Run& run_;
+  std::vector<View> views_;
+  std::vector<std::unique_ptr<Fit>> fits_;
+};
+
+}  // namespace
+
+std::vector<Model*> Engine::models_for(const Scene& scene, const Settings& settings, Run& run) {
+  const Run::Stage stage(run, "upload");
+  const auto serves = [&](const Model& model, const Object& object) {
+    return model.is_made_from(object.volume.get(), settings.tissue, settings.keep_couch);
+  };
+  models_.remove_if([&](const Model& model) {
+    return std::ranges::none_of(scene.objects, [&](const Object& object) { return serves(model, object); });
+  });
+  std::vector<Model*> models;
+  for (const Object& object : scene.objects) {
+    const auto kept = std::ranges::find_if(models_, [&](const Model& model) { return serves(model, object); });
+    models.push_back(kept != models_.end() ? &*kept
+                                           : &models_.emplace_back(device_, object.volume, settings.tissue, settings.keep_couch));
+    if (models.back()->binning() > 1) run.note(binning_note(object.name, models.back()->binning()));
+  }
+  return models;
+}
+
+std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome, std::size_t object) {
+  Outcome unused;
+  Run run(device_, {}, std::nullopt, unused);
+  const std::vector<Model*> models = models_for(scene, settings, run);
+  std::vector<Placed> drawn;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    if (i == object || outcome.objects[i].verdict != Verdict::failed) drawn.push_back({models[i], outcome.objects[i].world_from_volume});
+  }
+  const Vec3& place = outcome.objects[object].level_place;
+  const std::vector<double> sizes = level_sizes(*models[object], scene.views, place);
+  std::vector<MetricImages> images;
+  for (std::size_t i = 0; i < scene.views.size(); ++i) {
+    View view = scene.views[i];
+    view.camera = outcome.views[i].camera;
+    view.intensity = outcome.views[i].intensity;
+    const LevelView finest = std::move(make_level_views(view, place, sizes).back());
+    images.push_back({finest.target.picture(), draw_placed(device_, finest.camera, sizes.back(), drawn)});
+  }
+  return images;
+}
+
+Outcome Engine::run(const Scene& scene, const Settings& settings, Control control) {
+  check_request(scene, settings);
+  Outcome outcome;
+  Run run(device_, std::move(control), settings.time_budget_seconds, outcome);
+  {
+    Ensemble ensemble(run, scene, models_for(scene, settings, run), settings);
+    ensemble.solve();
+    ensemble.write_to(outcome);
+  }
+  outcome.cancelled = run.cancelled();
+  outcome.seconds = run.seconds();
+  return outcome;
+}
+
+}  // namespace rayfit

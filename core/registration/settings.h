@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "core/backend/metric.h"
+#include "core/base/names.h"
+#include "core/image/volume.h"
+
+namespace rayfit {
+
+template <>
+struct Names<Metric> {
+  static constexpr std::array values{"patch-gradient", "gradient", "orientation", "ncc", "mutual-information"};
+};
+
+enum class Optimizer { bobyqa, subplex, lbfgs };
+
+template <>
+struct Names<Optimizer> {
+  static constexpr std::array values{"bobyqa", "subplex", "lbfgs"};
+};
+
+/// How far the engine looks. `automatic` widens step by step while the verdict is not trusted.
+enum class Search { automatic, local, wide, global };
+
+template <>
+struct Names<Search> {
+  static constexpr std::array values{"auto", "local", "wide", "global"};
+};
+
+/// How the pose may differ from the start. The axes are the world's; the plane is the first view's detector.
+enum class Freedom { all, translation, translation_rx, translation_ry, translation_rz, in_plane };
+
+template <>
+struct Names<Freedom> {
+  static constexpr std::array values{"all", "translation", "translation-rx", "translation-ry", "translation-rz",
+                                     "in-plane"};
+};
+
+struct Settings {
+  Metric metric = Metric::patch_gradient;
+  Optimizer optimizer = Optimizer::bobyqa;
+  Search search = Search::automatic;
+  Tissue tissue = Tissue::blend;
+  Freedom freedom = Freedom::all;
+  std::optional<double> max_shift_mm;  ///< of the bone's centroid, from the start
+  std::optional<double> max_rotation_degrees;
+  std::optional<double> time_budget_seconds;
+  bool keep_couch = false;
+  bool refine_cameras = false;
+  double camera_shift_mm = 10;  ///< bounds on a refined camera's motion about the object
+  double camera_rotation_degrees = 2;
+  int seed = 0;
+
+  /// Throws InputError for a value out of range.
+  void validate() const;
+  [[nodiscard]] bool needs_start() const;
+};
+
+}  // namespace rayfit

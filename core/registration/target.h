@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/backend/metric.h"
+#include "core/image/image.h"
+
+namespace rayfit {
+
+/// The planes that the metrics read of one X-ray at one level.
+class Target {
+ public:
+  Target() = default;
+  /// `attenuation` and the optional `mask` have `pixels_across` whole patches each way. Only a target that is
+  /// `for_scanning` has gains for patches off the grid.
+  Target(const Image& attenuation, const Image& mask, bool for_scanning);
+
+  /// `background` is empty, or of the size that `attenuation` had.
+  [[nodiscard]] TargetView view(const Image& background = {}) const;
+  /// The X-ray as it was given, but scaled to about 0..1.
+  [[nodiscard]] const Image& picture() const { return picture_; }
+
+ private:
+  [[nodiscard]] float energy_at(int x, int y) const;
+
+  Image picture_;
+  Image value_;
+  Image gradient_x_;
+  Image gradient_y_;
+  Image patch_gain_;
+  float floor_ = 0;
+};
+
+}  // namespace rayfit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/registration/renderer.h"
+
+namespace rayfit {
+
+struct Exposure {
+  double photons = 30000;  ///< for each pixel, in air; 0 for no noise
+  double scatter = 0.3;    ///< about its ratio to the primary beam, behind 150 mm of water
+  double blur_pixels = 0.7;
+  int instruments = 0;  ///< wires and rods that are in no volume
+};
+
+/// Makes X-rays of volumes, by other physics than the registration assumes: two energies, scatter, blur and noise.
+class XraySimulator {
+ public:
+  /// The brightest value of an image: that of air.
+  static constexpr float kWhite = 60000;
+
+  XraySimulator(Device& device, std::span<const Object> objects);
+
+  /// Photon counts, with bone dark.
+  [[nodiscard]] Image expose(const Camera& camera, std::span<const std::optional<Rigid>> poses, const Exposure& exposure, Random& random) const;
+
+ private:
+  Renderer all_tissue_;
+  Renderer bone_;
+  std::vector<float> water_per_unit_;
+};
+
+/// A pose whose points lie `distance_mm` from the truth's on average, off in all six axes.
+Rigid perturbed_pose(const Rigid& truth, const Shape& shape, double distance_mm, Random& random);
+
+}  // namespace rayfit

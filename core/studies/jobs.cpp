@@ -1,0 +1,168 @@
+#include "core/studies/jobs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+
+#include "core/io/table.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+template <class Read>
+Job make_job(std::string name, const Path& source, const Read& read) {
+  Job job{std::move(name), source, std::nullopt, ""};
+  try {
+    job.input = read();
+  } catch (const InputError& error) {
+    job.error = error.what();
+  }
+  return job;
+}
+
+/// A damaged case counts too: it should be named, not passed over.
+bool is_case_file(const Path& file) {
+  if (extension_of(file) != ".json" || std::filesystem::is_empty(file)) return false;
+  try {
+    const Json json = read_json(file);
+    return json.is_object() && json.contains("rayfit_case");
+  } catch (const InputError&) {
+    const std::string head = read_head(file, 1U << 16U);
+    return head.find("rayfit_case") != std::string::npos && head.find("rayfit_result") == std::string::npos;
+  }
+}
+
+/// Such as "image2" for ("image", 1). The first view's number may be left out.
+std::string view_cell(const TableRow& header, const TableRow& row, const std::string& key, int view) {
+  const std::string numbered = key + std::to_string(view + 1);
+  return row.cell(header.find({numbered, view == 0 ? key : numbered}).value_or(row.cells.size()));
+}
+
+void check_columns(const TableRow& header) {
+  const std::vector<std::string> known{"name", "case", "volume", "series", "initial", "image", "calibration", "mask", "intensity"};
+  for (const std::string& cell : header.cells) {
+    const std::string column = lower_case(cell);
+    const std::string stem = column.substr(0, column.find_last_not_of("0123456789") + 1);
+    if (!column.empty() && std::ranges::count(known, stem) == 0 && !stem.starts_with("note")) {
+      throw InputError(fmt::format(R"(line {}: unknown column "{}"; did you mean "{}"? Columns that start with "note" are passed over.)", header.line, cell, nearest_word(stem, known)));
+    }
+    if (!column.empty() && std::ranges::count(header.cells, column, lower_case) > 1) throw InputError(fmt::format(R"(the column "{}" stands twice)", cell));
+  }
+}
+
+Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) {
+  const auto cell = [&](std::string_view key) { return row.cell(header.find({key}).value_or(row.cells.size())); };
+  if (row.cells.size() > header.cells.size()) refuse(file, "line {}: it has more cells than there are columns", row.line);
+  if (cell("case").empty() == cell("volume").empty()) refuse(file, "line {}: give either a case or a volume", row.line);
+  if (!cell("case").empty()) return Case::read(resolve_path(file.parent_path(), cell("case")));
+  Json object{{"volume", cell("volume")}};
+  if (!cell("series").empty()) object["series"] = cell("series");
+  if (!cell("initial").empty()) object["initial"] = {{"file", cell("initial")}};
+  Json views = Json::array();
+  for (int i = 0; i < std::ssize(header.cells); ++i) {
+    Json view = Json::object();
+    for (const char* key : {"image", "calibration", "mask", "intensity"}) {
+      if (const std::string value = view_cell(header, row, key, i); !value.empty()) view[key] = value;
+    }
+    if (!view.empty()) views.push_back(view);
+  }
+  return {{{"rayfit_case", kCaseVersion}, {"objects", Json::array({object})}, {"views", views}}, file};
+}
+
+std::vector<Job> jobs_in(const Path& source) {
+  const auto from_file = [](const Path& file) { return make_job(file.stem().string(), file, [&] { return Case::read(file); }); };
+  std::error_code error;
+  if (!is_directory(source, error)) {
+    if (const std::string extension = extension_of(source); extension != ".csv" && extension != ".tsv") return {from_file(source)};
+    return naming(source, [&] { return parse_job_table(read_text(source), source); });
+  }
+  std::vector<Job> jobs;
+  for (const Path& file : list_files(source)) {
+    if (is_case_file(file)) jobs.push_back(from_file(file));
+  }
+  return jobs;
+}
+
+std::optional<int> whole_number(std::string_view text) {
+  const std::optional<double> number = parse_number(text);
+  return number && *number == std::floor(*number) && std::abs(*number) < 1e9 ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+std::optional<int> slurm_variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets any
+  return value == nullptr ? std::nullopt : whole_number(value);
+}
+
+}  // namespace
+
+std::vector<Job> parse_job_table(std::string_view text, const Path& file) {
+  const std::vector<TableRow> rows = parse_table(text);
+  const auto header = std::ranges::find_if(rows, [](const TableRow& row) { return row.find({"case", "volume"}).has_value(); });
+  if (header == rows.end()) throw InputError(R"(the table needs a header with a column "case" or "volume")");
+  check_columns(*header);
+  std::vector<Job> jobs;
+  for (auto row = header + 1; row != rows.end(); ++row) {
+    if (row->cells == header->cells) continue;  // tables that were pasted together
+    const auto cell = [&](std::string_view key) { return row->cell(header->find({key}).value_or(row->cells.size())); };
+    const std::string name = cell("name").empty() ? resolve_path("", cell("case")).stem().string() : cell("name");
+    if (name.empty() || name.starts_with('.') || name.size() > 200 || name.find_first_of(std::string_view("/\\\n\0", 4)) != std::string::npos) {
+      throw InputError(fmt::format("line {}: the case needs a name that can be a file's, not '{}'", row->line, name));
+    }
+    jobs.push_back(make_job(name, file, [&] { return case_in_row(*header, *row, file); }));
+  }
+  return jobs;
+}
+
+std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& settings) {
+  std::vector<Job> jobs;
+  for (const Path& source : sources) std::ranges::move(jobs_in(source), std::back_inserter(jobs));
+  if (jobs.empty()) refuse(sources.at(0), "found no case there");
+  std::map<std::string, Path> named;
+  for (Job& job : jobs) {
+    // Shared folders often ignore case.
+    if (const auto [other, is_new] = named.emplace(lower_case(job.name), job.source); !is_new) {
+      refuse(job.source, "the name '{}' clashes with a case from {}, so their results would too", job.name, other->second.string());
+    }
+    if (job.input) job.input = job.input->with_settings(settings);
+  }
+  const auto volume_of = [](const Job& job) {
+    return job.input ? (job.input->folder() / job.input->root()["objects"].items()[0]["volume"].text()).lexically_normal() : Path();
+  };
+  std::map<Path, std::vector<Job>> by_volume;
+  for (Job& job : jobs) by_volume[volume_of(job)].push_back(std::move(job));
+  jobs.clear();
+  for (auto& [volume, group] : by_volume) {
+    std::ranges::sort(group, [](const Job& a, const Job& b) { return natural_less(a.name, b.name); });
+    std::ranges::move(group, std::back_inserter(jobs));
+  }
+  return jobs;
+}
+
+Shard Shard::parse(const std::string& text) {
+  if (!text.empty()) {
+    const std::vector<std::string_view> parts = split(text, '/');
+    const int index = whole_number(parts[0]).value_or(0);
+    const int count = parts.size() == 2 ? whole_number(parts[1]).value_or(0) : 0;
+    if (index < 1 || index > count) throw InputError(fmt::format("--shard expects K/N, with K from 1 to N, not '{}'", text));
+    return {index - 1, count};
+  }
+  const std::optional<int> task = slurm_variable("SLURM_ARRAY_TASK_ID");
+  const int count = slurm_variable("SLURM_ARRAY_TASK_COUNT").value_or(1);
+  if (!task) return {};
+  const int first = slurm_variable("SLURM_ARRAY_TASK_MIN").value_or(0);
+  const int step = std::max(1, slurm_variable("SLURM_ARRAY_TASK_STEP").value_or(1));
+  const int last = slurm_variable("SLURM_ARRAY_TASK_MAX").value_or(first + step * (count - 1));
+  if (*task < first || *task > last || last - first != step * (count - 1)) {
+    throw InputError("the Slurm array's indices are not evenly spaced, so give --shard K/N");
+  }
+  return {(*task - first) / step, count};
+}
+
+std::span<const Job> Shard::of(std::span<const Job> jobs) const {
+  const std::size_t begin = jobs.size() * index / count;
+  return jobs.subspan(begin, jobs.size() * (index + 1) / count - begin);
+}
+
+}  // namespace rayfit

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/io/cases/case.h"
+
+namespace rayfit {
+
+/// One case of a batch, or the reason why it could not be read.
+struct Job {
+  std::string name;
+  Path source;
+  std::optional<Case> input;
+  std::string error;
+};
+
+/// The jobs in case files, folders of them and CSV tables, with `settings` laid over each. Those that share a volume
+/// come together. Throws InputError if two have one name, or there are none.
+std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& settings);
+
+/// A table's rows as jobs; docs/batch.md lists the columns. Paths start at the folder of `file`.
+std::vector<Job> parse_job_table(std::string_view text, const Path& file);
+
+/// Part `index`, from 0, of `count`.
+struct Shard {
+  int index = 0;
+  int count = 1;
+
+  /// From "K/N"; if that is empty, from a Slurm job array's variables; and otherwise the whole.
+  static Shard parse(const std::string& text);
+  [[nodiscard]] std::span<const Job> of(std::span<const Job> jobs) const;
+};
+
+}  // namespace rayfit

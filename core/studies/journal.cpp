@@ -1,0 +1,81 @@
+#include "core/studies/journal.h"
+
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+namespace rayfit {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "records are stored as little-endian doubles");
+
+constexpr std::string_view kJournalSignature = "rayfit_track 1 ";
+constexpr std::size_t kChecksumBytes = 32;
+using StoredPoint = std::array<double, 18>;
+
+StoredPoint stored(const TrackPoint& point) {
+  StoredPoint numbers{static_cast<double>(point.verdict), point.is_tried ? 1.0 : 0.0, point.pose ? 1.0 : 0.0, point.score, point.uncertainty_mm, point.uncertainty_degrees};
+  for (int i = 0; point.pose && i < 12; ++i) numbers[6 + i] = point.pose->matrix()(i / 4, i % 4);
+  return numbers;
+}
+
+TrackPoint restored(const StoredPoint& numbers) {
+  TrackPoint point{static_cast<Verdict>(numbers[0]), numbers[1] != 0, std::nullopt, numbers[3], numbers[4], numbers[5]};
+  if (numbers[2] != 0) point.pose = Rigid::Identity();
+  for (int i = 0; point.pose && i < 12; ++i) point.pose->matrix()(i / 4, i % 4) = numbers[6 + i];
+  return point;
+}
+
+}  // namespace
+
+Journal::Journal(const Path& file, const std::string& fingerprint, std::size_t objects)
+    : path_(file), header_(fmt::format("{}{}\n", kJournalSignature, fingerprint)), objects_(objects), file_(file, LockedFile::kRefuse) {
+  const std::string found = read_bytes(0, header_.size());
+  if (found == header_) {
+    for (std::string bytes = record(0); bytes.size() == record_bytes(); bytes = record(++size_)) {
+      if (!bytes.ends_with(hash_bytes(std::string_view(bytes).substr(0, bytes.size() - kChecksumBytes)))) break;
+    }
+  } else if (found.size() == header_.size()) {
+    write_file(Path(file) += ".outdated", read_bytes(0, std::filesystem::file_size(file)));
+  }
+  const auto kept = static_cast<off_t>(found == header_ ? header_.size() + size_ * record_bytes() : 0);
+  if (ftruncate(file_.descriptor(), kept) != 0 || lseek(file_.descriptor(), kept, SEEK_SET) != kept) throw WriteError(file, errno);
+  if (kept == 0) write_all(file_.descriptor(), file, header_);
+}
+
+std::size_t Journal::record_bytes() const { return objects_ * sizeof(StoredPoint) + kChecksumBytes; }
+
+std::string Journal::read_bytes(std::size_t offset, std::size_t count) const {
+  std::string bytes(count, '\0');
+  const ssize_t found = pread(file_.descriptor(), bytes.data(), count, static_cast<off_t>(offset));
+  if (found < 0) refuse(path_, "cannot read the checkpoint");
+  bytes.resize(found);
+  return bytes;
+}
+
+TrackFrame Journal::read(int index) const {
+  const std::string bytes = record(index);
+  if (bytes.size() != record_bytes()) refuse(path_, "the checkpoint was cut short while in use");
+  TrackFrame frame;
+  for (std::size_t i = 0; i < objects_; ++i) {
+    StoredPoint numbers{};
+    std::memcpy(numbers.data(), bytes.data() + i * sizeof numbers, sizeof numbers);
+    frame.push_back(restored(numbers));
+  }
+  return frame;
+}
+
+void Journal::append(const TrackFrame& frame) {
+  std::string bytes;
+  for (const TrackPoint& point : frame) bytes.append(reinterpret_cast<const char*>(stored(point).data()), sizeof(StoredPoint));
+  write_all(file_.descriptor(), path_, bytes + hash_bytes(bytes));
+  ++size_;
+  // A killed process loses nothing that it wrote. Only a power cut can cost the work since the last sync.
+  if (since_sync_.seconds() < 1) return;
+  if (fdatasync(file_.descriptor()) != 0) throw WriteError(path_, errno);
+  since_sync_ = {};
+}
+
+}  // namespace rayfit

@@ -1,0 +1,176 @@
+#include "core/studies/simulated_case.h"
+
+#include <algorithm>
+#include <future>
+
+#include "core/geometry/rigs.h"
+#include "core/io/cases/case.h"
+#include "core/io/formats/pose_table.h"
+#include "core/io/limits.h"
+#include "core/io/output.h"
+#include "core/io/pixels/format.h"
+#include "core/io/pixels/writers.h"
+#include "core/io/volume_file.h"
+#include "core/simulation/phantom.h"
+
+namespace rayfit {
+namespace {
+
+constexpr double kSourceToDetectorMm = 1100;
+constexpr double kSourceToIsocentreMm = 750;
+
+/// One simulated object.
+struct Subject {
+  Object exposed;                        ///< what the X-rays see
+  std::shared_ptr<const Volume> scanned;  ///< what the case's volume holds
+  Path file;
+  Shape shape;
+  Vec3 offset = Vec3::Zero();
+};
+
+Subject phantom_subject(PhantomKind kind, int seed, const Path& folder) {
+  const bool is_trunk = kind == PhantomKind::pelvis || kind == PhantomKind::spine;
+  const double voxel_mm = is_trunk ? 1.8 : 0.6;
+  return {{name_of(kind), std::make_shared<Volume>(make_phantom({kind, seed, 0.7 * voxel_mm, false}))},
+          std::make_shared<Volume>(make_phantom({kind, seed, voxel_mm, true})),
+          folder / (name_of(kind) + ".nii.gz")};
+}
+
+std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& folder) {
+  if (recipe.volumes.empty() == recipe.phantom.empty()) throw InputError("give either --volume or --phantom");
+  std::vector<Subject> subjects;
+  if (recipe.phantom == "knee") {
+    subjects = {phantom_subject(PhantomKind::femur, recipe.seed, folder), phantom_subject(PhantomKind::tibia, recipe.seed, folder)};
+    subjects[1].offset = {4, 3, -18};
+  } else if (!recipe.phantom.empty()) {
+    subjects = {phantom_subject(from_name<PhantomKind>(recipe.phantom).value(), recipe.seed, folder)};
+  }
+  for (const Path& file : recipe.volumes) {
+    const auto volume = std::make_shared<const Volume>(read_volume(file).volume);
+    subjects.push_back({{fmt::format("object{}", subjects.size()), volume}, volume, file});
+  }
+  for (Subject& subject : subjects) {
+    subject.shape = survey_volume(*subject.scanned, false).shape;
+    if (subject.shape.points.empty()) refuse(subject.file, "the volume is empty");
+  }
+  return subjects;
+}
+
+class Simulation {
+ public:
+  Simulation(const SimulationRecipe& recipe, Path folder) : recipe_(recipe), folder_(std::move(folder)), subjects_(subjects_of(recipe, folder_)), random_(recipe.seed) {
+    if (recipe.angles_degrees.empty() || std::ssize(recipe.angles_degrees) > limits::kViews) throw InputError(fmt::format("give from 1 to {} angles", limits::kViews));
+    Eigen::AlignedBox3d bones;
+    for (const Subject& subject : subjects_) {
+      for (const Vec3& point : subject.shape.points) bones.extend(point + subject.offset);
+    }
+    const double room_to_move = recipe.motion.frames > 1 ? 12 * recipe.motion.step_mm : 0;
+    const double field = recipe.field_mm > 0 ? recipe.field_mm : std::min(260.0, 1.3 * bones.sizes().maxCoeff() + room_to_move);
+    pixel_mm_ = field / recipe.pixels * kSourceToDetectorMm / kSourceToIsocentreMm;
+    for (const double angle : recipe.angles_degrees) {
+      cameras_.push_back(CArm{angle, 0, kSourceToDetectorMm, kSourceToIsocentreMm, {pixel_mm_, pixel_mm_}}.camera(recipe.pixels, recipe.pixels));
+    }
+    const Mat3 turn = rotation_from_vector(radians(6) * random_normal_vector(random_));
+    const Rigid placed = motion_about(bones.center(), turn, 0.02 * field * random_normal_vector(random_) - bones.center());
+    for (const Subject& subject : subjects_) {
+      TrajectoryOptions motion = recipe.motion;
+      if (&subject != &subjects_.back()) motion.frames_away = 0;
+      paths_.emplace_back(placed * Eigen::Translation3d(subject.offset), subject.shape, cameras_, motion, random_);
+    }
+  }
+
+  void check_files() const {
+    std::vector<Path> outputs{folder_ / "case.json", folder_ / "truth.csv"};
+    std::vector<Path> inputs;
+    for (const Subject& subject : subjects_) {
+      std::ranges::copy(recipe_.phantom.empty() ? files_behind(subject.file) : std::vector{subject.file}, std::back_inserter(recipe_.phantom.empty() ? inputs : outputs));
+    }
+    for (std::size_t view = 0; view < cameras_.size(); ++view) {
+      for (int frame = 0; frame < recipe_.motion.frames; ++frame) outputs.push_back(folder_ / image_name(view, frame));
+      if (const Path beyond = folder_ / image_name(view, recipe_.motion.frames); recipe_.motion.frames > 1 && exists(beyond)) {
+        refuse(beyond, "this frame of an earlier, longer sequence would join the new one; use another folder");
+      }
+    }
+    check_outputs(outputs, inputs);
+  }
+
+  bool write_images(Device& device, const std::function<bool(int)>& go_on) {
+    std::vector<Object> objects;
+    for (const Subject& subject : subjects_) objects.push_back(subject.exposed);
+    const XraySimulator simulator(device, objects);
+    AtomicFile truth(folder_ / "truth.csv");
+    truth.write(pose_table_header());
+    std::array<std::future<void>, 8> writing;
+    for (int frame = 0; frame < recipe_.motion.frames; ++frame) {
+      if (!go_on(frame)) return false;
+      std::vector<std::optional<Rigid>> poses;
+      for (std::size_t i = 0; i < paths_.size(); ++i) {
+        poses.emplace_back(paths_[i].pose(frame));
+        truth.write(format_pose_row({frame, objects[i].name, Verdict::trusted, poses.back(), 1}));
+      }
+      for (std::size_t view = 0; view < cameras_.size(); ++view) {
+        std::future<void>& slot = writing[(frame * cameras_.size() + view) % writing.size()];
+        if (slot.valid()) slot.get();
+        slot = std::async(std::launch::async, [file = folder_ / image_name(view, frame), image = simulator.expose(cameras_[view], poses, recipe_.exposure, random_)] {
+          write_file(file, encode_png(image, 1));
+        });
+      }
+    }
+    for (std::future<void>& slot : writing) {
+      if (slot.valid()) slot.get();
+    }
+    truth.commit();
+    return true;
+  }
+
+  void write_case() {
+    Json document{{"rayfit_case", kCaseVersion}, {"objects", Json::array()}, {"views", Json::array()}};
+    for (std::size_t i = 0; i < subjects_.size(); ++i) {
+      const Subject& subject = subjects_[i];
+      if (!recipe_.phantom.empty()) write_volume(subject.file, *subject.scanned);
+      Json& object = document["objects"].emplace_back(Json{{"name", subject.exposed.name}, {"volume", std::filesystem::proximate(subject.file, folder_).string()}});
+      if (recipe_.start_mm > 0) object["initial"]["world_from_volume"] = json_rows(perturbed_pose(paths_[i].pose(0), subject.shape, recipe_.start_mm, random_).matrix());
+      object["truth"]["world_from_volume"] = json_rows(paths_[i].pose(0).matrix());
+    }
+    for (std::size_t view = 0; view < cameras_.size(); ++view) {
+      const bool is_sequence = recipe_.motion.frames > 1;
+      document["views"].push_back({{is_sequence ? "frames" : "image", (is_sequence ? image_name(view, 0).parent_path() : image_name(view, 0)).string()},
+                                   {"projection", json_rows(cameras_[view].projection())},
+                                   {"pixel_spacing_mm", {pixel_mm_, pixel_mm_}},
+                                   {"intensity", "transmission"},
+                                   {"log", true}});
+    }
+    write_file(folder_ / "case.json", format_json(document));
+  }
+
+ private:
+  [[nodiscard]] Path image_name(std::size_t view, int frame) const {
+    return recipe_.motion.frames > 1 ? fmt::format("view{}/frame{:04}.png", view, frame) : fmt::format("view{}.png", view);
+  }
+
+  const SimulationRecipe& recipe_;
+  Path folder_;
+  std::vector<Subject> subjects_;
+  Random random_;
+  double pixel_mm_ = 0;
+  std::vector<Camera> cameras_;
+  std::vector<Trajectory> paths_;
+};
+
+}  // namespace
+
+std::vector<std::string> phantom_names() {
+  std::vector<std::string> names = names_of<PhantomKind>();
+  names.emplace_back("knee");
+  return names;
+}
+
+bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder, const std::function<bool(int)>& go_on) {
+  Simulation simulation(recipe, folder);
+  simulation.check_files();
+  if (!simulation.write_images(device, go_on)) return false;
+  simulation.write_case();
+  return true;
+}
+
+}  // namespace rayfit

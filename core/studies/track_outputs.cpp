@@ -1,0 +1,158 @@
+#include "core/studies/track_outputs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "core/io/formats/autoscoper.h"
+#include "core/io/formats/pose_table.h"
+#include "core/io/results/exports.h"
+#include "core/io/results/plot.h"
+#include "core/io/table.h"
+
+namespace rayfit {
+namespace {
+
+Joint parse_joint(const JsonValue& entry, const std::vector<std::string>& names) {
+  entry.allow_keys({"name", "parent", "child", "parent_volume_from_anatomy", "child_volume_from_anatomy", "order"});
+  return {entry["name"].text(),
+          entry["parent"].one_of(names),
+          entry["child"].one_of(names),
+          entry["parent_volume_from_anatomy"].rigid(),
+          entry["child_volume_from_anatomy"].rigid(),
+          entry.find("order") ? entry["order"].choice<AxisOrder>() : AxisOrder::xyz};
+}
+
+/// poses.csv, and poses.tra if every volume has a frame in Autoscoper.
+class PoseFiles {
+ public:
+  PoseFiles(const Path& stem, const LoadedCase& loaded) : loaded_(loaded), table_(Path(stem) += ".csv") {
+    table_.write(pose_table_header());
+    if (std::ranges::all_of(loaded.objects, [](const ObjectDetails& object) { return object.source.autoscoper_from_volume.has_value(); })) {
+      tra_.emplace(Path(stem) += ".tra");
+    }
+  }
+
+  void add(int index, const TrackFrame& frame) {
+    TraPoses poses;
+    for (const TrackPoint& point : frame) {
+      table_.write(format_pose_row({index, loaded_.scene.objects[poses.size()].name, point.verdict, point.seen(), point.score, point.uncertainty_mm, point.uncertainty_degrees}));
+      poses.push_back(point.seen());
+    }
+    if (tra_) tra_->write(format_tra_line(to_autoscoper(loaded_, poses)));
+  }
+
+  void commit() {
+    table_.commit();
+    if (tra_) tra_->commit();
+  }
+
+ private:
+  const LoadedCase& loaded_;
+  AtomicFile table_;
+  std::optional<AtomicFile> tra_;
+};
+
+/// Only trusted neighbours count, and only within the stretch in which the object stays in sight.
+TrackFrame smoothed(const std::deque<TrackFrame>& window, int middle, double sigma, const Scene& scene) {
+  TrackFrame frame = window[middle];
+  for (std::size_t i = 0; i < frame.size(); ++i) {
+    if (!frame[i].seen()) continue;
+    std::vector<TimedPose> poses{{0, *frame[i].pose}};
+    for (const int direction : {-1, 1}) {
+      for (int k = middle + direction; k >= 0 && k < std::ssize(window) && window[k][i].seen(); k += direction) {
+        if (window[k][i].verdict == Verdict::trusted) poses.push_back({static_cast<double>(k - middle), *window[k][i].pose});
+      }
+    }
+    frame[i].pose = smooth_pose(poses, sigma, scene.objects[i].volume->centre());
+  }
+  return frame;
+}
+
+/// Two plots, of a shift and a turn over the frames. It keeps a bounded number of points.
+class MotionPlot {
+ public:
+  MotionPlot(const std::string& name, const char* turn_label, int frames)
+      : stride_(1 + frames / 2000), plots_{{"Frame", name + " (mm)", {{"x"}, {"y"}, {"z"}}}, {"Frame", name + " (degrees)", {}}} {
+    for (const char axis : std::string_view(turn_label)) plots_[1].curves.push_back({fmt::format("about {}", axis)});
+  }
+  void add(int frame, const std::optional<Vec6>& values) {
+    if (frame % stride_ != 0) return;
+    for (int k = 0; k < 6; ++k) plots_[k / 3].curves[k % 3].points.push_back({static_cast<double>(frame), values ? (*values)[k] : std::nan("")});
+  }
+  [[nodiscard]] const std::vector<Plot>& plots() const { return plots_; }
+
+ private:
+  int stride_;
+  std::vector<Plot> plots_;
+};
+
+std::optional<Vec6> joint_values(const Joint& joint, const TrackFrame& frame) {
+  if (!frame[joint.parent].seen() || !frame[joint.child].seen()) return std::nullopt;
+  const Rigid parent_from_child = (*frame[joint.parent].pose * joint.parent_volume_from_anatomy).inverse() * *frame[joint.child].pose * joint.child_volume_from_anatomy;
+  Vec6 values;
+  values << parent_from_child.translation(), cardan_angles(parent_from_child.linear(), joint.order);
+  return values;
+}
+
+}  // namespace
+
+TrackOutputs::TrackOutputs(const Case& input, Path folder, double smoothing_frames) : folder_(std::move(folder)), smoothing_frames_(smoothing_frames) {
+  if (const std::optional<JsonValue> joints = input.root().find("joints")) {
+    naming(input.file(), [&] {
+      for (const JsonValue& entry : joints->items()) joints_.push_back(parse_joint(entry, input.object_names()));
+    });
+  }
+}
+
+std::vector<Path> TrackOutputs::files() const {
+  std::vector<Path> all{Tracker::checkpoint_file(folder_)};
+  for (const char* name : {"poses.csv", "poses.tra", "plot.svg", "joints.csv", "poses-smoothed.csv", "poses-smoothed.tra"}) all.push_back(folder_ / name);
+  return all;
+}
+
+void TrackOutputs::write(const Tracker& tracker, const LoadedCase& loaded) const {
+  const Scene& scene = loaded.scene;
+  PoseFiles raw(folder_ / "poses", loaded);
+  std::optional<PoseFiles> smooth;
+  if (smoothing_frames_ > 0) smooth.emplace(folder_ / "poses-smoothed", loaded);
+  AtomicFile joint_table(folder_ / "joints.csv");
+  joint_table.write("frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints\n");
+  std::vector<MotionPlot> plots;
+  for (const Object& object : scene.objects) plots.emplace_back(object.name, "xyz", tracker.frames());
+  for (const Joint& joint : joints_) plots.emplace_back(joint.name, name_of(joint.order).c_str(), tracker.frames());
+
+  const int reach = static_cast<int>(std::ceil(3 * smoothing_frames_));
+  std::deque<TrackFrame> window;
+  for (int k = -reach - 1; k < reach; ++k) window.push_back(tracker.frame(k));
+  std::vector<std::optional<Rigid>> first_poses(scene.objects.size());
+  for (int index = 0; index < tracker.frames(); ++index) {
+    window.pop_front();
+    window.push_back(tracker.frame(index + reach));
+    raw.add(index, window[reach]);
+    const TrackFrame frame = smooth ? smoothed(window, reach, smoothing_frames_, scene) : window[reach];
+    if (smooth) smooth->add(index, frame);
+    for (std::size_t i = 0; i < frame.size(); ++i) {
+      if (!first_poses[i]) first_poses[i] = frame[i].seen();
+      std::optional<Vec6> step;
+      if (frame[i].seen()) step = step_between(*first_poses[i], *frame[i].pose, scene.objects[i].volume->centre());
+      if (step) step->tail<3>() *= degrees(1);
+      plots[i].add(index, step);
+    }
+    for (std::size_t i = 0; i < joints_.size(); ++i) {
+      const Joint& joint = joints_[i];
+      const std::optional<Vec6> values = joint_values(joint, frame);
+      plots[frame.size() + i].add(index, values);
+      joint_table.write(fmt::format("{},{},{},{},{},1\n", index, csv_text(joint.name), name_of(std::max(frame[joint.parent].verdict, frame[joint.child].verdict)),
+                                    values ? fmt::format("{:.4f}", fmt::join(values->data(), values->data() + 6, ",")) : ",,,,,", name_of(joint.order)));
+    }
+  }
+  raw.commit();
+  if (smooth) smooth->commit();
+  if (!joints_.empty()) joint_table.commit();
+  std::vector<Plot> all;
+  for (const MotionPlot& plot : plots) all.insert(all.end(), plot.plots().begin(), plot.plots().end());
+  write_file(folder_ / "plot.svg", format_plots(all));
+}
+
+}  // namespace rayfit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/geometry/kinematics.h"
+#include "core/studies/tracker.h"
+
+namespace rayfit {
+
+/// One bone's pose relative to another's.
+struct Joint {
+  std::string name;
+  std::size_t parent = 0;
+  std::size_t child = 0;
+  Rigid parent_volume_from_anatomy = Rigid::Identity();
+  Rigid child_volume_from_anatomy = Rigid::Identity();
+  AxisOrder order = AxisOrder::xyz;
+};
+
+/// The files that a track leaves beside its checkpoint.
+class TrackOutputs {
+ public:
+  /// Reads the case's `joints`. With `smoothing_frames` above 0, smoothed poses are written too, and joints use them.
+  TrackOutputs(const Case& input, Path folder, double smoothing_frames);
+
+  [[nodiscard]] std::vector<Path> files() const;
+  /// Writes them frame by frame, from the checkpoint.
+  void write(const Tracker& tracker, const LoadedCase& loaded) const;
+
+ private:
+  Path folder_;
+  double smoothing_frames_;
+  std::vector<Joint> joints_;
+};
+
+}  // namespace rayfit

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/backend/device.h"
+
+namespace rayfit {
+
+/// Bytes that have crossed the bus.
+struct Traffic {
+  std::size_t to_device = 0;
+  std::size_t to_host = 0;
+};
+
+/// A stretch of work on one stream, timed by CUDA events.
+struct StreamSpan {
+  int stream = 0;
+  std::string name;
+  double begin_microseconds = 0;
+  double end_microseconds = 0;
+};
+
+class CudaDevice : public Device {
+ public:
+  [[nodiscard]] virtual Traffic traffic() const = 0;
+  /// Times all work from now until `end_timeline`, which waits for it. The events slow the work a little.
+  virtual void begin_timeline() = 0;
+  virtual std::vector<StreamSpan> end_timeline() = 0;
+};
+
+/// Throws InputError, with the reason, if that GPU cannot be used. One stream serves only to measure what two gain.
+std::unique_ptr<CudaDevice> make_cuda_device(int ordinal, int streams = 2);
+
+/// Throws InputError, with the reason, if there is no GPU or no driver for one.
+int count_cuda_devices();
+
+}  // namespace rayfit

@@ -1,0 +1,88 @@
+#include <cuda_fp16.h>
+
+#include "cuda/kernels.h"
+
+namespace rayfit::cuda {
+namespace {
+
+constexpr int kTile = 32;
+constexpr int kTileRows = 8;
+
+__device__ void store(cudaSurfaceObject_t planes, int column, int row, int plane, float value) {
+  surf2DLayeredwrite(__half_as_ushort(__float2half_rn(value)), planes, column * static_cast<int>(sizeof(__half)), row, plane);
+}
+
+__device__ float fetch(const VolumeView& volume, int x, int y, int z) {
+  return tex2DLayered<float>(volume.textures[2], x + 0.5F, y + 0.5F, z);
+}
+
+__global__ void convert_kernel(VolumeUpload upload, int first_row, int rows, VolumeView volume) {
+  const int x = blockIdx.y * kTile + threadIdx.x;
+  const int row = blockIdx.x * kTileRows + threadIdx.y;
+  if (x >= upload.size[0] || row >= rows) return;
+  const int y = (first_row + row) % upload.size[1];
+  const int z = (first_row + row) / upload.size[1];
+  const bool kept = upload.keep == nullptr ||
+                    upload.keep[voxel_index(upload.keep_size, (x + upload.begin[0]) / upload.cell[0], (y + upload.begin[1]) / upload.cell[1],
+                                            (z + upload.begin[2]) / upload.cell[2])] != 0;
+  const float weight = kept ? fade_weight(upload, 0, x) * fade_weight(upload, 1, y) * fade_weight(upload, 2, z) : 0.0F;
+  store(volume.surfaces[2], x, y, z, upload.tissue(upload.voxels[row * upload.size[0] + x]) * weight / volume.unit);
+}
+
+__global__ void shrink_kernel(VolumeView larger, VolumeView volume) {
+  const int x = blockIdx.x * kTile + threadIdx.x;
+  const int y = blockIdx.y * kTileRows + threadIdx.y;
+  const int z = blockIdx.z;
+  if (x >= volume.size[0] || y >= volume.size[1]) return;
+  const Tent across(x, static_cast<float>(larger.size[0]) / volume.size[0]);
+  const Tent down(y, static_cast<float>(larger.size[1]) / volume.size[1]);
+  const Tent deep(z, static_cast<float>(larger.size[2]) / volume.size[2]);
+  float sum = 0;
+  for (int k = max(0, deep.begin); k < min(larger.size[2], deep.end); ++k) {
+    for (int j = down.begin; j < down.end; ++j) {
+      const float weight = deep.weight(k) * down.weight(j);
+      for (int i = across.begin; i < across.end; ++i) sum += weight * across.weight(i) * fetch(larger, i, j, k);
+    }
+  }
+  store(volume.surfaces[2], x, y, z, sum);
+}
+
+/// Goes through shared memory, so that both copies are written along their rows.
+__global__ void transpose_kernel(VolumeView volume) {
+  __shared__ float tile[kTile][kTile + 1];
+  const int left = blockIdx.x * kTile;
+  const int top = blockIdx.y * kTile;
+  const int z = blockIdx.z;
+  for (int j = threadIdx.y; j < kTile; j += kTileRows) {
+    const int x = left + threadIdx.x;
+    tile[j][threadIdx.x] = fetch(volume, x, top + j, z);
+    if (x < volume.size[0] && top + j < volume.size[1]) store(volume.surfaces[1], x, z, top + j, tile[j][threadIdx.x]);
+  }
+  __syncthreads();
+  for (int i = threadIdx.y; i < kTile; i += kTileRows) {
+    const int y = top + threadIdx.x;
+    if (left + i < volume.size[0] && y < volume.size[1]) store(volume.surfaces[0], y, z, left + i, tile[threadIdx.x][i]);
+  }
+}
+
+}  // namespace
+
+void launch_convert(cudaStream_t stream, const VolumeUpload& upload, int first_row, int rows, const VolumeView& volume) {
+  const dim3 grid(blocks_for(rows, kTileRows), blocks_for(upload.size[0], kTile));
+  convert_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(upload, first_row, rows, volume);
+  RAYFIT_CUDA_CHECK(cudaGetLastError());
+}
+
+void launch_shrink(cudaStream_t stream, const VolumeView& larger, const VolumeView& volume) {
+  const dim3 grid(blocks_for(volume.size[0], kTile), blocks_for(volume.size[1], kTileRows), volume.size[2]);
+  shrink_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(larger, volume);
+  RAYFIT_CUDA_CHECK(cudaGetLastError());
+}
+
+void launch_transpose(cudaStream_t stream, const VolumeView& volume) {
+  const dim3 grid(blocks_for(volume.size[0], kTile), blocks_for(volume.size[1], kTile), volume.size[2]);
+  transpose_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(volume);
+  RAYFIT_CUDA_CHECK(cudaGetLastError());
+}
+
+}  // namespace rayfit::cuda
