@@ -44,14 +44,16 @@ class BatchCommand final : public Command {
     run_batch(jobs, folder, [&]() -> Device& { return device.get(); }, {reports_, stop, on_job});
     status.clear();
     const std::vector<JobStatus> statuses = folder.summarise(all);
-    say(fmt::format("{} of {} cases trusted ({} from an earlier run) in {:.1f} s; {} pending. See {}.", trusted, done, reused, clock.seconds(),
-                    std::ranges::count(statuses, "pending", &JobStatus::status), (folder_ / "index.html").string()));
+    say(fmt::format("{} of {} cases trusted ({} from an earlier run) in {:.1f} s; {} pending. See {}.", trusted, done,
+                    reused, clock.seconds(), std::ranges::count(statuses, "pending", &JobStatus::status),
+                    (folder_ / "index.html").string()));
     return done < jobs.size() ? kInterrupted : trusted == done ? kDone : kNotTrusted;
   }
 
  private:
   static void print_line(const JobStatus& job, bool is_reused) {
-    const Json line{{"case", job.name}, {"status", job.status}, {"message", job.message}, {"reused", is_reused}, {"seconds", job.seconds}, {"objects", job.objects}};
+    const Json line{{"case", job.name},    {"status", job.status},   {"message", job.message},
+                    {"reused", is_reused}, {"seconds", job.seconds}, {"objects", job.objects}};
     fmt::print("{}\n", line.dump(-1, ' ', false, Json::error_handler_t::replace));
     std::fflush(stdout);
   }

@@ -20,18 +20,22 @@ void CaseOptions::declare_start(Options& options) {
 }
 
 Json CaseOptions::from_flags() const {
-  if (volume_.empty() || views_.empty()) throw InputError("give a case file, or --volume and at least one --view (see --help)");
+  if (volume_.empty() || views_.empty())
+    throw InputError("give a case file, or --volume and at least one --view (see --help)");
   Json document{{"rayfit_case", kCaseVersion}, {"objects", {{{"volume", volume_.string()}}}}, {"views", Json::array()}};
   for (const Path& view : views_) document["views"].push_back({{"image", view.string()}});
   return document;
 }
 
 Case CaseOptions::read() const {
-  if (!file_.empty() && (!volume_.empty() || !views_.empty())) throw InputError("give a case file or --volume and --view, not both");
+  if (!file_.empty() && (!volume_.empty() || !views_.empty()))
+    throw InputError("give a case file or --volume and --view, not both");
   Json document = file_.empty() ? from_flags() : Case::read(file_).document();
   // A flag's path starts at the working folder, and a case's at its own.
   const auto from_case = [&](const Path& path) {
-    return (file_.has_parent_path() && path.is_relative() ? std::filesystem::proximate(path, file_.parent_path()) : path).string();
+    return (file_.has_parent_path() && path.is_relative() ? std::filesystem::proximate(path, file_.parent_path())
+                                                          : path)
+        .string();
   };
   if (!plan_.empty()) document["radiotherapy"]["plan"] = from_case(plan_);
   if (!isocentre_.empty()) document["radiotherapy"]["isocentre_mm"] = isocentre_;

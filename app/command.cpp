@@ -23,7 +23,10 @@ CLI::Validator number_within(double least, double most) {
 }
 
 CLI::Option* add_path(CLI::App& command, const std::string& name, Path& value, const std::string& help) {
-  return command.add_option_function<std::string>(name, [&value](const std::string& text) { value = text; }, help)->type_name("PATH");
+  return command
+      .add_option_function<std::string>(
+          name, [&value](const std::string& text) { value = text; }, help)
+      ->type_name("PATH");
 }
 
 CLI::Option* add_paths(CLI::App& command, const std::string& name, std::vector<Path>& values, const std::string& help) {
@@ -33,15 +36,24 @@ CLI::Option* add_paths(CLI::App& command, const std::string& name, std::vector<P
 
 }  // namespace
 
-void Options::required(const std::string& name, Path& value, const std::string& help) { add_path(command_, name, value, help)->required(); }
+void Options::required(const std::string& name, Path& value, const std::string& help) {
+  add_path(command_, name, value, help)->required();
+}
 
-void Options::required(const std::string& name, std::vector<Path>& values, const std::string& help) { add_paths(command_, name, values, help)->required(); }
+void Options::required(const std::string& name, std::vector<Path>& values, const std::string& help) {
+  add_paths(command_, name, values, help)->required();
+}
 
-void Options::add(const std::string& name, Path& value, const std::string& help) { add_path(command_, name, value, help); }
+void Options::add(const std::string& name, Path& value, const std::string& help) {
+  add_path(command_, name, value, help);
+}
 
-void Options::add(const std::string& name, std::vector<Path>& values, const std::string& help) { add_paths(command_, name, values, help)->allow_extra_args(false); }
+void Options::add(const std::string& name, std::vector<Path>& values, const std::string& help) {
+  add_paths(command_, name, values, help)->allow_extra_args(false);
+}
 
-void Options::add(const std::string& name, std::string& value, const std::string& help, const std::vector<std::string>& choices) {
+void Options::add(const std::string& name, std::string& value, const std::string& help,
+                  const std::vector<std::string>& choices) {
   CLI::Option* option = command_.add_option(name, value, help)->capture_default_str();
   if (!choices.empty()) option->check(CLI::IsMember(choices));
 }
@@ -51,7 +63,10 @@ void Options::add(const std::string& name, int& value, const std::string& help, 
 }
 
 void Options::add(const std::string& name, std::optional<int>& value, const std::string& help, int least, int most) {
-  command_.add_option_function<int>(name, [&value](int given) { value = given; }, help)->check(number_within(least, most));
+  command_
+      .add_option_function<int>(
+          name, [&value](int given) { value = given; }, help)
+      ->check(number_within(least, most));
 }
 
 void Options::add(const std::string& name, double& value, const std::string& help, double least, double most) {
@@ -59,10 +74,16 @@ void Options::add(const std::string& name, double& value, const std::string& hel
 }
 
 void Options::add(const std::string& name, std::vector<double>& values, const std::string& help) {
-  command_.add_option(name, values, help)->delimiter(',')->allow_extra_args(false)->check(number_within(-1e7, 1e7))->type_name("X,Y,...");
+  command_.add_option(name, values, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(number_within(-1e7, 1e7))
+      ->type_name("X,Y,...");
 }
 
-void Options::flag(const std::string& name, bool& value, const std::string& help) { command_.add_flag(name, value, help); }
+void Options::flag(const std::string& name, bool& value, const std::string& help) {
+  command_.add_flag(name, value, help);
+}
 
 void Options::device(std::string& name) {
   name = "auto";
@@ -78,24 +99,32 @@ void Options::settings(Json& given) {
     const auto store = [&given, key](const auto& value) { given[key] = value; };
     CLI::Option* option = nullptr;
     if constexpr (std::is_enum_v<Member>) {
-      option = command_.add_option_function<std::string>("--" + name, store, help)->check(CLI::IsMember(names_of<Member>()))->default_str(name_of(member));
+      option = command_.add_option_function<std::string>("--" + name, store, help)
+                   ->check(CLI::IsMember(names_of<Member>()))
+                   ->default_str(name_of(member));
     } else if constexpr (std::is_same_v<Member, bool>) {
-      option = command_.add_flag_function(fmt::format("--{0},!--no-{0}", name), [store](std::int64_t count) { store(count > 0); }, help);
+      option = command_.add_flag_function(
+          fmt::format("--{0},!--no-{0}", name), [store](std::int64_t count) { store(count > 0); }, help);
     } else if constexpr (std::is_integral_v<Member>) {
-      option = command_.add_option_function<int>("--" + name, store, help)->check(number_within(0, std::numeric_limits<int>::max()));
+      option = command_.add_option_function<int>("--" + name, store, help)
+                   ->check(number_within(0, std::numeric_limits<int>::max()));
     } else {
       option = command_.add_option_function<double>("--" + name, store, help)->check(number_within(1e-6, 1e9));
     }
-    if constexpr (std::is_same_v<Member, double> || std::is_same_v<Member, int>) option->default_str(fmt::format("{}", member));
+    if constexpr (std::is_same_v<Member, double> || std::is_same_v<Member, int>)
+      option->default_str(fmt::format("{}", member));
     option->group("Settings (these win over the case's)");
   });
 }
 
-ExitStatus run_command_line(int count, const char* const* arguments, std::vector<CommandEntry> commands, const std::stop_token& stop) {
-  CLI::App program("rayfit finds the rigid pose of a CT from X-rays. It is research software, not a medical device.", "rayfit");
+ExitStatus run_command_line(int count, const char* const* arguments, std::vector<CommandEntry> commands,
+                            const std::stop_token& stop) {
+  CLI::App program("rayfit finds the rigid pose of a CT from X-rays. It is research software, not a medical device.",
+                   "rayfit");
   program.set_version_flag("--version", fmt::format("rayfit {}", kVersion));
   program.require_subcommand(0, 1);
-  program.footer("Exit status: 0 done and trusted, 3 written but not trusted, 2 bad input, 130 interrupted, 1 other fault.");
+  program.footer(
+      "Exit status: 0 done and trusted, 3 written but not trusted, 2 bad input, 130 interrupted, 1 other fault.");
   for (CommandEntry& entry : commands) {
     Options options(*program.add_subcommand(entry.name, entry.summary));
     entry.command->declare(options);
@@ -114,13 +143,20 @@ ExitStatus run_command_line(int count, const char* const* arguments, std::vector
   return kBadInput;
 }
 
-StartingDevice::StartingDevice(const std::string& name) : is_automatic_(name == "auto"), starting_(std::async(std::launch::async, open_device, name)) {}
+void check_device(const std::string& name) {
+  if (name != "auto") open_device(name);
+}
+
+StartingDevice::StartingDevice(const std::string& name)
+    : is_automatic_(name == "auto"), starting_(std::async(std::launch::async, open_device, name)) {}
 
 Device& StartingDevice::get() {
   if (!device_) {
     OpenedDevice opened = starting_.get();
     device_ = std::move(opened.device);
-    if (is_automatic_) say(fmt::format("Using {}{}", device_->description(), opened.why_not_gpu.empty() ? "." : fmt::format(" ({}).", opened.why_not_gpu)));
+    if (is_automatic_)
+      say(fmt::format("Using {}{}", device_->description(),
+                      opened.why_not_gpu.empty() ? "." : fmt::format(" ({}).", opened.why_not_gpu)));
   }
   return *device_;
 }

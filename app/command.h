@@ -28,7 +28,8 @@ class Options {
   void required(const std::string& name, std::vector<Path>& values, const std::string& help);
   void add(const std::string& name, Path& value, const std::string& help);
   void add(const std::string& name, std::vector<Path>& values, const std::string& help);
-  void add(const std::string& name, std::string& value, const std::string& help, const std::vector<std::string>& choices = {});
+  void add(const std::string& name, std::string& value, const std::string& help,
+           const std::vector<std::string>& choices = {});
   void add(const std::string& name, int& value, const std::string& help, int least, int most);
   void add(const std::string& name, std::optional<int>& value, const std::string& help, int least, int most);
   void add(const std::string& name, double& value, const std::string& help, double least, double most);
@@ -63,7 +64,11 @@ struct CommandEntry {
 };
 
 /// Parses the arguments and runs the command that they name. Usage errors are printed and become `kBadInput`.
-ExitStatus run_command_line(int count, const char* const* arguments, std::vector<CommandEntry> commands, const std::stop_token& stop);
+ExitStatus run_command_line(int count, const char* const* arguments, std::vector<CommandEntry> commands,
+                            const std::stop_token& stop);
+
+/// For a command that needs no device: one that is demanded must still be usable.
+void check_device(const std::string& name);
 
 /// Starts a device while the caller reads files: CUDA takes as long to start as a CT does to load.
 class StartingDevice {

@@ -7,5 +7,13 @@ namespace rayfit::app {
 std::unique_ptr<Command> make_register_command();
 std::unique_ptr<Command> make_drr_command();
 std::unique_ptr<Command> make_info_command();
+std::unique_ptr<Command> make_batch_command();
+std::unique_ptr<Command> make_track_command();
+std::unique_ptr<Command> make_evaluate_command();
+std::unique_ptr<Command> make_simulate_command();
+std::unique_ptr<Command> make_import_command();
+std::unique_ptr<Command> make_bench_command();
+std::unique_ptr<Command> make_demo_command();
+std::unique_ptr<Command> make_doctor_command();
 
 }  // namespace rayfit::app

@@ -21,7 +21,8 @@ class DrrCommand final : public Command {
   void declare(Options& options) override {
     source_.declare_start(options);
     options.required("-o,--output", folder_, "The folder for view0.mha, view1.mha, ...");
-    options.add("--format", format_, "mha and tif hold mm as floats; png is scaled to fill 16 bits", {"mha", "tif", "png"});
+    options.add("--format", format_, "mha and tif hold mm as floats; png is scaled to fill 16 bits",
+                {"mha", "tif", "png"});
     options.add("--tissue", tissue_, "What the DRR shows of a CT", names_of<Tissue>());
     options.device(device_);
   }
@@ -54,7 +55,8 @@ class DrrCommand final : public Command {
       renderer.begin(scene.views[i].camera, poses, pictures[slot]);
       device.get().finish();
       if (std::ranges::all_of(pictures[slot].pixels, [](float value) { return value == 0; })) {
-        warn({fmt::format("The DRR of '{}' is blank: the volume is empty, off the detector or behind the source.", scene.views[i].name)});
+        warn({fmt::format("The DRR of '{}' is blank: the volume is empty, off the detector or behind the source.",
+                          scene.views[i].name)});
       }
       writing[slot] = std::async(std::launch::async, write_drr, files[i], std::cref(pictures[slot]));
       status.show_count(i + 1, files.size(), 0, "views");

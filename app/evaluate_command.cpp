@@ -38,8 +38,8 @@ class EvaluateCommand final : public Command {
     std::size_t done = 0;
     const std::size_t total = study_.distances_mm.size() * study_.starts;
     Engine engine(device.get());
-    const std::vector<Trial> trials =
-        study_capture_range(engine, loaded.scene, truths, input.settings(), study_, stop, [&] { status.show_count(++done, total, 0, "starts"); });
+    const std::vector<Trial> trials = study_capture_range(engine, loaded.scene, truths, input.settings(), study_, stop,
+                                                          [&] { status.show_count(++done, total, 0, "starts"); });
     status.clear();
     const std::vector<CaptureRow> rows = summarise_trials(trials);
     write_file(files[0], format_trials(trials));
@@ -47,8 +47,8 @@ class EvaluateCommand final : public Command {
     write_file(files[2], format_capture_plot(trials));
     fmt::print("start mm  trials   right  trusted right  trusted wrong  median mm  coverage  median s\n");
     for (const CaptureRow& row : rows) {
-      fmt::print("{:8g}{:8}{:8}{:15}{:15}{:11.3f}{:10.2f}{:10.3f}\n", row.start_mm, row.trials, row.right, row.trusted_right, row.trusted_wrong,
-                 row.median_error_mm, row.coverage, row.median_seconds);
+      fmt::print("{:8g}{:8}{:8}{:15}{:15}{:11.3f}{:10.2f}{:10.3f}\n", row.start_mm, row.trials, row.right,
+                 row.trusted_right, row.trusted_wrong, row.median_error_mm, row.coverage, row.median_seconds);
     }
     return done < total ? kInterrupted : kDone;
   }
@@ -59,8 +59,11 @@ class EvaluateCommand final : public Command {
     std::vector<Rigid> truths;
     for (const ObjectDetails& object : loaded.objects) {
       const std::string& name = loaded.scene.objects[truths.size()].name;
-      if (truth_.empty() && !object.truth) refuse(input.file(), "object '{}' has no known pose; give it a \"truth\", or pass --truth", name);
-      truths.push_back(truth_.empty() ? *object.truth : read_pose(JsonValue(from_flag), "", name, static_cast<int>(truths.size()), object.source));
+      if (truth_.empty() && !object.truth)
+        refuse(input.file(), "object '{}' has no known pose; give it a \"truth\", or pass --truth", name);
+      truths.push_back(truth_.empty()
+                           ? *object.truth
+                           : read_pose(JsonValue(from_flag), "", name, static_cast<int>(truths.size()), object.source));
     }
     return truths;
   }

@@ -11,16 +11,18 @@ void print_case(const LoadedCase& loaded) {
     const Object& object = loaded.scene.objects[i];
     const Volume& volume = *object.volume;
     const Vec3 spacing = volume.spacing();
-    fmt::print("Object {}: {} voxels of {:.4g} x {:.4g} x {:.4g} mm, units {}\n  start: {}\n", printable(object.name), fmt::join(volume.size, " x "),
-               spacing.x(), spacing.y(), spacing.z(), name_of(volume.units), object.start ? "from " + loaded.objects[i].start_origin : "none");
+    fmt::print("Object {}: {} voxels of {:.4g} x {:.4g} x {:.4g} mm, units {}\n  start: {}\n", printable(object.name),
+               fmt::join(volume.size, " x "), spacing.x(), spacing.y(), spacing.z(), name_of(volume.units),
+               object.start ? "from " + loaded.objects[i].start_origin : "none");
   }
   for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
     const View& view = loaded.scene.views[i];
     const Vec3& source = view.camera.source();
-    fmt::print("View {}: {} x {} pixels, source at ({:.1f}, {:.1f}, {:.1f})\n", printable(view.name), view.camera.width(), view.camera.height(),
-               source.x(), source.y(), source.z());
+    fmt::print("View {}: {} x {} pixels, source at ({:.1f}, {:.1f}, {:.1f})\n", printable(view.name),
+               view.camera.width(), view.camera.height(), source.x(), source.y(), source.z());
     if (view.image) {
-      fmt::print("  intensity: {}{}, log {}\n", name_of(view.intensity.polarity), view.polarity_is_guess ? " (a guess, which the fit will check)" : "", view.intensity.log);
+      fmt::print("  intensity: {}{}, log {}\n", name_of(view.intensity.polarity),
+                 view.polarity_is_guess ? " (a guess, which the fit will check)" : "", view.intensity.log);
     }
     for (const std::string& origin : loaded.calibrations[i].origins) fmt::print("  camera: {}\n", printable(origin));
   }
@@ -35,12 +37,12 @@ class InfoCommand final : public Command {
   }
 
   ExitStatus run(const std::stop_token& /*stop*/) override {
-    std::optional<StartingDevice> device;
-    if (device_ != "auto") device.emplace(device_);  // nothing here needs one, but a demand for one is checked
+    check_device(device_);
     const Case input = source_.read();
-    const bool is_sequence = std::ranges::any_of(input.document()["views"], [](const Json& view) { return view.contains("frames") && !view.contains("frame"); });
+    const bool is_sequence = std::ranges::any_of(
+        input.document()["views"], [](const Json& view) { return view.contains("frames") && !view.contains("frame"); });
     const LoadedCase loaded = load_case(input, is_sequence ? std::optional(0) : std::nullopt);
-    if (device) device->get();
+
     warn(loaded.warnings);
     if (as_json_) {
       fmt::print("{}", format_json(info_json(loaded)));

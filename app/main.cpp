@@ -33,6 +33,15 @@ std::vector<CommandEntry> all_commands() {
   commands.push_back({"register", "Find the poses of a case's objects", make_register_command()});
   commands.push_back({"drr", "Draw a case's objects at their initial poses", make_drr_command()});
   commands.push_back({"info", "Read a case and show how it was understood", make_info_command()});
+  commands.push_back({"batch", "Register many cases, and carry on after any stop", make_batch_command()});
+  commands.push_back({"track", "Follow objects through a sequence of frames", make_track_command()});
+  commands.push_back({"evaluate", "Measure the capture range on a case with a known pose", make_evaluate_command()});
+  commands.push_back({"simulate", "Make X-rays with a known pose, and their case", make_simulate_command()});
+  commands.push_back({"import", "Write a case file for an Autoscoper trial or DICOM files", make_import_command()});
+  commands.push_back({"demo", "Register the sample", make_demo_command()});
+  commands.push_back(
+      {"doctor", "Report the build and the GPUs, and check them against the CPU", make_doctor_command()});
+  commands.push_back({"bench", "Measure this machine's speed", make_bench_command()});
   return commands;
 }
 

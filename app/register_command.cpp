@@ -3,6 +3,7 @@
 #include "app/terminal.h"
 #include "core/io/output.h"
 #include "core/io/results/exports.h"
+#include "core/io/sample.h"
 #include "core/registration/engine.h"
 
 namespace rayfit::app {
@@ -14,27 +15,35 @@ void print_summary(const Result& result) {
     fmt::print("{}", describe(object));
     if (const std::optional<int> freedom = couch_freedom(result, i)) {
       const CouchCorrection couch = couch_correction(*result.loaded.plan, object.world_from_volume);
-      fmt::print("  couch, IEC 61217, {} axes: lateral {:.1f}, longitudinal {:.1f}, vertical {:.1f} mm; yaw {:.1f}, pitch {:.1f}, roll {:.1f} degrees\n",
-                 *freedom, couch.shift_mm.x(), couch.shift_mm.y(), couch.shift_mm.z(), couch.yaw_degrees, couch.pitch_degrees, couch.roll_degrees);
+      fmt::print(
+          "  couch, IEC 61217, {} axes: lateral {:.1f}, longitudinal {:.1f}, vertical {:.1f} mm; yaw {:.1f}, pitch "
+          "{:.1f}, roll {:.1f} degrees\n",
+          *freedom, couch.shift_mm.x(), couch.shift_mm.y(), couch.shift_mm.z(), couch.yaw_degrees, couch.pitch_degrees,
+          couch.roll_degrees);
     }
     if (const std::optional<Rigid>& truth = result.loaded.objects[i].truth) {
       const Shape shape = survey_volume(*result.loaded.scene.objects[i].volume, false).shape;
-      fmt::print("  error against the case's true pose: {:.3f} mm (mTRE), {:.3f} degrees\n", mean_distance(*truth, object.world_from_volume, shape.points),
+      fmt::print("  error against the case's true pose: {:.3f} mm (mTRE), {:.3f} degrees\n",
+                 mean_distance(*truth, object.world_from_volume, shape.points),
                  degrees_between(*truth, object.world_from_volume));
     }
   }
-  fmt::print("Loaded in {:.2f} s and registered in {:.3f} s on {}.\n", result.load_seconds, result.outcome.seconds, result.hardware);
+  fmt::print("Loaded in {:.2f} s and registered in {:.3f} s on {}.\n", result.load_seconds, result.outcome.seconds,
+             result.hardware);
 }
 
 class RegisterCommand final : public Command {
  public:
+  explicit RegisterCommand(bool is_demo) : is_demo_(is_demo) {}
+
   void declare(Options& options) override {
-    source_.declare_start(options);
+    if (!is_demo_) source_.declare_start(options);
     options.add("-o,--output", exports_.result, "The result file (JSON)");
     options.add("--overlay", exports_.overlay_folder, "A folder for each X-ray with the DRR's edges, before and after");
     options.add("--report", exports_.report, "One printable HTML page");
     options.add("--export", exports_.poses, "The poses as .tfm, .tra or .csv; repeat for more");
-    options.add("--metric-images", exports_.metric_folder, "A folder for the X-ray and the DRR that the metric compared last");
+    options.add("--metric-images", exports_.metric_folder,
+                "A folder for the X-ray and the DRR that the metric compared last");
     options.device(device_);
     options.settings(settings_);
   }
@@ -42,7 +51,7 @@ class RegisterCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     const Stopwatch clock;
     StartingDevice starting(device_);
-    const Case input = source_.read().with_settings(settings_);
+    const Case input = (is_demo_ ? Case::read(sample_case()) : source_.read()).with_settings(settings_);
     naming(input.file(), [&] { check_outputs(exports_.files(input), input.input_files()); });
     const LoadedCase loaded = load_case(input);
     exports_.check(loaded);
@@ -53,10 +62,13 @@ class RegisterCommand final : public Command {
 
     StatusLine status;
     const auto show = [&](const Step& step) {
-      status.show(fmt::format("{}: {}, level {}, score {:.3f}, {:.2f} s", loaded.scene.objects[step.object].name, step.stage, step.level + 1, step.score, step.seconds));
+      status.show(fmt::format("{}: {}, level {}, score {:.3f}, {:.2f} s", loaded.scene.objects[step.object].name,
+                              step.stage, step.level + 1, step.score, step.seconds));
     };
     Engine engine(device);
-    const Outcome outcome = naming(input.file(), [&] { return engine.run(loaded.scene, input.settings(), {stop, show}); });
+    const Outcome outcome = naming(input.file(), [&] {
+      return engine.run(loaded.scene, input.settings(), {stop, show});
+    });
     status.clear();
     warn(outcome.notes);
 
@@ -67,6 +79,7 @@ class RegisterCommand final : public Command {
   }
 
  private:
+  bool is_demo_;
   CaseOptions source_;
   Exports exports_;
   std::string device_;
@@ -75,6 +88,7 @@ class RegisterCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_register_command() { return std::make_unique<RegisterCommand>(); }
+std::unique_ptr<Command> make_register_command() { return std::make_unique<RegisterCommand>(false); }
+std::unique_ptr<Command> make_demo_command() { return std::make_unique<RegisterCommand>(true); }
 
 }  // namespace rayfit::app

@@ -11,7 +11,8 @@ class SimulateCommand final : public Command {
   void declare(Options& options) override {
     options.required("-o,--output", folder_, "The folder for the X-rays and case.json");
     options.add("--volume", recipe_.volumes, "A volume to take X-rays of; repeat for more");
-    options.add("--phantom", recipe_.phantom, "In place of a volume: made-up anatomy; the knee is two bones", phantom_names());
+    options.add("--phantom", recipe_.phantom, "In place of a volume: made-up anatomy; the knee is two bones",
+                phantom_names());
     options.add("--angles", recipe_.angles_degrees, "The C-arm's primary angle for each view (default -20,60)");
     options.add("--size", recipe_.pixels, "Pixels across an image", 32, 8192);
     options.add("--field-mm", recipe_.field_mm, "The field's width at the isocentre; 0 fits it to the bones", 0, 1000);
@@ -23,7 +24,8 @@ class SimulateCommand final : public Command {
     options.add("--frames", recipe_.motion.frames, "Above 1, a sequence for `rayfit track`", 1, limits::kFrames);
     options.add("--step-mm", recipe_.motion.step_mm, "The most that a bone moves from frame to frame", 0.01, 100);
     options.add("--step-degrees", recipe_.motion.step_degrees, "The most that it turns", 0, 20);
-    options.add("--frames-away", recipe_.motion.frames_away, "For how many frames the last bone leaves the field", 0, limits::kFrames);
+    options.add("--frames-away", recipe_.motion.frames_away, "For how many frames the last bone leaves the field", 0,
+                limits::kFrames);
     options.add("--seed", recipe_.seed, "For the poses, the noise and a phantom's shape", 0, 1'000'000'000);
     options.device(device_);
   }

@@ -9,7 +9,8 @@
 namespace rayfit::app {
 
 std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return (c >= 0 && c < ' ') || c == '\x7F'; }, '?');
+  std::ranges::replace_if(
+      text, [](char c) { return (c >= 0 && c < ' ') || c == '\x7F'; }, '?');
   return text;
 }
 
@@ -31,9 +32,11 @@ void StatusLine::show(const std::string& text) {
 
 void StatusLine::show_count(std::size_t done, std::size_t total, std::size_t done_before, const char* what) {
   constexpr std::size_t kWidth = 24;
-  std::string text = fmt::format("[{:<{}}] {}/{} {}", std::string(kWidth * done / std::max<std::size_t>(total, 1), '#'), kWidth, done, total, what);
+  std::string text = fmt::format("[{:<{}}] {}/{} {}", std::string(kWidth * done / std::max<std::size_t>(total, 1), '#'),
+                                 kWidth, done, total, what);
   if (done > done_before) {
-    const auto left = std::lround(clock_.seconds() / static_cast<double>(done - done_before) * static_cast<double>(total - done));
+    const auto left =
+        std::lround(clock_.seconds() / static_cast<double>(done - done_before) * static_cast<double>(total - done));
     text += fmt::format(", {}:{:02} left", left / 60, left % 60);
   }
   show(text);
@@ -45,7 +48,8 @@ void StatusLine::clear() {
 }
 
 std::string describe(const ObjectOutcome& object) {
-  std::string text = fmt::format("{}: {}, score {:.3f}\n", printable(object.name), name_of(object.verdict), object.score);
+  std::string text =
+      fmt::format("{}: {}, score {:.3f}\n", printable(object.name), name_of(object.verdict), object.score);
   for (const std::string& reason : object.reasons) text += fmt::format("  {}\n", printable(reason));
   const auto line = [&](const char* label, const Vec3& values, const char* unit) {
     text += fmt::format("  {:<22}{:>10.2f}{:>10.2f}{:>10.2f} {}\n", label, values.x(), values.y(), values.z(), unit);

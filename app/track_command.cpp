@@ -10,7 +10,8 @@ class TrackCommand final : public Command {
   void declare(Options& options) override {
     options.required("case", file_, "A case whose views have \"frames\", or an Autoscoper trial");
     options.required("-o,--output", folder_, "The folder for poses.csv and the rest; a second run carries on there");
-    options.add("--smooth", smoothing_frames_, "Also write poses smoothed over this many frames (a Gaussian's sigma)", 0, 100);
+    options.add("--smooth", smoothing_frames_, "Also write poses smoothed over this many frames (a Gaussian's sigma)",
+                0, 100);
     options.device(device_);
     options.settings(settings_);
   }
@@ -41,11 +42,14 @@ class TrackCommand final : public Command {
     bool all_trusted = true;
     for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
       std::array<int, 3> counts{};
-      for (int frame = 0; frame < tracker.frames(); ++frame) ++counts[static_cast<int>(tracker.frame(frame)[i].verdict)];
-      fmt::print("{}: {} frames trusted, {} doubtful, {} lost or not reached\n", printable(loaded.scene.objects[i].name), counts[0], counts[1], counts[2]);
+      for (int frame = 0; frame < tracker.frames(); ++frame)
+        ++counts[static_cast<int>(tracker.frame(frame)[i].verdict)];
+      fmt::print("{}: {} frames trusted, {} doubtful, {} lost or not reached\n",
+                 printable(loaded.scene.objects[i].name), counts[0], counts[1], counts[2]);
       all_trusted = all_trusted && counts[0] == tracker.frames();
     }
-    fmt::print("Took {:.2f} s on {}. See {}.\n", clock.seconds(), engine.device().description(), (folder_ / "poses.csv").string());
+    fmt::print("Took {:.2f} s on {}. See {}.\n", clock.seconds(), engine.device().description(),
+               (folder_ / "poses.csv").string());
     return tracker.steps_done() < tracker.steps() ? kInterrupted : all_trusted ? kDone : kNotTrusted;
   }
 

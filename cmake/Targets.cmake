@@ -4,7 +4,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 # CMake 3.25 does not know that nvcc has C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+# The hot loops are vectorised by hand, so -O3 would only slow the build.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
@@ -14,7 +17,12 @@ target_include_directories(rayfit_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJ
 # after arithmetic, and saying so lets plain loops be vectorised.
 set(cxx_options -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -fno-math-errno -fno-trapping-math)
 set(cuda_options --expt-relaxed-constexpr -lineinfo -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
-if(RAYFIT_WARNINGS_AS_ERRORS)
+list(APPEND cxx_options -ftree-vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+if(RAYFIT_SANITIZE)
+  list(APPEND cxx_options -O1 -g1 -fsanitize=${RAYFIT_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(rayfit_options INTERFACE -fsanitize=${RAYFIT_SANITIZE})
+  target_compile_definitions(rayfit_options INTERFACE _GLIBCXX_ASSERTIONS)
+elseif(RAYFIT_WARNINGS_AS_ERRORS)
   list(APPEND cxx_options -Werror)
   list(APPEND cuda_options -Werror=all-warnings)
 endif()
@@ -25,18 +33,23 @@ target_link_options(rayfit_options INTERFACE LINKER:--as-needed)
 function(rayfit_library name)
   add_library(${name} STATIC ${ARGN})
   target_link_libraries(${name} PUBLIC rayfit_options)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# All C++ files of the given folders.
+# All C++ files of the given folders. Each folder is compiled as one unit, which is several times quicker.
 function(rayfit_sources variable)
-  list(TRANSFORM ARGN APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  set(${variable} ${sources} PARENT_SCOPE)
+  set(all)
+  foreach(folder ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    list(APPEND all ${sources})
+  endforeach()
+  set(${variable} ${all} PARENT_SCOPE)
 endfunction()
 
-# Precompiled headers speed up file-by-file builds. A unity build gains nothing from them.
-function(rayfit_precompile name)
-  if(NOT CMAKE_UNITY_BUILD)
-    target_precompile_headers(${name} PRIVATE ${ARGN})
-  endif()
+# For code that takes longer to optimise than to run.
+function(rayfit_compile_quickly name)
+  target_compile_options(${name} PRIVATE -O1)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
 endfunction()

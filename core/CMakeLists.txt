@@ -1,26 +1,31 @@
+set(build_description "built by ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} with ITK ${ITK_VERSION}")
+if(RAYFIT_HAS_CUDA)
+  string(APPEND build_description " and CUDA ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")
+endif()
 configure_file(base/version.h.in ${PROJECT_BINARY_DIR}/generated/core/base/version.h)
 
 rayfit_library(rayfit_base base/parallel.cpp)
 target_link_libraries(rayfit_base PUBLIC fmt::fmt PRIVATE TBB::tbb)
 
 rayfit_library(rayfit_cpu cpu/cpu_device.cpp cpu/cpu_volume.cpp cpu/kernels.cpp)
-set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # it includes itself
 target_link_libraries(rayfit_cpu PUBLIC rayfit_base PRIVATE hwy::hwy)
 
 rayfit_sources(engine_sources devices geometry image registration simulation)
 rayfit_library(rayfit_engine ${engine_sources})
 target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Eigen3::Eigen PRIVATE NLopt::nlopt)
-rayfit_precompile(rayfit_engine <Eigen/Core> <Eigen/Geometry> <fmt/format.h> <functional> <map> <random>)
 
 # These see ITK, which carries an Eigen of its own, so they are built apart from all that sees ours.
 rayfit_sources(pixel_sources io/pixels)
-rayfit_library(rayfit_pixels ${pixel_sources} io/files.cpp io/output.cpp io/table.cpp io/text.cpp)
+set(text_sources io/files.cpp io/output.cpp io/sample.cpp io/table.cpp io/text.cpp)
+set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP io_pixels)
+rayfit_library(rayfit_pixels ${pixel_sources} ${text_sources})
 target_include_directories(rayfit_pixels SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(rayfit_pixels PUBLIC rayfit_base
   PRIVATE ${ITK_LIBRARIES} ${NIFTI_LIBRARY} PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::XXHASH)
 
 rayfit_sources(io_sources io/cases io/dicom io/formats io/results studies)
-rayfit_library(rayfit_io ${io_sources} io/json.cpp io/volume_file.cpp io/xray_file.cpp)
+set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
+set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_cases)
+rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
   PRIVATE DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::OPENJPEG pugixml::pugixml)
-rayfit_precompile(rayfit_io <Eigen/Core> <Eigen/Geometry> <fmt/format.h> <nlohmann/json.hpp> <random>)

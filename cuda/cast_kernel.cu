@@ -49,8 +49,12 @@ __global__ void cast_kernel(VolumeView volume, ShotBatch batch, CastOptions opti
   if (shot.source[2] < -0.5F || shot.source[2] >= size[2] - 0.5F) keep_in_step(ray, size[2]);
   ray.column += 0.5F;  // a texel's centre
   ray.row += 0.5F;
-  const cudaTextureObject_t planes = shot.axis == 0 ? volume.textures[0] : shot.axis == 1 ? volume.textures[1] : volume.textures[2];
-  const auto sample = [planes](float column, float row, int plane) { return tex2DLayered<float>(planes, column, row, plane); };
+  const cudaTextureObject_t planes = shot.axis == 0   ? volume.textures[0]
+                                     : shot.axis == 1 ? volume.textures[1]
+                                                      : volume.textures[2];
+  const auto sample = [planes](float column, float row, int plane) {
+    return tex2DLayered<float>(planes, column, row, plane);
+  };
   float sum = kSplit ? integrate(ray, sample, threadIdx.y, blockDim.y) : integrate(ray, sample);
 
   if constexpr (kSplit) {
@@ -67,7 +71,8 @@ __global__ void cast_kernel(VolumeView volume, ShotBatch batch, CastOptions opti
 
 }  // namespace
 
-void launch_cast(cudaStream_t stream, const VolumeView& volume, const ShotBatch& batch, CastOptions options, int resident_threads) {
+void launch_cast(cudaStream_t stream, const VolumeView& volume, const ShotBatch& batch, CastOptions options,
+                 int resident_threads) {
   const dim3 grid(batch.count, blocks_for(batch.width, kTileWidth) * blocks_for(batch.height, kTileHeight));
   if (grid.y == 0) return;
   const long long rays = static_cast<long long>(grid.x) * grid.y * kTilePixels;

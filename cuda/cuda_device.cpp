@@ -66,21 +66,28 @@ Shot band_of(Shot shot, int top, int rows) {
 
 class Gpu final : public CudaDevice {
  public:
-  Gpu(int ordinal, const cudaDeviceProp& properties, int streams) : ordinal_(ordinal), properties_(properties), pipeline_(streams) {}
+  Gpu(int ordinal, const cudaDeviceProp& properties, int streams)
+      : ordinal_(ordinal), properties_(properties), pipeline_(streams) {}
 
   [[nodiscard]] std::string name() const override { return ordinal_ == 0 ? "cuda" : fmt::format("cuda:{}", ordinal_); }
   [[nodiscard]] std::string description() const override { return properties_.name; }
 
   [[nodiscard]] bool fits(const Size3& size) const override {
-    if (std::ranges::max(size) > std::min({properties_.maxTexture2DLayered[0], properties_.maxTexture2DLayered[2], properties_.maxSurface2DLayered[2]})) return false;
+    if (std::ranges::max(size) > std::min({properties_.maxTexture2DLayered[0], properties_.maxTexture2DLayered[2],
+                                           properties_.maxSurface2DLayered[2]}))
+      return false;
     // Three copies in half floats, padded, and the smaller levels.
     constexpr std::size_t kBytesPerVoxel = 11;
     constexpr std::size_t kSpareBytes = std::size_t{64} << 20U;
+    return kBytesPerVoxel * voxel_count(size) + kSpareBytes <= free_bytes();
+  }
+
+  [[nodiscard]] std::size_t free_bytes() const override {
     std::size_t free = 0;
     std::size_t total = 0;
     RAYFIT_CUDA_CHECK(cudaSetDevice(ordinal_));
     RAYFIT_CUDA_CHECK(cudaMemGetInfo(&free, &total));
-    return kBytesPerVoxel * voxel_count(size) + kSpareBytes <= free;
+    return free;
   }
 
   std::unique_ptr<DeviceVolume> upload(const VolumeUpload& upload) override {
@@ -98,7 +105,8 @@ class Gpu final : public CudaDevice {
       parallel_for(rows, 128, [&](int row) {
         const int y = upload.begin[1] + (first + row) % upload.size[1];
         const int z = upload.begin[2] + (first + row) / upload.size[1];
-        std::copy_n(upload.voxels + voxel_index(upload.stored_size, upload.begin[0], y, z), width, staged.on_host + std::ptrdiff_t{row} * width);
+        std::copy_n(upload.voxels + voxel_index(upload.stored_size, upload.begin[0], y, z), width,
+                    staged.on_host + std::ptrdiff_t{row} * width);
       });
       VolumeUpload piece = upload;
       piece.voxels = staged.on_device;
@@ -123,16 +131,21 @@ class Gpu final : public CudaDevice {
   std::unique_ptr<DeviceTarget> upload(const TargetView& target) override {
     const Call call(*this);
     const std::size_t plane = std::size_t{kPatchPixels} * target.columns * target.rows;
-    const std::size_t background = target.background == nullptr ? 0 : static_cast<std::size_t>(pixels_across(target.columns)) * pixels_across(target.rows);
+    const std::size_t background =
+        target.background == nullptr
+            ? 0
+            : static_cast<std::size_t>(pixels_across(target.columns)) * pixels_across(target.rows);
     auto uploaded = std::make_unique<CudaTarget>(recycler_, (4 * plane + background) * sizeof(float));
     uploaded->view = target;
     float* next = uploaded->floats();
     pipeline_.begin();
     // The scan kernel reads a little past each gradient plane, so the gains come after them.
-    for (const float** pointer : {&uploaded->view.value, &uploaded->view.gradient_x, &uploaded->view.gradient_y, &uploaded->view.patch_gain, &uploaded->view.background}) {
+    for (const float** pointer : {&uploaded->view.value, &uploaded->view.gradient_x, &uploaded->view.gradient_y,
+                                  &uploaded->view.patch_gain, &uploaded->view.background}) {
       if (*pointer == nullptr) continue;
       const std::size_t count = pointer == &uploaded->view.background ? background : plane;
-      RAYFIT_CUDA_CHECK(cudaMemcpyAsync(next, *pointer, count * sizeof(float), cudaMemcpyHostToDevice, pipeline_.stream()));
+      RAYFIT_CUDA_CHECK(
+          cudaMemcpyAsync(next, *pointer, count * sizeof(float), cudaMemcpyHostToDevice, pipeline_.stream()));
       *pointer = std::exchange(next, next + count);
     }
     pipeline_.end();
@@ -145,15 +158,16 @@ class Gpu final : public CudaDevice {
     for (std::size_t first = 0; first < comparison.shots.size();) {
       ShotBatch batch = begin_batch(comparison.shots.subspan(first));
       cast(comparison, batch);
-      launch_metric(pipeline_.stream(), batch, view_of(comparison.target), metric, comparison.floor, pipeline_.lane().partials(),
-                    pipeline_.result(scores.subspan(first, batch.count)));
+      launch_metric(pipeline_.stream(), batch, view_of(comparison.target), metric, comparison.floor,
+                    pipeline_.lane().partials(), pipeline_.result(scores.subspan(first, batch.count)));
       pipeline_.mark("metric");
       pipeline_.end();
       first += batch.count;
     }
   }
 
-  void scan(const Comparison& comparison, std::span<const ShiftRange> ranges, bool either_sign, std::span<BestShift> best) override {
+  void scan(const Comparison& comparison, std::span<const ShiftRange> ranges, bool either_sign,
+            std::span<BestShift> best) override {
     const Call call(*this);
     for (std::size_t first = 0; first < comparison.shots.size();) {
       ShotBatch batch = begin_batch(comparison.shots.subspan(first));
@@ -179,12 +193,24 @@ class Gpu final : public CudaDevice {
       const auto shots = pipeline_.stage<Shot>(passes.size());
       for (std::size_t i = 0; i < passes.size(); ++i) shots.on_host[i] = band_of(passes[i].shot, top, rows);
       pipeline_.send();
-      float* band = pipeline_.result(pixels.subspan(static_cast<std::size_t>(top) * width, static_cast<std::size_t>(rows) * width));
+      float* band = pipeline_.result(
+          pixels.subspan(static_cast<std::size_t>(top) * width, static_cast<std::size_t>(rows) * width));
       for (std::size_t i = 0; i < passes.size(); ++i) {
-        launch_cast(pipeline_.stream(), view_of(passes[i].volume), {shots.on_device + i, 1, width, rows, band}, {passes[i].main_axis_only, i > 0}, resident_threads());
+        launch_cast(pipeline_.stream(), view_of(passes[i].volume), {shots.on_device + i, 1, width, rows, band},
+                    {passes[i].main_axis_only, i > 0}, resident_threads());
       }
       pipeline_.mark("ray cast");
       pipeline_.end();
+    }
+  }
+
+  void cast_unread(const DeviceVolume& volume, std::span<const Shot> shots) override {
+    const Call call(*this);
+    while (!shots.empty()) {
+      const ShotBatch batch = begin_batch(shots);
+      cast({.volume = &volume}, batch);
+      pipeline_.end();
+      shots = shots.subspan(batch.count);
     }
   }
 
@@ -196,6 +222,7 @@ class Gpu final : public CudaDevice {
   void begin_range(const char* name) override { nvtxRangePushA(name); }
   void end_range() override { nvtxRangePop(); }
 
+  [[nodiscard]] int ordinal() const override { return ordinal_; }
   [[nodiscard]] Traffic traffic() const override { return pipeline_.traffic(); }
   void begin_timeline() override { pipeline_.begin_timeline(); }
   std::vector<StreamSpan> end_timeline() override { return pipeline_.end_timeline(); }
@@ -216,7 +243,9 @@ class Gpu final : public CudaDevice {
     int exceptions_ = std::uncaught_exceptions();
   };
 
-  [[nodiscard]] int resident_threads() const { return properties_.multiProcessorCount * properties_.maxThreadsPerMultiProcessor; }
+  [[nodiscard]] int resident_threads() const {
+    return properties_.multiProcessorCount * properties_.maxThreadsPerMultiProcessor;
+  }
 
   /// Ends the piece that filled the planes across z. Both streams may use the volume from here on.
   std::unique_ptr<DeviceVolume> with_all_axes(std::unique_ptr<CudaVolume> volume) {
@@ -275,7 +304,8 @@ std::unique_ptr<CudaDevice> make_cuda_device(int ordinal, int streams) {
   cudaDeviceProp properties{};
   RAYFIT_CUDA_CHECK(cudaGetDeviceProperties(&properties, ordinal));
   if (10 * properties.major + properties.minor < 75) {
-    throw InputError(fmt::format("{} has compute capability {}.{}, and 7.5 is needed", properties.name, properties.major, properties.minor));
+    throw InputError(fmt::format("{} has compute capability {}.{}, and 7.5 is needed", properties.name,
+                                 properties.major, properties.minor));
   }
   if (const cudaError_t error = cudaSetDevice(ordinal); error != cudaSuccess) {
     throw InputError(fmt::format("{} cannot be started: {}", properties.name, cudaGetErrorString(error)));

@@ -25,7 +25,11 @@ struct StreamSpan {
 
 class CudaDevice : public Device {
  public:
+  [[nodiscard]] virtual int ordinal() const = 0;
   [[nodiscard]] virtual Traffic traffic() const = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
+  /// Casts the shots and leaves their pixels on the device, so that the ray cast can be timed alone.
+  virtual void cast_unread(const DeviceVolume& volume, std::span<const Shot> shots) = 0;
   /// Times all work from now until `end_timeline`, which waits for it. The events slow the work a little.
   virtual void begin_timeline() = 0;
   virtual std::vector<StreamSpan> end_timeline() = 0;

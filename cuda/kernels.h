@@ -28,7 +28,8 @@ struct CastOptions {
 };
 
 /// `resident_threads` is how many the card can hold: with fewer rays than that, each is split among several.
-void launch_cast(cudaStream_t stream, const VolumeView& volume, const ShotBatch& batch, CastOptions options, int resident_threads);
+void launch_cast(cudaStream_t stream, const VolumeView& volume, const ShotBatch& batch, CastOptions options,
+                 int resident_threads);
 
 /// Room for the sums of the blocks that share a shot.
 struct Partials {
@@ -40,8 +41,8 @@ struct Partials {
 void launch_metric(cudaStream_t stream, const ShotBatch& batch, const TargetView& target, Metric metric, float floor,
                    const Partials& partials, Score* scores);
 
-void launch_scan(cudaStream_t stream, const ShotBatch& batch, const ShiftRange* ranges, const TargetView& target, float floor,
-                 bool either_sign, BestShift* best);
+void launch_scan(cudaStream_t stream, const ShotBatch& batch, const ShiftRange* ranges, const TargetView& target,
+                 float floor, bool either_sign, BestShift* best);
 
 constexpr int blocks_for(int items, int per_block) { return (items + per_block - 1) / per_block; }
 

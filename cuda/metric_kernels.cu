@@ -16,7 +16,9 @@ struct AddSums {
   }
 };
 
-__device__ const float* window_of(const ShotBatch& batch) { return batch.pixels + blockIdx.x * batch.width * batch.height; }
+__device__ const float* window_of(const ShotBatch& batch) {
+  return batch.pixels + blockIdx.x * batch.width * batch.height;
+}
 
 /// Sobel, the metric and its reduction, with a thread for each patch. The last block of a shot to arrive adds up all
 /// of that shot's blocks in a fixed order, so the score never depends on which was last.
@@ -106,8 +108,12 @@ void launch_metric(cudaStream_t stream, const ShotBatch& batch, const TargetView
                    const Partials& partials, Score* scores) {
   const int patches = patches_across(batch.width) * patches_across(batch.height);
   // Many shots fill the card by themselves; a few are each spread over many blocks.
-  const dim3 grid(batch.count, std::max(1, std::min({blocks_for(patches, kPatchThreads), kPatchThreads, Partials::kCapacity / batch.count})));
-  const auto launch = [&](auto kernel) { kernel<<<grid, kPatchThreads, 0, stream>>>(batch, target, floor, partials, scores); };
+  const dim3 grid(
+      batch.count,
+      std::max(1, std::min({blocks_for(patches, kPatchThreads), kPatchThreads, Partials::kCapacity / batch.count})));
+  const auto launch = [&](auto kernel) {
+    kernel<<<grid, kPatchThreads, 0, stream>>>(batch, target, floor, partials, scores);
+  };
   switch (metric) {
     case Metric::patch_gradient:
       launch(metric_kernel<Metric::patch_gradient>);

@@ -7,7 +7,8 @@ namespace rayfit::cuda {
 
 Pipeline::Pipeline(int streams) : lanes_(streams) {
   for (const Lane& lane : lanes_) {
-    RAYFIT_CUDA_CHECK(cudaMemsetAsync(lane.arrivals.get(), 0, Partials::kCapacity * sizeof(unsigned), lane.stream.get()));
+    RAYFIT_CUDA_CHECK(
+        cudaMemsetAsync(lane.arrivals.get(), 0, Partials::kCapacity * sizeof(unsigned), lane.stream.get()));
   }
   for (std::size_t i = 0; i < slots_.size(); ++i) slots_[i].lane = static_cast<int>(i) % streams;
 }
@@ -39,8 +40,8 @@ void Pipeline::end() {
   Slot& slot = slots_[current_];
   if (!slot.destination.empty()) {
     RAYFIT_CUDA_CHECK(cudaMemcpyAsync(static_cast<std::byte*>(slot.host.get()) + slot.result_offset,
-                                      static_cast<std::byte*>(slot.device.get()) + slot.result_offset, slot.destination.size(),
-                                      cudaMemcpyDeviceToHost, stream()));
+                                      static_cast<std::byte*>(slot.device.get()) + slot.result_offset,
+                                      slot.destination.size(), cudaMemcpyDeviceToHost, stream()));
     traffic_.to_host += slot.destination.size();
     mark("read back");
   }
@@ -52,7 +53,8 @@ void Pipeline::retire(Slot& slot) {
   if (!std::exchange(slot.in_flight, false)) return;
   RAYFIT_CUDA_CHECK(cudaEventSynchronize(slot.done.get()));
   const std::span<std::byte> destination = std::exchange(slot.destination, {});
-  if (!destination.empty()) std::memcpy(destination.data(), static_cast<std::byte*>(slot.host.get()) + slot.result_offset, destination.size());
+  if (!destination.empty())
+    std::memcpy(destination.data(), static_cast<std::byte*>(slot.host.get()) + slot.result_offset, destination.size());
 }
 
 void Pipeline::finish() {

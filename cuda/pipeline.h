@@ -17,7 +17,9 @@ struct Lane {
   DeviceMemory sums = make_device_memory(Partials::kCapacity * sizeof(Sums));
   DeviceMemory arrivals = make_device_memory(Partials::kCapacity * sizeof(unsigned));
 
-  [[nodiscard]] Partials partials() const { return {static_cast<Sums*>(sums.get()), static_cast<unsigned*>(arrivals.get())}; }
+  [[nodiscard]] Partials partials() const {
+    return {static_cast<Sums*>(sums.get()), static_cast<unsigned*>(arrivals.get())};
+  }
 };
 
 /// One piece of work in flight. Its pinned buffer mirrors its device buffer, and is not touched between

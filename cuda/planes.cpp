@@ -4,7 +4,8 @@ namespace rayfit::cuda {
 
 Planes::Planes(const Size3& size) {
   const cudaChannelFormatDesc half = cudaCreateChannelDesc(16, 0, 0, 0, cudaChannelFormatKindFloat);
-  const cudaExtent extent{static_cast<std::size_t>(size[0]), static_cast<std::size_t>(size[1]), static_cast<std::size_t>(size[2])};
+  const cudaExtent extent{static_cast<std::size_t>(size[0]), static_cast<std::size_t>(size[1]),
+                          static_cast<std::size_t>(size[2])};
   RAYFIT_CUDA_CHECK(cudaMalloc3DArray(array_.receive(), &half, extent, cudaArrayLayered | cudaArraySurfaceLoadStore));
   cudaResourceDesc resource{};
   resource.resType = cudaResourceTypeArray;
@@ -18,7 +19,9 @@ Planes::Planes(const Size3& size) {
 }
 
 CudaVolume::CudaVolume(const Size3& size, float unit)
-    : DeviceVolume(size), planes_{Planes(marching_size(size, 0)), Planes(marching_size(size, 1)), Planes(size)}, unit_(unit) {}
+    : DeviceVolume(size),
+      planes_{Planes(marching_size(size, 0)), Planes(marching_size(size, 1)), Planes(size)},
+      unit_(unit) {}
 
 VolumeView CudaVolume::view() const {
   return {{planes_[0].texture(), planes_[1].texture(), planes_[2].texture()},

@@ -23,13 +23,16 @@ __device__ void add_row(const float4& stencil, const float* row, Quad& products)
   const float4 b = __ldg(reinterpret_cast<const float4*>(row) + 1);
   const float values[] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z};
   for (int shift = 0; shift < kPatch; ++shift) {
-    products[shift] = fmaf(stencil.x, values[shift],
-                           fmaf(stencil.y, values[shift + 1], fmaf(stencil.z, values[shift + 2], fmaf(stencil.w, values[shift + 3], products[shift]))));
+    products[shift] =
+        fmaf(stencil.x, values[shift],
+             fmaf(stencil.y, values[shift + 1],
+                  fmaf(stencil.z, values[shift + 2], fmaf(stencil.w, values[shift + 3], products[shift]))));
   }
 }
 
 /// One block for each shot. Each thread scores four shifts in a row at a time, which share their loads.
-__global__ void scan_kernel(ShotBatch batch, const ShiftRange* ranges, TargetView target, float floor, bool either_sign, BestShift* best) {
+__global__ void scan_kernel(ShotBatch batch, const ShiftRange* ranges, TargetView target, float floor, bool either_sign,
+                            BestShift* best) {
   using Reduce = cub::BlockReduce<BestShift, kThreads>;
   __shared__ typename Reduce::TempStorage storage;
   __shared__ float4 stencil[2 * kPatch][kThreads];
@@ -40,13 +43,15 @@ __global__ void scan_kernel(ShotBatch batch, const ShiftRange* ranges, TargetVie
   const int rows = patches_across(shot.height);
 
   if (const int own = threadIdx.x; own < columns * rows) {
-    const float* corner = batch.pixels + blockIdx.x * batch.width * batch.height + kPatch * (own / columns * shot.width + own % columns);
+    const float* corner =
+        batch.pixels + blockIdx.x * batch.width * batch.height + kPatch * (own / columns * shot.width + own % columns);
     PatchGradients patch;
     is_live[own] = make_stencil_patch([&](int x, int y) { return corner[y * shot.width + x]; }, floor, patch);
     for (int y = 0; y < kPatch; ++y) {
       const int first = kPatch * y;
       stencil[y][own] = make_float4(patch.x[first], patch.x[first + 1], patch.x[first + 2], patch.x[first + 3]);
-      stencil[kPatch + y][own] = make_float4(patch.y[first], patch.y[first + 1], patch.y[first + 2], patch.y[first + 3]);
+      stencil[kPatch + y][own] =
+          make_float4(patch.y[first], patch.y[first + 1], patch.y[first + 2], patch.y[first + 3]);
     }
   }
   __syncthreads();
@@ -89,8 +94,8 @@ __global__ void scan_kernel(ShotBatch batch, const ShiftRange* ranges, TargetVie
 
 }  // namespace
 
-void launch_scan(cudaStream_t stream, const ShotBatch& batch, const ShiftRange* ranges, const TargetView& target, float floor,
-                 bool either_sign, BestShift* best) {
+void launch_scan(cudaStream_t stream, const ShotBatch& batch, const ShiftRange* ranges, const TargetView& target,
+                 float floor, bool either_sign, BestShift* best) {
   scan_kernel<<<batch.count, kThreads, 0, stream>>>(batch, ranges, target, floor, either_sign, best);
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }

@@ -9,7 +9,8 @@ constexpr int kTile = 32;
 constexpr int kTileRows = 8;
 
 __device__ void store(cudaSurfaceObject_t planes, int column, int row, int plane, float value) {
-  surf2DLayeredwrite(__half_as_ushort(__float2half_rn(value)), planes, column * static_cast<int>(sizeof(__half)), row, plane);
+  surf2DLayeredwrite(__half_as_ushort(__float2half_rn(value)), planes, column * static_cast<int>(sizeof(__half)), row,
+                     plane);
 }
 
 __device__ float fetch(const VolumeView& volume, int x, int y, int z) {
@@ -22,9 +23,10 @@ __global__ void convert_kernel(VolumeUpload upload, int first_row, int rows, Vol
   if (x >= upload.size[0] || row >= rows) return;
   const int y = (first_row + row) % upload.size[1];
   const int z = (first_row + row) / upload.size[1];
-  const bool kept = upload.keep == nullptr ||
-                    upload.keep[voxel_index(upload.keep_size, (x + upload.begin[0]) / upload.cell[0], (y + upload.begin[1]) / upload.cell[1],
-                                            (z + upload.begin[2]) / upload.cell[2])] != 0;
+  const bool kept =
+      upload.keep == nullptr ||
+      upload.keep[voxel_index(upload.keep_size, (x + upload.begin[0]) / upload.cell[0],
+                              (y + upload.begin[1]) / upload.cell[1], (z + upload.begin[2]) / upload.cell[2])] != 0;
   const float weight = kept ? fade_weight(upload, 0, x) * fade_weight(upload, 1, y) * fade_weight(upload, 2, z) : 0.0F;
   store(volume.surfaces[2], x, y, z, upload.tissue(upload.voxels[row * upload.size[0] + x]) * weight / volume.unit);
 }
@@ -61,13 +63,15 @@ __global__ void transpose_kernel(VolumeView volume) {
   __syncthreads();
   for (int i = threadIdx.y; i < kTile; i += kTileRows) {
     const int y = top + threadIdx.x;
-    if (left + i < volume.size[0] && y < volume.size[1]) store(volume.surfaces[0], y, z, left + i, tile[threadIdx.x][i]);
+    if (left + i < volume.size[0] && y < volume.size[1])
+      store(volume.surfaces[0], y, z, left + i, tile[threadIdx.x][i]);
   }
 }
 
 }  // namespace
 
-void launch_convert(cudaStream_t stream, const VolumeUpload& upload, int first_row, int rows, const VolumeView& volume) {
+void launch_convert(cudaStream_t stream, const VolumeUpload& upload, int first_row, int rows,
+                    const VolumeView& volume) {
   const dim3 grid(blocks_for(rows, kTileRows), blocks_for(upload.size[0], kTile));
   convert_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(upload, first_row, rows, volume);
   RAYFIT_CUDA_CHECK(cudaGetLastError());

@@ -81,7 +81,8 @@ void cast(const RenderPass& pass, int grain, float* window) {
   parallel_for(across * down, grain, [&](int index) {
     const int x = index % across * shot.width / across;
     const int y = index / across * shot.height / down;
-    const Tile tile{x, y, (index % across + 1) * shot.width / across - x, (index / across + 1) * shot.height / down - y};
+    const Tile tile{x, y, (index % across + 1) * shot.width / across - x,
+                    (index / across + 1) * shot.height / down - y};
     cast_tile(stack, shot, tile, window);
   });
 }

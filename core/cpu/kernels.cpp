@@ -52,7 +52,8 @@ HWY_INLINE void set_up_packet(const Shot& shot, const Size3& size, const Tile& t
   const Vector line = hn::Floor(hn::Div(hn::Add(index, all(0.5F)), width));
   const Vector x = hn::Add(hn::NegMulAdd(line, width, index), all(static_cast<float>(tile.x)));
   const Vector y = hn::Add(hn::Min(line, all(static_cast<float>(tile.height - 1))), all(static_cast<float>(tile.y)));
-  const Vector across = hn::MulAdd(y, all(shot.per_row[0]), hn::MulAdd(x, all(shot.per_column[0]), all(shot.corner[0])));
+  const Vector across =
+      hn::MulAdd(y, all(shot.per_row[0]), hn::MulAdd(x, all(shot.per_column[0]), all(shot.corner[0])));
   const Vector down = hn::MulAdd(y, all(shot.per_row[1]), hn::MulAdd(x, all(shot.per_column[1]), all(shot.corner[1])));
   const Vector along = hn::MulAdd(y, all(shot.per_row[2]), hn::MulAdd(x, all(shot.per_column[2]), all(shot.corner[2])));
   const Vector per_plane = hn::Div(all(1), along);
@@ -108,7 +109,8 @@ HWY_INLINE void march_packet(const PlaneStack& stack, int first, int begin, int 
     const auto bytes = hn::ShiftLeft<1>(hn::Add(hn::Mul(j, row_stride), i));
     const std::uint16_t* voxels = stack.voxels + plane * stack.plane_stride();
     const Vector across = hn::Sub(x, hn::ConvertTo(Floats(), i));
-    const Vector upper = mix_pair(hn::GatherOffset(Ints(), reinterpret_cast<const std::int32_t*>(voxels), bytes), across);
+    const Vector upper =
+        mix_pair(hn::GatherOffset(Ints(), reinterpret_cast<const std::int32_t*>(voxels), bytes), across);
     const Vector lower = mix_pair(
         hn::GatherOffset(Ints(), reinterpret_cast<const std::int32_t*>(voxels + stack.row_stride()), bytes), across);
     sum = hn::Add(sum, hn::MulAdd(hn::Sub(y, hn::ConvertTo(Floats(), j)), hn::Sub(lower, upper), upper));

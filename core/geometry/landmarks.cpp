@@ -28,7 +28,8 @@ struct Cloud {
 constexpr double kThin = 0.02;  // a cloud this much thinner than it is long is taken for flat
 
 /// Gauss-Newton on the distances from the rays. The residual is infinite if a point ends up behind its source.
-LandmarkPose descend(Rigid pose, std::span<const Landmark> landmarks, std::span<const Camera> cameras, const Vec3& centre) {
+LandmarkPose descend(Rigid pose, std::span<const Landmark> landmarks, std::span<const Camera> cameras,
+                     const Vec3& centre) {
   constexpr int kIterations = 40;
   double squares = 0;
   for (int iteration = 0; iteration < kIterations; ++iteration) {
@@ -49,7 +50,9 @@ LandmarkPose descend(Rigid pose, std::span<const Landmark> landmarks, std::span<
     step /= std::max(1.0, step.tail<3>().norm() / 0.5);
     pose = motion_about(pose * centre, step) * pose;
   }
-  const auto is_behind = [&](const Landmark& landmark) { return !(cameras[landmark.view].depth(pose * landmark.in_volume) > 0); };
+  const auto is_behind = [&](const Landmark& landmark) {
+    return !(cameras[landmark.view].depth(pose * landmark.in_volume) > 0);
+  };
   return {pose, std::ranges::any_of(landmarks, is_behind) ? std::numeric_limits<double>::infinity()
                                                           : std::sqrt(squares / static_cast<double>(landmarks.size()))};
 }
@@ -64,7 +67,8 @@ LandmarkPose pose_from_landmarks(std::span<const Landmark> landmarks, std::span<
     rays.push_back(cameras[landmark.view].ray(landmark.pixel).normalized());
   }
   if (points.size() < 3) {
-    throw InputError(fmt::format("a start needs at least 3 landmarks in both the volume and a view, and {} are", points.size()));
+    throw InputError(
+        fmt::format("a start needs at least 3 landmarks in both the volume and a view, and {} are", points.size()));
   }
   const Cloud cloud(points);
   if (!(cloud.spread[1] > kThin * cloud.spread[0])) {
@@ -79,7 +83,8 @@ LandmarkPose pose_from_landmarks(std::span<const Landmark> landmarks, std::span<
   Random random(0);
   LandmarkPose best{.residual_mm = std::numeric_limits<double>::infinity()};
   for (int start = 0; start < kStarts; ++start) {
-    const LandmarkPose found = descend(motion_about(cloud.centre, random_rotation(random), place - cloud.centre), landmarks, cameras, cloud.centre);
+    const LandmarkPose found = descend(motion_about(cloud.centre, random_rotation(random), place - cloud.centre),
+                                       landmarks, cameras, cloud.centre);
     if (found.residual_mm < best.residual_mm - 1e-6) best = found;
   }
   if (!std::isfinite(best.residual_mm)) throw InputError("no pose in front of the sources fits the landmarks");
@@ -93,7 +98,8 @@ PointCalibration camera_from_points(std::span<const Vec3> points, std::span<cons
 
   // Both sides are scaled to about 1, or the equations are badly conditioned.
   const Affine unit_from_world = Eigen::Scaling(1 / cloud.spread[0]) * Eigen::Translation3d(-cloud.centre);
-  const Eigen::Affine2d unit_from_pixel = Eigen::Scaling(2.0 / std::max(width, height)) * Eigen::Translation2d(-width / 2.0, -height / 2.0);
+  const Eigen::Affine2d unit_from_pixel =
+      Eigen::Scaling(2.0 / std::max(width, height)) * Eigen::Translation2d(-width / 2.0, -height / 2.0);
   Eigen::MatrixXd normal = Eigen::MatrixXd::Zero(12, 12);
   for (std::size_t i = 0; i < points.size(); ++i) {
     const Eigen::Vector4d point = (unit_from_world * points[i]).homogeneous();
@@ -105,7 +111,8 @@ PointCalibration camera_from_points(std::span<const Vec3> points, std::span<cons
     }
   }
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(normal);
-  if (!(solver.eigenvalues()[1] > 1e-9 * solver.eigenvalues()[11])) throw InputError("the points are degenerate: many cameras fit them");
+  if (!(solver.eigenvalues()[1] > 1e-9 * solver.eigenvalues()[11]))
+    throw InputError("the points are degenerate: many cameras fit them");
   const Mat34 in_units = solver.eigenvectors().col(0).reshaped<Eigen::RowMajor>(3, 4);
   Camera camera(unit_from_pixel.inverse().matrix() * in_units * unit_from_world.matrix(), width, height);
   if (camera.depth(cloud.centre) < 0) camera = camera.reversed();

@@ -21,7 +21,9 @@ struct CArm {
   [[nodiscard]] Vec3 column_direction() const;
   [[nodiscard]] Vec3 row_direction() const;
 
-  [[nodiscard]] Camera camera(int width, int height) const { return camera(width, height, column_direction(), row_direction()); }
+  [[nodiscard]] Camera camera(int width, int height) const {
+    return camera(width, height, column_direction(), row_direction());
+  }
   /// For an image that was flipped or turned.
   [[nodiscard]] Camera camera(int width, int height, const Vec3& column_direction, const Vec3& row_direction) const;
 };

@@ -54,7 +54,8 @@ std::vector<RenderPass> make_passes(const Camera& camera, const Affine& voxel_fr
   }
   if (narrow) return {{&volume, shot, false}};
   std::vector<RenderPass> passes;
-  for (const int axis : {0, 1, 2}) passes.push_back({&volume, make_shot_along(axis, camera, voxel_from_world, whole), true});
+  for (const int axis : {0, 1, 2})
+    passes.push_back({&volume, make_shot_along(axis, camera, voxel_from_world, whole), true});
   return passes;
 }
 

@@ -58,7 +58,8 @@ Intensity resolve_intensity(const Image& image, std::optional<Polarity> polarity
   const std::optional<Polarity> of_counts = polarity_of_counts(image, range, middle_value);
   const Polarity resolved = polarity.value_or(of_counts.value_or(polarity_of_layout(image, range, middle_value)));
   // In counts the noise grows with the signal. Once the logarithm is taken, it is the dense parts that are noisy.
-  const bool counts = resolved == Polarity::transmission ? noise_ratio(image, middle_value) > 0.8 : of_counts == resolved;
+  const bool counts =
+      resolved == Polarity::transmission ? noise_ratio(image, middle_value) > 0.8 : of_counts == resolved;
   return {resolved, log.value_or(counts)};
 }
 

@@ -12,7 +12,8 @@ namespace rayfit {
 ColourImage show_xray(const Image& attenuation) {
   constexpr int kTrendPixels = 24;
   constexpr float kTrendRemoved = 0.7F;
-  const Image trend = resample(resample(attenuation, kTrendPixels, kTrendPixels, 1), attenuation.width, attenuation.height, 0);
+  const Image trend =
+      resample(resample(attenuation, kTrendPixels, kTrendPixels, 1), attenuation.width, attenuation.height, 0);
   Image detail = attenuation;
   for (std::size_t i = 0; i < detail.pixels.size(); ++i) detail.pixels[i] -= kTrendRemoved * trend.pixels[i];
   const ValueRange range = value_range(detail, 0.03);
@@ -42,7 +43,9 @@ void draw_edges(ColourImage& picture, const Image& drr, Rgb colour) {
       const auto dy = static_cast<int>(std::lround(1.3F * down / length));
       if (here < strength(x + dx, y + dy) || here < strength(x - dx, y - dy)) continue;
       const float opacity = 0.4F + 0.6F * ValueRange{weakest, strong}.place(here);
-      const auto mix = [&](std::uint8_t under, std::uint8_t over) { return static_cast<std::uint8_t>(std::lerp(static_cast<float>(under), static_cast<float>(over), opacity)); };
+      const auto mix = [&](std::uint8_t under, std::uint8_t over) {
+        return static_cast<std::uint8_t>(std::lerp(static_cast<float>(under), static_cast<float>(over), opacity));
+      };
       Rgb& pixel = picture(x, y);
       pixel = {mix(pixel.red, colour.red), mix(pixel.green, colour.green), mix(pixel.blue, colour.blue)};
     }
@@ -50,7 +53,8 @@ void draw_edges(ColourImage& picture, const Image& drr, Rgb colour) {
 }
 
 Rgb object_colour(std::size_t index) {
-  constexpr std::array<Rgb, 6> kColours{{{255, 176, 0}, {0, 200, 255}, {255, 90, 190}, {60, 230, 130}, {255, 240, 90}, {160, 130, 255}}};
+  constexpr std::array<Rgb, 6> kColours{
+      {{255, 176, 0}, {0, 200, 255}, {255, 90, 190}, {60, 230, 130}, {255, 240, 90}, {160, 130, 255}}};
   return kColours[index % kColours.size()];
 }
 

@@ -54,7 +54,8 @@ class SparseVolume {
     Raster<int> occupied(size_[order[0]], size_[order[1]]);
     for_each_occupied([&](const Size3& cell, float) { ++occupied(cell[order[0]], cell[order[1]]); });
     const Vec3 spacing = volume_.spacing();
-    body_ = body_footprint(occupied, std::max(step_[order[0]] * spacing[order[0]], step_[order[1]] * spacing[order[1]]));
+    body_ =
+        body_footprint(occupied, std::max(step_[order[0]] * spacing[order[0]], step_[order[1]] * spacing[order[1]]));
     survey.keep = body_.pixels;
     survey.keep_size = size_;
     survey.keep_size[scan_axis_] = 1;
@@ -121,7 +122,8 @@ Shape shape_of(const std::vector<Sample>& samples, float empty, const SparseVolu
   double passed = 0;
   for (const auto& [cell, value] : samples) {
     passed += value - empty;
-    while (shape.points.size() < kPoints && passed > total * (static_cast<double>(shape.points.size()) + 0.5) / kPoints) {
+    while (shape.points.size() < kPoints &&
+           passed > total * (static_cast<double>(shape.points.size()) + 0.5) / kPoints) {
       shape.points.push_back(volume.volume_from_voxel *
                              Vec3(sparse.voxel(0, cell[0]), sparse.voxel(1, cell[1]), sparse.voxel(2, cell[2])));
     }

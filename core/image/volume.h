@@ -34,9 +34,7 @@ struct Volume {
 
   [[nodiscard]] float operator()(int x, int y, int z) const { return voxels[voxel_index(size, x, y, z)]; }
   [[nodiscard]] Vec3 spacing() const { return volume_from_voxel.linear().colwise().norm(); }
-  [[nodiscard]] Vec3 centre() const {
-    return volume_from_voxel * (Vec3(size[0] - 1, size[1] - 1, size[2] - 1) / 2);
-  }
+  [[nodiscard]] Vec3 centre() const { return volume_from_voxel * (Vec3(size[0] - 1, size[1] - 1, size[2] - 1) / 2); }
   [[nodiscard]] float empty_value() const { return units == Units::hu ? -1000.0F : 0.0F; }
 };
 

@@ -26,7 +26,7 @@ struct Detector {
   int width = 0;
   int height = 0;
   int frame = 0;
-  bool is_one_of_several = false;  ///< frames
+  bool is_one_of_several = false;        ///< frames
   std::optional<Vec2> pixel_spacing_mm;  ///< as the case gives it
   std::optional<VoxelFrame> physical_frame;
 };

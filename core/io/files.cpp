@@ -81,7 +81,8 @@ std::vector<Path> list_files(const Path& folder, bool recursive) {
       const bool hidden = entry->path().filename().string().starts_with('.');
       if (hidden || !recursive) entry.disable_recursion_pending();
       if (!hidden && entry->is_regular_file()) files.push_back(entry->path());
-      if (files.size() > limits::kFilesInFolder) refuse(folder, "the folder holds more than {} files", limits::kFilesInFolder);
+      if (files.size() > limits::kFilesInFolder)
+        refuse(folder, "the folder holds more than {} files", limits::kFilesInFolder);
     }
   } catch (const std::filesystem::filesystem_error& error) {
     refuse(folder, "cannot open the folder: {}", error.code().message());

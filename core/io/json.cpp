@@ -42,7 +42,8 @@ Json parse_json(std::string_view text) {
   constexpr std::size_t kMostKeys = 10000;  // they are looked up one by one
   std::vector<std::set<std::string>> keys;
   const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth > limits::kJsonDepth) throw InputError(fmt::format("the JSON is nested more than {} deep", limits::kJsonDepth));
+    if (depth > limits::kJsonDepth)
+      throw InputError(fmt::format("the JSON is nested more than {} deep", limits::kJsonDepth));
     if (event == Json::parse_event_t::object_start) keys.emplace_back();
     if (event == Json::parse_event_t::object_end) keys.pop_back();
     if (event != Json::parse_event_t::key) return true;
@@ -70,7 +71,9 @@ std::string format_json(const Json& json) {
   return text + '\n';
 }
 
-void JsonValue::refuse(const std::string& cause) const { throw InputError(place_.empty() ? cause : place_ + ": " + cause); }
+void JsonValue::refuse(const std::string& cause) const {
+  throw InputError(place_.empty() ? cause : place_ + ": " + cause);
+}
 
 void JsonValue::allow_keys(const std::vector<std::string>& known) const {
   if (!json_->is_object()) refuse("expected a JSON object, not " + shown(*json_));
@@ -156,7 +159,8 @@ Eigen::MatrixXd JsonValue::matrix(int rows, int columns) const {
 
 Rigid JsonValue::rigid() const {
   const std::optional<Rigid> pose = rigid_from_matrix(matrix(4, 4));
-  if (!pose) refuse("not a rigid motion: it must be a rotation (no scale, shear or mirror) over a last row of 0, 0, 0, 1");
+  if (!pose)
+    refuse("not a rigid motion: it must be a rotation (no scale, shear or mirror) over a last row of 0, 0, 0, 1");
   constexpr double kFarthestMm = 1e7;
   if (pose->translation().norm() > kFarthestMm) refuse("the translation is more than 10 km");
   return *pose;

@@ -85,7 +85,8 @@ void remove_stale_drafts(const Path& folder) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
     const std::string name = entry.path().filename().string();
-    if (name.starts_with(".rayfit-") && name.ends_with(".part") && entry.last_write_time(ignored) < long_ago) remove(entry.path(), ignored);
+    if (name.starts_with(".rayfit-") && name.ends_with(".part") && entry.last_write_time(ignored) < long_ago)
+      remove(entry.path(), ignored);
   }
 }
 

@@ -10,7 +10,8 @@
 // Text as people and their programs save it. Nothing here depends on the locale.
 namespace rayfit {
 
-/// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Windows-1252 with any line ends and with or without a byte order mark.
+/// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Windows-1252 with any line ends and with or without a byte order
+/// mark.
 std::string decode_text(std::string_view bytes);
 std::string read_text(const Path& file);
 

@@ -13,7 +13,8 @@ namespace {
 Volume volume_of(const Path& file, Stack stack, const std::optional<Vec3>& spacing) {
   Volume volume{.size = stack.size, .voxels = std::move(stack.values)};
   if (stack.frame) {
-    for (int column = 0; column < 4; ++column) volume.volume_from_voxel.affine().col(column) = Vec3((*stack.frame)[column].data());
+    for (int column = 0; column < 4; ++column)
+      volume.volume_from_voxel.affine().col(column) = Vec3((*stack.frame)[column].data());
   } else if (spacing) {
     volume.volume_from_voxel.scale(*spacing);
   } else {
@@ -29,7 +30,8 @@ void check_geometry(const Path& file, const Volume& volume, const std::optional<
     refuse(file, "the header's spacing or directions are damaged: they describe no volume");
   }
   if (stated && !stated->isApprox(spacing, 1e-3)) {
-    refuse(file, "\"spacing_mm\" disagrees with the file's own spacing of {:.4g} x {:.4g} x {:.4g} mm", spacing.x(), spacing.y(), spacing.z());
+    refuse(file, "\"spacing_mm\" disagrees with the file's own spacing of {:.4g} x {:.4g} x {:.4g} mm", spacing.x(),
+           spacing.y(), spacing.z());
   }
 }
 
@@ -38,7 +40,8 @@ void flip(Volume& volume, int axis) {
   const std::size_t count = volume.size[axis];
   for (std::size_t first = 0; first < volume.voxels.size(); first += block * count) {
     float* run = &volume.voxels[first];
-    for (std::size_t i = 0; i < count / 2; ++i) std::swap_ranges(run + i * block, run + (i + 1) * block, run + (count - 1 - i) * block);
+    for (std::size_t i = 0; i < count / 2; ++i)
+      std::swap_ranges(run + i * block, run + (i + 1) * block, run + (count - 1 - i) * block);
   }
 }
 
@@ -73,7 +76,8 @@ VolumeFile read_volume(const Path& path, const VolumeOptions& options) {
 
 void write_volume(const Path& file, const Volume& volume) {
   VoxelFrame frame{};
-  for (int column = 0; column < 4; ++column) Eigen::Map<Vec3>(frame[column].data()) = volume.volume_from_voxel.affine().col(column);
+  for (int column = 0; column < 4; ++column)
+    Eigen::Map<Vec3>(frame[column].data()) = volume.volume_from_voxel.affine().col(column);
   write_nifti(file, {volume.size, volume.voxels, frame});
 }
 

@@ -25,14 +25,17 @@ Image shutter_of(const DicomFile& file, int frame) {
   const std::string shapes = file.text(tag::kShutterShape, frame);
   if (shapes.empty()) return {};
   const auto has = [&](const char* shape) { return shapes.find(shape) != std::string::npos; };
-  const auto edge = [&](const Tag& tag, double open) { return has("RECTANGULAR") ? file.number(tag, frame).value_or(open) : open; };
+  const auto edge = [&](const Tag& tag, double open) {
+    return has("RECTANGULAR") ? file.number(tag, frame).value_or(open) : open;
+  };
   const double left = edge(tag::kShutterLeft, 1);
   const double right = edge(tag::kShutterRight, file.columns());
   const double upper = edge(tag::kShutterUpper, 1);
   const double lower = edge(tag::kShutterLower, file.rows());
   const std::vector<double> centre = has("CIRCULAR") ? file.numbers(tag::kShutterCentre, frame) : std::vector<double>{};
   const double radius = file.number(tag::kShutterRadius, frame).value_or(0);
-  const std::vector<double> vertices = has("POLYGONAL") ? file.numbers(tag::kShutterVertices, frame) : std::vector<double>{};
+  const std::vector<double> vertices =
+      has("POLYGONAL") ? file.numbers(tag::kShutterVertices, frame) : std::vector<double>{};
   const std::vector<double> spacing = file.numbers(tag::kImagerPixelSpacing, frame);
   const double row_height = spacing.size() == 2 && spacing[0] > 0 && spacing[1] > 0 ? spacing[0] / spacing[1] : 1;
 
@@ -40,7 +43,8 @@ Image shutter_of(const DicomFile& file, int frame) {
   for (int row = 1; row <= shutter.height; ++row) {  // DICOM counts from 1
     for (int column = 1; column <= shutter.width; ++column) {
       const bool open = column >= left && column <= right && row >= upper && row <= lower &&
-                        (centre.size() != 2 || radius <= 0 || std::hypot((row - centre[0]) * row_height, column - centre[1]) <= radius) &&
+                        (centre.size() != 2 || radius <= 0 ||
+                         std::hypot((row - centre[0]) * row_height, column - centre[1]) <= radius) &&
                         (vertices.size() < 6 || is_in_polygon(vertices, column, row));
       shutter(column - 1, row - 1) = open ? 1 : 0;
     }
@@ -53,7 +57,8 @@ Xray read_dicom(const DicomFile& file, int frame) {
   Xray xray{Image(file.columns(), file.rows()), shutter_of(file, frame), std::nullopt, std::nullopt};
   file.read_stored(frame, xray.image.pixels);
   // A linear rescale changes nothing that a metric sees, unless it is negative and so turns the picture over.
-  const bool inverted = (file.text(tag::kPhotometric) == "MONOCHROME1") != (file.number(tag::kRescaleSlope, frame).value_or(1) < 0);
+  const bool inverted =
+      (file.text(tag::kPhotometric) == "MONOCHROME1") != (file.number(tag::kRescaleSlope, frame).value_or(1) < 0);
   if (inverted) {
     const bool is_signed = file.number(tag::kPixelRepresentation) == 1;
     const float white = is_signed ? -1 : static_cast<float>(std::exp2(file.number(tag::kBitsStored).value_or(16)) - 1);

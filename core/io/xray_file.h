@@ -15,7 +15,7 @@ namespace rayfit {
 /// One X-ray, with its values as a viewer would show them: MONOCHROME1 is undone.
 struct Xray {
   Image image;
-  Image shutter;  ///< 0 where a shutter hides the image; empty if there is none
+  Image shutter;                     ///< 0 where a shutter hides the image; empty if there is none
   std::optional<Polarity> polarity;  ///< as the header has them
   std::optional<bool> log;
 };

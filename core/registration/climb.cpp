@@ -87,7 +87,9 @@ void climb(const Workbench& bench, const Query& query, const Schedule& schedule,
   }
 }
 
-void sort_best_first(Candidates& candidates) { std::ranges::stable_sort(candidates, std::greater{}, &Candidate::value); }
+void sort_best_first(Candidates& candidates) {
+  std::ranges::stable_sort(candidates, std::greater{}, &Candidate::value);
+}
 
 Candidates best_distinct(Candidates candidates, std::size_t count, double apart_mm, const Matcher& matcher) {
   sort_best_first(candidates);

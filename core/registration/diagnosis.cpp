@@ -43,14 +43,15 @@ std::vector<std::string> diagnose_geometry(const Model& model, std::span<const V
     const double depth = view.camera.depth(place);
     const auto is_seen = [&](const Vec3& point) { return view.camera.sees(*start * point); };
     if (start && std::ranges::none_of(shape.points, is_seen)) {
-      findings.push_back(fmt::format(depth <= 0 ? fmt::runtime("At the start the volume is behind the source of view '{}'.")
-                                                : fmt::runtime("At the start the volume is off the detector of view '{}'."),
+      findings.push_back(fmt::format(depth <= 0
+                                         ? fmt::runtime("At the start the volume is behind the source of view '{}'.")
+                                         : fmt::runtime("At the start the volume is off the detector of view '{}'."),
                                      view.name));
     }
     if (depth > 0 && (depth < 150 || depth > 6000)) {
       findings.push_back(fmt::format(
-          "The units look wrong: the object is {:.3g} mm from the source of view '{}'. Is the calibration in mm?", depth,
-          view.name));
+          "The units look wrong: the object is {:.3g} mm from the source of view '{}'. Is the calibration in mm?",
+          depth, view.name));
     }
   }
   return findings;
@@ -78,7 +79,8 @@ std::vector<std::string> diagnose_views(const Workbench& bench, std::span<const 
     mirrored.camera = mirrored.camera.mirrored();
     matcher.set_view(i, mirrored);
     if (far_better_fit(bench, poses, best_value)) {
-      findings.push_back(fmt::format("View '{}' looks mirrored: it fits far better with left and right exchanged.", views[i].name));
+      findings.push_back(
+          fmt::format("View '{}' looks mirrored: it fits far better with left and right exchanged.", views[i].name));
     }
     matcher.set_view(i, views[i]);
   }

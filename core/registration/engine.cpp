@@ -19,9 +19,10 @@ void check_request(const Scene& scene, const Settings& settings) {
     if (!view.image) throw InputError(fmt::format("view '{}' has no image to register to", view.name));
   }
   for (const Object& object : scene.objects) {
-    if (!object.start && settings.needs_start()) {
-      throw InputError(fmt::format(
-          "object '{}' has no initial pose, which a local or wide search, bounds and locked axes all need", object.name));
+    if (!object.start && object.role != Role::held && settings.needs_start()) {
+      throw InputError(
+          fmt::format("object '{}' has no initial pose, which a local or wide search, bounds and locked axes all need",
+                      object.name));
     }
   }
 }
@@ -101,7 +102,8 @@ class Ensemble {
     const std::vector<Vec3>& points = inner.model->shape().points;
     const auto shared = std::ranges::count_if(points, [&](const Vec3& point) {
       const Vec3 at = (voxel_from_inner * point).array().round();
-      return box.contains(at) && volume(static_cast<int>(at.x()), static_cast<int>(at.y()), static_cast<int>(at.z())) > least_bone;
+      return box.contains(at) &&
+             volume(static_cast<int>(at.x()), static_cast<int>(at.y()), static_cast<int>(at.z())) > least_bone;
     });
     return static_cast<double>(shared) > kMuch * static_cast<double>(points.size());
   }
@@ -124,20 +126,23 @@ std::vector<Model*> Engine::models_for(const Scene& scene, const Settings& setti
   std::vector<Model*> models;
   for (const Object& object : scene.objects) {
     const auto kept = std::ranges::find_if(models_, [&](const Model& model) { return serves(model, object); });
-    models.push_back(kept != models_.end() ? &*kept
-                                           : &models_.emplace_back(device_, object.volume, settings.tissue, settings.keep_couch));
+    models.push_back(kept != models_.end()
+                         ? &*kept
+                         : &models_.emplace_back(device_, object.volume, settings.tissue, settings.keep_couch));
     if (models.back()->binning() > 1) run.note(binning_note(object.name, models.back()->binning()));
   }
   return models;
 }
 
-std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome, std::size_t object) {
+std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome,
+                                                std::size_t object) {
   Outcome unused;
   Run run(device_, {}, std::nullopt, unused);
   const std::vector<Model*> models = models_for(scene, settings, run);
   std::vector<Placed> drawn;
   for (std::size_t i = 0; i < models.size(); ++i) {
-    if (i == object || outcome.objects[i].verdict != Verdict::failed) drawn.push_back({models[i], outcome.objects[i].world_from_volume});
+    if (i == object || outcome.objects[i].verdict != Verdict::failed)
+      drawn.push_back({models[i], outcome.objects[i].world_from_volume});
   }
   const Vec3& place = outcome.objects[object].level_place;
   const std::vector<double> sizes = level_sizes(*models[object], scene.views, place);

@@ -27,7 +27,8 @@ class Engine {
   Outcome run(const Scene& scene, const Settings& settings, Control control = {});
 
   /// For each view, at the poses of an outcome of this scene.
-  std::vector<MetricImages> metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome, std::size_t object);
+  std::vector<MetricImages> metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome,
+                                          std::size_t object);
 
   [[nodiscard]] Device& device() const { return device_; }
 

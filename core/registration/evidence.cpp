@@ -25,7 +25,8 @@ Evidence measure_match(Matcher& matcher, const Rigid& pose) {
 
 Candidate fit_view_alone(const Workbench& bench, int view, int level, const Rigid& pose) {
   Candidates candidates{{pose, 0}};
-  for (; level < Matcher::kJudging; ++level) climb(bench, {.level = level, .only_view = view}, {4, 0.7, 0.35}, candidates);
+  for (; level < Matcher::kJudging; ++level)
+    climb(bench, {.level = level, .only_view = view}, {4, 0.7, 0.35}, candidates);
   const Query judging{.level = Matcher::kJudging, .only_view = view};
   // The coarser levels may have led it astray.
   if (score_poses(bench.matcher, judging, std::span(&pose, 1))[0].value >

@@ -24,9 +24,10 @@ Vec3 first_place(const Model& model, const Object& object, std::span<const View>
   return near_beams ? place : expected_place(views);
 }
 
-std::vector<Reach> reaches_of(Search search, bool has_start) {
+std::vector<Reach> reaches_of(Search search, Role role, bool has_start) {
   if (!has_start || search == Search::global) return {Reach::everywhere};
-  if (search == Search::wide) return {Reach::near, Reach::wide};
+  if (role == Role::followed) return {Reach::start, Reach::near, Reach::wide};
+  if (search == Search::wide || role == Role::awaited) return {Reach::near, Reach::wide};
   return {Reach::near, Reach::wide, Reach::everywhere};
 }
 
@@ -41,6 +42,7 @@ bool sees_depth(std::span<const View> views) {
 Fit::Fit(Run& run, Model& model, const Object& object, const std::vector<View>& views, const Settings& settings)
     : settings_(settings),
       start_(object.start),
+      role_(object.role),
       matcher_(run, model, views, first_place(model, object, views), {}),
       motion_(settings, model.shape(), object.start, views[0].camera),
       random_(settings.seed),
@@ -63,18 +65,19 @@ void Fit::update(const std::vector<View>& views, std::vector<Placed> others) {
 void Fit::sketch() {
   if (!start_ || matcher_.shape().points.empty()) return;
   try {
-    if (settings_.search == Search::local) {
+    if (settings_.search == Search::local || role_ == Role::held) {
       adopt(*start_);
     } else {
-      contend(search(bench(), Reach::near, start_));
+      contend(search(bench(), role_ == Role::followed ? Reach::start : Reach::near, start_));
     }
-    outcome_.verdict = is_plausible(outcome_.evidence) ? Verdict::doubtful : Verdict::failed;
+    outcome_.verdict = is_plausible(outcome_.evidence) || role_ == Role::held ? Verdict::doubtful : Verdict::failed;
   } catch (const Interrupted&) {
     outcome_.verdict = Verdict::failed;  // `solve` will be interrupted too, and say so
   }
 }
 
 void Fit::solve() {
+  if (role_ == Role::held) return;
   outcome_ = {.name = outcome_.name, .world_from_volume = outcome_.world_from_volume};
   contenders_.clear();
   if (matcher_.shape().points.empty()) {
@@ -85,7 +88,7 @@ void Fit::solve() {
   Run& run = matcher_.run();
   try {
     settings_.search == Search::local ? solve_locally() : solve_by_search();
-    if (outcome_.verdict != Verdict::trusted) diagnose();
+    if (outcome_.verdict != Verdict::trusted && run.wants_diagnosis()) diagnose();
   } catch (const Interrupted&) {
     // An escalation that was cut short leaves the last verdict's pose; otherwise the latest step is the best known.
     if (outcome_.reasons.empty()) {
@@ -114,10 +117,10 @@ void Fit::solve_locally() {
 
 void Fit::solve_by_search() {
   const std::optional<Rigid> from = has_pose_ ? std::optional(outcome_.world_from_volume) : std::nullopt;
-  const std::vector<Reach> reaches = reaches_of(settings_.search, has_pose_);
+  const std::vector<Reach> reaches = reaches_of(settings_.search, role_, has_pose_);
   bool is_judged = false;
   for (const Reach reach : reaches) {
-    if (contend(search(bench(), reach, reach == Reach::near ? from : start_ ? start_ : from))) is_judged = false;
+    if (contend(search(bench(), reach, reach <= Reach::near ? from : start_ ? start_ : from))) is_judged = false;
     if (is_judged || (!is_plausible(outcome_.evidence) && reach != reaches.back())) continue;
     suit_levels_to_pose();
     if (is_plausible(outcome_.evidence)) challenge();
@@ -155,7 +158,8 @@ void Fit::adopt(const Rigid& pose) {
 }
 
 void Fit::rescore() {
-  for (Candidate& contender : contenders_) contender = score_poses(matcher_, kJudging, std::span(&contender.pose, 1))[0];
+  for (Candidate& contender : contenders_)
+    contender = score_poses(matcher_, kJudging, std::span(&contender.pose, 1))[0];
   outcome_.evidence = measure_match(matcher_, outcome_.world_from_volume);
 }
 
@@ -211,8 +215,9 @@ void Fit::conclude() {
     const Vec3 centre = pose * matcher_.shape().centroid;
     outcome_.evidence.mirror_ratio = probe_mirror_image(bench(), pose) / judged_value();
     measure_pulls(bench(), pose, outcome_.evidence);
-    outcome_.uncertainty = intervals_of(cameras_ ? cameras_->covariance : pose_covariance(bench(), pose, centre, std::nullopt),
-                                        centre, matcher_.views()[0].camera);
+    outcome_.uncertainty =
+        intervals_of(cameras_ ? cameras_->covariance : pose_covariance(bench(), pose, centre, std::nullopt), centre,
+                     matcher_.views()[0].camera);
   }
   weigh_rivals();
   deliver_verdict();

@@ -43,6 +43,7 @@ class Fit {
 
   Settings settings_;
   std::optional<Rigid> start_;
+  Role role_;
   Matcher matcher_;
   Motion motion_;
   Random random_;

@@ -72,7 +72,10 @@ std::vector<LevelView> make_level_views(const View& view, const Vec3& place, std
 Level make_level(Model& model, double pixel_mm) {
   // A patch counts half when its gradients are those of this many pixels' thickness of bone.
   const double faint = TUNE("DFLOOR", 0.1) * model.contrast() * pixel_mm;
-  return {pixel_mm, &model.grid(TUNE("VOXEL", 1) * pixel_mm), std::max(1e-20F, static_cast<float>(kPatchPixels * faint * faint)), {}};
+  return {pixel_mm,
+          &model.grid(TUNE("VOXEL", 1) * pixel_mm),
+          std::max(1e-20F, static_cast<float>(kPatchPixels * faint * faint)),
+          {}};
 }
 
 Image draw_placed(Device& device, const Camera& camera, double pixel_mm, std::span<const Placed> objects) {
@@ -80,7 +83,8 @@ Image draw_placed(Device& device, const Camera& camera, double pixel_mm, std::sp
   std::vector<RenderPass> passes;
   for (const Placed& object : objects) {
     const Grid& grid = object.model->grid(pixel_mm);
-    std::ranges::copy(make_passes(camera, grid.voxel_from_volume * object.world_from_volume.inverse(), *grid.volume), std::back_inserter(passes));
+    std::ranges::copy(make_passes(camera, grid.voxel_from_volume * object.world_from_volume.inverse(), *grid.volume),
+                      std::back_inserter(passes));
   }
   Image picture(camera.width(), camera.height());
   device.render(passes, picture.pixels);

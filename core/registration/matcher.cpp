@@ -156,8 +156,8 @@ std::vector<Sighting> Matcher::scan(int view, std::span<const Rigid> poses, cons
     parallel_for(end - begin, kShotsPerTask, [&](int i) {
       const Rigid& pose = poses[begin + i];
       const Vec2 pixel = camera.sees(pose * anchor, 10) ? camera.project(pose * anchor) : camera.middle();
-      const Window window = stencil_window(
-          shadow_box(camera, pose * level.grid->volume_from_voxel, level.grid->volume->size()), pixel);
+      const Window window =
+          stencil_window(shadow_box(camera, pose * level.grid->volume_from_voxel, level.grid->volume->size()), pixel);
       shots_[i] = make_shot(camera, level.grid->voxel_from_volume * pose.inverse(), window);
       const Vec2 offset = pixel - Vec2(window.left, window.top);
       anchor_from_corner[begin + i] = offset;
@@ -173,7 +173,8 @@ std::vector<Sighting> Matcher::scan(int view, std::span<const Rigid> poses, cons
   std::vector<Sighting> sightings;
   sightings.reserve(poses.size());
   for (std::size_t i = 0; i < poses.size(); ++i) {
-    sightings.push_back({best[i].value, camera.ray(Vec2(best[i].left, best[i].top) + anchor_from_corner[i]).normalized()});
+    sightings.push_back(
+        {best[i].value, camera.ray(Vec2(best[i].left, best[i].top) + anchor_from_corner[i]).normalized()});
   }
   return sightings;
 }

@@ -61,7 +61,8 @@ class Matcher {
 
   /// Slides each pose's coarsest DRR over a view, keeping `anchor` (in the volume) within `reach_mm` of where the
   /// pose has it or, with no reach, anywhere in the field.
-  std::vector<Sighting> scan(int view, std::span<const Rigid> poses, const Vec3& anchor, std::optional<double> reach_mm);
+  std::vector<Sighting> scan(int view, std::span<const Rigid> poses, const Vec3& anchor,
+                             std::optional<double> reach_mm);
 
  private:
   [[nodiscard]] Comparison comparison(int level, int view, std::span<const Shot> shots) const;

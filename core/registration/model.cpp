@@ -52,7 +52,8 @@ Grid upload_whole(Device& device, const Volume& volume, Tissue tissue, int& binn
 }
 
 std::string binning_note(const std::string& object, int binning) {
-  return fmt::format("The volume of '{}' does not fit the device, so it was resampled to voxels {} times as wide.", object, binning);
+  return fmt::format("The volume of '{}' does not fit the device, so it was resampled to voxels {} times as wide.",
+                     object, binning);
 }
 
 Model::Model(Device& device, std::shared_ptr<const Volume> volume, Tissue tissue, bool keep_couch)

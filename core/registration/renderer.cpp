@@ -21,9 +21,11 @@ void Renderer::begin(const Camera& camera, std::span<const std::optional<Rigid>>
   std::vector<RenderPass> passes;
   for (std::size_t i = 0; i < poses.size(); ++i) {
     if (!poses[i]) continue;
-    std::ranges::copy(make_passes(camera, grids_[i].voxel_from_volume * poses[i]->inverse(), *grids_[i].volume), std::back_inserter(passes));
+    std::ranges::copy(make_passes(camera, grids_[i].voxel_from_volume * poses[i]->inverse(), *grids_[i].volume),
+                      std::back_inserter(passes));
   }
-  if (passes.empty() || image.width != camera.width() || image.height != camera.height()) image = Image(camera.width(), camera.height());
+  if (passes.empty() || image.width != camera.width() || image.height != camera.height())
+    image = Image(camera.width(), camera.height());
   if (!passes.empty()) device_.render(passes, image.pixels);
 }
 
@@ -40,7 +42,8 @@ Image Renderer::draw(const Camera& camera, std::size_t object, const Rigid& pose
   return draw(camera, poses);
 }
 
-ColourImage Renderer::overlay(const Image& xray, const ViewOutcome& view, std::span<const std::optional<Rigid>> poses, int longest_side) const {
+ColourImage Renderer::overlay(const Image& xray, const ViewOutcome& view, std::span<const std::optional<Rigid>> poses,
+                              int longest_side) const {
   const double scale = std::min(1.0, static_cast<double>(longest_side) / std::max(xray.width, xray.height));
   const auto scaled = [&](int pixels) { return std::max(1, static_cast<int>(std::lround(scale * pixels))); };
   const Camera camera = view.camera.resized(scaled(xray.width), scaled(xray.height));

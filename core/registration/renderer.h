@@ -20,7 +20,8 @@ class Renderer {
   [[nodiscard]] Image draw(const Camera& camera, std::size_t object, const Rigid& pose) const;
 
   /// The view's X-ray, at most `longest_side` pixels across, with the edges of each object that has a pose.
-  [[nodiscard]] ColourImage overlay(const Image& xray, const ViewOutcome& view, std::span<const std::optional<Rigid>> poses, int longest_side) const;
+  [[nodiscard]] ColourImage overlay(const Image& xray, const ViewOutcome& view,
+                                    std::span<const std::optional<Rigid>> poses, int longest_side) const;
 
   /// Says which volumes had to shrink to fit the device.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }

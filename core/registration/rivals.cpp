@@ -40,8 +40,8 @@ Candidates placed(const Workbench& bench, const std::vector<Rigid>& poses) {
 bool is_distinct(const Matcher& matcher, const Rigid& a, const Rigid& b) {
   constexpr double kMm = 2;
   constexpr double kDegrees = 4;
-  return degrees_between(a, b) > kDegrees ||
-         shadow_distance(a, b, matcher.shape(), matcher.views()) > std::max(kMm, matcher.level(Matcher::kJudging).pixel_mm);
+  return degrees_between(a, b) > kDegrees || shadow_distance(a, b, matcher.shape(), matcher.views()) >
+                                                 std::max(kMm, matcher.level(Matcher::kJudging).pixel_mm);
 }
 
 Candidates probe_rivals(const Workbench& bench, const Rigid& pose) {

@@ -14,7 +14,8 @@ namespace rayfit {
 
 enum class Role {
   sought,
-  followed,  ///< sought, from a start that a trusted pose in the next frame predicts
+  followed,  ///< sought around a start that a neighbouring frame predicts
+  awaited,   ///< lost, and sought only around where it was last seen
   held,      ///< only drawn in behind the others, if it has a start
 };
 

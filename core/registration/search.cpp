@@ -11,7 +11,8 @@ Candidates narrow_with(const Workbench& bench, const Funnel& funnel, Candidates 
                        const std::function<bool(const Candidate&)>& is_wanted, const std::optional<Rigid>& carried) {
   const auto step = [&](int level, std::size_t count, const Schedule& schedule, bool carry) {
     if (is_wanted) std::erase_if(candidates, std::not_fn(is_wanted));
-    candidates = best_distinct(std::move(candidates), count, TUNE("APART", 0.8) * bench.matcher.level(level).pixel_mm, bench.matcher);
+    candidates = best_distinct(std::move(candidates), count, TUNE("APART", 0.8) * bench.matcher.level(level).pixel_mm,
+                               bench.matcher);
     if (carry && carried) candidates.push_back({*carried, 0});
     climb(bench, {.level = level}, schedule, candidates);
     if (!is_wanted && !candidates.empty()) {
@@ -27,7 +28,8 @@ Candidates narrow_with(const Workbench& bench, const Funnel& funnel, Candidates 
   if (from_start) candidates.push_back(*from_start);
   step(Matcher::kJudging, funnel.judged, {3, 0.6, 0.3}, false);
   if (from_start) {
-    const Candidates own = score_poses(bench.matcher, {.level = Matcher::kJudging}, std::array{*carried, from_start->pose});
+    const Candidates own =
+        score_poses(bench.matcher, {.level = Matcher::kJudging}, std::array{*carried, from_start->pose});
     candidates.insert(candidates.end(), own.begin(), own.end());
   }
   if (is_wanted) std::erase_if(candidates, std::not_fn(is_wanted));
@@ -56,6 +58,7 @@ Candidates search(const Workbench& bench, Reach reach, const std::optional<Rigid
     return narrow_with(bench, {120, 15, 3}, seeds_near(bench, poses, 80), {}, start);
   }
   const Run::Stage stage(run, "near search");
+  if (reach == Reach::start) return narrow_with(bench, {1, 1, 1}, {}, {}, start);
   const std::vector<Rigid> poses = turned_poses(bench, *start, radians(14), radians(8));
   return narrow_with(bench, {12, 4, 1}, seeds_near(bench, poses, 20), {}, start);
 }

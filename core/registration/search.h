@@ -5,7 +5,7 @@
 namespace rayfit {
 
 /// The steps by which a search widens.
-enum class Reach { near, wide, everywhere };
+enum class Reach { start, near, wide, everywhere };
 
 /// The best few distinct poses, best first, climbed on the judging level. All but `everywhere` need a start,
 /// which is carried to the end however it scores on the way.

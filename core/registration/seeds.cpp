@@ -76,7 +76,8 @@ Candidates sweep_depths(const Workbench& bench, const Query& query, int view, st
     seen[i] = {swung_onto(poses[i], anchor, camera, sightings[i].direction), sightings[i].value};
   }
   sort_best_first(seen);
-  seen.resize(std::min<std::size_t>(seen.size(), 1 + static_cast<std::size_t>(TUNE("SWEEP", 2) * std::sqrt(seen.size()))));
+  seen.resize(
+      std::min<std::size_t>(seen.size(), 1 + static_cast<std::size_t>(TUNE("SWEEP", 2) * std::sqrt(seen.size()))));
 
   const double step = 1.2 * matcher.level(Matcher::kCoarsest).pixel_mm;
   const int steps = static_cast<int>(reach_mm / step);

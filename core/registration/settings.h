@@ -33,7 +33,7 @@ enum class Freedom { all, translation, translation_rx, translation_ry, translati
 
 template <>
 struct Names<Freedom> {
-  static constexpr std::array values{"all", "translation", "translation-rx", "translation-ry", "translation-rz",
+  static constexpr std::array values{"all",     "translation", "translation-rx", "translation-ry", "translation-rz",
                                      "in-plane"};
 };
 

@@ -48,7 +48,8 @@ std::vector<Window> blocks_of(const Window& window) {
       const int across = (i + 1) * columns / kBlocksAcross - left;
       const int down = (j + 1) * rows / kBlocksAcross - top;
       if (across == 0 || down == 0) continue;
-      blocks.push_back({window.left + kPatch * left, window.top + kPatch * top, pixels_across(across), pixels_across(down)});
+      blocks.push_back(
+          {window.left + kPatch * left, window.top + kPatch * top, pixels_across(across), pixels_across(down)});
     }
   }
   return blocks;
@@ -61,7 +62,8 @@ MatrixXd slope_scatter(Matcher& matcher, int view, const Chart& chart, const Rig
   for (int i = 0; i < 2 * size; ++i) {
     poses.push_back(chart.moved(pose, (i % 2 == 0 ? step : -step) * Parameters::Unit(size, i / 2)));
   }
-  const std::vector<Score> scores = matcher.scores_within(kLevel, view, blocks_of(matcher.window(kLevel, view, pose)), poses);
+  const std::vector<Score> scores =
+      matcher.scores_within(kLevel, view, blocks_of(matcher.window(kLevel, view, pose)), poses);
   MatrixXd scatter = MatrixXd::Zero(size, size);
   for (std::size_t first = 0; first < scores.size(); first += poses.size()) {
     Eigen::VectorXd slope(size);
@@ -91,7 +93,8 @@ Mat6 pose_covariance(const Workbench& bench, const Rigid& pose, const Vec3& cent
   for (int view = 0; view < matcher.view_count(); ++view) {
     if (only_view.value_or(view) == view) scatter += slope_scatter(matcher, view, chart, pose, step);
   }
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> bends(curvature(bench, {.level = kLevel, .only_view = only_view}, chart, pose, step));
+  const Eigen::SelfAdjointEigenSolver<MatrixXd> bends(
+      curvature(bench, {.level = kLevel, .only_view = only_view}, chart, pose, step));
   // A direction that is flat, or curves the wrong way, gets a wide interval rather than none.
   const double flattest = std::max(1e-9, 2e-3 * bends.eigenvalues().maxCoeff());
   const Eigen::VectorXd slack = bends.eigenvalues().cwiseMax(flattest).cwiseInverse();

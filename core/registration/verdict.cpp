@@ -42,8 +42,9 @@ std::vector<std::string> doubts_about(const ObjectOutcome& outcome, std::span<co
   const Evidence& evidence = outcome.evidence;
   std::vector<std::string> doubts = doubts_about_views(evidence, views);
   if (evidence.significance < kTrustedSignificance || evidence.match < kTrustedMatch) {
-    doubts.push_back(fmt::format("The match is weak: {:.0f}% of the edges agree, {:.1f} standard deviations above chance.",
-                                 100 * evidence.match, evidence.significance));
+    doubts.push_back(
+        fmt::format("The match is weak: {:.0f}% of the edges agree, {:.1f} standard deviations above chance.",
+                    100 * evidence.match, evidence.significance));
   }
   if (evidence.rival_ratio > kRivalRatio) {
     doubts.push_back(fmt::format("A different pose scores {:.0f}% as well.", 100 * evidence.rival_ratio));
@@ -92,8 +93,9 @@ void judge(ObjectOutcome& outcome, std::span<const View> views, bool depth_is_we
         100 * evidence.match, evidence.significance, 100 * evidence.rival_ratio, 100 * evidence.mirror_ratio));
   }
   if (depth_is_weak && outcome.uncertainty) {
-    outcome.reasons.push_back(fmt::format("Depth along the beam of '{}' is weak ({:.1f} mm), and the verdict leaves it out.",
-                                          views[0].name, outcome.uncertainty->depth_mm));
+    outcome.reasons.push_back(
+        fmt::format("Depth along the beam of '{}' is weak ({:.1f} mm), and the verdict leaves it out.", views[0].name,
+                    outcome.uncertainty->depth_mm));
   }
 }
 

@@ -33,7 +33,8 @@ void add_noise(Image& image, double photons, Random& random) {
   parallel_for(image.height, 16, [&](int y) {
     Random own(seed + y);
     std::normal_distribution<float> normal;  // as good as Poisson's at these counts
-    for (int x = 0; x < image.width; ++x) image(x, y) = std::max(0.0F, image(x, y) + normal(own) * std::sqrt(scale * image(x, y)));
+    for (int x = 0; x < image.width; ++x)
+      image(x, y) = std::max(0.0F, image(x, y) + normal(own) * std::sqrt(scale * image(x, y)));
   });
 }
 
@@ -43,11 +44,13 @@ XraySimulator::XraySimulator(Device& device, std::span<const Object> objects)
     : all_tissue_(device, objects, Tissue::all), bone_(device, objects, Tissue::bone) {
   // The densest voxel of a volume in no known units is taken for cortical bone.
   for (const Object& object : objects) {
-    water_per_unit_.push_back(object.volume->units == Units::hu ? 1.0F : 1.5F / std::max(object.volume->highest, 1e-9F));
+    water_per_unit_.push_back(object.volume->units == Units::hu ? 1.0F
+                                                                : 1.5F / std::max(object.volume->highest, 1e-9F));
   }
 }
 
-Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<Rigid>> poses, const Exposure& exposure, Random& random) const {
+Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<Rigid>> poses, const Exposure& exposure,
+                            Random& random) const {
   Image water(camera.width(), camera.height());
   Image mineral = water;
   for (std::size_t i = 0; i < poses.size(); ++i) {
@@ -64,7 +67,8 @@ Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<
   Image beam(water.width, water.height);
   parallel_for(beam.height, 16, [&](int y) {
     for (int x = 0; x < beam.width; ++x) {
-      beam(x, y) = 0.5F * (std::exp(-0.023F * water(x, y) - 0.025F * mineral(x, y)) + std::exp(-0.017F * water(x, y) - 0.004F * mineral(x, y)));
+      beam(x, y) = 0.5F * (std::exp(-0.023F * water(x, y) - 0.025F * mineral(x, y)) +
+                           std::exp(-0.017F * water(x, y) - 0.004F * mineral(x, y)));
     }
   });
   // Scatter comes from where the beam is both stopped and let through, and is spread far and wide.
@@ -72,7 +76,8 @@ Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<
   for (float& value : scattered.pixels) value *= -std::log(std::max(value, 1e-9F)) / 3;
   scattered = resample(blur(scattered, 4), beam.width, beam.height, 0);
   if (exposure.blur_pixels > 0) beam = blur(beam, exposure.blur_pixels);
-  for (std::size_t k = 0; k < beam.pixels.size(); ++k) beam.pixels[k] += static_cast<float>(exposure.scatter) * scattered.pixels[k];
+  for (std::size_t k = 0; k < beam.pixels.size(); ++k)
+    beam.pixels[k] += static_cast<float>(exposure.scatter) * scattered.pixels[k];
   if (exposure.photons > 0) add_noise(beam, exposure.photons, random);
   for (float& value : beam.pixels) value = std::min(kWhite, kWhite * value);
   return beam;

@@ -20,7 +20,8 @@ class XraySimulator {
   XraySimulator(Device& device, std::span<const Object> objects);
 
   /// Photon counts, with bone dark.
-  [[nodiscard]] Image expose(const Camera& camera, std::span<const std::optional<Rigid>> poses, const Exposure& exposure, Random& random) const;
+  [[nodiscard]] Image expose(const Camera& camera, std::span<const std::optional<Rigid>> poses,
+                             const Exposure& exposure, Random& random) const;
 
  private:
   Renderer all_tissue_;

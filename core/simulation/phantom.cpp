@@ -19,7 +19,8 @@ class Anatomy {
         for (int level = 0; level < 4; ++level) add_vertebra({0, 22 - 3.0 * level, 34 + 29.0 * level});
         break;
       case PhantomKind::spine:
-        for (int level = -4; level <= 4; ++level) add_vertebra({0.25 * level * level, 20 + 0.4 * level * level, 29.0 * level});
+        for (int level = -4; level <= 4; ++level)
+          add_vertebra({0.25 * level * level, 20 + 0.4 * level * level, 29.0 * level});
         break;
       case PhantomKind::femur:
         add_femur();
@@ -111,7 +112,8 @@ class PhantomField {
     for (const Solid& solid : anatomy_.bones) distance = std::min(distance, solid.distance(point));
     if (distance > 2 + options_.voxel_mm) return 0;
     distance += 0.9 * texture(point / 9, options_.seed);
-    const double marrow = 230 + 130 * texture(point / 3.5, options_.seed + 1) + 60 * texture(point / 8, options_.seed + 2);
+    const double marrow =
+        230 + 130 * texture(point / 3.5, options_.seed + 1) + 60 * texture(point / 8, options_.seed + 2);
     const double cortex_mm = 1.9 + 0.8 * texture(point / 14, options_.seed + 3);
     return 1000 * inside(distance) + (marrow - 1000) * inside(distance + cortex_mm);
   }
@@ -129,7 +131,9 @@ class PhantomField {
 
  private:
   /// The share of a voxel that lies within a surface at this distance.
-  [[nodiscard]] double inside(double distance) const { return std::clamp(0.5 - distance / (1.2 * options_.voxel_mm), 0.0, 1.0); }
+  [[nodiscard]] double inside(double distance) const {
+    return std::clamp(0.5 - distance / (1.2 * options_.voxel_mm), 0.0, 1.0);
+  }
 
   PhantomOptions options_;
   Anatomy anatomy_;

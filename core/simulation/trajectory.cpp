@@ -15,7 +15,8 @@ constexpr double kTurnPace = 2 * kPi / 46;
 
 }  // namespace
 
-Trajectory::Trajectory(const Rigid& first_pose, const Shape& shape, std::span<const Camera> cameras, const TrajectoryOptions& options, Random& random)
+Trajectory::Trajectory(const Rigid& first_pose, const Shape& shape, std::span<const Camera> cameras,
+                       const TrajectoryOptions& options, Random& random)
     : first_pose_(first_pose), centre_(first_pose * shape.centroid), options_(options) {
   swing_.head<3>() = options.step_mm / kShiftPace * random_normal_vector(random).normalized();
   swing_.tail<3>() = radians(options.step_degrees) / kTurnPace * random_normal_vector(random).normalized();
@@ -24,14 +25,16 @@ Trajectory::Trajectory(const Rigid& first_pose, const Shape& shape, std::span<co
   exit_ = cameras[0].ray_from_pixel().col(1).normalized();
   const auto is_seen = [&](double distance) {
     return std::ranges::any_of(shape.points, [&](const Vec3& point) {
-      return std::ranges::any_of(cameras, [&](const Camera& camera) { return camera.sees(first_pose * point + distance * exit_, 0.03); });
+      return std::ranges::any_of(
+          cameras, [&](const Camera& camera) { return camera.sees(first_pose * point + distance * exit_, 0.03); });
     });
   };
   const double reach = options.step_mm * (options.frames - 1) / 2;
   while (farthest_mm_ < reach && is_seen(farthest_mm_)) farthest_mm_ += 1;
   farthest_mm_ += options.step_mm * options.frames_away / 2;
   if (farthest_mm_ > reach) {
-    throw InputError(fmt::format("{} frames are too few to leave the field and return at {} mm a frame", options.frames, options.step_mm));
+    throw InputError(fmt::format("{} frames are too few to leave the field and return at {} mm a frame", options.frames,
+                                 options.step_mm));
   }
 }
 

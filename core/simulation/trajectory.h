@@ -18,7 +18,8 @@ struct TrajectoryOptions {
 class Trajectory {
  public:
   /// Throws InputError if the sequence is too short for the bone to leave and return at its speed.
-  Trajectory(const Rigid& first_pose, const Shape& shape, std::span<const Camera> cameras, const TrajectoryOptions& options, Random& random);
+  Trajectory(const Rigid& first_pose, const Shape& shape, std::span<const Camera> cameras,
+             const TrajectoryOptions& options, Random& random);
 
   [[nodiscard]] Rigid pose(int frame) const;
 
@@ -26,7 +27,7 @@ class Trajectory {
   Rigid first_pose_;
   Vec3 centre_;
   TrajectoryOptions options_;
-  Vec6 swing_;        ///< the step at the end of a swing
+  Vec6 swing_;                ///< the step at the end of a swing
   Vec3 exit_ = Vec3::Zero();  ///< the direction in which it leaves
   double farthest_mm_ = 0;
 };

@@ -30,7 +30,8 @@ class JobReader {
     try {
       prepared.hashes = hashes_.of(*job.input);
       std::optional<Json> result = folder_.current_result(job);
-      if (result && (*result)["inputs"] == stored_inputs(*job.input, prepared.hashes) && (!reports_ || exists(folder_.report_file(job)))) {
+      if (result && (*result)["inputs"] == stored_inputs(*job.input, prepared.hashes) &&
+          (!reports_ || exists(folder_.report_file(job)))) {
         prepared.reused = std::move(result);
       } else {
         prepared.loaded = load_case(*job.input, volumes_);
@@ -66,10 +67,12 @@ void check_batch_outputs(std::span<const Job> jobs, const BatchFolder& folder) {
   check_outputs(folder.all_files(jobs), {inputs.begin(), inputs.end()});
 }
 
-void run_batch(std::span<const Job> jobs, const BatchFolder& folder, const std::function<Device&()>& device, const BatchOptions& options) {
+void run_batch(std::span<const Job> jobs, const BatchFolder& folder, const std::function<Device&()>& device,
+               const BatchOptions& options) {
   JobReader reader(folder, options.reports);
   const auto read_ahead = [&](std::size_t index) {
-    return index < jobs.size() ? std::async(std::launch::async, [&, index] { return reader.prepare(jobs[index]); }) : std::future<PreparedJob>();
+    return index < jobs.size() ? std::async(std::launch::async, [&, index] { return reader.prepare(jobs[index]); })
+                               : std::future<PreparedJob>();
   };
   std::optional<Engine> engine;
   std::future<PreparedJob> reading = read_ahead(0);
@@ -88,7 +91,8 @@ void run_batch(std::span<const Job> jobs, const BatchFolder& folder, const std::
       try {
         const Outcome outcome = engine->run(prepared.loaded->scene, job.input->settings(), {options.stop, {}});
         if (outcome.cancelled) break;
-        const Result found{*job.input, *prepared.loaded, outcome, device().name(), device().description(), prepared.seconds, prepared.hashes};
+        const Result found{*job.input,       *prepared.loaded, outcome, device().name(), device().description(),
+                           prepared.seconds, prepared.hashes};
         std::filesystem::remove(folder.report_file(job));
         if (options.reports) Exports{.report = folder.report_file(job)}.write(found, *engine);
         result = result_json(found, folder.path());

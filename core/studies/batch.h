@@ -20,6 +20,7 @@ void check_batch_outputs(std::span<const Job> jobs, const BatchFolder& folder);
 
 /// Runs the jobs that the folder has no current result for. It reads the next case, and writes the last result, while
 /// one runs. A case that cannot be read is recorded and passed over. `device` is asked for only once it is needed.
-void run_batch(std::span<const Job> jobs, const BatchFolder& folder, const std::function<Device&()>& device, const BatchOptions& options);
+void run_batch(std::span<const Job> jobs, const BatchFolder& folder, const std::function<Device&()>& device,
+               const BatchOptions& options);
 
 }  // namespace rayfit

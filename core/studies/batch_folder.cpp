@@ -28,10 +28,13 @@ std::ptrdiff_t urgency(const JobStatus& job) {
 std::string summary_table(const std::vector<JobStatus>& jobs) {
   std::string table = fmt::format("case,object,verdict,{},score,seconds,reason,rayfit_summary\n", matrix_columns());
   for (const JobStatus& job : jobs) {
-    if (job.objects.empty()) table += fmt::format("{},,{},{},,,{},1\n", csv_text(job.name), job.status, matrix_cells(std::nullopt), csv_text(job.message));
+    if (job.objects.empty())
+      table += fmt::format("{},,{},{},,,{},1\n", csv_text(job.name), job.status, matrix_cells(std::nullopt),
+                           csv_text(job.message));
     for (const JsonValue& object : JsonValue(job.objects).items()) {
-      table += fmt::format("{},{},{},{},{:.4f},{:.3f},{},1\n", csv_text(job.name), csv_text(object["name"].text()), object["verdict"].text(),
-                           matrix_cells(object["world_from_volume"].rigid()), object["score"].number(), job.seconds, csv_text(object["reason"].text()));
+      table += fmt::format("{},{},{},{},{:.4f},{:.3f},{},1\n", csv_text(job.name), csv_text(object["name"].text()),
+                           object["verdict"].text(), matrix_cells(object["world_from_volume"].rigid()),
+                           object["score"].number(), job.seconds, csv_text(object["reason"].text()));
     }
   }
   return table;
@@ -39,17 +42,21 @@ std::string summary_table(const std::vector<JobStatus>& jobs) {
 
 std::string link_to(const std::string& file, const char* text) {
   std::string address;
-  for (const unsigned char c : file) address += std::isalnum(c) != 0 || c == '.' || c == '-' ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+  for (const unsigned char c : file)
+    address +=
+        std::isalnum(c) != 0 || c == '.' || c == '-' ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
   return fmt::format("<a href=\"{}\">{}</a> ", address, text);
 }
 
 std::string index_page(std::vector<JobStatus> jobs, const Path& folder) {
   std::ranges::stable_sort(jobs, {}, urgency);
-  std::string body = fmt::format("<p>{} of {} cases are trusted.</p>\n<table>", std::ranges::count(jobs, "trusted", &JobStatus::status), jobs.size());
+  std::string body = fmt::format("<p>{} of {} cases are trusted.</p>\n<table>",
+                                 std::ranges::count(jobs, "trusted", &JobStatus::status), jobs.size());
   body += html_row({"Case", "Status", "Why", "Files"}, true);
   for (const JobStatus& job : jobs) {
     std::string links = job.objects.empty() ? "" : link_to(job.name + ".result.json", "result");
-    if (!job.objects.empty() && std::filesystem::exists(folder / (job.name + ".report.html"))) links += link_to(job.name + ".report.html", "report");
+    if (!job.objects.empty() && std::filesystem::exists(folder / (job.name + ".report.html")))
+      links += link_to(job.name + ".report.html", "report");
     body += html_row({escape_markup(job.name), html_badge(job.status), escape_markup(job.message), links});
   }
   return html_page("Batch summary", body + "</table>");
@@ -67,7 +74,10 @@ JobStatus status_of_result(const std::string& name, const Json& result) {
     const auto verdict = object["verdict"].choice<Verdict>();
     if (!worst || verdict > *worst) job.message = reason;
     worst = std::max(worst.value_or(verdict), verdict);
-    job.objects.push_back({{"name", object["name"].text()}, {"verdict", name_of(verdict)}, {"score", object["score"].number()}, {"reason", reason},
+    job.objects.push_back({{"name", object["name"].text()},
+                           {"verdict", name_of(verdict)},
+                           {"score", object["score"].number()},
+                           {"reason", reason},
                            {"world_from_volume", json_rows(object["world_from_volume"].rigid().matrix())}});
   }
   job.status = name_of(worst.value_or(Verdict::failed));
@@ -76,7 +86,8 @@ JobStatus status_of_result(const std::string& name, const Json& result) {
 
 std::vector<Path> BatchFolder::all_files(std::span<const Job> jobs) const {
   std::vector<Path> files{folder_ / "summary.csv", folder_ / "index.html"};
-  for (const Job& job : jobs) files.insert(files.end(), {result_file(job), report_file(job), error_file(job), outdated_file(job)});
+  for (const Job& job : jobs)
+    files.insert(files.end(), {result_file(job), report_file(job), error_file(job), outdated_file(job)});
   return files;
 }
 
@@ -86,7 +97,8 @@ std::optional<Json> BatchFolder::current_result(const Job& job) const {
     if (!result || JsonValue(*result)["cancelled"].flag()) return std::nullopt;
     status_of_result(job.name, *result);
     // Unordered, since the order of keys means nothing.
-    return nlohmann::json((*result)["case"]) == nlohmann::json(stored_case(*job.input, folder_)) ? result : std::nullopt;
+    return nlohmann::json((*result)["case"]) == nlohmann::json(stored_case(*job.input, folder_)) ? result
+                                                                                                 : std::nullopt;
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -96,7 +108,8 @@ JobStatus BatchFolder::status(const Job& job) const {
   if (!job.input) return {job.name, "error", job.error};
   if (const std::optional<Json> result = current_result(job)) return status_of_result(job.name, *result);
   const std::optional<Json> error = read_if_whole(error_file(job));
-  if (error && error->contains("message") && (*error)["message"].is_string()) return {job.name, "error", (*error)["message"]};
+  if (error && error->contains("message") && (*error)["message"].is_string())
+    return {job.name, "error", (*error)["message"]};
   return {job.name, "pending", ""};
 }
 

@@ -12,21 +12,27 @@
 
 namespace rayfit {
 
-Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape& shape, std::span<const View> views, const CaptureOptions& options) {
+Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape& shape, std::span<const View> views,
+                    const CaptureOptions& options) {
   const Rigid& pose = found.world_from_volume;
-  Trial trial{.object = found.name, .verdict = found.verdict, .mtre_mm = mean_distance(pose, truth, shape.points), .error_degrees = degrees_between(pose, truth)};
+  Trial trial{.object = found.name,
+              .verdict = found.verdict,
+              .mtre_mm = mean_distance(pose, truth, shape.points),
+              .error_degrees = degrees_between(pose, truth)};
   trial.error_mm = views.size() == 1 ? shadow_distance(pose, truth, shape, views) : trial.mtre_mm;
   trial.is_right = trial.error_mm < options.right_mm && trial.error_degrees < options.right_degrees;
   if (const std::optional<Uncertainty>& stated = found.uncertainty) {
     const Vec6 miss = step_between(pose, truth, pose.inverse() * stated->centre).cwiseAbs();
-    trial.axes_covered = static_cast<int>((miss.head<3>().array() <= stated->shift_mm.array()).count() +
-                                          (degrees(1) * miss.tail<3>().array() <= stated->rotation_degrees.array()).count());
+    trial.axes_covered =
+        static_cast<int>((miss.head<3>().array() <= stated->shift_mm.array()).count() +
+                         (degrees(1) * miss.tail<3>().array() <= stated->rotation_degrees.array()).count());
   }
   return trial;
 }
 
-std::vector<Trial> study_capture_range(Engine& engine, Scene scene, std::span<const Rigid> truths, const Settings& settings,
-                                       const CaptureOptions& options, const std::stop_token& stop, const std::function<void()>& on_run) {
+std::vector<Trial> study_capture_range(Engine& engine, Scene scene, std::span<const Rigid> truths,
+                                       const Settings& settings, const CaptureOptions& options,
+                                       const std::stop_token& stop, const std::function<void()>& on_run) {
   std::vector<Shape> shapes;
   for (const Object& object : scene.objects) {
     shapes.push_back(survey_volume(*object.volume, settings.keep_couch).shape);
@@ -36,11 +42,13 @@ std::vector<Trial> study_capture_range(Engine& engine, Scene scene, std::span<co
   std::vector<Trial> trials;
   for (const double distance : options.distances_mm) {
     for (int start = 0; start < options.starts; ++start) {
-      for (std::size_t i = 0; i < truths.size(); ++i) scene.objects[i].start = perturbed_pose(truths[i], shapes[i], distance, random);
+      for (std::size_t i = 0; i < truths.size(); ++i)
+        scene.objects[i].start = perturbed_pose(truths[i], shapes[i], distance, random);
       const Outcome outcome = engine.run(scene, settings, {.stop = stop, .diagnose = false});
       if (outcome.cancelled) return trials;
       for (std::size_t i = 0; i < truths.size(); ++i) {
-        Trial& trial = trials.emplace_back(measure_trial(outcome.objects[i], truths[i], shapes[i], scene.views, options));
+        Trial& trial =
+            trials.emplace_back(measure_trial(outcome.objects[i], truths[i], shapes[i], scene.views, options));
         trial.start_mm = distance;
         trial.seconds = outcome.seconds;
       }
@@ -75,19 +83,22 @@ std::vector<CaptureRow> summarise_trials(std::span<const Trial> trials) {
 }
 
 std::string format_trials(std::span<const Trial> trials) {
-  std::string table = "object,start_mm,verdict,right,error_mm,mtre_mm,error_degrees,axes_covered,seconds,rayfit_trials\n";
+  std::string table =
+      "object,start_mm,verdict,right,error_mm,mtre_mm,error_degrees,axes_covered,seconds,rayfit_trials\n";
   for (const Trial& trial : trials) {
-    table += fmt::format("{},{},{},{:d},{:.4f},{:.4f},{:.4f},{},{:.4f},1\n", csv_text(trial.object), trial.start_mm, name_of(trial.verdict), trial.is_right,
-                         trial.error_mm, trial.mtre_mm, trial.error_degrees, trial.axes_covered, trial.seconds);
+    table += fmt::format("{},{},{},{:d},{:.4f},{:.4f},{:.4f},{},{:.4f},1\n", csv_text(trial.object), trial.start_mm,
+                         name_of(trial.verdict), trial.is_right, trial.error_mm, trial.mtre_mm, trial.error_degrees,
+                         trial.axes_covered, trial.seconds);
   }
   return table;
 }
 
 std::string format_capture_rows(std::span<const CaptureRow> rows) {
-  std::string table = "start_mm,trials,right,trusted_right,trusted_wrong,median_error_mm,coverage,median_seconds,rayfit_capture\n";
+  std::string table =
+      "start_mm,trials,right,trusted_right,trusted_wrong,median_error_mm,coverage,median_seconds,rayfit_capture\n";
   for (const CaptureRow& row : rows) {
-    table += fmt::format("{},{},{},{},{},{:.4f},{:.3f},{:.4f},1\n", row.start_mm, row.trials, row.right, row.trusted_right, row.trusted_wrong,
-                         row.median_error_mm, row.coverage, row.median_seconds);
+    table += fmt::format("{},{},{},{},{},{:.4f},{:.3f},{:.4f},1\n", row.start_mm, row.trials, row.right,
+                         row.trusted_right, row.trusted_wrong, row.median_error_mm, row.coverage, row.median_seconds);
   }
   return table;
 }
@@ -97,11 +108,13 @@ std::string format_capture_plot(std::span<const Trial> trials) {
   Plot rates{distance, "Share of trials (%)", {{"right"}, {"trusted but wrong"}, {"right and trusted"}}};
   for (const CaptureRow& row : summarise_trials(trials)) {
     const std::array counts{row.right, row.trusted_wrong, row.trusted_right};
-    for (std::size_t k = 0; k < counts.size(); ++k) rates.curves[k].points.push_back({row.start_mm, 100.0 * counts[k] / row.trials});
+    for (std::size_t k = 0; k < counts.size(); ++k)
+      rates.curves[k].points.push_back({row.start_mm, 100.0 * counts[k] / row.trials});
   }
   Plot errors{distance, "log10 of the error (mm)", {{"trusted", {}, true}, {"not trusted", {}, true}}};
   for (const Trial& trial : trials) {
-    errors.curves[trial.verdict == Verdict::trusted ? 0 : 1].points.push_back({trial.start_mm, std::log10(std::max(trial.error_mm, 1e-3))});
+    errors.curves[trial.verdict == Verdict::trusted ? 0 : 1].points.push_back(
+        {trial.start_mm, std::log10(std::max(trial.error_mm, 1e-3))});
   }
   return format_plots({rates, errors});
 }

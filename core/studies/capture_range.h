@@ -28,11 +28,13 @@ struct Trial {
 };
 
 /// Measures an outcome against the true pose, at points drawn from the bone.
-Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape& shape, std::span<const View> views, const CaptureOptions& options);
+Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape& shape, std::span<const View> views,
+                    const CaptureOptions& options);
 
 /// Registers the scene from seeded starts around the true poses. If it is stopped, it returns the trials so far.
-std::vector<Trial> study_capture_range(Engine& engine, Scene scene, std::span<const Rigid> truths, const Settings& settings,
-                                       const CaptureOptions& options, const std::stop_token& stop, const std::function<void()>& on_run);
+std::vector<Trial> study_capture_range(Engine& engine, Scene scene, std::span<const Rigid> truths,
+                                       const Settings& settings, const CaptureOptions& options,
+                                       const std::stop_token& stop, const std::function<void()>& on_run);
 
 /// The trials at one distance.
 struct CaptureRow {

@@ -12,7 +12,8 @@ std::vector<View> FrameReader::read(int frame, int last) {
     if (!pending_[set].empty() && pending_frames_[set] == wanted) return;
     pending_[set].clear();
     pending_frames_[set] = wanted;
-    for (ViewReader& reader : readers_[set]) pending_[set].push_back(std::async(std::launch::async, [&reader, wanted] { return reader.read(wanted); }));
+    for (ViewReader& reader : readers_[set])
+      pending_[set].push_back(std::async(std::launch::async, [&reader, wanted] { return reader.read(wanted); }));
   };
   begin(frame);
   const int direction = last >= frame ? 1 : -1;
@@ -27,7 +28,8 @@ std::vector<View> FrameReader::read(int frame, int last) {
     }
     View& view = views.emplace_back(loaded.view);
     // A header may move the camera from frame to frame, and then knows its side. Otherwise all frames share one.
-    if (view.camera.source().isApprox(settled.source()) && view.camera.axis().dot(settled.axis()) < 0) view.camera = view.camera.reversed();
+    if (view.camera.source().isApprox(settled.source()) && view.camera.axis().dot(settled.axis()) < 0)
+      view.camera = view.camera.reversed();
   }
   return views;
 }

@@ -41,20 +41,25 @@ std::string view_cell(const TableRow& header, const TableRow& row, const std::st
 }
 
 void check_columns(const TableRow& header) {
-  const std::vector<std::string> known{"name", "case", "volume", "series", "initial", "image", "calibration", "mask", "intensity"};
+  const std::vector<std::string> known{"name",  "case",        "volume", "series",   "initial",
+                                       "image", "calibration", "mask",   "intensity"};
   for (const std::string& cell : header.cells) {
     const std::string column = lower_case(cell);
     const std::string stem = column.substr(0, column.find_last_not_of("0123456789") + 1);
     if (!column.empty() && std::ranges::count(known, stem) == 0 && !stem.starts_with("note")) {
-      throw InputError(fmt::format(R"(line {}: unknown column "{}"; did you mean "{}"? Columns that start with "note" are passed over.)", header.line, cell, nearest_word(stem, known)));
+      throw InputError(fmt::format(
+          R"(line {}: unknown column "{}"; did you mean "{}"? Columns that start with "note" are passed over.)",
+          header.line, cell, nearest_word(stem, known)));
     }
-    if (!column.empty() && std::ranges::count(header.cells, column, lower_case) > 1) throw InputError(fmt::format(R"(the column "{}" stands twice)", cell));
+    if (!column.empty() && std::ranges::count(header.cells, column, lower_case) > 1)
+      throw InputError(fmt::format(R"(the column "{}" stands twice)", cell));
   }
 }
 
 Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) {
   const auto cell = [&](std::string_view key) { return row.cell(header.find({key}).value_or(row.cells.size())); };
-  if (row.cells.size() > header.cells.size()) refuse(file, "line {}: it has more cells than there are columns", row.line);
+  if (row.cells.size() > header.cells.size())
+    refuse(file, "line {}: it has more cells than there are columns", row.line);
   if (cell("case").empty() == cell("volume").empty()) refuse(file, "line {}: give either a case or a volume", row.line);
   if (!cell("case").empty()) return Case::read(resolve_path(file.parent_path(), cell("case")));
   Json object{{"volume", cell("volume")}};
@@ -72,10 +77,13 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
 }
 
 std::vector<Job> jobs_in(const Path& source) {
-  const auto from_file = [](const Path& file) { return make_job(file.stem().string(), file, [&] { return Case::read(file); }); };
+  const auto from_file = [](const Path& file) {
+    return make_job(file.stem().string(), file, [&] { return Case::read(file); });
+  };
   std::error_code error;
   if (!is_directory(source, error)) {
-    if (const std::string extension = extension_of(source); extension != ".csv" && extension != ".tsv") return {from_file(source)};
+    if (const std::string extension = extension_of(source); extension != ".csv" && extension != ".tsv")
+      return {from_file(source)};
     return naming(source, [&] { return parse_job_table(read_text(source), source); });
   }
   std::vector<Job> jobs;
@@ -87,7 +95,8 @@ std::vector<Job> jobs_in(const Path& source) {
 
 std::optional<int> whole_number(std::string_view text) {
   const std::optional<double> number = parse_number(text);
-  return number && *number == std::floor(*number) && std::abs(*number) < 1e9 ? std::optional(static_cast<int>(*number)) : std::nullopt;
+  return number && *number == std::floor(*number) && std::abs(*number) < 1e9 ? std::optional(static_cast<int>(*number))
+                                                                             : std::nullopt;
 }
 
 std::optional<int> slurm_variable(const char* name) {
@@ -99,7 +108,9 @@ std::optional<int> slurm_variable(const char* name) {
 
 std::vector<Job> parse_job_table(std::string_view text, const Path& file) {
   const std::vector<TableRow> rows = parse_table(text);
-  const auto header = std::ranges::find_if(rows, [](const TableRow& row) { return row.find({"case", "volume"}).has_value(); });
+  const auto header = std::ranges::find_if(rows, [](const TableRow& row) {
+    return row.find({"case", "volume"}).has_value();
+  });
   if (header == rows.end()) throw InputError(R"(the table needs a header with a column "case" or "volume")");
   check_columns(*header);
   std::vector<Job> jobs;
@@ -107,7 +118,8 @@ std::vector<Job> parse_job_table(std::string_view text, const Path& file) {
     if (row->cells == header->cells) continue;  // tables that were pasted together
     const auto cell = [&](std::string_view key) { return row->cell(header->find({key}).value_or(row->cells.size())); };
     const std::string name = cell("name").empty() ? resolve_path("", cell("case")).stem().string() : cell("name");
-    if (name.empty() || name.starts_with('.') || name.size() > 200 || name.find_first_of(std::string_view("/\\\n\0", 4)) != std::string::npos) {
+    if (name.empty() || name.starts_with('.') || name.size() > 200 ||
+        name.find_first_of(std::string_view("/\\\n\0", 4)) != std::string::npos) {
       throw InputError(fmt::format("line {}: the case needs a name that can be a file's, not '{}'", row->line, name));
     }
     jobs.push_back(make_job(name, file, [&] { return case_in_row(*header, *row, file); }));
@@ -123,12 +135,15 @@ std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& sett
   for (Job& job : jobs) {
     // Shared folders often ignore case.
     if (const auto [other, is_new] = named.emplace(lower_case(job.name), job.source); !is_new) {
-      refuse(job.source, "the name '{}' clashes with a case from {}, so their results would too", job.name, other->second.string());
+      refuse(job.source, "the name '{}' clashes with a case from {}, so their results would too", job.name,
+             other->second.string());
     }
     if (job.input) job.input = job.input->with_settings(settings);
   }
   const auto volume_of = [](const Job& job) {
-    return job.input ? (job.input->folder() / job.input->root()["objects"].items()[0]["volume"].text()).lexically_normal() : Path();
+    return job.input
+               ? (job.input->folder() / job.input->root()["objects"].items()[0]["volume"].text()).lexically_normal()
+               : Path();
   };
   std::map<Path, std::vector<Job>> by_volume;
   for (Job& job : jobs) by_volume[volume_of(job)].push_back(std::move(job));
@@ -145,7 +160,8 @@ Shard Shard::parse(const std::string& text) {
     const std::vector<std::string_view> parts = split(text, '/');
     const int index = whole_number(parts[0]).value_or(0);
     const int count = parts.size() == 2 ? whole_number(parts[1]).value_or(0) : 0;
-    if (index < 1 || index > count) throw InputError(fmt::format("--shard expects K/N, with K from 1 to N, not '{}'", text));
+    if (index < 1 || index > count)
+      throw InputError(fmt::format("--shard expects K/N, with K from 1 to N, not '{}'", text));
     return {index - 1, count};
   }
   const std::optional<int> task = slurm_variable("SLURM_ARRAY_TASK_ID");

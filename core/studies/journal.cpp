@@ -16,7 +16,12 @@ constexpr std::size_t kChecksumBytes = 32;
 using StoredPoint = std::array<double, 18>;
 
 StoredPoint stored(const TrackPoint& point) {
-  StoredPoint numbers{static_cast<double>(point.verdict), point.is_tried ? 1.0 : 0.0, point.pose ? 1.0 : 0.0, point.score, point.uncertainty_mm, point.uncertainty_degrees};
+  StoredPoint numbers{static_cast<double>(point.verdict),
+                      point.is_tried ? 1.0 : 0.0,
+                      point.pose ? 1.0 : 0.0,
+                      point.score,
+                      point.uncertainty_mm,
+                      point.uncertainty_degrees};
   for (int i = 0; point.pose && i < 12; ++i) numbers[6 + i] = point.pose->matrix()(i / 4, i % 4);
   return numbers;
 }
@@ -31,7 +36,10 @@ TrackPoint restored(const StoredPoint& numbers) {
 }  // namespace
 
 Journal::Journal(const Path& file, const std::string& fingerprint, std::size_t objects)
-    : path_(file), header_(fmt::format("{}{}\n", kJournalSignature, fingerprint)), objects_(objects), file_(file, LockedFile::kRefuse) {
+    : path_(file),
+      header_(fmt::format("{}{}\n", kJournalSignature, fingerprint)),
+      objects_(objects),
+      file_(file, LockedFile::kRefuse) {
   const std::string found = read_bytes(0, header_.size());
   if (found == header_) {
     for (std::string bytes = record(0); bytes.size() == record_bytes(); bytes = record(++size_)) {
@@ -41,7 +49,8 @@ Journal::Journal(const Path& file, const std::string& fingerprint, std::size_t o
     write_file(Path(file) += ".outdated", read_bytes(0, std::filesystem::file_size(file)));
   }
   const auto kept = static_cast<off_t>(found == header_ ? header_.size() + size_ * record_bytes() : 0);
-  if (ftruncate(file_.descriptor(), kept) != 0 || lseek(file_.descriptor(), kept, SEEK_SET) != kept) throw WriteError(file, errno);
+  if (ftruncate(file_.descriptor(), kept) != 0 || lseek(file_.descriptor(), kept, SEEK_SET) != kept)
+    throw WriteError(file, errno);
   if (kept == 0) write_all(file_.descriptor(), file, header_);
 }
 
@@ -69,7 +78,8 @@ TrackFrame Journal::read(int index) const {
 
 void Journal::append(const TrackFrame& frame) {
   std::string bytes;
-  for (const TrackPoint& point : frame) bytes.append(reinterpret_cast<const char*>(stored(point).data()), sizeof(StoredPoint));
+  for (const TrackPoint& point : frame)
+    bytes.append(reinterpret_cast<const char*>(stored(point).data()), sizeof(StoredPoint));
   write_all(file_.descriptor(), path_, bytes + hash_bytes(bytes));
   ++size_;
   // A killed process loses nothing that it wrote. Only a power cut can cost the work since the last sync.

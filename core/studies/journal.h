@@ -37,7 +37,9 @@ class Journal {
  private:
   [[nodiscard]] std::string read_bytes(std::size_t offset, std::size_t count) const;
   [[nodiscard]] std::size_t record_bytes() const;
-  [[nodiscard]] std::string record(int index) const { return read_bytes(header_.size() + index * record_bytes(), record_bytes()); }
+  [[nodiscard]] std::string record(int index) const {
+    return read_bytes(header_.size() + index * record_bytes(), record_bytes());
+  }
 
   Path path_;
   std::string header_;

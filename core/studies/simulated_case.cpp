@@ -21,7 +21,7 @@ constexpr double kSourceToIsocentreMm = 750;
 
 /// One simulated object.
 struct Subject {
-  Object exposed;                        ///< what the X-rays see
+  Object exposed;                         ///< what the X-rays see
   std::shared_ptr<const Volume> scanned;  ///< what the case's volume holds
   Path file;
   Shape shape;
@@ -40,7 +40,8 @@ std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& fol
   if (recipe.volumes.empty() == recipe.phantom.empty()) throw InputError("give either --volume or --phantom");
   std::vector<Subject> subjects;
   if (recipe.phantom == "knee") {
-    subjects = {phantom_subject(PhantomKind::femur, recipe.seed, folder), phantom_subject(PhantomKind::tibia, recipe.seed, folder)};
+    subjects = {phantom_subject(PhantomKind::femur, recipe.seed, folder),
+                phantom_subject(PhantomKind::tibia, recipe.seed, folder)};
     subjects[1].offset = {4, 3, -18};
   } else if (!recipe.phantom.empty()) {
     subjects = {phantom_subject(from_name<PhantomKind>(recipe.phantom).value(), recipe.seed, folder)};
@@ -58,20 +59,25 @@ std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& fol
 
 class Simulation {
  public:
-  Simulation(const SimulationRecipe& recipe, Path folder) : recipe_(recipe), folder_(std::move(folder)), subjects_(subjects_of(recipe, folder_)), random_(recipe.seed) {
-    if (recipe.angles_degrees.empty() || std::ssize(recipe.angles_degrees) > limits::kViews) throw InputError(fmt::format("give from 1 to {} angles", limits::kViews));
+  Simulation(const SimulationRecipe& recipe, Path folder)
+      : recipe_(recipe), folder_(std::move(folder)), subjects_(subjects_of(recipe, folder_)), random_(recipe.seed) {
+    if (recipe.angles_degrees.empty() || std::ssize(recipe.angles_degrees) > limits::kViews)
+      throw InputError(fmt::format("give from 1 to {} angles", limits::kViews));
     Eigen::AlignedBox3d bones;
     for (const Subject& subject : subjects_) {
       for (const Vec3& point : subject.shape.points) bones.extend(point + subject.offset);
     }
     const double room_to_move = recipe.motion.frames > 1 ? 12 * recipe.motion.step_mm : 0;
-    const double field = recipe.field_mm > 0 ? recipe.field_mm : std::min(260.0, 1.3 * bones.sizes().maxCoeff() + room_to_move);
+    const double field =
+        recipe.field_mm > 0 ? recipe.field_mm : std::min(260.0, 1.3 * bones.sizes().maxCoeff() + room_to_move);
     pixel_mm_ = field / recipe.pixels * kSourceToDetectorMm / kSourceToIsocentreMm;
     for (const double angle : recipe.angles_degrees) {
-      cameras_.push_back(CArm{angle, 0, kSourceToDetectorMm, kSourceToIsocentreMm, {pixel_mm_, pixel_mm_}}.camera(recipe.pixels, recipe.pixels));
+      cameras_.push_back(CArm{angle, 0, kSourceToDetectorMm, kSourceToIsocentreMm, {pixel_mm_, pixel_mm_}}.camera(
+          recipe.pixels, recipe.pixels));
     }
     const Mat3 turn = rotation_from_vector(radians(6) * random_normal_vector(random_));
-    const Rigid placed = motion_about(bones.center(), turn, 0.02 * field * random_normal_vector(random_) - bones.center());
+    const Rigid placed =
+        motion_about(bones.center(), turn, 0.02 * field * random_normal_vector(random_) - bones.center());
     for (const Subject& subject : subjects_) {
       TrajectoryOptions motion = recipe.motion;
       if (&subject != &subjects_.back()) motion.frames_away = 0;
@@ -83,11 +89,13 @@ class Simulation {
     std::vector<Path> outputs{folder_ / "case.json", folder_ / "truth.csv"};
     std::vector<Path> inputs;
     for (const Subject& subject : subjects_) {
-      std::ranges::copy(recipe_.phantom.empty() ? files_behind(subject.file) : std::vector{subject.file}, std::back_inserter(recipe_.phantom.empty() ? inputs : outputs));
+      std::ranges::copy(recipe_.phantom.empty() ? files_behind(subject.file) : std::vector{subject.file},
+                        std::back_inserter(recipe_.phantom.empty() ? inputs : outputs));
     }
     for (std::size_t view = 0; view < cameras_.size(); ++view) {
       for (int frame = 0; frame < recipe_.motion.frames; ++frame) outputs.push_back(folder_ / image_name(view, frame));
-      if (const Path beyond = folder_ / image_name(view, recipe_.motion.frames); recipe_.motion.frames > 1 && exists(beyond)) {
+      if (const Path beyond = folder_ / image_name(view, recipe_.motion.frames);
+          recipe_.motion.frames > 1 && exists(beyond)) {
         refuse(beyond, "this frame of an earlier, longer sequence would join the new one; use another folder");
       }
     }
@@ -111,9 +119,11 @@ class Simulation {
       for (std::size_t view = 0; view < cameras_.size(); ++view) {
         std::future<void>& slot = writing[(frame * cameras_.size() + view) % writing.size()];
         if (slot.valid()) slot.get();
-        slot = std::async(std::launch::async, [file = folder_ / image_name(view, frame), image = simulator.expose(cameras_[view], poses, recipe_.exposure, random_)] {
-          write_file(file, encode_png(image, 1));
-        });
+        slot = std::async(std::launch::async,
+                          [file = folder_ / image_name(view, frame),
+                           image = simulator.expose(cameras_[view], poses, recipe_.exposure, random_)] {
+                            write_file(file, encode_png(image, 1));
+                          });
       }
     }
     for (std::future<void>& slot : writing) {
@@ -128,13 +138,17 @@ class Simulation {
     for (std::size_t i = 0; i < subjects_.size(); ++i) {
       const Subject& subject = subjects_[i];
       if (!recipe_.phantom.empty()) write_volume(subject.file, *subject.scanned);
-      Json& object = document["objects"].emplace_back(Json{{"name", subject.exposed.name}, {"volume", std::filesystem::proximate(subject.file, folder_).string()}});
-      if (recipe_.start_mm > 0) object["initial"]["world_from_volume"] = json_rows(perturbed_pose(paths_[i].pose(0), subject.shape, recipe_.start_mm, random_).matrix());
+      Json& object = document["objects"].emplace_back(
+          Json{{"name", subject.exposed.name}, {"volume", std::filesystem::proximate(subject.file, folder_).string()}});
+      if (recipe_.start_mm > 0)
+        object["initial"]["world_from_volume"] =
+            json_rows(perturbed_pose(paths_[i].pose(0), subject.shape, recipe_.start_mm, random_).matrix());
       object["truth"]["world_from_volume"] = json_rows(paths_[i].pose(0).matrix());
     }
     for (std::size_t view = 0; view < cameras_.size(); ++view) {
       const bool is_sequence = recipe_.motion.frames > 1;
-      document["views"].push_back({{is_sequence ? "frames" : "image", (is_sequence ? image_name(view, 0).parent_path() : image_name(view, 0)).string()},
+      document["views"].push_back({{is_sequence ? "frames" : "image",
+                                    (is_sequence ? image_name(view, 0).parent_path() : image_name(view, 0)).string()},
                                    {"projection", json_rows(cameras_[view].projection())},
                                    {"pixel_spacing_mm", {pixel_mm_, pixel_mm_}},
                                    {"intensity", "transmission"},
@@ -145,7 +159,8 @@ class Simulation {
 
  private:
   [[nodiscard]] Path image_name(std::size_t view, int frame) const {
-    return recipe_.motion.frames > 1 ? fmt::format("view{}/frame{:04}.png", view, frame) : fmt::format("view{}.png", view);
+    return recipe_.motion.frames > 1 ? fmt::format("view{}/frame{:04}.png", view, frame)
+                                     : fmt::format("view{}.png", view);
   }
 
   const SimulationRecipe& recipe_;
@@ -165,7 +180,8 @@ std::vector<std::string> phantom_names() {
   return names;
 }
 
-bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder, const std::function<bool(int)>& go_on) {
+bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder,
+                          const std::function<bool(int)>& go_on) {
   Simulation simulation(recipe, folder);
   simulation.check_files();
   if (!simulation.write_images(device, go_on)) return false;

@@ -28,7 +28,9 @@ class PoseFiles {
  public:
   PoseFiles(const Path& stem, const LoadedCase& loaded) : loaded_(loaded), table_(Path(stem) += ".csv") {
     table_.write(pose_table_header());
-    if (std::ranges::all_of(loaded.objects, [](const ObjectDetails& object) { return object.source.autoscoper_from_volume.has_value(); })) {
+    if (std::ranges::all_of(loaded.objects, [](const ObjectDetails& object) {
+          return object.source.autoscoper_from_volume.has_value();
+        })) {
       tra_.emplace(Path(stem) += ".tra");
     }
   }
@@ -36,7 +38,8 @@ class PoseFiles {
   void add(int index, const TrackFrame& frame) {
     TraPoses poses;
     for (const TrackPoint& point : frame) {
-      table_.write(format_pose_row({index, loaded_.scene.objects[poses.size()].name, point.verdict, point.seen(), point.score, point.uncertainty_mm, point.uncertainty_degrees}));
+      table_.write(format_pose_row({index, loaded_.scene.objects[poses.size()].name, point.verdict, point.seen(),
+                                    point.score, point.uncertainty_mm, point.uncertainty_degrees}));
       poses.push_back(point.seen());
     }
     if (tra_) tra_->write(format_tra_line(to_autoscoper(loaded_, poses)));
@@ -61,7 +64,8 @@ TrackFrame smoothed(const std::deque<TrackFrame>& window, int middle, double sig
     std::vector<TimedPose> poses{{0, *frame[i].pose}};
     for (const int direction : {-1, 1}) {
       for (int k = middle + direction; k >= 0 && k < std::ssize(window) && window[k][i].seen(); k += direction) {
-        if (window[k][i].verdict == Verdict::trusted) poses.push_back({static_cast<double>(k - middle), *window[k][i].pose});
+        if (window[k][i].verdict == Verdict::trusted)
+          poses.push_back({static_cast<double>(k - middle), *window[k][i].pose});
       }
     }
     frame[i].pose = smooth_pose(poses, sigma, scene.objects[i].volume->centre());
@@ -73,12 +77,14 @@ TrackFrame smoothed(const std::deque<TrackFrame>& window, int middle, double sig
 class MotionPlot {
  public:
   MotionPlot(const std::string& name, const char* turn_label, int frames)
-      : stride_(1 + frames / 2000), plots_{{"Frame", name + " (mm)", {{"x"}, {"y"}, {"z"}}}, {"Frame", name + " (degrees)", {}}} {
+      : stride_(1 + frames / 2000),
+        plots_{{"Frame", name + " (mm)", {{"x"}, {"y"}, {"z"}}}, {"Frame", name + " (degrees)", {}}} {
     for (const char axis : std::string_view(turn_label)) plots_[1].curves.push_back({fmt::format("about {}", axis)});
   }
   void add(int frame, const std::optional<Vec6>& values) {
     if (frame % stride_ != 0) return;
-    for (int k = 0; k < 6; ++k) plots_[k / 3].curves[k % 3].points.push_back({static_cast<double>(frame), values ? (*values)[k] : std::nan("")});
+    for (int k = 0; k < 6; ++k)
+      plots_[k / 3].curves[k % 3].points.push_back({static_cast<double>(frame), values ? (*values)[k] : std::nan("")});
   }
   [[nodiscard]] const std::vector<Plot>& plots() const { return plots_; }
 
@@ -89,7 +95,8 @@ class MotionPlot {
 
 std::optional<Vec6> joint_values(const Joint& joint, const TrackFrame& frame) {
   if (!frame[joint.parent].seen() || !frame[joint.child].seen()) return std::nullopt;
-  const Rigid parent_from_child = (*frame[joint.parent].pose * joint.parent_volume_from_anatomy).inverse() * *frame[joint.child].pose * joint.child_volume_from_anatomy;
+  const Rigid parent_from_child = (*frame[joint.parent].pose * joint.parent_volume_from_anatomy).inverse() *
+                                  *frame[joint.child].pose * joint.child_volume_from_anatomy;
   Vec6 values;
   values << parent_from_child.translation(), cardan_angles(parent_from_child.linear(), joint.order);
   return values;
@@ -97,7 +104,8 @@ std::optional<Vec6> joint_values(const Joint& joint, const TrackFrame& frame) {
 
 }  // namespace
 
-TrackOutputs::TrackOutputs(const Case& input, Path folder, double smoothing_frames) : folder_(std::move(folder)), smoothing_frames_(smoothing_frames) {
+TrackOutputs::TrackOutputs(const Case& input, Path folder, double smoothing_frames)
+    : folder_(std::move(folder)), smoothing_frames_(smoothing_frames) {
   if (const std::optional<JsonValue> joints = input.root().find("joints")) {
     naming(input.file(), [&] {
       for (const JsonValue& entry : joints->items()) joints_.push_back(parse_joint(entry, input.object_names()));
@@ -107,7 +115,9 @@ TrackOutputs::TrackOutputs(const Case& input, Path folder, double smoothing_fram
 
 std::vector<Path> TrackOutputs::files() const {
   std::vector<Path> all{Tracker::checkpoint_file(folder_)};
-  for (const char* name : {"poses.csv", "poses.tra", "plot.svg", "joints.csv", "poses-smoothed.csv", "poses-smoothed.tra"}) all.push_back(folder_ / name);
+  for (const char* name :
+       {"poses.csv", "poses.tra", "plot.svg", "joints.csv", "poses-smoothed.csv", "poses-smoothed.tra"})
+    all.push_back(folder_ / name);
   return all;
 }
 
@@ -117,7 +127,8 @@ void TrackOutputs::write(const Tracker& tracker, const LoadedCase& loaded) const
   std::optional<PoseFiles> smooth;
   if (smoothing_frames_ > 0) smooth.emplace(folder_ / "poses-smoothed", loaded);
   AtomicFile joint_table(folder_ / "joints.csv");
-  joint_table.write("frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints\n");
+  joint_table.write(
+      "frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints\n");
   std::vector<MotionPlot> plots;
   for (const Object& object : scene.objects) plots.emplace_back(object.name, "xyz", tracker.frames());
   for (const Joint& joint : joints_) plots.emplace_back(joint.name, name_of(joint.order).c_str(), tracker.frames());
@@ -143,8 +154,11 @@ void TrackOutputs::write(const Tracker& tracker, const LoadedCase& loaded) const
       const Joint& joint = joints_[i];
       const std::optional<Vec6> values = joint_values(joint, frame);
       plots[frame.size() + i].add(index, values);
-      joint_table.write(fmt::format("{},{},{},{},{},1\n", index, csv_text(joint.name), name_of(std::max(frame[joint.parent].verdict, frame[joint.child].verdict)),
-                                    values ? fmt::format("{:.4f}", fmt::join(values->data(), values->data() + 6, ",")) : ",,,,,", name_of(joint.order)));
+      joint_table.write(
+          fmt::format("{},{},{},{},{},1\n", index, csv_text(joint.name),
+                      name_of(std::max(frame[joint.parent].verdict, frame[joint.child].verdict)),
+                      values ? fmt::format("{:.4f}", fmt::join(values->data(), values->data() + 6, ",")) : ",,,,,",
+                      name_of(joint.order)));
     }
   }
   raw.commit();

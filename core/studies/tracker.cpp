@@ -14,7 +14,8 @@ int count_frames(const Case& input) {
   const std::vector<ViewReader> readers = open_views(input);
   for (const ViewReader& reader : readers) {
     if (reader.frames() != readers[0].frames()) {
-      refuse(input.file(), "its views have {} and {} frames, so they cannot be paired", readers[0].frames(), reader.frames());
+      refuse(input.file(), "its views have {} and {} frames, so they cannot be paired", readers[0].frames(),
+             reader.frames());
     }
   }
   return readers[0].frames();
@@ -32,7 +33,8 @@ std::string fingerprint_of(const Case& input) {
   nlohmann::json document = input.document();
   document.erase("joints");
   document["settings"] = settings_json(input.settings());
-  return hash_bytes(document.dump(-1, ' ', false, Json::error_handler_t::replace) + fmt::format("{}", fmt::join(hashes, ",")));
+  return hash_bytes(document.dump(-1, ' ', false, Json::error_handler_t::replace) +
+                    fmt::format("{}", fmt::join(hashes, ",")));
 }
 
 /// Goes on as from `earlier` to `last`, turning about the volume's centre.
@@ -41,6 +43,13 @@ Rigid predict(const TrackPoint& last, const TrackPoint& earlier, const Vec3& cen
   Rigid next = motion_about(*last.pose * centre, step_between(*earlier.pose, *last.pose, centre)) * *last.pose;
   next.linear() = nearest_rotation(next.linear());  // or rounding would grow from frame to frame
   return next;
+}
+
+Role role_after(const TrackPoint& last, int frame) {
+  // A search everywhere is slow. The backward pass makes up for the frames that it skips.
+  constexpr int kFramesPerGlobalSearch = 16;
+  if (last.verdict == Verdict::trusted) return Role::followed;
+  return last.is_tried && frame % kFramesPerGlobalSearch != 0 ? Role::awaited : Role::sought;
 }
 
 /// A doubtful pose is kept only if it goes on from a known one. Anything else would be invented.
@@ -55,12 +64,17 @@ bool is_believable(const ObjectOutcome& found, const Object& object, bool start_
 }  // namespace
 
 Tracker::Tracker(const Case& input, const LoadedCase& loaded, const Path& folder)
-    : input_(input), loaded_(loaded), frames_(count_frames(input)), first_frame_(first_key_frame()),
+    : input_(input),
+      loaded_(loaded),
+      frames_(count_frames(input)),
+      first_frame_(first_key_frame()),
       journal_(checkpoint_file(folder), fingerprint_of(input), loaded.objects.size()) {}
 
 int Tracker::first_key_frame() const {
   const Settings& settings = input_.settings();
-  if (settings.refine_cameras) refuse(input_.file(), "a track cannot refine cameras; refine them on one frame, and put the result's projections in the case");
+  if (settings.refine_cameras)
+    refuse(input_.file(),
+           "a track cannot refine cameras; refine them on one frame, and put the result's projections in the case");
   int first = frames_;
   for (std::size_t i = 0; i < loaded_.objects.size(); ++i) {
     const std::map<int, Rigid>& keys = loaded_.objects[i].key_frames;
@@ -68,14 +82,17 @@ int Tracker::first_key_frame() const {
       refuse(input_.file(), "there is no key frame {}: the {} frames count from 0", keys.rbegin()->first, frames_);
     }
     if (keys.empty() && !loaded_.scene.objects[i].start && settings.needs_start()) {
-      refuse(input_.file(), "object '{}' has neither an initial pose nor a key frame, which these settings need", loaded_.scene.objects[i].name);
+      refuse(input_.file(), "object '{}' has neither an initial pose nor a key frame, which these settings need",
+             loaded_.scene.objects[i].name);
     }
     first = std::min(first, keys.empty() ? 0 : keys.begin()->first);
   }
   return first;
 }
 
-int Tracker::frame_of_step(int step) const { return step < frames_ - first_frame_ ? first_frame_ + step : steps() - 1 - step; }
+int Tracker::frame_of_step(int step) const {
+  return step < frames_ - first_frame_ ? first_frame_ + step : steps() - 1 - step;
+}
 
 TrackFrame Tracker::frame(int index) const {
   if (index >= 0 && index < frames_) {
@@ -98,10 +115,12 @@ Tracker::Plan Tracker::plan(int step) const {
     const std::map<int, Rigid>& keys = loaded_.objects[i].key_frames;
     const TrackPoint& now = plan.before[i];
     const TrackPoint& last = plan.previous[i];
-    std::optional<Rigid> start = last.pose ? std::optional(predict(last, earlier[i], object.volume->centre())) : object.start;
+    std::optional<Rigid> start =
+        last.pose ? std::optional(predict(last, earlier[i], object.volume->centre())) : object.start;
     if (keys.contains(plan.frame)) start = keys.at(plan.frame);
-    const bool wanted = forward ? keys.empty() || keys.begin()->first <= plan.frame
-                                : (!now.is_tried && (start || !input_.settings().needs_start())) || last.verdict < now.verdict;
+    const bool wanted =
+        forward ? keys.empty() || keys.begin()->first <= plan.frame
+                : (!now.is_tried && (start || !input_.settings().needs_start())) || last.verdict < now.verdict;
     plan.wanted.push_back(wanted);
     plan.starts.push_back(wanted ? start : now.seen());
     plan.is_fresh.push_back(last.seen() || keys.contains(plan.frame) || plan.frame == 0);
@@ -109,11 +128,12 @@ Tracker::Plan Tracker::plan(int step) const {
   return plan;
 }
 
-TrackFrame Tracker::register_frame(Engine& engine, const Plan& plan, const std::vector<View>& views, const std::stop_token& stop) const {
+TrackFrame Tracker::register_frame(Engine& engine, const Plan& plan, const std::vector<View>& views,
+                                   const std::stop_token& stop) const {
   Scene scene{loaded_.scene.objects, views};
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     scene.objects[i].start = plan.starts[i];
-    scene.objects[i].role = !plan.wanted[i] ? Role::held : plan.previous[i].verdict == Verdict::trusted ? Role::followed : Role::sought;
+    scene.objects[i].role = plan.wanted[i] ? role_after(plan.previous[i], plan.frame) : Role::held;
   }
   const Outcome outcome = engine.run(scene, input_.settings(), {.stop = stop, .diagnose = false});
   TrackFrame frame = plan.before;
@@ -127,7 +147,8 @@ TrackFrame Tracker::register_frame(Engine& engine, const Plan& plan, const std::
   return frame;
 }
 
-void Tracker::run(Engine& engine, const std::stop_token& stop, const std::function<void(int, const std::string&)>& on_frame) {
+void Tracker::run(Engine& engine, const std::stop_token& stop,
+                  const std::function<void(int, const std::string&)>& on_frame) {
   FrameReader reader(input_, loaded_.scene.views);
   for (int step = journal_.size(); step < steps(); ++step) {
     const Plan next = plan(step);

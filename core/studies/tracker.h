@@ -28,7 +28,8 @@ class Tracker {
   [[nodiscard]] TrackFrame frame(int index) const;
 
   /// Does the remaining steps. `on_frame` hears of each frame that was registered, and of one that could not be read.
-  void run(Engine& engine, const std::stop_token& stop, const std::function<void(int frame, const std::string& error)>& on_frame);
+  void run(Engine& engine, const std::stop_token& stop,
+           const std::function<void(int frame, const std::string& error)>& on_frame);
 
  private:
   /// For each object, whether to register it in this step and from where.
@@ -37,15 +38,16 @@ class Tracker {
     std::vector<bool> wanted;
     std::vector<std::optional<Rigid>> starts;
     std::vector<bool> is_fresh;  ///< the start is a key, or comes from the very next frame
-    TrackFrame before;    ///< the frame as it stands
-    TrackFrame previous;  ///< the neighbour that the pass comes from
+    TrackFrame before;           ///< the frame as it stands
+    TrackFrame previous;         ///< the neighbour that the pass comes from
   };
 
   /// Also refuses key frames and settings that cannot be tracked with.
   [[nodiscard]] int first_key_frame() const;
   [[nodiscard]] int frame_of_step(int step) const;
   [[nodiscard]] Plan plan(int step) const;
-  [[nodiscard]] TrackFrame register_frame(Engine& engine, const Plan& plan, const std::vector<View>& views, const std::stop_token& stop) const;
+  [[nodiscard]] TrackFrame register_frame(Engine& engine, const Plan& plan, const std::vector<View>& views,
+                                          const std::stop_token& stop) const;
 
   const Case& input_;
   const LoadedCase& loaded_;

@@ -21,21 +21,25 @@ void check_version(const JsonValue& root, const char* key, int newest) {
 
 std::vector<JsonValue> checked_list(const JsonValue& list, int most) {
   std::vector<JsonValue> items = list.items();
-  if (items.empty() || std::ssize(items) > most) list.refuse(fmt::format("expected from 1 to {} of them, not {}", most, items.size()));
+  if (items.empty() || std::ssize(items) > most)
+    list.refuse(fmt::format("expected from 1 to {} of them, not {}", most, items.size()));
   std::set<std::string> names;
   for (const JsonValue& item : items) {
     const std::optional<JsonValue> name = item.find("name");
-    if (name && (name->text().empty() || !names.insert(name->text()).second)) name->refuse("a name must not be empty or stand twice");
+    if (name && (name->text().empty() || !names.insert(name->text()).second))
+      name->refuse("a name must not be empty or stand twice");
   }
   return items;
 }
 
 void check_view(const JsonValue& view) {
-  view.allow_keys({"name", "image", "frame", "frames", "size", "projection", "calibration", "pixel_spacing_mm", "intensity", "log", "mask",
-                   "source_to_object_mm"});
+  view.allow_keys({"name", "image", "frame", "frames", "size", "projection", "calibration", "pixel_spacing_mm",
+                   "intensity", "log", "mask", "source_to_object_mm"});
   if (view.find("image") && view.find("frames")) view.refuse(R"(give "image" or "frames", not both)");
-  if (!view.find("image") && !view.find("frames") && !view.find("size")) view.refuse(R"(the view needs an "image", "frames" or a "size")");
-  if (view.find("projection") && view.find("calibration")) view.refuse(R"(give a "projection" or a "calibration", not both)");
+  if (!view.find("image") && !view.find("frames") && !view.find("size"))
+    view.refuse(R"(the view needs an "image", "frames" or a "size")");
+  if (view.find("projection") && view.find("calibration"))
+    view.refuse(R"(give a "projection" or a "calibration", not both)");
 }
 
 void check_document(const JsonValue& root) {
@@ -43,7 +47,8 @@ void check_document(const JsonValue& root) {
   check_version(root, "rayfit_case", kCaseVersion);
   root.allow_keys({"$schema", "rayfit_case", "objects", "views", "settings", "radiotherapy", "joints"});
   for (const JsonValue& object : checked_list(root["objects"], limits::kObjects)) {
-    object.allow_keys({"name", "volume", "initial", "spacing_mm", "units", "series", "label", "region", "flip", "landmarks", "key_frames", "truth"});
+    object.allow_keys({"name", "volume", "initial", "spacing_mm", "units", "series", "label", "region", "flip",
+                       "landmarks", "key_frames", "truth"});
     static_cast<void>(object["volume"].text());
   }
   for (const JsonValue& view : checked_list(root["views"], limits::kViews)) check_view(view);
@@ -52,16 +57,20 @@ void check_document(const JsonValue& root) {
 /// Calls `visit` for each text in the document that names a file or folder.
 // NOLINTNEXTLINE(misc-no-recursion): the depth of a document is limited
 void for_each_path(Json& json, const std::string& key, const std::function<void(Json&)>& visit) {
-  static const std::set<std::string> path_keys{"volume", "views", "image", "frames", "mask", "calibration", "file", "plan"};
+  static const std::set<std::string> path_keys{"volume", "views",       "image", "frames",
+                                               "mask",   "calibration", "file",  "plan"};
   if (json.is_string() && path_keys.contains(key)) visit(json);
   if (!json.is_structured()) return;
-  for (auto item = json.begin(); item != json.end(); ++item) for_each_path(*item, json.is_array() ? key : item.key(), visit);
+  for (auto item = json.begin(); item != json.end(); ++item)
+    for_each_path(*item, json.is_array() ? key : item.key(), visit);
 }
 
-std::vector<std::string> names_in(const JsonValue& list, const std::function<std::string(const JsonValue&, std::size_t)>& unnamed) {
+std::vector<std::string> names_in(const JsonValue& list,
+                                  const std::function<std::string(const JsonValue&, std::size_t)>& unnamed) {
   const std::vector<JsonValue> items = list.items();
   std::vector<std::string> names(items.size());
-  std::ranges::transform(items, names.begin(), [](const JsonValue& item) { return item.find("name") ? item["name"].text() : ""; });
+  std::ranges::transform(items, names.begin(),
+                         [](const JsonValue& item) { return item.find("name") ? item["name"].text() : ""; });
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (!names[i].empty()) continue;
     std::string name = unnamed(items[i], i);
@@ -105,7 +114,8 @@ Json Case::document_in(const Path& other_folder) const {
     if (Path(name.get<std::string>()).is_absolute()) return;
     // Only the folder is resolved: a link's own name, and so its extension, must stay.
     const Path whole = std::filesystem::absolute(path);
-    name = (std::filesystem::weakly_canonical(whole.parent_path()) / whole.filename()).lexically_proximate(base).string();
+    name =
+        (std::filesystem::weakly_canonical(whole.parent_path()) / whole.filename()).lexically_proximate(base).string();
   });
   return document;
 }
@@ -134,7 +144,8 @@ std::vector<std::string> Case::object_names() const {
     const Path path = object["volume"].path(folder());
     const std::string name = path.filename().string();
     std::error_code error;
-    return is_directory(path, error) ? fmt::format("object{}", index) : name.substr(0, name.size() - extension_of(path).size());
+    return is_directory(path, error) ? fmt::format("object{}", index)
+                                     : name.substr(0, name.size() - extension_of(path).size());
   });
 }
 

@@ -13,7 +13,8 @@ namespace {
 std::vector<LoadedView> read_views(const Case& input, std::optional<int> frame) {
   std::vector<ViewReader> readers = open_views(input);
   std::vector<std::optional<LoadedView>> read(readers.size());
-  parallel_for(static_cast<int>(readers.size()), 1, [&](int i) { read[i] = frame ? readers[i].read(*frame) : readers[i].read(); });
+  parallel_for(static_cast<int>(readers.size()), 1,
+               [&](int i) { read[i] = frame ? readers[i].read(*frame) : readers[i].read(); });
   std::vector<LoadedView> views;
   views.reserve(read.size());
   for (std::optional<LoadedView>& view : read) views.push_back(std::move(*view));
@@ -22,9 +23,13 @@ std::vector<LoadedView> read_views(const Case& input, std::optional<int> frame) 
 
 /// The world that the views' formats fix, if any does.
 World shared_world(const std::vector<LoadedView>& views) {
-  const auto has = [&](World world) { return std::ranges::any_of(views, [&](const LoadedView& view) { return view.calibration.world == world; }); };
+  const auto has = [&](World world) {
+    return std::ranges::any_of(views, [&](const LoadedView& view) { return view.calibration.world == world; });
+  };
   if (has(World::patient) && has(World::room)) {
-    throw InputError("the views' cameras are in worlds that cannot agree: a C-arm's is the patient, and an RT Image's or RTK's is the room");
+    throw InputError(
+        "the views' cameras are in worlds that cannot agree: a C-arm's is the patient, and an RT Image's or RTK's is "
+        "the room");
   }
   return has(World::patient) ? World::patient : has(World::room) ? World::room : World::own;
 }
@@ -40,22 +45,26 @@ void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& sta
     View& view = loaded.view;
     if (!place) {
       if (!loaded.calibration.side_is_known) {
-        warnings.push_back(fmt::format("Nothing says on which side of the source the beam of '{}' is, so w > 0 is assumed.", view.name));
+        warnings.push_back(fmt::format(
+            "Nothing says on which side of the source the beam of '{}' is, so w > 0 is assumed.", view.name));
       }
       continue;
     }
     const bool reverses = view.camera.depth(*place) < 0;
     if (reverses) view.camera = view.camera.reversed();
     if ((reverses && loaded.calibration.side_is_known) || (crossing && view.camera.depth(*crossing) < 0)) {
-      warnings.push_back(fmt::format("The volume seems to be behind the source of '{}'. The beam is taken to run towards it, which shows a "
-                                     "mirrored patient if the start pose or the calibration is wrong.", view.name));
+      warnings.push_back(fmt::format(
+          "The volume seems to be behind the source of '{}'. The beam is taken to run towards it, which shows a "
+          "mirrored patient if the start pose or the calibration is wrong.",
+          view.name));
     }
     loaded.calibration.camera = view.camera;
   }
 }
 
 /// The object with the poses that the case states for it.
-void add_object(const Case& input, const JsonValue& entry, const std::string& name, const ObjectVolume& volume, LoadedCase& loaded) {
+void add_object(const Case& input, const JsonValue& entry, const std::string& name, const ObjectVolume& volume,
+                LoadedCase& loaded) {
   const int index = static_cast<int>(loaded.objects.size());
   const auto pose_of = [&](const JsonValue& pose) { return read_pose(pose, input.folder(), name, index, volume); };
   Object& object = loaded.scene.objects.emplace_back(Object{name, volume.volume, std::nullopt});
@@ -67,7 +76,8 @@ void add_object(const Case& input, const JsonValue& entry, const std::string& na
   }
   if (const auto truth = entry.find("truth")) details.truth = pose_of(*truth);
   for (const JsonValue& key : entry.find("key_frames") ? entry["key_frames"].items() : std::vector<JsonValue>{}) {
-    if (!details.key_frames.emplace(key["frame"].whole(0, limits::kFrames), pose_of(key)).second) key.refuse("this frame has a key already");
+    if (!details.key_frames.emplace(key["frame"].whole(0, limits::kFrames), pose_of(key)).second)
+      key.refuse("this frame has a key already");
   }
   for (const std::string& warning : volume.warnings) {
     if (std::ranges::count(loaded.warnings, warning) == 0) loaded.warnings.push_back(warning);
@@ -78,7 +88,8 @@ std::optional<Vec3> stated_place(const LoadedCase& loaded) {
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
     const Object& object = loaded.scene.objects[i];
     if (object.start) return *object.start * object.volume->centre();
-    if (const auto& keys = loaded.objects[i].key_frames; !keys.empty()) return keys.begin()->second * object.volume->centre();
+    if (const auto& keys = loaded.objects[i].key_frames; !keys.empty())
+      return keys.begin()->second * object.volume->centre();
   }
   return std::nullopt;
 }
@@ -87,7 +98,8 @@ std::optional<Vec3> stated_place(const LoadedCase& loaded) {
 void add_default_starts(const Case& input, const std::vector<LoadedView>& views, LoadedCase& loaded) {
   const std::optional<JsonValue> radiotherapy = input.root().find("radiotherapy");
   const World world = shared_world(views);
-  if (radiotherapy && world == World::patient) radiotherapy->refuse("it needs cameras in the treatment room, not a C-arm's");
+  if (radiotherapy && world == World::patient)
+    radiotherapy->refuse("it needs cameras in the treatment room, not a C-arm's");
   std::optional<Treatment> treatment;
   if (radiotherapy || world == World::room) {
     treatment = read_treatment(radiotherapy, input.folder(), loaded.objects[0].source, views);
@@ -100,7 +112,8 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
     std::optional<Rigid>& start = loaded.scene.objects[i].start;
     if (start || (!treatment && world == World::own)) continue;
-    start = treatment ? treatment->set_up.room_from_volume() : Rigid(Eigen::Translation3d(-loaded.objects[i].source.centre));
+    start = treatment ? treatment->set_up.room_from_volume()
+                      : Rigid(Eigen::Translation3d(-loaded.objects[i].source.centre));
     loaded.objects[i].start_origin = loaded.plan ? "the plan" : "the volume's centre at the isocentre";
   }
 }
@@ -121,7 +134,9 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
     const LandmarkPose fit = start_from_landmarks(*landmarks, input.folder(), views);
     loaded.scene.objects[i].start = fit.world_from_volume;
     loaded.objects[i].start_origin = fmt::format("landmarks, which miss their rays by {:.1f} mm", fit.residual_mm);
-    if (fit.residual_mm > 10) loaded.warnings.push_back(fmt::format("The landmarks of '{}' fit badly ({:.0f} mm): are some exchanged?", names[i], fit.residual_mm));
+    if (fit.residual_mm > 10)
+      loaded.warnings.push_back(
+          fmt::format("The landmarks of '{}' fit badly ({:.0f} mm): are some exchanged?", names[i], fit.residual_mm));
   }
   add_default_starts(input, views, loaded);
   for (LoadedView& view : views) {

@@ -28,6 +28,7 @@ class VolumeCache {
 
 /// A pose as a case gives it: `world_from_volume`, or a `file` (.tfm, .tra, .csv or a result). In a file of several,
 /// `object` picks one; without it, the object's own name or place in the case does.
-Rigid read_pose(const JsonValue& pose, const Path& folder, const std::string& name, int index, const ObjectVolume& volume);
+Rigid read_pose(const JsonValue& pose, const Path& folder, const std::string& name, int index,
+                const ObjectVolume& volume);
 
 }  // namespace rayfit

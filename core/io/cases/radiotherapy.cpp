@@ -26,7 +26,8 @@ std::optional<Vec3> isocentre_in(const DicomFile& file, const ObjectVolume& volu
 
 std::optional<PatientPosition> position_named(const Path& file, const std::string& name) {
   const std::optional<PatientPosition> position = from_name<PatientPosition>(name);
-  if (!position && !name.empty()) refuse(file, "the patient position {} is not supported; expected HFS, HFP, FFS or FFP", name);
+  if (!position && !name.empty())
+    refuse(file, "the patient position {} is not supported; expected HFS, HFP, FFS or FFP", name);
   return position;
 }
 
@@ -42,7 +43,8 @@ std::optional<double> couch_angle_in(const std::vector<const DicomFile*>& images
     }
     const std::optional<double> angle = image->number(tag::kSupportAngle);
     if (angle && shared && std::abs(std::remainder(*angle - *shared, 360)) > kNoiseDegrees) {
-      refuse(image->path(), "the couch was at another angle than in the first view, so the patient has no one pose in the room");
+      refuse(image->path(),
+             "the couch was at another angle than in the first view, so the patient has no one pose in the room");
     }
     if (!shared) shared = angle;
   }
@@ -79,9 +81,11 @@ Treatment read_treatment(const std::optional<JsonValue>& given, const Path& fold
   }
   if (!position) position = from_name<PatientPosition>(volume.set_up.position);
 
-  Treatment treatment{{isocentre.value_or(volume.centre), position.value_or(PatientPosition::hfs), couch.value_or(0)}, ""};
+  Treatment treatment{{isocentre.value_or(volume.centre), position.value_or(PatientPosition::hfs), couch.value_or(0)},
+                      ""};
   if (!position) treatment.assumption = R"(the patient is taken to lie head first and supine; give "patient_position")";
-  if (!isocentre) treatment.assumption = R"(the isocentre is taken at the volume's centre; give a "plan" or "isocentre_mm")";
+  if (!isocentre)
+    treatment.assumption = R"(the isocentre is taken at the volume's centre; give a "plan" or "isocentre_mm")";
   return treatment;
 }
 

@@ -12,21 +12,25 @@ namespace rayfit {
 namespace {
 
 bool is_picture_name(const Path& file) {
-  static const std::vector<std::string> known{".png", ".tif", ".tiff", ".jpg", ".jpeg", ".dcm", ".ima", ".mha", ".mhd", ".nrrd", ".nii", ".nii.gz"};
+  static const std::vector<std::string> known{".png", ".tif", ".tiff", ".jpg",  ".jpeg", ".dcm",
+                                              ".ima", ".mha", ".mhd",  ".nrrd", ".nii",  ".nii.gz"};
   // A damaged frame must keep its place, or all later ones would be numbered wrongly.
-  return std::ranges::count(known, extension_of(file)) > 0 || (!std::filesystem::is_empty(file) && pixel_format_of(file) != PixelFormat::unknown);
+  return std::ranges::count(known, extension_of(file)) > 0 ||
+         (!std::filesystem::is_empty(file) && pixel_format_of(file) != PixelFormat::unknown);
 }
 
 std::array<int, 2> size_of_view(const JsonValue& size) {
   static_cast<void>(size.numbers(2));
   const std::array<int, 2> result{size.items()[0].whole(1, limits::kSide), size.items()[1].whole(1, limits::kSide)};
-  if (voxel_count({result[0], result[1], 1}) > limits::kPixels) size.refuse(fmt::format("the size exceeds the limit of {} pixels", limits::kPixels));
+  if (voxel_count({result[0], result[1], 1}) > limits::kPixels)
+    size.refuse(fmt::format("the size exceeds the limit of {} pixels", limits::kPixels));
   return result;
 }
 
 }  // namespace
 
-ViewReader::ViewReader(JsonValue view, Path folder, std::string name) : view_(std::move(view)), folder_(std::move(folder)), name_(std::move(name)) {
+ViewReader::ViewReader(JsonValue view, Path folder, std::string name)
+    : view_(std::move(view)), folder_(std::move(folder)), name_(std::move(name)) {
   const std::optional<JsonValue> source = is_sequence() ? view_.find("frames") : view_.find("image");
   if (!source) return;
   std::error_code error;
@@ -44,31 +48,41 @@ ViewReader::ViewReader(JsonValue view, Path folder, std::string name) : view_(st
 
 LoadedView ViewReader::read() {
   if (const std::optional<JsonValue> frame = view_.find("frame")) return read(frame->whole(0, limits::kFrames));
-  if (frames_ > 1 && !is_sequence()) refuse(stack_->path(), "it holds {} frames; pick one with \"frame\", from 0", frames_);
-  if (frames_ > 1) view_.refuse(fmt::format("the view has {} frames; pick one with \"frame\" or --frame, or use `rayfit track`", frames_));
+  if (frames_ > 1 && !is_sequence())
+    refuse(stack_->path(), "it holds {} frames; pick one with \"frame\", from 0", frames_);
+  if (frames_ > 1)
+    view_.refuse(
+        fmt::format("the view has {} frames; pick one with \"frame\" or --frame, or use `rayfit track`", frames_));
   return read(0);
 }
 
 LoadedView ViewReader::read(int frame) {
-  if (!stack_ && frame >= frames_) view_.refuse(fmt::format("it has no frame {}: its {} frames count from 0", frame, frames_));
+  if (!stack_ && frame >= frames_)
+    view_.refuse(fmt::format("it has no frame {}: its {} frames count from 0", frame, frames_));
   const std::shared_ptr<XrayFile> file = files_.empty() ? stack_ : std::make_shared<XrayFile>(files_[frame]);
-  if (!stack_ && file && file->frames() > 1) refuse(file->path(), "it holds {} frames, but stands for one", file->frames());
+  if (!stack_ && file && file->frames() > 1)
+    refuse(file->path(), "it holds {} frames, but stands for one", file->frames());
   Xray xray = file ? file->read(stack_ ? frame : 0) : Xray{};
   Detector detector{xray.image.width, xray.image.height, frame, frames_ > 1};
   if (const std::optional<JsonValue> size = view_.find("size")) {
     const auto [width, height] = size_of_view(*size);
     if (file && (width != detector.width || height != detector.height)) {
-      refuse(file->path(), "its size is {} x {}, but the view's \"size\" is {} x {}", detector.width, detector.height, width, height);
+      refuse(file->path(), "its size is {} x {}, but the view's \"size\" is {} x {}", detector.width, detector.height,
+             width, height);
     }
     detector.width = width;
     detector.height = height;
   }
-  if (size_ && *size_ != std::array{detector.width, detector.height}) refuse(file->path(), "its size differs from that of the view's other frames");
+  if (size_ && *size_ != std::array{detector.width, detector.height})
+    refuse(file->path(), "its size differs from that of the view's other frames");
   size_ = {detector.width, detector.height};
   if (!stack_ && file && file->dicom() != nullptr) detector.frame = 0;
 
   const Calibration calibration = view_calibration(view_, folder_, file.get(), detector);
-  View view{.name = name_, .camera = calibration.camera, .mask = file ? mask_for(xray) : nullptr, .depth = depth_range(calibration)};
+  View view{.name = name_,
+            .camera = calibration.camera,
+            .mask = file ? mask_for(xray) : nullptr,
+            .depth = depth_range(calibration)};
   set_intensity(xray, view);
   if (file) view.image = std::make_shared<Image>(std::move(xray.image));
   return {view, calibration, file};
@@ -79,7 +93,8 @@ std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) {
     const Path file = name->path(folder_);
     Image mask = XrayFile(file).read(0).image;
     if (mask.width != xray.image.width || mask.height != xray.image.height) {
-      refuse(file, "the mask's size is {} x {}, but the image's is {} x {}", mask.width, mask.height, xray.image.width, xray.image.height);
+      refuse(file, "the mask's size is {} x {}, but the image's is {} x {}", mask.width, mask.height, xray.image.width,
+             xray.image.height);
     }
     for (float& value : mask.pixels) value = value > 0 ? 1 : 0;
     if (std::ranges::max(mask.pixels) == 0) refuse(file, "the mask is 0 everywhere, and so leaves nothing to match");
@@ -105,7 +120,8 @@ void ViewReader::set_intensity(const Xray& xray, View& view) const {
 DepthRange ViewReader::depth_range(const Calibration& calibration) const {
   if (const std::optional<JsonValue> range = view_.find("source_to_object_mm")) {
     const Vec2 depths = range->positives(2);
-    if (depths[0] > depths[1] || depths[1] > 100 * depths[0]) range->refuse("expected the nearest distance and then the farthest, at most 100 times that");
+    if (depths[0] > depths[1] || depths[1] > 100 * depths[0])
+      range->refuse("expected the nearest distance and then the farthest, at most 100 times that");
     return {depths[0], depths[1]};
   }
   if (!calibration.pixel_spacing_mm) return {};

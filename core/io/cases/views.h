@@ -38,7 +38,7 @@ class ViewReader {
   JsonValue view_;
   Path folder_;
   std::string name_;
-  std::vector<Path> files_;         ///< one for each frame, or else
+  std::vector<Path> files_;          ///< one for each frame, or else
   std::shared_ptr<XrayFile> stack_;  ///< one for all
   int frames_ = 1;
   std::shared_ptr<const Image> mask_;

@@ -19,7 +19,9 @@ void read_slice(const Slice& slice, std::span<float> values) {
   const auto intercept = static_cast<float>(file.number(tag::kRescaleIntercept, slice.frame).value_or(0));
   // Signed padding is often written as unsigned.
   const bool is_signed = file.number(tag::kPixelRepresentation) == 1;
-  const auto stored = [&](double value) { return static_cast<float>(is_signed && value > 32767 ? value - 65536 : value); };
+  const auto stored = [&](double value) {
+    return static_cast<float>(is_signed && value > 32767 ? value - 65536 : value);
+  };
   const std::optional<double> padding = file.number(tag::kPadding);
   const float first = padding ? stored(*padding) : std::nanf("");
   const float last = padding ? stored(file.number(tag::kPaddingLimit).value_or(*padding)) : first;
@@ -43,10 +45,12 @@ std::vector<Slice> without_copies(const Path& path, const Series& series, Warnin
     read_slice(slices.back(), first);
     read_slice(slice, second);
     if (first != second) {
-      refuse(path, "{} and {} are different slices at the same position; move the ones that do not belong out of the folder",
+      refuse(path,
+             "{} and {} are different slices at the same position; move the ones that do not belong out of the folder",
              slices.back().file->path().filename().string(), slice.file->path().filename().string());
     }
-    warnings.push_back(fmt::format("{} repeats another slice, and is left out.", slice.file->path().filename().string()));
+    warnings.push_back(
+        fmt::format("{} repeats another slice, and is left out.", slice.file->path().filename().string()));
   }
   return slices;
 }
@@ -56,16 +60,19 @@ std::vector<float> read_slices(const std::vector<Slice>& slices, std::size_t pla
   // The frames of one file must take turns; separate files are decoded side by side.
   const int count = static_cast<int>(slices.size());
   const bool share_files = std::ranges::any_of(slices, [](const Slice& slice) { return slice.frame > 0; });
-  parallel_for(count, share_files ? count : 1, [&](int z) { read_slice(slices[z], std::span(voxels).subspan(z * plane, plane)); });
+  parallel_for(count, share_files ? count : 1,
+               [&](int z) { read_slice(slices[z], std::span(voxels).subspan(z * plane, plane)); });
   return voxels;
 }
 
 /// Interpolates planes at `places` onto `count` even steps from the first to the last.
-std::vector<float> even_out(const std::vector<float>& voxels, std::size_t plane, const std::vector<double>& places, int count) {
+std::vector<float> even_out(const std::vector<float>& voxels, std::size_t plane, const std::vector<double>& places,
+                            int count) {
   std::vector<float> even(plane * count);
   parallel_for(count, 1, [&](int z) {
     const double place = places.back() * z / (count - 1);
-    const std::size_t above = std::clamp<std::size_t>(std::ranges::upper_bound(places, place) - places.begin(), 1, places.size() - 1);
+    const std::size_t above =
+        std::clamp<std::size_t>(std::ranges::upper_bound(places, place) - places.begin(), 1, places.size() - 1);
     const auto weight = static_cast<float>((place - places[above - 1]) / (places[above] - places[above - 1]));
     const float* lower = &voxels[(above - 1) * plane];
     const float* upper = lower + plane;
@@ -87,7 +94,8 @@ Volume stack_slices(const Path& path, const Series& series, Warnings& warnings) 
     places.push_back(direction.dot(slice.position - origin));
     if (places.size() > 1) gaps.push_back(places.back() - places[places.size() - 2]);
     if ((slice.position - origin).cross(direction).norm() > 0.25 * pixel_mm || (!gaps.empty() && gaps.back() <= 0)) {
-      refuse(path, "the slices are not in a straight line: {} lies beside the others", slice.file->path().filename().string());
+      refuse(path, "the slices are not in a straight line: {} lies beside the others",
+             slice.file->path().filename().string());
     }
   }
 
@@ -102,20 +110,24 @@ Volume stack_slices(const Path& path, const Series& series, Warnings& warnings) 
     const auto widest = std::ranges::max_element(gaps);
     const std::string after = slices[widest - gaps.begin()].file->path().filename().string();
     if (*widest > std::max(kWidestBridgeMm, 3.5 * usual)) {
-      refuse(path, "slices are missing: a gap of {:.1f} mm follows {}, where the usual step is {:.2f} mm", *widest, after, usual);
+      refuse(path, "slices are missing: a gap of {:.1f} mm follows {}, where the usual step is {:.2f} mm", *widest,
+             after, usual);
     }
     count = static_cast<int>(std::lround(places.back() / std::max(std::ranges::min(gaps), usual / 4))) + 1;
     checked_count(path, series.columns, series.rows, count);
-    warnings.push_back(fmt::format("The slices are unevenly spaced ({:.2f} to {:.2f} mm, the widest gap after {}), and were interpolated.",
-                                   std::ranges::min(gaps), *widest, after));
+    warnings.push_back(fmt::format(
+        "The slices are unevenly spaced ({:.2f} to {:.2f} mm, the widest gap after {}), and were interpolated.",
+        std::ranges::min(gaps), *widest, after));
   }
   if (const double tilt = degrees(std::acos(std::min(1.0, direction.dot(series.normal())))); tilt > 0.1) {
-    warnings.push_back(fmt::format("The gantry was tilted by {:.1f} degrees; the slices keep their true places.", tilt));
+    warnings.push_back(
+        fmt::format("The gantry was tilted by {:.1f} degrees; the slices keep their true places.", tilt));
   }
 
   Volume volume{.size = {series.columns, series.rows, count}, .voxels = read_slices(slices, plane)};
   if (!is_even) volume.voxels = even_out(volume.voxels, plane, places, count);
-  volume.volume_from_voxel.affine() << series.column_step, series.row_step, direction * places.back() / (count - 1), origin;
+  volume.volume_from_voxel.affine() << series.column_step, series.row_step, direction * places.back() / (count - 1),
+      origin;
   return volume;
 }
 

@@ -52,7 +52,8 @@ DicomFile::~DicomFile() = default;
 DcmItem& DicomFile::dataset() const { return *file_->getDataset(); }
 
 std::string DicomFile::text(const Tag& tag, int frame) const {
-  for (const auto& [sequence, index] : {std::pair(DCM_PerFrameFunctionalGroupsSequence, frame), std::pair(DCM_SharedFunctionalGroupsSequence, 0)}) {
+  for (const auto& [sequence, index] :
+       {std::pair(DCM_PerFrameFunctionalGroupsSequence, frame), std::pair(DCM_SharedFunctionalGroupsSequence, 0)}) {
     DcmItem* groups = nullptr;
     if (dataset().findAndGetSequenceItem(sequence, groups, index).bad()) continue;
     if (std::string value = text_in(*groups, tag, true); !value.empty()) return value;
@@ -93,7 +94,8 @@ int DicomFile::rows() const { return static_cast<int>(std::clamp(number(tag::kRo
 
 int DicomFile::frames() const {
   const double frames = number(tag::kFrames).value_or(1);
-  if (frames < 0 || frames > limits::kFrames) refuse(path_, "{} is {}, which exceeds the limits", tag::kFrames.label(), frames);
+  if (frames < 0 || frames > limits::kFrames)
+    refuse(path_, "{} is {}, which exceeds the limits", tag::kFrames.label(), frames);
   return std::max(1, static_cast<int>(frames));
 }
 

@@ -28,7 +28,8 @@ struct PixelLayout {
       refuse(file.path(), "pixels of {} bits allocated are not supported; save it with 8, 16 or 32", allocated);
     }
     if (stored < 1 || stored > allocated || (channels != 1 && channels != 3)) {
-      refuse(file.path(), "the header is damaged: {} samples a pixel, with {} of {} bits stored", channels, stored, allocated);
+      refuse(file.path(), "the header is damaged: {} samples a pixel, with {} of {} bits stored", channels, stored,
+             allocated);
     }
     if (high_bit < stored - 1 || high_bit >= allocated) high_bit = stored - 1;
   }
@@ -74,7 +75,8 @@ std::string bytes_of(const Path& path, DcmPixelSequence& fragments, unsigned ind
   DcmPixelItem* item = nullptr;
   if (fragments.getItem(item, index).bad()) refuse(path, "the compressed pixel data is cut short");
   std::string bytes(std::min<std::size_t>(item->getLength(), most), '\0');
-  if (!bytes.empty() && item->getPartialValue(bytes.data(), 0, bytes.size()).bad()) refuse(path, "the compressed pixel data is cut short");
+  if (!bytes.empty() && item->getPartialValue(bytes.data(), 0, bytes.size()).bad())
+    refuse(path, "the compressed pixel data is cut short");
   return bytes;
 }
 
@@ -97,15 +99,19 @@ std::pair<unsigned, unsigned> frame_fragments(const Path& path, DcmPixelSequence
 void check_jpeg_stream(const DicomFile& file, std::string_view stream) {
   constexpr std::size_t kPadding = 16;
   const std::size_t end = stream.rfind("\xFF\xD9");
-  if (end == std::string_view::npos || (stream.size() - end > kPadding && stream.find_first_not_of('\0', end + 2) != std::string_view::npos)) {
+  if (end == std::string_view::npos ||
+      (stream.size() - end > kPadding && stream.find_first_not_of('\0', end + 2) != std::string_view::npos)) {
     refuse(file.path(), "the compressed pixel data is cut short");
   }
-  const auto word = [&](std::size_t at) { return static_cast<std::uint8_t>(stream[at]) * 256 + static_cast<std::uint8_t>(stream[at + 1]); };
+  const auto word = [&](std::size_t at) {
+    return static_cast<std::uint8_t>(stream[at]) * 256 + static_cast<std::uint8_t>(stream[at + 1]);
+  };
   for (std::size_t at = 2; at + 9 < stream.size() && stream[at] == '\xFF'; at += 2 + word(at + 2)) {
     const int marker = word(at);
     if ((marker < 0xFFC0 || marker > 0xFFC3) && marker != 0xFFF7) continue;
     if (word(at + 5) != file.rows() || word(at + 7) != file.columns()) {
-      refuse(file.path(), "the header is damaged: the compressed pixels have another size, {} x {}", word(at + 7), word(at + 5));
+      refuse(file.path(), "the header is damaged: the compressed pixels have another size, {} x {}", word(at + 7),
+             word(at + 5));
     }
     return;
   }
@@ -127,11 +133,13 @@ void DicomFile::check_pixel_length() const {
   const PixelLayout layout(*this);
   E_TransferSyntax syntax = EXS_Unknown;
   if (DcmPixelSequence* fragments = fragments_of(data, syntax)) {
-    if (fragments->card() <= static_cast<unsigned>(frames())) refuse(path_, "the file is cut short: it holds fewer frames than its header says");
+    if (fragments->card() <= static_cast<unsigned>(frames()))
+      refuse(path_, "the file is cut short: it holds fewer frames than its header says");
   } else if (const std::size_t expected = layout.frame_bytes() * frames(); data.getLength() < expected) {
     refuse_as_cut(path_, data.getLength(), expected);
   } else if (data.getLength() >= expected + layout.frame_bytes() / rows() + 2) {
-    refuse(path_, "the header is damaged: it promises {} bytes of pixels, but the file holds {}", expected, data.getLength());
+    refuse(path_, "the header is damaged: it promises {} bytes of pixels, but the file holds {}", expected,
+           data.getLength());
   }
 }
 
@@ -156,13 +164,16 @@ void DicomFile::read_stored(int frame, std::span<float> values) const {
   const std::size_t size = layout.frame_bytes() + layout.frame_bytes() % 2;
   const auto bytes = std::make_unique_for_overwrite<char[]>(size);
   OFString colour_model;
-  const OFCondition status = data.getUncompressedFrame(&dataset(), frame, first_fragment, bytes.get(), size, colour_model);
+  const OFCondition status =
+      data.getUncompressedFrame(&dataset(), frame, first_fragment, bytes.get(), size, colour_model);
   if (status.bad()) refuse(path_, "cannot decode the pixels ({}, {})", DcmXfer(syntax).getXferName(), status.text());
   if (colour_model == "PALETTE COLOR") refuse(path_, "palette colour is not supported; save it as grey");
 
   std::vector<float> colours(layout.channels == 1 ? 0 : layout.pixels * layout.channels);
   const std::span<float> samples = layout.channels == 1 ? values : colours;
-  (layout.allocated == 8 ? unpack<std::uint8_t> : layout.allocated == 16 ? unpack<std::uint16_t> : unpack<std::uint32_t>)(bytes.get(), layout, samples);
+  (layout.allocated == 8    ? unpack<std::uint8_t>
+   : layout.allocated == 16 ? unpack<std::uint16_t>
+                            : unpack<std::uint32_t>)(bytes.get(), layout, samples);
   if (layout.channels == 1) return;
   // Grey stored as colour: red, or the luminance of YBR, is the grey.
   const std::size_t stride = number(tag::kPlanarConfiguration) == 1 ? 1 : layout.channels;

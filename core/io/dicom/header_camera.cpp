@@ -32,8 +32,9 @@ class Gatherer {
       const std::vector<double> values = find(tag, 1);
       if (!values.empty() && (!is_length || values[0] > 0)) return values[0];
     }
-    throw InputError(fmt::format("the camera's geometry lacks the {}; give {}", tags.begin()->label(),
-                                 key == nullptr ? "a \"projection\" or \"calibration\"" : fmt::format("\"calibration\": {{\"{}\": ...}}", key)));
+    throw InputError(fmt::format(
+        "the camera's geometry lacks the {}; give {}", tags.begin()->label(),
+        key == nullptr ? "a \"projection\" or \"calibration\"" : fmt::format("\"calibration\": {{\"{}\": ...}}", key)));
   }
 
   Vec2 need_spacing(const std::optional<Vec2>& given, std::initializer_list<Tag> tags) {
@@ -44,10 +45,12 @@ class Gatherer {
     for (const Tag& tag : tags) {
       const std::vector<double> values = find(tag, 2);
       if (values.empty() || !(values[0] > 0 && values[1] > 0)) continue;
-      if (tag.element == tag::kPixelSpacing.element) assume("Pixel Spacing is at the detector, and was not scaled to the patient");
+      if (tag.element == tag::kPixelSpacing.element)
+        assume("Pixel Spacing is at the detector, and was not scaled to the patient");
       return {values[1], values[0]};  // DICOM gives the rows' first
     }
-    throw InputError(fmt::format("the camera's geometry lacks the pixel spacing, {}; give \"pixel_spacing_mm\"", tags.begin()->label()));
+    throw InputError(fmt::format("the camera's geometry lacks the pixel spacing, {}; give \"pixel_spacing_mm\"",
+                                 tags.begin()->label()));
   }
 
   void assume(const std::string& what) { origins.push_back("assumed: " + what); }
@@ -57,7 +60,8 @@ class Gatherer {
     for (const Tag& tag : tags) {
       const double angle = header_ == nullptr ? 0 : header_->number(tag, frame_).value_or(0);
       if (std::abs(std::remainder(angle, 360)) > kNoiseDegrees) {
-        throw InputError(fmt::format("{} is {} degrees, and a tilt is not supported; give a \"projection\"", tag.label(), angle));
+        throw InputError(
+            fmt::format("{} is {} degrees, and a tilt is not supported; give a \"projection\"", tag.label(), angle));
       }
     }
   }
@@ -73,11 +77,13 @@ class Gatherer {
 double increment(const DicomFile& header, const Tag& tag, int frame, Gatherer& gatherer) {
   const std::vector<double> values = header.numbers(tag);
   const bool moves = header.text(tag::kPositionerMotion) == "DYNAMIC";
-  if (values.empty() && moves && frame > 0 && header.numbers(tag::kPrimaryIncrement).empty() && header.numbers(tag::kSecondaryIncrement).empty()) {
+  if (values.empty() && moves && frame > 0 && header.numbers(tag::kPrimaryIncrement).empty() &&
+      header.numbers(tag::kSecondaryIncrement).empty()) {
     throw InputError(fmt::format("the arm moves, but {} is missing", tag.label()));
   }
   if (values.empty() || header.text(tag::kPositionerMotion) == "STATIC") return 0;
-  if (values.size() != 1 && std::ssize(values) != header.frames()) throw InputError(fmt::format("{} does not have one value for each frame", tag.label()));
+  if (values.size() != 1 && std::ssize(values) != header.frames())
+    throw InputError(fmt::format("{} does not have one value for each frame", tag.label()));
   const double turned = values.size() == 1 ? values[0] * frame : values[frame];
   gatherer.origins.push_back(fmt::format("{} adds {} at frame {}", tag.label(), turned, frame));
   return turned;
@@ -108,12 +114,14 @@ std::pair<Vec3, Vec3> stored_directions(const CArm& arm, const std::string& orie
     return Vec2(axes.first.dot(direction_of(letters[0])), axes.second.dot(direction_of(letters[1])));
   };
   for (int way = 1; way < 8; ++way) {
-    std::pair<Vec3, Vec3> axes{((way & 1) != 0 ? -1 : 1) * arm.column_direction(), ((way & 2) != 0 ? -1 : 1) * arm.row_direction()};
+    std::pair<Vec3, Vec3> axes{((way & 1) != 0 ? -1 : 1) * arm.column_direction(),
+                               ((way & 2) != 0 ? -1 : 1) * arm.row_direction()};
     if ((way & 4) != 0) std::swap(axes.first, axes.second);
     if (agreement(axes).sum() > agreement(best).sum() + 1e-6) best = axes;
   }
   if (agreement(best).minCoeff() < 0.1) {
-    throw InputError(fmt::format("{} is {}, which no image at these angles can have; give a \"projection\"", tag::kPatientOrientation.label(), orientation));
+    throw InputError(fmt::format("{} is {}, which no image at these angles can have; give a \"projection\"",
+                                 tag::kPatientOrientation.label(), orientation));
   }
   gatherer.origins.push_back(fmt::format("{} = {}", tag::kPatientOrientation.label(), orientation));
   return best;
@@ -132,10 +140,12 @@ Calibration rt_image_calibration(const DicomFile& header, const Detector& detect
     gatherer.assume("the receptor is on the beam's axis");
   }
   if (std::abs(to_isocentre - receptor[2] - to_image) > 1) {
-    throw InputError(fmt::format("{} and {} disagree on the distance to the image", tag::kReceptorTranslation.label(), tag::kRtImageSid.label()));
+    throw InputError(fmt::format("{} and {} disagree on the distance to the image", tag::kReceptorTranslation.label(),
+                                 tag::kRtImageSid.label()));
   }
   std::vector<double> axes = gatherer.find(tag::kRtImageOrientation, 6);
-  if ((axes.empty() && header.text(tag::kRtImagePlane) == "NON_NORMAL") || (!axes.empty() && std::abs(axes[2]) + std::abs(axes[5]) > 1e-3)) {
+  if ((axes.empty() && header.text(tag::kRtImagePlane) == "NON_NORMAL") ||
+      (!axes.empty() && std::abs(axes[2]) + std::abs(axes[5]) > 1e-3)) {
     throw InputError("the RT Image's plane is tilted (NON_NORMAL), which is not supported; give a \"projection\"");
   }
   if (axes.empty()) axes = {1, 0, 0, 0, -1, 0};
@@ -143,14 +153,17 @@ Calibration rt_image_calibration(const DicomFile& header, const Detector& detect
   const Vec3 row_step = spacing.y() * Vec3(&axes[3]);
   const std::vector<double> position = gatherer.find(tag::kRtImagePosition, 2);
   if (position.empty()) gatherer.assume("the image is centred on the receptor");
-  const Vec3 first = position.empty() ? Vec3(-(detector.width - 1) / 2.0 * column_step - (detector.height - 1) / 2.0 * row_step)
-                                      : Vec3(position[0], position[1], 0);
+  const Vec3 first = position.empty()
+                         ? Vec3(-(detector.width - 1) / 2.0 * column_step - (detector.height - 1) / 2.0 * row_step)
+                         : Vec3(position[0], position[1], 0);
   const std::vector<double> turn = gatherer.find(tag::kReceptorAngle, 1);
   const Mat3 room_from_gantry = rotation_from_angles({0, gantry, 0});
   const Mat3 room_from_receptor = room_from_gantry * rotation_from_angles({0, 0, turn.empty() ? 0 : turn[0]});
   gatherer.assume("the gantry angle is that of the imaging source");
-  return {.camera = Camera::from_detector(room_from_gantry * Vec3(0, 0, to_isocentre), room_from_gantry * Vec3(receptor.data()) + room_from_receptor * first,
-                                          room_from_receptor * column_step, room_from_receptor * row_step, detector.width, detector.height),
+  return {.camera = Camera::from_detector(room_from_gantry * Vec3(0, 0, to_isocentre),
+                                          room_from_gantry * Vec3(receptor.data()) + room_from_receptor * first,
+                                          room_from_receptor * column_step, room_from_receptor * row_step,
+                                          detector.width, detector.height),
           .world = World::room,
           .pixel_spacing_mm = spacing,
           .origins = gatherer.origins};
@@ -162,15 +175,22 @@ Calibration c_arm_calibration(const DicomFile* header, const CArmOverrides& give
   Gatherer gatherer(header, detector.frame);
   gatherer.require_level({tag::kDetectorPrimaryAngle, tag::kDetectorSecondaryAngle});
   CArm arm;
-  arm.pixel_spacing_mm = gatherer.need_spacing(detector.pixel_spacing_mm, {tag::kImagerPixelSpacing, tag::kPixelSpacing});
-  arm.source_to_detector_mm = gatherer.need(given.source_to_detector_mm, "source_to_detector_mm", {tag::kSourceToDetector}, true);
-  arm.source_to_isocentre_mm = gatherer.need(given.source_to_isocentre_mm, "source_to_isocentre_mm", {tag::kSourceToPatient, tag::kSourceToIsocentre}, true);
+  arm.pixel_spacing_mm =
+      gatherer.need_spacing(detector.pixel_spacing_mm, {tag::kImagerPixelSpacing, tag::kPixelSpacing});
+  arm.source_to_detector_mm =
+      gatherer.need(given.source_to_detector_mm, "source_to_detector_mm", {tag::kSourceToDetector}, true);
+  arm.source_to_isocentre_mm = gatherer.need(given.source_to_isocentre_mm, "source_to_isocentre_mm",
+                                             {tag::kSourceToPatient, tag::kSourceToIsocentre}, true);
   arm.primary_degrees = gatherer.need(given.primary_degrees, "primary_degrees", {tag::kPrimaryAngle}, false);
   arm.secondary_degrees = gatherer.need(given.secondary_degrees, "secondary_degrees", {tag::kSecondaryAngle}, false);
-  if (header != nullptr && !given.primary_degrees) arm.primary_degrees += increment(*header, tag::kPrimaryIncrement, detector.frame, gatherer);
-  if (header != nullptr && !given.secondary_degrees) arm.secondary_degrees += increment(*header, tag::kSecondaryIncrement, detector.frame, gatherer);
-  if (arm.source_to_isocentre_mm > arm.source_to_detector_mm) throw InputError("the distances put the isocentre behind the detector");
-  const auto [columns, rows] = stored_directions(arm, header == nullptr ? "" : header->text(tag::kPatientOrientation, detector.frame), gatherer);
+  if (header != nullptr && !given.primary_degrees)
+    arm.primary_degrees += increment(*header, tag::kPrimaryIncrement, detector.frame, gatherer);
+  if (header != nullptr && !given.secondary_degrees)
+    arm.secondary_degrees += increment(*header, tag::kSecondaryIncrement, detector.frame, gatherer);
+  if (arm.source_to_isocentre_mm > arm.source_to_detector_mm)
+    throw InputError("the distances put the isocentre behind the detector");
+  const auto [columns, rows] =
+      stored_directions(arm, header == nullptr ? "" : header->text(tag::kPatientOrientation, detector.frame), gatherer);
   gatherer.assume("the central ray meets the image's middle");
   return {.camera = arm.camera(detector.width, detector.height, columns, rows),
           .world = World::patient,
@@ -179,7 +199,8 @@ Calibration c_arm_calibration(const DicomFile* header, const CArmOverrides& give
 }
 
 Calibration header_calibration(const DicomFile& header, const Detector& detector) {
-  return header.text(tag::kModality) == "RTIMAGE" ? rt_image_calibration(header, detector) : c_arm_calibration(&header, {}, detector);
+  return header.text(tag::kModality) == "RTIMAGE" ? rt_image_calibration(header, detector)
+                                                  : c_arm_calibration(&header, {}, detector);
 }
 
 }  // namespace rayfit

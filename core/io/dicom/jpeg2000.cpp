@@ -35,7 +35,8 @@ struct Cursor {
 
 void decode_jpeg2000(std::string_view stream, int width, int height, bool is_signed, std::span<float> values) {
   Cursor cursor{stream};
-  const std::unique_ptr<opj_stream_t, decltype(&opj_stream_destroy)> input(opj_stream_create(1U << 16U, OPJ_TRUE), &opj_stream_destroy);
+  const std::unique_ptr<opj_stream_t, decltype(&opj_stream_destroy)> input(opj_stream_create(1U << 16U, OPJ_TRUE),
+                                                                           &opj_stream_destroy);
   opj_stream_set_user_data(input.get(), &cursor, nullptr);
   opj_stream_set_user_data_length(input.get(), stream.size());
   opj_stream_set_read_function(input.get(), &Cursor::read);
@@ -47,11 +48,13 @@ void decode_jpeg2000(std::string_view stream, int width, int height, bool is_sig
   opj_dparameters_t parameters;
   opj_set_default_decoder_parameters(&parameters);
   opj_image_t* header = nullptr;
-  const bool opened = opj_setup_decoder(codec.get(), &parameters) != 0 && opj_read_header(input.get(), codec.get(), &header) != 0;
+  const bool opened =
+      opj_setup_decoder(codec.get(), &parameters) != 0 && opj_read_header(input.get(), codec.get(), &header) != 0;
   const std::unique_ptr<opj_image_t, decltype(&opj_image_destroy)> image(header, &opj_image_destroy);
   if (!opened || image->numcomps < 1) throw InputError("the JPEG 2000 pixel data is damaged");
   const opj_image_comp_t& grey = image->comps[0];
-  if (std::ssize(values) != std::int64_t{width} * height || grey.w != static_cast<unsigned>(width) || grey.h != static_cast<unsigned>(height)) {
+  if (std::ssize(values) != std::int64_t{width} * height || grey.w != static_cast<unsigned>(width) ||
+      grey.h != static_cast<unsigned>(height)) {
     throw InputError("the header is damaged: the JPEG 2000 pixels have another size");
   }
   if (opj_decode(codec.get(), input.get(), image.get()) == 0 || image->comps[0].data == nullptr) {
@@ -60,8 +63,9 @@ void decode_jpeg2000(std::string_view stream, int width, int height, bool is_sig
   // Some writers store signed pixels in an unsigned stream.
   const opj_image_comp_t& decoded = image->comps[0];
   const std::int64_t wrap = is_signed && decoded.sgnd == 0 && decoded.prec < 32 ? std::int64_t{1} << decoded.prec : 0;
-  std::transform(decoded.data, decoded.data + values.size(), values.begin(),
-                 [&](std::int64_t value) { return static_cast<float>(wrap != 0 && 2 * value >= wrap ? value - wrap : value); });
+  std::transform(decoded.data, decoded.data + values.size(), values.begin(), [&](std::int64_t value) {
+    return static_cast<float>(wrap != 0 && 2 * value >= wrap ? value - wrap : value);
+  });
 }
 
 }  // namespace rayfit

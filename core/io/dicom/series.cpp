@@ -12,7 +12,9 @@ namespace {
 
 constexpr double kSamePlaceMm = 1e-3;
 
-bool is_of_ct_class(const DicomFile& file) { return file.text(tag::kSopClass).starts_with("1.2.840.10008.5.1.4.1.1.2"); }
+bool is_of_ct_class(const DicomFile& file) {
+  return file.text(tag::kSopClass).starts_with("1.2.840.10008.5.1.4.1.1.2");
+}
 
 /// Null for a file that is no part of any volume.
 std::shared_ptr<const DicomFile> open_slice_file(const Path& path) {
@@ -51,7 +53,14 @@ void add_slice(std::vector<Series>& all, const std::shared_ptr<const DicomFile>&
   });
   if (series == all.end()) {
     const std::string number = file->text(tag::kSeriesNumber);
-    series = all.insert(all.end(), {number.empty() ? "0" : number, uid, file->text(tag::kSeriesDescription), columns, rows, column_step, row_step, {}});
+    series = all.insert(all.end(), {number.empty() ? "0" : number,
+                                    uid,
+                                    file->text(tag::kSeriesDescription),
+                                    columns,
+                                    rows,
+                                    column_step,
+                                    row_step,
+                                    {}});
   }
   series->slices.push_back({file, frame, Vec3(position.data())});
 }
@@ -94,9 +103,11 @@ std::vector<Series> find_series(const Path& path) {
   }
   std::vector<Series> all;
   for (Series& series : grouped) {
-    std::ranges::stable_sort(series.slices, {}, [&](const Slice& slice) { return series.normal().dot(slice.position); });
+    std::ranges::stable_sort(series.slices, {},
+                             [&](const Slice& slice) { return series.normal().dot(slice.position); });
     for (Series& part : split_acquisitions(series)) {
-      if (series.normal().dot(part.slices.back().position - part.slices[0].position) > kSamePlaceMm) all.push_back(std::move(part));
+      if (series.normal().dot(part.slices.back().position - part.slices[0].position) > kSamePlaceMm)
+        all.push_back(std::move(part));
     }
   }
   std::map<std::string, int> uses;
@@ -113,12 +124,13 @@ const Series& choose_series(const Path& path, const std::vector<Series>& all, co
   for (const Series& series : all) {
     if (series.id == wanted) return series;
     if (wanted.empty() || series.uid == wanted || series.description == wanted) matches.push_back(&series);
-    lines.push_back(fmt::format("\"{}\" ({} slices of {} x {}{}{})", series.id, series.slices.size(), series.columns, series.rows,
-                                series.description.empty() ? "" : ", ", series.description));
+    lines.push_back(fmt::format("\"{}\" ({} slices of {} x {}{}{})", series.id, series.slices.size(), series.columns,
+                                series.rows, series.description.empty() ? "" : ", ", series.description));
   }
   if (matches.size() == 1) return *matches[0];
   refuse(path, "{}; choose one with \"series\" or --series: {}",
-         matches.empty() ? fmt::format("it holds no series \"{}\"", wanted) : "it holds several series", fmt::join(lines, ", "));
+         matches.empty() ? fmt::format("it holds no series \"{}\"", wanted) : "it holds several series",
+         fmt::join(lines, ", "));
 }
 
 }  // namespace rayfit

@@ -42,7 +42,9 @@ std::optional<TraPoses> as_angles(std::span<const double> fields, const TraUnits
     const Vec6 numbers(fields.data());
     if (!numbers.allFinite() && !is_untracked(fields.first(6))) return std::nullopt;
     poses.emplace_back();
-    if (numbers.allFinite()) poses.back() = motion_about(Vec3::Zero(), rotation_from_angles(units.degrees * numbers.tail<3>().reverse()), numbers.head<3>());
+    if (numbers.allFinite())
+      poses.back() = motion_about(Vec3::Zero(), rotation_from_angles(units.degrees * numbers.tail<3>().reverse()),
+                                  numbers.head<3>());
   }
   return poses;
 }
@@ -53,24 +55,31 @@ Json parse_autoscoper_trial(std::string_view text) {
   std::map<std::string, std::vector<std::string>> lists;
   for (const std::string_view line : lines_of(text)) {
     const std::size_t space = line.find_first_of(" \t");
-    if (space != std::string_view::npos) lists[std::string(line.substr(0, space))].emplace_back(trim(line.substr(space)));
+    if (space != std::string_view::npos)
+      lists[std::string(line.substr(0, space))].emplace_back(trim(line.substr(space)));
   }
   const auto& cameras = lists["mayaCam_csv"];
   const auto& volumes = lists["VolumeFile"];
   const auto& flips = lists["VolumeFlip"];
-  if (cameras.empty() || cameras.size() != lists["CameraRootDir"].size()) throw InputError("an Autoscoper trial needs a CameraRootDir for each mayaCam_csv, and one at least");
-  if (volumes.empty() || volumes.size() != lists["VoxelSize"].size()) throw InputError("an Autoscoper trial needs a VoxelSize for each VolumeFile, and one at least");
-  if (!flips.empty() && flips.size() != volumes.size()) throw InputError("an Autoscoper trial needs a VolumeFlip for each VolumeFile, or none");
+  if (cameras.empty() || cameras.size() != lists["CameraRootDir"].size())
+    throw InputError("an Autoscoper trial needs a CameraRootDir for each mayaCam_csv, and one at least");
+  if (volumes.empty() || volumes.size() != lists["VoxelSize"].size())
+    throw InputError("an Autoscoper trial needs a VoxelSize for each VolumeFile, and one at least");
+  if (!flips.empty() && flips.size() != volumes.size())
+    throw InputError("an Autoscoper trial needs a VolumeFlip for each VolumeFile, or none");
 
   Json trial{{"rayfit_case", 1}, {"objects", Json::array()}, {"views", Json::array()}};
   for (std::size_t i = 0; i < volumes.size(); ++i) {
-    Json& object = trial["objects"].emplace_back(Json{{"volume", volumes[i]}, {"spacing_mm", three_numbers("VoxelSize", lists["VoxelSize"][i])}, {"units", "density"}});
+    Json& object = trial["objects"].emplace_back(Json{{"volume", volumes[i]},
+                                                      {"spacing_mm", three_numbers("VoxelSize", lists["VoxelSize"][i])},
+                                                      {"units", "density"}});
     if (flips.empty()) continue;
     const std::vector<double> flags = three_numbers("VolumeFlip", flips[i]);
     object["flip"] = {flags[0] != 0, flags[1] != 0, flags[2] != 0};
   }
   for (std::size_t i = 0; i < cameras.size(); ++i) {
-    trial["views"].push_back({{"frames", lists["CameraRootDir"][i]}, {"calibration", cameras[i]}, {"intensity", "transmission"}});
+    trial["views"].push_back(
+        {{"frames", lists["CameraRootDir"][i]}, {"calibration", cameras[i]}, {"intensity", "transmission"}});
   }
   return trial;
 }
@@ -88,7 +97,9 @@ std::vector<TraPoses> parse_tra(std::string_view text, const TraUnits& units) {
     std::optional<TraPoses> poses = as_matrices(fields);
     if (!poses) poses = as_angles(fields, units);
     if (!poses || poses->empty()) {
-      throw InputError(fmt::format("frame {} is cut short or damaged: expected rigid 4x4 matrices, or six numbers for each pose", frames.size()));
+      throw InputError(
+          fmt::format("frame {} is cut short or damaged: expected rigid 4x4 matrices, or six numbers for each pose",
+                      frames.size()));
     }
     for (std::optional<Rigid>& pose : *poses) {
       if (pose) pose->translation() *= units.mm;

@@ -37,8 +37,8 @@ std::vector<Section> sections_of(std::string_view text) {
 
 void require_size(double width, double height, const Detector& detector) {
   if (width != detector.width || height != detector.height) {
-    throw InputError(fmt::format("the calibration is for an image size of {} x {}, but the image is {} x {}", width, height,
-                                 detector.width, detector.height));
+    throw InputError(fmt::format("the calibration is for an image size of {} x {}, but the image is {} x {}", width,
+                                 height, detector.width, detector.height));
   }
 }
 
@@ -46,7 +46,8 @@ Calibration mayacam2(const std::vector<Section>& sections, const Detector& detec
   const auto under = [&](const char* heading, std::size_t count) {
     const auto found = std::ranges::find(sections, heading, &Section::heading);
     if (found == sections.end() || found->numbers.size() != count) {
-      throw InputError(fmt::format("the MayaCam 2.0 file is cut short or damaged: expected {} numbers under \"{}\"", count, heading));
+      throw InputError(fmt::format("the MayaCam 2.0 file is cut short or damaged: expected {} numbers under \"{}\"",
+                                   count, heading));
     }
     return found->numbers.data();
   };
@@ -55,7 +56,8 @@ Calibration mayacam2(const std::vector<Section>& sections, const Detector& detec
   const Mat3 rotation = RowMajor3(under("rotation", 9));
   const Vec3 translation(under("translation", 3));
   require_size(size[0], size[1], detector);
-  return {.camera = {compose_projection(intrinsics, rotation, translation), detector.width, detector.height}, .origins = {"MayaCam 2.0"}};
+  return {.camera = {compose_projection(intrinsics, rotation, translation), detector.width, detector.height},
+          .origins = {"MayaCam 2.0"}};
 }
 
 Calibration mayacam1(const Numbers& numbers, const Detector& detector) {
@@ -66,7 +68,8 @@ Calibration mayacam1(const Numbers& numbers, const Detector& detector) {
   const double focal = std::abs(numbers[11]);
   Mat3 intrinsics;
   intrinsics << focal, 0, numbers[9] - 1, 0, focal, height - numbers[10], 0, 0, 1;
-  return {.camera = {compose_projection(intrinsics, rotation, -rotation * Vec3(numbers.data())), detector.width, detector.height},
+  return {.camera = {compose_projection(intrinsics, rotation, -rotation * Vec3(numbers.data())), detector.width,
+                     detector.height},
           .origins = {"MayaCam 1.0, which records no unit: mm unless \"unit\" says otherwise"}};
 }
 
@@ -90,15 +93,19 @@ Calibration parse_calibration(std::string_view text, const Detector& detector, s
   const auto first = std::ranges::find_if(sections, [](const Section& section) { return !section.numbers.empty(); });
   const Numbers numbers = first == sections.end() ? Numbers{} : first->numbers;
   if (numbers.size() == 19) return plastimatch(numbers, detector);
-  const bool is_alone = std::ranges::count_if(sections, [](const Section& section) { return !section.numbers.empty(); }) == 1;
+  const bool is_alone =
+      std::ranges::count_if(sections, [](const Section& section) { return !section.numbers.empty(); }) == 1;
   if (is_alone && numbers.size() == 15) return mayacam1(numbers, detector);
   // Four lines of three would be a MayaCam 1.0 file that has lost its last.
   if (is_alone && numbers.size() == 12 && (first->lines == 1 || first->lines == 3)) {
-    return {.camera = {RowMajor34(numbers.data()), detector.width, detector.height}, .side_is_known = false, .origins = {"3x4 matrix"}};
+    return {.camera = {RowMajor34(numbers.data()), detector.width, detector.height},
+            .side_is_known = false,
+            .origins = {"3x4 matrix"}};
   }
-  throw InputError(fmt::format(
-      "the calibration is cut short or of an unknown format: it starts with {} numbers, but a 3x4 matrix has 12 in 3 rows, MayaCam 1.0 has 15 and Plastimatch 19",
-      numbers.size()));
+  throw InputError(
+      fmt::format("the calibration is cut short or of an unknown format: it starts with {} numbers, but a 3x4 matrix "
+                  "has 12 in 3 rows, MayaCam 1.0 has 15 and Plastimatch 19",
+                  numbers.size()));
 }
 
 }  // namespace rayfit

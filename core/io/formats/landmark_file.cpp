@@ -38,7 +38,9 @@ LandmarkSet parse_fcsv(std::string_view text) {
   bool is_ras = true;
   for (const std::string_view line : lines_of(text)) {
     const std::size_t equals = line.find('=');
-    if (!line.starts_with('#') || line.find("CoordinateSystem") == std::string_view::npos || equals == std::string_view::npos) continue;
+    if (!line.starts_with('#') || line.find("CoordinateSystem") == std::string_view::npos ||
+        equals == std::string_view::npos)
+      continue;
     const std::string_view value = trim(line.substr(equals + 1));
     is_ras = value.starts_with("RAS") || value.starts_with('0');
     if (!is_ras && !value.starts_with("LPS") && !value.starts_with('1')) {
@@ -47,13 +49,16 @@ LandmarkSet parse_fcsv(std::string_view text) {
   }
   constexpr std::size_t kLabelColumn = 11;
   LandmarkSet set;
-  for (const TableRow& row : parse_table(text)) add_point(set, row.cell(kLabelColumn), {row.number(1), row.number(2), row.number(3)}, is_ras);
+  for (const TableRow& row : parse_table(text))
+    add_point(set, row.cell(kLabelColumn), {row.number(1), row.number(2), row.number(3)}, is_ras);
   return set;
 }
 
 LandmarkSet parse_landmark_table(std::string_view text) {
   const std::vector<TableRow> rows = parse_table(text);
-  const auto header = std::ranges::find_if(rows, [](const TableRow& row) { return row.find({"label", "name"}) && row.cells.size() >= 3; });
+  const auto header = std::ranges::find_if(rows, [](const TableRow& row) {
+    return row.find({"label", "name"}) && row.cells.size() >= 3;
+  });
   std::vector<std::size_t> columns{0, 1, 2};
   bool is_ras = false;
   if (header != rows.end()) {
@@ -76,7 +81,8 @@ LandmarkSet parse_landmark_table(std::string_view text) {
     if (row->cells.size() > (header == rows.end() ? columns.size() : header->cells.size())) {
       throw InputError(fmt::format("line {}: it has more cells than there are columns", row->line));
     }
-    add_point(set, row->cell(columns[0]), {row->number(columns[1]), row->number(columns[2]), set.in_pixels ? 0 : row->number(columns[3])}, is_ras);
+    add_point(set, row->cell(columns[0]),
+              {row->number(columns[1]), row->number(columns[2]), set.in_pixels ? 0 : row->number(columns[3])}, is_ras);
   }
   return set;
 }
@@ -84,8 +90,11 @@ LandmarkSet parse_landmark_table(std::string_view text) {
 }  // namespace
 
 LandmarkSet parse_landmarks(std::string_view text) {
-  const bool is_fcsv = text.find("Markups fiducial file") != std::string_view::npos || text.find("# columns") != std::string_view::npos;
-  LandmarkSet set = trim(text).starts_with('{') ? parse_markups(text) : is_fcsv ? parse_fcsv(text) : parse_landmark_table(text);
+  const bool is_fcsv =
+      text.find("Markups fiducial file") != std::string_view::npos || text.find("# columns") != std::string_view::npos;
+  LandmarkSet set = trim(text).starts_with('{') ? parse_markups(text)
+                    : is_fcsv                   ? parse_fcsv(text)
+                                                : parse_landmark_table(text);
   if (set.points.empty()) throw InputError("it holds no landmarks");
   return set;
 }

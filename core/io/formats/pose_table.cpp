@@ -27,8 +27,13 @@ std::optional<Rigid> pose_in(const TableRow& row, const TableRow& header) {
 
 PoseRow pose_row(int frame, const ObjectOutcome& outcome) {
   const Uncertainty uncertainty = outcome.uncertainty.value_or(Uncertainty{});
-  return {frame, outcome.name, outcome.verdict, outcome.world_from_volume, outcome.score,
-          std::max(uncertainty.across_mm, uncertainty.depth_mm), uncertainty.worst_degrees};
+  return {frame,
+          outcome.name,
+          outcome.verdict,
+          outcome.world_from_volume,
+          outcome.score,
+          std::max(uncertainty.across_mm, uncertainty.depth_mm),
+          uncertainty.worst_degrees};
 }
 
 std::string matrix_columns() { return "m00,m01,m02,m03,m10,m11,m12,m13,m20,m21,m22,m23"; }
@@ -40,13 +45,15 @@ std::string matrix_cells(const std::optional<Rigid>& pose) {
 }
 
 std::string pose_table_header() {
-  return fmt::format("frame,object,verdict,{},score,uncertainty_mm,uncertainty_degrees,rayfit_poses\n", matrix_columns());
+  return fmt::format("frame,object,verdict,{},score,uncertainty_mm,uncertainty_degrees,rayfit_poses\n",
+                     matrix_columns());
 }
 
 std::string format_pose_row(const PoseRow& row) {
   const auto if_known = [](double value) { return value > 0 ? fmt::format("{:.3f}", value) : ""; };
-  return fmt::format("{},{},{},{},{:.4f},{},{},1\n", row.frame, csv_text(row.object), name_of(row.verdict), matrix_cells(row.world_from_volume),
-                     row.score, if_known(row.uncertainty_mm), if_known(row.uncertainty_degrees));
+  return fmt::format("{},{},{},{},{:.4f},{},{},1\n", row.frame, csv_text(row.object), name_of(row.verdict),
+                     matrix_cells(row.world_from_volume), row.score, if_known(row.uncertainty_mm),
+                     if_known(row.uncertainty_degrees));
 }
 
 std::vector<PoseRow> parse_pose_table(std::string_view text) {
@@ -55,12 +62,18 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
   if (header == table.end()) throw InputError("expected a table of poses, with the columns m00 to m23");
   std::vector<PoseRow> rows;
   for (auto row = header + 1; row != table.end(); ++row) {
-    const auto cell = [&](std::string_view name) { return row->cell(header->find({name}).value_or(row->cells.size())); };
-    const auto number = [&](std::string_view name) { return cell(name).empty() ? 0 : row->number(*header->find({name})); };
+    const auto cell = [&](std::string_view name) {
+      return row->cell(header->find({name}).value_or(row->cells.size()));
+    };
+    const auto number = [&](std::string_view name) {
+      return cell(name).empty() ? 0 : row->number(*header->find({name}));
+    };
     const double frame = number("frame");
-    if (frame < 0 || frame > limits::kFrames) throw InputError(fmt::format("line {}: there is no frame {}", row->line, frame));
-    rows.push_back({static_cast<int>(frame), cell("object"), from_name<Verdict>(cell("verdict")).value_or(Verdict::doubtful),
-                    pose_in(*row, *header), number("score"), number("uncertainty_mm"), number("uncertainty_degrees")});
+    if (frame < 0 || frame > limits::kFrames)
+      throw InputError(fmt::format("line {}: there is no frame {}", row->line, frame));
+    rows.push_back({static_cast<int>(frame), cell("object"),
+                    from_name<Verdict>(cell("verdict")).value_or(Verdict::doubtful), pose_in(*row, *header),
+                    number("score"), number("uncertainty_mm"), number("uncertainty_degrees")});
   }
   return rows;
 }

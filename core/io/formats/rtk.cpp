@@ -21,7 +21,8 @@ void take_parameter(const pugi::xml_node& node, RtkParameters& parameters) {
 
 std::vector<RtkParameters> projections_of(std::string_view xml) {
   pugi::xml_document document;
-  if (const auto result = document.load_buffer(xml.data(), xml.size(), pugi::parse_default, pugi::encoding_utf8); !result) {
+  if (const auto result = document.load_buffer(xml.data(), xml.size(), pugi::parse_default, pugi::encoding_utf8);
+      !result) {
     throw InputError(fmt::format("the XML is cut short or damaged: {}", result.description()));
   }
   const pugi::xml_node root = document.child("RTKThreeDCircularGeometry");
@@ -49,38 +50,47 @@ Calibration parse_rtk_geometry(std::string_view xml, const Detector& detector, s
   const std::vector<RtkParameters> projections = projections_of(xml);
   const int chosen = index.value_or(detector.frame);
   if (chosen >= std::ssize(projections)) {
-    throw InputError(fmt::format("it has no projection {}: its {} projections count from 0", chosen, projections.size()));
+    throw InputError(
+        fmt::format("it has no projection {}: its {} projections count from 0", chosen, projections.size()));
   }
   if (!index && !detector.is_one_of_several && projections.size() > 1) {
-    throw InputError(fmt::format("it holds {} projections; say which with \"calibration\": {{\"file\": ..., \"index\": N}}", projections.size()));
+    throw InputError(
+        fmt::format("it holds {} projections; say which with \"calibration\": {{\"file\": ..., \"index\": N}}",
+                    projections.size()));
   }
   RtkParameters p = projections[chosen];
   const double to_isocentre = p["sourcetoisocenterdistance"];
   const double to_detector = p["sourcetodetectordistance"];
   if (to_detector == 0 || to_isocentre == 0 || p["radiuscylindricaldetector"] != 0) {
-    throw InputError("parallel rays and cylindrical detectors are not supported: SourceToDetectorDistance and SourceToIsocenterDistance are needed");
+    throw InputError(
+        "parallel rays and cylindrical detectors are not supported: SourceToDetectorDistance and "
+        "SourceToIsocenterDistance are needed");
   }
-  const Mat3 room_from_gantry = rotation_from_angles({0, p["gantryangle"], 0}) * rotation_from_angles({p["outofplaneangle"], 0, 0}) *
+  const Mat3 room_from_gantry = rotation_from_angles({0, p["gantryangle"], 0}) *
+                                rotation_from_angles({p["outofplaneangle"], 0, 0}) *
                                 rotation_from_angles({0, 0, p["inplaneangle"]});
 
   std::vector<std::string> origins{fmt::format("RTK projection {}", chosen)};
   Mat3 mm_from_pixel = Mat3::Zero();  // columns: the two steps and the first pixel
   if (const auto& frame = detector.physical_frame) {
-    mm_from_pixel.topRows<2>() << (*frame)[0][0], (*frame)[1][0], (*frame)[3][0], (*frame)[0][1], (*frame)[1][1], (*frame)[3][1];
+    mm_from_pixel.topRows<2>() << (*frame)[0][0], (*frame)[1][0], (*frame)[3][0], (*frame)[0][1], (*frame)[1][1],
+        (*frame)[3][1];
     origins.emplace_back("pixel origin, spacing and direction from the image's header");
   } else if (const auto& spacing = detector.pixel_spacing_mm) {
-    mm_from_pixel.topRows<2>() << spacing->x(), 0, -spacing->x() * (detector.width - 1) / 2, 0, spacing->y(), -spacing->y() * (detector.height - 1) / 2;
+    mm_from_pixel.topRows<2>() << spacing->x(), 0, -spacing->x() * (detector.width - 1) / 2, 0, spacing->y(),
+        -spacing->y() * (detector.height - 1) / 2;
     origins.emplace_back("assumed: the detector's origin is the image's middle");
   } else {
     throw InputError("RTK geometry needs the pixel spacing, which the image lacks; give \"pixel_spacing_mm\"");
   }
   mm_from_pixel.col(2) += Vec3(p["projectionoffsetx"], p["projectionoffsety"], to_isocentre - to_detector);
   const Mat3 in_room = room_from_gantry * mm_from_pixel;
-  return {.camera = Camera::from_detector(room_from_gantry * Vec3(p["sourceoffsetx"], p["sourceoffsety"], to_isocentre), in_room.col(2),
-                                          in_room.col(0), in_room.col(1), detector.width, detector.height),
-          .world = World::room,
-          .pixel_spacing_mm = Vec2(in_room.col(0).norm(), in_room.col(1).norm()),
-          .origins = origins};
+  return {
+      .camera = Camera::from_detector(room_from_gantry * Vec3(p["sourceoffsetx"], p["sourceoffsety"], to_isocentre),
+                                      in_room.col(2), in_room.col(0), in_room.col(1), detector.width, detector.height),
+      .world = World::room,
+      .pixel_spacing_mm = Vec2(in_room.col(0).norm(), in_room.col(1).norm()),
+      .origins = origins};
 }
 
 }  // namespace rayfit

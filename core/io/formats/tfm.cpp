@@ -15,7 +15,8 @@ struct TfmPart {
 
 Affine affine_of(TfmPart part) {
   const auto is = [&](std::string_view name, std::size_t count) {
-    const bool matches = part.kind == fmt::format("{}_double_3_3", name) || part.kind == fmt::format("{}_float_3_3", name);
+    const bool matches =
+        part.kind == fmt::format("{}_double_3_3", name) || part.kind == fmt::format("{}_float_3_3", name);
     if (matches && part.parameters.size() != count) {
       throw InputError(fmt::format("the transform is cut short or damaged: {} needs {} parameters", name, count));
     }
@@ -28,13 +29,16 @@ Affine affine_of(TfmPart part) {
     linear = Mat3(values).transpose();
   } else if (is("Euler3DTransform", 6)) {
     const Vec3 angles = degrees(1) * Vec3(values);
-    linear = part.fixed.size() > 3 && part.fixed[3] == 1 ? rotation_from_angles(angles)
-                                                         : rotation_from_angles({angles.x(), 0, angles.z()}) * rotation_from_angles({0, angles.y(), 0});
+    linear = part.fixed.size() > 3 && part.fixed[3] == 1
+                 ? rotation_from_angles(angles)
+                 : rotation_from_angles({angles.x(), 0, angles.z()}) * rotation_from_angles({0, angles.y(), 0});
   } else if (is("VersorRigid3DTransform", 6)) {
     const Vec3 axis(values);
-    linear = Eigen::Quaterniond(std::sqrt(std::max(0.0, 1 - axis.squaredNorm())), axis.x(), axis.y(), axis.z()).toRotationMatrix();
+    linear = Eigen::Quaterniond(std::sqrt(std::max(0.0, 1 - axis.squaredNorm())), axis.x(), axis.y(), axis.z())
+                 .toRotationMatrix();
   } else {
-    throw InputError(fmt::format("a transform of the kind '{}' is not supported; it must be rigid and 3D", part.kind.substr(0, 60)));
+    throw InputError(
+        fmt::format("a transform of the kind '{}' is not supported; it must be rigid and 3D", part.kind.substr(0, 60)));
   }
   if (part.fixed.size() < 3) throw InputError("the transform is cut short: its FixedParameters are missing");
   return Affine(motion_about(Vec3(part.fixed.data()), linear, Vec3(values + part.parameters.size() - 3)).matrix());
@@ -59,7 +63,8 @@ Rigid parse_tfm(std::string_view text) {
   }
   const bool is_composite = !parts.empty() && parts[0].kind.starts_with("CompositeTransform");
   if (is_composite) parts.erase(parts.begin());
-  if (parts.empty() || (parts.size() > 1 && !is_composite)) throw InputError("expected one transform, or a composite, in ITK's text format");
+  if (parts.empty() || (parts.size() > 1 && !is_composite))
+    throw InputError("expected one transform, or a composite, in ITK's text format");
   Affine volume_from_world = Affine::Identity();
   for (const TfmPart& part : parts) volume_from_world = volume_from_world * affine_of(part);
   const std::optional<Rigid> rigid = rigid_from_matrix(volume_from_world.matrix());
@@ -71,8 +76,10 @@ std::string format_tfm(const Rigid& world_from_volume) {
   const Rigid volume_from_world = world_from_volume.inverse();
   const Mat3 by_rows = volume_from_world.linear().transpose();
   const Vec3 shift = volume_from_world.translation();
-  return fmt::format("#Insight Transform File V1.0\n#Transform 0\nTransform: AffineTransform_double_3_3\nParameters: {} {}\nFixedParameters: 0 0 0\n",
-                     fmt::join(by_rows.data(), by_rows.data() + 9, " "), fmt::join(shift.data(), shift.data() + 3, " "));
+  return fmt::format(
+      "#Insight Transform File V1.0\n#Transform 0\nTransform: AffineTransform_double_3_3\nParameters: {} "
+      "{}\nFixedParameters: 0 0 0\n",
+      fmt::join(by_rows.data(), by_rows.data() + 9, " "), fmt::join(shift.data(), shift.data() + 3, " "));
 }
 
 }  // namespace rayfit

@@ -17,7 +17,8 @@ Stack read_tiff_stack(const Path& file) {
       stack.size = {image.width, image.height, tiff.pages()};
       stack.values.reserve(checked_count(file, image.width, image.height, tiff.pages()));
     }
-    if (image.width != stack.size[0] || image.height != stack.size[1]) refuse(file, "page {} has another size than the first", page);
+    if (image.width != stack.size[0] || image.height != stack.size[1])
+      refuse(file, "page {} has another size than the first", page);
     stack.values.insert(stack.values.end(), image.pixels.begin(), image.pixels.end());
   }
   return stack;
@@ -58,7 +59,8 @@ Stack read_stack(const Path& file, PixelFormat format, Warnings& warnings) {
     case PixelFormat::jpeg:
       return read_with_itk(file, ItkFormat::jpeg);
     default:
-      refuse(file, "the file is damaged or of an unknown format; expected DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG or JPEG");
+      refuse(file,
+             "the file is damaged or of an unknown format; expected DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG or JPEG");
   }
 }
 
@@ -74,7 +76,8 @@ std::string stamp_of(const Path& path) {
   std::string stamp;
   for (const Path& file : files_behind(path)) {
     std::error_code ignored;
-    stamp += fmt::format("{} {} {}\n", std::filesystem::weakly_canonical(file, ignored).string(), std::filesystem::file_size(file, ignored),
+    stamp += fmt::format("{} {} {}\n", std::filesystem::weakly_canonical(file, ignored).string(),
+                         std::filesystem::file_size(file, ignored),
                          std::filesystem::last_write_time(file, ignored).time_since_epoch().count());
   }
   return hash_bytes(stamp);

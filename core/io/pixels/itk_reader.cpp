@@ -48,9 +48,10 @@ itk::ImageIOBase::Pointer make_io(ItkFormat format) {
 SampleType sample_type(const Path& file, itk::IOComponentEnum component) {
   using Itk = itk::IOComponentEnum;
   static const std::map<Itk, SampleType> types{
-      {Itk::UCHAR, SampleType::u8},  {Itk::CHAR, SampleType::i8},   {Itk::USHORT, SampleType::u16},    {Itk::SHORT, SampleType::i16},
-      {Itk::UINT, SampleType::u32},  {Itk::INT, SampleType::i32},   {Itk::ULONG, SampleType::u64},     {Itk::LONG, SampleType::i64},
-      {Itk::FLOAT, SampleType::f32}, {Itk::DOUBLE, SampleType::f64}, {Itk::ULONGLONG, SampleType::u64}, {Itk::LONGLONG, SampleType::i64}};
+      {Itk::UCHAR, SampleType::u8},   {Itk::CHAR, SampleType::i8},       {Itk::USHORT, SampleType::u16},
+      {Itk::SHORT, SampleType::i16},  {Itk::UINT, SampleType::u32},      {Itk::INT, SampleType::i32},
+      {Itk::ULONG, SampleType::u64},  {Itk::LONG, SampleType::i64},      {Itk::FLOAT, SampleType::f32},
+      {Itk::DOUBLE, SampleType::f64}, {Itk::ULONGLONG, SampleType::u64}, {Itk::LONGLONG, SampleType::i64}};
   const auto found = types.find(component);
   if (found == types.end()) refuse(file, "the header is damaged, or its pixel type is not supported");
   return found->second;
@@ -84,14 +85,16 @@ Stack read_or_throw(const Path& file, ItkFormat format) {
   const std::size_t count = checked_count(file, size[0], size[1], size[2]);
   const SampleType type = sample_type(file, io->GetComponentType());
   const unsigned channels = io->GetNumberOfComponents();
-  if (channels < 1 || channels > 4 || (channels > 1 && size[2] > 1)) refuse(file, "it has {} values a voxel, and one is needed", channels);
+  if (channels < 1 || channels > 4 || (channels > 1 && size[2] > 1))
+    refuse(file, "it has {} values a voxel, and one is needed", channels);
   const std::size_t bytes = count * channels * size_of(type);
   if (format != ItkFormat::png) check_payload(file, bytes);
 
   const auto samples = std::make_unique_for_overwrite<char[]>(bytes);
   io->SetIORegion(region);
   io->Read(samples.get());
-  Stack stack{{static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])}, std::vector<float>(count),
+  Stack stack{{static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])},
+              std::vector<float>(count),
               has_spacing ? std::optional(frame_of(*io)) : std::nullopt};
   convert_samples(samples.get(), type, static_cast<int>(channels), count, stack.values.data());
   return stack;
@@ -112,7 +115,8 @@ Stack read_with_itk(const Path& file, ItkFormat format) {
   } catch (const itk::ExceptionObject& error) {
     const std::vector<std::string_view> lines = lines_of(error.GetDescription());
     std::string_view detail = lines.empty() ? "" : lines.back();
-    if (const std::size_t prefix = detail.find("): "); prefix != std::string_view::npos) detail.remove_prefix(prefix + 3);
+    if (const std::size_t prefix = detail.find("): "); prefix != std::string_view::npos)
+      detail.remove_prefix(prefix + 3);
     refuse(file, "the file is cut short or damaged ({})", detail);
   }
 }

@@ -19,12 +19,14 @@ namespace {
 using GzFile = std::unique_ptr<gzFile_s, decltype(&gzclose)>;
 
 SampleType sample_type(const Path& file, int datatype) {
-  static const std::map<int, SampleType> types{
-      {DT_UINT8, SampleType::u8},   {DT_INT8, SampleType::i8},    {DT_UINT16, SampleType::u16}, {DT_INT16, SampleType::i16},
-      {DT_UINT32, SampleType::u32}, {DT_INT32, SampleType::i32},  {DT_UINT64, SampleType::u64}, {DT_INT64, SampleType::i64},
-      {DT_FLOAT32, SampleType::f32}, {DT_FLOAT64, SampleType::f64}};
+  static const std::map<int, SampleType> types{{DT_UINT8, SampleType::u8},    {DT_INT8, SampleType::i8},
+                                               {DT_UINT16, SampleType::u16},  {DT_INT16, SampleType::i16},
+                                               {DT_UINT32, SampleType::u32},  {DT_INT32, SampleType::i32},
+                                               {DT_UINT64, SampleType::u64},  {DT_INT64, SampleType::i64},
+                                               {DT_FLOAT32, SampleType::f32}, {DT_FLOAT64, SampleType::f64}};
   const auto found = types.find(datatype);
-  if (found == types.end()) refuse(file, "its data type {} is not supported: one real number a voxel is needed", datatype);
+  if (found == types.end())
+    refuse(file, "its data type {} is not supported: one real number a voxel is needed", datatype);
   return found->second;
 }
 
@@ -60,8 +62,8 @@ std::optional<VoxelFrame> frame_of(const Path& file, const nifti_1_header& heade
                                    file.filename().string()));
     return VoxelFrame{{{mm * step[1], 0, 0}, {0, mm * step[2], 0}, {0, 0, mm * step[3]}, {0, 0, 0}}};
   }
-  const mat44 matrix = nifti_quatern_to_mat44(header.quatern_b, header.quatern_c, header.quatern_d, header.qoffset_x, header.qoffset_y,
-                                              header.qoffset_z, step[1], step[2], step[3], step[0]);
+  const mat44 matrix = nifti_quatern_to_mat44(header.quatern_b, header.quatern_c, header.quatern_d, header.qoffset_x,
+                                              header.qoffset_y, header.qoffset_z, step[1], step[2], step[3], step[0]);
   const VoxelFrame qform = from_ras({matrix.m[0], matrix.m[1], matrix.m[2]}, mm);
   if (header.sform_code <= 0) return qform;
   constexpr double kRoundingMm = 0.2;
@@ -101,7 +103,8 @@ Stack read_nifti(const Path& file, Warnings& warnings) {
   const bool swapped = read_header(file, stream.get(), header);
 
   Stack stack;
-  for (int axis = 0; axis < std::min<int>(3, header.dim[0]); ++axis) stack.size[axis] = std::max<int>(0, header.dim[axis + 1]);
+  for (int axis = 0; axis < std::min<int>(3, header.dim[0]); ++axis)
+    stack.size[axis] = std::max<int>(0, header.dim[axis + 1]);
   const std::size_t count = checked_count(file, stack.size[0], stack.size[1], stack.size[2]);
   const SampleType type = sample_type(file, header.datatype);
   const std::size_t bytes = size_of(type);
@@ -153,12 +156,14 @@ void write_nifti(const Path& file, const Stack& stack) {
   header.sform_code = NIFTI_XFORM_SCANNER_ANAT;
   std::memcpy(header.magic, "n+1", 4);
   std::vector<std::int16_t> samples(2);  // the four bytes that say there is no extension
-  for (const float value : stack.values) samples.push_back(static_cast<std::int16_t>(std::lround(std::clamp(value, -32768.0F, 32767.0F))));
+  for (const float value : stack.values)
+    samples.push_back(static_cast<std::int16_t>(std::lround(std::clamp(value, -32768.0F, 32767.0F))));
 
   AtomicFile output(file);
   GzFile stream(gzdopen(dup(output.descriptor()), "wb"), &gzclose);
   if (!stream || gzfwrite(&header, sizeof header, 1, stream.get()) != 1 ||
-      gzfwrite(samples.data(), 2, samples.size(), stream.get()) != samples.size() || gzclose(stream.release()) != Z_OK) {
+      gzfwrite(samples.data(), 2, samples.size(), stream.get()) != samples.size() ||
+      gzclose(stream.release()) != Z_OK) {
     throw WriteError(file, errno);
   }
   output.commit();

@@ -98,7 +98,9 @@ void check_payload(const Path& file, std::size_t expected_bytes) {
   const Path data = data_file_of(file, fields);
   const std::size_t size = require_file(data);
   const double skipped = std::clamp(parse_number(fields["headersize"]).value_or(0), 0.0, 1e15);
-  const std::size_t offset = std::min(size, skipped > 0 ? static_cast<std::size_t>(skipped) : data == file ? fields.end : 0);
+  const std::size_t offset = std::min(size, skipped > 0    ? static_cast<std::size_t>(skipped)
+                                            : data == file ? fields.end
+                                                           : 0);
   std::size_t found = size - offset;
   if (fields.is_nrrd) {
     // ITK notices a cut NRRD itself, but only once it has spent the memory.

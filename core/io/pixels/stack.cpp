@@ -54,23 +54,29 @@ void convert_samples(const void* samples, SampleType type, int channels, std::si
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t first = i * channels;
       // Written as differences from red, so that grey stored as colour comes back exactly.
-      values[i] = channels < 3 ? at(first) : at(first) + 0.587F * (at(first + 1) - at(first)) + 0.114F * (at(first + 2) - at(first));
+      values[i] = channels < 3
+                      ? at(first)
+                      : at(first) + 0.587F * (at(first + 1) - at(first)) + 0.114F * (at(first + 2) - at(first));
     }
   });
 }
 
 std::size_t checked_count(const Path& file, std::size_t width, std::size_t height, std::size_t depth) {
-  if (width == 0 || height == 0 || depth == 0) refuse(file, "the header is damaged: it gives a size of {} x {} x {}", width, height, depth);
+  if (width == 0 || height == 0 || depth == 0)
+    refuse(file, "the header is damaged: it gives a size of {} x {} x {}", width, height, depth);
   if (width > limits::kSide || height > limits::kSide || depth > limits::kFrames || width * height > limits::kPixels ||
       width * height * depth > limits::kVoxels) {
-    refuse(file, "its size of {} x {} x {} exceeds the limits ({} a side, {} pixels a plane, {} in all); is the header damaged?", width,
-           height, depth, limits::kSide, limits::kPixels, limits::kVoxels);
+    refuse(
+        file,
+        "its size of {} x {} x {} exceeds the limits ({} a side, {} pixels a plane, {} in all); is the header damaged?",
+        width, height, depth, limits::kSide, limits::kPixels, limits::kVoxels);
   }
   return width * height * depth;
 }
 
 void refuse_as_cut(const Path& file, std::size_t found_bytes, std::size_t expected_bytes) {
-  refuse(file, "the file is cut short or damaged: its header promises {} bytes of pixels, but it holds {}", expected_bytes, found_bytes);
+  refuse(file, "the file is cut short or damaged: its header promises {} bytes of pixels, but it holds {}",
+         expected_bytes, found_bytes);
 }
 
 }  // namespace rayfit

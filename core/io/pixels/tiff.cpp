@@ -42,7 +42,8 @@ SampleType sample_type(const Path& file, TIFF* tiff) {
   const int bits = field<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE);
   const int format = field<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT);
   const bool is_signed = format == SAMPLEFORMAT_INT;
-  if (format == SAMPLEFORMAT_IEEEFP && (bits == 32 || bits == 64)) return bits == 32 ? SampleType::f32 : SampleType::f64;
+  if (format == SAMPLEFORMAT_IEEEFP && (bits == 32 || bits == 64))
+    return bits == 32 ? SampleType::f32 : SampleType::f64;
   if (format != SAMPLEFORMAT_IEEEFP && bits == 8) return is_signed ? SampleType::i8 : SampleType::u8;
   if (format != SAMPLEFORMAT_IEEEFP && bits == 16) return is_signed ? SampleType::i16 : SampleType::u16;
   if (format != SAMPLEFORMAT_IEEEFP && bits == 32) return is_signed ? SampleType::i32 : SampleType::u32;
@@ -70,7 +71,8 @@ void apply_photometric(TIFF* tiff, Image& image) {
 }  // namespace
 
 TiffFile::TiffFile(Path file)
-    : file_(std::move(file)), tiff_(TIFFOpenExt(file_.c_str(), "rm", quiet_options(last_error_.get()).get()), &TIFFClose) {
+    : file_(std::move(file)),
+      tiff_(TIFFOpenExt(file_.c_str(), "rm", quiet_options(last_error_.get()).get()), &TIFFClose) {
   if (!tiff_) refuse_as_damaged();
   while (true) {
     const bool is_thumbnail = (field<std::uint32_t>(tiff_.get(), TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0;
@@ -80,11 +82,13 @@ TiffFile::TiffFile(Path file)
   }
   if (offsets_.empty()) refuse_as_damaged();
   const char* description = nullptr;
-  if (TIFFSetSubDirectory(tiff_.get(), offsets_[0]) == 1 && TIFFGetField(tiff_.get(), TIFFTAG_IMAGEDESCRIPTION, &description) == 1) {
+  if (TIFFSetSubDirectory(tiff_.get(), offsets_[0]) == 1 &&
+      TIFFGetField(tiff_.get(), TIFFTAG_IMAGEDESCRIPTION, &description) == 1) {
     // ImageJ counts its pages here, which shows a file that was cut between two of them.
     const std::string_view text = description;
     const std::size_t at = text.find("\nimages=");
-    if (text.starts_with("ImageJ") && at != std::string_view::npos && std::strtol(description + at + 8, nullptr, 10) > pages()) {
+    if (text.starts_with("ImageJ") && at != std::string_view::npos &&
+        std::strtol(description + at + 8, nullptr, 10) > pages()) {
       refuse(file_, "the file is cut short: it has fewer pages than ImageJ says it wrote");
     }
   }
@@ -116,8 +120,9 @@ void TiffFile::read_blocks(Image& image) {
   const int channels = interleaved ? field<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL) : 1;
   const bool tiled = TIFFIsTiled(tiff) != 0;
   const std::size_t across = tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILEWIDTH) : image.width;
-  const std::size_t down = tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILELENGTH)
-                                 : std::min<std::size_t>(field<std::uint32_t>(tiff, TIFFTAG_ROWSPERSTRIP), image.height);
+  const std::size_t down = tiled
+                               ? field<std::uint32_t>(tiff, TIFFTAG_TILELENGTH)
+                               : std::min<std::size_t>(field<std::uint32_t>(tiff, TIFFTAG_ROWSPERSTRIP), image.height);
   if (channels < 1 || channels > 4) refuse(file_, "it has {} values a pixel, and one is needed", channels);
   const std::size_t row_bytes = across * channels * size_of(type);
   const std::size_t block_bytes = checked_count(file_, across, down, 1) / across * row_bytes;
@@ -130,7 +135,8 @@ void TiffFile::read_blocks(Image& image) {
                                    : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, 0), block.get(), wanted);
       if (found != wanted) refuse_as_damaged();
       for (int row = 0; row < rows; ++row) {
-        convert_samples(block.get() + row * row_bytes, type, channels, std::min<std::size_t>(across, image.width - x), &image(x, y + row));
+        convert_samples(block.get() + row * row_bytes, type, channels, std::min<std::size_t>(across, image.width - x),
+                        &image(x, y + row));
       }
     }
   }

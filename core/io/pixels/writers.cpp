@@ -28,12 +28,15 @@ std::string encode(int width, int height, png_uint_32 format, const void* pixels
 
 }  // namespace
 
-std::string encode_png(const ColourImage& image) { return encode(image.width, image.height, PNG_FORMAT_RGB, image.pixels.data()); }
+std::string encode_png(const ColourImage& image) {
+  return encode(image.width, image.height, PNG_FORMAT_RGB, image.pixels.data());
+}
 
 std::string encode_png(const Image& image, float scale) {
   std::vector<std::uint16_t> samples(image.pixels.size());
-  std::ranges::transform(image.pixels, samples.begin(),
-                         [&](float value) { return static_cast<std::uint16_t>(std::clamp(value * scale + 0.5F, 0.0F, 65535.0F)); });
+  std::ranges::transform(image.pixels, samples.begin(), [&](float value) {
+    return static_cast<std::uint16_t>(std::clamp(value * scale + 0.5F, 0.0F, 65535.0F));
+  });
   return encode(image.width, image.height, PNG_FORMAT_LINEAR_Y, samples.data());
 }
 

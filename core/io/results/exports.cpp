@@ -15,7 +15,9 @@ Path tfm_file(const Path& file, std::size_t object, std::size_t objects) {
   return objects == 1 ? file : Path(file).replace_extension(fmt::format(".{}{}", object, file.extension().string()));
 }
 
-Path view_file(const Path& folder, std::size_t view, const char* ending) { return folder / fmt::format("view{}-{}", view, ending); }
+Path view_file(const Path& folder, std::size_t view, const char* ending) {
+  return folder / fmt::format("view{}-{}", view, ending);
+}
 
 Path metric_file(const Path& folder, std::size_t object, std::size_t view, const char* what) {
   return folder / fmt::format("object{}-view{}-{}.mha", object, view, what);
@@ -66,7 +68,9 @@ std::vector<std::optional<Rigid>> to_autoscoper(const LoadedCase& loaded, std::v
   for (std::size_t i = 0; i < poses.size(); ++i) {
     const std::optional<Rigid>& autoscoper_from_volume = loaded.objects[i].source.autoscoper_from_volume;
     if (!autoscoper_from_volume) {
-      throw InputError(fmt::format("cannot write .tra: the voxel axes of '{}' are sheared or left-handed, and Autoscoper has no frame for that", loaded.scene.objects[i].name));
+      throw InputError(fmt::format(
+          "cannot write .tra: the voxel axes of '{}' are sheared or left-handed, and Autoscoper has no frame for that",
+          loaded.scene.objects[i].name));
     }
     if (poses[i]) poses[i] = *poses[i] * autoscoper_from_volume->inverse();
   }
@@ -78,22 +82,27 @@ std::vector<Path> Exports::files(const Case& input) const {
   std::vector<Path> all{result, report};
   std::erase(all, Path());
   for (std::size_t view = 0; view < input.document()["views"].size(); ++view) {
-    if (!overlay_folder.empty()) all.insert(all.end(), {view_file(overlay_folder, view, "before.png"), view_file(overlay_folder, view, "after.png")});
+    if (!overlay_folder.empty())
+      all.insert(all.end(),
+                 {view_file(overlay_folder, view, "before.png"), view_file(overlay_folder, view, "after.png")});
     for (std::size_t i = 0; i < objects && !metric_folder.empty(); ++i) {
       all.insert(all.end(), {metric_file(metric_folder, i, view, "xray"), metric_file(metric_folder, i, view, "drr")});
     }
   }
   for (const Path& file : poses) {
     const std::string extension = extension_of(file);
-    if (extension != ".tfm" && extension != ".tra" && extension != ".csv") refuse(file, "poses can be exported as .tfm, .tra or .csv");
-    for (std::size_t i = 0; i < (extension == ".tfm" ? objects : 1); ++i) all.push_back(extension == ".tfm" ? tfm_file(file, i, objects) : file);
+    if (extension != ".tfm" && extension != ".tra" && extension != ".csv")
+      refuse(file, "poses can be exported as .tfm, .tra or .csv");
+    for (std::size_t i = 0; i < (extension == ".tfm" ? objects : 1); ++i)
+      all.push_back(extension == ".tfm" ? tfm_file(file, i, objects) : file);
   }
   return all;
 }
 
 void Exports::check(const LoadedCase& loaded) const {
   for (const Path& file : poses) {
-    if (extension_of(file) == ".tra") naming(file, [&] { to_autoscoper(loaded, std::vector<std::optional<Rigid>>(loaded.objects.size())); });
+    if (extension_of(file) == ".tra")
+      naming(file, [&] { to_autoscoper(loaded, std::vector<std::optional<Rigid>>(loaded.objects.size())); });
   }
 }
 
@@ -111,7 +120,8 @@ void Exports::write(const Result& found, Engine& engine) const {
   }
   if (!report.empty()) write_file(report, format_report(found, draw_overlays(found, engine.device(), kReportPixels)));
   for (std::size_t i = 0; i < found.outcome.objects.size() && !metric_folder.empty(); ++i) {
-    const std::vector<MetricImages> views = engine.metric_images(found.loaded.scene, found.input.settings(), found.outcome, i);
+    const std::vector<MetricImages> views =
+        engine.metric_images(found.loaded.scene, found.input.settings(), found.outcome, i);
     for (std::size_t view = 0; view < views.size(); ++view) {
       write_meta_image(metric_file(metric_folder, i, view, "xray"), views[view].xray);
       write_meta_image(metric_file(metric_folder, i, view, "drr"), views[view].drr);

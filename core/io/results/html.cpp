@@ -36,7 +36,8 @@ std::string escape_markup(std::string_view text) {
 
 std::string html_page(std::string_view title, std::string_view body) {
   return fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{0}</title>\n<style>{1}</style>\n<h1>{0}</h1>\n{2}\n"
+      "<!DOCTYPE html>\n<html lang=\"en\">\n<meta "
+      "charset=\"utf-8\">\n<title>{0}</title>\n<style>{1}</style>\n<h1>{0}</h1>\n{2}\n"
       "<footer>rayfit {3}. Research software, not a medical device.</footer>\n</html>\n",
       escape_markup(title), kStyle, body, kVersion);
 }
@@ -47,12 +48,15 @@ std::string html_row(const std::vector<std::string>& cells, bool is_heading) {
   return row + "</tr>\n";
 }
 
-std::string html_badge(std::string_view word) { return fmt::format("<span class=\"badge {0}\">{0}</span>", escape_markup(word)); }
+std::string html_badge(std::string_view word) {
+  return fmt::format("<span class=\"badge {0}\">{0}</span>", escape_markup(word));
+}
 
 std::string html_image(std::string_view png, std::string_view caption) {
   OFString encoded;
   OFStandard::encodeBase64(reinterpret_cast<const unsigned char*>(png.data()), png.size(), encoded);
-  return fmt::format("<figure><img alt=\"{0}\" src=\"data:image/png;base64,{1}\"><figcaption>{0}</figcaption></figure>", escape_markup(caption), encoded.c_str());
+  return fmt::format("<figure><img alt=\"{0}\" src=\"data:image/png;base64,{1}\"><figcaption>{0}</figcaption></figure>",
+                     escape_markup(caption), encoded.c_str());
 }
 
 }  // namespace rayfit

@@ -22,16 +22,26 @@ Json uncertainty_json(const std::optional<Uncertainty>& uncertainty) {
 Json evidence_json(const Evidence& evidence) {
   Json views = Json::array();
   for (const ViewEvidence& view : evidence.views) {
-    views.push_back({{"match", view.match}, {"significance", view.significance}, {"patches", view.coverage}, {"pull_mm", view.pull_mm}, {"pull_gain", view.pull_gain}});
+    views.push_back({{"match", view.match},
+                     {"significance", view.significance},
+                     {"patches", view.coverage},
+                     {"pull_mm", view.pull_mm},
+                     {"pull_gain", view.pull_gain}});
   }
-  return {{"match", evidence.match}, {"significance", evidence.significance}, {"rival_ratio", evidence.rival_ratio},
-          {"mirror_ratio", evidence.mirror_ratio}, {"pixel_mm", evidence.pixel_mm}, {"views", views}};
+  return {{"match", evidence.match},
+          {"significance", evidence.significance},
+          {"rival_ratio", evidence.rival_ratio},
+          {"mirror_ratio", evidence.mirror_ratio},
+          {"pixel_mm", evidence.pixel_mm},
+          {"views", views}};
 }
 
 Json couch_json(const TreatmentSetUp& plan, const Rigid& room_from_volume, int freedom) {
   const CouchCorrection correction = couch_correction(plan, room_from_volume);
   return {{"frame", "IEC 61217 patient support"},
-          {"convention", "the motion that takes the patient to the plan: Rz(yaw) Rx(pitch) Ry(roll) about the isocentre, right-handed, then the shift"},
+          {"convention",
+           "the motion that takes the patient to the plan: Rz(yaw) Rx(pitch) Ry(roll) about the isocentre, "
+           "right-handed, then the shift"},
           {"degrees_of_freedom", freedom},
           {"patient_position", name_of(plan.position)},
           {"isocentre_mm", json_list(plan.isocentre)},
@@ -56,19 +66,26 @@ Json object_json(const Result& result, std::size_t index) {
             {"evidence", evidence_json(object.evidence)},
             {"projection_from_volume", Json::array()}};
   for (const Rival& rival : object.rivals) {
-    json["rivals"].push_back({{"world_from_volume", json_rows(rival.world_from_volume.matrix())}, {"relative_score", rival.relative_score},
-                              {"distance_mm", rival.distance_mm}, {"degrees", rival.degrees}});
+    json["rivals"].push_back({{"world_from_volume", json_rows(rival.world_from_volume.matrix())},
+                              {"relative_score", rival.relative_score},
+                              {"distance_mm", rival.distance_mm},
+                              {"degrees", rival.degrees}});
   }
   for (const ViewOutcome& view : result.outcome.views) {
-    json["projection_from_volume"].push_back(json_rows(Mat34(view.camera.projection() * object.world_from_volume.matrix())));
+    json["projection_from_volume"].push_back(
+        json_rows(Mat34(view.camera.projection() * object.world_from_volume.matrix())));
   }
-  if (const std::optional<int> freedom = couch_freedom(result, index)) json["couch_correction"] = couch_json(*result.loaded.plan, object.world_from_volume, *freedom);
+  if (const std::optional<int> freedom = couch_freedom(result, index))
+    json["couch_correction"] = couch_json(*result.loaded.plan, object.world_from_volume, *freedom);
   return json;
 }
 
 Json view_json(const std::string& name, const Camera& camera, const Intensity& intensity) {
-  return {{"name", name}, {"size", {camera.width(), camera.height()}}, {"projection", json_rows(camera.projection())},
-          {"intensity", name_of(intensity.polarity)}, {"log", intensity.log}};
+  return {{"name", name},
+          {"size", {camera.width(), camera.height()}},
+          {"projection", json_rows(camera.projection())},
+          {"intensity", name_of(intensity.polarity)},
+          {"log", intensity.log}};
 }
 
 }  // namespace
@@ -78,7 +95,8 @@ std::vector<std::string> InputHashes::of(const Case& input) {
   std::vector<std::string> hashes;
   for (const Path& path : input.named_paths()) {
     const std::string stamp = stamp_of(path);
-    if (known_.size() > kMostKept) std::erase_if(known_, [&](const auto& entry) { return entry.second.last_use + kMostKept / 2 < uses_; });
+    if (known_.size() > kMostKept)
+      std::erase_if(known_, [&](const auto& entry) { return entry.second.last_use + kMostKept / 2 < uses_; });
     Known& known = known_[std::filesystem::weakly_canonical(path)];
     if (known.stamp != stamp) known = {stamp, hash_files(files_behind(path)), 0};
     known.last_use = ++uses_;
@@ -105,7 +123,8 @@ Json stored_case(const Case& input, const Path& folder) {
 
 Json stored_inputs(const Case& input, const std::vector<std::string>& hashes) {
   Json inputs = Json::array();
-  for (const Path& path : input.named_paths()) inputs.push_back({{"name", path.filename().string()}, {"xxh128", hashes.at(inputs.size())}});
+  for (const Path& path : input.named_paths())
+    inputs.push_back({{"name", path.filename().string()}, {"xxh128", hashes.at(inputs.size())}});
   return inputs;
 }
 
@@ -125,10 +144,12 @@ Json result_json(const Result& result, const Path& folder) {
             {"inputs", stored_inputs(result.input, result.input_hashes)}};
   for (std::size_t i = 0; i < outcome.objects.size(); ++i) json["objects"].push_back(object_json(result, i));
   for (std::size_t i = 0; i < outcome.views.size(); ++i) {
-    json["views"].push_back(view_json(result.loaded.scene.views[i].name, outcome.views[i].camera, outcome.views[i].intensity));
+    json["views"].push_back(
+        view_json(result.loaded.scene.views[i].name, outcome.views[i].camera, outcome.views[i].intensity));
   }
   for (const std::string& note : outcome.notes) json["warnings"].push_back(note);
-  for (const auto& [stage, cost] : outcome.stages) json["stages"][stage] = {{"evaluations", cost.evaluations}, {"seconds", cost.seconds}};
+  for (const auto& [stage, cost] : outcome.stages)
+    json["stages"][stage] = {{"evaluations", cost.evaluations}, {"seconds", cost.seconds}};
   return json;
 }
 

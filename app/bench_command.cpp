@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include "app/commands.h"
+#include "app/terminal.h"
+#include "bench/measurements.h"
+#include "core/io/json.h"
+#include "core/io/output.h"
+
+namespace rayfit::app {
+namespace {
+
+class BenchCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.flag("--json", as_json_, "Print JSON");
+    options.add("--timeline", timeline_, "An SVG file for what the GPU's two streams do in one step");
+    options.add("--scale", scale_, "Multiplies the number of voxels in the whole registration", 0.001, 20);
+    options.flag("--registration-only", registration_only_, "Measure only the whole registration");
+    options.device(device_);
+  }
+
+  ExitStatus run(const std::stop_token& stop) override {
+    StartingDevice starting(device_);
+    Device& device = starting.get();
+    if (!timeline_.empty()) {
+      if (device.name() == "cpu") throw InputError("--timeline needs a GPU");
+      check_outputs({timeline_}, {});
+      write_file(timeline_, bench::draw_timeline(device));
+    }
+    Json json{{"rayfit_bench", 1}, {"device", device.name()}, {"hardware", device.description()}};
+    const auto report = [&](const bench::Figure& figure) {
+      json[figure.key] = figure.value;
+      if (!as_json_) fmt::print("{:<44}{:>12.5g}\n", figure.key, figure.value);
+    };
+    bench::measure_registration(device, scale_, report);
+    if (!registration_only_) bench::measure_kernels(device, stop, report);
+    if (as_json_) fmt::print("{}", format_json(json));
+    return stop.stop_requested() ? kInterrupted : kDone;
+  }
+
+ private:
+  bool as_json_ = false;
+  Path timeline_;
+  double scale_ = 1;
+  bool registration_only_ = false;
+  std::string device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_bench_command() { return std::make_unique<BenchCommand>(); }
+
+}  // namespace rayfit::app

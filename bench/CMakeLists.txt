@@ -1,0 +1,13 @@
+rayfit_sources(bench_sources .)
+rayfit_library(rayfit_bench ${bench_sources})
+target_link_libraries(rayfit_bench PUBLIC rayfit_engine)
+if(RAYFIT_HAS_CUDA)
+  target_sources(rayfit_bench PRIVATE yardsticks.cu)
+  target_compile_definitions(rayfit_bench PRIVATE RAYFIT_HAS_CUDA)
+endif()
+
+if(RAYFIT_TESTS)
+  find_package(benchmark REQUIRED)
+  add_executable(rayfit-microbench micro/kernels.cpp)
+  target_link_libraries(rayfit-microbench PRIVATE rayfit_bench benchmark::benchmark)
+endif()

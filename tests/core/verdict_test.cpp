@@ -1,0 +1,98 @@
+#include "core/studies/capture_range.h"
+#include "tests/core/support.h"
+
+namespace rayfit {
+namespace {
+
+class Judgement : public OnDevice {
+ protected:
+  ObjectOutcome expect_doubt(const KnownScene& known, const std::string& words, Search search = Search::wide) {
+    ObjectOutcome found = Engine(device()).run(known.scene, {.search = search}).objects[0];
+    EXPECT_NE(found.verdict, Verdict::trusted);
+    EXPECT_THAT(found.reasons, testing::Contains(testing::HasSubstr(words)));
+    EXPECT_TRUE(rigid_from_matrix(found.world_from_volume.matrix()));
+    return found;
+  }
+};
+
+TEST_P(Judgement, BlankImagesOrAnEmptyVolumeFail) {
+  KnownScene known(device(), PhantomKind::femur);
+  for (View& view : known.scene.views)
+    view.image = std::make_shared<Image>(view.camera.width(), view.camera.height(), 100);
+  EXPECT_EQ(expect_doubt(known, "blank", Search::local).verdict, Verdict::failed);
+  known.scene.objects[0].volume =
+      std::make_shared<Volume>(Volume{{4, 4, 4}, Affine::Identity(), std::vector<float>(64), Units::density});
+  EXPECT_EQ(expect_doubt(known, "empty").verdict, Verdict::failed);
+}
+
+TEST_P(Judgement, NamesAVolumeOutsideTheBeam) {
+  KnownScene known(device(), PhantomKind::femur);
+  known.scene.objects[0].start = Eigen::Translation3d(0, 0, 500) * known.truth;
+  EXPECT_EQ(expect_doubt(known, "off the detector", Search::local).verdict, Verdict::failed);
+  known.scene.objects[0].start = Eigen::Translation3d(2 * known.scene.views[0].camera.source()) * known.truth;
+  expect_doubt(known, "behind the source", Search::local);
+}
+
+TEST_P(Judgement, NamesWrongUnits) {
+  KnownScene known(device(), PhantomKind::femur);
+  Volume in_metres = *known.scene.objects[0].volume;
+  in_metres.volume_from_voxel.prescale(1e-3);
+  known.scene.objects[0].volume = std::make_shared<Volume>(in_metres);
+  expect_doubt(known, "units", Search::local);
+}
+
+TEST_P(Judgement, NamesAnInvertedPolarity) {
+  KnownScene known(device(), PhantomKind::femur);
+  known.scene.views[1].intensity = {Polarity::attenuation, false};
+  expect_doubt(known, "polarity of view 'side'");
+}
+
+TEST_P(Judgement, NamesAMirroredView) {
+  KnownScene known(device(), PhantomKind::tibia);
+  known.scene.views[1].camera = known.scene.views[1].camera.mirrored();
+  expect_doubt(known, "'side' looks mirrored");
+}
+
+TEST_P(Judgement, DoesNotTrustTheOtherSidesBoneOrAnotherBone) {
+  KnownScene known(device(), PhantomKind::femur);
+  Volume other_side = *known.scene.objects[0].volume;
+  other_side.volume_from_voxel.prescale(Vec3(-1, 1, 1));
+  known.scene.objects[0].volume = std::make_shared<Volume>(other_side);
+  expect_doubt(known, "mirror");
+  known.scene.objects[0].volume = std::make_shared<Volume>(make_phantom({PhantomKind::tibia, 1, 1.2}));
+  EXPECT_FALSE(Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).all_trusted());
+}
+
+TEST_P(Judgement, TwoObjectsCannotShareOneBone) {
+  KnownScene known(device(), PhantomKind::femur);
+  known.scene.objects.push_back({"twin", known.scene.objects[0].volume, known.scene.objects[0].start});
+  EXPECT_FALSE(Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).all_trusted());
+}
+
+TEST_P(Judgement, OneViewIsWeakInDepth) {
+  KnownScene known(device(), PhantomKind::pelvis);
+  const Uncertainty two = Engine(device()).run(known.scene, {}).objects[0].uncertainty.value();
+  known.scene.views.pop_back();
+  const ObjectOutcome one = Engine(device()).run(known.scene, {.search = Search::wide}).objects[0];
+  EXPECT_GT(one.uncertainty.value().depth_mm, 4 * one.uncertainty.value().across_mm);
+  EXPECT_GT(one.uncertainty.value().depth_mm, 4 * two.depth_mm);
+  EXPECT_THAT(one.reasons, testing::Contains(testing::HasSubstr("Depth")));
+}
+
+TEST_P(Judgement, IntervalsCoverTheTruth) {
+  constexpr int kTrials = 10;
+  int covered = 0;
+  for (int seed = 0; seed < kTrials; ++seed) {
+    const KnownScene known(device(), seed % 2 == 0 ? PhantomKind::femur : PhantomKind::tibia, seed);
+    const ObjectOutcome found =
+        Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).objects[0];
+    covered += measure_trial(found, known.truth, known.shape, known.scene.views, {}).axes_covered;
+    EXPECT_LT(found.uncertainty.value().across_mm, 0.5);
+  }
+  EXPECT_GE(covered, 0.85 * 6 * kTrials);
+}
+
+RAYFIT_ON_BOTH_DEVICES(Judgement);
+
+}  // namespace
+}  // namespace rayfit
