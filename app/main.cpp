@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -56,6 +57,9 @@ ExitStatus report(const char* message, ExitStatus status) {
 int main(int count, char** arguments) {
   using namespace rayfit::app;
   try {
+    // Pictures of a few megabytes come and go with every frame. Fresh pages for each would cost more than the work.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
     std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit then shows as a failed write
     return run_command_line(count, arguments, all_commands(), watch_for_interrupts());
   } catch (const rayfit::InputError& error) {

@@ -11,8 +11,7 @@ class SimulateCommand final : public Command {
   void declare(Options& options) override {
     options.required("-o,--output", folder_, "The folder for the X-rays and case.json");
     options.add("--volume", recipe_.volumes, "A volume to take X-rays of; repeat for more");
-    options.add("--phantom", recipe_.phantom, "In place of a volume: made-up anatomy; the knee is two bones",
-                phantom_names());
+    options.add("--phantom", recipe_.phantom, "In place of a volume: made-up anatomy", phantom_names());
     options.add("--angles", recipe_.angles_degrees, "The C-arm's primary angle for each view (default -20,60)");
     options.add("--size", recipe_.pixels, "Pixels across an image", 32, 8192);
     options.add("--field-mm", recipe_.field_mm, "The field's width at the isocentre; 0 fits it to the bones", 0, 1000);

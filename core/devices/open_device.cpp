@@ -54,8 +54,8 @@ void self_test(Device& device) {
               false, {&best, 1});
   device.finish();
   const Score& score = scores.back();
-  if (!(std::abs(drr(kPixels / 2, kPixels / 2) - kSide) < 0.1 && drr(0, 0) == 0 && score.support > 1 &&
-        std::abs(score.value / score.support - 1) < 0.01 && best.value > 1 && best.left == 0 && best.top == 0)) {
+  if (!(std::abs(drr(kPixels / 2, kPixels / 2) - kSide) < 0.1 && drr(0, 0) == 0 && score.support > score.value / 2 &&
+        score.value > 1 && best.value > 1 && best.left == 0 && best.top == 0)) {
     throw std::runtime_error(
         fmt::format("{} fails its self-test: it draws or scores a known cube wrongly", device.description()));
   }

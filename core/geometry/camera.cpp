@@ -45,6 +45,10 @@ Camera Camera::resized(int width, int height) const {
   return {new_from_old * projection_, width, height};
 }
 
+Camera Camera::cropped(int left, int top, int width, int height) const {
+  return {projection_ - Vec3(left, top, 0) * projection_.row(2), width, height};
+}
+
 Camera Camera::moved(const Rigid& motion) const { return {projection_ * motion.inverse().matrix(), width_, height_}; }
 
 Camera Camera::mirrored() const {

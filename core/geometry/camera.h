@@ -40,6 +40,7 @@ class Camera {
   [[nodiscard]] Camera reversed() const { return {-projection_, width_, height_}; }
   /// The same field in another number of pixels.
   [[nodiscard]] Camera resized(int width, int height) const;
+  [[nodiscard]] Camera cropped(int left, int top, int width, int height) const;
   [[nodiscard]] Camera moved(const Rigid& motion) const;
   /// The camera of the image with its columns reversed.
   [[nodiscard]] Camera mirrored() const;

@@ -83,6 +83,12 @@ Image gradient_magnitude(const Image& image) {
   return result;
 }
 
+Image crop(const Image& image, int left, int top, int width, int height) {
+  Image part(width, height);
+  for (int y = 0; y < height; ++y) std::copy_n(image.row(top + y) + left, width, part.row(y));
+  return part;
+}
+
 Image mirrored(const Image& image) {
   Image result = image;
   for (int y = 0; y < image.height; ++y) std::reverse(result.row(y), result.row(y) + image.width);

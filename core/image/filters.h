@@ -12,6 +12,8 @@ inline Image blur(const Image& image, double sigma) { return resample(image, ima
 /// The length of the Sobel vector; 0 on the border.
 Image gradient_magnitude(const Image& image);
 
+Image crop(const Image& image, int left, int top, int width, int height);
+
 /// The image with its columns reversed.
 Image mirrored(const Image& image);
 

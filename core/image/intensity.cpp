@@ -30,6 +30,10 @@ std::optional<Polarity> polarity_of_counts(const Image& image, const ValueRange&
   constexpr float kCrowded = 0.2F;
   constexpr double kNoisier = 1.3;
   const float place = range.place(middle_value);
+  // Air that saturates the detector is crowded and quiet too, but it is clipped.
+  const std::vector<float> samples = sample_pixels(image);
+  const float extreme = place < kCrowded ? range.low : range.high;
+  if (4 * std::ranges::count(samples, extreme) > std::ssize(samples)) return std::nullopt;
   if (place < kCrowded && noise_ratio(image, middle_value) > kNoisier) return Polarity::transmission;
   if (place > 1 - kCrowded && noise_ratio(image, middle_value) < 1 / kNoisier) return Polarity::attenuation;
   return std::nullopt;
@@ -63,7 +67,7 @@ Intensity resolve_intensity(const Image& image, std::optional<Polarity> polarity
   return {resolved, log.value_or(counts)};
 }
 
-Image to_attenuation(Image image, const Intensity& intensity) {
+Image to_attenuation(Image image, const Intensity& intensity, bool is_guess) {
   const float sign = intensity.polarity == Polarity::transmission ? 1.0F : -1.0F;
   if (!intensity.log) {
     for (float& value : image.pixels) value *= -sign;
@@ -72,7 +76,7 @@ Image to_attenuation(Image image, const Intensity& intensity) {
   const auto [lowest, highest] = std::ranges::minmax(image.pixels);
   const float no_photons = sign > 0 ? std::min(0.0F, lowest) : highest;
   // A little light everywhere keeps the noise of the darkest parts from swamping the rest.
-  const float glow = std::max(0.005F * (highest - lowest), 1e-30F);
+  const float glow = std::max((is_guess ? 0.05F : 0.005F) * (highest - lowest), 1e-30F);
   parallel_for(image.height, 32, [&](int y) {
     float* row = image.row(y);
     for (int x = 0; x < image.width; ++x) row[x] = -std::log(sign * (row[x] - no_photons) + glow);

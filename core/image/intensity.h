@@ -31,6 +31,7 @@ struct Intensity {
 Intensity resolve_intensity(const Image& image, std::optional<Polarity> polarity, std::optional<bool> log);
 
 /// Values that grow with attenuation, in proportion if `intensity` is right.
-Image to_attenuation(Image image, const Intensity& intensity);
+/// For a guess the logarithm is a gentler one, which leaves the bone visible even if the polarity is wrong.
+Image to_attenuation(Image image, const Intensity& intensity, bool is_guess = false);
 
 }  // namespace rayfit

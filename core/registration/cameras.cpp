@@ -28,6 +28,7 @@ CameraRefinement refine_cameras(const Workbench& bench, const Settings& settings
   Vec6 weighted_steps = Vec6::Zero();
   for (int view = 0; view < matcher.view_count(); ++view) {
     Rigid alone = fit_view_alone(free_bench, view, Matcher::kCoarsest, pose).pose;
+    matcher.set_focus(alone);
     alone = refine(free_bench, {.level = Matcher::kFinest, .only_view = view}, settings.optimizer, {}, alone).pose;
     const Mat6 covariance = pose_covariance(free_bench, alone, alone * centroid, view);
     steps.push_back(step_between(pose, alone, centroid));

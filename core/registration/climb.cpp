@@ -24,7 +24,7 @@ Directions random_directions(int size, Random& random) {
 
 /// A damped Newton step, in units of the probes' distance, from the scores of a centre and its pairs of probes.
 Parameters newton_step(std::span<const Score> scores) {
-  const double kLongest = TUNE("LONGEST", 1.8);
+  constexpr double kLongest = 1.8;
   const int size = static_cast<int>(scores.size() / 2);
   Parameters slope(size);
   Parameters bend(size);

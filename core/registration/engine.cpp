@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/registration/fit.h"
+#include "core/registration/seeds.h"
 #include "core/registration/verdict.h"
 
 namespace rayfit {
@@ -116,7 +117,7 @@ class Ensemble {
 }  // namespace
 
 std::vector<Model*> Engine::models_for(const Scene& scene, const Settings& settings, Run& run) {
-  const Run::Stage stage(run, "upload");
+  const Run::Stage stage(run, "prepare");
   const auto serves = [&](const Model& model, const Object& object) {
     return model.is_made_from(object.volume.get(), settings.tissue, settings.keep_couch);
   };
@@ -144,17 +145,39 @@ std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settin
     if (i == object || outcome.objects[i].verdict != Verdict::failed)
       drawn.push_back({models[i], outcome.objects[i].world_from_volume});
   }
-  const Vec3& place = outcome.objects[object].level_place;
-  const std::vector<double> sizes = level_sizes(*models[object], scene.views, place);
+  std::vector<View> views = scene.views;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    views[i].camera = outcome.views[i].camera;
+    views[i].intensity = outcome.views[i].intensity;
+  }
+  Matcher matcher(run, *models[object], views, outcome.objects[object].level_place, {});
+  matcher.set_focus(outcome.objects[object].level_focus);
   std::vector<MetricImages> images;
-  for (std::size_t i = 0; i < scene.views.size(); ++i) {
-    View view = scene.views[i];
-    view.camera = outcome.views[i].camera;
-    view.intensity = outcome.views[i].intensity;
-    const LevelView finest = std::move(make_level_views(view, place, sizes).back());
-    images.push_back({finest.target.picture(), draw_placed(device_, finest.camera, sizes.back(), drawn)});
+  for (const LevelView& view : matcher.finest().views) {
+    images.push_back({view.target.picture(), draw_placed(device_, view.camera, matcher.finest(), drawn), view.camera});
   }
   return images;
+}
+
+std::vector<double> Engine::score(const Scene& scene, const Settings& settings, std::size_t object,
+                                  std::span<const Rigid> poses, int level, const std::stop_token& stop) {
+  check_request(scene, {});
+  if (object >= scene.objects.size()) throw InputError(fmt::format("there is no object {}", object));
+  if (level < 0 || level > Matcher::kJudging) throw InputError("the level must be 0, 1 or 2");
+  Outcome unused;
+  Run run(device_, {.stop = stop}, std::nullopt, unused);
+  Model& model = *models_for(scene, settings, run)[object];
+  const std::optional<Rigid>& start = scene.objects[object].start;
+  Matcher matcher(run, model, scene.views, start ? Vec3(*start * model.shape().centroid) : expected_place(scene.views),
+                  {});
+  std::vector<double> shares;
+  try {
+    for (const Score& total : matcher.totals({.level = level, .metric = settings.metric}, poses))
+      shares.push_back(share(total));
+  } catch (const Interrupted&) {
+    return {};
+  }
+  return shares;
 }
 
 Outcome Engine::run(const Scene& scene, const Settings& settings, Control control) {

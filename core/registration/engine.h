@@ -12,8 +12,9 @@ namespace rayfit {
 
 /// What the metric compares of one view on the finest level.
 struct MetricImages {
-  Image xray;  ///< as attenuation, scaled to about 0..1; the border holds no patch
-  Image drr;   ///< with the other objects drawn in
+  Image xray;     ///< as attenuation, scaled to about 0..1; the border holds no patch
+  Image drr;      ///< with the other objects drawn in
+  Camera camera;  ///< of these pixels, which may cover only the object's surroundings
 };
 
 /// Registers scenes on one device, one at a time. Volumes that the next scene shares stay on the device.
@@ -29,6 +30,10 @@ class Engine {
   /// For each view, at the poses of an outcome of this scene.
   std::vector<MetricImages> metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome,
                                           std::size_t object);
+
+  /// Each pose's score for one object alone, on a level from 0 (coarse) to 2. Empty if it is stopped.
+  std::vector<double> score(const Scene& scene, const Settings& settings, std::size_t object,
+                            std::span<const Rigid> poses, int level, const std::stop_token& stop = {});
 
   [[nodiscard]] Device& device() const { return device_; }
 

@@ -25,10 +25,11 @@ Vec3 first_place(const Model& model, const Object& object, std::span<const View>
 }
 
 std::vector<Reach> reaches_of(Search search, Role role, bool has_start) {
-  if (!has_start || search == Search::global) return {Reach::everywhere};
+  if (role == Role::lost && search != Search::wide) return {Reach::everywhere};
+  if (!has_start || search == Search::global) return {Reach::everywhere, Reach::thorough};
   if (role == Role::followed) return {Reach::start, Reach::near, Reach::wide};
   if (search == Search::wide || role == Role::awaited) return {Reach::near, Reach::wide};
-  return {Reach::near, Reach::wide, Reach::everywhere};
+  return {Reach::near, Reach::wide, Reach::everywhere, Reach::thorough};
 }
 
 bool sees_depth(std::span<const View> views) {
@@ -102,6 +103,7 @@ void Fit::solve() {
                                          : "The time budget ran out: this is the best pose so far.");
   }
   outcome_.level_place = matcher_.place();
+  outcome_.level_focus = matcher_.focus();
 }
 
 void Fit::solve_locally() {
@@ -117,20 +119,38 @@ void Fit::solve_locally() {
 
 void Fit::solve_by_search() {
   const std::optional<Rigid> from = has_pose_ ? std::optional(outcome_.world_from_volume) : std::nullopt;
-  const std::vector<Reach> reaches = reaches_of(settings_.search, role_, has_pose_);
+  std::vector<Reach> reaches = reaches_of(settings_.search, role_, has_pose_);
+  while (settings_.search == Search::automatic && reaches.size() > 1 && !is_affordable(matcher_, reaches.back()))
+    reaches.pop_back();
   bool is_judged = false;
   for (const Reach reach : reaches) {
     if (contend(search(bench(), reach, reach <= Reach::near ? from : start_ ? start_ : from))) is_judged = false;
+    if (is_judged && reach != reaches.back()) {
+      weigh_rivals();
+      deliver_verdict();
+      if (is_settled(reach)) return;
+    }
     if (is_judged || (!is_plausible(outcome_.evidence) && reach != reaches.back())) continue;
     suit_levels_to_pose();
+    is_followed_ = reach == Reach::start;
     if (is_plausible(outcome_.evidence)) challenge();
     conclude();
-    is_judged = true;
-    if (outcome_.verdict == Verdict::trusted) return;
+    is_judged = !is_followed_;
+    if (is_settled(reach)) return;
   }
   // A wider search that found nothing better may still have found a closer rival.
   weigh_rivals();
   deliver_verdict();
+  if (settings_.search == Search::automatic && role_ == Role::sought && reaches.back() != Reach::thorough &&
+      outcome_.verdict != Verdict::trusted) {
+    outcome_.reasons.emplace_back(
+        "The widest search is slow on this device, and was left out; --search global runs it.");
+  }
+}
+
+bool Fit::is_settled(Reach reach) const {
+  return outcome_.verdict == Verdict::trusted &&
+         (reach >= Reach::wide || role_ == Role::followed || is_decisive(outcome_.evidence));
 }
 
 bool Fit::contend(const Candidates& candidates) {
@@ -177,7 +197,8 @@ void Fit::challenge() {
   // A rival that wins is challenged in its turn.
   constexpr int kMostRounds = 3;
   for (int round = 0; round < kMostRounds; ++round) {
-    if (!contend(probe_rivals(bench(), outcome_.world_from_volume))) return;
+    if (!contend(probe_rivals(bench(), outcome_.world_from_volume, is_followed_))) return;
+    is_followed_ = false;
   }
   const Candidates last = probe_rivals(bench(), outcome_.world_from_volume);
   contenders_.insert(contenders_.end(), last.begin(), last.end());
@@ -192,6 +213,7 @@ void Fit::polish(int level, const Precision& precision) {
 void Fit::conclude() {
   Rigid& pose = outcome_.world_from_volume;
   const bool plausible = is_plausible(outcome_.evidence);
+  matcher_.set_focus(pose);
   if (settings_.refine_cameras && matcher_.view_count() > 1 && plausible) {
     // The bounds hold for the cameras as given, however often this runs.
     if (given_views_.empty()) given_views_ = matcher_.views();
@@ -204,7 +226,7 @@ void Fit::conclude() {
     pose = cameras_->pose;
     rescore();
   } else if (plausible || settings_.search == Search::local) {
-    polish(Matcher::kFinest, {TUNE("PSTEP", 0.4), TUNE("PTOL", 0.02), 120});
+    polish(Matcher::kFinest, {0.4, 0.02, 120});
   }
 
   const Run::Stage stage(matcher_.run(), "verdict");
@@ -213,7 +235,7 @@ void Fit::conclude() {
   outcome_.evidence = measure_match(matcher_, pose);
   if (is_plausible(outcome_.evidence)) {
     const Vec3 centre = pose * matcher_.shape().centroid;
-    outcome_.evidence.mirror_ratio = probe_mirror_image(bench(), pose) / judged_value();
+    if (!is_followed_) outcome_.evidence.mirror_ratio = probe_mirror_image(bench(), pose) / judged_value();
     measure_pulls(bench(), pose, outcome_.evidence);
     outcome_.uncertainty =
         intervals_of(cameras_ ? cameras_->covariance : pose_covariance(bench(), pose, centre, std::nullopt), centre,
@@ -231,6 +253,7 @@ double Fit::judged_value() const {
 
 void Fit::weigh_rivals() {
   constexpr double kWorthReporting = 0.6;
+  constexpr double kNearlyFlat = 0.93;
   constexpr std::size_t kMostReported = 5;
   const Rigid& pose = outcome_.world_from_volume;
   sort_best_first(contenders_);
@@ -240,6 +263,7 @@ void Fit::weigh_rivals() {
     const auto is_new = [&](const Rival& known) { return is_distinct(matcher_, known.world_from_volume, rival.pose); };
     if (!is_distinct(matcher_, pose, rival.pose) || !std::ranges::all_of(outcome_.rivals, is_new)) continue;
     const double ratio = rival.value / judged_value();
+    if (ratio > kWorthReporting && ratio < kNearlyFlat && is_on_same_hill(matcher_, pose, rival)) continue;
     outcome_.evidence.rival_ratio = std::max(outcome_.evidence.rival_ratio, ratio);
     if (ratio < kWorthReporting || outcome_.rivals.size() == kMostReported) return;
     outcome_.rivals.push_back({rival.pose, ratio, mean_distance(pose, rival.pose, matcher_.shape().points),

@@ -28,6 +28,7 @@ class Fit {
   [[nodiscard]] Workbench bench() { return {matcher_, motion_, random_}; }
   void solve_locally();
   void solve_by_search();
+  [[nodiscard]] bool is_settled(Reach reach) const;
   /// Adds poses to those in contention, and returns whether the best one changed.
   bool contend(const Candidates& candidates);
   void adopt(const Rigid& pose);
@@ -51,6 +52,8 @@ class Fit {
   std::vector<View> given_views_;
   std::optional<CameraRefinement> cameras_;
   bool has_pose_;
+  /// The pose goes straight on from a trusted frame, which has ruled out the mirror image and most rivals.
+  bool is_followed_ = false;
   ObjectOutcome outcome_;
 };
 

@@ -15,15 +15,47 @@ Vec2 pixel_size(const View& view, const Vec3& place) {
   return view.camera.pixel_pitch() * (depth > 10 ? depth : view.depth.nearest);
 }
 
+std::vector<LevelView> shrink_view(const View& view, const Vec3& place, std::span<const double> sizes,
+                                   bool for_scanning) {
+  // About the blur that smoothing and interpolating the volume leave in a DRR, in pixels.
+  constexpr double kBlur = 0.6;
+  const Vec2 pixel = pixel_size(view, place);
+  Image attenuation;
+  Image mask;
+  std::vector<LevelView> levels;
+  for (std::size_t i = sizes.size(); i-- > 0;) {
+    const auto pixels = [&](int stored, double stored_mm) {
+      const auto patches = static_cast<int>(std::lround((stored * stored_mm / sizes[i] - 2) / kPatch));
+      return pixels_across(std::clamp(patches, 1, patches_across(kMaxTargetPixels)));
+    };
+    const int width = pixels(view.camera.width(), pixel.x());
+    const int height = pixels(view.camera.height(), pixel.y());
+    if (levels.empty()) {
+      attenuation = to_attenuation(resample(*view.image, width, height, kBlur), view.intensity,
+                                   for_scanning && view.polarity_is_guess);
+      if (view.mask) mask = resample(*view.mask, width, height, kBlur);
+    } else {
+      const double ratio = sizes[i + 1] / sizes[i];
+      const double more_blur = kBlur * std::sqrt(std::max(0.0, 1 - ratio * ratio));
+      attenuation = resample(attenuation, width, height, more_blur);
+      if (view.mask) mask = resample(mask, width, height, more_blur);
+    }
+    levels.push_back({view.camera.resized(width, height), Target(attenuation, mask, for_scanning && i == 0), nullptr});
+  }
+  std::ranges::reverse(levels);
+  return levels;
+}
+
 }  // namespace
 
 std::vector<double> level_sizes(const Model& model, std::span<const View> views, const Vec3& place) {
-  const double kFieldPixels = TUNE("FIELD", 34);  // at the coarsest level, across the field or else the object
-  const double kObjectPixels = TUNE("OBJECT", 20);
+  constexpr double kFieldPixels = 34;  // at the coarsest level, across the field or else the object
+  constexpr double kObjectPixels = 20;
   constexpr int kLevels = 4;
   double field = 0;
   double widest = 0;
-  double finest = TUNE("FINEST", 0.55) * model.voxel_mm();
+  constexpr double kFinestVoxels = 0.55;
+  double finest = kFinestVoxels * model.voxel_mm();
   for (const View& view : views) {
     const Vec2 pixel = pixel_size(view, place);
     const Vec2 extent = pixel.cwiseProduct(Vec2(view.camera.width(), view.camera.height()));
@@ -41,48 +73,43 @@ std::vector<double> level_sizes(const Model& model, std::span<const View> views,
 }
 
 std::vector<LevelView> make_level_views(const View& view, const Vec3& place, std::span<const double> sizes) {
-  // About the blur that smoothing and interpolating the volume leave in a DRR, in pixels.
-  const double kBlur = TUNE("BLUR", 0.6);
-  const Vec2 pixel = pixel_size(view, place);
-  Image attenuation;
-  Image mask;
-  std::vector<LevelView> levels;
-  for (std::size_t i = sizes.size(); i-- > 0;) {
-    const auto pixels = [&](int stored, double stored_mm) {
-      const auto patches = static_cast<int>(std::lround((stored * stored_mm / sizes[i] - 2) / kPatch));
-      return pixels_across(std::clamp(patches, 1, patches_across(kMaxTargetPixels)));
-    };
-    const int width = pixels(view.camera.width(), pixel.x());
-    const int height = pixels(view.camera.height(), pixel.y());
-    if (levels.empty()) {
-      attenuation = to_attenuation(resample(*view.image, width, height, kBlur), view.intensity);
-      if (view.mask) mask = resample(*view.mask, width, height, kBlur);
-    } else {
-      const double ratio = sizes[i + 1] / sizes[i];
-      const double more_blur = kBlur * std::sqrt(std::max(0.0, 1 - ratio * ratio));
-      attenuation = resample(attenuation, width, height, more_blur);
-      if (view.mask) mask = resample(mask, width, height, more_blur);
-    }
-    levels.push_back({view.camera.resized(width, height), Target(attenuation, mask, i == 0), nullptr});
-  }
-  std::ranges::reverse(levels);
-  return levels;
+  return shrink_view(view, place, sizes, true);
 }
 
-Level make_level(Model& model, double pixel_mm) {
+LevelView make_close_up(const View& view, const Vec3& place, const Level& level, const Rigid& world_from_volume) {
+  constexpr double kMarginPixels = 24;  // more than a refinement can move
+  const Vec2 margin = kMarginPixels * level.pixel_mm * pixel_size(view, place).cwiseInverse();
+  const Eigen::AlignedBox2d shadow =
+      shadow_box(view.camera, world_from_volume * level.grid->volume_from_voxel, level.grid->volume->size());
+  const Eigen::AlignedBox2d whole(Vec2::Zero(), Vec2(view.camera.width(), view.camera.height()));
+  const Eigen::AlignedBox2d box = whole.intersection({shadow.min() - margin, shadow.max() + margin});
+  View part = view;
+  if (!shadow.isEmpty() && (box.sizes().array() > margin.array().max(8)).all() && box.volume() < 0.7 * whole.volume()) {
+    const Eigen::Vector2i corner = box.min().cast<int>();
+    const Eigen::Vector2i size = box.sizes().cast<int>();
+    part.camera = view.camera.cropped(corner.x(), corner.y(), size.x(), size.y());
+    part.image = std::make_shared<Image>(crop(*view.image, corner.x(), corner.y(), size.x(), size.y()));
+    if (view.mask) part.mask = std::make_shared<Image>(crop(*view.mask, corner.x(), corner.y(), size.x(), size.y()));
+  }
+  return std::move(shrink_view(part, place, {&level.pixel_mm, 1}, false)[0]);
+}
+
+Level make_level(Model& model, double pixel_mm, bool is_fine) {
   // A patch counts half when its gradients are those of this many pixels' thickness of bone.
-  const double faint = TUNE("DFLOOR", 0.1) * model.contrast() * pixel_mm;
+  constexpr double kFaintPixels = 0.1;
+  const double faint = kFaintPixels * model.contrast() * pixel_mm;
   return {pixel_mm,
-          &model.grid(TUNE("VOXEL", 1) * pixel_mm),
+          is_fine,
+          &model.grid(pixel_mm, is_fine),
           std::max(1e-20F, static_cast<float>(kPatchPixels * faint * faint)),
           {}};
 }
 
-Image draw_placed(Device& device, const Camera& camera, double pixel_mm, std::span<const Placed> objects) {
+Image draw_placed(Device& device, const Camera& camera, const Level& level, std::span<const Placed> objects) {
   if (objects.empty()) return {};
   std::vector<RenderPass> passes;
   for (const Placed& object : objects) {
-    const Grid& grid = object.model->grid(pixel_mm);
+    const Grid& grid = object.model->grid(level.pixel_mm, level.is_fine);
     std::ranges::copy(make_passes(camera, grid.voxel_from_volume * object.world_from_volume.inverse(), *grid.volume),
                       std::back_inserter(passes));
   }
@@ -92,8 +119,8 @@ Image draw_placed(Device& device, const Camera& camera, double pixel_mm, std::sp
   return picture;
 }
 
-void upload_view(Device& device, double pixel_mm, std::span<const Placed> others, LevelView& view) {
-  const Image background = draw_placed(device, view.camera, pixel_mm, others);
+void upload_view(Device& device, const Level& level, std::span<const Placed> others, LevelView& view) {
+  const Image background = draw_placed(device, view.camera, level, others);
   view.on_device = device.upload(view.target.view(background));
 }
 

@@ -24,8 +24,9 @@ Window stencil_window(const Eigen::AlignedBox2d& shadow, const Vec2& anchor) {
 
 }  // namespace
 
-Matcher::Matcher(Run& run, Model& model, std::vector<View> views, const Vec3& place, std::vector<Placed> others)
-    : run_(run), model_(model), views_(std::move(views)), others_(std::move(others)) {
+Matcher::Matcher(Run& run, Model& model, std::vector<View> views, const Vec3& place, std::vector<Placed> others,
+                 double coarsest_scale)
+    : run_(run), model_(model), views_(std::move(views)), others_(std::move(others)), coarsest_scale_(coarsest_scale) {
   set_place(place);
 }
 
@@ -33,12 +34,15 @@ void Matcher::set_place(const Vec3& place) {
   const Run::Stage stage(run_, "prepare");
   place_ = place;
   sizes_ = level_sizes(model_, views_, place);
+  sizes_[kCoarsest] = std::max(coarsest_scale_ * sizes_[kCoarsest], sizes_[kCoarsest + 1]);
   levels_.clear();
-  for (const double size : sizes_) levels_.push_back(make_level(model_, size));
+  for (const double size : sizes_) levels_.push_back(make_level(model_, size, std::ssize(levels_) >= kJudging));
   std::vector<std::vector<LevelView>> made(views_.size());
-  parallel_for(view_count(), 1, [&](int view) { made[view] = make_level_views(views_[view], place_, sizes_); });
+  parallel_for(view_count(), 1, [&](int view) {
+    made[view] = make_level_views(views_[view], place_, std::span(sizes_).first(kFinest));
+  });
   for (std::vector<LevelView>& view : made) {
-    for (std::size_t i = 0; i < levels_.size(); ++i) levels_[i].views.push_back(std::move(view[i]));
+    for (std::size_t i = 0; i < view.size(); ++i) levels_[i].views.push_back(std::move(view[i]));
   }
   set_others(others_);
 }
@@ -46,9 +50,10 @@ void Matcher::set_place(const Vec3& place) {
 void Matcher::set_view(int index, View view) {
   const Run::Stage stage(run_, "prepare");
   views_[index] = std::move(view);
-  std::vector<LevelView> made = make_level_views(views_[index], place_, sizes_);
-  for (std::size_t i = 0; i < levels_.size(); ++i) {
-    upload_view(run_.device(), sizes_[i], others_, made[i]);
+  std::vector<LevelView> made = make_level_views(views_[index], place_, std::span(sizes_).first(kFinest));
+  levels_[kFinest].views.clear();
+  for (std::size_t i = 0; i < made.size(); ++i) {
+    upload_view(run_.device(), levels_[i], others_, made[i]);
     levels_[i].views[index] = std::move(made[i]);
   }
 }
@@ -57,8 +62,25 @@ void Matcher::set_others(std::vector<Placed> others) {
   const Run::Stage stage(run_, "prepare");
   others_ = std::move(others);
   for (Level& level : levels_) {
-    for (LevelView& view : level.views) upload_view(run_.device(), level.pixel_mm, others_, view);
+    for (LevelView& view : level.views) upload_view(run_.device(), level, others_, view);
   }
+}
+
+void Matcher::set_focus(const Rigid& world_from_volume) {
+  focus_ = world_from_volume;
+  levels_[kFinest].views.clear();
+}
+
+const Level& Matcher::finest() {
+  Level& level = levels_[kFinest];
+  if (!level.views.empty()) return level;
+  const Run::Stage stage(run_, "prepare");
+  std::vector<std::optional<LevelView>> made(views_.size());
+  parallel_for(view_count(), 1,
+               [&](int view) { made[view].emplace(make_close_up(views_[view], place_, level, focus_)); });
+  for (std::optional<LevelView>& view : made)
+    upload_view(run_.device(), level, others_, level.views.emplace_back(std::move(view.value())));
+  return level;
 }
 
 Comparison Matcher::comparison(int level, int view, std::span<const Shot> shots) const {
@@ -86,7 +108,7 @@ Window Matcher::window(int level, int view, const Rigid& world_from_volume) cons
 }
 
 std::vector<std::vector<Score>> Matcher::scores(const Query& query, std::span<const Rigid> poses) {
-  const Level& level = levels_[query.level];
+  const Level& level = query.level == kFinest ? finest() : levels_[query.level];
   std::vector<std::vector<Score>> scores(views_.size());
   for (int view = 0; view < view_count(); ++view) {
     if (query.only_view.value_or(view) == view) scores[view].resize(poses.size());

@@ -32,8 +32,9 @@ class Matcher {
   static constexpr int kJudging = 2;  ///< fine enough to tell rivals apart, at an eighth of the finest's cost
   static constexpr int kFinest = 3;
 
-  /// The levels suit an object at `place` in the world.
-  Matcher(Run& run, Model& model, std::vector<View> views, const Vec3& place, std::vector<Placed> others);
+  /// The levels suit an object at `place` in the world. `coarsest_scale` multiplies the first one's pixel size.
+  Matcher(Run& run, Model& model, std::vector<View> views, const Vec3& place, std::vector<Placed> others,
+          double coarsest_scale = 1);
 
   [[nodiscard]] Run& run() const { return run_; }
   [[nodiscard]] Model& model() const { return model_; }
@@ -48,6 +49,10 @@ class Matcher {
   void set_polarity_is_guess(int index, bool is_guess) { views_[index].polarity_is_guess = is_guess; }
   void set_others(std::vector<Placed> others);
   void set_place(const Vec3& place);
+  /// The finest level covers only the surroundings of this pose, and is made when it is first used.
+  void set_focus(const Rigid& world_from_volume);
+  [[nodiscard]] const Rigid& focus() const { return focus_; }
+  const Level& finest();
 
   /// Indexed [view][pose]. Views that the query leaves out have no scores.
   std::vector<std::vector<Score>> scores(const Query& query, std::span<const Rigid> poses);
@@ -74,6 +79,8 @@ class Matcher {
   std::vector<View> views_;
   std::vector<Placed> others_;
   Vec3 place_;
+  double coarsest_scale_;
+  Rigid focus_ = Rigid::Identity();
   std::vector<double> sizes_;
   std::vector<Level> levels_;
   std::vector<Shot> shots_;

@@ -25,7 +25,8 @@ Grid make_grid(std::unique_ptr<DeviceVolume> volume, const Affine& volume_from_v
 
 VolumeUpload matching_upload(const Volume& volume, const Survey& survey, Tissue tissue) {
   // Long enough to leave no edge in a patch, short enough to spare most of a small bone.
-  const double fade_mm = TUNE("FADE", 0.08) * std::sqrt(survey.shape.lengths[0] * survey.shape.lengths[1]);
+  constexpr double kFadeShare = 0.08;
+  const double fade_mm = kFadeShare * std::sqrt(survey.shape.lengths[0] * survey.shape.lengths[1]);
   VolumeUpload upload = plain_upload(volume, tissue);
   upload.begin = survey.begin;
   upload.size = survey.size;
@@ -57,32 +58,49 @@ std::string binning_note(const std::string& object, int binning) {
 }
 
 Model::Model(Device& device, std::shared_ptr<const Volume> volume, Tissue tissue, bool keep_couch)
-    : device_(device), volume_(std::move(volume)), tissue_(tissue), keep_couch_(keep_couch) {
-  Survey survey = survey_volume(*volume_, keep_couch);
-  binning_ = binning_to_fit(device, survey.size);
-  const Volume binned = binning_ > 1 ? bin_voxels(*volume_, binning_) : Volume{};
-  const Volume& used = binning_ > 1 ? binned : *volume_;
-  if (binning_ > 1) survey = survey_volume(binned, keep_couch);
-
-  shape_ = survey.shape;
-  const VolumeUpload upload = matching_upload(used, survey, tissue);
-  contrast_ = upload.tissue(survey.bone_value);
-  Vec3 spacing = used.spacing();
+    : device_(device),
+      volume_(std::move(volume)),
+      keep_couch_(keep_couch),
+      survey_(survey_volume(*volume_, keep_couch)),
+      binning_(binning_to_fit(device, survey_.size)),
+      coarse_{tissue} {
+  if (binning_ > 1) {
+    binned_ = bin_voxels(*volume_, binning_);
+    survey_ = survey_volume(binned_, keep_couch);
+  }
+  constexpr float kDenseBoneHu = 250;
+  if (tissue == Tissue::blend && used().units == Units::hu && survey_.bone_value > kDenseBoneHu) bone_ = {Tissue::bone};
+  contrast_ = tissue_rule(used().units, tissue)(survey_.bone_value);
+  Vec3 spacing = used().spacing();
   std::sort(spacing.begin(), spacing.end());
   finest_mm_ = spacing[0];
   voxel_mm_ = spacing[1];
-  const Eigen::Translation3d begin(survey.begin[0], survey.begin[1], survey.begin[2]);
-  ladder_.emplace(0, make_grid(device.upload(upload), used.volume_from_voxel * begin));
 }
 
-const Grid& Model::grid(double voxel_mm) {
-  return rung(std::clamp(static_cast<int>(std::lround(2 * std::log2(voxel_mm / finest_mm_))), 0, 24));
+const Grid& Model::grid(double voxel_mm, bool fine) {
+  Ladder& ladder = fine && bone_ ? *bone_ : coarse_;
+  const int index = std::clamp(static_cast<int>(std::lround(2 * std::log2(voxel_mm / finest_mm_))), 0, 24);
+  ladder.needs_first = ladder.needs_first || index == 0;
+  return rung(ladder, index);
 }
 
-const Grid& Model::rung(int index) {
-  if (const auto made = ladder_.find(index); made != ladder_.end()) return made->second;
+void Model::trim() {
+  constexpr std::size_t kLarge = std::size_t{1} << 24U;
+  if (voxel_count(survey_.size) < kLarge) return;
+  if (!coarse_.needs_first) coarse_.rungs.erase(0);
+  if (bone_ && !bone_->needs_first) bone_->rungs.erase(0);
+}
+
+const Grid& Model::rung(Ladder& ladder, int index) {
+  if (const auto made = ladder.rungs.find(index); made != ladder.rungs.end()) return made->second;
+  if (index == 0) {
+    trim();
+    const Eigen::Translation3d begin(survey_.begin[0], survey_.begin[1], survey_.begin[2]);
+    return ladder.rungs[0] = make_grid(device_.upload(matching_upload(used(), survey_, ladder.tissue)),
+                                       used().volume_from_voxel * begin);
+  }
   // Each rung has one parent, so its voxels do not depend on which rungs were asked for before.
-  const Grid& parent = rung(index <= 3 ? 0 : index - 2);
+  const Grid& parent = rung(ladder, index <= 3 ? 0 : index - 2);
   const double voxel_mm = finest_mm_ * std::exp2(index / 2.0);
   Size3 size = parent.volume->size();
   Vec3 factor;
@@ -94,7 +112,7 @@ const Grid& Model::rung(int index) {
   }
   Affine volume_from_voxel = parent.volume_from_voxel;
   volume_from_voxel.translate(((factor.array() - 1) / 2).matrix()).scale(factor);
-  return ladder_.emplace(index, make_grid(device_.shrink(*parent.volume, size), volume_from_voxel)).first->second;
+  return ladder.rungs.emplace(index, make_grid(device_.shrink(*parent.volume, size), volume_from_voxel)).first->second;
 }
 
 }  // namespace rayfit

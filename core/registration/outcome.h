@@ -65,7 +65,8 @@ struct ObjectOutcome {
   std::vector<Rival> rivals;
   std::optional<Uncertainty> uncertainty;
   Evidence evidence;
-  Vec3 level_place = Vec3::Zero();  ///< the point in the world for which the levels were sized
+  Vec3 level_place = Vec3::Zero();        ///< the point in the world for which the levels were sized
+  Rigid level_focus = Rigid::Identity();  ///< the pose around which the finest was cut out
 };
 
 struct StageCost {

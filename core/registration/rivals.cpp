@@ -28,6 +28,22 @@ Rigid front_for_back(const Matcher& matcher, const Rigid& pose) {
   return reflection(centre, (centre - matcher.views()[0].camera.source()).normalized()) * pose;
 }
 
+/// One view may be right while another has caught a neighbouring bone. Gives the best few places along each beam.
+Candidates along_beams(const Workbench& bench, const Rigid& pose) {
+  constexpr int kSteps = 16;
+  const Matcher& matcher = bench.matcher;
+  if (matcher.view_count() == 1) return {};
+  const double step = 1.2 * matcher.level(Matcher::kCoarsest).pixel_mm;
+  std::vector<Rigid> poses;
+  for (const View& view : matcher.views()) {
+    const Vec3 ray = (pose * matcher.shape().centroid - view.camera.source()).normalized();
+    for (int k = -kSteps; k <= kSteps; ++k) {
+      if (std::abs(k) > 1) poses.push_back(bench.motion.constrain(Eigen::Translation3d(k * step * ray) * pose));
+    }
+  }
+  return best_distinct(score_poses(bench.matcher, {.level = Matcher::kCoarsest}, poses), 4, 2 * step, matcher);
+}
+
 Candidates placed(const Workbench& bench, const std::vector<Rigid>& poses) {
   Candidates seeds = seeds_near(bench, poses, kReachPixels * bench.matcher.level(Matcher::kCoarsest).pixel_mm);
   const Candidates unmoved = score_poses(bench.matcher, {.level = Matcher::kCoarsest}, poses);
@@ -44,7 +60,16 @@ bool is_distinct(const Matcher& matcher, const Rigid& a, const Rigid& b) {
                                                  std::max(kMm, matcher.level(Matcher::kJudging).pixel_mm);
 }
 
-Candidates probe_rivals(const Workbench& bench, const Rigid& pose) {
+bool is_on_same_hill(Matcher& matcher, const Rigid& pose, const Candidate& candidate) {
+  const Vec3& centroid = matcher.shape().centroid;
+  const Vec6 step = step_between(candidate.pose, pose, centroid);
+  std::vector<Rigid> path;
+  for (const double part : {0.0, 0.25, 0.5, 0.75})
+    path.push_back(motion_about(candidate.pose * centroid, Vec6(part * step)) * candidate.pose);
+  return std::ranges::is_sorted(matcher.totals({.level = Matcher::kJudging}, path), {}, &Score::value);
+}
+
+Candidates probe_rivals(const Workbench& bench, const Rigid& pose, bool brief) {
   const Run::Stage stage(bench.matcher.run(), "rivals");
   const Shape& shape = bench.matcher.shape();
   const auto turned = [&](int axis, double angle) {
@@ -68,7 +93,10 @@ Candidates probe_rivals(const Workbench& bench, const Rigid& pose) {
   }
   const Candidates shifted = score_poses(bench.matcher, {.level = Matcher::kCoarsest}, poses);
   seeds.insert(seeds.end(), shifted.begin(), shifted.end());
-  return narrow(bench, {32, 6, 2}, std::move(seeds),
+  const Candidates deeper = along_beams(bench, pose);
+  seeds.insert(seeds.end(), deeper.begin(), deeper.end());
+  const Funnel whole = bench.matcher.view_count() == 1 ? Funnel{48, 12, 4} : Funnel{32, 6, 2};
+  return narrow(bench, brief ? Funnel{6, 2, 1} : whole, std::move(seeds),
                 [&](const Candidate& rival) { return is_distinct(bench.matcher, pose, rival.pose); });
 }
 

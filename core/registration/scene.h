@@ -15,7 +15,8 @@ namespace rayfit {
 enum class Role {
   sought,
   followed,  ///< sought around a start that a neighbouring frame predicts
-  awaited,   ///< lost, and sought only around where it was last seen
+  awaited,   ///< sought only around where it was last seen
+  lost,      ///< sought everywhere, but without the slowest search
   held,      ///< only drawn in behind the others, if it has a start
 };
 

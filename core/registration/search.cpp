@@ -11,8 +11,7 @@ Candidates narrow_with(const Workbench& bench, const Funnel& funnel, Candidates 
                        const std::function<bool(const Candidate&)>& is_wanted, const std::optional<Rigid>& carried) {
   const auto step = [&](int level, std::size_t count, const Schedule& schedule, bool carry) {
     if (is_wanted) std::erase_if(candidates, std::not_fn(is_wanted));
-    candidates = best_distinct(std::move(candidates), count, TUNE("APART", 0.8) * bench.matcher.level(level).pixel_mm,
-                               bench.matcher);
+    candidates = best_distinct(std::move(candidates), count, 0.8 * bench.matcher.level(level).pixel_mm, bench.matcher);
     if (carry && carried) candidates.push_back({*carried, 0});
     climb(bench, {.level = level}, schedule, candidates);
     if (!is_wanted && !candidates.empty()) {
@@ -44,18 +43,32 @@ Candidates narrow(const Workbench& bench, const Funnel& funnel, Candidates seeds
   return narrow_with(bench, funnel, std::move(seeds), is_wanted, std::nullopt);
 }
 
+bool is_affordable(const Matcher& matcher, Reach reach) {
+  constexpr double kPatchesOnCpu = 4e10;
+  if (reach < Reach::everywhere || matcher.run().device().name() != "cpu") return true;
+  return reach == Reach::everywhere && patches_to_scan_everywhere(matcher) < kPatchesOnCpu;
+}
+
 Candidates search(const Workbench& bench, Reach reach, const std::optional<Rigid>& start) {
   Run& run = bench.matcher.run();
   const double spacing = scan_spacing(bench.matcher);
+  if (reach == Reach::thorough) {
+    const Run::Stage stage(run, "thorough search");
+    // Faint bone in a thick body stands out from chance only with more pixels. It costs ten times as much.
+    const Matcher& usual = bench.matcher;
+    Matcher finer(run, usual.model(), usual.views(), usual.place(), usual.others(), 0.75);
+    const Workbench finer_bench{finer, bench.motion, bench.random};
+    return narrow_with(finer_bench, {3000, 1000, 6}, seeds_everywhere(finer_bench), {}, start);
+  }
   if (reach == Reach::everywhere || !start) {
     const Run::Stage stage(run, "global search");
-    const auto n = static_cast<std::size_t>(TUNE("GN", 600));
-    return narrow_with(bench, {n, n / 10, 4}, seeds_everywhere(bench), {}, start);
+
+    return narrow_with(bench, {600, 100, 4}, seeds_everywhere(bench), {}, start);
   }
   if (reach == Reach::wide) {
     const Run::Stage stage(run, "wide search");
     const std::vector<Rigid> poses = turned_poses(bench, *start, radians(50), 0.8 * spacing);
-    return narrow_with(bench, {120, 15, 3}, seeds_near(bench, poses, 80), {}, start);
+    return narrow_with(bench, {120, 30, 3}, seeds_near(bench, poses, 80), {}, start);
   }
   const Run::Stage stage(run, "near search");
   if (reach == Reach::start) return narrow_with(bench, {1, 1, 1}, {}, {}, start);

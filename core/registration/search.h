@@ -5,9 +5,13 @@
 namespace rayfit {
 
 /// The steps by which a search widens.
-enum class Reach { start, near, wide, everywhere };
+enum class Reach { start, near, wide, everywhere, thorough };
 
-/// The best few distinct poses, best first, climbed on the judging level. All but `everywhere` need a start,
+/// Whether a search that nobody asked for by name ends within about a minute on the matcher's kind of device.
+/// It goes by the work, not by a clock, so that results repeat.
+bool is_affordable(const Matcher& matcher, Reach reach);
+
+/// The best few distinct poses, best first, climbed on the judging level. Those short of `everywhere` need a start,
 /// which is carried to the end however it scores on the way.
 Candidates search(const Workbench& bench, Reach reach, const std::optional<Rigid>& start);
 

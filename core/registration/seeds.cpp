@@ -6,21 +6,30 @@
 namespace rayfit {
 namespace {
 
-/// Rotations that cover all orientations evenly: the super-Fibonacci spiral (Alexa, CVPR 2022).
-std::vector<Mat3> all_orientations(double spacing, Random& random) {
-  constexpr double kSecondPeriod = 1.533751168755204288;  // the real root above 1 of x^4 = x + 4
-  const int count = static_cast<int>(8 * kPi * kPi / std::pow(spacing, 3));
-  const Mat3 offset = random_rotation(random);
-  std::vector<Mat3> rotations(count);
-  for (int i = 0; i < count; ++i) {
-    const double s = i + 0.5;
-    const double inner = std::sqrt(s / count);
-    const double outer = std::sqrt(1 - s / count);
-    const double alpha = 2 * kPi * s / std::numbers::sqrt2;
-    const double beta = 2 * kPi * s / kSecondPeriod;
-    const Eigen::Quaterniond turn(inner * std::sin(alpha), inner * std::cos(alpha), outer * std::sin(beta),
-                                  outer * std::cos(beta));
-    rotations[i] = offset * turn.toRotationMatrix();
+/// The angle of turn at which a scan still finds a bone that is `length_mm` across, in radians.
+double spacing_for(const Matcher& matcher, double length_mm) {
+  const Level& level = matcher.level(Matcher::kCoarsest);
+  const Camera& camera = level.views[0].camera;
+  const double across = std::min(length_mm / level.pixel_mm, 0.5 * (camera.width() + camera.height()));
+  constexpr double kPixelsApart = 7;  // between neighbours, of one end of the bone as seen from the other
+  return std::clamp(kPixelsApart / across, radians(8), radians(25));
+}
+
+/// Directions of the long axis on a Fibonacci spiral, each with its rolls. A thin bone needs few of those.
+std::vector<Mat3> all_orientations(const Matcher& matcher, const Mat3& offset) {
+  const int directions = static_cast<int>(4 * kPi / std::pow(scan_spacing(matcher), 2));
+  const int rolls = static_cast<int>(2 * kPi / spacing_for(matcher, matcher.shape().lengths[1]));
+  const Mat3& axes = matcher.shape().axes;
+  Mat3 z_from_axis;
+  z_from_axis << axes.col(1).transpose(), axes.col(0).cross(axes.col(1)).transpose(), axes.col(0).transpose();
+  std::vector<Mat3> rotations;
+  for (int i = 0; i < directions; ++i) {
+    const Mat3 aim = offset * rotation_from_angles(
+                                  {0, degrees(std::acos(1 - (2.0 * i + 1) / directions)), 360 * std::numbers::phi * i});
+    for (int k = 0; k < rolls; ++k) {
+      rotations.emplace_back(aim * rotation_from_angles({0, 0, 360 * (k + std::numbers::sqrt2 * i) / rolls}) *
+                             z_from_axis);
+    }
   }
   return rotations;
 }
@@ -76,8 +85,7 @@ Candidates sweep_depths(const Workbench& bench, const Query& query, int view, st
     seen[i] = {swung_onto(poses[i], anchor, camera, sightings[i].direction), sightings[i].value};
   }
   sort_best_first(seen);
-  seen.resize(
-      std::min<std::size_t>(seen.size(), 1 + static_cast<std::size_t>(TUNE("SWEEP", 2) * std::sqrt(seen.size()))));
+  seen.resize(std::min<std::size_t>(seen.size(), 1 + static_cast<std::size_t>(2 * std::sqrt(seen.size()))));
 
   const double step = 1.2 * matcher.level(Matcher::kCoarsest).pixel_mm;
   const int steps = static_cast<int>(reach_mm / step);
@@ -132,7 +140,7 @@ std::optional<Vec3> crossing_of(std::span<const View> views) {
 
 /// Places for the anchor. Where no second view fixes the depth, each is a step in magnification from the last.
 std::vector<Vec3> places_to_try(std::span<const View> views) {
-  const double kMagnificationStep = TUNE("MAG", 1.2);
+  constexpr double kMagnificationStep = 1.2;
   if (const std::optional<Vec3> crossing = crossing_of(views)) return {*crossing};
   const View& view = views[0];
   const double ratio = view.depth.farthest / view.depth.nearest;
@@ -147,11 +155,16 @@ std::vector<Vec3> places_to_try(std::span<const View> views) {
 
 }  // namespace
 
-double scan_spacing(const Matcher& matcher) {
+double scan_spacing(const Matcher& matcher) { return spacing_for(matcher, matcher.shape().lengths[0]); }
+
+double patches_to_scan_everywhere(const Matcher& matcher) {
   const Level& level = matcher.level(Matcher::kCoarsest);
-  const Camera& camera = level.views[0].camera;
-  const double across = std::min(matcher.shape().lengths[0] / level.pixel_mm, 0.5 * (camera.width() + camera.height()));
-  return std::clamp(TUNE("SPACING", 7) / across, radians(8), radians(25));
+  const Vec3 patches = (matcher.shape().lengths / (kPatch * level.pixel_mm)).array() + 1;
+  double shifts = 0;
+  for (const LevelView& view : level.views) shifts += view.camera.width() * view.camera.height();
+  const std::size_t poses = all_orientations(matcher, Mat3::Identity()).size() * anchors_of(matcher).size() *
+                            places_to_try(matcher.views()).size();
+  return static_cast<double>(poses) * shifts * patches[0] * patches[1];
 }
 
 std::vector<Rigid> turned_poses(const Workbench& bench, const Rigid& pose, double reach, double spacing) {
@@ -180,7 +193,7 @@ Candidates seeds_near(const Workbench& bench, std::span<const Rigid> poses, doub
 }
 
 Candidates seeds_everywhere(const Workbench& bench) {
-  const std::vector<Mat3> rotations = all_orientations(scan_spacing(bench.matcher), bench.random);
+  const std::vector<Mat3> rotations = all_orientations(bench.matcher, random_rotation(bench.random));
   Candidates seeds;
   std::vector<Rigid> poses(rotations.size());
   for (const Vec3& anchor : anchors_of(bench.matcher)) {

@@ -17,6 +17,9 @@ Candidates seeds_near(const Workbench& bench, std::span<const Rigid> poses, doub
 /// Every orientation at its best place in all that the views see; scored on the coarsest level.
 Candidates seeds_everywhere(const Workbench& bench);
 
+/// About how many patches `seeds_everywhere` compares.
+double patches_to_scan_everywhere(const Matcher& matcher);
+
 /// Where to expect an object that has no start: where the views cross, or well within the first view's depths.
 Vec3 expected_place(std::span<const View> views);
 

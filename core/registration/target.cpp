@@ -19,18 +19,33 @@ bool is_masked(const Image& mask, int x, int y) {
   return false;
 }
 
+/// Near 0 for a straight edge, and 1 for a patch with edges in all directions. On the coarsest level a collimator or
+/// a rod would otherwise fit skin, or the end of a CT, better than the bone fits itself.
+float distinctness(const PatchGradients& patch, float energy) {
+  constexpr float kStraight = 0.15F;
+  constexpr float kRoundEnough = 1.3F;
+  float xx = 0;
+  float xy = 0;
+  for (int k = 0; k < kPatchPixels; ++k) {
+    xx += patch.x[k] * patch.x[k];
+    xy += patch.x[k] * patch.y[k];
+  }
+  const float roundness = 2 * std::sqrt(std::max(0.0F, xx * (energy - xx) - xy * xy)) / std::max(energy, 1e-15F);
+  return std::lerp(kStraight, 1.0F, std::min(1.0F, kRoundEnough * roundness));
+}
+
 }  // namespace
 
-Target::Target(const Image& attenuation, const Image& mask, bool for_scanning)
-    : picture_(attenuation),
-      value_(attenuation.width - 2, attenuation.height - 2),
+Target::Target(Image attenuation, const Image& mask, bool for_scanning)
+    : picture_(std::move(attenuation)),
+      value_(picture_.width - 2, picture_.height - 2),
       gradient_x_(value_),
       gradient_y_(value_),
       patch_gain_(value_) {
   const int columns = value_.width / kPatch;
   const int rows = value_.height / kPatch;
   const int grain = std::max(1, 1000 / columns);
-  const ValueRange range = value_range(attenuation, 0.005);
+  const ValueRange range = value_range(picture_, 0.005);
   if (!(range.high - range.low > 1e-5F * std::max(std::abs(range.low), std::abs(range.high)))) return;  // blank
   const float scale = 1 / (range.high - range.low);
   for (float& value : picture_.pixels) value = scale * (value - range.low);
@@ -53,24 +68,26 @@ Target::Target(const Image& attenuation, const Image& mask, bool for_scanning)
   constexpr float kFlat = 1e-8F;
   std::vector<float> lively = sample_pixels(energies);
   std::erase_if(lively, [](float energy) { return energy < kFlat; });
-  floor_ = std::max(kFlat, static_cast<float>(TUNE("XFLOOR", 0.3)) * median(lively));
+  constexpr float kNoiseShare = 0.3F;
+  floor_ = std::max(kFlat, kNoiseShare * median(lively));
 
   const int step = for_scanning ? 1 : kPatch;
   parallel_for((value_.height - kPatch) / step + 1, grain, [&](int j) {
     const int y = j * step;
     for (int x = 0; x + kPatch <= value_.width; x += step) {
-      if (!is_masked(mask, x, y)) patch_gain_(x, y) = 1 / std::sqrt(energy_at(x, y) + floor_);
+      if (!is_masked(mask, x, y)) patch_gain_(x, y) = gain_at(x, y, for_scanning);
     }
   });
 }
 
-float Target::energy_at(int x, int y) const {
+float Target::gain_at(int x, int y, bool for_scanning) const {
   PatchGradients patch{};
   for (int k = 0; k < kPatchPixels; ++k) {
     patch.x[k] = gradient_x_(x + k % kPatch, y + k / kPatch);
     patch.y[k] = gradient_y_(x + k % kPatch, y + k / kPatch);
   }
-  return remove_mean(patch);
+  const float energy = remove_mean(patch);
+  return std::sqrt((for_scanning ? distinctness(patch, energy) : 1) / (energy + floor_));
 }
 
 TargetView Target::view(const Image& background) const {

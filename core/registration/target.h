@@ -10,8 +10,8 @@ class Target {
  public:
   Target() = default;
   /// `attenuation` and the optional `mask` have `pixels_across` whole patches each way. Only a target that is
-  /// `for_scanning` has gains for patches off the grid.
-  Target(const Image& attenuation, const Image& mask, bool for_scanning);
+  /// `for_scanning` has gains for patches off the grid, and counts straight edges less.
+  Target(Image attenuation, const Image& mask, bool for_scanning);
 
   /// `background` is empty, or of the size that `attenuation` had.
   [[nodiscard]] TargetView view(const Image& background = {}) const;
@@ -19,7 +19,7 @@ class Target {
   [[nodiscard]] const Image& picture() const { return picture_; }
 
  private:
-  [[nodiscard]] float energy_at(int x, int y) const;
+  [[nodiscard]] float gain_at(int x, int y, bool for_scanning) const;
 
   Image picture_;
   Image value_;

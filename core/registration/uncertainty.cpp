@@ -83,7 +83,7 @@ double largest_deviation(const Mat3& covariance) {
 
 Mat6 pose_covariance(const Workbench& bench, const Rigid& pose, const Vec3& centre, std::optional<int> only_view) {
   // What all blocks get wrong alike, such as unequal blur, leaves no scatter. In steps.
-  const double kSharedError = TUNE("SHARED", 0.06);
+  constexpr double kSharedError = 0.06;
   Matcher& matcher = bench.matcher;
   const std::span<const View> views = matcher.views();
   const Chart chart = bench.motion.chart(pose, only_view ? views.subspan(*only_view, 1) : views);

@@ -9,13 +9,15 @@ namespace {
 
 // docs/verdict.md gives the meaning of these limits, and what right and wrong poses score against them.
 constexpr double kPlausibleSignificance = 6;
-constexpr double kTrustedSignificance = 9;
-constexpr double kTrustedViewSignificance = 4;
+constexpr double kTrustedSignificance = 11;
+constexpr double kTrustedViewSignificance = 7.5;
+constexpr double kDecisiveSignificance = 17;
 constexpr double kTrustedMatch = 0.12;
 constexpr double kLeastCoverage = 5;
-constexpr double kRivalRatio = 0.75;
+constexpr double kRivalRatio = 0.8;
 constexpr double kMirrorRatio = 0.9;
-constexpr double kPullMm = 1;
+constexpr double kOneViewMirrorRatio = 0.97;
+constexpr double kPullMm = 0.5;
 constexpr double kPullGain = 0.15;
 constexpr double kWidestMm = 1.5;
 constexpr double kWidestDegrees = 3;
@@ -49,7 +51,7 @@ std::vector<std::string> doubts_about(const ObjectOutcome& outcome, std::span<co
   if (evidence.rival_ratio > kRivalRatio) {
     doubts.push_back(fmt::format("A different pose scores {:.0f}% as well.", 100 * evidence.rival_ratio));
   }
-  if (evidence.mirror_ratio > kMirrorRatio) {
+  if (evidence.mirror_ratio > (views.size() > 1 ? kMirrorRatio : kOneViewMirrorRatio)) {
     doubts.push_back(fmt::format("The volume's mirror image scores {:.0f}% as well{}.", 100 * evidence.mirror_ratio,
                                  evidence.mirror_ratio * kMirrorRatio > 1
                                      ? ": the volume or the views look mirrored, or this is the other side's bone"
@@ -71,6 +73,8 @@ std::vector<std::string> doubts_about(const ObjectOutcome& outcome, std::span<co
 }  // namespace
 
 bool is_plausible(const Evidence& evidence) { return evidence.significance >= kPlausibleSignificance; }
+
+bool is_decisive(const Evidence& evidence) { return evidence.significance >= kDecisiveSignificance; }
 
 void judge(ObjectOutcome& outcome, std::span<const View> views, bool depth_is_weak) {
   const Evidence& evidence = outcome.evidence;

@@ -39,10 +39,10 @@ Subject phantom_subject(PhantomKind kind, int seed, const Path& folder) {
 std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& folder) {
   if (recipe.volumes.empty() == recipe.phantom.empty()) throw InputError("give either --volume or --phantom");
   std::vector<Subject> subjects;
-  if (recipe.phantom == "knee") {
+  if (recipe.phantom == "two-bones") {
     subjects = {phantom_subject(PhantomKind::femur, recipe.seed, folder),
                 phantom_subject(PhantomKind::tibia, recipe.seed, folder)};
-    subjects[1].offset = {4, 3, -18};
+    subjects[1].offset = {24, 66, 30};  // behind the femur in the first default view
   } else if (!recipe.phantom.empty()) {
     subjects = {phantom_subject(from_name<PhantomKind>(recipe.phantom).value(), recipe.seed, folder)};
   }
@@ -176,7 +176,7 @@ class Simulation {
 
 std::vector<std::string> phantom_names() {
   std::vector<std::string> names = names_of<PhantomKind>();
-  names.emplace_back("knee");
+  names.emplace_back("two-bones");
   return names;
 }
 

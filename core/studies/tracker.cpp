@@ -49,7 +49,8 @@ Role role_after(const TrackPoint& last, int frame) {
   // A search everywhere is slow. The backward pass makes up for the frames that it skips.
   constexpr int kFramesPerGlobalSearch = 16;
   if (last.verdict == Verdict::trusted) return Role::followed;
-  return last.is_tried && frame % kFramesPerGlobalSearch != 0 ? Role::awaited : Role::sought;
+  if (!last.is_tried) return Role::sought;
+  return last.seen() || frame % kFramesPerGlobalSearch != 0 ? Role::awaited : Role::lost;
 }
 
 /// A doubtful pose is kept only if it goes on from a known one. Anything else would be invented.

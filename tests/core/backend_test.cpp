@@ -124,7 +124,7 @@ TEST_F(CudaAgainstCpu, OnlyScoresComeBack) {
   Matching matching(*gpu_, known);
   const auto& gpu = dynamic_cast<CudaDevice&>(*gpu_);
   const std::size_t before = gpu.traffic().to_host;
-  matching.matcher.totals({.level = Matcher::kFinest}, {&known.truth, 1});
+  matching.matcher.totals({.level = Matcher::kJudging}, {&known.truth, 1});
   EXPECT_EQ(gpu.traffic().to_host - before, 2 * sizeof(Score));
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/registration/engine.h"
+#include "core/registration/motion.h"
 #include "core/simulation/exposure.h"
 #include "core/simulation/phantom.h"
 
