@@ -2,6 +2,7 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "core/io/results/result_json.h"
+#include "core/studies/open_case.h"
 
 namespace rayfit::app {
 namespace {
@@ -39,9 +40,8 @@ class InfoCommand final : public Command {
   ExitStatus run(const std::stop_token& /*stop*/) override {
     check_device(device_);
     const Case input = source_.read();
-    const bool is_sequence = std::ranges::any_of(
-        input.document()["views"], [](const Json& view) { return view.contains("frames") && !view.contains("frame"); });
-    const LoadedCase loaded = load_case(input, is_sequence ? std::optional(0) : std::nullopt);
+
+    const LoadedCase loaded = load_case(input, is_sequence(input) ? std::optional(0) : std::nullopt);
 
     warn(loaded.warnings);
     if (as_json_) {

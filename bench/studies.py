@@ -66,7 +66,9 @@ def batch(run: Runner, count: int) -> None:
     case = json.loads((run.folder / "in/case.json").read_text())
     subject, rng = case["objects"][0], random.Random(0)
     for index in range(count):
-        for start, truth in zip(subject["initial"]["world_from_volume"][:3], subject["truth"]["world_from_volume"], strict=False):
+        for start, truth in zip(
+            subject["initial"]["world_from_volume"][:3], subject["truth"]["world_from_volume"], strict=False
+        ):
             start[3] = truth[3] + rng.gauss(0, 4)
         (run.folder / f"in/near{index}.json").write_text(json.dumps(case))
     for size in (count // 4, count):

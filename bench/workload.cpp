@@ -37,7 +37,7 @@ Workload::Workload(Device& device, const Size3& size, int pixels) : device_(devi
     Image drr(camera.width(), camera.height());
     device.render(make_passes(camera, Affine::Identity(), *volume_), drr.pixels);
     device.finish();
-    targets_.push_back(device.upload(Target(drr, {}, true).view()));
+    targets_.push_back(device.upload(Target(drr, {}, TargetUse::scanning).view()));
   }
 }
 

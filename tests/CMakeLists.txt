@@ -16,3 +16,20 @@ else()
 endif()
 target_link_libraries(rayfit-fuzz PRIVATE rayfit_io)
 rayfit_compile_quickly(rayfit-fuzz)
+
+if(TARGET rayfit_window)
+  rayfit_sources(gui_test_sources gui)
+  add_executable(rayfit-gui-tests ${gui_test_sources})
+  target_link_libraries(rayfit-gui-tests PRIVATE rayfit_window GTest::gmock Qt6::Test TBB::tbb)
+  rayfit_compile_quickly(rayfit-gui-tests)
+  gtest_discover_tests(rayfit-gui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+  # The locale is made here, so the machine need not have it.
+  set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
+  file(MAKE_DIRECTORY ${locales})
+  add_test(NAME MakeGermanLocale COMMAND localedef -i de_DE -f UTF-8 ${locales}/de_DE.UTF-8)
+  add_test(NAME German COMMAND rayfit-gui-tests --gtest_filter=Window.OpenDrag*:*DecimalComma)
+  set_tests_properties(MakeGermanLocale PROPERTIES FIXTURES_SETUP german)
+  set_tests_properties(German PROPERTIES
+    FIXTURES_REQUIRED german ENVIRONMENT "LOCPATH=${locales};LC_ALL=de_DE.UTF-8" FAIL_REGULAR_EXPRESSION SKIPPED)
+endif()

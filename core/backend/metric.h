@@ -183,6 +183,16 @@ RAYFIT_HOST_DEVICE void add_window_patch(const WindowPixels& pixels, const Targe
     if (pixels.background != nullptr) {
       const auto behind = [&](int x, int y) { return pixels.behind(kPatch * i + x, kPatch * j + y); };
       const auto alone = [&](int x, int y) { return pixels.drr[(kPatch * j + y) * pixels.width + kPatch * i + x]; };
+      bool is_drawn = false;
+      bool has_behind = false;
+      for (int y = 0; y < kPatch + 2; ++y) {
+        for (int x = 0; x < kPatch + 2; ++x) {
+          is_drawn |= alone(x, y) != 0.0F;
+          has_behind |= behind(x, y) != 0.0F;
+        }
+      }
+      if (!is_drawn) return;
+      if (!has_behind) return add_patch<kMetric>(alone, target, column, row, floor, 1.0F, sums);
       Sums gained{};
       Sums own{};
       add_patch<kMetric>(whole, target, column, row, floor, 1.0F, gained);

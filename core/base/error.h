@@ -1,14 +1,8 @@
 #pragma once
 
-#include <stdexcept>
+#include "include/rayfit/error.h"
 
 namespace rayfit {
-
-/// A fault that the user can mend: a bad file, option or request. The message names the file and the cause.
-class InputError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 /// The work does not fit in the device's memory.
 class OutOfDeviceMemory : public InputError {

@@ -22,7 +22,7 @@ DeviceDifference cross_check(Device& device, Device& reference) {
     used->render(make_passes(camera, grid.voxel_from_volume, *grid.volume),
                  drrs.emplace_back(camera.width(), camera.height()).pixels);
     used->finish();
-    const auto target = used->upload(Target(drrs[0], {}, false).view());
+    const auto target = used->upload(Target(drrs[0], {}, TargetUse::scoring).view());
     const Shot shot = make_shot(camera, grid.voxel_from_volume * nudged, {0, 0, camera.width(), camera.height()});
     shares.emplace_back();
     for (const std::string& metric : names_of<Metric>()) {

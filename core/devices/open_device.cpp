@@ -41,7 +41,7 @@ void self_test(Device& device) {
   device.render(make_passes(camera, Affine::Identity(), *cube), drr.pixels);
   device.finish();
 
-  const Target target(drr, {}, true);
+  const Target target(drr, {}, TargetUse::scanning);
   const auto on_device = device.upload(target.view());
   // Enough of them that a GPU runs the kernels for batches as well as those for single poses.
   const std::vector<Shot> shots(device.name() == "cpu" ? 1 : 256,

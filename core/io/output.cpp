@@ -106,7 +106,9 @@ void write_file(const Path& path, std::string_view bytes) {
 
 void check_outputs(const std::vector<Path>& outputs, const std::vector<Path>& inputs) {
   std::set<Path> read;
-  for (const Path& input : inputs) read.insert(resolved(input));
+  for (const Path& input : inputs) {
+    if (!input.empty()) read.insert(resolved(input));
+  }
   std::set<Path> written;
   for (const Path& output : outputs) {
     const Path place = resolved(output);

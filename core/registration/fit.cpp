@@ -28,8 +28,9 @@ std::vector<Reach> reaches_of(Search search, Role role, bool has_start) {
   if (role == Role::lost && search != Search::wide) return {Reach::everywhere};
   if (!has_start || search == Search::global) return {Reach::everywhere, Reach::thorough};
   if (role == Role::followed) return {Reach::start, Reach::near, Reach::wide};
-  if (search == Search::wide || role == Role::awaited) return {Reach::near, Reach::wide};
-  return {Reach::near, Reach::wide, Reach::everywhere, Reach::thorough};
+  if (role == Role::awaited) return {Reach::near, Reach::wide};
+  if (search == Search::wide) return {Reach::near, Reach::wide, Reach::wide_faint};
+  return {Reach::near, Reach::wide, Reach::wide_faint, Reach::everywhere, Reach::thorough};
 }
 
 bool sees_depth(std::span<const View> views) {

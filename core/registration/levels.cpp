@@ -15,8 +15,10 @@ Vec2 pixel_size(const View& view, const Vec3& place) {
   return view.camera.pixel_pitch() * (depth > 10 ? depth : view.depth.nearest);
 }
 
-std::vector<LevelView> shrink_view(const View& view, const Vec3& place, std::span<const double> sizes,
-                                   bool for_scanning) {
+}  // namespace
+
+std::vector<LevelView> make_level_views(const View& view, const Vec3& place, std::span<const double> sizes,
+                                        TargetUse first_use) {
   // About the blur that smoothing and interpolating the volume leave in a DRR, in pixels.
   constexpr double kBlur = 0.6;
   const Vec2 pixel = pixel_size(view, place);
@@ -32,7 +34,7 @@ std::vector<LevelView> shrink_view(const View& view, const Vec3& place, std::spa
     const int height = pixels(view.camera.height(), pixel.y());
     if (levels.empty()) {
       attenuation = to_attenuation(resample(*view.image, width, height, kBlur), view.intensity,
-                                   for_scanning && view.polarity_is_guess);
+                                   first_use != TargetUse::scoring && view.polarity_is_guess);
       if (view.mask) mask = resample(*view.mask, width, height, kBlur);
     } else {
       const double ratio = sizes[i + 1] / sizes[i];
@@ -40,13 +42,12 @@ std::vector<LevelView> shrink_view(const View& view, const Vec3& place, std::spa
       attenuation = resample(attenuation, width, height, more_blur);
       if (view.mask) mask = resample(mask, width, height, more_blur);
     }
-    levels.push_back({view.camera.resized(width, height), Target(attenuation, mask, for_scanning && i == 0), nullptr});
+    levels.push_back({view.camera.resized(width, height),
+                      Target(attenuation, mask, i == 0 ? first_use : TargetUse::scoring), nullptr});
   }
   std::ranges::reverse(levels);
   return levels;
 }
-
-}  // namespace
 
 std::vector<double> level_sizes(const Model& model, std::span<const View> views, const Vec3& place) {
   constexpr double kFieldPixels = 34;  // at the coarsest level, across the field or else the object
@@ -72,10 +73,6 @@ std::vector<double> level_sizes(const Model& model, std::span<const View> views,
   return sizes;
 }
 
-std::vector<LevelView> make_level_views(const View& view, const Vec3& place, std::span<const double> sizes) {
-  return shrink_view(view, place, sizes, true);
-}
-
 LevelView make_close_up(const View& view, const Vec3& place, const Level& level, const Rigid& world_from_volume) {
   constexpr double kMarginPixels = 24;  // more than a refinement can move
   const Vec2 margin = kMarginPixels * level.pixel_mm * pixel_size(view, place).cwiseInverse();
@@ -91,7 +88,7 @@ LevelView make_close_up(const View& view, const Vec3& place, const Level& level,
     part.image = std::make_shared<Image>(crop(*view.image, corner.x(), corner.y(), size.x(), size.y()));
     if (view.mask) part.mask = std::make_shared<Image>(crop(*view.mask, corner.x(), corner.y(), size.x(), size.y()));
   }
-  return std::move(shrink_view(part, place, {&level.pixel_mm, 1}, false)[0]);
+  return std::move(make_level_views(part, place, {&level.pixel_mm, 1}, TargetUse::scoring)[0]);
 }
 
 Level make_level(Model& model, double pixel_mm, bool is_fine) {

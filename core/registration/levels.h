@@ -33,8 +33,9 @@ struct Level {
 /// Pixel sizes at the object, coarse to fine, from the size of the object and of the fields around `place`.
 std::vector<double> level_sizes(const Model& model, std::span<const View> views, const Vec3& place);
 
-/// The X-ray at each of the sizes, not yet on a device. The first is made for scanning.
-std::vector<LevelView> make_level_views(const View& view, const Vec3& place, std::span<const double> sizes);
+/// The X-ray at each of the sizes, not yet on a device.
+std::vector<LevelView> make_level_views(const View& view, const Vec3& place, std::span<const double> sizes,
+                                        TargetUse first_use = TargetUse::scanning);
 
 /// The part of the X-ray around an object, at one size. A small bone then costs little, however large the field.
 LevelView make_close_up(const View& view, const Vec3& place, const Level& level, const Rigid& world_from_volume);

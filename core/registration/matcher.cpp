@@ -9,6 +9,7 @@ namespace rayfit {
 namespace {
 
 constexpr int kShotsPerTask = 256;
+constexpr double kFaintScale = 0.75;
 
 /// At most a stencil's size of the shadow, around the anchor's pixel.
 Window stencil_window(const Eigen::AlignedBox2d& shadow, const Vec2& anchor) {
@@ -25,8 +26,8 @@ Window stencil_window(const Eigen::AlignedBox2d& shadow, const Vec2& anchor) {
 }  // namespace
 
 Matcher::Matcher(Run& run, Model& model, std::vector<View> views, const Vec3& place, std::vector<Placed> others,
-                 double coarsest_scale)
-    : run_(run), model_(model), views_(std::move(views)), others_(std::move(others)), coarsest_scale_(coarsest_scale) {
+                 TargetUse coarsest_use)
+    : run_(run), model_(model), views_(std::move(views)), others_(std::move(others)), coarsest_use_(coarsest_use) {
   set_place(place);
 }
 
@@ -34,12 +35,12 @@ void Matcher::set_place(const Vec3& place) {
   const Run::Stage stage(run_, "prepare");
   place_ = place;
   sizes_ = level_sizes(model_, views_, place);
-  sizes_[kCoarsest] = std::max(coarsest_scale_ * sizes_[kCoarsest], sizes_[kCoarsest + 1]);
+  if (seeks_faint_bone()) sizes_[kCoarsest] = std::max(kFaintScale * sizes_[kCoarsest], sizes_[kCoarsest + 1]);
   levels_.clear();
   for (const double size : sizes_) levels_.push_back(make_level(model_, size, std::ssize(levels_) >= kJudging));
   std::vector<std::vector<LevelView>> made(views_.size());
   parallel_for(view_count(), 1, [&](int view) {
-    made[view] = make_level_views(views_[view], place_, std::span(sizes_).first(kFinest));
+    made[view] = make_level_views(views_[view], place_, std::span(sizes_).first(kFinest), coarsest_use_);
   });
   for (std::vector<LevelView>& view : made) {
     for (std::size_t i = 0; i < view.size(); ++i) levels_[i].views.push_back(std::move(view[i]));
@@ -50,7 +51,8 @@ void Matcher::set_place(const Vec3& place) {
 void Matcher::set_view(int index, View view) {
   const Run::Stage stage(run_, "prepare");
   views_[index] = std::move(view);
-  std::vector<LevelView> made = make_level_views(views_[index], place_, std::span(sizes_).first(kFinest));
+  std::vector<LevelView> made =
+      make_level_views(views_[index], place_, std::span(sizes_).first(kFinest), coarsest_use_);
   levels_[kFinest].views.clear();
   for (std::size_t i = 0; i < made.size(); ++i) {
     upload_view(run_.device(), levels_[i], others_, made[i]);

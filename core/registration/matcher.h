@@ -32,9 +32,9 @@ class Matcher {
   static constexpr int kJudging = 2;  ///< fine enough to tell rivals apart, at an eighth of the finest's cost
   static constexpr int kFinest = 3;
 
-  /// The levels suit an object at `place` in the world. `coarsest_scale` multiplies the first one's pixel size.
+  /// The levels suit an object at `place` in the world. For faint bone the coarsest has more pixels.
   Matcher(Run& run, Model& model, std::vector<View> views, const Vec3& place, std::vector<Placed> others,
-          double coarsest_scale = 1);
+          TargetUse coarsest_use = TargetUse::scanning);
 
   [[nodiscard]] Run& run() const { return run_; }
   [[nodiscard]] Model& model() const { return model_; }
@@ -44,6 +44,8 @@ class Matcher {
   [[nodiscard]] const Level& level(int index) const { return levels_[index]; }
   [[nodiscard]] const Vec3& place() const { return place_; }
   [[nodiscard]] const std::vector<Placed>& others() const { return others_; }
+
+  [[nodiscard]] bool seeks_faint_bone() const { return coarsest_use_ == TargetUse::scanning_faint; }
 
   void set_view(int index, View view);
   void set_polarity_is_guess(int index, bool is_guess) { views_[index].polarity_is_guess = is_guess; }
@@ -79,7 +81,7 @@ class Matcher {
   std::vector<View> views_;
   std::vector<Placed> others_;
   Vec3 place_;
-  double coarsest_scale_;
+  TargetUse coarsest_use_;
   Rigid focus_ = Rigid::Identity();
   std::vector<double> sizes_;
   std::vector<Level> levels_;

@@ -36,6 +36,16 @@ Candidates narrow_with(const Workbench& bench, const Funnel& funnel, Candidates 
   return candidates;
 }
 
+Candidates climb_from(const Workbench& bench, const Rigid& start) {
+  Candidates climbed{{start, 0}};
+  for (int level = Matcher::kCoarsest; level <= Matcher::kJudging; ++level)
+    climb(bench, {.level = level}, {2, 0.6, 0.35}, climbed);
+  // The coarser levels may have led it astray.
+  climbed.push_back(score_poses(bench.matcher, {.level = Matcher::kJudging}, {&start, 1})[0]);
+  sort_best_first(climbed);
+  return {climbed[0]};
+}
+
 }  // namespace
 
 Candidates narrow(const Workbench& bench, const Funnel& funnel, Candidates seeds,
@@ -50,30 +60,25 @@ bool is_affordable(const Matcher& matcher, Reach reach) {
 }
 
 Candidates search(const Workbench& bench, Reach reach, const std::optional<Rigid>& start) {
-  Run& run = bench.matcher.run();
-  const double spacing = scan_spacing(bench.matcher);
-  if (reach == Reach::thorough) {
-    const Run::Stage stage(run, "thorough search");
-    // Faint bone in a thick body stands out from chance only with more pixels. It costs ten times as much.
-    const Matcher& usual = bench.matcher;
-    Matcher finer(run, usual.model(), usual.views(), usual.place(), usual.others(), 0.75);
-    const Workbench finer_bench{finer, bench.motion, bench.random};
-    return narrow_with(finer_bench, {3000, 1000, 6}, seeds_everywhere(finer_bench), {}, start);
+  const std::array stages{"near search", "near search",   "wide search",
+                          "wide search", "global search", "thorough search"};
+  const Matcher& usual = bench.matcher;
+  const Run::Stage stage(usual.run(), stages[static_cast<int>(reach)]);
+  if (reach == Reach::start) return climb_from(bench, start.value());
+  if (reach == Reach::near) {
+    const std::vector<Rigid> poses = turned_poses(bench, start.value(), radians(14), radians(8));
+    return narrow_with(bench, {12, 4, 1}, seeds_near(bench, poses, 20), {}, start);
   }
-  if (reach == Reach::everywhere || !start) {
-    const Run::Stage stage(run, "global search");
-
-    return narrow_with(bench, {600, 100, 4}, seeds_everywhere(bench), {}, start);
-  }
-  if (reach == Reach::wide) {
-    const Run::Stage stage(run, "wide search");
-    const std::vector<Rigid> poses = turned_poses(bench, *start, radians(50), 0.8 * spacing);
-    return narrow_with(bench, {120, 30, 3}, seeds_near(bench, poses, 80), {}, start);
-  }
-  const Run::Stage stage(run, "near search");
-  if (reach == Reach::start) return narrow_with(bench, {1, 1, 1}, {}, {}, start);
-  const std::vector<Rigid> poses = turned_poses(bench, *start, radians(14), radians(8));
-  return narrow_with(bench, {12, 4, 1}, seeds_near(bench, poses, 20), {}, start);
+  // Faint bone in a thick body stands out from chance only with more pixels, which cost ten times as much.
+  std::optional<Matcher> finer;
+  if (reach == Reach::wide_faint || reach == Reach::thorough)
+    finer.emplace(usual.run(), usual.model(), usual.views(), usual.place(), usual.others(), TargetUse::scanning_faint);
+  const Workbench used{finer ? *finer : bench.matcher, bench.motion, bench.random};
+  if (reach >= Reach::everywhere)
+    return narrow_with(used, finer ? Funnel{3000, 1000, 6} : Funnel{600, 100, 4}, seeds_everywhere(used), {}, start);
+  const std::vector<Rigid> poses =
+      turned_poses(used, start.value(), radians(finer ? 35 : 50), 0.8 * scan_spacing(used.matcher));
+  return narrow_with(used, finer ? Funnel{200, 80, 4} : Funnel{120, 30, 3}, seeds_near(used, poses, 80), {}, start);
 }
 
 }  // namespace rayfit

@@ -5,7 +5,7 @@
 namespace rayfit {
 
 /// The steps by which a search widens.
-enum class Reach { start, near, wide, everywhere, thorough };
+enum class Reach { start, near, wide, wide_faint, everywhere, thorough };
 
 /// Whether a search that nobody asked for by name ends within about a minute on the matcher's kind of device.
 /// It goes by the work, not by a clock, so that results repeat.

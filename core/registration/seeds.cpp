@@ -139,12 +139,13 @@ std::optional<Vec3> crossing_of(std::span<const View> views) {
 }
 
 /// Places for the anchor. Where no second view fixes the depth, each is a step in magnification from the last.
-std::vector<Vec3> places_to_try(std::span<const View> views) {
-  constexpr double kMagnificationStep = 1.2;
+std::vector<Vec3> places_to_try(const Matcher& matcher) {
+  const std::vector<View>& views = matcher.views();
+  const double magnification_step = matcher.seeks_faint_bone() ? 1.15 : 1.2;
   if (const std::optional<Vec3> crossing = crossing_of(views)) return {*crossing};
   const View& view = views[0];
   const double ratio = view.depth.farthest / view.depth.nearest;
-  const int count = std::max(1, static_cast<int>(std::ceil(std::log(ratio) / std::log(kMagnificationStep))));
+  const int count = std::max(1, static_cast<int>(std::ceil(std::log(ratio) / std::log(magnification_step))));
   std::vector<Vec3> places(count);
   for (int i = 0; i < count; ++i) {
     const double depth = view.depth.nearest * std::pow(ratio, (i + 0.5) / count);
@@ -162,8 +163,8 @@ double patches_to_scan_everywhere(const Matcher& matcher) {
   const Vec3 patches = (matcher.shape().lengths / (kPatch * level.pixel_mm)).array() + 1;
   double shifts = 0;
   for (const LevelView& view : level.views) shifts += view.camera.width() * view.camera.height();
-  const std::size_t poses = all_orientations(matcher, Mat3::Identity()).size() * anchors_of(matcher).size() *
-                            places_to_try(matcher.views()).size();
+  const std::size_t poses =
+      all_orientations(matcher, Mat3::Identity()).size() * anchors_of(matcher).size() * places_to_try(matcher).size();
   return static_cast<double>(poses) * shifts * patches[0] * patches[1];
 }
 
@@ -197,7 +198,7 @@ Candidates seeds_everywhere(const Workbench& bench) {
   Candidates seeds;
   std::vector<Rigid> poses(rotations.size());
   for (const Vec3& anchor : anchors_of(bench.matcher)) {
-    for (const Vec3& place : places_to_try(bench.matcher.views())) {
+    for (const Vec3& place : places_to_try(bench.matcher)) {
       for (std::size_t i = 0; i < poses.size(); ++i) {
         poses[i] = bench.motion.constrain(motion_about(anchor, rotations[i], place - anchor));
       }
@@ -210,7 +211,7 @@ Candidates seeds_everywhere(const Workbench& bench) {
 
 Vec3 expected_place(std::span<const View> views) {
   const View& view = views[0];
-  const double depth = (view.depth.nearest + view.depth.farthest) / 2;
+  const double depth = std::sqrt(view.depth.nearest * view.depth.farthest);
   return crossing_of(views).value_or(view.camera.source() + depth * view.camera.ray(view.camera.middle()));
 }
 

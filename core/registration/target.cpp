@@ -36,7 +36,7 @@ float distinctness(const PatchGradients& patch, float energy) {
 
 }  // namespace
 
-Target::Target(Image attenuation, const Image& mask, bool for_scanning)
+Target::Target(Image attenuation, const Image& mask, TargetUse use)
     : picture_(std::move(attenuation)),
       value_(picture_.width - 2, picture_.height - 2),
       gradient_x_(value_),
@@ -71,23 +71,26 @@ Target::Target(Image attenuation, const Image& mask, bool for_scanning)
   constexpr float kNoiseShare = 0.3F;
   floor_ = std::max(kFlat, kNoiseShare * median(lively));
 
-  const int step = for_scanning ? 1 : kPatch;
+  const int step = use == TargetUse::scoring ? kPatch : 1;
   parallel_for((value_.height - kPatch) / step + 1, grain, [&](int j) {
     const int y = j * step;
     for (int x = 0; x + kPatch <= value_.width; x += step) {
-      if (!is_masked(mask, x, y)) patch_gain_(x, y) = gain_at(x, y, for_scanning);
+      if (!is_masked(mask, x, y)) patch_gain_(x, y) = gain_at(x, y, use);
     }
   });
 }
 
-float Target::gain_at(int x, int y, bool for_scanning) const {
+float Target::gain_at(int x, int y, TargetUse use) const {
   PatchGradients patch{};
   for (int k = 0; k < kPatchPixels; ++k) {
     patch.x[k] = gradient_x_(x + k % kPatch, y + k / kPatch);
     patch.y[k] = gradient_y_(x + k % kPatch, y + k / kPatch);
   }
   const float energy = remove_mean(patch);
-  return std::sqrt((for_scanning ? distinctness(patch, energy) : 1) / (energy + floor_));
+  constexpr float kStrongFloors = 20;
+  float weight = use == TargetUse::scoring ? 1 : distinctness(patch, energy);
+  if (use == TargetUse::scanning_faint) weight /= 1 + energy / (kStrongFloors * floor_);
+  return std::sqrt(weight / (energy + floor_));
 }
 
 TargetView Target::view(const Image& background) const {

@@ -5,13 +5,18 @@
 
 namespace rayfit {
 
+enum class TargetUse {
+  scoring,
+  scanning,        ///< it has gains for patches off the grid too, and counts straight edges less
+  scanning_faint,  ///< and the strongest edges as well, which in a thick body are never bone
+};
+
 /// The planes that the metrics read of one X-ray at one level.
 class Target {
  public:
   Target() = default;
-  /// `attenuation` and the optional `mask` have `pixels_across` whole patches each way. Only a target that is
-  /// `for_scanning` has gains for patches off the grid, and counts straight edges less.
-  Target(Image attenuation, const Image& mask, bool for_scanning);
+  /// `attenuation` and the optional `mask` have `pixels_across` whole patches each way.
+  Target(Image attenuation, const Image& mask, TargetUse use);
 
   /// `background` is empty, or of the size that `attenuation` had.
   [[nodiscard]] TargetView view(const Image& background = {}) const;
@@ -19,7 +24,7 @@ class Target {
   [[nodiscard]] const Image& picture() const { return picture_; }
 
  private:
-  [[nodiscard]] float gain_at(int x, int y, bool for_scanning) const;
+  [[nodiscard]] float gain_at(int x, int y, TargetUse use) const;
 
   Image picture_;
   Image value_;

@@ -35,6 +35,15 @@ TrackPoint restored(const StoredPoint& numbers) {
 
 }  // namespace
 
+TrackPoint track_point(const ObjectOutcome& found) {
+  const PoseRow row = pose_row(0, found);
+  return {found.verdict, true, found.world_from_volume, row.score, row.uncertainty_mm, row.uncertainty_degrees};
+}
+
+PoseRow pose_row(int frame, const std::string& object, const TrackPoint& point) {
+  return {frame, object, point.verdict, point.seen(), point.score, point.uncertainty_mm, point.uncertainty_degrees};
+}
+
 Journal::Journal(const Path& file, const std::string& fingerprint, std::size_t objects)
     : path_(file),
       header_(fmt::format("{}{}\n", kJournalSignature, fingerprint)),

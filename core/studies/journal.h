@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/base/stopwatch.h"
+#include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
 #include "core/registration/outcome.h"
 
@@ -20,6 +21,9 @@ struct TrackPoint {
 
   [[nodiscard]] std::optional<Rigid> seen() const { return verdict == Verdict::failed ? std::nullopt : pose; }
 };
+
+TrackPoint track_point(const ObjectOutcome& found);
+PoseRow pose_row(int frame, const std::string& object, const TrackPoint& point);
 
 using TrackFrame = std::vector<TrackPoint>;
 

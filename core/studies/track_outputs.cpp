@@ -38,8 +38,7 @@ class PoseFiles {
   void add(int index, const TrackFrame& frame) {
     TraPoses poses;
     for (const TrackPoint& point : frame) {
-      table_.write(format_pose_row({index, loaded_.scene.objects[poses.size()].name, point.verdict, point.seen(),
-                                    point.score, point.uncertainty_mm, point.uncertainty_degrees}));
+      table_.write(format_pose_row(pose_row(index, loaded_.scene.objects[poses.size()].name, point)));
       poses.push_back(point.seen());
     }
     if (tra_) tra_->write(format_tra_line(to_autoscoper(loaded_, poses)));

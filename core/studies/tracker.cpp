@@ -64,11 +64,13 @@ bool is_believable(const ObjectOutcome& found, const Object& object, bool start_
 
 }  // namespace
 
-Tracker::Tracker(const Case& input, const LoadedCase& loaded, const Path& folder)
+Tracker::Tracker(const Case& input, const LoadedCase& loaded, const Path& folder, std::optional<Pass> only)
     : input_(input),
       loaded_(loaded),
       frames_(count_frames(input)),
-      first_frame_(first_key_frame()),
+      first_frame_(only ? only->from : first_key_frame()),
+      forward_steps_(only && !only->forward ? 1 : frames_ - first_frame_),
+      backward_steps_(only && only->forward ? 0 : first_frame_ + forward_steps_),
       journal_(checkpoint_file(folder), fingerprint_of(input), loaded.objects.size()) {}
 
 int Tracker::first_key_frame() const {
@@ -91,21 +93,19 @@ int Tracker::first_key_frame() const {
   return first;
 }
 
-int Tracker::frame_of_step(int step) const {
-  return step < frames_ - first_frame_ ? first_frame_ + step : steps() - 1 - step;
-}
+int Tracker::frame_of_step(int step) const { return step < forward_steps_ ? first_frame_ + step : steps() - 1 - step; }
 
 TrackFrame Tracker::frame(int index) const {
   if (index >= 0 && index < frames_) {
     for (const int step : {steps() - 1 - index, index - first_frame_}) {
-      if (step >= 0 && step < journal_.size()) return journal_.read(step);
+      if (step >= 0 && step < journal_.size() && frame_of_step(step) == index) return journal_.read(step);
     }
   }
   return TrackFrame(loaded_.objects.size());
 }
 
 Tracker::Plan Tracker::plan(int step) const {
-  const bool forward = step < frames_ - first_frame_;
+  const bool forward = step < forward_steps_;
   const int back = forward ? -1 : 1;
   Plan plan{.frame = frame_of_step(step)};
   plan.before = frame(plan.frame);
@@ -142,8 +142,7 @@ TrackFrame Tracker::register_frame(Engine& engine, const Plan& plan, const std::
     const ObjectOutcome& found = outcome.objects[i];
     const bool is_better = !frame[i].seen() || found.verdict < frame[i].verdict;
     if (!plan.wanted[i] || !is_better || !is_believable(found, scene.objects[i], plan.is_fresh[i])) continue;
-    const PoseRow row = pose_row(plan.frame, found);
-    frame[i] = {found.verdict, true, found.world_from_volume, row.score, row.uncertainty_mm, row.uncertainty_degrees};
+    frame[i] = track_point(found);
   }
   return frame;
 }
@@ -158,8 +157,8 @@ void Tracker::run(Engine& engine, const std::stop_token& stop,
     std::string error;
     if (has_work) {
       // Frames that no pass has tried are sure to be needed, so they are read ahead.
-      const bool forward = step < frames_ - first_frame_;
-      const int ahead = forward ? frames_ - 1 : next.frame < first_frame_ ? 0 : next.frame;
+      const bool forward = step < forward_steps_;
+      const int ahead = forward ? first_frame_ + forward_steps_ - 1 : next.frame < first_frame_ ? 0 : next.frame;
       std::vector<View> views;
       try {
         views = reader.read(next.frame, ahead);

@@ -16,13 +16,19 @@ namespace rayfit {
 /// nothing but the checkpoint, so a track that is resumed ends as one that never stopped.
 class Tracker {
  public:
+  /// One way from one frame, in place of the two passes.
+  struct Pass {
+    int from = 0;
+    bool forward = true;
+  };
+
   /// Opens the checkpoint in `folder`. The case and its loaded first frame must outlive the tracker.
-  Tracker(const Case& input, const LoadedCase& loaded, const Path& folder);
+  Tracker(const Case& input, const LoadedCase& loaded, const Path& folder, std::optional<Pass> only = std::nullopt);
 
   static Path checkpoint_file(const Path& folder) { return folder / "checkpoint.bin"; }
 
   [[nodiscard]] int frames() const { return frames_; }
-  [[nodiscard]] int steps() const { return 2 * frames_ - first_frame_; }
+  [[nodiscard]] int steps() const { return forward_steps_ + backward_steps_; }
   [[nodiscard]] int steps_done() const { return journal_.size(); }
   /// What is known of a frame so far.
   [[nodiscard]] TrackFrame frame(int index) const;
@@ -53,6 +59,8 @@ class Tracker {
   const LoadedCase& loaded_;
   int frames_;
   int first_frame_;
+  int forward_steps_;
+  int backward_steps_;  ///< they end at frame 0
   Journal journal_;
 };
 

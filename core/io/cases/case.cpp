@@ -47,8 +47,8 @@ void check_document(const JsonValue& root) {
   check_version(root, "rayfit_case", kCaseVersion);
   root.allow_keys({"$schema", "rayfit_case", "objects", "views", "settings", "radiotherapy", "joints"});
   for (const JsonValue& object : checked_list(root["objects"], limits::kObjects)) {
-    object.allow_keys({"name", "volume", "initial", "spacing_mm", "units", "series", "label", "region", "flip",
-                       "landmarks", "key_frames", "truth"});
+    object.allow_keys({"name", "volume", "initial", "spacing_mm", "units", "series", "label", "region", "threshold",
+                       "flip", "landmarks", "key_frames", "truth"});
     static_cast<void>(object["volume"].text());
   }
   for (const JsonValue& view : checked_list(root["views"], limits::kViews)) check_view(view);

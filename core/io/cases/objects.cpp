@@ -36,6 +36,7 @@ std::string recipe_of(const JsonValue& object, const Path& folder, bool with_sel
   for (const char* key : {"spacing_mm", "units", "series", "flip"}) add(object, key);
   if (!with_selection) return recipe;
   add(object, "region");
+  add(object, "threshold");
   if (const auto label = object.find("label")) {
     label->allow_keys({"file", "values"});
     recipe += stamp_of((*label)["file"].path(folder));
@@ -67,6 +68,12 @@ std::shared_ptr<const Volume> select(std::shared_ptr<const Volume> volume, const
     const Eigen::AlignedBox3d box(Vec3((*region)["min"].numbers(3)), Vec3((*region)["max"].numbers(3)));
     if (box.isEmpty()) region->refuse(R"("min" must be below "max" on every axis)");
     volume = std::make_shared<Volume>(crop_to_region(*volume, box));
+  }
+  if (const auto threshold = object.find("threshold")) {
+    auto kept = std::make_shared<Volume>(*volume);
+    std::ranges::replace_if(
+        kept->voxels, [least = threshold->number()](float value) { return value < least; }, kept->empty_value());
+    volume = kept;
   }
   return volume;
 }

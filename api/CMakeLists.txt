@@ -1,0 +1,7 @@
+add_library(rayfit_api SHARED registrar.cpp)
+target_link_libraries(rayfit_api PRIVATE rayfit_io)
+target_link_options(rayfit_api PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(rayfit_api INTERFACE $<INSTALL_INTERFACE:include>)
+target_compile_features(rayfit_api INTERFACE cxx_std_20)
+set_target_properties(rayfit_api PROPERTIES OUTPUT_NAME rayfit EXPORT_NAME rayfit VERSION ${PROJECT_VERSION} SOVERSION 0)
+rayfit_compile_quickly(rayfit_api)

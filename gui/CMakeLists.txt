@@ -1,0 +1,11 @@
+rayfit_sources(gui_sources document widgets)
+file(GLOB gui_headers CONFIGURE_DEPENDS document/*.h)
+rayfit_library(rayfit_window ${gui_sources} ${gui_headers})
+set_target_properties(rayfit_window PROPERTIES AUTOMOC ON)
+target_link_libraries(rayfit_window PUBLIC rayfit_io Qt6::Widgets)
+target_compile_definitions(rayfit_window PUBLIC QT_NO_KEYWORDS)
+rayfit_compile_quickly(rayfit_window)
+
+add_executable(rayfit-gui main.cpp)
+target_link_libraries(rayfit-gui PRIVATE rayfit_window)
+rayfit_compile_quickly(rayfit-gui)

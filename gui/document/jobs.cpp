@@ -1,0 +1,201 @@
+#include "gui/document/jobs.h"
+
+#include <QTemporaryDir>
+
+#include "core/devices/open_device.h"
+#include "core/io/output.h"
+#include "core/io/results/result_json.h"
+#include "core/studies/tracker.h"
+#include "gui/document/storage.h"
+
+namespace rayfit::gui {
+
+Poses poses_after(Poses before, std::span<const Step> steps, std::size_t count) {
+  for (const Step& step : steps.first(count)) before[step.object] = step.world_from_volume;
+  return before;
+}
+
+Jobs::Jobs(Document& document, std::string device)
+    : document_(document),
+      device_name_(std::move(device)),
+      worker_([this](const std::string& cause) { Q_EMIT failed(QString::fromStdString(cause)); }) {
+  connect(&timer_, &QTimer::timeout, this, &Jobs::poll);
+  timer_.start(20);
+  begin("Starting the device", false, [this](const std::stop_token&) { engine(); });
+}
+
+Engine& Jobs::engine() {
+  if (engine_) return *engine_;
+  device_ = open_device(device_name_).device;
+  worker_.post([this, text = device_->description()] { hardware_ = QString::fromStdString(text); });
+  return engine_.emplace(*device_);
+}
+
+void Jobs::begin(const QString& activity, bool is_running, Worker::Job job) {
+  activity_ = activity;
+  is_running_ = is_running;
+  worker_.submit(std::move(job));
+  Q_EMIT progressed();
+}
+
+void Jobs::poll() {
+  if (activity_.isEmpty()) return read_again();
+  worker_.deliver();
+  if (live_steps_.size() > steps_shown_ && is_running_) {
+    steps_shown_ = live_steps_.size();
+    document_.preview(poses_after(document_.poses(), live_steps_, steps_shown_));
+    Q_EMIT progressed();
+  }
+  if (worker_.is_busy()) return;
+  activity_.clear();
+  is_running_ = false;
+  live_steps_.clear();
+  live_track_.clear();
+  steps_shown_ = 0;
+  Q_EMIT progressed();
+  read_again();
+}
+
+std::shared_ptr<const Contents> Jobs::read(const Case& input, int frame) {
+  auto contents = std::make_shared<Contents>(Contents{recipe_of(input.document()), frame});
+  const std::vector<ViewReader> readers = open_views(input);
+  if (readers[0].is_sequence()) contents->frames = readers[0].frames();
+  contents->loaded = load_case(input, volumes_, readers[0].is_sequence() ? std::optional(frame) : std::nullopt);
+  for (const View& view : contents->loaded.scene.views) {
+    if (!view.image) refuse(input.file(), "view '{}' has no image", view.name);
+  }
+  Json whole = input.document()["objects"];
+  for (Json& object : whole) object.merge_patch({{"region", nullptr}, {"threshold", nullptr}});
+  VolumeCache& cache = whole == input.document()["objects"] ? volumes_ : whole_volumes_;
+  for (const ObjectVolume& object : cache.read(JsonValue(whole).items(), input.folder()))
+    contents->whole_volumes.push_back(object.volume);
+  for (const Object& object : contents->loaded.scene.objects)
+    contents->shapes.push_back(survey_volume(*object.volume, false).shape);
+  return contents;
+}
+
+void Jobs::open(const Case& input, std::function<void()> on_read, std::function<void()> on_refusal) {
+  begin("Reading the case", true,
+        [this, input, on_read = std::move(on_read), on_refusal = std::move(on_refusal)](const std::stop_token& stop) {
+          try {
+            const std::shared_ptr<const Contents> contents = read(input, 0);
+            if (stop.stop_requested()) return;
+            worker_.post([this, input, contents, on_read, track = read_track(input, *contents)] {
+              document_.reset(input, contents, track);
+              on_read();
+            });
+          } catch (const InputError& error) {
+            worker_.post([this, on_refusal, cause = QString::fromUtf8(error.what())] {
+              Q_EMIT failed(cause);
+              if (on_refusal) on_refusal();
+            });
+          }
+        });
+}
+
+void Jobs::read_again() {
+  if (!document_.needs_reading()) return;
+  begin("Reading", false,
+        [this, input = document_.as_case(document_.state().json), frame = document_.frame()](const std::stop_token&) {
+          try {
+            worker_.post([this, contents = read(input, frame)] { document_.set_contents(contents); });
+          } catch (const std::exception&) {
+            // Go back to what could be read. If the files themselves are gone, carry on with what is in memory.
+            worker_.post([this] {
+              auto kept = std::make_shared<Contents>(*document_.contents());
+              if (kept->recipe != recipe_of(document_.state().json)) document_.history().undo();
+              kept->recipe = recipe_of(document_.state().json);
+              document_.set_contents(kept);
+              document_.show_frame(kept->frame);
+            });
+            throw;
+          }
+        });
+}
+
+void Jobs::register_poses(bool from_nowhere) {
+  Json json = document_.with_present_poses();
+  for (int i = 0; i < std::ssize(json["objects"]); ++i) {
+    Json& object = json["objects"][i];
+    if (from_nowhere || document_.is_sequence()) object.merge_patch({{"initial", nullptr}, {"landmarks", nullptr}});
+    const std::optional<Rigid> pose = document_.stated_pose(i);
+    if (!from_nowhere && document_.is_sequence() && pose)
+      object["initial"]["world_from_volume"] = json_rows(pose->matrix());
+  }
+  if (from_nowhere) json["settings"]["search"] = "global";
+  for (Json& view : json["views"]) {
+    if (view.contains("frames")) view["frame"] = document_.frame();
+  }
+  begin("Registering", true,
+        [this, input = document_.as_case(json), before = document_.poses(),
+         frame = document_.frame()](const std::stop_token& stop) {
+          // Read as the command line would read it, so that both give the same pose.
+          LoadedCase loaded = load_case(input, volumes_);
+          const auto report = [this](const Step& step) { worker_.post([this, step] { live_steps_.push_back(step); }); };
+          Outcome outcome = engine().run(loaded.scene, input.settings(), {stop, report});
+          worker_.post(
+              [this, found = std::make_shared<Finding>(Finding{input, std::move(loaded), std::move(outcome), before,
+                                                               frame, device_->name(), device_->description()})] {
+                live_steps_.clear();
+                document_.accept(found);
+              });
+        });
+}
+
+void Jobs::track(bool forward) {
+  const Json json = document_.with_present_poses();
+  begin("Tracking", true,
+        [this, input = document_.as_case(json),
+         pass = Tracker::Pass{document_.frame(), forward}](const std::stop_token& stop) {
+          const QTemporaryDir folder;
+          const LoadedCase loaded = load_case(input, volumes_, pass.from);
+          Tracker tracker(input, loaded, folder.path().toStdString(), pass);
+          Stopwatch since_shown;
+          int last = pass.from;
+          const auto finish = [&] {
+            worker_.post([this, json = input.document(), last] {
+              document_.show_frame(last);
+              document_.accept(json, live_track_);
+            });
+          };
+          const auto on_frame = [&](int frame, const std::string& error) {
+            last = frame;
+            worker_.post([this, frame, points = tracker.frame(frame)] {
+              live_track_[frame] = points;
+              Q_EMIT progressed();
+            });
+            // Showing a frame means reading it once more, so only a few are shown each second.
+            if (!error.empty() || since_shown.seconds() < 0.5) return;
+            worker_.post([this, frame, contents = read(input, frame)] {
+              document_.show_frame(frame);
+              document_.set_contents(contents);
+              Poses poses = document_.poses();
+              for (std::size_t i = 0; i < poses.size(); ++i) poses[i] = live_track_[frame][i].pose.value_or(poses[i]);
+              document_.preview(poses);
+            });
+            since_shown = {};
+          };
+          try {
+            tracker.run(engine(), stop, on_frame);
+          } catch (const std::exception&) {
+            finish();
+            throw;
+          }
+          finish();
+        });
+}
+
+void Jobs::write(const Exports& exports, const Case& input, std::function<void()> on_written) {
+  begin("Writing", true,
+        [this, exports, input, found = document_.state().finding,
+         on_written = std::move(on_written)](const std::stop_token&) {
+          check_outputs(exports.files(input), input.input_files());
+          exports.check(found->loaded);
+          exports.write(
+              {input, found->loaded, found->outcome, found->device, found->hardware, 0, InputHashes().of(input)},
+              engine());
+          worker_.post(on_written);
+        });
+}
+
+}  // namespace rayfit::gui

@@ -1,0 +1,146 @@
+#include "gui/document/layers.h"
+
+#include "core/image/filters.h"
+#include "core/image/overlay.h"
+#include "core/registration/matcher.h"
+
+namespace rayfit::gui {
+namespace {
+
+Camera camera_within(const Camera& camera, int longest_side) {
+  const double scale = std::min(1.0, static_cast<double>(longest_side) / std::max(camera.width(), camera.height()));
+  const auto scaled = [&](int pixels) { return std::max(1, static_cast<int>(std::lround(scale * pixels))); };
+  return camera.resized(scaled(camera.width()), scaled(camera.height()));
+}
+
+int to_byte(float share) { return static_cast<int>(255 * std::clamp(share, 0.0F, 1.0F)); }
+
+QRgb grey(float share) { return qRgb(to_byte(share), to_byte(share), to_byte(share)); }
+
+template <class Colour>
+QImage painted(int width, int height, const Colour& colour) {
+  QImage picture(width, height, QImage::Format_ARGB32_Premultiplied);
+  for (int y = 0; y < height; ++y) {
+    auto* row = reinterpret_cast<QRgb*>(picture.scanLine(y));
+    for (int x = 0; x < width; ++x) row[x] = colour(x, y);
+  }
+  return picture;
+}
+
+/// What is left of the X-ray once the best multiple of the DRR is taken away, both without their slow trends.
+QImage difference_of(Image xray, Image drr) {
+  const auto values = [](Image& image) { return Eigen::VectorXf::Map(image.pixels.data(), std::ssize(image.pixels)); };
+  for (Image* image : {&xray, &drr}) {
+    Image trend = resample(resample(*image, 40, 40, 1), image->width, image->height, 0);
+    values(*image) -= values(trend);
+  }
+  // Over the object only, or a collimator would set the scale.
+  const Eigen::VectorXf weights = values(drr).cwiseAbs2();
+  const float gain = values(xray).dot(values(drr)) / std::max(weights.sum(), 1e-20F);
+  const float scale = 4 * std::sqrt(values(xray).cwiseAbs2().dot(weights) / std::max(weights.sum(), 1e-20F)) + 1e-6F;
+  return painted(xray.width, xray.height,
+                 [&](int x, int y) { return grey(0.5F + (xray(x, y) - gain * drr(x, y)) / scale); });
+}
+
+/// The normalised Sobel vectors of each patch: the X-ray's in blue and the DRR's in orange. Where both are, it is
+/// white.
+QImage metric_of(const TargetView& target, const Image& xray, const Image& drr, float floor) {
+  QImage picture(drr.width, drr.height, QImage::Format_ARGB32_Premultiplied);
+  picture.fill(Qt::black);
+  for (int top = 0; top < kPatch * target.rows; top += kPatch) {
+    for (int left = 0; left < kPatch * target.columns; left += kPatch) {
+      if (!is_scored(target, left, top)) continue;
+      const auto lengths = [&](const Image& image, float least) {
+        PatchGradients patch = sobel_patch([&](int x, int y) { return image(left + x, top + y); });
+        const float gain = 2 / std::sqrt(remove_mean(patch) + least);
+        for (int k = 0; k < kPatchPixels; ++k) patch.x[k] = gain * std::hypot(patch.x[k], patch.y[k]);
+        return patch.x;
+      };
+      const auto seen = lengths(xray, target.floor);
+      const auto drawn = lengths(drr, floor);
+      for (int k = 0; k < kPatchPixels; ++k) {
+        picture.setPixel(left + 1 + k % kPatch, top + 1 + k / kPatch,
+                         qRgb(to_byte(drawn[k]), to_byte((drawn[k] + seen[k]) / 2), to_byte(seen[k])));
+      }
+    }
+  }
+  return picture;
+}
+
+}  // namespace
+
+Image display_xray(const View& view, int longest_side) {
+  const Camera camera = camera_within(view.camera, longest_side);
+  Image image = to_attenuation(resample(*view.image, camera.width(), camera.height(), 0.4), view.intensity);
+  // The middle of the field holds the patient; the rim holds air and collimator.
+  const ValueRange range = value_range(
+      crop(image, image.width / 6, image.height / 6, image.width - image.width / 3, image.height - image.height / 3),
+      0.01);
+  for (float& value : image.pixels) value = (value - range.low) / std::max(1.1F * (range.high - range.low), 1e-20F);
+  return image;
+}
+
+std::vector<QImage> LayerPainter::paint(const LayerRequest& request) {
+  const std::vector<Object>& objects = request.contents->loaded.scene.objects;
+  models_.remove_if([&](const Model& model) {
+    return std::ranges::none_of(objects, [&](const Object& object) { return object.volume.get() == &model.volume(); });
+  });
+  std::vector<Placed> placed;
+  for (const Object& object : objects) {
+    const auto kept =
+        std::ranges::find(models_, object.volume.get(), [](const Model& model) { return &model.volume(); });
+    placed.push_back(
+        {kept != models_.end() ? &*kept : &models_.emplace_back(*device_, object.volume, Tissue::blend, false),
+         request.poses[placed.size()]});
+  }
+  std::vector<QImage> layers;
+  for (const View& view : request.views)
+    layers.push_back(request.mode == Mode::xray ? QImage() : paint_view(request, view, placed));
+  return layers;
+}
+
+QImage LayerPainter::paint_view(const LayerRequest& request, const View& view, std::span<const Placed> objects) const {
+  Model& first = *objects[0].model;
+  const Vec3 place = objects[0].world_from_volume * first.shape().centroid;
+  if (request.mode == Mode::metric) {
+    const std::vector<double> sizes = level_sizes(first, request.views, place);
+    const Level level = make_level(first, sizes[Matcher::kJudging], true);
+    const LevelView judged = std::move(make_level_views(view, place, std::span(sizes).first(Matcher::kFinest)).back());
+    return metric_of(judged.target.view(), judged.target.picture(),
+                     draw_placed(*device_, judged.camera, level, objects), level.floor);
+  }
+  const Camera camera = camera_within(view.camera, request.longest_side);
+  const bool is_tinted = request.mode == Mode::edges || request.mode == Mode::blend;
+  const Level level{camera.pixel_pitch().minCoeff() * std::max(camera.depth(place), 10.0), is_tinted};
+  if (is_tinted) {
+    ColourImage tint(camera.width(), camera.height());
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      const Image drr = draw_placed(*device_, camera, level, objects.subspan(i, 1));
+      const Rgb colour = object_colour(i);
+      if (request.mode == Mode::edges) {
+        draw_edges(tint, drr, colour);
+        continue;
+      }
+      const float gain = 0.7F / std::max(std::ranges::max(drr.pixels), 1e-20F);
+      std::ranges::transform(tint.pixels, drr.pixels, tint.pixels.begin(), [&](Rgb under, float value) {
+        const auto mix = [&](float a, float b) { return static_cast<std::uint8_t>(std::lerp(a, b, gain * value)); };
+        return Rgb{mix(under.red, colour.red), mix(under.green, colour.green), mix(under.blue, colour.blue)};
+      });
+    }
+    return painted(tint.width, tint.height, [&](int x, int y) {
+      const Rgb& pixel = tint(x, y);
+      return qRgba(pixel.red, pixel.green, pixel.blue, std::max({pixel.red, pixel.green, pixel.blue}));
+    });
+  }
+  const Image drr = draw_placed(*device_, camera, level, objects);
+  if (request.mode == Mode::difference) return difference_of(display_xray(view, request.longest_side), drr);
+  constexpr int kSquares = 10;
+  const ValueRange range = value_range(drr, 0.002);
+  return painted(drr.width, drr.height, [&](int x, int y) {
+    const bool is_hole =
+        request.mode == Mode::checkerboard && (kSquares * x / drr.width + kSquares * y / drr.height) % 2 == 0;
+    return is_hole ? 0 : grey(range.place(drr(x, y)));
+  });
+}
+
+}  // namespace rayfit::gui

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/image/survey.h"
+#include "core/io/cases/loaded_case.h"
+#include "core/registration/outcome.h"
+#include "core/studies/journal.h"
+
+namespace rayfit::gui {
+
+using Poses = std::vector<Rigid>;
+using Track = std::map<int, TrackFrame>;
+
+/// A registration, with all that it was run on.
+struct Finding {
+  Case input;
+  LoadedCase loaded;
+  Outcome outcome;
+  Poses before;
+  int frame = 0;
+  std::string device;
+  std::string hardware;
+};
+
+/// A landmark while it is being clicked.
+struct Pick {
+  Vec3 in_volume;
+  std::map<int, Vec2> pixels;  ///< by view
+};
+
+/// All that undo brings back.
+struct State {
+  Json json = Json::object();  ///< the case
+  std::shared_ptr<const Finding> finding;
+  std::shared_ptr<const Track> track = std::make_shared<Track>();
+  std::vector<Pick> picks;
+};
+
+/// The files of a case at one frame.
+struct Contents {
+  std::string recipe;  ///< see `recipe_of`
+  int frame = 0;
+  int frames = 1;
+  LoadedCase loaded;
+  std::vector<std::shared_ptr<const Volume>> whole_volumes;  ///< before region and threshold
+  std::vector<Shape> shapes;
+};
+
+/// What of a case decides its contents: all but its poses and settings.
+std::string recipe_of(Json json);
+
+}  // namespace rayfit::gui

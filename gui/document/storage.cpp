@@ -1,0 +1,114 @@
+#include "gui/document/storage.h"
+
+#include <QDir>
+
+#include "core/io/formats/pose_table.h"
+#include "core/io/output.h"
+#include "core/io/pixels/writers.h"
+#include "core/io/text.h"
+
+namespace rayfit::gui {
+namespace {
+
+Path track_file(Path case_file) { return case_file.replace_extension(".poses.csv"); }
+
+QString pattern_in(const QString& root) {
+  QDir().mkpath(root);
+  return root + "/XXXXXX";
+}
+
+}  // namespace
+
+Storage::Storage(Document& document, const QString& root)
+    : document_(document), root_(root.toStdString()), folder_(pattern_in(root)), lock_(folder_.filePath("lock")) {
+  lock_.setStaleLockTime(0);
+  lock_.tryLock();
+  timer_.setSingleShot(true);
+  connect(&timer_, &QTimer::timeout, this, &Storage::write_recovery);
+  connect(&document.history(), &QUndoStack::indexChanged, this, [this] { timer_.start(300); });
+  connect(&document.history(), &QUndoStack::cleanChanged, this, [this] { timer_.start(0); });
+}
+
+Path Storage::keep_mask(const Image& mask) const {
+  if (!folder_.isValid()) refuse(root_, "cannot keep a mask there");
+  const std::string png = encode_png(mask, 65535);
+  Path file = Path(folder_.path().toStdString()) / fmt::format("mask-{:.12}.png", hash_bytes(png));
+  write_file(file, png);
+  return file;
+}
+
+Case Storage::moved_beside(const Case& input, const Path& file) const {
+  Json json = input.document_in(file.parent_path());
+  for (Json& view : json["views"]) {
+    if (!view.contains("mask")) continue;
+    const Path mask = weakly_canonical(absolute(JsonValue(view)["mask"].path(file.parent_path())));
+    if (mask.parent_path().parent_path() != weakly_canonical(root_)) continue;
+    write_file(file.parent_path() / mask.filename(), read_head(mask, require_file(mask)));
+    view["mask"] = mask.filename().string();
+  }
+  return {json, file.parent_path() / "the case"};
+}
+
+void Storage::write(const Json& json, const Path& file) const {
+  const Case moved = moved_beside(document_.as_case(json), file);
+  check_outputs({file}, moved.input_files());
+  if (document_.is_sequence() && (!document_.state().track->empty() || exists(track_file(file)))) {
+    std::string table = pose_table_header();
+    for (const auto& [frame, points] : *document_.state().track) {
+      for (std::size_t i = 0; i < points.size(); ++i) {
+        if (points[i].is_tried) table += format_pose_row(pose_row(frame, document_.scene().objects[i].name, points[i]));
+      }
+    }
+    write_file(track_file(file), table);
+  }
+  write_file(file, format_json(moved.document()));
+}
+
+void Storage::save_case(const Path& file) {
+  const Finding* found = document_.is_sequence() ? nullptr : document_.finding();
+  write(found != nullptr ? found->input.document() : document_.state().json, file);
+  document_.history().setClean();
+}
+
+void Storage::write_recovery() {
+  const Path file = Path(folder_.path().toStdString()) / "unsaved.json";
+  try {
+    if (!folder_.isValid() || !document_.is_open()) return;
+    if (document_.history().isClean()) {
+      std::filesystem::remove(file);
+    } else {
+      write(document_.is_sequence() ? document_.state().json : document_.with_present_poses(), file);
+    }
+  } catch (const std::exception& error) {
+    qWarning("Unsaved work cannot be kept against a crash: %s", error.what());
+  }
+}
+
+Path Storage::find_abandoned() const {
+  for (const QFileInfo& entry :
+       QDir(QString::fromStdString(root_.string())).entryInfoList(QDir::Dirs | QDir::NoDotAndDotDot, QDir::Time)) {
+    QLockFile lock(entry.filePath() + "/lock");
+    lock.setStaleLockTime(0);
+    if (!lock.tryLock()) continue;
+    if (Path file = Path(entry.filePath().toStdString()) / "unsaved.json"; exists(file)) return file;
+    if (entry.lastModified().daysTo(QDateTime::currentDateTime()) > 30) QDir(entry.filePath()).removeRecursively();
+  }
+  return {};
+}
+
+Track read_track(const Case& input, const Contents& contents) {
+  const Path file = track_file(input.file());
+  if (contents.frames == 1 || !exists(file)) return {};
+  const std::vector<std::string> names = input.object_names();
+  Track track;
+  for (const PoseRow& row : naming(file, [&] { return parse_pose_table(read_text(file)); })) {
+    const auto object = std::ranges::find(names, row.object) - names.begin();
+    if (object == std::ssize(names) || row.frame >= contents.frames) refuse(file, "it is not a track of this case");
+    track[row.frame].resize(names.size());
+    track[row.frame][object] = {
+        row.verdict, true, row.world_from_volume, row.score, row.uncertainty_mm, row.uncertainty_degrees};
+  }
+  return track;
+}
+
+}  // namespace rayfit::gui

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <QLockFile>
+#include <QTemporaryDir>
+#include <QTimer>
+
+#include "gui/document/document.h"
+
+namespace rayfit::gui {
+
+/// Saves a document, and keeps a copy of unsaved work that outlives a crash.
+class Storage : public QObject {
+ public:
+  /// `root` holds a folder for each running window.
+  Storage(Document& document, const QString& root);
+
+  /// Keeps a painted mask until the case is saved, and returns its file.
+  [[nodiscard]] Path keep_mask(const Image& mask) const;
+
+  /// The case as it must read beside `file`. Painted masks are copied there.
+  [[nodiscard]] Case moved_beside(const Case& input, const Path& file) const;
+
+  /// With a registration on show, this saves the case that it was run on, so that it gives the same poses again.
+  /// A track goes into NAME.poses.csv.
+  void save_case(const Path& file);
+
+  /// The case of a window that ended with unsaved work; empty if there is none.
+  [[nodiscard]] Path find_abandoned() const;
+
+ private:
+  void write(const Json& json, const Path& file) const;
+  void write_recovery();
+
+  Document& document_;
+  Path root_;
+  QTemporaryDir folder_;
+  QLockFile lock_;
+  QTimer timer_;
+};
+
+/// The track that was saved beside a sequence's case, if any.
+Track read_track(const Case& input, const Contents& contents);
+
+}  // namespace rayfit::gui

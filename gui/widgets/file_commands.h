@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QPointer>
+
+#include "gui/widgets/case_dialog.h"
+
+namespace rayfit::gui {
+
+/// Opening and saving, with the questions that go with them.
+class FileCommands {
+ public:
+  FileCommands(Workspace& workspace, QWidget& window) : workspace_(workspace), window_(window) {}
+
+  /// A case, result or trial is opened. Anything else goes into a new case.
+  void open_paths(const QStringList& paths);
+  void choose_and_open();
+  void open_sample();
+  void new_case(const QStringList& paths = {});
+  /// Returns whether the work of a window that crashed is being opened.
+  bool offer_recovery();
+
+  bool save_case(bool asks_name);
+  void save_result();
+  void export_poses();
+  void export_report();
+  void save_screenshot();
+
+  /// Asks about unsaved work, and returns whether to go on.
+  bool may_discard();
+
+  static QStringList recent_files();
+
+ private:
+  void open_file(const QString& file);
+  void run_case_dialog();
+  void set_file(const QString& file);
+  /// Empty if the user cancels.
+  [[nodiscard]] QString ask_name(const QString& title, const QString& ending, const QString& filters) const;
+  void export_to(const QString& file, Exports exports);
+
+  Workspace& workspace_;
+  QWidget& window_;
+  QString file_;  ///< empty until the case has a file of its own
+  QPointer<CaseDialog> dialog_;
+};
+
+}  // namespace rayfit::gui

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "gui/widgets/file_commands.h"
+
+class QGridLayout;
+class QStackedWidget;
+
+namespace rayfit::gui {
+
+class PlotPane;
+class Timeline;
+class ViewPane;
+
+/// Lays the panes out, and keeps them in step with the workspace. Its menus are made in menus.cpp.
+class MainWindow : public QMainWindow {
+ public:
+  explicit MainWindow(const std::string& device);
+  MainWindow(const MainWindow&) = delete;
+  MainWindow& operator=(const MainWindow&) = delete;
+  ~MainWindow() override;
+
+  [[nodiscard]] Workspace& workspace() { return workspace_; }
+  [[nodiscard]] FileCommands& files() { return files_; }
+
+ protected:
+  void closeEvent(QCloseEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
+
+ private:
+  enum class Needs { nothing, rest, document, finding, sequence, run };
+
+  QWidget* make_welcome();
+  void make_docks();
+  void make_status_bar();
+  void lay_out_views();
+  void refresh();
+
+  QAction* add(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip, Needs needs,
+               const std::function<void()>& work);
+  void make_file_menu();
+  void make_edit_menu();
+  void make_view_menu();
+  void make_run_menu();
+  void make_help_menu();
+  void enable_actions();
+
+  Workspace workspace_;
+  FileCommands files_{workspace_, *this};
+  QStackedWidget* pages_ = nullptr;
+  QGridLayout* view_grid_ = nullptr;
+  std::vector<ViewPane*> view_panes_;
+  PlotPane* plot_ = nullptr;
+  Timeline* timeline_ = nullptr;
+  QToolBar* tool_bar_ = nullptr;
+  QToolBar* sequence_bar_ = nullptr;
+  std::vector<QWidget*> editors_;
+  QByteArray layout_;
+  std::vector<std::pair<QAction*, Needs>> actions_;
+};
+
+}  // namespace rayfit::gui

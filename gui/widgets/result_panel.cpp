@@ -1,0 +1,94 @@
+#include "gui/widgets/result_panel.h"
+
+#include "core/io/results/html.h"
+#include "core/io/results/result_json.h"
+#include "gui/widgets/theme.h"
+
+namespace rayfit::gui {
+namespace {
+
+std::string heading_of(Verdict verdict, const char* lost) {
+  const std::array words{"Trusted", "Doubtful", lost};
+  return fmt::format("<h2 style='color: {}'>{}</h2>", colour_of(verdict).name().toStdString(),
+                     words[static_cast<int>(verdict)]);
+}
+
+std::string describe(const Finding& found, int index) {
+  const ObjectOutcome& object = found.outcome.objects[index];
+  std::string page = heading_of(object.verdict, "Failed");
+  for (const std::string& reason : object.reasons) page += "<p>" + escape_markup(reason) + "</p>";
+  if (const std::optional<Uncertainty>& within = object.uncertainty) {
+    page += "<table width='100%'><tr><td><b>95% within</b></td><td>shift</td><td>turn</td></tr>";
+    for (int k = 0; k < 3; ++k)
+      page += fmt::format("<tr><td>{}</td><td>± {:.2f} mm</td><td>± {:.2f}°</td></tr>", "xyz"[k], within -> shift_mm[k],
+                          within -> rotation_degrees[k]);
+    page += "</table>";
+  }
+  const std::optional<TreatmentSetUp>& plan = found.loaded.plan;
+  if (const std::optional<int> freedom = couch_freedom({found.input, found.loaded, found.outcome}, index);
+      freedom && plan) {
+    const CouchCorrection couch = couch_correction(*plan, object.world_from_volume);
+    page += fmt::format(
+        "<p><b>Couch correction</b> (IEC 61217, {} axes)<br>lateral {:.1f}, longitudinal {:.1f}, vertical {:.1f} "
+        "mm<br>yaw {:.1f}°, pitch {:.1f}°, roll {:.1f}°</p>",
+        *freedom, couch.shift_mm.x(), couch.shift_mm.y(), couch.shift_mm.z(), couch.yaw_degrees, couch.pitch_degrees,
+        couch.roll_degrees);
+  }
+  page += "<p>Show <a href='before'>before</a> · <a href='after'>after</a></p>";
+  for (std::size_t i = 0; i < object.rivals.size(); ++i) {
+    const Rival& rival = object.rivals[i];
+    page += fmt::format("<a href='rival#{}'>Rival {}</a>: {:.0f}% as good, {:.0f} mm and {:.0f}° away<br>", i, i + 1,
+                        100 * rival.relative_score, rival.distance_mm, rival.degrees);
+  }
+  return page + fmt::format("<p>Score {:.3f}, in {:.2f} s.</p>", object.score, found.outcome.seconds);
+}
+
+}  // namespace
+
+ResultPanel::ResultPanel(Workspace& workspace) : workspace_(workspace) {
+  setObjectName("result");
+  setOpenLinks(false);
+  setFrameShape(QFrame::NoFrame);
+  document()->setDocumentMargin(10);
+  connect(this, &QTextBrowser::anchorClicked, this, &ResultPanel::follow);
+  const auto refresh = [this] {
+    if (std::string next = page(); next != shown_) setHtml(text_of(shown_ = std::move(next)));
+  };
+  connect(&workspace.document, &Document::changed, this, refresh);
+  connect(&workspace.jobs, &Jobs::progressed, this, refresh);
+}
+
+std::string ResultPanel::page() const {
+  const Document& open = workspace_.document;
+  if (!open.is_open()) return "";
+  if (workspace_.jobs.is_running()) return "<p>" + workspace_.jobs.activity().toStdString() + "…</p>";
+  std::string page =
+      "<p>No verdict yet.</p><p><b>Register</b> refines the pose that you see. <b>Find</b> searches with no start.</p>";
+  std::vector<std::string> warnings = open.contents()->loaded.warnings;
+  const auto tracked = open.state().track->find(open.frame());
+  if (const Finding* found = open.finding()) {
+    page = describe(*found, open.selected());
+    warnings.insert(warnings.end(), found->outcome.notes.begin(), found->outcome.notes.end());
+  } else if (tracked != open.state().track->end() && tracked->second[open.selected()].is_tried) {
+    const TrackPoint& point = tracked->second[open.selected()];
+    page = heading_of(point.verdict, "Lost");
+    page += point.seen() ? fmt::format("<p>Tracked, with a score of {:.3f}; 95% within {:.2f} mm and {:.2f}°.</p>",
+                                       point.score, point.uncertainty_mm, point.uncertainty_degrees)
+                         : "<p>It is drawn where it was last seen.</p>";
+    page += "<p><b>Register</b> this frame to see the reasons.</p>";
+  }
+  for (const std::string& warning : warnings) page += "<p style='color: #e8b339'>" + escape_markup(warning) + "</p>";
+  return page;
+}
+
+void ResultPanel::follow(const QUrl& link) {
+  Document& open = workspace_.document;
+  const Finding* found = open.finding();
+  if (found == nullptr) return;
+  Poses poses = link.path() == "before" ? found->before : open.poses();
+  if (link.hasFragment())
+    poses[open.selected()] = found->outcome.objects[open.selected()].rivals[link.fragment().toInt()].world_from_volume;
+  open.preview(link.path() == "after" ? Poses{} : poses);
+}
+
+}  // namespace rayfit::gui

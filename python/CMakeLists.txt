@@ -1,0 +1,22 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cpp)
+target_link_libraries(_core PRIVATE rayfit_io)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(_core PROPERTIES UNITY_BUILD_MODE GROUP)
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION rayfit)
+else()
+  # build/python can then go on PYTHONPATH.
+  set(package ${CMAKE_CURRENT_BINARY_DIR}/rayfit)
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/rayfit rayfit/*.py)
+  foreach(module ${modules})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/rayfit/${module} ${package}/${module} SYMBOLIC)
+  endforeach()
+endif()

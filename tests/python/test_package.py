@@ -1,0 +1,95 @@
+import os
+import signal
+import threading
+
+import numpy as np
+import pytest
+import rayfit
+import SimpleITK as sitk
+
+
+@pytest.fixture
+def case(cli, bone, device):
+    return rayfit.Case(cli.folder / "case.json", device=device)
+
+
+@pytest.fixture
+def truth(bone):
+    return np.array(bone["objects"][0]["truth"]["world_from_volume"])
+
+
+def test_register_matches_the_command_line_and_reports_progress(cli, case, device):
+    steps = []
+    result = case.register(progress=steps.append, seed=2)
+    cli("register", "case.json", "-o", "result.json", "--seed", 2)
+    assert case.device == device
+    assert result.objects[0].verdict == "trusted"
+    assert result.document["objects"] == cli.read("result.json")["objects"]
+    assert np.allclose(steps[-1].world_from_volume, result.objects[0].world_from_volume, atol=0.2)
+
+
+def test_arrays_and_simpleitk_images_equal_files(cli, bone, case, truth, device):
+    volume = sitk.PermuteAxes(sitk.ReadImage(cli.folder / "femur.nii.gz"), [2, 0, 1])
+    frame = np.eye(4)
+    frame[:3] = np.column_stack([np.reshape(volume.GetDirection(), (3, 3)) * volume.GetSpacing(), volume.GetOrigin()])
+    views = [view | {"image": sitk.ReadImage(cli.folder / view["image"])} for view in bone["views"]]
+    views[1]["image"] = sitk.GetArrayFromImage(views[1]["image"])
+    for subject in ({"volume": volume}, {"volume": sitk.GetArrayFromImage(volume), "volume_from_voxel": frame}):
+        from_memory = rayfit.Case(objects=[subject | {"initial": truth}], views=views, device=device)
+        expected = case.render(1, truth)
+        assert np.allclose(from_memory.render(1), expected, atol=1e-3 * expected.max())
+    assert np.allclose(from_memory.register().objects[0].world_from_volume, truth, atol=0.3)
+
+
+def test_score_peaks_at_the_truth(case, truth):
+    poses = np.repeat(truth[None], 41, 0)
+    poses[:, 0, 3] += np.linspace(-10, 10, 41)
+    for metric in ("patch-gradient", "ncc"):
+        assert case.score(poses, metric=metric).argmax() == 20
+
+
+def test_track_takes_an_array_of_frames(cli, device):
+    cli("simulate", "--phantom", "femur", "--frames", 3, "--size", 128, "--start-mm", 3, "-o", ".")
+    document, seen = cli.read("case.json"), []
+    for view in document["views"]:
+        view["frames"] = sitk.GetArrayFromImage(sitk.ReadImage(sorted((cli.folder / view["frames"]).iterdir())))
+    document["objects"][0]["volume"] = cli.folder / "femur.nii.gz"
+    track = rayfit.Case(objects=document["objects"], views=document["views"], device=device).track(progress=seen.append)
+    assert seen == [0, 1, 2]
+    assert track.verdicts.tolist() == [["trusted"]] * 3
+    assert np.allclose(track.world_from_volume[0, 0], document["objects"][0]["truth"]["world_from_volume"], atol=0.3)
+
+
+def test_bad_input_raises_with_its_cause(case, truth):
+    with pytest.raises(rayfit.InputError, match="gone.json"):
+        rayfit.Case("gone.json")
+    with pytest.raises(rayfit.InputError, match="spacing_mm"):
+        rayfit.Case(objects=[{"volume": np.ones((4, 4, 4))}], views=[])
+    with pytest.raises(rayfit.InputError, match="rigid"):
+        case.render(0, 2 * truth)
+    with pytest.raises(rayfit.InputError, match="optimizer"):
+        case.register(optimiser="subplex")
+    with pytest.raises(ZeroDivisionError):
+        case.register(progress=lambda step: 1 / 0)
+    assert case.register().objects[0].verdict == "trusted"
+
+
+def test_other_threads_run_and_ctrl_c_stops_it(case):
+    began, sent, stages = threading.Event(), threading.Event(), []
+
+    def interrupt():
+        began.wait()
+        os.kill(os.getpid(), signal.SIGINT)
+        sent.set()
+
+    def progress(step):
+        began.set()
+        stages.append(step.stage)
+        sent.wait()
+        threading.Event().wait(0.5)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        case.register(progress=progress)
+    assert "refinement" not in stages
