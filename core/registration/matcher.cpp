@@ -91,8 +91,9 @@ Comparison Matcher::comparison(int level, int view, std::span<const Shot> shots)
 }
 
 void Matcher::in_batches(int level, std::size_t count, const std::function<void(int, int)>& submit) {
-  // A few hundredths of a second on a slow processor; each level costs about eight times the last.
-  const std::size_t batch = std::max(2048 >> (3 * level), 8);
+  // A few hundredths of a second at most. Each level costs about eight times the last.
+  const int coarsest = run_.device().name() == "cpu" ? 64 * worker_thread_count() : 4096;
+  const std::size_t batch = std::max(coarsest >> (3 * level), 8);
   bool stopped = false;
   for (std::size_t begin = 0; begin < count && !stopped; begin += batch) {
     stopped = run_.must_stop();

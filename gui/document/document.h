@@ -38,6 +38,7 @@ class Document : public QObject {
   [[nodiscard]] Poses poses() const;
   /// What the views draw: `poses`, unless others are being previewed.
   [[nodiscard]] Poses shown_poses() const { return preview_.empty() ? poses() : preview_; }
+  [[nodiscard]] bool is_previewing() const { return !preview_.empty(); }
   /// Shows other poses until the next change, or until called with none.
   void preview(Poses poses);
   [[nodiscard]] std::map<int, Rigid> keys(int object) const;

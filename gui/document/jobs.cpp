@@ -47,6 +47,7 @@ void Jobs::poll() {
     Q_EMIT progressed();
   }
   if (worker_.is_busy()) return;
+  if (is_running_ && document_.is_previewing()) document_.preview({});
   activity_.clear();
   is_running_ = false;
   live_steps_.clear();

@@ -1,5 +1,6 @@
 #include "gui/document/layers.h"
 
+#include "core/base/statistics.h"
 #include "core/image/filters.h"
 #include "core/image/overlay.h"
 #include "core/registration/matcher.h"
@@ -73,10 +74,11 @@ Image display_xray(const View& view, int longest_side) {
   const Camera camera = camera_within(view.camera, longest_side);
   Image image = to_attenuation(resample(*view.image, camera.width(), camera.height(), 0.4), view.intensity);
   // The middle of the field holds the patient; the rim holds air and collimator.
-  const ValueRange range = value_range(
-      crop(image, image.width / 6, image.height / 6, image.width - image.width / 3, image.height - image.height / 3),
-      0.01);
-  for (float& value : image.pixels) value = (value - range.low) / std::max(1.1F * (range.high - range.low), 1e-20F);
+  const std::vector<float> middle = sample_pixels(
+      crop(image, image.width / 6, image.height / 6, image.width - image.width / 3, image.height - image.height / 3));
+  const ValueRange range{quantile(middle, 0.04), quantile(middle, 0.995)};
+  for (float& value : image.pixels)
+    value = 0.08F + (value - range.low) / std::max(1.25F * (range.high - range.low), 1e-20F);
   return image;
 }
 

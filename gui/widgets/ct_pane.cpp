@@ -44,7 +44,7 @@ class CtPane::Slice : public QWidget {
     }
     painter.setPen(kLabel);
     painter.drawText(rect().adjusted(4, 2, 0, 0), 0,
-                     QString("%1 %2").arg("xyz"[normal_]).arg(pane_.cursor_[normal_], 0, 'f', 0));
+                     QString("%1 %2").arg("xyz"[normal_]).arg(std::lround(pane_.cursor_[normal_])));
   }
 
   void mousePressEvent(QMouseEvent* event) override { pressed_ = event->position(); }

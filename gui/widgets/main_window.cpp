@@ -176,9 +176,7 @@ void MainWindow::refresh() {
       "contrast.",
       "Paint over what the match should leave out. Hold Shift to paint it back in.",
       "Click a point in the CT, then the same point in the X-rays. After three or more: Edit > Start from landmarks."};
-  const bool is_preview = workspace_.can_edit() &&
-                          !std::ranges::equal(document.poses(), document.shown_poses(),
-                                              [](const Rigid& a, const Rigid& b) { return a.matrix() == b.matrix(); });
+  const bool is_preview = workspace_.can_edit() && document.is_previewing();
   findChild<QLabel*>("hint")->setText(!document.is_open() ? ""
                                       : is_preview
                                           ? "<b style='color: #e8b339'>The views show another pose than the result.</b>"

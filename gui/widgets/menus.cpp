@@ -130,7 +130,10 @@ void MainWindow::make_run_menu() {
   Document* document = &workspace_.document;
   const QList<QAction*> runs{
       add(menu, "&Register", Qt::Key_F5, "Refine the poses that you see", Needs::document,
-          [jobs] { jobs->register_poses(false); }),
+          [jobs, document] {
+            if (document->is_previewing()) document->move(document->shown_poses()[document->selected()]);
+            jobs->register_poses(false);
+          }),
       add(menu, "&Find", Qt::Key_F6, "Search everywhere, with no start", Needs::document,
           [jobs] { jobs->register_poses(true); }),
       add(menu, "&Stop", Qt::Key_Escape, "Stop, and keep the best pose so far", Needs::run, [jobs] { jobs->stop(); }),

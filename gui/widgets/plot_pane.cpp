@@ -19,10 +19,12 @@ PlotPane::PlotPane(Workspace& workspace) : workspace_(workspace) {
   connect(&workspace.document.history(), &QUndoStack::indexChanged, &player_, &QTimer::stop);
 }
 
-std::span<const Step> PlotPane::steps() const {
-  if (workspace_.jobs.is_running()) return workspace_.jobs.live_steps();
+std::vector<Step> PlotPane::steps() const {
   const Finding* found = workspace_.document.finding();
-  return found == nullptr ? std::span<const Step>() : found->outcome.history;
+  std::vector<Step> own =
+      workspace_.jobs.is_running() || found == nullptr ? workspace_.jobs.live_steps() : found->outcome.history;
+  std::erase_if(own, [&](const Step& step) { return step.object != workspace_.document.selected(); });
+  return own;
 }
 
 void PlotPane::replay() {
@@ -34,7 +36,11 @@ void PlotPane::show_step(std::optional<std::size_t> count) {
   const Finding* found = workspace_.can_edit() ? workspace_.document.finding() : nullptr;
   shown_ = found == nullptr ? std::nullopt : count;
   if (!shown_) player_.stop();
-  if (found != nullptr) workspace_.document.preview(shown_ ? poses_after(found->before, steps(), *shown_) : Poses{});
+  if (found == nullptr) return;
+  Document& document = workspace_.document;
+  Poses poses = document.poses();
+  poses[document.selected()] = found->before[document.selected()];
+  document.preview(shown_ ? poses_after(poses, steps(), *shown_) : Poses{});
 }
 
 void PlotPane::mouseMoveEvent(QMouseEvent* event) {
@@ -50,10 +56,8 @@ void PlotPane::paintEvent(QPaintEvent* /*event*/) {
   painter.fillRect(rect(), kBackdrop);
   painter.setPen(kLabel);
   const Document& document = workspace_.document;
-  const std::span<const Step> all = steps();
-  const auto last =
-      std::find_if(all.rbegin(), all.rend(), [&](const Step& step) { return step.object == document.selected(); });
-  if (last == all.rend()) return painter.drawText(rect(), Qt::AlignCenter, "A registration's progress shows here");
+  const std::vector<Step> all = steps();
+  if (all.empty()) return painter.drawText(rect(), Qt::AlignCenter, "A registration's progress shows here");
 
   // Each parameter is drawn as its distance from the last pose, on a scale that spreads out the small ones.
   const QRectF box = area();
@@ -72,7 +76,6 @@ void PlotPane::paintEvent(QPaintEvent* /*event*/) {
   int level = -1;
   double labelled_until = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i].object != document.selected()) continue;
     if (std::exchange(level, all[i].level) != all[i].level) {
       painter.setPen(kFaint);
       painter.drawLine(QLineF(x_of(i), box.top() - 14, x_of(i), box.bottom()));
@@ -81,7 +84,7 @@ void PlotPane::paintEvent(QPaintEvent* /*event*/) {
         painter.drawText(QPointF(x_of(i) + 3, box.top() - 3), QString("L%1").arg(level + 1));
       labelled_until = std::max(labelled_until, x_of(i) > labelled_until ? x_of(i) + 20 : 0);
     }
-    const Vec6 off = step_between(last->world_from_volume, all[i].world_from_volume,
+    const Vec6 off = step_between(all.back().world_from_volume, all[i].world_from_volume,
                                   document.contents()->shapes[document.selected()].centroid);
     for (int k = 0; k < 6; ++k) curves[k + 1] << QPointF(x_of(i + 1), y_of(k < 3 ? off[k] : degrees(off[k])));
     curves[0] << QPointF(x_of(i + 1), box.bottom() - box.height() * std::clamp(all[i].score, 0.0, 1.0));

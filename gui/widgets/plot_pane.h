@@ -22,7 +22,8 @@ class PlotPane : public QWidget {
   void mouseReleaseEvent(QMouseEvent* event) override;
 
  private:
-  [[nodiscard]] std::span<const Step> steps() const;
+  /// Those of the selected object.
+  [[nodiscard]] std::vector<Step> steps() const;
   [[nodiscard]] QRectF area() const { return QRectF(rect()).adjusted(44, 38, -44, -8); }
   void show_step(std::optional<std::size_t> count);
 

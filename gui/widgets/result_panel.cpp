@@ -18,7 +18,8 @@ std::string describe(const Finding& found, int index) {
   std::string page = heading_of(object.verdict, "Failed");
   for (const std::string& reason : object.reasons) page += "<p>" + escape_markup(reason) + "</p>";
   if (const std::optional<Uncertainty>& within = object.uncertainty) {
-    page += "<table width='100%'><tr><td><b>95% within</b></td><td>shift</td><td>turn</td></tr>";
+    page +=
+        "<table width='100%' style='margin-top: 10px'><tr><td><b>95% within</b></td><td>shift</td><td>turn</td></tr>";
     for (int k = 0; k < 3; ++k)
       page += fmt::format("<tr><td>{}</td><td>± {:.2f} mm</td><td>± {:.2f}°</td></tr>", "xyz"[k], within -> shift_mm[k],
                           within -> rotation_degrees[k]);

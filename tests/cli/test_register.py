@@ -1,4 +1,5 @@
 import copy
+import html
 import json
 import re
 import shutil
