@@ -26,6 +26,9 @@ class TrackCommand final : public Command {
     warn(loaded.warnings);
     Tracker tracker(input, loaded, folder_);
     const int done_before = tracker.steps_done();
+    if (tracker.replaces_another_track())
+      say("The folder holds a track of other inputs or settings. Its checkpoint is kept, and its command brings it "
+          "back.");
     if (done_before > 0) say("Carrying on from the checkpoint.");
 
     StatusLine status;
@@ -48,8 +51,11 @@ class TrackCommand final : public Command {
                  printable(loaded.scene.objects[i].name), counts[0], counts[1], counts[2]);
       all_trusted = all_trusted && counts[0] == tracker.frames();
     }
-    fmt::print("Took {:.2f} s on {}. See {}.\n", clock.seconds(), engine.device().description(),
-               (folder_ / "poses.csv").string());
+    std::vector<std::string> stages;
+    for (const auto& [stage, seconds] : tracker.seconds_by_stage())
+      stages.push_back(fmt::format("{} {:.1f}", stage, seconds));
+    fmt::print("Took {:.2f} s on {} ({}). See {}.\n", clock.seconds(), engine.device().description(),
+               fmt::join(stages, ", "), (folder_ / "poses.csv").string());
     return tracker.steps_done() < tracker.steps() ? kInterrupted : all_trusted ? kDone : kNotTrusted;
   }
 

@@ -111,6 +111,7 @@ void check_outputs(const std::vector<Path>& outputs, const std::vector<Path>& in
   }
   std::set<Path> written;
   for (const Path& output : outputs) {
+    if (!output.has_filename()) refuse(output, "this is a folder; give a file's name");
     const Path place = resolved(output);
     if (read.contains(place)) refuse(output, "this is one of the inputs, and will not be overwritten");
     if (!written.insert(place).second) refuse(output, "two outputs have this name");

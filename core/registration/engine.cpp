@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 #include "core/registration/fit.h"
 #include "core/registration/seeds.h"
 #include "core/registration/verdict.h"
@@ -32,10 +33,10 @@ void check_request(const Scene& scene, const Settings& settings) {
 class Ensemble {
  public:
   Ensemble(Run& run, const Scene& scene, const std::vector<Model*>& models, const Settings& settings)
-      : run_(run), views_(scene.views) {
-    for (std::size_t i = 0; i < models.size(); ++i) {
-      fits_.push_back(std::make_unique<Fit>(run, *models[i], scene.objects[i], views_, settings));
-    }
+      : run_(run), views_(scene.views), fits_(models.size()) {
+    const Run::Stage stage(run, "prepare");
+    parallel_for(static_cast<int>(fits_.size()), 1,
+                 [&](int i) { fits_[i] = std::make_unique<Fit>(run, *models[i], scene.objects[i], views_, settings); });
   }
 
   void solve() {
@@ -87,7 +88,7 @@ class Ensemble {
     views_ = fit.views();
     for (View& view : views_) view.polarity_is_guess = false;
     if (with_others) {
-      for (const auto& any : fits_) any->keep_cameras();
+      for (const auto& any : fits_) any->keep_cameras(fit);
     }
     return company;
   }
@@ -153,8 +154,9 @@ std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settin
   Matcher matcher(run, *models[object], views, outcome.objects[object].level_place, {});
   matcher.set_focus(outcome.objects[object].level_focus);
   std::vector<MetricImages> images;
-  for (const LevelView& view : matcher.finest().views) {
-    images.push_back({view.target.picture(), draw_placed(device_, view.camera, matcher.finest(), drawn), view.camera});
+  for (const LevelView& view : matcher.ready(Matcher::kFinest).views) {
+    images.push_back({view.target.picture(), draw_placed(device_, view.camera, matcher.ready(Matcher::kFinest), drawn),
+                      view.camera});
   }
   return images;
 }

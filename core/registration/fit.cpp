@@ -64,15 +64,23 @@ void Fit::update(const std::vector<View>& views, std::vector<Placed> others) {
   if (!others.empty() || !matcher_.others().empty()) matcher_.set_others(std::move(others));
 }
 
+void Fit::keep_cameras(const Fit& refiner) {
+  settings_.refine_cameras = false;
+  cameras_ = refiner.cameras_;
+}
+
 void Fit::sketch() {
   if (!start_ || matcher_.shape().points.empty()) return;
+  // A neighbouring frame places these well enough.
+  outcome_.verdict = Verdict::doubtful;
+  if (role_ == Role::held || role_ == Role::followed) return;
   try {
-    if (settings_.search == Search::local || role_ == Role::held) {
+    if (settings_.search == Search::local) {
       adopt(*start_);
     } else {
-      contend(search(bench(), role_ == Role::followed ? Reach::start : Reach::near, start_));
+      contend(search(bench(), Reach::near, start_));
     }
-    outcome_.verdict = is_plausible(outcome_.evidence) || role_ == Role::held ? Verdict::doubtful : Verdict::failed;
+    outcome_.verdict = is_plausible(outcome_.evidence) ? Verdict::doubtful : Verdict::failed;
   } catch (const Interrupted&) {
     outcome_.verdict = Verdict::failed;  // `solve` will be interrupted too, and say so
   }
@@ -238,9 +246,10 @@ void Fit::conclude() {
     const Vec3 centre = pose * matcher_.shape().centroid;
     if (!is_followed_) outcome_.evidence.mirror_ratio = probe_mirror_image(bench(), pose) / judged_value();
     measure_pulls(bench(), pose, outcome_.evidence);
-    outcome_.uncertainty =
-        intervals_of(cameras_ ? cameras_->covariance : pose_covariance(bench(), pose, centre, std::nullopt), centre,
-                     matcher_.views()[0].camera);
+    Mat6 covariance = pose_covariance(bench(), pose, centre, std::nullopt);
+    if (cameras_) covariance += cameras_->covariance;
+    outcome_.uncertainty = intervals_of(covariance, centre, matcher_.views()[0].camera);
+    test_locks();
   }
   weigh_rivals();
   deliver_verdict();
@@ -272,11 +281,25 @@ void Fit::weigh_rivals() {
   }
 }
 
+void Fit::test_locks() {
+  doubt_about_locks_.clear();
+  if (settings_.freedom == Freedom::all) return;
+  const Rigid& pose = outcome_.world_from_volume;
+  const Motion unlocked({}, matcher_.shape(), std::nullopt, matcher_.views()[0].camera);
+  const Candidate freed =
+      narrow({matcher_, unlocked, random_}, {1, 1, 1}, {{pose, 0}}, [](const Candidate&) { return true; })[0];
+  if (freed.value <= judged_value() || !is_distinct(matcher_, pose, freed.pose)) return;
+  doubt_about_locks_ = fmt::format(
+      "The locked axes hide an error: with all six free, a pose {:.1f} degrees and {:.1f} mm away fits better.",
+      degrees_between(pose, freed.pose), mean_distance(pose, freed.pose, matcher_.shape().points));
+}
+
 void Fit::deliver_verdict() {
   judge(outcome_, matcher_.views(), cameras_ || !sees_depth(matcher_.views()));
   if (motion_.is_at_bound(outcome_.world_from_volume)) {
     cast_doubt(outcome_, "The pose lies on a bound of its motion, so a better one may lie beyond.");
   }
+  if (outcome_.uncertainty && !doubt_about_locks_.empty()) cast_doubt(outcome_, doubt_about_locks_);
   if (cameras_ && cameras_->at_bound) cast_doubt(outcome_, "A camera would have to move beyond its bounds.");
 }
 
@@ -285,6 +308,11 @@ void Fit::diagnose() {
     outcome_.reasons.insert(outcome_.reasons.begin(), findings.begin(), findings.end());
   };
   add(diagnose_geometry(matcher_.model(), matcher_.views(), start_));
+  if (settings_.search == Search::local) {
+    // The views are more likely sound than the start.
+    outcome_.reasons.emplace_back("A local search needs a start within a few mm; try --search auto.");
+    return;
+  }
   std::vector<Rigid> poses{outcome_.world_from_volume};
   if (start_) poses.push_back(*start_);
   const std::vector<View> views = matcher_.views();

@@ -22,7 +22,8 @@ class Fit {
   [[nodiscard]] const ObjectOutcome& outcome() const { return outcome_; }
   [[nodiscard]] const std::vector<View>& views() const { return matcher_.views(); }
   [[nodiscard]] Placed placed() const { return {&matcher_.model(), outcome_.world_from_volume}; }
-  void keep_cameras() { settings_.refine_cameras = false; }
+  /// From now on the cameras stay as `refiner` left them, and are no surer than it found them.
+  void keep_cameras(const Fit& refiner);
 
  private:
   [[nodiscard]] Workbench bench() { return {matcher_, motion_, random_}; }
@@ -39,6 +40,7 @@ class Fit {
   void conclude();
   [[nodiscard]] double judged_value() const;
   void weigh_rivals();
+  void test_locks();
   void deliver_verdict();
   void diagnose();
 
@@ -51,6 +53,7 @@ class Fit {
   Candidates contenders_;  ///< best first, scored on the judging level
   std::vector<View> given_views_;
   std::optional<CameraRefinement> cameras_;
+  std::string doubt_about_locks_;
   bool has_pose_;
   /// The pose goes straight on from a trusted frame, which has ruled out the mirror image and most rivals.
   bool is_followed_ = false;

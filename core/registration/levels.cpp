@@ -91,15 +91,11 @@ LevelView make_close_up(const View& view, const Vec3& place, const Level& level,
   return std::move(make_level_views(part, place, {&level.pixel_mm, 1}, TargetUse::scoring)[0]);
 }
 
-Level make_level(Model& model, double pixel_mm, bool is_fine) {
+Level make_level(const Model& model, double pixel_mm, bool is_fine) {
   // A patch counts half when its gradients are those of this many pixels' thickness of bone.
   constexpr double kFaintPixels = 0.1;
   const double faint = kFaintPixels * model.contrast() * pixel_mm;
-  return {pixel_mm,
-          is_fine,
-          &model.grid(pixel_mm, is_fine),
-          std::max(1e-20F, static_cast<float>(kPatchPixels * faint * faint)),
-          {}};
+  return {pixel_mm, is_fine, nullptr, std::max(1e-20F, static_cast<float>(kPatchPixels * faint * faint)), {}};
 }
 
 Image draw_placed(Device& device, const Camera& camera, const Level& level, std::span<const Placed> objects) {

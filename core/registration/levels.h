@@ -23,10 +23,10 @@ struct LevelView {
 
 /// The object and the X-rays at one scale.
 struct Level {
-  double pixel_mm = 0;   ///< at the object
-  bool is_fine = false;  ///< see Model::grid
-  const Grid* grid = nullptr;
-  float floor = 0;  ///< see Comparison
+  double pixel_mm = 0;         ///< at the object
+  bool is_fine = false;        ///< see Model::grid
+  const Grid* grid = nullptr;  ///< null until it is needed
+  float floor = 0;             ///< see Comparison
   std::vector<LevelView> views;
 };
 
@@ -40,7 +40,7 @@ std::vector<LevelView> make_level_views(const View& view, const Vec3& place, std
 /// The part of the X-ray around an object, at one size. A small bone then costs little, however large the field.
 LevelView make_close_up(const View& view, const Vec3& place, const Level& level, const Rigid& world_from_volume);
 
-Level make_level(Model& model, double pixel_mm, bool is_fine);
+Level make_level(const Model& model, double pixel_mm, bool is_fine);
 
 /// The objects as the metric sees them at this scale; empty if there are none.
 Image draw_placed(Device& device, const Camera& camera, const Level& level, std::span<const Placed> objects);

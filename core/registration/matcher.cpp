@@ -32,7 +32,6 @@ Matcher::Matcher(Run& run, Model& model, std::vector<View> views, const Vec3& pl
 }
 
 void Matcher::set_place(const Vec3& place) {
-  const Run::Stage stage(run_, "prepare");
   place_ = place;
   sizes_ = level_sizes(model_, views_, place);
   if (seeks_faint_bone()) sizes_[kCoarsest] = std::max(kFaintScale * sizes_[kCoarsest], sizes_[kCoarsest + 1]);
@@ -45,7 +44,6 @@ void Matcher::set_place(const Vec3& place) {
   for (std::vector<LevelView>& view : made) {
     for (std::size_t i = 0; i < view.size(); ++i) levels_[i].views.push_back(std::move(view[i]));
   }
-  set_others(others_);
 }
 
 void Matcher::set_view(int index, View view) {
@@ -54,17 +52,13 @@ void Matcher::set_view(int index, View view) {
   std::vector<LevelView> made =
       make_level_views(views_[index], place_, std::span(sizes_).first(kFinest), coarsest_use_);
   levels_[kFinest].views.clear();
-  for (std::size_t i = 0; i < made.size(); ++i) {
-    upload_view(run_.device(), levels_[i], others_, made[i]);
-    levels_[i].views[index] = std::move(made[i]);
-  }
+  for (std::size_t i = 0; i < made.size(); ++i) levels_[i].views[index] = std::move(made[i]);
 }
 
 void Matcher::set_others(std::vector<Placed> others) {
-  const Run::Stage stage(run_, "prepare");
   others_ = std::move(others);
   for (Level& level : levels_) {
-    for (LevelView& view : level.views) upload_view(run_.device(), level, others_, view);
+    for (LevelView& view : level.views) view.on_device.reset();
   }
 }
 
@@ -73,15 +67,22 @@ void Matcher::set_focus(const Rigid& world_from_volume) {
   levels_[kFinest].views.clear();
 }
 
-const Level& Matcher::finest() {
-  Level& level = levels_[kFinest];
-  if (!level.views.empty()) return level;
+const Level& Matcher::ready(int index) {
+  Level& level = levels_[index];
+  if (!level.views.empty() &&
+      std::ranges::all_of(level.views, [](const LevelView& view) { return view.on_device != nullptr; }))
+    return level;
   const Run::Stage stage(run_, "prepare");
-  std::vector<std::optional<LevelView>> made(views_.size());
-  parallel_for(view_count(), 1,
-               [&](int view) { made[view].emplace(make_close_up(views_[view], place_, level, focus_)); });
-  for (std::optional<LevelView>& view : made)
-    upload_view(run_.device(), level, others_, level.views.emplace_back(std::move(view.value())));
+  level.grid = &model_.grid(level.pixel_mm, level.is_fine);
+  if (level.views.empty()) {
+    std::vector<std::optional<LevelView>> made(views_.size());
+    parallel_for(view_count(), 1,
+                 [&](int view) { made[view].emplace(make_close_up(views_[view], place_, level, focus_)); });
+    for (std::optional<LevelView>& view : made) level.views.push_back(std::move(view.value()));
+  }
+  for (LevelView& view : level.views) {
+    if (!view.on_device) upload_view(run_.device(), level, others_, view);
+  }
   return level;
 }
 
@@ -111,7 +112,7 @@ Window Matcher::window(int level, int view, const Rigid& world_from_volume) cons
 }
 
 std::vector<std::vector<Score>> Matcher::scores(const Query& query, std::span<const Rigid> poses) {
-  const Level& level = query.level == kFinest ? finest() : levels_[query.level];
+  const Level& level = ready(query.level);
   std::vector<std::vector<Score>> scores(views_.size());
   for (int view = 0; view < view_count(); ++view) {
     if (query.only_view.value_or(view) == view) scores[view].resize(poses.size());
@@ -150,6 +151,7 @@ std::vector<Score> Matcher::totals(const Query& query, std::span<const Rigid> po
 
 std::vector<Score> Matcher::scores_within(int level, int view, std::span<const Window> windows,
                                           std::span<const Rigid> poses) {
+  ready(level);
   std::vector<Shot> shots;
   for (const Window& window : windows) {
     for (const Rigid& pose : poses) {
@@ -167,7 +169,7 @@ std::vector<Score> Matcher::scores_within(int level, int view, std::span<const W
 
 std::vector<Sighting> Matcher::scan(int view, std::span<const Rigid> poses, const Vec3& anchor,
                                     std::optional<double> reach_mm) {
-  const Level& level = levels_[kCoarsest];
+  const Level& level = ready(kCoarsest);
   const Camera& camera = level.views[view].camera;
   const Vec2 size(camera.width(), camera.height());
   // The object may hang over the field's edge, but then too little of it shows to search for.

@@ -54,14 +54,16 @@ class Matcher {
   /// The finest level covers only the surroundings of this pose, and is made when it is first used.
   void set_focus(const Rigid& world_from_volume);
   [[nodiscard]] const Rigid& focus() const { return focus_; }
-  const Level& finest();
+  /// The level, put on the device if it is not there yet. Nothing else here prepares the device, so several matchers
+  /// can be made side by side.
+  const Level& ready(int index);
 
   /// Indexed [view][pose]. Views that the query leaves out have no scores.
   std::vector<std::vector<Score>> scores(const Query& query, std::span<const Rigid> poses);
   /// Each pose's scores, summed over the views. A view whose polarity is a guess counts whatever its sign.
   std::vector<Score> totals(const Query& query, std::span<const Rigid> poses);
 
-  /// The part of a view that the pose's shadow can touch.
+  /// The part of a view that the pose's shadow can touch, on a level that is ready.
   [[nodiscard]] Window window(int level, int view, const Rigid& world_from_volume) const;
   /// Patch gradient correlation of each pose within each window, indexed [window * poses + pose].
   std::vector<Score> scores_within(int level, int view, std::span<const Window> windows, std::span<const Rigid> poses);

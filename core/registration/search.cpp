@@ -72,10 +72,19 @@ Candidates search(const Workbench& bench, Reach reach, const std::optional<Rigid
   // Faint bone in a thick body stands out from chance only with more pixels, which cost ten times as much.
   std::optional<Matcher> finer;
   if (reach == Reach::wide_faint || reach == Reach::thorough)
-    finer.emplace(usual.run(), usual.model(), usual.views(), usual.place(), usual.others(), TargetUse::scanning_faint);
+    finer.emplace(usual.run(), usual.model(), usual.views(),
+                  reach == Reach::thorough ? expected_place(usual.views()) : usual.place(), usual.others(),
+                  TargetUse::scanning_faint);
   const Workbench used{finer ? *finer : bench.matcher, bench.motion, bench.random};
-  if (reach >= Reach::everywhere)
-    return narrow_with(used, finer ? Funnel{3000, 1000, 6} : Funnel{600, 100, 4}, seeds_everywhere(used), {}, start);
+  if (reach == Reach::everywhere) return narrow_with(used, {600, 100, 4}, seeds_everywhere(used), {}, start);
+  if (reach == Reach::thorough) {
+    Candidates found = narrow_with(used, {3000, 1000, 6}, seeds_everywhere(used), {}, start);
+    // The usual levels may have been resized since, and only scores from one level compare.
+    for (Candidate& candidate : found)
+      candidate = score_poses(bench.matcher, {.level = Matcher::kJudging}, {&candidate.pose, 1})[0];
+    sort_best_first(found);
+    return found;
+  }
   const std::vector<Rigid> poses =
       turned_poses(used, start.value(), radians(finer ? 35 : 50), 0.8 * scan_spacing(used.matcher));
   return narrow_with(used, finer ? Funnel{200, 80, 4} : Funnel{120, 30, 3}, seeds_near(used, poses, 80), {}, start);

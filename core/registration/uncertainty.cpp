@@ -87,7 +87,7 @@ Mat6 pose_covariance(const Workbench& bench, const Rigid& pose, const Vec3& cent
   Matcher& matcher = bench.matcher;
   const std::span<const View> views = matcher.views();
   const Chart chart = bench.motion.chart(pose, only_view ? views.subspan(*only_view, 1) : views);
-  const double step = kStepPixels * matcher.level(kLevel).pixel_mm;
+  const double step = kStepPixels * matcher.ready(kLevel).pixel_mm;
 
   MatrixXd scatter = MatrixXd::Zero(chart.size(), chart.size());
   for (int view = 0; view < matcher.view_count(); ++view) {

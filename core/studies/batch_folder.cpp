@@ -19,6 +19,16 @@ std::optional<Json> read_if_whole(const Path& file) {
   }
 }
 
+/// Only inputs that were touched after the result are read.
+bool has_same_inputs(const Case& input, const Json& result, const Path& result_file) {
+  try {
+    return !has_newer_input(input, result_file) ||
+           result.value("inputs", Json()) == stored_inputs(input, InputHashes().of(input));
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 /// The order of the index: first what a person must look at.
 std::ptrdiff_t urgency(const JobStatus& job) {
   constexpr std::array<std::string_view, 5> kOrder{"doubtful", "failed", "error", "pending", "trusted"};
@@ -106,7 +116,9 @@ std::optional<Json> BatchFolder::current_result(const Job& job) const {
 
 JobStatus BatchFolder::status(const Job& job) const {
   if (!job.input) return {job.name, "error", job.error};
-  if (const std::optional<Json> result = current_result(job)) return status_of_result(job.name, *result);
+  if (const std::optional<Json> result = current_result(job);
+      result && has_same_inputs(*job.input, *result, result_file(job)))
+    return status_of_result(job.name, *result);
   const std::optional<Json> error = read_if_whole(error_file(job));
   if (error && error->contains("message") && (*error)["message"].is_string())
     return {job.name, "error", (*error)["message"]};

@@ -49,13 +49,23 @@ Journal::Journal(const Path& file, const std::string& fingerprint, std::size_t o
       header_(fmt::format("{}{}\n", kJournalSignature, fingerprint)),
       objects_(objects),
       file_(file, LockedFile::kRefuse) {
-  const std::string found = read_bytes(0, header_.size());
+  std::string found = read_bytes(0, header_.size());
+  if (found != header_) {
+    const auto set_aside_as = [&](const std::string& header) {
+      return Path(file).replace_extension(fmt::format(".{:.12}.bin", hash_bytes(header)));
+    };
+    has_set_aside_ = found.size() == header_.size();
+    if (has_set_aside_) write_file(set_aside_as(found), read_bytes(0, std::filesystem::file_size(file)));
+    if (const Path own = set_aside_as(header_); exists(own)) {
+      if (ftruncate(file_.descriptor(), 0) != 0) throw WriteError(file, errno);
+      write_all(file_.descriptor(), file, read_head(own, require_file(own)));
+      found = read_bytes(0, header_.size());
+    }
+  }
   if (found == header_) {
     for (std::string bytes = record(0); bytes.size() == record_bytes(); bytes = record(++size_)) {
       if (!bytes.ends_with(hash_bytes(std::string_view(bytes).substr(0, bytes.size() - kChecksumBytes)))) break;
     }
-  } else if (found.size() == header_.size()) {
-    write_file(Path(file) += ".outdated", read_bytes(0, std::filesystem::file_size(file)));
   }
   const auto kept = static_cast<off_t>(found == header_ ? header_.size() + size_ * record_bytes() : 0);
   if (ftruncate(file_.descriptor(), kept) != 0 || lseek(file_.descriptor(), kept, SEEK_SET) != kept)

@@ -31,9 +31,11 @@ using TrackFrame = std::vector<TrackPoint>;
 /// read back, so a track holds no frames in memory. docs/tracking.md gives the layout.
 class Journal {
  public:
-  /// Keeps the whole records of an earlier run with this fingerprint. Another run's file is renamed, not replaced.
+  /// Keeps the whole records of an earlier run with this fingerprint. Another run's are set aside, and come back when
+  /// that run does.
   Journal(const Path& file, const std::string& fingerprint, std::size_t objects);
 
+  [[nodiscard]] bool has_set_aside() const { return has_set_aside_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] TrackFrame read(int index) const;
   void append(const TrackFrame& frame);
@@ -50,6 +52,7 @@ class Journal {
   std::size_t objects_;
   LockedFile file_;
   int size_ = 0;
+  bool has_set_aside_ = false;
   Stopwatch since_sync_;
 };
 

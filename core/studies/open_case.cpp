@@ -5,6 +5,13 @@
 
 namespace rayfit {
 
+namespace {
+
+/// A pose decides the beam's side, as an initial one in the case would.
+Camera facing(const Camera& camera, const Vec3& place) { return camera.depth(place) < 0 ? camera.reversed() : camera; }
+
+}  // namespace
+
 bool is_sequence(const Case& input) {
   return std::ranges::any_of(input.document()["views"],
                              [](const Json& view) { return view.contains("frames") && !view.contains("frame"); });
@@ -47,7 +54,8 @@ Image OpenCase::render(int view, const std::vector<Eigen::Matrix4d>& poses) {
   if (!std::ranges::all_of(placed, &std::optional<Rigid>::has_value))
     throw InputError("an object has no initial pose to draw it at");
   if (!renderer_) renderer_.emplace(*device_, scene.objects, Tissue::all);
-  return renderer_->draw(scene.views[view].camera, placed);
+  return renderer_->draw(facing(scene.views[view].camera, placed[0].value() * scene.objects[0].volume->centre()),
+                         placed);
 }
 
 std::pair<Outcome, std::string> OpenCase::run(const Json& settings, const std::vector<Eigen::Matrix4d>& starts,
@@ -62,6 +70,9 @@ std::pair<Outcome, std::string> OpenCase::run(const Json& settings, const std::v
     loaded.scene.objects[i].start = poses[i];
     document["objects"][i].erase("landmarks");
     document["objects"][i]["initial"] = {{"world_from_volume", json_rows(starts[i])}};
+  }
+  for (View& view : loaded.scene.views) {
+    if (!starts.empty()) view.camera = facing(view.camera, poses[0].value() * loaded.scene.objects[0].volume->centre());
   }
   const Case input(document, input_.file());
   std::vector<std::string> hashes;

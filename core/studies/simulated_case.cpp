@@ -100,6 +100,8 @@ class Simulation {
       }
     }
     check_outputs(outputs, inputs);
+    if (exists(outputs[0]) && !exists(outputs[1]))
+      refuse(outputs[0], "this case was not simulated, and will not be overwritten");
   }
 
   bool write_images(Device& device, const std::function<bool(int)>& go_on) {

@@ -67,7 +67,16 @@ TrackFrame smoothed(const std::deque<TrackFrame>& window, int middle, double sig
           poses.push_back({static_cast<double>(k - middle), *window[k][i].pose});
       }
     }
-    frame[i].pose = smooth_pose(poses, sigma, scene.objects[i].volume->centre());
+    const Vec3 centre = scene.objects[i].volume->centre();
+    frame[i].pose = smooth_pose(poses, sigma, centre);
+    // The verdict was on the raw pose, and too wide a filter flattens real motion.
+    constexpr double kFarMm = 1;
+    constexpr double kFarDegrees = 2;
+    const Vec6 moved = step_between(poses[0].pose, *frame[i].pose, centre);
+    frame[i].uncertainty_mm += moved.head<3>().norm();
+    frame[i].uncertainty_degrees += degrees(moved.tail<3>().norm());
+    if (moved.head<3>().norm() > kFarMm || degrees(moved.tail<3>().norm()) > kFarDegrees)
+      frame[i].verdict = Verdict::doubtful;
   }
   return frame;
 }
@@ -160,6 +169,9 @@ void TrackOutputs::write(const Tracker& tracker, const LoadedCase& loaded) const
                       name_of(joint.order)));
     }
   }
+  // An earlier run's would pass for this one's.
+  for (const char* name : {"joints.csv", "poses-smoothed.csv", "poses-smoothed.tra", "poses.tra"})
+    std::filesystem::remove(folder_ / name);
   raw.commit();
   if (smooth) smooth->commit();
   if (!joints_.empty()) joint_table.commit();

@@ -130,13 +130,14 @@ Tracker::Plan Tracker::plan(int step) const {
 }
 
 TrackFrame Tracker::register_frame(Engine& engine, const Plan& plan, const std::vector<View>& views,
-                                   const std::stop_token& stop) const {
+                                   const std::stop_token& stop) {
   Scene scene{loaded_.scene.objects, views};
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     scene.objects[i].start = plan.starts[i];
     scene.objects[i].role = plan.wanted[i] ? role_after(plan.previous[i], plan.frame) : Role::held;
   }
   const Outcome outcome = engine.run(scene, input_.settings(), {.stop = stop, .diagnose = false});
+  for (const auto& [stage, cost] : outcome.stages) seconds_[stage] += cost.seconds;
   TrackFrame frame = plan.before;
   for (std::size_t i = 0; i < frame.size(); ++i) {
     const ObjectOutcome& found = outcome.objects[i];
@@ -161,7 +162,9 @@ void Tracker::run(Engine& engine, const std::stop_token& stop,
       const int ahead = forward ? first_frame_ + forward_steps_ - 1 : next.frame < first_frame_ ? 0 : next.frame;
       std::vector<View> views;
       try {
+        const Stopwatch waiting;
         views = reader.read(next.frame, ahead);
+        seconds_["reading"] += waiting.seconds();
       } catch (const InputError& fault) {
         error = fault.what();
       }

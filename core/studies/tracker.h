@@ -29,7 +29,11 @@ class Tracker {
 
   [[nodiscard]] int frames() const { return frames_; }
   [[nodiscard]] int steps() const { return forward_steps_ + backward_steps_; }
+  [[nodiscard]] bool replaces_another_track() const { return journal_.has_set_aside(); }
   [[nodiscard]] int steps_done() const { return journal_.size(); }
+  /// Where the time of `run` went, waiting for frames included.
+  [[nodiscard]] const std::map<std::string, double>& seconds_by_stage() const { return seconds_; }
+
   /// What is known of a frame so far.
   [[nodiscard]] TrackFrame frame(int index) const;
 
@@ -53,7 +57,7 @@ class Tracker {
   [[nodiscard]] int frame_of_step(int step) const;
   [[nodiscard]] Plan plan(int step) const;
   [[nodiscard]] TrackFrame register_frame(Engine& engine, const Plan& plan, const std::vector<View>& views,
-                                          const std::stop_token& stop) const;
+                                          const std::stop_token& stop);
 
   const Case& input_;
   const LoadedCase& loaded_;
@@ -62,6 +66,7 @@ class Tracker {
   int forward_steps_;
   int backward_steps_;  ///< they end at frame 0
   Journal journal_;
+  std::map<std::string, double> seconds_;
 };
 
 }  // namespace rayfit

@@ -118,7 +118,8 @@ void Jobs::register_poses(bool from_nowhere) {
   Json json = document_.with_present_poses();
   for (int i = 0; i < std::ssize(json["objects"]); ++i) {
     Json& object = json["objects"][i];
-    if (from_nowhere || document_.is_sequence()) object.merge_patch({{"initial", nullptr}, {"landmarks", nullptr}});
+    if (from_nowhere || document_.is_sequence())
+      object.merge_patch({{"initial", nullptr}, {"landmarks", nullptr}, {"key_frames", nullptr}});
     const std::optional<Rigid> pose = document_.stated_pose(i);
     if (!from_nowhere && document_.is_sequence() && pose)
       object["initial"]["world_from_volume"] = json_rows(pose->matrix());
@@ -128,18 +129,18 @@ void Jobs::register_poses(bool from_nowhere) {
     if (view.contains("frames")) view["frame"] = document_.frame();
   }
   begin("Registering", true,
-        [this, input = document_.as_case(json), before = document_.poses(),
+        [this, input = document_.as_case(json), as_edited = document_.with_present_poses(), before = document_.poses(),
          frame = document_.frame()](const std::stop_token& stop) {
           // Read as the command line would read it, so that both give the same pose.
           LoadedCase loaded = load_case(input, volumes_);
           const auto report = [this](const Step& step) { worker_.post([this, step] { live_steps_.push_back(step); }); };
           Outcome outcome = engine().run(loaded.scene, input.settings(), {stop, report});
-          worker_.post(
-              [this, found = std::make_shared<Finding>(Finding{input, std::move(loaded), std::move(outcome), before,
-                                                               frame, device_->name(), device_->description()})] {
-                live_steps_.clear();
-                document_.accept(found);
-              });
+          worker_.post([this, found = std::make_shared<Finding>(Finding{input, std::move(loaded), std::move(outcome),
+                                                                        before, frame, as_edited, device_->name(),
+                                                                        device_->description()})] {
+            live_steps_.clear();
+            document_.accept(found);
+          });
         });
 }
 

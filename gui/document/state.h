@@ -17,6 +17,7 @@ struct Finding {
   Outcome outcome;
   Poses before;
   int frame = 0;
+  Json as_edited;  ///< the case as the user had it, before it was fitted to this run
   std::string device;
   std::string hardware;
 };

@@ -5,6 +5,7 @@
 #include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
+#include "core/io/results/result_json.h"
 #include "core/io/text.h"
 
 namespace rayfit::gui {
@@ -51,22 +52,30 @@ Case Storage::moved_beside(const Case& input, const Path& file) const {
 
 void Storage::write(const Json& json, const Path& file) const {
   const Case moved = moved_beside(document_.as_case(json), file);
-  check_outputs({file}, moved.input_files());
-  if (document_.is_sequence() && (!document_.state().track->empty() || exists(track_file(file)))) {
-    std::string table = pose_table_header();
-    for (const auto& [frame, points] : *document_.state().track) {
-      for (std::size_t i = 0; i < points.size(); ++i) {
-        if (points[i].is_tried) table += format_pose_row(pose_row(frame, document_.scene().objects[i].name, points[i]));
-      }
-    }
-    write_file(track_file(file), table);
-  }
+  const Track& track = *document_.state().track;
+  check_outputs(track.empty() ? std::vector{file} : std::vector{file, track_file(file)}, moved.input_files());
   write_file(file, format_json(moved.document()));
+  if (track.empty()) return;
+  std::string table = pose_table_header();
+  for (const auto& [frame, points] : track) {
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      if (points[i].is_tried) table += format_pose_row(pose_row(frame, document_.scene().objects[i].name, points[i]));
+    }
+  }
+  write_file(track_file(file), table);
 }
 
 void Storage::save_case(const Path& file) {
   const Finding* found = document_.is_sequence() ? nullptr : document_.finding();
-  write(found != nullptr ? found->input.document() : document_.state().json, file);
+  write(found != nullptr ? found->as_edited : document_.state().json, file);
+  if (found != nullptr) {
+    const Path result = Path(file).replace_extension(".result.json");
+    const Case input = moved_beside(found->input, file);
+    check_outputs({result}, input.input_files());
+    write_file(result, format_json(result_json({input, found->loaded, found->outcome, found->device, found->hardware, 0,
+                                                InputHashes().of(input)},
+                                               file.parent_path())));
+  }
   document_.history().setClean();
 }
 
@@ -100,13 +109,15 @@ Track read_track(const Case& input, const Contents& contents) {
   const Path file = track_file(input.file());
   if (contents.frames == 1 || !exists(file)) return {};
   const std::vector<std::string> names = input.object_names();
+  // A verdict holds only for the files that it was made on.
+  const Verdict best = has_newer_input(input, file) ? Verdict::doubtful : Verdict::trusted;
   Track track;
   for (const PoseRow& row : naming(file, [&] { return parse_pose_table(read_text(file)); })) {
     const auto object = std::ranges::find(names, row.object) - names.begin();
     if (object == std::ssize(names) || row.frame >= contents.frames) refuse(file, "it is not a track of this case");
     track[row.frame].resize(names.size());
-    track[row.frame][object] = {
-        row.verdict, true, row.world_from_volume, row.score, row.uncertainty_mm, row.uncertainty_degrees};
+    track[row.frame][object] = {std::max(row.verdict, best), true, row.world_from_volume, row.score, row.uncertainty_mm,
+                                row.uncertainty_degrees};
   }
   return track;
 }

@@ -21,7 +21,7 @@ class Storage : public QObject {
   [[nodiscard]] Case moved_beside(const Case& input, const Path& file) const;
 
   /// With a registration on show, this saves the case that it was run on, so that it gives the same poses again.
-  /// A track goes into NAME.poses.csv.
+  /// The registration goes into NAME.result.json, and a track into NAME.poses.csv.
   void save_case(const Path& file);
 
   /// The case of a window that ended with unsaved work; empty if there is none.

@@ -48,7 +48,7 @@ struct FoundPoses {
 class Registrar {
  public:
   /// `device` is "auto", "cpu", "cuda" or "cuda:N". Throws InputError for a bad case or device.
-  /// The C library's numeric locale must be "C" meanwhile, as it is unless the program changes it.
+
   explicit Registrar(const std::filesystem::path& case_file, const std::string& device = "auto");
   Registrar(Registrar&& other) noexcept;
   Registrar& operator=(Registrar&& other) noexcept;

@@ -72,7 +72,7 @@ class Case:
 
     @property
     def device(self) -> str:
-        """The device in use: "cpu", "cuda" or "cuda:N"."""
+        """The device in use: cpu, cuda or cuda:N."""
         return self._open.device()
 
     @property

@@ -1,6 +1,7 @@
 """Volumes, X-rays and cameras in the forms that users have, against answers worked out here."""
 
 import json
+import runpy
 import shutil
 import subprocess
 
@@ -165,21 +166,8 @@ def test_xa_header_gives_the_camera_and_asks_for_what_is_missing(cli):
 
 
 def test_kv_pair_gives_a_couch_correction(cli, root):
-    """The patient lies 4 mm too far to the couch's right, 3 too far out and 2 too high."""
-    volume = str(root / "data/sample/pelvis.nii.gz")
-    plan = {"SOPClassUID": uid.RTPlanStorage, "Modality": "RTPLAN"}
-    write_dicom(cli.folder / "plan.dcm", None, IsocenterPosition=[5, 10, -8], PatientPosition="FFS", **plan)
-    room_from_volume = np.array([[-1, 0, 0, 5 + 4], [0, 0, -1, -8 - 3], [0, -1, 0, 10 + 2], [0, 0, 0, 1]])
-    for gantry in (0, 270):
-        tags = {"SOPClassUID": uid.RTImageStorage, "Modality": "RTIMAGE", "GantryAngle": gantry}
-        tags |= {"RadiationMachineSAD": 1000, "RTImageSID": 1500, "ImagePlanePixelSpacing": [2, 2]}
-        sine, cosine = np.sin(np.radians(gantry)), np.cos(np.radians(gantry))
-        camera = {"source": [1000 * sine, 0, 1000 * cosine], "detector_centre": [-500 * sine, 0, -500 * cosine]}
-        camera |= {"column_step": [2 * cosine, 0, -2 * sine], "row_step": [0, -2, 0]}
-        subject = {"volume": volume, "initial": {"world_from_volume": room_from_volume}}
-        drr = cli.drr(subject, {"size": [160, 120], "calibration": camera})
-        pixels = np.random.default_rng(0).poisson(40000 * np.exp(-0.02 * drr)).astype(np.uint16)
-        write_dicom(cli.folder / f"kv{gantry}.dcm", pixels, PhotometricInterpretation="MONOCHROME1", **tags)
+    volume = root / "data/sample/pelvis.nii.gz"
+    runpy.run_path(root / "examples/make_kv_pair.py")["main"](volume, cli.folder)
     views = ("--view", "kv0.dcm", "--view", "kv270.dcm")
     cli(
         "register", "--volume", volume, *views, "--plan", "plan.dcm", "--freedom", "translation-rz", "-o", "result.json"

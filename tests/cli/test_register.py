@@ -92,6 +92,9 @@ def test_bad_input_is_named(cli, bone):
     cli.refuses("register", cli.write("new.json", bone | {"rayfit_case": 99}), naming=["new.json", "newer"])
     cli.refuses("register", "case.json", "--device", "cuda:99", naming=["cuda:99"])
     cli.refuses("register", "case.json", "-o", "view0.png", naming=["view0.png", "input"])
+    cli.refuses("register", "case.json", "-o", "new/", naming=["new/", "folder"])
+    (cli.folder / "truth.csv").unlink()
+    cli.refuses("simulate", "--phantom", "femur", "-o", ".", naming=["case.json", "overwritten"])
 
 
 def test_an_untrusted_pose_is_written_with_status_3(cli, bone):

@@ -131,3 +131,27 @@ def test_a_bone_that_vanishes_is_flagged_and_found_again(cli):
     rows = rows_of(cli.folder / "out/poses.csv")
     assert [row["verdict"] for row in rows] == ["trusted", "trusted", "failed", "trusted", "trusted"]
     assert rows[2]["m00"] == ""
+
+
+def test_the_summary_does_not_trust_a_result_whose_input_changed(cli, cases):
+    cli("batch", "c0.json", "-o", "out")
+    (cli.folder / "view0.png").write_bytes((cli.folder / "view1.png").read_bytes())
+    cli("batch", "c0.json", "-o", "out", "--shard", "1/2")
+    assert rows_of(cli.folder / "out/summary.csv")[0]["verdict"] == "pending"
+
+
+def test_another_setting_loses_no_track_and_leaves_no_old_output(cli):
+    cli("simulate", "--phantom", "femur", "--frames", 2, "--size", 128, "--start-mm", 3, "-o", ".")
+    cli("track", "case.json", "-o", "out", "--smooth", 1)
+    first = (cli.folder / "out/poses.csv").read_text()
+    assert "other inputs or settings" in cli("track", "case.json", "-o", "out", "--seed", 1).stderr
+    assert not (cli.folder / "out/poses-smoothed.csv").exists()
+    assert "Carrying on" in cli("track", "case.json", "-o", "out").stderr
+    assert (cli.folder / "out/poses.csv").read_text() == first
+
+
+def test_smoothing_that_flattens_the_motion_is_not_trusted(cli):
+    fast = ("--frames", 14, "--step-degrees", 9, "--step-mm", 6)
+    cli("simulate", "--phantom", "femur", *fast, "--size", 160, "--start-mm", 3, "-o", ".")
+    cli("track", "case.json", "-o", "out", "--smooth", 20, status=(0, 3))
+    assert "doubtful" in [row["verdict"] for row in rows_of(cli.folder / "out/poses-smoothed.csv")]

@@ -123,6 +123,7 @@ TEST_F(CudaAgainstCpu, OnlyScoresComeBack) {
   const KnownScene known(*cpu_, PhantomKind::femur);
   Matching matching(*gpu_, known);
   const auto& gpu = dynamic_cast<CudaDevice&>(*gpu_);
+  matching.matcher.ready(Matcher::kJudging);
   const std::size_t before = gpu.traffic().to_host;
   matching.matcher.totals({.level = Matcher::kJudging}, {&known.truth, 1});
   EXPECT_EQ(gpu.traffic().to_host - before, 2 * sizeof(Score));

@@ -34,11 +34,13 @@ TEST(PoseFormats, DamagedFilesAreRefused) {
 }
 
 TEST(Landmarks, ReadAlikeInEveryDialect) {
+  const char* fcsv =
+      "# Markups fiducial file version = 4.10\n# CoordinateSystem = 0\n# columns = "
+      "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\nn,-1.5,-2,3,0,0,0,1,1,1,0,A,,\n";
   for (
       const char* text :
       {"label,x,y,z\nA,1.5,2,3\n", "\xEF\xBB\xBFLabel;X;Y;Z\r\n\r\nA;1,5;2;3\r\n", "label\tx\ty\tz\n\"A\"\t1.5\t2\t3",
-       "# Markups fiducial file version = 4.10\n# CoordinateSystem = 0\n# columns = "
-       "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\nn,-1.5,-2,3,0,0,0,1,1,1,0,A,,\n",
+       fcsv,
        R"({"markups": [{"type": "Fiducial", "coordinateSystem": "LPS", "controlPoints": [{"label": "A", "position": [1.5, 2, 3]}]}]})"}) {
     EXPECT_EQ(parse_landmarks(decode_text(text)).points.at("A"), Vec3(1.5, 2, 3)) << text;
   }

@@ -69,6 +69,17 @@ TEST_P(Judgement, TwoObjectsCannotShareOneBone) {
   EXPECT_FALSE(Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).all_trusted());
 }
 
+TEST_P(Judgement, DoesNotTrustAnErrorThatLockedAxesHide) {
+  KnownScene known(device(), PhantomKind::femur);
+  known.scene.objects[0].start = motion_about(Vec3::Zero(), rotation_from_angles({0, 0, 8})) * known.truth;
+  const ObjectOutcome found =
+      Engine(device())
+          .run(known.scene, {.search = Search::wide, .freedom = Freedom::translation}, {.diagnose = false})
+          .objects[0];
+  EXPECT_EQ(found.verdict, Verdict::doubtful);
+  EXPECT_THAT(found.reasons, testing::Contains(testing::HasSubstr("locked axes")));
+}
+
 TEST_P(Judgement, OneViewIsWeakInDepth) {
   KnownScene known(device(), PhantomKind::pelvis);
   const Uncertainty two = Engine(device()).run(known.scene, {}).objects[0].uncertainty.value();

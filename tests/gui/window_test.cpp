@@ -126,6 +126,7 @@ TEST_F(Window, OpenDragRegisterUndoAndSave) {
   save("Save case", file("case.json"));
   save("Save result", file("window.json"));
   EXPECT_FALSE(window_.isWindowModified());
+  EXPECT_EQ(read_json(file("case.result.json"))["objects"], read_json(file("window.json"))["objects"]);
   ASSERT_EQ(command_line({"register", "case.json", "-o", "again.json"}), 0);
   EXPECT_EQ(read_json(file("again.json"))["objects"][0]["world_from_volume"], json_rows(found.matrix()));
   EXPECT_EQ(read_json(file("again.json"))["objects"], read_json(file("window.json"))["objects"]);

@@ -99,6 +99,11 @@ Case Case::read(const Path& file) {
   });
 }
 
+std::optional<int> Case::frame() const {
+  const std::optional<JsonValue> frame = root()["views"].items()[0].find("frame");
+  return frame ? std::optional(frame->whole(0, limits::kFrames)) : std::nullopt;
+}
+
 Case Case::with_settings(const Json& settings) const {
   if (settings.empty()) return *this;
   Json document = document_;
@@ -136,6 +141,13 @@ std::vector<Path> Case::input_files() const {
   std::vector<Path> files{file_};
   for (const Path& path : named_paths()) std::ranges::copy(files_behind(path), std::back_inserter(files));
   return files;
+}
+
+bool has_newer_input(const Case& input, const Path& output) {
+  std::error_code error;
+  const auto written = last_write_time(output, error);
+  return std::ranges::any_of(input.input_files(),
+                             [&](const Path& file) { return last_write_time(file, error) > written || error; });
 }
 
 std::vector<std::string> Case::object_names() const {

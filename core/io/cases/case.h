@@ -25,6 +25,9 @@ class Case {
   [[nodiscard]] JsonValue root() const { return JsonValue(document_); }
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
+  /// The frame that the first view picks, if it picks one.
+  [[nodiscard]] std::optional<int> frame() const;
+
   /// With these settings laid over its own.
   [[nodiscard]] Case with_settings(const Json& settings) const;
   /// The document as it must read in another folder.
@@ -43,5 +46,8 @@ class Case {
   Path file_;
   Settings settings_;
 };
+
+/// Whether the case, or a file that it reads, has changed or gone since `output` was written.
+bool has_newer_input(const Case& input, const Path& output);
 
 }  // namespace rayfit

@@ -79,6 +79,11 @@ void add_object(const Case& input, const JsonValue& entry, const std::string& na
     if (!details.key_frames.emplace(key["frame"].whole(0, limits::kFrames), pose_of(key)).second)
       key.refuse("this frame has a key already");
   }
+  if (const auto key = details.key_frames.find(input.frame().value_or(-1));
+      key != details.key_frames.end() && !object.start) {
+    object.start = key->second;
+    details.start_origin = "the frame's key";
+  }
   for (const std::string& warning : volume.warnings) {
     if (std::ranges::count(loaded.warnings, warning) == 0) loaded.warnings.push_back(warning);
   }

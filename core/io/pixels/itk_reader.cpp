@@ -1,5 +1,17 @@
 #include "core/io/pixels/itk_reader.h"
 
+// Debian's ITK refuses every compiler but g++, and so clang-tidy and libFuzzer. This makes it take clang for g++.
+#ifdef __clang__
+#pragma push_macro("__clang__")
+#undef __clang__
+#pragma push_macro("__GNUC__")
+#undef __GNUC__
+#define __GNUC__ 12
+#include <itk_compiler_detection.h>
+#pragma pop_macro("__GNUC__")
+#pragma pop_macro("__clang__")
+#endif
+
 #include <itkJPEGImageIO.h>
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>

@@ -30,7 +30,7 @@ void write_poses(const Path& file, const Result& result) {
   std::string table = pose_table_header();
   for (const ObjectOutcome& object : objects) {
     poses.push_back(object.verdict == Verdict::failed ? std::nullopt : std::optional(object.world_from_volume));
-    table += format_pose_row(pose_row(0, object));
+    table += format_pose_row(pose_row(result.input.frame().value_or(0), object));
   }
   if (extension_of(file) == ".csv") return write_file(file, table);
   if (extension_of(file) == ".tra") return write_file(file, format_tra_line(to_autoscoper(result.loaded, poses)));
