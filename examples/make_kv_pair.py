@@ -16,7 +16,9 @@ ROOM_FROM_VOLUME = np.array([[-1, 0, 0, 5 + 4], [0, 0, -1, -8 - 3], [0, -1, 0, 1
 def save(data: pydicom.Dataset, file: Path, **tags: Any) -> None:
     for keyword, value in {"SOPInstanceUID": uid.generate_uid(), **tags}.items():
         setattr(data, keyword, value)
-    data.save_as(file, implicit_vr=False, enforce_file_format=True)
+    data.ensure_file_meta()
+    data.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    data.save_as(file, enforce_file_format=True)
 
 
 def rt_image(volume: str, gantry: int) -> pydicom.Dataset:

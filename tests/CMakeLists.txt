@@ -22,7 +22,7 @@ if(TARGET rayfit_window)
   add_executable(rayfit-gui-tests ${gui_test_sources})
   target_link_libraries(rayfit-gui-tests PRIVATE rayfit_window GTest::gmock Qt6::Test TBB::tbb)
   rayfit_compile_quickly(rayfit-gui-tests)
-  gtest_discover_tests(rayfit-gui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(rayfit-gui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 400)
 
   # The locale is made here, so the machine need not have it.
   set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
@@ -31,5 +31,5 @@ if(TARGET rayfit_window)
   add_test(NAME German COMMAND rayfit-gui-tests --gtest_filter=Window.OpenDrag*:*DecimalComma)
   set_tests_properties(MakeGermanLocale PROPERTIES FIXTURES_SETUP german)
   set_tests_properties(German PROPERTIES
-    FIXTURES_REQUIRED german ENVIRONMENT "LOCPATH=${locales};LC_ALL=de_DE.UTF-8" FAIL_REGULAR_EXPRESSION SKIPPED)
+    FIXTURES_REQUIRED german TIMEOUT 400 ENVIRONMENT "LOCPATH=${locales};LC_ALL=de_DE.UTF-8" FAIL_REGULAR_EXPRESSION SKIPPED)
 endif()

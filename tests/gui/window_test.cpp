@@ -22,7 +22,19 @@ namespace {
 
 class Window : public testing::Test {
  protected:
-  Window() { window_.show(); }
+  Window() {
+    window_.show();
+    // An error's dialog would wait for ever.
+    QObject::connect(&watchdog_, &QTimer::timeout, [this] {
+      auto* box = dynamic_cast<QMessageBox*>(QApplication::activeModalWidget());
+      if (box == nullptr || box->icon() != QMessageBox::Warning) return;
+      errors_ << box->text();
+      box->accept();
+    });
+    watchdog_.start(20);
+  }
+
+  void TearDown() override { EXPECT_EQ(errors_.join("\n").toStdString(), ""); }
 
   Document& document() { return window_.workspace().document; }
   ViewPane* pane() { return dynamic_cast<ViewPane*>(window_.findChild<QWidget*>("view0")); }
@@ -88,6 +100,8 @@ class Window : public testing::Test {
     return process.exitCode();
   }
 
+  QStringList errors_;
+  QTimer watchdog_;
   QTemporaryDir folder_;
   MainWindow window_{test_device()};
 };
@@ -123,8 +137,8 @@ TEST_F(Window, OpenDragRegisterUndoAndSave) {
   EXPECT_FALSE(document().shown_poses()[0].isApprox(found));
   QTest::mouseRelease(window_.findChild<QWidget*>("plot"), Qt::LeftButton);
 
-  save("Save case", file("case.json"));
   save("Save result", file("window.json"));
+  save("Save case", file("case.json"));
   EXPECT_FALSE(window_.isWindowModified());
   EXPECT_EQ(read_json(file("case.result.json"))["objects"], read_json(file("window.json"))["objects"]);
   ASSERT_EQ(command_line({"register", "case.json", "-o", "again.json"}), 0);
@@ -164,16 +178,9 @@ TEST_F(Window, BadFileIsNamedAndLosesNoWork) {
   const Rigid moved = document().poses()[0];
   write_file(file("bad.json"),
              R"({"rayfit_case": 1, "objects": [{"volume": "gone.nii"}], "views": [{"image": "gone.png"}]})");
-  QString cause;
-  on_dialog<QMessageBox>([&](QMessageBox& question) {
-    question.button(QMessageBox::Discard)->click();
-    on_dialog<QMessageBox>([&](QMessageBox& error) {
-      cause = error.text();
-      error.accept();
-    });
-  });
+  on_dialog<QMessageBox>([](QMessageBox& question) { question.button(QMessageBox::Discard)->click(); });
   open(file("bad.json"));
-  EXPECT_TRUE(cause.contains("gone."));
+  EXPECT_TRUE(std::exchange(errors_, {}).join("").contains("gone."));
   EXPECT_TRUE(document().poses()[0].isApprox(moved));
   on_dialog<QMessageBox>([](QMessageBox& question) { question.button(QMessageBox::Cancel)->click(); });
   EXPECT_FALSE(window_.close());
