@@ -1,4 +1,4 @@
-# What scripts/demo, scripts/test and .ci/run share. Source it from the repository's root.
+# What the scripts share. Source it from the repository's root.
 
 # Installs those of the given Debian packages that are missing, and says so.
 install_packages() {

@@ -111,6 +111,12 @@ void Fit::solve() {
     cast_doubt(outcome_, run.cancelled() ? "The run was stopped early: this is the best pose so far."
                                          : "The time budget ran out: this is the best pose so far.");
   }
+  // A wider search may have ended elsewhere, and a history should end at the result.
+  if (const Step* last = run.last_step();
+      last == nullptr || last->world_from_volume.matrix() != outcome_.world_from_volume.matrix()) {
+    const Run::Stage stage(run, "verdict");
+    run.report(Matcher::kFinest, outcome_.score, outcome_.world_from_volume);
+  }
   outcome_.level_place = matcher_.place();
   outcome_.level_focus = matcher_.focus();
 }

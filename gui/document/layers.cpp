@@ -8,8 +8,9 @@
 namespace rayfit::gui {
 namespace {
 
-Camera camera_within(const Camera& camera, int longest_side) {
-  const double scale = std::min(1.0, static_cast<double>(longest_side) / std::max(camera.width(), camera.height()));
+Camera camera_within(const Camera& camera, int longest_side, double most_enlarged = 1) {
+  const double scale =
+      std::min(most_enlarged, static_cast<double>(longest_side) / std::max(camera.width(), camera.height()));
   const auto scaled = [&](int pixels) { return std::max(1, static_cast<int>(std::lround(scale * pixels))); };
   return camera.resized(scaled(camera.width()), scaled(camera.height()));
 }
@@ -111,7 +112,9 @@ QImage LayerPainter::paint_view(const LayerRequest& request, const View& view, s
     return metric_of(judged.target.view(), judged.target.picture(),
                      draw_placed(*device_, judged.camera, level, objects), level.floor);
   }
-  const Camera camera = camera_within(view.camera, request.longest_side);
+  // Edges are a pixel wide, which on a small X-ray would hide what they mark.
+  const Camera camera = camera_within(view.camera, request.longest_side,
+                                      request.mode == Mode::edges ? std::max(1.0, 640.0 / view.camera.width()) : 1);
   const bool is_tinted = request.mode == Mode::edges || request.mode == Mode::blend;
   const Level level{camera.pixel_pitch().minCoeff() * std::max(camera.depth(place), 10.0), is_tinted};
   if (is_tinted) {

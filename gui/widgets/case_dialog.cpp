@@ -1,5 +1,6 @@
 #include "gui/widgets/case_dialog.h"
 
+#include <QCheckBox>
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QLabel>
@@ -48,7 +49,9 @@ class CaseDialog::ViewForm : public QWidget {
     intensity_->addItems({"Automatic", "Bone is dark", "Bone is bright"});
     frame_->setRange(-1, 1'000'000);
     frame_->setValue(-1);
-    frame_->setSpecialValueText("all, as a sequence");
+    frame_->setSpecialValueText("the only one");
+    connect(is_sequence_, &QCheckBox::toggled, frame_, &QWidget::setDisabled);
+    is_sequence_->setChecked(QFileInfo(image_).isDir());
     form->addRow("Calibration", source_);
     form->addRow("File",
                  row_of({file_, button("Choose…", [this] {
@@ -59,7 +62,7 @@ class CaseDialog::ViewForm : public QWidget {
     for (std::size_t k = 0; k < numbers_.size(); ++k)
       form->addRow(labels[k], numbers_[k] = k < 2 ? number_box("°", -180, 180) : number_box(" mm"));
     form->addRow("Polarity", intensity_);
-    form->addRow("Frame, if several", frame_);
+    form->addRow("Frame", row_of({frame_, is_sequence_}));
     const auto show_rows = [form](int source) {
       for (int row = 1; row <= 6; ++row) form->setRowVisible(row, source == (row == 1 ? 1 : 2));
     };
@@ -70,9 +73,9 @@ class CaseDialog::ViewForm : public QWidget {
   }
 
   [[nodiscard]] Json to_json() const {
-    Json view{{frame_->value() < 0 ? "frames" : "image", relative_name(image_)},
+    Json view{{is_sequence_->isChecked() ? "frames" : "image", relative_name(image_)},
               {"intensity", std::array{"auto", "transmission", "attenuation"}[intensity_->currentIndex()]}};
-    if (frame_->value() >= 0) view["frame"] = frame_->value();
+    if (frame_->isEnabled() && frame_->value() >= 0) view["frame"] = frame_->value();
     if (source_->currentIndex() == 1) {
       if (file_->text().isEmpty())
         refuse(image_.toStdString(), "choose its calibration file, or give the C-arm's angles and distances");
@@ -93,12 +96,13 @@ class CaseDialog::ViewForm : public QWidget {
   std::array<QDoubleSpinBox*, 5> numbers_{};
   QComboBox* intensity_ = new QComboBox;
   QSpinBox* frame_ = new QSpinBox;
+  QCheckBox* is_sequence_ = new QCheckBox("All frames, as a sequence");
 };
 
 CaseDialog::CaseDialog(QWidget* parent) : QDialog(parent) {
   setWindowTitle("New case");
   resize(620, 470);
-  volume_->setPlaceholderText("A folder of DICOM slices, or a NIfTI, NRRD, MetaImage or TIFF file");
+  volume_->setPlaceholderText("A DICOM folder, or NIfTI, NRRD, MetaImage, TIFF");
   form_->addRow(
       "CT",
       row_of({volume_, button("Folder…", [this] { set_volume(QFileDialog::getExistingDirectory(this, "CT folder")); }),
