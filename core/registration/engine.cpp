@@ -84,7 +84,8 @@ class Ensemble {
     run_.set_object(index);
     fit.update(views_, std::move(others));
     (fit.*work)();
-    if (!is_placed(index)) return company;
+    // Only a fit that has looked at the views can settle them.
+    if (!is_placed(index) || fit.outcome().evidence.views.empty()) return company;
     views_ = fit.views();
     for (View& view : views_) view.polarity_is_guess = false;
     if (with_others) {

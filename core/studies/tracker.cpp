@@ -135,6 +135,7 @@ TrackFrame Tracker::register_frame(Engine& engine, const Plan& plan, const std::
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     scene.objects[i].start = plan.starts[i];
     scene.objects[i].role = plan.wanted[i] ? role_after(plan.previous[i], plan.frame) : Role::held;
+    if (scene.objects[i].role == Role::awaited && !plan.starts[i]) scene.objects[i].role = Role::held;
   }
   const Outcome outcome = engine.run(scene, input_.settings(), {.stop = stop, .diagnose = false});
   for (const auto& [stage, cost] : outcome.stages) seconds_[stage] += cost.seconds;

@@ -118,6 +118,18 @@ TEST_P(Registration, RawLoggedAndInvertedImagesNeedNoHint) {
   }
 }
 
+TEST_P(Registration, FollowedObjectStillChecksAGuessedPolarity) {
+  KnownScene known(device(), PhantomKind::femur, 1, 1);
+  known.scene.objects[0].role = Role::followed;
+  known.scene.objects.push_back(
+      {"far away", known.scene.objects[0].volume, Eigen::Translation3d(0, 0, 400) * known.truth, Role::held});
+  known.scene.views[0].intensity = {Polarity::attenuation, false};
+  known.scene.views[0].polarity_is_guess = known.scene.views[0].log_is_guess = true;
+  const Outcome outcome = Engine(device()).run(known.scene, {});
+  EXPECT_EQ(outcome.views[0].intensity.polarity, Polarity::transmission);
+  EXPECT_EQ(outcome.objects[0].verdict, Verdict::trusted);
+}
+
 TEST_P(Registration, MaskHidesADecoy) {
   KnownScene known(device(), PhantomKind::femur);
   for (View& view : known.scene.views) {
