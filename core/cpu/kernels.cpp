@@ -7,6 +7,7 @@
 // Highway compiles the rest of this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/cpu/kernels.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -18,6 +19,8 @@ using Floats = hn::CappedTag<float, 16>;
 using Ints = hn::RebindToSigned<Floats>;
 using Vector = hn::Vec<Floats>;
 constexpr int kLanes = static_cast<int>(hn::MaxLanes(Floats()));
+
+constexpr int kSlab = 8;  // planes
 
 /// The rays of a tile, in packets of one vector. Coordinates include the planes' border.
 struct Packets {
@@ -91,6 +94,19 @@ HWY_INLINE Vector mix_pair(hn::Vec<Ints> pairs, Vector weight) {
   return hn::MulAdd(weight, hn::Sub(second, first), first);
 }
 
+/// Each offset's voxel and the next, as one word.
+HWY_INLINE hn::Vec<Ints> gather_pairs(const std::uint16_t* voxels, const std::int32_t* offsets) {
+#if HWY_TARGET == HWY_AVX2
+  // Most processors that stop at AVX2 run its gather instruction slower than eight loads.
+  const auto one = [&](int lane) { return _mm256_broadcastd_epi32(_mm_loadu_si32(voxels + offsets[lane])); };
+  const auto two = [&](int lane) { return _mm256_blend_epi32(one(lane), one(lane + 1), 0xAA); };
+  return {_mm256_blend_epi32(_mm256_blend_epi32(two(0), two(2), 0xCC), _mm256_blend_epi32(two(4), two(6), 0xCC), 0xF0)};
+#else
+  return hn::GatherOffset(Ints(), reinterpret_cast<const std::int32_t*>(voxels),
+                          hn::ShiftLeft<1>(hn::LoadU(Ints(), offsets)));
+#endif
+}
+
 HWY_INLINE void march_packet(const PlaneStack& stack, int first, int begin, int end, Packets& rays) {
   const Vector column = load(&rays.column[first]);
   const Vector row = load(&rays.row[first]);
@@ -99,21 +115,30 @@ HWY_INLINE void march_packet(const PlaneStack& stack, int first, int begin, int 
   const Vector last_column = all(static_cast<float>(stack.size[0] + 1));
   const Vector last_row = all(static_cast<float>(stack.size[1] + 1));
   const auto row_stride = hn::Set(Ints(), stack.row_stride());
-  Vector sum = load(&rays.sum[first]);
-  for (int plane = begin; plane < end; ++plane) {
-    const Vector k = all(static_cast<float>(plane));
+  // Addresses first, for the whole slab, so that no load waits for arithmetic.
+  HWY_ALIGN std::array<std::array<std::int32_t, kLanes>, kSlab> offsets;
+  HWY_ALIGN std::array<std::array<float, kLanes>, kSlab> across;
+  HWY_ALIGN std::array<std::array<float, kLanes>, kSlab> down;
+  Vector k = all(static_cast<float>(begin));
+  for (int n = 0; n < end - begin; ++n) {
     const Vector x = hn::Min(hn::Max(hn::MulAdd(k, column_slope, column), all(0)), last_column);
     const Vector y = hn::Min(hn::Max(hn::MulAdd(k, row_slope, row), all(0)), last_row);
     const auto i = hn::ConvertTo(Ints(), x);
     const auto j = hn::ConvertTo(Ints(), y);
-    const auto bytes = hn::ShiftLeft<1>(hn::Add(hn::Mul(j, row_stride), i));
-    const std::uint16_t* voxels = stack.voxels + plane * stack.plane_stride();
-    const Vector across = hn::Sub(x, hn::ConvertTo(Floats(), i));
-    const Vector upper =
-        mix_pair(hn::GatherOffset(Ints(), reinterpret_cast<const std::int32_t*>(voxels), bytes), across);
-    const Vector lower = mix_pair(
-        hn::GatherOffset(Ints(), reinterpret_cast<const std::int32_t*>(voxels + stack.row_stride()), bytes), across);
-    sum = hn::Add(sum, hn::MulAdd(hn::Sub(y, hn::ConvertTo(Floats(), j)), hn::Sub(lower, upper), upper));
+    hn::StoreU(hn::Add(hn::Mul(j, row_stride), i), Ints(), offsets[n].data());
+    store(hn::Sub(x, hn::ConvertTo(Floats(), i)), across[n].data());
+    store(hn::Sub(y, hn::ConvertTo(Floats(), j)), down[n].data());
+    k = hn::Add(k, all(1));
+  }
+  Vector sum = load(&rays.sum[first]);
+  const std::uint16_t* voxels = stack.voxels + begin * stack.plane_stride();
+  for (int n = 0; n < end - begin; ++n, voxels += stack.plane_stride()) {
+    // Packets follow each other down the tile, so these voxels are wanted soon.
+    constexpr int kRowsAhead = 4;
+    hwy::Prefetch(voxels + offsets[n][0] + kRowsAhead * stack.row_stride());
+    const Vector upper = mix_pair(gather_pairs(voxels, offsets[n].data()), load(across[n].data()));
+    const Vector lower = mix_pair(gather_pairs(voxels + stack.row_stride(), offsets[n].data()), load(across[n].data()));
+    sum = hn::Add(sum, hn::MulAdd(load(down[n].data()), hn::Sub(lower, upper), upper));
   }
   store(sum, &rays.sum[first]);
 }
@@ -124,7 +149,6 @@ void cast_tile(const PlaneStack& stack, const Shot& shot, const Tile& tile, floa
   for (int packet = 0; packet < packets; ++packet) set_up_packet(shot, stack.size, tile, packet, rays);
 
   // All packets cross a few planes before any goes on, so that neighbours find each other's voxels in the cache.
-  constexpr int kSlab = 16;
   for (int slab = 0; slab < stack.size[2]; slab += kSlab) {
     for (int packet = 0; packet < packets; ++packet) {
       const int begin = std::max(slab, rays.begin[packet]);
