@@ -33,11 +33,11 @@ void Display::poll() {
   constexpr int kSharpPixels = 1024;
   constexpr int kCoarsePixels = 256;
   constexpr double kQuickSeconds = 0.04;
-  constexpr double kRestPerWork = 20;  // while the engine runs, which leaves it 95% of the machine
+  constexpr double kRestPerWork = 30;  // while the engine runs, which leaves it nearly all of the machine
   worker_.deliver();
   if (!document_.is_open() || worker_.is_busy() || (!is_stale_ && is_sharp_)) return;
   const bool is_running = jobs_.is_running();
-  if (is_running && (!is_stale_ || since_drawn_.seconds() < std::clamp(kRestPerWork * last_seconds_, 0.08, 1.5)))
+  if (is_running && (!is_stale_ || since_drawn_.seconds() < std::clamp(kRestPerWork * last_seconds_, 0.15, 1.5)))
     return;
   const bool sharp = !is_running && (sharp_seconds_ < kQuickSeconds || since_change_.seconds() > 0.15);
   if (!is_stale_ && !sharp) return;

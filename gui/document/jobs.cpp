@@ -41,7 +41,8 @@ void Jobs::begin(const QString& activity, bool is_running, Worker::Job job) {
 void Jobs::poll() {
   if (activity_.isEmpty()) return read_again();
   worker_.deliver();
-  if (live_steps_.size() > steps_shown_ && is_running_) {
+  if (live_steps_.size() > steps_shown_ && is_running_ && since_steps_shown_.seconds() > 0.12) {
+    since_steps_shown_ = {};
     steps_shown_ = live_steps_.size();
     document_.preview(poses_after(document_.poses(), live_steps_, steps_shown_));
     Q_EMIT progressed();

@@ -53,6 +53,7 @@ class Jobs : public QObject {
   bool is_running_ = false;
   std::vector<Step> live_steps_;
   std::size_t steps_shown_ = 0;
+  Stopwatch since_steps_shown_;
   Track live_track_;
   QTimer timer_;
 

@@ -137,7 +137,8 @@ void MainWindow::make_status_bar() {
   statusBar()->addPermanentWidget(state);
   connect(&workspace_.jobs, &Jobs::progressed, this, [this, bar, state] {
     const Jobs& jobs = workspace_.jobs;
-    bar->setVisible(!jobs.activity().isEmpty());
+    // Its animation would cost the engine time, so it gives way to the plot.
+    bar->setVisible(!jobs.activity().isEmpty() && jobs.live_steps().empty());
     const QString stage = jobs.live_steps().empty() ? "" : ": " + text_of(jobs.live_steps().back().stage);
     state->setText(jobs.activity().isEmpty() ? jobs.hardware() : jobs.activity() + stage + "…");
   });
