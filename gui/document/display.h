@@ -17,6 +17,7 @@ class Display : public QObject {
   Display(const Document& document, const Jobs& jobs, std::string device);
 
   void set_mode(Mode mode);
+  [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] const std::vector<Image>& xrays() const { return xrays_; }
   [[nodiscard]] const std::vector<QImage>& layers() const { return layers_; }
   [[nodiscard]] bool is_up_to_date() const { return !is_stale_ && is_sharp_ && !worker_.is_busy(); }

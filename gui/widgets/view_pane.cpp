@@ -79,7 +79,15 @@ void ViewPane::paintEvent(QPaintEvent* /*event*/) {
   const QTransform transform = widget_from_pixel();
   const QRectF field = transform.mapRect(QRectF(-0.5, -0.5, view().camera.width(), view().camera.height()));
   painter.drawImage(field, shaded_);
-  if (view_ < std::ssize(workspace_.display.layers())) painter.drawImage(field, workspace_.display.layers()[view_]);
+  if (view_ < std::ssize(workspace_.display.layers())) {
+    const QImage& layer = workspace_.display.layers()[view_];
+    painter.drawImage(field, layer);
+    // Edges a pixel wide fade when they are shrunk.
+    const bool is_shrunk = layer.width() > 1.3 * field.width() * devicePixelRatioF();
+    for (const QPointF& offset : {QPointF(0.5, 0), QPointF(0, 0.5)}) {
+      if (is_shrunk && workspace_.display.mode() == Mode::edges) painter.drawImage(field.translated(offset), layer);
+    }
+  }
   painter.drawImage(field, masked_);
   painter.strokePath(stroke_, brush_pen(QColor(200, 60, 70, 130)));
 
@@ -94,7 +102,7 @@ void ViewPane::paintEvent(QPaintEvent* /*event*/) {
   }
   const QString name = text_of(view().name);
   const QRect tag = painter.fontMetrics().boundingRect(name).marginsAdded({6, 2, 6, 2});
-  painter.fillRect(QRect({4, 4}, tag.size()), QColor(0, 0, 0, 150));
+  painter.fillRect(QRect({4, 4}, tag.size()), QColor(0, 0, 0, 210));
   painter.setPen(hasFocus() ? kAccent : kLabel);
   painter.drawText(QRect({4, 4}, tag.size()), Qt::AlignCenter, name);
 }
