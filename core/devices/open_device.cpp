@@ -41,21 +41,21 @@ void self_test(Device& device) {
   device.render(make_passes(camera, Affine::Identity(), *cube), drr.pixels);
   device.finish();
 
-  const Target target(drr, {}, TargetUse::scanning);
-  const auto on_device = device.upload(target.view());
+  const auto for_scoring = device.upload(Target(drr, {}, TargetUse::scoring).view());
+  const auto for_scanning = device.upload(Target(drr, {}, TargetUse::scanning).view());
   // Enough of them that a GPU runs the kernels for batches as well as those for single poses.
   const std::vector<Shot> shots(device.name() == "cpu" ? 1 : 256,
                                 make_shot(camera, Affine::Identity(), {0, 0, kPixels, kPixels}));
-  const Comparison comparison{cube.get(), on_device.get(), 1e-3F, shots};
+  const Comparison comparison{cube.get(), for_scoring.get(), 1e-3F, shots};
   std::vector<Score> scores(shots.size());
   BestShift best;
   device.score(comparison, Metric::patch_gradient, scores);
-  device.scan({cube.get(), on_device.get(), 1e-3F, std::span(shots).first(1)}, std::array{ShiftRange{-2, -2, 5, 5}},
+  device.scan({cube.get(), for_scanning.get(), 1e-3F, std::span(shots).first(1)}, std::array{ShiftRange{-2, -2, 5, 5}},
               false, {&best, 1});
   device.finish();
   const Score& score = scores.back();
-  if (!(std::abs(drr(kPixels / 2, kPixels / 2) - kSide) < 0.1 && drr(0, 0) == 0 && score.support > score.value / 2 &&
-        score.value > 1 && best.value > 1 && best.left == 0 && best.top == 0)) {
+  if (!(std::abs(drr(kPixels / 2, kPixels / 2) - kSide) < 0.1 && drr(0, 0) == 0 && score.support > 1 &&
+        std::abs(score.value / score.support - 1) < 0.01 && best.value > 1 && best.left == 0 && best.top == 0)) {
     throw std::runtime_error(
         fmt::format("{} fails its self-test: it draws or scores a known cube wrongly", device.description()));
   }

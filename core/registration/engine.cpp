@@ -155,9 +155,9 @@ std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settin
   Matcher matcher(run, *models[object], views, outcome.objects[object].level_place, {});
   matcher.set_focus(outcome.objects[object].level_focus);
   std::vector<MetricImages> images;
-  for (const LevelView& view : matcher.ready(Matcher::kFinest).views) {
-    images.push_back({view.target.picture(), draw_placed(device_, view.camera, matcher.ready(Matcher::kFinest), drawn),
-                      view.camera});
+  const Level& finest = matcher.ready(Matcher::kFinest);
+  for (const LevelView& view : finest.views) {
+    images.push_back({view.target.picture(), draw_placed(device_, view.camera, finest, drawn)});
   }
   return images;
 }

@@ -10,11 +10,10 @@
 
 namespace rayfit {
 
-/// What the metric compares of one view on the finest level.
+/// What the metric compares of one view on the finest level, which may cover only the object's surroundings.
 struct MetricImages {
-  Image xray;     ///< as attenuation, scaled to about 0..1; the border holds no patch
-  Image drr;      ///< with the other objects drawn in
-  Camera camera;  ///< of these pixels, which may cover only the object's surroundings
+  Image xray;  ///< as attenuation, scaled to about 0..1; the border holds no patch
+  Image drr;   ///< with the other objects drawn in
 };
 
 /// Registers scenes on one device, one at a time. Volumes that the next scene shares stay on the device.

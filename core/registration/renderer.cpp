@@ -9,6 +9,13 @@
 
 namespace rayfit {
 
+Camera camera_within(const Camera& camera, int longest_side, double most_enlarged) {
+  const double scale =
+      std::min(most_enlarged, static_cast<double>(longest_side) / std::max(camera.width(), camera.height()));
+  const auto scaled = [&](int pixels) { return std::max(1, static_cast<int>(std::lround(scale * pixels))); };
+  return camera.resized(scaled(camera.width()), scaled(camera.height()));
+}
+
 Renderer::Renderer(Device& device, std::span<const Object> objects, Tissue tissue) : device_(device) {
   for (const Object& object : objects) {
     int binning = 1;
@@ -44,9 +51,7 @@ Image Renderer::draw(const Camera& camera, std::size_t object, const Rigid& pose
 
 ColourImage Renderer::overlay(const Image& xray, const ViewOutcome& view, std::span<const std::optional<Rigid>> poses,
                               int longest_side) const {
-  const double scale = std::min(1.0, static_cast<double>(longest_side) / std::max(xray.width, xray.height));
-  const auto scaled = [&](int pixels) { return std::max(1, static_cast<int>(std::lround(scale * pixels))); };
-  const Camera camera = view.camera.resized(scaled(xray.width), scaled(xray.height));
+  const Camera camera = camera_within(view.camera, longest_side);
   ColourImage picture = show_xray(to_attenuation(resample(xray, camera.width(), camera.height(), 0.4), view.intensity));
   for (std::size_t i = 0; i < poses.size(); ++i) {
     if (poses[i]) draw_edges(picture, draw(camera, i, *poses[i]), object_colour(i));

@@ -7,7 +7,7 @@
 namespace rayfit {
 namespace {
 
-// docs/verdict.md gives the meaning of these limits, and what right and wrong poses score against them.
+// docs/verdict.md gives the meaning of these limits.
 constexpr double kPlausibleSignificance = 6;
 constexpr double kTrustedSignificance = 11;
 constexpr double kTrustedViewSignificance = 7.5;

@@ -2,6 +2,7 @@
 
 #include "core/geometry/landmarks.h"
 #include "core/io/formats/pose_table.h"
+#include "core/io/limits.h"
 #include "core/registration/seeds.h"
 
 namespace rayfit::gui {
@@ -95,7 +96,7 @@ std::map<int, Rigid> Document::keys(int object) const {
   std::map<int, Rigid> keys;
   const std::optional<JsonValue> list = JsonValue(state_.json["objects"][object]).find("key_frames");
   for (const JsonValue& key : list ? list->items() : std::vector<JsonValue>{})
-    keys[key["frame"].whole(0, contents_->frames + 1'000'000)] = key["world_from_volume"].rigid();
+    keys[key["frame"].whole(0, limits::kFrames)] = key["world_from_volume"].rigid();
   return keys;
 }
 

@@ -116,7 +116,8 @@ void Jobs::read_again() {
 }
 
 void Jobs::register_poses(bool from_nowhere) {
-  Json json = document_.with_present_poses();
+  const Json as_edited = document_.with_present_poses();
+  Json json = as_edited;
   for (int i = 0; i < std::ssize(json["objects"]); ++i) {
     Json& object = json["objects"][i];
     if (from_nowhere || document_.is_sequence())
@@ -130,7 +131,7 @@ void Jobs::register_poses(bool from_nowhere) {
     if (view.contains("frames")) view["frame"] = document_.frame();
   }
   begin("Registering", true,
-        [this, input = document_.as_case(json), as_edited = document_.with_present_poses(), before = document_.poses(),
+        [this, input = document_.as_case(json), as_edited, before = document_.poses(),
          frame = document_.frame()](const std::stop_token& stop) {
           // Read as the command line would read it, so that both give the same pose.
           LoadedCase loaded = load_case(input, volumes_);

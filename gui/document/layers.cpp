@@ -4,16 +4,10 @@
 #include "core/image/filters.h"
 #include "core/image/overlay.h"
 #include "core/registration/matcher.h"
+#include "core/registration/renderer.h"
 
 namespace rayfit::gui {
 namespace {
-
-Camera camera_within(const Camera& camera, int longest_side, double most_enlarged = 1) {
-  const double scale =
-      std::min(most_enlarged, static_cast<double>(longest_side) / std::max(camera.width(), camera.height()));
-  const auto scaled = [&](int pixels) { return std::max(1, static_cast<int>(std::lround(scale * pixels))); };
-  return camera.resized(scaled(camera.width()), scaled(camera.height()));
-}
 
 int to_byte(float share) { return static_cast<int>(255 * std::clamp(share, 0.0F, 1.0F)); }
 
