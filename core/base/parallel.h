@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 
 namespace rayfit {
@@ -14,9 +15,21 @@ void parallel_for(int count, int grain, const Body& body) {
   });
 }
 
-/// Wakes the worker threads, so that the first parallel loop does not wait for them.
-void start_worker_threads();
+/// Runs `here` on this thread and, if a core is free, `aside` on another meanwhile.
+void side_by_side(const std::function<void()>& here, const std::function<void()>& aside);
 
+/// Runs `work` on this thread, with its parallel loops kept to this many cores.
+void with_cores(int count, const std::function<void()>& work);
+
+/// Wakes the worker threads, so that the first parallel loop does not wait for them. They call `warm_up`, if it is
+/// given.
+void start_worker_threads(const std::function<void()>& warm_up = {});
+
+/// Has the system supply this much of the calling thread's heap now. A page's first use takes microseconds, and a
+/// registration on a GPU would spend a third of its time on that.
+void touch_heap(std::size_t bytes);
+
+/// The cores that a parallel loop on this thread may use.
 int worker_thread_count();
 
 }  // namespace rayfit

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/geometry/algebra.h"
 
 namespace rayfit {
 namespace {
@@ -18,7 +17,7 @@ struct Cloud {
     for (const Vec3& point : points) centre += point / count;
     Mat3 covariance = Mat3::Zero();
     for (const Vec3& point : points) covariance += (point - centre) * (point - centre).transpose() / count;
-    spread = Eigen::SelfAdjointEigenSolver<Mat3>(covariance).eigenvalues().reverse().cwiseMax(0).cwiseSqrt();
+    spread = eigensystem_of(covariance).values.reverse().cwiseMax(0).cwiseSqrt();
   }
 
   Vec3 centre = Vec3::Zero();
@@ -46,7 +45,7 @@ LandmarkPose descend(Rigid pose, std::span<const Landmark> landmarks, std::span<
       slope += change.transpose() * miss;
       squares += miss.squaredNorm();
     }
-    Vec6 step = -Eigen::LLT<Mat6>(normal).solve(slope);
+    Vec6 step = -solve_positive(normal, slope);
     step /= std::max(1.0, step.tail<3>().norm() / 0.5);
     pose = motion_about(pose * centre, step) * pose;
   }
@@ -110,10 +109,10 @@ PointCalibration camera_from_points(std::span<const Vec3> points, std::span<cons
       normal += equation * equation.transpose();
     }
   }
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(normal);
-  if (!(solver.eigenvalues()[1] > 1e-9 * solver.eigenvalues()[11]))
+  const Eigensystem solutions = eigensystem_of(normal);
+  if (!(solutions.values[1] > 1e-9 * solutions.values[11]))
     throw InputError("the points are degenerate: many cameras fit them");
-  const Mat34 in_units = solver.eigenvectors().col(0).reshaped<Eigen::RowMajor>(3, 4);
+  const Mat34 in_units = solutions.vectors.col(0).reshaped<Eigen::RowMajor>(3, 4);
   Camera camera(unit_from_pixel.inverse().matrix() * in_units * unit_from_world.matrix(), width, height);
   if (camera.depth(cloud.centre) < 0) camera = camera.reversed();
   double squares = 0;

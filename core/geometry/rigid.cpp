@@ -1,6 +1,5 @@
 #include "core/geometry/rigid.h"
 
-#include <Eigen/SVD>
 #include <cmath>
 
 namespace rayfit {
@@ -48,10 +47,11 @@ Vec6 step_between(const Rigid& from, const Rigid& to, const Vec3& centre_in_sour
 }
 
 Mat3 nearest_rotation(const Mat3& matrix) {
-  const Eigen::JacobiSVD<Mat3> svd(matrix, Eigen::ComputeFullU | Eigen::ComputeFullV);
-  Mat3 left = svd.matrixU();
-  if ((left * svd.matrixV().transpose()).determinant() < 0) left.col(2) *= -1;
-  return left * svd.matrixV().transpose();
+  // Newton's iteration for the polar decomposition, which doubles the right digits at each step.
+  constexpr int kSteps = 4;
+  Mat3 rotation = matrix;
+  for (int step = 0; step < kSteps; ++step) rotation = (rotation + rotation.inverse().transpose()) / 2;
+  return rotation;
 }
 
 std::optional<Rigid> rigid_from_matrix(const Eigen::Matrix4d& matrix) {

@@ -50,6 +50,7 @@ Vec6 step_between(const Rigid& from, const Rigid& to, const Vec3& centre_in_sour
 
 /// The nearest rigid motion, if the matrix is one but for rounding.
 std::optional<Rigid> rigid_from_matrix(const Eigen::Matrix4d& matrix);
+/// The matrix must be a rotation to within a few percent.
 Mat3 nearest_rotation(const Mat3& matrix);
 
 double degrees_between(const Rigid& a, const Rigid& b);

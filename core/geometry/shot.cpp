@@ -8,21 +8,18 @@ namespace {
 
 constexpr double kUnbounded = 1e6;
 
-Shot make_shot_along(int axis, const Camera& camera, const Affine& voxel_from_world, const Window& window) {
+Shot make_shot_along(int axis, const Camera& camera, const PlacedGrid& grid, const Window& window) {
   const Size3 order = marching_order(axis);
   const auto ordered = [&](const Vec3& v) {
     return Float3{static_cast<float>(v[order[0]]), static_cast<float>(v[order[1]]), static_cast<float>(v[order[2]])};
   };
-  const auto dot = [](const Vec3& a, const Vec3& b) { return static_cast<float>(a.dot(b)); };
-  const Vec3 corner = camera.ray({window.left, window.top});
-  const Vec3 across = camera.ray_from_pixel().col(0);
-  const Vec3 down = camera.ray_from_pixel().col(1);
-  return {.source = ordered(voxel_from_world * camera.source()),
-          .corner = ordered(voxel_from_world.linear() * corner),
-          .per_column = ordered(voxel_from_world.linear() * across),
-          .per_row = ordered(voxel_from_world.linear() * down),
-          .squared_mm = {dot(corner, corner), 2 * dot(corner, across), 2 * dot(corner, down), dot(across, across),
-                         2 * dot(across, down), dot(down, down)},
+  const auto gram = [&](int i, int j) { return static_cast<float>(grid.gram(order[i], order[j])); };
+  const Mat3 direction_from_pixel = grid.voxel_from_world.linear() * camera.ray_from_pixel();
+  return {.source = ordered(grid.voxel_from_world * camera.source()),
+          .corner = ordered(direction_from_pixel * Vec3(window.left, window.top, 1)),
+          .per_column = ordered(direction_from_pixel.col(0)),
+          .per_row = ordered(direction_from_pixel.col(1)),
+          .gram = {gram(0, 0), gram(0, 1), gram(0, 2), gram(1, 1), gram(1, 2), gram(2, 2)},
           .axis = axis,
           .width = window.width,
           .height = window.height,
@@ -32,49 +29,61 @@ Shot make_shot_along(int axis, const Camera& camera, const Affine& voxel_from_wo
 
 }  // namespace
 
-Shot make_shot(const Camera& camera, const Affine& voxel_from_world, const Window& window) {
-  const Vec2 middle(window.left + (window.width - 1) / 2.0, window.top + (window.height - 1) / 2.0);
-  int axis = 0;
-  (voxel_from_world.linear() * camera.ray(middle)).cwiseAbs().maxCoeff(&axis);
-  return make_shot_along(axis, camera, voxel_from_world, window);
+RayMotion ray_motion(const Mat34& velocity, const Size3& size, int axis) {
+  const Size3 order = marching_order(axis);
+  const Vec3 at_centre =
+      velocity.leftCols<3>() * Vec3(middle_of(size[0]), middle_of(size[1]), middle_of(size[2])) + velocity.col(3);
+  RayMotion motion;
+  for (int i = 0; i < kRayMotions; ++i)
+    motion[i] = i % 4 == 3 ? at_centre[order[i / 4]] : velocity(order[i / 4], order[i % 4]);
+  return motion;
 }
 
-std::vector<RenderPass> make_passes(const Camera& camera, const Affine& voxel_from_world, const DeviceVolume& volume) {
+[[gnu::flatten]] Shot make_shot(const Camera& camera, const PlacedGrid& grid, const Window& window) {
+  const Vec2 middle(window.left + (window.width - 1) / 2.0, window.top + (window.height - 1) / 2.0);
+  int axis = 0;
+  (grid.voxel_from_world.linear() * camera.ray(middle)).cwiseAbs().maxCoeff(&axis);
+  return make_shot_along(axis, camera, grid, window);
+}
+
+std::vector<RenderPass> make_passes(const Camera& camera, const PlacedGrid& grid, const DeviceVolume& volume) {
   // A ray that moves further than this between planes starts to step over voxels.
   constexpr double kSteepest = 1.6;
   const Window whole{0, 0, camera.width(), camera.height()};
-  const Shot shot = make_shot(camera, voxel_from_world, whole);
-  const double heading = (voxel_from_world.linear() * camera.ray(camera.middle()))[shot.axis] > 0 ? 1 : -1;
+  const Shot shot = make_shot(camera, grid, whole);
+  const double heading = (grid.voxel_from_world.linear() * camera.ray(camera.middle()))[shot.axis] > 0 ? 1 : -1;
   bool narrow = true;
   for (const int v : {0, camera.height() - 1}) {
     for (const int u : {0, camera.width() - 1}) {
-      const Vec3 direction = voxel_from_world.linear() * camera.ray({u, v});
+      const Vec3 direction = grid.voxel_from_world.linear() * camera.ray({u, v});
       narrow = narrow && direction.cwiseAbs().maxCoeff() <= kSteepest * heading * direction[shot.axis];
     }
   }
   if (narrow) return {{&volume, shot, false}};
   std::vector<RenderPass> passes;
-  for (const int axis : {0, 1, 2})
-    passes.push_back({&volume, make_shot_along(axis, camera, voxel_from_world, whole), true});
+  for (const int axis : {0, 1, 2}) passes.push_back({&volume, make_shot_along(axis, camera, grid, whole), true});
   return passes;
 }
 
-Eigen::AlignedBox2d shadow_box(const Camera& camera, const Affine& world_from_voxel, const Size3& size) {
-  const Mat34 pixel_from_voxel = camera.projection() * world_from_voxel.matrix();
-  Eigen::AlignedBox2d box;
-  int behind = 0;
-  for (int corner = 0; corner < 8; ++corner) {
-    const Vec3 voxel((corner & 1) != 0 ? size[0] : -1, (corner & 2) != 0 ? size[1] : -1,
-                     (corner & 4) != 0 ? size[2] : -1);
-    const Vec3 pixel = pixel_from_voxel.leftCols<3>() * voxel + pixel_from_voxel.col(3);
-    if (pixel.z() > 1e-3) {
-      box.extend(pixel.hnormalized().cwiseMax(-kUnbounded).cwiseMin(kUnbounded));
-    } else {
-      ++behind;
-    }
-  }
-  if (behind == 0 || behind == 8) return box;
-  return {Vec2::Constant(-kUnbounded), Vec2::Constant(kUnbounded)};
+[[gnu::flatten]] Eigen::AlignedBox2d shadow_box(const Camera& camera, const Affine& world_from_voxel,
+                                                const Size3& size) {
+  using Corners = Eigen::Array<float, 8, 1>;
+  const Mat3 linear = camera.projection().leftCols<3>();
+  const Mat3 steps = linear * world_from_voxel.linear();
+  const Vec3 first = linear * world_from_voxel.translation() + camera.projection().col(3) - steps.rowwise().sum();
+  const auto at_corners = [&](int row) {
+    const auto edge = [&](int axis) { return static_cast<float>(steps(row, axis) * (size[axis] + 1)); };
+    const Eigen::Array4f face = static_cast<float>(first[row]) + Eigen::Array4f(0, edge(0), edge(1), edge(0) + edge(1));
+    return (Corners() << face, face + edge(2)).finished();
+  };
+  constexpr float kLeastDepth = 1e-3F;
+  const Corners depths = at_corners(2);
+  if (!(depths.maxCoeff() > kLeastDepth)) return {};
+  const Eigen::AlignedBox2d unbounded(Vec2::Constant(-kUnbounded), Vec2::Constant(kUnbounded));
+  if (!(depths.minCoeff() > kLeastDepth)) return unbounded;
+  const Corners columns = at_corners(0) / depths;
+  const Corners rows = at_corners(1) / depths;
+  return unbounded.intersection({Vec2(columns.minCoeff(), rows.minCoeff()), Vec2(columns.maxCoeff(), rows.maxCoeff())});
 }
 
 Window patch_window(const Camera& camera, const Eigen::AlignedBox2d& box) {

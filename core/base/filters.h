@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/image/image.h"
+#include "core/base/image.h"
 
 namespace rayfit {
 
@@ -30,5 +30,6 @@ std::vector<float> sample_pixels(const Image& image);
 
 /// The range of the values, less the share `tail` at each end.
 ValueRange value_range(const Image& image, double tail);
+ValueRange extremes_of(const Image& image);
 
 }  // namespace rayfit

@@ -1,8 +1,9 @@
-#include "core/image/filters.h"
+#include "core/base/filters.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "core/backend/gaussian.h"
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
 
@@ -12,21 +13,16 @@ namespace {
 /// For each new sample of one axis, `count` weights for the old samples from `first` on.
 struct Taps {
   Taps(int from, int to, double sigma) : first(to) {
-    const double factor = static_cast<double>(from) / to;
-    // Below half an old pixel a sampled Gaussian no longer interpolates: it snaps to the nearest pixel.
-    const double width = std::max(sigma * factor, from == to ? 1e-3 : 0.5);
-    const int reach = static_cast<int>(std::ceil(3 * width));
-    count = std::min(from, 2 * reach + 1);
+    const GaussianTaps gaussian(from, to, static_cast<float>(sigma));
+    count = std::min(from, 2 * gaussian.reach + 1);
     weights.resize(static_cast<std::size_t>(to) * count);
     for (int i = 0; i < to; ++i) {
-      const double centre = (i + 0.5) * factor - 0.5;
-      const int nearest = static_cast<int>(std::lround(centre));
-      first[i] = std::clamp(nearest - reach, 0, from - count);
+      const int nearest = gaussian.nearest(i);
+      first[i] = std::clamp(nearest - gaussian.reach, 0, from - count);
       float* own = &weights[static_cast<std::size_t>(i) * count];
       float total = 0;
-      for (int k = nearest - reach; k <= nearest + reach; ++k) {
-        const auto distance = static_cast<float>((k - centre) / width);
-        const float weight = std::exp(-0.5F * distance * distance);
+      for (int k = nearest - gaussian.reach; k <= nearest + gaussian.reach; ++k) {
+        const float weight = gaussian.weight(i, k);
         own[std::clamp(k, 0, from - 1) - first[i]] += weight;
         total += weight;
       }
@@ -100,9 +96,9 @@ float ValueRange::place(float value) const {
 }
 
 std::vector<float> sample_pixels(const Image& image) {
-  constexpr int kSamplesAcross = 64;
-  const int column_step = std::max(1, image.width / kSamplesAcross);
-  const int row_step = std::max(1, image.height / kSamplesAcross);
+  constexpr int kAcross = 64;
+  const int column_step = std::max(1, image.width / kAcross);
+  const int row_step = std::max(1, image.height / kAcross);
   std::vector<float> samples;
   for (int y = row_step / 2; y < image.height; y += row_step) {
     for (int x = column_step / 2; x < image.width; x += column_step) samples.push_back(image(x, y));
@@ -113,8 +109,11 @@ std::vector<float> sample_pixels(const Image& image) {
 ValueRange value_range(const Image& image, double tail) {
   const std::vector<float> samples = sample_pixels(image);
   const ValueRange range{quantile(samples, tail), quantile(samples, 1 - tail)};
-  if (range.high > range.low || image.empty()) return range;
-  const auto [lowest, highest] = std::ranges::minmax(image.pixels);  // a small thing on an empty field
+  return range.high > range.low || image.empty() ? range : extremes_of(image);  // a small thing on an empty field
+}
+
+ValueRange extremes_of(const Image& image) {
+  const auto [lowest, highest] = std::ranges::minmax(image.pixels);
   return {lowest, highest};
 }
 

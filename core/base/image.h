@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace rayfit {
@@ -16,6 +17,8 @@ struct Raster {
   Raster() = default;
   Raster(int columns, int rows, Pixel fill = {})
       : width(columns), height(rows), pixels(static_cast<std::size_t>(columns) * rows, fill) {}
+  Raster(int columns, int rows, std::span<const Pixel> values)
+      : width(columns), height(rows), pixels(values.begin(), values.end()) {}
 
   [[nodiscard]] bool empty() const { return pixels.empty(); }
   [[nodiscard]] const Pixel* row(int y) const { return pixels.data() + static_cast<std::size_t>(y) * width; }

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/geometry/rigid.h"
+
+// Decompositions of symmetric matrices. They are slow to compile, so each is instantiated here alone.
+namespace rayfit {
+
+using Vector = Eigen::VectorXd;
+using Matrix = Eigen::MatrixXd;
+
+struct Eigensystem {
+  Vector values;  ///< ascending
+  Matrix vectors;
+
+  /// The matrix with these eigenvectors and other values.
+  [[nodiscard]] Matrix with_values(const Vector& others) const;
+};
+
+Eigensystem eigensystem_of(const Matrix& symmetric);
+
+/// `outer symmetric outer'`.
+Matrix congruent(const Matrix& outer, const Matrix& symmetric);
+
+/// These need a positive definite matrix.
+Vec6 solve_positive(const Mat6& matrix, const Vec6& right_side);
+Mat6 inverse_of_positive(const Mat6& matrix);
+/// The upper triangular W with `W' matrix W = I`.
+Mat6 whitening_of(const Mat6& matrix);
+
+}  // namespace rayfit
