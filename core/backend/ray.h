@@ -10,6 +10,14 @@ namespace rayfit {
 using Size3 = std::array<int, 3>;
 using Float3 = std::array<float, 3>;
 
+/// A rectangle of pixels.
+struct Window {
+  int left = 0;
+  int top = 0;
+  int width = 0;
+  int height = 0;
+};
+
 /// One picture to take of a volume: a fan of rays through a window of the detector.
 ///
 /// Rays are summed by Joseph's method, one bilinear sample in each voxel plane across `axis`. Vectors are in voxel
@@ -19,8 +27,8 @@ struct Shot {
   Float3 corner;  ///< direction of the ray through the window's first pixel
   Float3 per_column;
   Float3 per_row;
-  /// Squared length of a direction in mm, as a polynomial in the window's pixel: 1, x, y, xx, xy, yy.
-  std::array<float, 6> squared_mm;
+  /// The products of the steps between voxels, in mm², for the pairs of axes 00, 01, 02, 11, 12 and 22.
+  std::array<float, 6> gram;
   int axis;
   int width;  ///< 0 if the volume casts no shadow on the detector
   int height;
@@ -34,6 +42,32 @@ RAYFIT_HOST_DEVICE Size3 marching_order(int axis) { return {axis == 0 ? 1 : 0, a
 RAYFIT_HOST_DEVICE Size3 marching_size(const Size3& size, int axis) {
   return {axis == 0 ? size[1] : size[0], axis == 2 ? size[1] : size[2],
           axis == 0 ? size[0] : (axis == 1 ? size[1] : size[2])};
+}
+
+template <class Real>
+RAYFIT_HOST_DEVICE std::array<Real, 3> direction_at(const Shot& shot, const Real& x, const Real& y) {
+  return {shot.corner[0] + x * shot.per_column[0] + y * shot.per_row[0],
+          shot.corner[1] + x * shot.per_column[1] + y * shot.per_row[1],
+          shot.corner[2] + x * shot.per_column[2] + y * shot.per_row[2]};
+}
+
+/// The Gram matrix times (column_slope, row_slope, 1). Its product with that vector is a step's squared length.
+template <class Real>
+RAYFIT_HOST_DEVICE std::array<Real, 3> gram_times(const Shot& shot, const Real& column_slope, const Real& row_slope) {
+  const std::array<float, 6>& gram = shot.gram;
+  return {gram[0] * column_slope + gram[1] * row_slope + gram[2],
+          gram[1] * column_slope + gram[3] * row_slope + gram[4],
+          gram[2] * column_slope + gram[4] * row_slope + gram[5]};
+}
+
+/// Whether every ray of the shot meets the planes from outside, as the fast ray casters assume.
+RAYFIT_HOST_DEVICE bool enters_from_outside(const Shot& shot, int planes) {
+  const bool before = shot.source[2] < -0.5F;
+  if (!before && shot.source[2] < static_cast<float>(planes) - 0.5F) return false;
+  const float heading = before ? 1.0F : -1.0F;
+  return heading * shot.corner[2] + fminf(0.0F, heading * shot.per_column[2] * static_cast<float>(shot.width - 1)) +
+             fminf(0.0F, heading * shot.per_row[2] * static_cast<float>(shot.height - 1)) >
+         0.0F;
 }
 
 /// A ray meets plane k at column `column + k * column_slope` and row `row + k * row_slope`.
@@ -69,17 +103,15 @@ RAYFIT_HOST_DEVICE bool is_main_axis(const Float3& direction, int axis) {
 /// The ray of window pixel (x, y) in a volume of `size` (in marching order). With `main_axis_only`, a ray that runs
 /// mainly along another axis is left empty, for that axis's shot to fill.
 RAYFIT_HOST_DEVICE Ray make_ray(const Shot& shot, const Size3& size, float x, float y, bool main_axis_only) {
-  const Float3 direction = {shot.corner[0] + x * shot.per_column[0] + y * shot.per_row[0],
-                            shot.corner[1] + x * shot.per_column[1] + y * shot.per_row[1],
-                            shot.corner[2] + x * shot.per_column[2] + y * shot.per_row[2]};
+  const Float3 direction = direction_at(shot, x, y);
   Ray ray{};
   if (direction[2] == 0.0F || (main_axis_only && !is_main_axis(direction, shot.axis))) return ray;
 
   const float per_plane = 1.0F / direction[2];
-  const auto& mm = shot.squared_mm;
-  ray.step_mm = sqrtf(mm[0] + x * (mm[1] + x * mm[3] + y * mm[4]) + y * (mm[2] + y * mm[5])) * fabsf(per_plane);
   ray.column_slope = direction[0] * per_plane;
   ray.row_slope = direction[1] * per_plane;
+  const Float3 gram = gram_times(shot, ray.column_slope, ray.row_slope);
+  ray.step_mm = sqrtf(gram[0] * ray.column_slope + gram[1] * ray.row_slope + gram[2]);
   ray.column = shot.source[0] - shot.source[2] * ray.column_slope;
   ray.row = shot.source[1] - shot.source[2] * ray.row_slope;
 
@@ -101,26 +133,66 @@ RAYFIT_HOST_DEVICE Ray make_ray(const Shot& shot, const Size3& size, float x, fl
   return ray;
 }
 
-/// The line integral of share `part` of `parts` of a ray. `sample(column, row, plane)` is bilinear, and 0 outside.
-template <class Sampler>
-RAYFIT_HOST_DEVICE float integrate(const Ray& ray, const Sampler& sample, int part = 0, int parts = 1) {
-  const int share = (ray.end - ray.begin + parts - 1) / parts;
-  const int begin = ray.begin + part * share;
-  const int end = begin + share < ray.end ? begin + share : ray.end;
-  float sum = 0.0F;
-  auto k = static_cast<float>(begin);
-#ifdef __CUDA_ARCH__
-#pragma unroll 8
-#endif
-  for (int plane = begin; plane < end; ++plane) {
-    sum += sample(ray.column + k * ray.column_slope, ray.row + k * ray.row_slope, plane);
-    k += 1.0F;
+/// The planes of a window that is cast with derivatives. A window without them has only the first.
+enum RayPlane {
+  kIntegral,
+  kByColumn,  ///< the integral's derivative as the whole ray moves along the volume's columns
+  kByRow,
+  kByColumnSlope,  ///< and as the ray turns about its point on the middle plane
+  kByRowSlope,
+  kRayPlanes
+};
+
+template <bool kDerivatives>
+using RaySums = std::array<float, kDerivatives ? kRayPlanes : 1>;
+
+/// The four voxels around a sample, and where it lies between them.
+struct VoxelQuad {
+  float upper_left;
+  float upper_right;
+  float lower_left;
+  float lower_right;
+  float across;
+  float down;
+};
+
+/// Adds `weight` times a ray's sample in plane `k`. `planes` gives a bilinear `sample(column, row, plane)`, and the
+/// `quad` behind it; both are 0 outside. Derivatives come from the quad, as a GPU's own weights have only 8 bits.
+template <bool kDerivatives, class Planes>
+RAYFIT_HOST_DEVICE void add_sample(const Planes& planes, const Ray& ray, int plane, float k, float middle, float weight,
+                                   RaySums<kDerivatives>& sums) {
+  const float column = ray.column + k * ray.column_slope;
+  const float row = ray.row + k * ray.row_slope;
+  if constexpr (kDerivatives) {
+    const VoxelQuad quad = planes.quad(column, row, plane);
+    const float upper_rise = quad.upper_right - quad.upper_left;
+    const float lower_rise = quad.lower_right - quad.lower_left;
+    const float upper = quad.upper_left + quad.across * upper_rise;
+    const float by_row = weight * (quad.lower_left + quad.across * lower_rise - upper);
+    const float by_column = weight * (upper_rise + quad.down * (lower_rise - upper_rise));
+    sums[kIntegral] += weight * upper + quad.down * by_row;
+    sums[kByColumn] += by_column;
+    sums[kByRow] += by_row;
+    sums[kByColumnSlope] += (k - middle) * by_column;
+    sums[kByRowSlope] += (k - middle) * by_row;
+  } else {
+    sums[kIntegral] += weight * planes.sample(column, row, plane);
   }
-  if (part == 0 && ray.source_weight > 0.0F) {
-    k = static_cast<float>(ray.source_plane);
-    sum += ray.source_weight * sample(ray.column + k * ray.column_slope, ray.row + k * ray.row_slope, ray.source_plane);
+}
+
+RAYFIT_HOST_DEVICE float middle_of(int voxels) { return 0.5F * static_cast<float>(voxels - 1); }
+
+/// The sums along any ray, sample by sample. They are still to be multiplied by the ray's step.
+template <bool kDerivatives, class Planes>
+RAYFIT_HOST_DEVICE RaySums<kDerivatives> sum_along(const Planes& planes, const Ray& ray, float middle) {
+  RaySums<kDerivatives> sums{};
+  for (int plane = ray.begin; plane < ray.end; ++plane)
+    add_sample<kDerivatives>(planes, ray, plane, static_cast<float>(plane), middle, 1.0F, sums);
+  if (ray.source_weight > 0.0F) {
+    add_sample<kDerivatives>(planes, ray, ray.source_plane, static_cast<float>(ray.source_plane), middle,
+                             ray.source_weight, sums);
   }
-  return sum * ray.step_mm;
+  return sums;
 }
 
 }  // namespace rayfit

@@ -16,16 +16,23 @@ RAYFIT_HOST_DEVICE std::size_t voxel_index(const Size3& size, int x, int y, int 
   return (static_cast<std::size_t>(z) * size[1] + y) * size[0] + x;
 }
 
-/// Turns a stored value into attenuation. Density up to `knee` is soft tissue and counts by `soft_weight`.
-struct TissueRule {
+/// Turns a stored value into a density, in which 0 is empty.
+struct DensityRule {
   float scale = 1.0F;
   float offset = 0.0F;
-  float knee = 0.0F;
-  float soft_weight = 1.0F;
 
   RAYFIT_HOST_DEVICE float operator()(float stored) const {
     const float linear = stored * scale + offset;
-    const float density = linear > 0.0F ? linear : 0.0F;
+    return linear > 0.0F ? linear : 0.0F;
+  }
+};
+
+/// Turns a density into attenuation. Density up to `knee` is soft tissue and counts by `soft_weight`.
+struct TissueRule {
+  float knee = 0.0F;
+  float soft_weight = 1.0F;
+
+  RAYFIT_HOST_DEVICE float operator()(float density) const {
     const float soft = density < knee ? density : knee;
     return soft_weight * soft + (density - soft);
   }
@@ -37,8 +44,8 @@ struct VolumeUpload {
   Size3 stored_size{};
   Size3 begin{};  ///< only the box at `begin` of `size` is uploaded
   Size3 size{};
-  TissueRule tissue;
-  float highest = 1.0F;  ///< no attenuation is above this
+  DensityRule density;
+  float highest = 1.0F;  ///< no density is above this
   /// Voxels over which attenuation fades out towards each low and high face of the box; 0 keeps the face sharp.
   Float3 fade_low{};
   Float3 fade_high{};
@@ -46,6 +53,7 @@ struct VolumeUpload {
   const std::uint8_t* keep = nullptr;
   Size3 keep_size{};
   Size3 cell{1, 1, 1};
+  bool skips_empty_space = true;  ///< off only to measure what it gains
 };
 
 RAYFIT_HOST_DEVICE float smooth_step(float distance, float width) {

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/backend/ray.h"
+
+// Skipping empty space. A bundle of neighbouring rays crosses the volume a slab of planes at a time, and passes over
+// the slabs in which it can touch no matter. The picture is the same as if it had taken every sample.
+namespace rayfit {
+
+inline constexpr int kSlab = 8;    ///< planes
+inline constexpr int kCells = 64;  ///< across and down a slab, at most
+
+RAYFIT_HOST_DEVICE int slab_count(int planes) { return (planes + kSlab - 1) / kSlab; }
+
+/// Which cells of each slab hold matter, for one marching axis.
+struct Occupancy {
+  const std::uint64_t* rows = nullptr;  ///< `kCells` for each slab, with a bit for each cell of the row
+  Size3 size{};                         ///< of the volume, in marching order
+  std::array<float, 2> cells_per_voxel{};
+
+  Occupancy() = default;
+  Occupancy(const std::uint64_t* words, const Size3& voxels)
+      : rows(words),
+        size(voxels),
+        cells_per_voxel{fminf(0.5F, kCells / static_cast<float>(voxels[0])),
+                        fminf(0.5F, kCells / static_cast<float>(voxels[1]))} {}
+
+  /// `axis` is 0 for a column and 1 for a row.
+  [[nodiscard]] RAYFIT_HOST_DEVICE int cell_of(int axis, int voxel) const {
+    return static_cast<int>(static_cast<float>(voxel) * cells_per_voxel[axis]);
+  }
+};
+
+/// The least and the greatest slopes among the rays of a rectangle of pixels: along columns, then along rows.
+struct RayBundle {
+  std::array<float, 2> least;
+  std::array<float, 2> most;
+};
+
+/// The shot must enter from outside. Slopes are then extreme at the rectangle's corners.
+RAYFIT_HOST_DEVICE RayBundle bundle_of(const Shot& shot, int left, int top, int right, int bottom) {
+  RayBundle bundle{{1e30F, 1e30F}, {-1e30F, -1e30F}};
+  for (int corner = 0; corner < 4; ++corner) {
+    const Float3 direction = direction_at(shot, static_cast<float>(corner % 2 == 0 ? left : right),
+                                          static_cast<float>(corner < 2 ? top : bottom));
+    const float per_plane = 1.0F / direction[2];
+    for (int axis = 0; axis < 2; ++axis) {
+      const float slope = direction[axis] * per_plane;
+      bundle.least[axis] = slope < bundle.least[axis] ? slope : bundle.least[axis];
+      bundle.most[axis] = slope > bundle.most[axis] ? slope : bundle.most[axis];
+    }
+  }
+  return bundle;
+}
+
+/// Whether some sample of the bundle within a slab may be other than 0.
+RAYFIT_HOST_DEVICE bool may_meet_matter(const Occupancy& occupancy, const Float3& source, const RayBundle& bundle,
+                                        int slab) {
+  constexpr float kRounding = 0.02F;
+  const float from_source = static_cast<float>(kSlab * slab) - source[2];
+  std::array<int, 2> first{};
+  std::array<int, 2> last{};
+  for (int axis = 0; axis < 2; ++axis) {
+    // The slopes that lie lowest and highest on this side of the source.
+    const float lower = from_source > 0 ? bundle.least[axis] : bundle.most[axis];
+    const float upper = from_source > 0 ? bundle.most[axis] : bundle.least[axis];
+    const float low = source[axis] + from_source * lower + (lower < 0 ? (kSlab - 1) * lower : 0) - kRounding;
+    const float high = source[axis] + from_source * upper + (upper > 0 ? (kSlab - 1) * upper : 0) + 1 + kRounding;
+    const auto edge = static_cast<float>(occupancy.size[axis] - 1);
+    if (!(high >= 0 && low < edge + 1)) return false;
+    first[axis] = occupancy.cell_of(axis, static_cast<int>(low > 0 ? low : 0));
+    last[axis] = occupancy.cell_of(axis, static_cast<int>(high < edge ? high : edge));
+  }
+  std::uint64_t cells = 0;
+  for (int row = first[1]; row <= last[1]; ++row) cells |= occupancy.rows[kCells * slab + row];
+  return cells << (kCells - 1 - last[0]) >> (kCells - 1 - last[0] + first[0]) != 0;
+}
+
+}  // namespace rayfit
