@@ -3,9 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <limits>
 #include <vector>
 
 #include "core/base/parallel.h"
+#include "core/cpu/cpu_metrics.h"
+#include "core/cpu/cpu_target.h"
 #include "core/cpu/cpu_volume.h"
 #include "core/cpu/kernels.h"
 
@@ -13,163 +17,91 @@ namespace rayfit {
 namespace cpu {
 namespace {
 
-/// An image with the slack that the kernels need around it.
-class PaddedImage {
- public:
-  float* resize(std::size_t count) {
-    floats_.resize(count + 2 * std::size_t{kSlack});
-    return floats_.data() + kSlack;
-  }
-  const float* assign(const float* values, std::size_t count) {
-    if (values == nullptr) return nullptr;
-    float* copy = resize(count);
-    std::copy_n(values, count, copy);
-    return copy;
-  }
-
- private:
-  std::vector<float> floats_;
+struct CpuImage final : DeviceImage {
+  explicit CpuImage(std::shared_ptr<const Image> shared) : image(std::move(shared)) {}
+  std::shared_ptr<const Image> image;
 };
 
-class CpuTarget final : public DeviceTarget {
- public:
-  explicit CpuTarget(const TargetView& target) : view_(target) {
-    const std::size_t count = std::size_t{kPatchPixels} * target.columns * target.rows;
-    view_.value = planes_[0].assign(target.value, count);
-    view_.gradient_x = planes_[1].assign(target.gradient_x, count);
-    view_.gradient_y = planes_[2].assign(target.gradient_y, count);
-    view_.patch_gain = planes_[3].assign(target.patch_gain, count);
-    view_.background = planes_[4].assign(
-        target.background, static_cast<std::size_t>(pixels_across(target.columns)) * pixels_across(target.rows));
+struct CpuTarget final : DeviceTarget {
+  explicit CpuTarget(TargetPlanes made) : planes(std::move(made)) {
+    for (Image* plane : {&planes.gradient_x, &planes.gradient_y, &planes.patch_gain})
+      plane->pixels.resize(plane->pixels.size() + kSlack);
   }
-  [[nodiscard]] const TargetView& view() const { return view_; }
-
- private:
-  TargetView view_;
-  std::array<PaddedImage, 5> planes_;
+  TargetPlanes planes;
 };
 
-/// Whether every ray of the shot meets the planes from outside, as the vectorised ray caster assumes.
-bool enters_from_outside(const Shot& shot, int planes) {
-  const bool before = shot.source[2] < -0.5F;
-  if (!before && shot.source[2] < static_cast<float>(planes) - 0.5F) return false;
-  for (const int y : {0, shot.height - 1}) {
-    for (const int x : {0, shot.width - 1}) {
-      const float along =
-          shot.corner[2] + static_cast<float>(x) * shot.per_column[2] + static_cast<float>(y) * shot.per_row[2];
-      if (before ? along <= 0 : along >= 0) return false;
-    }
-  }
-  return true;
+const Image* image_of(const DeviceImage* image) {
+  return image == nullptr ? nullptr : static_cast<const CpuImage*>(image)->image.get();
 }
 
-/// `grain` tiles or rows stay on one thread. It changes no result, so a pose scores alike in any batch.
-void cast(const RenderPass& pass, int grain, float* window) {
+template <bool kDerivatives>
+void cast_ray_by_ray(const PlaneStack& stack, const RenderPass& pass, int y, float* planes) {
   const Shot& shot = pass.shot;
+  for (int x = 0; x < shot.width; ++x) {
+    const Ray ray = make_ray(shot, stack.size, static_cast<float>(x), static_cast<float>(y), pass.main_axis_only);
+    const RaySums<kDerivatives> sums = sum_along<kDerivatives>(stack, ray, middle_of(stack.size[2]));
+    for (std::size_t plane = 0; plane < sums.size(); ++plane)
+      planes[(plane * shot.height + y) * shot.width + x] = sums[plane] * ray.step_mm * stack.unit;
+  }
+}
+
+/// `in_parallel` changes no result, so a pose scores alike in any batch.
+void cast(const RenderPass& pass, int plane_count, bool in_parallel, float* planes) {
+  const Shot& shot = pass.shot;
+  if (shot.width == 0) return;
   const PlaneStack stack = static_cast<const CpuVolume*>(pass.volume)->planes(shot.axis);
   if (pass.main_axis_only || !enters_from_outside(shot, stack.size[2])) {
-    parallel_for(shot.height, grain, [&](int y) {
-      for (int x = 0; x < shot.width; ++x) {
-        const Ray ray = make_ray(shot, stack.size, static_cast<float>(x), static_cast<float>(y), pass.main_axis_only);
-        window[static_cast<std::size_t>(y) * shot.width + x] = integrate(ray, stack);
-      }
+    parallel_for(shot.height, in_parallel ? 1 : shot.height, [&](int y) {
+      plane_count == 1 ? cast_ray_by_ray<false>(stack, pass, y, planes) : cast_ray_by_ray<true>(stack, pass, y, planes);
     });
     return;
   }
   const int across = (shot.width + kTileWidth - 1) / kTileWidth;
-  const int down = (shot.height + kTileHeight - 1) / kTileHeight;
-  parallel_for(across * down, grain, [&](int index) {
-    const int x = index % across * shot.width / across;
-    const int y = index / across * shot.height / down;
-    const Tile tile{x, y, (index % across + 1) * shot.width / across - x,
-                    (index / across + 1) * shot.height / down - y};
-    cast_tile(stack, shot, tile, window);
+  const int count = across * ((shot.height + kTileHeight - 1) / kTileHeight);
+  parallel_for(count, in_parallel ? 1 : count, [&](int index) {
+    const int left = index % across * kTileWidth;
+    const int top = index / across * kTileHeight;
+    cast_tile(stack, shot,
+              {left, top, std::min(kTileWidth, shot.width - left), std::min(kTileHeight, shot.height - top)},
+              plane_count, planes);
   });
 }
 
-template <Metric kMetric>
-Sums sum_patches(const WindowPixels& pixels, const Shot& shot, const TargetView& target, float floor, int begin,
-                 int end) {
-  Sums sums{};
-  for (int j = begin; j < end; ++j) {
-    for (int i = 0; i < patches_across(shot.width); ++i) {
-      add_window_patch<kMetric>(pixels, target, shot.left, shot.top, i, j, floor, sums);
-    }
-  }
-  return sums;
-}
-
-Score score_histogram(const WindowPixels& pixels, const Shot& shot, const TargetView& target) {
-  const auto for_each_pixel = [&](const auto& visit) {
-    for (int y = 0; y < shot.height - 2; ++y) {
-      for (int x = 0; x < shot.width - 2; ++x) {
-        if (is_scored(target, shot.left + x, shot.top + y)) {
-          visit(pixels(x + 1, y + 1), target.value[(shot.top + y) * target.stride() + shot.left + x]);
-        }
-      }
-    }
-  };
-  float highest = 0.0F;
-  for_each_pixel([&](float drr, float) { highest = std::max(highest, drr); });
-  if (highest <= 0.0F) return {};
-  std::array<int, std::size_t{kHistogramBins} * kHistogramBins> histogram{};
-  for_each_pixel([&](float drr, float value) {
-    add_to_histogram(drr / highest, value, [&](int bin, int weight) { histogram[bin] += weight; });
+/// Casts each task and gives `compare(window, in_parallel)` of it. Many tasks are shared out whole, a few in pieces.
+template <class Result, class Compare>
+std::vector<Result> for_each_task(const Batch& batch, int plane_count, const Compare& compare) {
+  const int count = static_cast<int>(batch.tasks.size());
+  const bool in_parallel = count < 4 * worker_thread_count();
+  std::vector<Result> results(count);
+  parallel_for(count, 1, [&](int i) {
+    const Shot& shot = batch.tasks[i].shot;
+    const Comparison& comparison = batch.comparisons[batch.tasks[i].comparison];
+    const auto planes = std::make_unique_for_overwrite<float[]>(voxel_count({shot.width, shot.height, plane_count}));
+    cast({comparison.volume, shot}, plane_count, in_parallel, planes.get());
+    const Image* background = image_of(comparison.background);
+    results[i] = compare({shot, marching_size(comparison.volume->size(), shot.axis), planes.get(),
+                          static_cast<const CpuTarget*>(comparison.target)->planes.view(),
+                          background == nullptr ? nullptr : background->pixels.data(), comparison.floor},
+                         in_parallel);
   });
-  double count = 0;
-  double n_log_n = 0;
-  for (int line = 0; line < kHistogramBins; ++line) {
-    const auto part = histogram_line(histogram.data(), line);
-    count += part[0];
-    n_log_n += part[1];
-  }
-  return mutual_information(count, n_log_n);
+  return results;
 }
 
-Score score_window(const float* window, const Shot& shot, const TargetView& target, Metric metric, float floor,
-                   int grain) {
-  const WindowPixels pixels(window, shot.width, target, shot.left, shot.top);
-  if (metric == Metric::mutual_information) return score_histogram(pixels, shot, target);
-  const auto sum_rows = [&](int begin, int end) {
-    switch (metric) {
-      case Metric::gradient:
-        return sum_patches<Metric::gradient>(pixels, shot, target, floor, begin, end);
-      case Metric::orientation:
-        return sum_patches<Metric::orientation>(pixels, shot, target, floor, begin, end);
-      case Metric::ncc:
-        return sum_patches<Metric::ncc>(pixels, shot, target, floor, begin, end);
-      default:
-        return target.background == nullptr
-                   ? correlate_patches(window, shot, target, floor, begin, end)
-                   : sum_patches<Metric::patch_gradient>(pixels, shot, target, floor, begin, end);
-    }
-  };
-  constexpr int kBandRows = 8;
-  const int rows = patches_across(shot.height);
-  const int bands = (rows + kBandRows - 1) / kBandRows;
-  std::array<Sums, kMaxTargetPixels / kPatch / kBandRows + 1> band_sums{};
-  parallel_for(bands, 2 * grain,
-               [&](int band) { band_sums[band] = sum_rows(band * kBandRows, std::min(rows, (band + 1) * kBandRows)); });
-  Sums total{};
-  for (int band = 0; band < bands; ++band) {
-    for (std::size_t k = 0; k < total.size(); ++k) total[k] += band_sums[band][k];
-  }
-  return finish_score(metric, total);
+/// The cores that would do the work are those that would wait for it, so it is done when its result is asked for.
+template <class Work>
+auto on_demand(Work work) {
+  return std::async(std::launch::deferred, std::move(work));
 }
 
-/// Renders each shot and calls `use(index, window, grain)`. Many shots are shared out whole, a few in pieces.
-template <class Use>
-void for_each_drr(const Comparison& comparison, const Use& use) {
-  const int count = static_cast<int>(comparison.shots.size());
-  const int grain = count >= 4 * worker_thread_count() ? kMaxTargetPixels * 2 : 1;
-  parallel_ranges(count, 1, [&](int begin, int end) {
-    PaddedImage image;
-    for (int i = begin; i < end; ++i) {
-      const Shot& shot = comparison.shots[i];
-      float* window = image.resize(static_cast<std::size_t>(shot.width) * shot.height);
-      cast({comparison.volume, shot, false}, grain, window);
-      use(i, window, grain);
-    }
+template <class Result>
+Ticket<std::vector<Result>> compare(Batch batch, Metric metric) {
+  return on_demand([batch = std::move(batch), metric] {
+    return for_each_task<Result>(batch, std::is_same_v<Result, Score> ? 1 : kRayPlanes,
+                                 [&](const CastWindow& window, bool in_parallel) {
+                                   std::array<float, kFloatsIn<Result>> floats{};
+                                   compare_window(window, metric, in_parallel, floats);
+                                   return std::bit_cast<Result>(floats);
+                                 });
   });
 }
 
@@ -181,46 +113,77 @@ class CpuDevice final : public Device {
   [[nodiscard]] std::string description() const override {
     return fmt::format("CPU, {} threads, {}", worker_thread_count(), instruction_set());
   }
-  [[nodiscard]] bool fits(const Size3& size) const override {
-    constexpr int kLongestSide = 30000;  // offsets within a plane are 32-bit byte counts
-    return std::ranges::max(size) <= kLongestSide;
+  [[nodiscard]] DeviceLimits limits() const override {
+    return {.voxels = std::numeric_limits<std::size_t>::max(),
+            .longest_side = 30000,  // offsets within a plane are 32-bit byte counts
+            .tasks_per_batch = 128 * worker_thread_count(),
+            .scanned_patches = 4e10};
   }
 
-  std::unique_ptr<DeviceVolume> upload(const VolumeUpload& upload) override {
-    return std::make_unique<CpuVolume>(upload);
+  std::vector<std::unique_ptr<DeviceVolume>> upload(const VolumeUpload& upload,
+                                                    std::span<const TissueRule> tissues) override {
+    std::vector<std::unique_ptr<DeviceVolume>> volumes;
+    for (const TissueRule& tissue : tissues) volumes.push_back(std::make_unique<CpuVolume>(upload, tissue));
+    return volumes;
   }
   std::unique_ptr<DeviceVolume> shrink(const DeviceVolume& volume, const Size3& size) override {
     return std::make_unique<CpuVolume>(static_cast<const CpuVolume&>(volume), size);
   }
-  std::unique_ptr<DeviceTarget> upload(const TargetView& target) override {
-    return std::make_unique<CpuTarget>(target);
+  std::unique_ptr<DeviceImage> upload(std::shared_ptr<const Image> image) override {
+    return std::make_unique<CpuImage>(std::move(image));
+  }
+  Image download(const DeviceImage& image) override { return *image_of(&image); }
+  TargetPlanes download(const DeviceTarget& target) override {
+    TargetPlanes planes = static_cast<const CpuTarget&>(target).planes;
+    for (Image* plane : {&planes.gradient_x, &planes.gradient_y, &planes.patch_gain})
+      plane->pixels.resize(plane->pixels.size() - kSlack);
+    return planes;
   }
 
-  void score(const Comparison& comparison, Metric metric, std::span<Score> scores) override {
-    const TargetView& target = static_cast<const CpuTarget*>(comparison.target)->view();
-    for_each_drr(comparison, [&](int i, const float* window, int grain) {
-      scores[i] = score_window(window, comparison.shots[i], target, metric, comparison.floor, grain);
+  Ticket<std::vector<std::unique_ptr<DeviceTarget>>> make_targets(std::vector<TargetRecipe> recipes) override {
+    return on_demand([recipes = std::move(recipes)] {
+      std::vector<std::vector<TargetPlanes>> made(recipes.size());
+      parallel_for(static_cast<int>(recipes.size()), 1, [&](int i) {
+        made[i] = make_target_planes(recipes[i], *image_of(recipes[i].xray), image_of(recipes[i].mask));
+      });
+      std::vector<std::unique_ptr<DeviceTarget>> targets;
+      for (std::vector<TargetPlanes>& levels : made) {
+        for (TargetPlanes& planes : levels) targets.push_back(std::make_unique<CpuTarget>(std::move(planes)));
+      }
+      return targets;
     });
   }
 
-  void scan(const Comparison& comparison, std::span<const ShiftRange> ranges, bool either_sign,
-            std::span<BestShift> best) override {
-    const TargetView& target = static_cast<const CpuTarget*>(comparison.target)->view();
-    for_each_drr(comparison, [&](int i, const float* window, int) {
-      best[i] = slide_stencil(window, comparison.shots[i], target, comparison.floor, ranges[i], either_sign);
+  Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) override {
+    return on_demand([passes = std::move(passes)]() -> std::unique_ptr<DeviceImage> {
+      auto sum = std::make_shared<Image>(passes[0].shot.width, passes[0].shot.height);
+      cast(passes[0], 1, true, sum->pixels.data());
+      std::vector<float> term(passes.size() > 1 ? sum->pixels.size() : 0);
+      for (const RenderPass& pass : std::span(passes).subspan(1)) {
+        cast(pass, 1, true, term.data());
+        std::ranges::transform(sum->pixels, term, sum->pixels.begin(), std::plus{});
+      }
+      return std::make_unique<CpuImage>(std::move(sum));
     });
   }
 
-  void render(std::span<const RenderPass> passes, std::span<float> pixels) override {
-    cast(passes.front(), 1, pixels.data());
-    std::vector<float> term(passes.size() > 1 ? pixels.size() : 0);
-    for (const RenderPass& pass : passes.subspan(1)) {
-      cast(pass, 1, term.data());
-      for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] += term[i];
-    }
+  Ticket<std::vector<Score>> scores(Batch batch, Metric metric) override {
+    return compare<Score>(std::move(batch), metric);
+  }
+  Ticket<std::vector<ScoreGradient>> gradients(Batch batch, Metric metric) override {
+    return compare<ScoreGradient>(std::move(batch), metric);
+  }
+  Ticket<std::vector<ScoreCurvature>> curvatures(Batch batch) override {
+    return compare<ScoreCurvature>(std::move(batch), Metric::patch_gradient);
   }
 
-  void finish() override {}
+  Ticket<std::vector<BestShift>> scan(Scan scan) override {
+    return on_demand([scan = std::move(scan)] {
+      return for_each_task<BestShift>(scan.stencils, 1, [&](const CastWindow& window, bool) {
+        return slide_stencil(window, scan.shifts, scan.either_sign);
+      });
+    });
+  }
 };
 
 }  // namespace

@@ -4,10 +4,11 @@
 #include <array>
 #include <vector>
 
+#include "core/cpu/patch_lanes.h"
+
 // Highway compiles the rest of this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/cpu/kernels.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -20,78 +21,50 @@ using Ints = hn::RebindToSigned<Floats>;
 using Vector = hn::Vec<Floats>;
 constexpr int kLanes = static_cast<int>(hn::MaxLanes(Floats()));
 
-constexpr int kSlab = 8;  // planes
+// A packet is one vector of rays. The squarer it is, the more empty space it can skip.
+constexpr int kPacketWidth = kLanes >= 8 ? 4 : kLanes >= 2 ? 2 : 1;
+constexpr int kPacketHeight = kLanes / kPacketWidth;
 
-/// The rays of a tile, in packets of one vector. Coordinates include the planes' border.
-struct Packets {
-  static constexpr int kPixels = kTileWidth * kTileHeight;
-  HWY_ALIGN std::array<float, kPixels> column;
-  HWY_ALIGN std::array<float, kPixels> row;
-  HWY_ALIGN std::array<float, kPixels> column_slope;
-  HWY_ALIGN std::array<float, kPixels> row_slope;
-  HWY_ALIGN std::array<float, kPixels> step_mm;
-  HWY_ALIGN std::array<float, kPixels> sum;
-  std::array<int, kPixels / kLanes> begin;
-  std::array<int, kPixels / kLanes> end;
+/// Coordinates include the planes' border.
+template <int kPlanes>
+struct Packet {
+  Vector column;
+  Vector row;
+  Vector column_slope;
+  Vector row_slope;
+  Vector step_mm;
+  Vector sums[kPlanes];  // NOLINT(modernize-avoid-c-arrays): std::array drops a vector's alignment
+  RayBundle bundle;
 };
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
+HWY_INLINE Vector all(int value) { return all(static_cast<float>(value)); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vector vector, float* to) { hn::StoreU(vector, Floats(), to); }
 
-HWY_INLINE void clip(Vector at, Vector slope, int count, Vector& low, Vector& high) {
-  const Vector inverse = hn::Div(all(1), hn::IfThenElse(hn::Lt(hn::Abs(slope), all(1e-9F)), all(1e-9F), slope));
-  const Vector enter = hn::Mul(hn::Neg(at), inverse);
-  const Vector leave = hn::Mul(hn::Sub(all(static_cast<float>(count + 1)), at), inverse);
-  low = hn::Max(low, hn::Min(enter, leave));
-  high = hn::Min(high, hn::Max(enter, leave));
-}
-
-/// `make_ray` for a packet.
-HWY_INLINE void set_up_packet(const Shot& shot, const Size3& size, const Tile& tile, int packet, Packets& rays) {
-  const int first = packet * kLanes;
-  const Vector width = all(static_cast<float>(tile.width));
-  const Vector index = hn::Iota(Floats(), static_cast<float>(first));
-  const Vector line = hn::Floor(hn::Div(hn::Add(index, all(0.5F)), width));
-  const Vector x = hn::Add(hn::NegMulAdd(line, width, index), all(static_cast<float>(tile.x)));
-  const Vector y = hn::Add(hn::Min(line, all(static_cast<float>(tile.height - 1))), all(static_cast<float>(tile.y)));
+/// `make_ray` for the packet at (left, top). Lanes beyond the window repeat its last rays.
+template <int kPlanes>
+HWY_INLINE void set_up_packet(const Shot& shot, int left, int top, Packet<kPlanes>& packet) {
+  const int right = std::min(left + kPacketWidth, shot.width) - 1;
+  const int bottom = std::min(top + kPacketHeight, shot.height) - 1;
+  const Vector lane = hn::Iota(Floats(), 0.0F);
+  const Vector line = hn::Floor(hn::Mul(lane, all(1.0F / kPacketWidth)));
+  const Vector x = hn::Min(hn::Add(hn::NegMulAdd(line, all(kPacketWidth), lane), all(left)), all(right));
+  const Vector y = hn::Min(hn::Add(line, all(top)), all(bottom));
   const Vector across =
       hn::MulAdd(y, all(shot.per_row[0]), hn::MulAdd(x, all(shot.per_column[0]), all(shot.corner[0])));
   const Vector down = hn::MulAdd(y, all(shot.per_row[1]), hn::MulAdd(x, all(shot.per_column[1]), all(shot.corner[1])));
   const Vector along = hn::MulAdd(y, all(shot.per_row[2]), hn::MulAdd(x, all(shot.per_column[2]), all(shot.corner[2])));
-  const Vector per_plane = hn::Div(all(1), along);
-  const auto& mm = shot.squared_mm;
-  const Vector squared = hn::MulAdd(x, hn::MulAdd(y, all(mm[4]), hn::MulAdd(x, all(mm[3]), all(mm[1]))),
-                                    hn::MulAdd(y, hn::MulAdd(y, all(mm[5]), all(mm[2])), all(mm[0])));
-  const Vector column_slope = hn::Mul(across, per_plane);
-  const Vector row_slope = hn::Mul(down, per_plane);
-  const Vector column = hn::NegMulAdd(all(shot.source[2]), column_slope, all(shot.source[0] + 1));
-  const Vector row = hn::NegMulAdd(all(shot.source[2]), row_slope, all(shot.source[1] + 1));
-  store(column, &rays.column[first]);
-  store(row, &rays.row[first]);
-  store(column_slope, &rays.column_slope[first]);
-  store(row_slope, &rays.row_slope[first]);
-  store(hn::Mul(hn::Sqrt(squared), hn::Abs(per_plane)), &rays.step_mm[first]);
-  store(all(0), &rays.sum[first]);
-
-  const auto planes = static_cast<float>(size[2]);
-  Vector low = all(0);
-  Vector high = all(planes - 1);
-  clip(column, column_slope, size[0], low, high);
-  clip(row, row_slope, size[1], low, high);
-  const auto hits = hn::Le(low, high);
-  rays.begin[packet] =
-      static_cast<int>(hn::GetLane(hn::MinOfLanes(Floats(), hn::IfThenElse(hits, hn::Ceil(low), all(planes)))));
-  rays.end[packet] =
-      static_cast<int>(hn::GetLane(hn::MaxOfLanes(Floats(), hn::IfThenElseZero(hits, hn::Add(high, all(1))))));
-}
-
-/// Interpolates between the two 16-bit voxels in each word.
-HWY_INLINE Vector mix_pair(hn::Vec<Ints> pairs, Vector weight) {
-  const auto mask = hn::Set(Ints(), 0xFFFF);
-  const Vector first = hn::ConvertTo(Floats(), hn::And(pairs, mask));
-  const Vector second = hn::ConvertTo(Floats(), hn::And(hn::ShiftRight<16>(pairs), mask));
-  return hn::MulAdd(weight, hn::Sub(second, first), first);
+  const Vector a = packet.column_slope = hn::Div(across, along);
+  const Vector b = packet.row_slope = hn::Div(down, along);
+  packet.column = hn::NegMulAdd(all(shot.source[2]), a, all(shot.source[0] + 1));
+  packet.row = hn::NegMulAdd(all(shot.source[2]), b, all(shot.source[1] + 1));
+  const auto& gram = shot.gram;
+  packet.step_mm =
+      hn::Sqrt(hn::MulAdd(a, hn::MulAdd(a, all(gram[0]), hn::MulAdd(b, all(2 * gram[1]), all(2 * gram[2]))),
+                          hn::MulAdd(b, hn::MulAdd(b, all(gram[3]), all(2 * gram[4])), all(gram[5]))));
+  for (Vector& sum : packet.sums) sum = all(0);
+  packet.bundle = bundle_of(shot, left, top, right, bottom);
 }
 
 /// Each offset's voxel and the next, as one word.
@@ -107,160 +80,153 @@ HWY_INLINE hn::Vec<Ints> gather_pairs(const std::uint16_t* voxels, const std::in
 #endif
 }
 
-HWY_INLINE void march_packet(const PlaneStack& stack, int first, int begin, int end, Packets& rays) {
-  const Vector column = load(&rays.column[first]);
-  const Vector row = load(&rays.row[first]);
-  const Vector column_slope = load(&rays.column_slope[first]);
-  const Vector row_slope = load(&rays.row_slope[first]);
-  const Vector last_column = all(static_cast<float>(stack.size[0] + 1));
-  const Vector last_row = all(static_cast<float>(stack.size[1] + 1));
+HWY_INLINE Vector first_of(hn::Vec<Ints> pairs) {
+  return hn::ConvertTo(Floats(), hn::And(pairs, hn::Set(Ints(), 0xFFFF)));
+}
+HWY_INLINE Vector second_of(hn::Vec<Ints> pairs) { return first_of(hn::ShiftRight<16>(pairs)); }
+
+/// `add_sample` for a packet, in each plane of a slab.
+template <int kPlanes>
+HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>& packet) {
+  const int begin = kSlab * slab;
+  const int count = std::min(kSlab, stack.size[2] - begin);
+  const Vector last_column = all(stack.size[0] + 1);
+  const Vector last_row = all(stack.size[1] + 1);
   const auto row_stride = hn::Set(Ints(), stack.row_stride());
   // Addresses first, for the whole slab, so that no load waits for arithmetic.
   HWY_ALIGN std::array<std::array<std::int32_t, kLanes>, kSlab> offsets;
-  HWY_ALIGN std::array<std::array<float, kLanes>, kSlab> across;
-  HWY_ALIGN std::array<std::array<float, kLanes>, kSlab> down;
-  Vector k = all(static_cast<float>(begin));
-  for (int n = 0; n < end - begin; ++n) {
-    const Vector x = hn::Min(hn::Max(hn::MulAdd(k, column_slope, column), all(0)), last_column);
-    const Vector y = hn::Min(hn::Max(hn::MulAdd(k, row_slope, row), all(0)), last_row);
+  HWY_ALIGN std::array<std::array<float, kLanes>, kSlab> acrosses;
+  HWY_ALIGN std::array<std::array<float, kLanes>, kSlab> downs;
+  Vector k = all(begin);
+  for (int n = 0; n < count; ++n) {
+    // A sample before the border goes to the one behind, where its derivatives are 0 too.
+    const Vector column = hn::MulAdd(k, packet.column_slope, packet.column);
+    const Vector row = hn::MulAdd(k, packet.row_slope, packet.row);
+    const Vector x = hn::IfThenElse(hn::Gt(column, all(0)), hn::Min(column, last_column), last_column);
+    const Vector y = hn::IfThenElse(hn::Gt(row, all(0)), hn::Min(row, last_row), last_row);
     const auto i = hn::ConvertTo(Ints(), x);
     const auto j = hn::ConvertTo(Ints(), y);
     hn::StoreU(hn::Add(hn::Mul(j, row_stride), i), Ints(), offsets[n].data());
-    store(hn::Sub(x, hn::ConvertTo(Floats(), i)), across[n].data());
-    store(hn::Sub(y, hn::ConvertTo(Floats(), j)), down[n].data());
+    store(hn::Sub(x, hn::ConvertTo(Floats(), i)), acrosses[n].data());
+    store(hn::Sub(y, hn::ConvertTo(Floats(), j)), downs[n].data());
     k = hn::Add(k, all(1));
   }
-  Vector sum = load(&rays.sum[first]);
+  Packet<kPlanes> rays = packet;  // a copy, which can stay in registers
+  k = all(static_cast<float>(begin) - middle_of(stack.size[2]));
   const std::uint16_t* voxels = stack.voxels + begin * stack.plane_stride();
-  for (int n = 0; n < end - begin; ++n, voxels += stack.plane_stride()) {
-    // Packets follow each other down the tile, so these voxels are wanted soon.
-    constexpr int kRowsAhead = 4;
-    hwy::Prefetch(voxels + offsets[n][0] + kRowsAhead * stack.row_stride());
-    const Vector upper = mix_pair(gather_pairs(voxels, offsets[n].data()), load(across[n].data()));
-    const Vector lower = mix_pair(gather_pairs(voxels + stack.row_stride(), offsets[n].data()), load(across[n].data()));
-    sum = hn::Add(sum, hn::MulAdd(load(down[n].data()), hn::Sub(lower, upper), upper));
-  }
-  store(sum, &rays.sum[first]);
-}
-
-void cast_tile(const PlaneStack& stack, const Shot& shot, const Tile& tile, float* window) {
-  Packets rays;  // NOLINT(cppcoreguidelines-pro-type-member-init): every packet is set up below
-  const int packets = (tile.width * tile.height + kLanes - 1) / kLanes;
-  for (int packet = 0; packet < packets; ++packet) set_up_packet(shot, stack.size, tile, packet, rays);
-
-  // All packets cross a few planes before any goes on, so that neighbours find each other's voxels in the cache.
-  for (int slab = 0; slab < stack.size[2]; slab += kSlab) {
-    for (int packet = 0; packet < packets; ++packet) {
-      const int begin = std::max(slab, rays.begin[packet]);
-      const int end = std::min(slab + kSlab, rays.end[packet]);
-      if (begin < end) march_packet(stack, packet * kLanes, begin, end, rays);
+  for (int n = 0; n < count; ++n, voxels += stack.plane_stride()) {
+    const auto upper_pair = gather_pairs(voxels, offsets[n].data());
+    const auto lower_pair = gather_pairs(voxels + stack.row_stride(), offsets[n].data());
+    const Vector across = load(acrosses[n].data());
+    const Vector down = load(downs[n].data());
+    const Vector upper_rise = hn::Sub(second_of(upper_pair), first_of(upper_pair));
+    const Vector lower_rise = hn::Sub(second_of(lower_pair), first_of(lower_pair));
+    const Vector upper = hn::MulAdd(across, upper_rise, first_of(upper_pair));
+    const Vector by_row = hn::Sub(hn::MulAdd(across, lower_rise, first_of(lower_pair)), upper);
+    rays.sums[kIntegral] = hn::Add(rays.sums[kIntegral], hn::MulAdd(down, by_row, upper));
+    if constexpr (kPlanes == kRayPlanes) {
+      const Vector by_column = hn::MulAdd(down, hn::Sub(lower_rise, upper_rise), upper_rise);
+      rays.sums[kByColumn] = hn::Add(rays.sums[kByColumn], by_column);
+      rays.sums[kByRow] = hn::Add(rays.sums[kByRow], by_row);
+      rays.sums[kByColumnSlope] = hn::MulAdd(k, by_column, rays.sums[kByColumnSlope]);
+      rays.sums[kByRowSlope] = hn::MulAdd(k, by_row, rays.sums[kByRowSlope]);
+      k = hn::Add(k, all(1));
     }
   }
-  for (int y = 0; y < tile.height; ++y) {
-    float* line = window + static_cast<std::ptrdiff_t>(tile.y + y) * shot.width + tile.x;
-    const int first = y * tile.width;
-    for (int x = 0; x < tile.width; ++x) line[x] = rays.sum[first + x] * rays.step_mm[first + x] * stack.unit;
-  }
+  for (int plane = 0; plane < kPlanes; ++plane) packet.sums[plane] = rays.sums[plane];
 }
 
-Sums correlate_patches(const float* window, const Shot& shot, const TargetView& target, float floor, int begin,
-                       int end) {
-  // Sums down each pixel column of one row of patches: the DRR's gradient, the X-ray's, energy and product.
-  std::array<std::array<float, kMaxTargetPixels + kLanes>, 6> down;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const int columns = patches_across(shot.width);
-  Sums sums{};
-  for (int j = begin; j < end; ++j) {
-    const std::ptrdiff_t first = static_cast<std::ptrdiff_t>(shot.top + kPatch * j) * target.stride() + shot.left;
-    for (int x = 0; x < kPatch * columns; x += kLanes) {
-      Vector sum_x = all(0);
-      Vector sum_y = all(0);
-      Vector target_x = all(0);
-      Vector target_y = all(0);
-      Vector energy = all(0);
-      Vector product = all(0);
-      for (std::ptrdiff_t y = 0; y < kPatch; ++y) {
-        const float* above = window + (y + std::ptrdiff_t{kPatch} * j) * shot.width + x;
-        const float* here = above + shot.width;
-        const float* below = here + shot.width;
-        const Vector falling = hn::Sub(load(below + 2), load(above));
-        const Vector rising = hn::Sub(load(above + 2), load(below));
-        const Vector gx =
-            hn::Mul(all(0.125F), hn::MulAdd(all(2), hn::Sub(load(here + 2), load(here)), hn::Add(falling, rising)));
-        const Vector gy = hn::Mul(
-            all(0.125F), hn::MulAdd(all(2), hn::Sub(load(below + 1), load(above + 1)), hn::Sub(falling, rising)));
-        const Vector tx = load(target.gradient_x + first + y * target.stride() + x);
-        const Vector ty = load(target.gradient_y + first + y * target.stride() + x);
-        sum_x = hn::Add(sum_x, gx);
-        sum_y = hn::Add(sum_y, gy);
-        target_x = hn::Add(target_x, tx);
-        target_y = hn::Add(target_y, ty);
-        energy = hn::MulAdd(gx, gx, hn::MulAdd(gy, gy, energy));
-        product = hn::MulAdd(gx, tx, hn::MulAdd(gy, ty, product));
+template <int kPlanes>
+void cast_packets(const PlaneStack& stack, const Shot& shot, const Window& tile, float* planes) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): those in use are set up below
+  std::array<Packet<kPlanes>, kTileWidth * kTileHeight / kLanes> packets;
+  const int across = (tile.width + kPacketWidth - 1) / kPacketWidth;
+  const int count = across * ((tile.height + kPacketHeight - 1) / kPacketHeight);
+  for (int i = 0; i < count; ++i)
+    set_up_packet(shot, tile.left + i % across * kPacketWidth, tile.top + i / across * kPacketHeight, packets[i]);
+
+  // All packets cross a slab before any goes on, so that neighbours find each other's voxels in the cache.
+  const RayBundle whole = bundle_of(shot, tile.left, tile.top, tile.left + tile.width - 1, tile.top + tile.height - 1);
+  for (int slab = 0; slab < slab_count(stack.size[2]); ++slab) {
+    if (!may_meet_matter(stack.occupancy, shot.source, whole, slab)) continue;
+    for (int i = 0; i < count; ++i) {
+      if (may_meet_matter(stack.occupancy, shot.source, packets[i].bundle, slab)) march_packet(stack, slab, packets[i]);
+    }
+  }
+
+  for (int i = 0; i < count; ++i) {
+    const int left = i % across * kPacketWidth;
+    const int top = i / across * kPacketHeight;
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      HWY_ALIGN std::array<float, kLanes> values;
+      store(hn::Mul(packets[i].sums[plane], hn::Mul(packets[i].step_mm, all(stack.unit))), values.data());
+      for (int y = 0; y < std::min(kPacketHeight, tile.height - top); ++y) {
+        float* line =
+            planes + (std::ptrdiff_t{plane} * shot.height + tile.top + top + y) * shot.width + tile.left + left;
+        for (int x = 0; x < kPacketWidth; ++x) {
+          if (left + x < tile.width) line[x] = values[y * kPacketWidth + x];
+        }
       }
-      store(sum_x, &down[0][x]);
-      store(sum_y, &down[1][x]);
-      store(target_x, &down[2][x]);
-      store(target_y, &down[3][x]);
-      store(energy, &down[4][x]);
-      store(product, &down[5][x]);
-    }
-    for (int x = 0; x < kPatch * columns; x += kPatch) {
-      std::array<float, 6> patch{};
-      for (int k = 0; k < 6; ++k) patch[k] = (down[k][x] + down[k][x + 1]) + (down[k][x + 2] + down[k][x + 3]);
-      const float energy = std::max(0.0F, patch[4] - (patch[0] * patch[0] + patch[1] * patch[1]) / kPatchPixels);
-      const float product = patch[5] - (patch[0] * patch[2] + patch[1] * patch[3]) / kPatchPixels;
-      const Score score = patch_score(product, energy, floor, target.patch_gain[first + x], target.floor);
-      sums[0] += score.value;
-      sums[1] += score.support;
-      sums[2] += score.spread;
     }
   }
-  return sums;
+}
+
+void cast_tile(const PlaneStack& stack, const Shot& shot, const Window& tile, int plane_count, float* planes) {
+  plane_count == 1 ? cast_packets<1>(stack, shot, tile, planes) : cast_packets<kRayPlanes>(stack, shot, tile, planes);
+}
+
+void correlate_patches(const CastWindow& window, int begin, int end, std::span<float> sums) {
+  if (sums.size() == kFloatsIn<Score>) return correlate_in_lanes<Score>(window, begin, end, sums);
+  if (sums.size() == kFloatsIn<ScoreGradient>) return correlate_in_lanes<ScoreGradient>(window, begin, end, sums);
+  correlate_in_lanes<ScoreCurvature>(window, begin, end, sums);
 }
 
 /// Adds one stencil patch's score at `count` places in a row of the target, from pixel `first` on.
-HWY_INLINE void slide_patch(const PatchGradients& patch, const TargetView& target, std::ptrdiff_t first, int count,
+HWY_INLINE void slide_patch(const PatchVector<float>& patch, const TargetView& target, std::ptrdiff_t first, int count,
                             float* totals) {
   for (int x = 0; x < count; x += kLanes) {
-    Vector along_x = all(0);
-    Vector along_y = all(0);
-    for (int i = 0; i < kPatchPixels; ++i) {
-      const std::ptrdiff_t at = first + x + std::ptrdiff_t{i / kPatch} * target.stride() + i % kPatch;
-      along_x = hn::MulAdd(all(patch.x[i]), load(target.gradient_x + at), along_x);
-      along_y = hn::MulAdd(all(patch.y[i]), load(target.gradient_y + at), along_y);
+    Vector product = all(0);
+    for (int row = 0; row < kPatch; ++row) {
+      // A sum for each row and component, as each step of one waits for the last.
+      Vector along_x = all(0);
+      Vector along_y = all(0);
+      const std::ptrdiff_t at = first + x + std::ptrdiff_t{row} * target.stride();
+      for (int i = 0; i < kPatch; ++i) {
+        along_x = hn::MulAdd(all(patch[kPatch * row + i]), load(target.gradient_x + at + i), along_x);
+        along_y = hn::MulAdd(all(patch[kPatchPixels + kPatch * row + i]), load(target.gradient_y + at + i), along_y);
+      }
+      product = hn::Add(product, hn::Add(along_x, along_y));
     }
     const Vector gain = hn::IfThenElseZero(hn::FirstN(Floats(), count - x), load(target.patch_gain + first + x));
-    const Vector r = hn::Mul(hn::Add(along_x, along_y), gain);
+    const Vector r = hn::Mul(product, gain);
     store(hn::MulAdd(r, hn::Abs(r), load(totals + x)), totals + x);
   }
 }
 
-BestShift slide_stencil(const float* window, const Shot& shot, const TargetView& target, float floor,
-                        const ShiftRange& range, bool either_sign) {
-  const int stride = range.columns + kLanes;
-  std::vector<float> totals(static_cast<std::size_t>(stride) * range.rows);
-  for (int j = 0; j < patches_across(shot.height); ++j) {
-    for (int i = 0; i < patches_across(shot.width); ++i) {
-      PatchGradients patch{};
-      const auto pixel = [&](int x, int y) { return window[(kPatch * j + y) * shot.width + kPatch * i + x]; };
-      if (!make_stencil_patch(pixel, floor, patch)) continue;
-      const int left = range.left + kPatch * i;
-      const int top = range.top + kPatch * j;
-      const int begin = std::max(0, -left);
-      const int end = std::min(range.columns, target.stride() - kPatch + 1 - left);
-      if (begin >= end) continue;
-      for (int y = std::max(0, -top); y < std::min(range.rows, kPatch * (target.rows - 1) + 1 - top); ++y) {
-        slide_patch(patch, target, static_cast<std::ptrdiff_t>(top + y) * target.stride() + left + begin, end - begin,
-                    &totals[y * stride + begin]);
-      }
+BestShift slide_stencil(const CastWindow& window, const Window& shifts, bool either_sign) {
+  const TargetView& target = window.target;
+  const int stride = shifts.width + kLanes;
+  std::vector<float> totals(static_cast<std::size_t>(stride) * shifts.height);
+  for (int index = 0; index < window.patches(); ++index) {
+    const WindowPatch place(window, index);
+    PatchVector<float> patch{};
+    if (!make_stencil_patch(place.block(kIntegral), window.floor, patch)) continue;
+    const int left = window.shot.left + shifts.left + static_cast<int>(place.left());
+    const int top = window.shot.top + shifts.top + static_cast<int>(place.top());
+    const int begin = std::max(0, -left);
+    const int end = std::min(shifts.width, target.stride() - kPatch + 1 - left);
+    if (begin >= end) continue;
+    for (int y = std::max(0, -top); y < std::min(shifts.height, kPatch * (target.rows - 1) + 1 - top); ++y) {
+      slide_patch(patch, target, static_cast<std::ptrdiff_t>(top + y) * target.stride() + left + begin, end - begin,
+                  &totals[y * stride + begin]);
     }
   }
-  BestShift best{0.0F, shot.left, shot.top};
-  for (int y = 0; y < range.rows; ++y) {
-    for (int x = 0; x < range.columns; ++x) {
+  BestShift best;
+  for (int y = 0; y < shifts.height; ++y) {
+    for (int x = 0; x < shifts.width; ++x) {
       const float total = totals[y * stride + x];
       const float value = either_sign ? std::abs(total) : total;
-      if (value > best.value) best = {value, range.left + x, range.top + y};
+      if (value > best.value) best = {value, shifts.left + x, shifts.top + y};
     }
   }
   return best;
@@ -279,18 +245,16 @@ HWY_EXPORT(correlate_patches);
 HWY_EXPORT(slide_stencil);
 HWY_EXPORT(compiled_target);
 
-void cast_tile(const PlaneStack& stack, const Shot& shot, const Tile& tile, float* window) {
-  HWY_DYNAMIC_DISPATCH(cast_tile)(stack, shot, tile, window);
+void cast_tile(const PlaneStack& stack, const Shot& shot, const Window& tile, int plane_count, float* planes) {
+  HWY_DYNAMIC_DISPATCH(cast_tile)(stack, shot, tile, plane_count, planes);
 }
 
-Sums correlate_patches(const float* window, const Shot& shot, const TargetView& target, float floor, int begin,
-                       int end) {
-  return HWY_DYNAMIC_DISPATCH(correlate_patches)(window, shot, target, floor, begin, end);
+void correlate_patches(const CastWindow& window, int begin, int end, std::span<float> sums) {
+  HWY_DYNAMIC_DISPATCH(correlate_patches)(window, begin, end, sums);
 }
 
-BestShift slide_stencil(const float* window, const Shot& shot, const TargetView& target, float floor,
-                        const ShiftRange& range, bool either_sign) {
-  return HWY_DYNAMIC_DISPATCH(slide_stencil)(window, shot, target, floor, range, either_sign);
+BestShift slide_stencil(const CastWindow& window, const Window& shifts, bool either_sign) {
+  return HWY_DYNAMIC_DISPATCH(slide_stencil)(window, shifts, either_sign);
 }
 
 std::string instruction_set() { return hwy::TargetName(HWY_DYNAMIC_DISPATCH(compiled_target)()); }

@@ -3,33 +3,25 @@
 #include <string>
 
 #include "core/backend/device.h"
+#include "core/backend/window.h"
 #include "core/cpu/cpu_volume.h"
 
 // The vectorised loops. Each picks the widest instruction set of this processor at run time.
 namespace rayfit::cpu {
 
-/// Kernels may read, but never use, this many floats before and after any image that they are given.
-inline constexpr int kSlack = 80;
+/// A scan may read, but never uses, this many floats after a target's planes.
+inline constexpr int kSlack = 32;
 inline constexpr int kTileWidth = 64;
 inline constexpr int kTileHeight = 16;
 
-/// At most `kTileWidth` by `kTileHeight` pixels of a shot's window.
-struct Tile {
-  int x = 0;
-  int y = 0;
-  int width = 0;
-  int height = 0;
-};
+/// Writes a tile of at most `kTileWidth` by `kTileHeight` pixels into the window's planes: one, or all `kRayPlanes`.
+/// The shot must enter from outside.
+void cast_tile(const PlaneStack& stack, const Shot& shot, const Window& tile, int plane_count, float* planes);
 
-/// Writes the tile into `window`. The source must lie before or behind all planes, and every ray head for them.
-void cast_tile(const PlaneStack& stack, const Shot& shot, const Tile& tile, float* window);
+/// Adds the window's patches [begin, end) to the first `sums.size()` floats of a `ScoreCurvature`.
+void correlate_patches(const CastWindow& window, int begin, int end, std::span<float> sums);
 
-/// Patch gradient correlation of rows [begin, end) of the window's patches, with no background.
-Sums correlate_patches(const float* window, const Shot& shot, const TargetView& target, float floor, int begin,
-                       int end);
-
-BestShift slide_stencil(const float* window, const Shot& shot, const TargetView& target, float floor,
-                        const ShiftRange& range, bool either_sign);
+BestShift slide_stencil(const CastWindow& window, const Window& shifts, bool either_sign);
 
 std::string instruction_set();
 

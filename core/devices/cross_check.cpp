@@ -2,10 +2,8 @@
 
 #include "core/geometry/rigs.h"
 #include "core/geometry/shot.h"
-#include "core/registration/matcher.h"
-#include "core/registration/model.h"
-#include "core/registration/settings.h"
-#include "core/registration/target.h"
+#include "core/objective/model.h"
+#include "core/scene/settings.h"
 #include "core/simulation/phantom.h"
 
 namespace rayfit {
@@ -17,20 +15,18 @@ DeviceDifference cross_check(Device& device, Device& reference) {
   std::vector<Image> drrs;
   std::vector<std::vector<double>> shares;
   for (Device* used : {&reference, &device}) {
-    int binning = 1;
-    const Grid grid = upload_whole(*used, volume, Tissue::blend, binning);
-    used->render(make_passes(camera, grid.voxel_from_volume, *grid.volume),
-                 drrs.emplace_back(camera.width(), camera.height()).pixels);
-    used->finish();
-    const auto target = used->upload(Target(drrs[0], {}, TargetUse::scoring).view());
-    const Shot shot = make_shot(camera, grid.voxel_from_volume * nudged, {0, 0, camera.width(), camera.height()});
+    const Grid grid = upload_whole(*used, volume, Tissue::blend);
+    drrs.push_back(used->download(*used->draw(grid.passes(camera, Rigid::Identity())).get()));
+    const auto xray = used->upload(std::make_shared<Image>(drrs[0]));
+    const Window whole{0, 0, camera.width(), camera.height()};
+    const auto targets =
+        used->make_targets({{xray.get(), nullptr, whole, {.is_transmission = false}, {{whole.width, whole.height}}}})
+            .get();
+    const Batch batch{{{grid.volume.get(), targets[0].get(), nullptr, 1}},
+                      {{make_shot(camera, grid.placed(nudged), whole), 0}}};
     shares.emplace_back();
-    for (const std::string& metric : names_of<Metric>()) {
-      Score score;
-      used->score({grid.volume.get(), target.get(), 1, {&shot, 1}}, from_name<Metric>(metric).value(), {&score, 1});
-      used->finish();
-      shares.back().push_back(share(score));
-    }
+    for (const std::string& metric : names_of<Metric>())
+      shares.back().push_back(share(used->scores(batch, from_name<Metric>(metric).value()).get()[0]));
   }
   const auto pixels = [&](int i) { return Eigen::VectorXf::Map(drrs[i].pixels.data(), std::ssize(drrs[i].pixels)); };
   const auto scores = [&](int i) { return Eigen::VectorXd::Map(shares[i].data(), std::ssize(shares[i])); };

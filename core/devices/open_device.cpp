@@ -8,7 +8,6 @@
 #include "core/base/error.h"
 #include "core/cpu/cpu_device.h"
 #include "core/geometry/shot.h"
-#include "core/registration/target.h"
 #include "cuda/cuda_device.h"
 
 namespace rayfit {
@@ -33,29 +32,37 @@ void self_test(Device& device) {
   constexpr int kPixels = 34;
   const Size3 size{kSide, kSide, kSide};
   const std::vector<float> ones(voxel_count(size), 1.0F);
-  const auto cube = device.upload(VolumeUpload{.voxels = ones.data(), .stored_size = size, .size = size});
+  const auto cube =
+      std::move(device.upload({.voxels = ones.data(), .stored_size = size, .size = size}, std::array{TissueRule{}})[0]);
   const auto smaller = device.shrink(*cube, {kSide - 1, kSide - 1, kSide - 1});
   const Camera camera =
       Camera::from_detector({7.5, 7.5, -500}, {-9, -9, 7.5}, Vec3::UnitX(), Vec3::UnitY(), kPixels, kPixels);
-  Image drr(kPixels, kPixels);
-  device.render(make_passes(camera, Affine::Identity(), *cube), drr.pixels);
-  device.finish();
+  const Window whole{0, 0, kPixels, kPixels};
+  const PlacedGrid grid{Affine::Identity(), Mat3::Identity(), size};
+  const auto drr = std::make_shared<Image>(device.download(*device.draw(make_passes(camera, grid, *cube)).get()));
 
-  const auto for_scoring = device.upload(Target(drr, {}, TargetUse::scoring).view());
-  const auto for_scanning = device.upload(Target(drr, {}, TargetUse::scanning).view());
-  // Enough of them that a GPU runs the kernels for batches as well as those for single poses.
-  const std::vector<Shot> shots(device.name() == "cpu" ? 1 : 256,
-                                make_shot(camera, Affine::Identity(), {0, 0, kPixels, kPixels}));
-  const Comparison comparison{cube.get(), for_scoring.get(), 1e-3F, shots};
-  std::vector<Score> scores(shots.size());
-  BestShift best;
-  device.score(comparison, Metric::patch_gradient, scores);
-  device.scan({cube.get(), for_scanning.get(), 1e-3F, std::span(shots).first(1)}, std::array{ShiftRange{-2, -2, 5, 5}},
-              false, {&best, 1});
-  device.finish();
-  const Score& score = scores.back();
-  if (!(std::abs(drr(kPixels / 2, kPixels / 2) - kSide) < 0.1 && drr(0, 0) == 0 && score.support > 1 &&
-        std::abs(score.value / score.support - 1) < 0.01 && best.value > 1 && best.left == 0 && best.top == 0)) {
+  const auto xray = device.upload(drr);
+  const auto targets = device
+                           .make_targets({{xray.get(),
+                                           nullptr,
+                                           whole,
+                                           {.is_transmission = false},
+                                           {{kPixels, kPixels}, {kPixels, kPixels, TargetUse::scanning}},
+                                           0}})
+                           .get();
+  // This also loads each kernel that a registration needs, which a GPU does on first use.
+  const auto batch_of = [&](const DeviceTarget& target, double shift) {
+    const PlacedGrid shifted{Affine(Eigen::Translation3d(-shift, 0, 0)), grid.gram, size};
+    return Batch{{{cube.get(), &target, nullptr, 1e-3F}}, {{make_shot(camera, shifted, whole), 0}}};
+  };
+  const Score score = device.scores(batch_of(*targets[0], 0), Metric::patch_gradient).get()[0];
+  const ScoreGradient slope = device.gradients(batch_of(*targets[0], 0.4), Metric::patch_gradient).get()[0];
+  const ScoreCurvature bend = device.curvatures(batch_of(*targets[0], -0.4)).get()[0];
+  const BestShift best = device.scan({batch_of(*targets[1], 1), {-2, -2, 5, 5}}).get()[0];
+  constexpr int kShiftAlongX = 3;
+  if (!(std::abs((*drr)(kPixels / 2, kPixels / 2) - kSide) < 0.1 && (*drr)(0, 0) == 0 && score.support > 1 &&
+        std::abs(share(score) - 1) < 0.01 && slope.gradient[kShiftAlongX] > 0 && bend.gradient[kShiftAlongX] < 0 &&
+        best.value > 1 && best.right == -1 && best.down == 0)) {
     throw std::runtime_error(
         fmt::format("{} fails its self-test: it draws or scores a known cube wrongly", device.description()));
   }
@@ -67,10 +74,18 @@ OpenedDevice open_device(const std::string& name) {
     const int ordinal = gpu_ordinal(name);
     try {
       opened.device = make_cuda_device(ordinal);
+    } catch (const std::runtime_error& error) {
+      if (name != "auto") throw InputError(fmt::format("cannot use --device {}: {}", name, error.what()));
+      opened.why_not_gpu = error.what();
+    }
+  }
+  if (opened.device) {
+    try {
       self_test(*opened.device);
       return opened;
     } catch (const std::runtime_error& error) {
-      if (name != "auto") throw InputError(fmt::format("cannot use --device {}: {}", name, error.what()));
+      // A GPU that is there but wrong is a fault, not bad input.
+      if (name != "auto") throw;
       opened.why_not_gpu = error.what();
     }
   }
