@@ -1,4 +1,5 @@
 #include "cuda/kernels.h"
+#include "cuda/warp.h"
 
 namespace rayfit::cuda {
 namespace {
@@ -6,8 +7,9 @@ namespace {
 constexpr int kTileWidth = 16;
 constexpr int kTileHeight = 8;
 constexpr int kTilePixels = kTileWidth * kTileHeight;
+constexpr int kWarpWidth = 8;
+constexpr int kWarpHeight = 4;
 constexpr int kMostParts = 8;
-constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
 
 /// Morton order: the texture unit serves four lanes at once, and does best when they are a 2x2 square.
 __device__ int2 place_in_tile(unsigned thread) {
@@ -15,74 +17,121 @@ __device__ int2 place_in_tile(unsigned thread) {
                    ((thread >> 1U) & 1U) | ((thread >> 2U) & 2U) | ((thread >> 3U) & 4U));
 }
 
-/// Gives all rays of a warp the same planes, so that they fetch from one layer at a time. Where that takes a ray
-/// outside the volume, it reads 0.
-__device__ void keep_in_step(Ray& ray, int planes) {
-  const bool hits = ray.begin < ray.end;
-  int begin = hits ? ray.begin : planes;
-  int end = hits ? ray.end : 0;
-  for (int distance = 1; distance < warpSize; distance *= 2) {
-    begin = min(begin, __shfl_xor_sync(kWholeWarp, begin, distance));
-    end = max(end, __shfl_xor_sync(kWholeWarp, end, distance));
+/// See `add_sample`. It takes coordinates in texels, as `shifted` gives them.
+struct TexturePlanes {
+  cudaTextureObject_t texture;
+
+  template <bool kDerivatives>
+  static __device__ Ray shifted(Ray ray) {
+    ray.column += kDerivatives ? 1.0F : 0.5F;
+    ray.row += kDerivatives ? 1.0F : 0.5F;
+    return ray;
   }
-  if (hits) {
-    ray.begin = begin;
-    ray.end = end;
+
+  __device__ float sample(float column, float row, int plane) const {
+    return tex2DLayered<float>(texture, column, row, plane);
   }
+
+  /// A gather at the corner that four texels share. CUDA C++ has no call for this on layers, but PTX has.
+  __device__ VoxelQuad quad(float column, float row, int plane) const {
+    const float x = floorf(column);
+    const float y = floorf(row);
+    VoxelQuad around{.across = column - x, .down = row - y};
+    asm("tld4.r.a2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}];"
+        : "=f"(around.lower_left), "=f"(around.lower_right), "=f"(around.upper_right), "=f"(around.upper_left)
+        : "l"(texture), "r"(plane), "f"(x), "f"(y));
+    return around;
+  }
+};
+
+/// A warp's rays cross the volume in step. Each lane tests one slab for all of them, and the slabs that may hold
+/// matter are dealt out among the block's parts.
+template <bool kDerivatives>
+__device__ RaySums<kDerivatives> sum_occupied(const TexturePlanes& planes, const Occupancy& occupancy, const Shot& shot,
+                                              const RayBundle& bundle, const Ray& ray) {
+  const int count = occupancy.size[2];
+  const float middle = middle_of(count);
+  const unsigned lane = threadIdx.x % kWarp;
+  RaySums<kDerivatives> sums{};
+  for (int first = 0; first < slab_count(count); first += kWarp) {
+    const int tested = first + lane;
+    const bool is_occupied = tested < slab_count(count) && may_meet_matter(occupancy, shot.source, bundle, tested);
+    const unsigned rank = __popc(__ballot_sync(kWholeWarp, is_occupied) & ((1U << lane) - 1));
+    unsigned own = __ballot_sync(kWholeWarp, is_occupied && (rank & (blockDim.y - 1)) == threadIdx.y);
+    for (; own != 0; own &= own - 1) {
+      const int begin = kSlab * (first + __ffs(own) - 1);
+      const auto k = static_cast<float>(begin);
+      if (begin + kSlab <= count) {
+#pragma unroll
+        for (int n = 0; n < kSlab; ++n) add_sample<kDerivatives>(planes, ray, begin + n, k + n, middle, 1.0F, sums);
+      } else {
+#pragma unroll
+        for (int n = 0; n < kSlab - 1; ++n)
+          add_sample<kDerivatives>(planes, ray, min(begin + n, count - 1), k + n, middle, begin + n < count, sums);
+      }
+    }
+  }
+  return sums;
 }
 
-/// The shot is the fastest grid index, so that similar poses share cache lines.
-template <bool kSplit>
-__global__ void cast_kernel(VolumeView volume, ShotBatch batch, CastOptions options) {
-  const Shot& shot = batch.shots[blockIdx.x];
-  const int tiles_across = blocks_for(batch.width, kTileWidth);
-  const int left = blockIdx.y % tiles_across * kTileWidth;
-  const int top = blockIdx.y / tiles_across * kTileHeight;
+/// The task is the fastest grid index, so that similar poses share cache lines.
+template <bool kDerivatives>
+__global__ void __launch_bounds__(kTilePixels* kMostParts) cast_kernel(TaskList list, CastOptions options) {
+  const Shot& shot = list.tasks[blockIdx.x].shot;
+  const int left = blockIdx.y * kTileWidth;
+  const int top = blockIdx.z * kTileHeight;
   if (left >= shot.width || top >= shot.height) return;
+  const VolumeView& volume = list.comparisons[list.tasks[blockIdx.x].comparison].volume;
+  const Occupancy& occupancy = volume.occupancy[shot.axis];
+  const TexturePlanes planes{volume.textures[shot.axis]};
   const int2 place = place_in_tile(threadIdx.x);
   const int x = left + place.x;
   const int y = top + place.y;
-  const bool inside = x < shot.width && y < shot.height;
+  const Ray ray = TexturePlanes::shifted<kDerivatives>(
+      make_ray(shot, occupancy.size, min(x, shot.width - 1), min(y, shot.height - 1), options.main_axis_only));
 
-  const Size3 size = marching_size(volume.size, shot.axis);
-  Ray ray = inside ? make_ray(shot, size, x, y, options.main_axis_only) : Ray{};
-  if (shot.source[2] < -0.5F || shot.source[2] >= size[2] - 0.5F) keep_in_step(ray, size[2]);
-  ray.column += 0.5F;  // a texel's centre
-  ray.row += 0.5F;
-  const cudaTextureObject_t planes = shot.axis == 0   ? volume.textures[0]
-                                     : shot.axis == 1 ? volume.textures[1]
-                                                      : volume.textures[2];
-  const auto sample = [planes](float column, float row, int plane) {
-    return tex2DLayered<float>(planes, column, row, plane);
-  };
-  float sum = kSplit ? integrate(ray, sample, threadIdx.y, blockDim.y) : integrate(ray, sample);
+  RaySums<kDerivatives> sums{};
+  const int warp_left = x & ~(kWarpWidth - 1);
+  const int warp_top = y & ~(kWarpHeight - 1);
+  if (options.main_axis_only || !enters_from_outside(shot, occupancy.size[2])) {
+    if (threadIdx.y == 0) sums = sum_along<kDerivatives>(planes, ray, middle_of(occupancy.size[2]));
+  } else if (warp_left < shot.width && warp_top < shot.height) {
+    const RayBundle bundle = bundle_of(shot, warp_left, warp_top, min(warp_left + kWarpWidth, shot.width) - 1,
+                                       min(warp_top + kWarpHeight, shot.height) - 1);
+    sums = sum_occupied<kDerivatives>(planes, occupancy, shot, bundle, ray);
+  }
 
-  if constexpr (kSplit) {
-    __shared__ float parts[kMostParts][kTilePixels];
-    parts[threadIdx.y][threadIdx.x] = sum;
+  if (blockDim.y > 1) {
+    extern __shared__ float shared_sums[];
+    const auto sum_of = [&](unsigned part, unsigned plane) -> float& {
+      return shared_sums[(part * sums.size() + plane) * kTilePixels + threadIdx.x];
+    };
+    for (unsigned plane = 0; plane < sums.size(); ++plane) sum_of(threadIdx.y, plane) = sums[plane];
     __syncthreads();
     if (threadIdx.y > 0) return;
-    for (unsigned part = 1; part < blockDim.y; ++part) sum += parts[part][threadIdx.x];
+    for (unsigned part = 1; part < blockDim.y; ++part) {
+      for (unsigned plane = 0; plane < sums.size(); ++plane) sums[plane] += sum_of(part, plane);
+    }
   }
-  if (!inside) return;
-  float& pixel = batch.pixels[blockIdx.x * batch.width * batch.height + y * shot.width + x];
-  pixel = volume.unit * sum + (options.add ? pixel : 0.0F);
+  if (x >= shot.width || y >= shot.height) return;
+  float* window = list.pixels + blockIdx.x * list.floats_each();
+  for (std::size_t plane = 0; plane < sums.size(); ++plane) {
+    float& pixel = window[(plane * shot.height + y) * shot.width + x];
+    pixel = volume.unit * ray.step_mm * sums[plane] + (options.add ? pixel : 0.0F);
+  }
 }
 
 }  // namespace
 
-void launch_cast(cudaStream_t stream, const VolumeView& volume, const ShotBatch& batch, CastOptions options,
-                 int resident_threads) {
-  const dim3 grid(batch.count, blocks_for(batch.width, kTileWidth) * blocks_for(batch.height, kTileHeight));
-  if (grid.y == 0) return;
-  const long long rays = static_cast<long long>(grid.x) * grid.y * kTilePixels;
+void launch_cast(cudaStream_t stream, const TaskList& list, CastOptions options, int resident_threads) {
+  if (list.floats_each() == 0) return;
+  const dim3 grid(list.count, blocks_for(list.width, kTileWidth), blocks_for(list.height, kTileHeight));
+  const long long rays = static_cast<long long>(grid.x) * grid.y * grid.z * kTilePixels;
   int parts = 1;
   while (parts < kMostParts && 2 * parts * rays <= resident_threads) parts *= 2;
-  if (parts == 1) {
-    cast_kernel<false><<<grid, kTilePixels, 0, stream>>>(volume, batch, options);
-  } else {
-    cast_kernel<true><<<grid, dim3(kTilePixels, parts), 0, stream>>>(volume, batch, options);
-  }
+  const std::size_t shared_bytes = parts == 1 ? 0 : sizeof(float) * parts * list.planes * kTilePixels;
+  const auto kernel = list.planes == 1 ? cast_kernel<false> : cast_kernel<true>;
+  kernel<<<grid, dim3(kTilePixels, parts), shared_bytes, stream>>>(list, options);
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }
 

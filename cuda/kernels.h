@@ -1,25 +1,113 @@
 #pragma once
 
-#include "cuda/planes.h"
+#include <cuda_runtime_api.h>
 
-// Launches. Every pointer here is to device memory.
+#include <cstdint>
+
+#include "core/backend/occupancy.h"
+#include "core/backend/scan.h"
+#include "core/backend/score.h"
+#include "core/backend/voxels.h"
+#include "core/backend/window.h"
+#include "cuda/check.h"
+
+// Launches, and the views that they take. Every pointer here is one that the device can use.
 namespace rayfit::cuda {
 
-/// Converts `rows` rows of the upload's box, from row `first_row` on, into the planes across z.
-/// `upload.voxels` holds just those rows, packed.
-void launch_convert(cudaStream_t stream, const VolumeUpload& upload, int first_row, int rows, const VolumeView& volume);
+constexpr int blocks_for(int items, int per_block) { return (items + per_block - 1) / per_block; }
+
+/// A stack of planes across each axis.
+struct VolumeView {
+  std::array<cudaTextureObject_t, 3> textures;
+  std::array<cudaSurfaceObject_t, 3> surfaces;
+  std::array<Occupancy, 3> occupancy;
+  Size3 size;
+  float unit;  ///< the attenuation of a stored 1
+};
+
+/// The density of an upload's highest value, as it crosses the bus.
+inline constexpr float kHighestCode = 65535.0F;
+
+/// Turns `rows` packed rows of the upload's box, from row `first_row` on, into the planes across z.
+void launch_convert(cudaStream_t stream, const std::uint16_t* codes, const VolumeUpload& upload,
+                    const TissueRule& tissue, int first_row, int rows, const VolumeView& volume);
 /// Fills the planes across z from a larger volume.
 void launch_shrink(cudaStream_t stream, const VolumeView& larger, const VolumeView& volume);
 /// Fills the planes across x and y from those across z.
 void launch_transpose(cudaStream_t stream, const VolumeView& volume);
+void launch_occupancy(cudaStream_t stream, const VolumeView& volume);
 
-/// Shots, and a window of pixels for each.
-struct ShotBatch {
-  const Shot* shots = nullptr;
-  int count = 0;
-  int width = 0;  ///< no window is larger; each starts `width * height` floats after the last
+struct Resampling {
+  const float* from;
+  int from_stride;
+  int from_width;
+  int from_height;
+  float* between;  ///< `from_width` by `height`
+  float* to;
+  int width;
+  int height;
+  float sigma;
+  unsigned* extremes;  ///< optional; two zeros, which come to hold the range of `to`
+};
+
+/// The largest sizes among some pictures, which are worked on side by side.
+struct Extent {
+  int width = 0;
   int height = 0;
+  int count = 0;
+};
+
+void launch_resample(cudaStream_t stream, const Resampling* jobs, const Extent& extent, int widest_source);
+
+/// One target in the making.
+struct TargetJob {
+  float* attenuation;
+  const float* mask;
+  int width;
+  int height;
+  AttenuationLaw law;
+  const unsigned* extremes;  ///< null if `attenuation` is that already, rather than the X-ray's values
+  TargetUse use;
+  float* picture;
+  float* gradient_x;
+  float* gradient_y;
+  float* patch_gain;
+  uint4* sliding_patches;  ///< for scanning: the patch at each pixel, times its gain, as 32 half floats
+  float* statistics;       ///< room for three
+  float* floor;            ///< for the host
+};
+
+void launch_attenuation(cudaStream_t stream, const TargetJob* jobs, const Extent& extent);
+void launch_target_planes(cudaStream_t stream, const TargetJob* jobs, const Extent& extent);
+
+struct ComparisonView {
+  VolumeView volume;
+  TargetView target;
+  const float* background;
+  float floor;
+};
+
+/// Tasks, and a window of pixels for each.
+struct TaskList {
+  const ComparisonView* comparisons = nullptr;
+  const Task* tasks = nullptr;
+  int count = 0;
+  int width = 0;  ///< no window is larger
+  int height = 0;
+  int planes = 1;  ///< or `kRayPlanes`
   float* pixels = nullptr;
+
+  [[nodiscard]] RAYFIT_HOST_DEVICE std::size_t floats_each() const { return voxel_count({width, height, planes}); }
+  [[nodiscard]] RAYFIT_HOST_DEVICE CastWindow window(int task) const {
+    const Shot& shot = tasks[task].shot;
+    const ComparisonView& comparison = comparisons[tasks[task].comparison];
+    return {shot,
+            comparison.volume.occupancy[shot.axis].size,
+            pixels + task * floats_each(),
+            comparison.target,
+            comparison.background,
+            comparison.floor};
+  }
 };
 
 struct CastOptions {
@@ -27,23 +115,25 @@ struct CastOptions {
   bool add = false;  ///< to the pixels that are there
 };
 
-/// `resident_threads` is how many the card can hold: with fewer rays than that, each is split among several.
-void launch_cast(cudaStream_t stream, const VolumeView& volume, const ShotBatch& batch, CastOptions options,
-                 int resident_threads);
+/// With fewer rays than the card's `resident_threads`, each is split among several.
+void launch_cast(cudaStream_t stream, const TaskList& list, CastOptions options, int resident_threads);
 
-/// Room for the sums of the blocks that share a shot.
+/// Room for the sums of the blocks that share a task. Only lists of few tasks use it.
 struct Partials {
-  static constexpr int kCapacity = 4096;
-  Sums* sums = nullptr;
-  unsigned* arrivals = nullptr;  ///< one for each shot; 0 before and after every launch
+  static constexpr int kBlocks = 2048;
+  float* sums = nullptr;         ///< a result for each block
+  unsigned* arrivals = nullptr;  ///< one for each task, up to `kBlocks`; 0 before and after every launch
 };
 
-void launch_metric(cudaStream_t stream, const ShotBatch& batch, const TargetView& target, Metric metric, float floor,
-                   const Partials& partials, Score* scores);
+/// The default metric. `Result` is `Score`, `ScoreGradient` or `ScoreCurvature`.
+template <class Result>
+void launch_correlation(cudaStream_t stream, const TaskList& list, const Partials& partials, Result* results);
+/// Any other. Each result is a `Score`, or with ray planes in the list a `ScoreGradient`.
+void launch_other_metric(cudaStream_t stream, const TaskList& list, Metric metric, float* results);
 
-void launch_scan(cudaStream_t stream, const ShotBatch& batch, const ShiftRange* ranges, const TargetView& target,
-                 float floor, bool either_sign, BestShift* best);
-
-constexpr int blocks_for(int items, int per_block) { return (items + per_block - 1) / per_block; }
+/// Bytes of scratch that `launch_scan` needs.
+std::size_t scan_scratch_bytes(const TaskList& list);
+void launch_scan(cudaStream_t stream, const TaskList& list, const uint4* sliding_patches, const Window& shifts,
+                 bool either_sign, std::byte* scratch, BestShift* best);
 
 }  // namespace rayfit::cuda

@@ -1,5 +1,7 @@
 #include <cuda_fp16.h>
 
+#include <algorithm>
+
 #include "cuda/kernels.h"
 
 namespace rayfit::cuda {
@@ -17,7 +19,8 @@ __device__ float fetch(const VolumeView& volume, int x, int y, int z) {
   return tex2DLayered<float>(volume.textures[2], x + 0.5F, y + 0.5F, z);
 }
 
-__global__ void convert_kernel(VolumeUpload upload, int first_row, int rows, VolumeView volume) {
+__global__ void convert_kernel(const std::uint16_t* codes, VolumeUpload upload, TissueRule tissue, int first_row,
+                               int rows, VolumeView volume) {
   const int x = blockIdx.y * kTile + threadIdx.x;
   const int row = blockIdx.x * kTileRows + threadIdx.y;
   if (x >= upload.size[0] || row >= rows) return;
@@ -28,7 +31,8 @@ __global__ void convert_kernel(VolumeUpload upload, int first_row, int rows, Vol
       upload.keep[voxel_index(upload.keep_size, (x + upload.begin[0]) / upload.cell[0],
                               (y + upload.begin[1]) / upload.cell[1], (z + upload.begin[2]) / upload.cell[2])] != 0;
   const float weight = kept ? fade_weight(upload, 0, x) * fade_weight(upload, 1, y) * fade_weight(upload, 2, z) : 0.0F;
-  store(volume.surfaces[2], x, y, z, upload.tissue(upload.voxels[row * upload.size[0] + x]) * weight / volume.unit);
+  const float density = codes[row * upload.size[0] + x] * (upload.highest / kHighestCode);
+  store(volume.surfaces[2], x, y, z, tissue(density) * weight / volume.unit);
 }
 
 __global__ void shrink_kernel(VolumeView larger, VolumeView volume) {
@@ -68,12 +72,36 @@ __global__ void transpose_kernel(VolumeView volume) {
   }
 }
 
+/// A block for each row of cells of each slab, across each axis.
+__global__ void occupancy_kernel(const __grid_constant__ VolumeView volume) {
+  __shared__ unsigned long long cells;
+  const int cell_row = blockIdx.x;
+  const int slab = blockIdx.y;
+  const Occupancy& occupancy = volume.occupancy[blockIdx.z];
+  const Size3& size = occupancy.size;
+  if (slab >= slab_count(size[2])) return;
+  if (threadIdx.x == 0) cells = 0;
+  __syncthreads();
+  const int first_row = max(0, static_cast<int>(cell_row / occupancy.cells_per_voxel[1]) - 1);
+  for (int x = threadIdx.x; x < size[0]; x += blockDim.x) {
+    float sum = 0;
+    for (int y = first_row; y < size[1] && occupancy.cell_of(1, y) <= cell_row; ++y) {
+      if (occupancy.cell_of(1, y) < cell_row) continue;
+      for (int n = 0; n < kSlab; ++n)
+        sum += tex2DLayered<float>(volume.textures[blockIdx.z], x + 0.5F, y + 0.5F, min(kSlab * slab + n, size[2] - 1));
+    }
+    if (sum > 0) atomicOr(&cells, 1ULL << occupancy.cell_of(0, x));
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) const_cast<std::uint64_t*>(occupancy.rows)[kCells * slab + cell_row] = cells;
+}
+
 }  // namespace
 
-void launch_convert(cudaStream_t stream, const VolumeUpload& upload, int first_row, int rows,
-                    const VolumeView& volume) {
+void launch_convert(cudaStream_t stream, const std::uint16_t* codes, const VolumeUpload& upload,
+                    const TissueRule& tissue, int first_row, int rows, const VolumeView& volume) {
   const dim3 grid(blocks_for(rows, kTileRows), blocks_for(upload.size[0], kTile));
-  convert_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(upload, first_row, rows, volume);
+  convert_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(codes, upload, tissue, first_row, rows, volume);
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }
 
@@ -86,6 +114,12 @@ void launch_shrink(cudaStream_t stream, const VolumeView& larger, const VolumeVi
 void launch_transpose(cudaStream_t stream, const VolumeView& volume) {
   const dim3 grid(blocks_for(volume.size[0], kTile), blocks_for(volume.size[1], kTile), volume.size[2]);
   transpose_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(volume);
+  RAYFIT_CUDA_CHECK(cudaGetLastError());
+}
+
+void launch_occupancy(cudaStream_t stream, const VolumeView& volume) {
+  const int longest = std::max({volume.size[0], volume.size[1], volume.size[2]});
+  occupancy_kernel<<<dim3(kCells, slab_count(longest), 3), kTile * kTileRows, 0, stream>>>(volume);
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }
 
