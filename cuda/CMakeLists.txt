@@ -3,7 +3,8 @@ if(NOT RAYFIT_HAS_CUDA)
   return()
 endif()
 
-rayfit_library(rayfit_cuda
-  cast_kernel.cu check.cpp cuda_device.cpp metric_kernels.cu pipeline.cpp planes.cpp scan_kernel.cu volume_kernels.cu)
+rayfit_sources(host_sources .)
+list(FILTER host_sources EXCLUDE REGEX no_cuda.cpp)
+rayfit_library(rayfit_cuda ${host_sources} cast_kernel.cu metric_kernels.cu scan_kernel.cu target_kernels.cu volume_kernels.cu)
 # The static runtime loads the driver only when asked, so the program starts on a machine without one.
 target_link_libraries(rayfit_cuda PUBLIC CUDA::cudart_static PRIVATE rayfit_base)

@@ -28,15 +28,15 @@ class CudaDevice : public Device {
   [[nodiscard]] virtual int ordinal() const = 0;
   [[nodiscard]] virtual Traffic traffic() const = 0;
   [[nodiscard]] virtual std::size_t free_bytes() const = 0;
-  /// Casts the shots and leaves their pixels on the device, so that the ray cast can be timed alone.
-  virtual void cast_unread(const DeviceVolume& volume, std::span<const Shot> shots) = 0;
+  /// Casts the tasks, which need no targets, and leaves their pixels unread, so that the ray cast can be timed alone.
+  virtual void cast_unread(const Batch& batch) = 0;
   /// Times all work from now until `end_timeline`, which waits for it. The events slow the work a little.
   virtual void begin_timeline() = 0;
   virtual std::vector<StreamSpan> end_timeline() = 0;
 };
 
 /// Throws InputError, with the reason, if that GPU cannot be used. One stream serves only to measure what two gain.
-std::unique_ptr<CudaDevice> make_cuda_device(int ordinal, int streams = 2);
+std::unique_ptr<CudaDevice> make_cuda_device(int ordinal, bool one_stream = false);
 
 /// Throws InputError, with the reason, if there is no GPU or no driver for one.
 int count_cuda_devices();

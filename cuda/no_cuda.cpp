@@ -6,7 +6,7 @@ namespace rayfit {
 
 int count_cuda_devices() { throw InputError("this rayfit was built without the CUDA toolkit"); }
 
-std::unique_ptr<CudaDevice> make_cuda_device(int /*ordinal*/, int /*streams*/) {
+std::unique_ptr<CudaDevice> make_cuda_device(int /*ordinal*/, bool /*one_stream*/) {
   count_cuda_devices();
   return nullptr;
 }

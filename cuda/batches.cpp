@@ -1,0 +1,141 @@
+#include "cuda/batches.h"
+
+#include "cuda/job.h"
+#include "cuda/pictures.h"
+#include "cuda/volume.h"
+
+namespace rayfit::cuda {
+namespace {
+
+ComparisonView view_of(const Comparison& comparison) {
+  const auto* target = static_cast<const CudaTarget*>(comparison.target);
+  const auto* background = static_cast<const CudaImage*>(comparison.background);
+  return {static_cast<const CudaVolume*>(comparison.volume)->for_casting(),
+          target == nullptr ? TargetView{} : target->view, background == nullptr ? nullptr : background->pixels(),
+          comparison.floor};
+}
+
+/// A batch on the device.
+class SentBatch {
+ public:
+  SentBatch(Job& job, const Batch& batch) : job_(job), tasks_(batch.tasks) {
+    const std::size_t counters = std::min<std::size_t>(tasks_.size(), Partials::kBlocks);
+    Parcel parcel(
+        job, batch.comparisons.size() * sizeof(ComparisonView) + tasks_.size_bytes() + counters * sizeof(unsigned), 3);
+    const auto views = parcel.add<ComparisonView>(batch.comparisons.size());
+    std::ranges::transform(batch.comparisons, views.on_host.begin(), view_of);
+    all_ = {views.on_device, parcel.add_copy(tasks_), static_cast<int>(tasks_.size())};
+    arrivals_ = parcel.add_zeros<unsigned>(counters);
+    parcel.send();
+  }
+
+  [[nodiscard]] const TaskList& all() const { return all_; }
+  [[nodiscard]] unsigned* arrivals() const { return arrivals_; }
+
+  /// As many tasks at a time as have room for their pixels in the L2 cache, with one scratch for all such runs.
+  [[nodiscard]] std::vector<TaskList> runs(int planes) const {
+    constexpr std::size_t kMostFloats = std::size_t{6} << 20U;
+    std::vector<TaskList> runs;
+    std::size_t floats = 0;
+    for (std::size_t i = 0; i < tasks_.size(); ++i) {
+      const auto with_task = [&](TaskList run) {
+        run.width = std::max(run.width, tasks_[i].shot.width);
+        run.height = std::max(run.height, tasks_[i].shot.height);
+        ++run.count;
+        return run;
+      };
+      if (runs.empty() || with_task(runs.back()).floats_each() * (runs.back().count + 1) > kMostFloats)
+        runs.push_back({.comparisons = all_.comparisons, .tasks = all_.tasks + i, .planes = planes});
+      runs.back() = with_task(runs.back());
+      floats = std::max(floats, runs.back().floats_each() * runs.back().count);
+    }
+    auto* pixels = job_.scratch<float>(floats);
+    for (TaskList& run : runs) run.pixels = pixels;
+    return runs;
+  }
+
+  void cast(const TaskList& run, CastOptions options = {}) const {
+    launch_cast(job_.stream(), run, options, job_.context().resident_threads());
+    job_.mark("ray cast");
+  }
+
+ private:
+  Job& job_;
+  std::span<const Task> tasks_;
+  TaskList all_;
+  unsigned* arrivals_;
+};
+
+template <class Result>
+Ticket<std::vector<Result>> ticket_for_all(std::unique_ptr<Job> job, std::span<Result> results) {
+  return ticket_for(std::move(job), [results] { return std::vector<Result>(results.begin(), results.end()); });
+}
+
+}  // namespace
+
+template <class Result>
+Ticket<std::vector<Result>> compare(Context& context, const Batch& batch, Metric metric) {
+  auto job = std::make_unique<Job>(context);
+  const SentBatch sent(*job, batch);
+  const std::span<Result> results = job->results<Result>(batch.tasks.size());
+  const Partials partials{job->scratch<float>(std::size_t{Partials::kBlocks} * kFloatsIn<Result>), sent.arrivals()};
+  for (const TaskList& run : sent.runs(std::is_same_v<Result, Score> ? 1 : kRayPlanes)) {
+    sent.cast(run);
+    Result* own = &results[run.tasks - sent.all().tasks];
+    if (metric == Metric::patch_gradient) {
+      launch_correlation(job->stream(), run, partials, own);
+    } else {
+      launch_other_metric(job->stream(), run, metric, reinterpret_cast<float*>(own));
+    }
+    job->mark("metric");
+  }
+  return ticket_for_all(std::move(job), results);
+}
+
+template Ticket<std::vector<Score>> compare(Context&, const Batch&, Metric);
+template Ticket<std::vector<ScoreGradient>> compare(Context&, const Batch&, Metric);
+template Ticket<std::vector<ScoreCurvature>> compare(Context&, const Batch&, Metric);
+
+Ticket<std::vector<BestShift>> scan(Context& context, const Scan& scan) {
+  auto job = std::make_unique<Job>(context);
+  const SentBatch sent(*job, scan.stencils);
+  const std::span<BestShift> results = job->results<BestShift>(scan.stencils.tasks.size());
+  const auto* target = static_cast<const CudaTarget*>(scan.stencils.comparisons[0].target);
+  const std::vector<TaskList> runs = sent.runs(1);
+  auto* scratch = job->scratch<std::byte>(runs.empty() ? 0 : scan_scratch_bytes(runs[0]));
+  for (const TaskList& run : runs) {
+    sent.cast(run);
+    launch_scan(job->stream(), run, target->sliding_patches, scan.shifts, scan.either_sign, scratch,
+                &results[run.tasks - sent.all().tasks]);
+    job->mark("scan");
+  }
+  return ticket_for_all(std::move(job), results);
+}
+
+Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const RenderPass> passes) {
+  Batch batch;
+  for (const RenderPass& pass : passes) {
+    batch.tasks.push_back({pass.shot, static_cast<int>(batch.comparisons.size())});
+    batch.comparisons.push_back({pass.volume});
+  }
+  const auto picture = std::make_shared<std::unique_ptr<CudaImage>>(
+      std::make_unique<CudaImage>(context, passes[0].shot.width, passes[0].shot.height));
+  auto job = std::make_unique<Job>(context);
+  job->hold(picture);
+  const SentBatch sent(*job, batch);
+  const CudaImage& image = **picture;
+  for (std::size_t i = 0; i < passes.size(); ++i) {
+    sent.cast({sent.all().comparisons, sent.all().tasks + i, 1, image.width, image.height, 1, image.pixels()},
+              {passes[i].main_axis_only, i > 0});
+  }
+  return ticket_for(std::move(job), [picture]() -> std::unique_ptr<DeviceImage> { return std::move(*picture); });
+}
+
+void cast_unread(Context& context, const Batch& batch) {
+  Job job(context);
+  const SentBatch sent(job, batch);
+  for (const TaskList& run : sent.runs(1)) sent.cast(run);
+  job.wait();
+}
+
+}  // namespace rayfit::cuda

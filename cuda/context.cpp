@@ -1,0 +1,126 @@
+#include "cuda/context.h"
+
+#include <cstdlib>
+
+namespace rayfit::cuda {
+namespace {
+
+/// The runtime can only name a thread's GPU by number, and to go back to GPU 0 by number would start it up.
+struct ContextCalls {
+  int (*get)(void**) = entry<int (*)(void**)>("cuCtxGetCurrent");
+  int (*set)(void*) = entry<int (*)(void*)>("cuCtxSetCurrent");
+
+  template <class Function>
+  static Function entry(const char* name) {
+    void* found = nullptr;
+#if CUDART_VERSION >= 12050
+    defer(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault, nullptr));
+#else
+    defer(cudaGetDriverEntryPoint(name, &found, cudaEnableDefault, nullptr));
+#endif
+    return reinterpret_cast<Function>(found);
+  }
+};
+
+const ContextCalls& context_calls() {
+  static const ContextCalls calls;
+  return calls;
+}
+
+/// compute-sanitizer sees where a block ends only if it is an allocation of its own.
+std::size_t slab_bytes(std::size_t megabytes) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here sets any
+  return std::getenv("RAYFIT_CUDA_UNPOOLED") == nullptr ? megabytes << 20U : 0;
+}
+
+template <class Memory>
+std::function<BlockPool::Slab(std::size_t)> slabs_from(int ordinal, Memory (*allocate)(std::size_t)) {
+  return [=](std::size_t bytes) {
+    const auto release = [ordinal](Memory* memory) {
+      const DeviceScope scope(ordinal);
+      delete memory;
+    };
+    const std::shared_ptr<Memory> owner(new Memory(allocate(bytes)), release);
+    return BlockPool::Slab(owner, static_cast<std::byte*>(owner->get()));
+  };
+}
+
+}  // namespace
+
+DeviceScope::DeviceScope(int ordinal) noexcept {
+  thread_local std::pair<int, void*> last{-1, nullptr};
+  const ContextCalls& calls = context_calls();
+  if (calls.get != nullptr) calls.get(&outer_);
+  if (last == std::pair(ordinal, outer_) && outer_ != nullptr) return;
+  defer(cudaSetDevice(ordinal));
+  last.first = ordinal;
+  if (calls.get != nullptr) calls.get(&last.second);
+  // A thread that had no GPU would have been given GPU 0 anyway, and changing back and forth takes a lock.
+  must_restore_ = outer_ != last.second && (outer_ != nullptr || ordinal != 0) && calls.set != nullptr;
+}
+
+DeviceScope::~DeviceScope() {
+  if (must_restore_) context_calls().set(outer_);
+}
+
+Context::Context(int ordinal, const cudaDeviceProp& properties, bool one_stream)
+    : ordinal_(ordinal),
+      resident_threads_(properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor),
+      one_stream_(one_stream),
+      device_memory_(slab_bytes(256), slabs_from(ordinal, make_device_memory)),
+      pinned_memory_(slab_bytes(24), slabs_from(ordinal, make_pinned_memory)) {
+  constexpr int kReadyLanes = 32;
+  for (int i = 0; i < kReadyLanes; ++i) idle_lanes_.insert(idle_lanes_.begin(), make_lane());
+}
+
+Lane Context::make_lane() {
+  if (!one_stream_ || streams_.empty()) streams_.push_back(make_stream());
+  return {static_cast<int>(streams_.size()) - 1, streams_.back().get(), make_event(false)};
+}
+
+Lane Context::take_lane() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_lanes_.empty()) return make_lane();
+  Lane lane = std::move(idle_lanes_.back());
+  idle_lanes_.pop_back();
+  return lane;
+}
+
+void Context::give_back(Lane lane) {
+  const std::scoped_lock lock(mutex_);
+  idle_lanes_.push_back(std::move(lane));
+}
+
+void Context::mark(const Lane& lane, const char* name) {
+  if (!takes_timeline_) return;
+  const std::scoped_lock lock(mutex_);
+  if (spare_events_.empty()) spare_events_.push_back(make_event(true));
+  marks_.push_back({lane.index, name, std::move(spare_events_.back())});
+  spare_events_.pop_back();
+  RAYFIT_CUDA_CHECK(cudaEventRecord(marks_.back().event.get(), lane.stream));
+}
+
+void Context::begin_timeline() {
+  constexpr std::size_t kReadyEvents = 32;
+  const std::scoped_lock lock(mutex_);
+  while (spare_events_.size() < kReadyEvents) spare_events_.push_back(make_event(true));
+  takes_timeline_ = true;
+}
+
+std::vector<StreamSpan> Context::end_timeline() {
+  const std::scoped_lock lock(mutex_);
+  takes_timeline_ = false;
+  std::vector<StreamSpan> spans;
+  std::map<int, double> last;
+  for (const Mark& mark : marks_) {
+    float milliseconds = 0;
+    RAYFIT_CUDA_CHECK(cudaEventSynchronize(mark.event.get()));
+    RAYFIT_CUDA_CHECK(cudaEventElapsedTime(&milliseconds, marks_[0].event.get(), mark.event.get()));
+    if (mark.name != nullptr) spans.push_back({mark.lane, mark.name, last[mark.lane], 1e3 * milliseconds});
+    last[mark.lane] = 1e3 * milliseconds;
+  }
+  marks_.clear();
+  return spans;
+}
+
+}  // namespace rayfit::cuda

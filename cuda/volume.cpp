@@ -1,0 +1,115 @@
+#include "cuda/volume.h"
+
+#include "cuda/job.h"
+
+namespace rayfit::cuda {
+namespace {
+
+void show_planes(const Planes& planes, int axis, VolumeView& view) {
+  view.textures[axis] = planes.texture.get();
+  view.surfaces[axis] = planes.surface.get();
+}
+
+/// Sixteen bits halve what crosses the bus, and hold more than the half floats that they become.
+void encode_row(const float* from, DensityRule density, float codes_per_density, std::span<std::uint16_t> to) {
+  for (std::size_t x = 0; x < to.size(); ++x) {
+    const float code = density(from[x]) * codes_per_density + 0.5F;
+    to[x] = static_cast<std::uint16_t>(static_cast<int>(code < kHighestCode ? code : kHighestCode));
+  }
+}
+
+}  // namespace
+
+Planes::Planes(const Size3& size) {
+  const cudaChannelFormatDesc half = cudaCreateChannelDesc(16, 0, 0, 0, cudaChannelFormatKindFloat);
+  const cudaExtent extent{static_cast<std::size_t>(size[0]), static_cast<std::size_t>(size[1]),
+                          static_cast<std::size_t>(size[2])};
+  RAYFIT_CUDA_CHECK(cudaMalloc3DArray(array.receive(), &half, extent, cudaArrayLayered | cudaArraySurfaceLoadStore));
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeArray;
+  resource.res.array.array = array.get();
+  cudaTextureDesc sampling{};
+  sampling.addressMode[0] = cudaAddressModeBorder;
+  sampling.addressMode[1] = cudaAddressModeBorder;
+  sampling.filterMode = cudaFilterModeLinear;
+  RAYFIT_CUDA_CHECK(cudaCreateTextureObject(texture.receive(), &resource, &sampling, nullptr));
+  RAYFIT_CUDA_CHECK(cudaCreateSurfaceObject(surface.receive(), &resource));
+}
+
+CudaVolume::CudaVolume(Context& context, const Size3& size, float unit, bool skips_empty_space)
+    : DeviceVolume(size), context_(context), skips_empty_space_(skips_empty_space) {
+  across_z_.size = size;
+  across_z_.unit = unit;
+  show_planes(planes_[2].emplace(size), 2, across_z_);
+}
+
+CudaVolume::~CudaVolume() {
+  const DeviceScope scope(context_.ordinal());
+  for (std::optional<Planes>& planes : planes_) planes.reset();
+}
+
+std::vector<std::unique_ptr<DeviceVolume>> CudaVolume::upload(Context& context, const VolumeUpload& upload,
+                                                              std::span<const TissueRule> tissues) {
+  VolumeUpload on_device = upload;
+  on_device.highest = std::max(upload.highest, 1e-12F);
+  // Half floats keep their precision from 2^-14 to 2^15, so the highest value is put near the top.
+  const float unit = on_device.highest / 1024;
+  std::vector<std::unique_ptr<DeviceVolume>> volumes(tissues.size());
+  for (auto& volume : volumes)
+    volume = std::make_unique<CudaVolume>(context, upload.size, unit, upload.skips_empty_space);
+
+  const std::size_t width = upload.size[0];
+  const std::span keep(upload.keep, upload.keep == nullptr ? 0 : voxel_count(upload.keep_size));
+  const auto send_rows = [&](Job& job, std::size_t begin, std::size_t end) {
+    Parcel parcel(job, (end - begin) * width * sizeof(std::uint16_t) + keep.size(), 2);
+    const auto codes = parcel.add<std::uint16_t>((end - begin) * width);
+    for (std::size_t row = begin; row < end; ++row) {
+      const int y = upload.begin[1] + static_cast<int>(row % upload.size[1]);
+      const int z = upload.begin[2] + static_cast<int>(row / upload.size[1]);
+      encode_row(upload.voxels + voxel_index(upload.stored_size, upload.begin[0], y, z), upload.density,
+                 kHighestCode / on_device.highest, codes.on_host.subspan((row - begin) * width, width));
+    }
+    VolumeUpload piece = on_device;
+    piece.keep = keep.empty() ? nullptr : parcel.add_copy(keep);
+    parcel.send();
+    for (std::size_t i = 0; i < tissues.size(); ++i) {
+      launch_convert(job.stream(), codes.on_device, piece, tissues[i], static_cast<int>(begin),
+                     static_cast<int>(end - begin), static_cast<const CudaVolume&>(*volumes[i]).across_z_);
+    }
+  };
+  transfer_in_pieces(context, voxel_count({1, upload.size[1], upload.size[2]}), width * sizeof(std::uint16_t),
+                     send_rows);
+  return volumes;
+}
+
+std::unique_ptr<DeviceVolume> CudaVolume::shrunk(const Size3& size) const {
+  auto smaller = std::make_unique<CudaVolume>(context_, size, across_z_.unit, skips_empty_space_);
+  Job job(context_);
+  launch_shrink(job.stream(), across_z_, smaller->across_z_);
+  job.wait();
+  return smaller;
+}
+
+const VolumeView& CudaVolume::for_casting() const {
+  std::call_once(completed_, [&] {
+    whole_ = across_z_;
+    const std::size_t words = std::size_t{kCells} * slab_count(std::ranges::max(size()));
+    occupancy_ = context_.device_memory().take(3 * words * sizeof(std::uint64_t));
+    for (int axis = 0; axis < 3; ++axis) {
+      if (axis < 2) show_planes(planes_[axis].emplace(marching_size(size(), axis)), axis, whole_);
+      whole_.occupancy[axis] = {reinterpret_cast<std::uint64_t*>(occupancy_.get()) + axis * words,
+                                marching_size(size(), axis)};
+    }
+    Job job(context_);
+    launch_transpose(job.stream(), whole_);
+    if (skips_empty_space_) {
+      launch_occupancy(job.stream(), whole_);
+    } else {
+      RAYFIT_CUDA_CHECK(cudaMemsetAsync(occupancy_.get(), 0xFF, 3 * words * sizeof(std::uint64_t), job.stream()));
+    }
+    job.wait();
+  });
+  return whole_;
+}
+
+}  // namespace rayfit::cuda

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "core/backend/device.h"
+#include "cuda/context.h"
+#include "cuda/kernels.h"
+
+namespace rayfit::cuda {
+
+/// Half floats in a layered 2D texture. Bilinear fetches from one run twice as fast as trilinear ones from 3D.
+struct Planes {
+  /// `size` is columns, rows and layers.
+  explicit Planes(const Size3& size);
+
+  Array array;
+  Texture texture;
+  Surface surface;
+};
+
+/// It starts with the planes across z alone, which is all that a volume needs to be shrunk.
+class CudaVolume final : public DeviceVolume {
+ public:
+  CudaVolume(Context& context, const Size3& size, float unit, bool skips_empty_space);
+  ~CudaVolume() override;
+
+  static std::vector<std::unique_ptr<DeviceVolume>> upload(Context& context, const VolumeUpload& upload,
+                                                           std::span<const TissueRule> tissues);
+  [[nodiscard]] std::unique_ptr<DeviceVolume> shrunk(const Size3& size) const;
+  /// The first call makes the other planes and the occupancy, and waits for them.
+  [[nodiscard]] const VolumeView& for_casting() const;
+
+ private:
+  Context& context_;
+  bool skips_empty_space_;
+  VolumeView across_z_{};
+  mutable std::once_flag completed_;
+  mutable std::array<std::optional<Planes>, 3> planes_;
+  mutable BlockPool::Block occupancy_;
+  mutable VolumeView whole_{};
+};
+
+}  // namespace rayfit::cuda
