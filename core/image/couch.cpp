@@ -8,20 +8,24 @@
 namespace rayfit {
 namespace {
 
-/// Spreads `value` by `radius` cells along both axes.
-Mask spread(Mask mask, int radius, std::uint8_t value) {
-  for (const bool across : {true, false}) {
-    const Mask before = mask;
-    for (int y = 0; y < mask.height; ++y) {
-      for (int x = 0; x < mask.width; ++x) {
-        if (before(x, y) != value) continue;
-        const int at = across ? x : y;
-        const int last = std::min(at + radius, (across ? mask.width : mask.height) - 1);
-        for (int i = std::max(0, at - radius); i <= last; ++i) (across ? mask(i, y) : mask(x, i)) = value;
-      }
+/// Spreads `value`, which is 0 or 1, by `radius` cells along both axes.
+Mask spread(const Mask& mask, int radius, std::uint8_t value) {
+  const auto spread_line = [value](const std::uint8_t* from, int count, std::uint8_t* to) {
+    for (int i = 0; i < count; ++i) to[i] = from[i] == value ? value : to[i];
+  };
+  Mask across = mask;
+  for (int step = 1; step <= radius; ++step) {
+    for (int y = 0; y < mask.height && step < mask.width; ++y) {
+      spread_line(mask.row(y), mask.width - step, across.row(y) + step);
+      spread_line(mask.row(y) + step, mask.width - step, across.row(y));
     }
   }
-  return mask;
+  Mask both = across;
+  for (int step = 1; step <= radius && step < mask.height; ++step) {
+    spread_line(across.row(0), mask.width * (mask.height - step), both.row(step));
+    spread_line(across.row(step), mask.width * (mask.height - step), both.row(0));
+  }
+  return both;
 }
 
 /// Sets every cell that cannot be reached from the border through empty ones.

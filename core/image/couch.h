@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/image/image.h"
+#include "core/base/image.h"
 
 namespace rayfit {
 

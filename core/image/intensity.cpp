@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/parallel.h"
+#include "core/base/filters.h"
 #include "core/base/statistics.h"
-#include "core/image/filters.h"
+#include "core/cpu/cpu_target.h"
 
 namespace rayfit {
 namespace {
 
 /// The noise in the image's brighter half over that in its darker half. Saturated places are left out.
 double noise_ratio(const Image& image, float middle_value) {
-  constexpr int kSamplesAcross = 48;
+  constexpr int kAcross = 48;
   std::array<std::vector<float>, 2> noise;
-  for (int y = 1; y + 1 < image.height; y += std::max(1, image.height / kSamplesAcross)) {
-    for (int x = 1; x + 1 < image.width; x += std::max(1, image.width / kSamplesAcross)) {
+  for (int y = 1; y + 1 < image.height; y += std::max(1, image.height / kAcross)) {
+    for (int x = 1; x + 1 < image.width; x += std::max(1, image.width / kAcross)) {
       const auto bend = [&](int row) { return image(x - 1, row) - 2 * image(x, row) + image(x + 1, row); };
       const float ripple = std::abs(bend(y - 1) - 2 * bend(y) + bend(y + 1));
       if (ripple > 0) noise[image(x, y) > middle_value ? 1 : 0].push_back(ripple);
@@ -67,21 +67,15 @@ Intensity resolve_intensity(const Image& image, std::optional<Polarity> polarity
   return {resolved, log.value_or(counts)};
 }
 
-Image to_attenuation(Image image, const Intensity& intensity, bool is_guess) {
-  const float sign = intensity.polarity == Polarity::transmission ? 1.0F : -1.0F;
-  if (!intensity.log) {
-    for (float& value : image.pixels) value *= -sign;
-    return image;
-  }
-  const auto [lowest, highest] = std::ranges::minmax(image.pixels);
-  const float no_photons = sign > 0 ? std::min(0.0F, lowest) : highest;
-  // A little light everywhere keeps the noise of the darkest parts from swamping the rest.
-  const float glow = std::max((is_guess ? 0.05F : 0.005F) * (highest - lowest), 1e-30F);
-  parallel_for(image.height, 32, [&](int y) {
-    float* row = image.row(y);
-    for (int x = 0; x < image.width; ++x) row[x] = -std::log(sign * (row[x] - no_photons) + glow);
-  });
-  return image;
+AttenuationLaw attenuation_law(const Intensity& intensity, bool is_guess) {
+  constexpr float kGentleGlow = 0.05F;
+  AttenuationLaw law{intensity.polarity == Polarity::transmission, intensity.log};
+  if (is_guess) law.glow = kGentleGlow;
+  return law;
+}
+
+Image to_attenuation(Image image, const Intensity& intensity) {
+  return cpu::to_attenuation(std::move(image), attenuation_law(intensity, false));
 }
 
 }  // namespace rayfit

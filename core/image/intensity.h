@@ -2,8 +2,9 @@
 
 #include <optional>
 
+#include "core/backend/target.h"
+#include "core/base/image.h"
 #include "core/base/names.h"
-#include "core/image/image.h"
 
 namespace rayfit {
 
@@ -30,8 +31,10 @@ struct Intensity {
 /// Fills in from the pixels whatever is not given. The polarity is a guess: a registration checks it by the fit.
 Intensity resolve_intensity(const Image& image, std::optional<Polarity> polarity, std::optional<bool> log);
 
-/// Values that grow with attenuation, in proportion if `intensity` is right.
 /// For a guess the logarithm is a gentler one, which leaves the bone visible even if the polarity is wrong.
-Image to_attenuation(Image image, const Intensity& intensity, bool is_guess = false);
+AttenuationLaw attenuation_law(const Intensity& intensity, bool is_guess);
+
+/// Values that grow with attenuation, in proportion if `intensity` is right.
+Image to_attenuation(Image image, const Intensity& intensity);
 
 }  // namespace rayfit

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "core/base/filters.h"
 #include "core/base/statistics.h"
-#include "core/image/filters.h"
 
 namespace rayfit {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/image/image.h"
+#include "core/base/image.h"
 
 namespace rayfit {
 

@@ -1,16 +1,29 @@
 #include "core/image/survey.h"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <memory>
 #include <numeric>
 
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
+#include "core/geometry/algebra.h"
 #include "core/image/couch.h"
 
 namespace rayfit {
 namespace {
+
+struct Sample {
+  Size3 cell;
+  float value;
+};
+
+/// The cells that hold matter and are kept.
+struct Census {
+  std::array<std::vector<int>, 3> areas;  ///< how many lie in each plane across each axis
+  std::vector<Sample> samples;            ///< those above some value
+};
 
 /// Every `step`th voxel of a volume.
 class SparseVolume {
@@ -23,11 +36,14 @@ class SparseVolume {
       step_[axis] = (volume.size[axis] + most - 1) / most;
       size_[axis] = (volume.size[axis] + step_[axis] - 1) / step_[axis];
     }
-    values_.resize(voxel_count(size_));
+    values_ = std::make_unique_for_overwrite<float[]>(voxel_count(size_));
+    std::vector<int> columns(size_[0]);
+    for (int x = 0; x < size_[0]; ++x) columns[x] = voxel(0, x);
     parallel_for(size_[2], 1, [&](int z) {
       for (int y = 0; y < size_[1]; ++y) {
         const float* row = &volume.voxels[voxel_index(volume.size, 0, voxel(1, y), voxel(2, z))];
-        for (int x = 0; x < size_[0]; ++x) values_[voxel_index(size_, x, y, z)] = row[voxel(0, x)];
+        std::ranges::transform(columns, &values_[voxel_index(size_, 0, y, z)],
+                               [row](int column) { return row[column]; });
       }
     });
   }
@@ -36,23 +52,29 @@ class SparseVolume {
     return std::min(cell * step_[axis] + step_[axis] / 2, volume_.size[axis] - 1);
   }
 
-  /// Calls `visit(cell, value)` for the cells that hold matter and are kept.
-  template <class Visit>
-  void for_each_occupied(const Visit& visit) const {
-    const float* value = values_.data();
-    for (int z = 0; z < size_[2]; ++z) {
-      for (int y = 0; y < size_[1]; ++y) {
-        for (int x = 0; x < size_[0]; ++x, ++value) {
-          if (*value > threshold_ && is_kept({x, y, z})) visit(Size3{x, y, z}, *value);
-        }
-      }
+  [[nodiscard]] Census census(float least_sample) const {
+    std::vector<Census> slices(size_[2]);
+    parallel_for(size_[2], 1, [&](int z) { slices[z] = census_of_slice(z, least_sample); });
+    Census whole = empty_census();
+    for (const Census& slice : slices) {
+      for (int axis = 0; axis < 3; ++axis)
+        std::ranges::transform(whole.areas[axis], slice.areas[axis], whole.areas[axis].begin(), std::plus{});
+      whole.samples.insert(whole.samples.end(), slice.samples.begin(), slice.samples.end());
     }
+    return whole;
   }
 
   void leave_out_couch(Survey& survey) {
     const Size3 order = marching_order(scan_axis_);
     Raster<int> occupied(size_[order[0]], size_[order[1]]);
-    for_each_occupied([&](const Size3& cell, float) { ++occupied(cell[order[0]], cell[order[1]]); });
+    const Size3 strides{1, size_[0], size_[0] * size_[1]};
+    parallel_for(occupied.height, 8, [&](int row) {
+      for (int plane = 0; plane < size_[scan_axis_]; ++plane) {
+        const float* line = &values_[row * strides[order[1]] + plane * strides[scan_axis_]];
+        for (int column = 0, at = 0; column < occupied.width; ++column, at += strides[order[0]])
+          occupied(column, row) += line[at] > threshold_ ? 1 : 0;
+      }
+    });
     const Vec3 spacing = volume_.spacing();
     body_ =
         body_footprint(occupied, std::max(step_[order[0]] * spacing[order[0]], step_[order[1]] * spacing[order[1]]));
@@ -63,14 +85,14 @@ class SparseVolume {
     survey.cell[scan_axis_] = volume_.size[scan_axis_];
   }
 
-  /// How many samples of one whole voxel plane hold matter.
-  [[nodiscard]] int area(int axis, int plane) const {
+  /// How many samples of one whole voxel plane hold matter. It may stop counting at `enough`.
+  [[nodiscard]] int area(int axis, int plane, int enough = std::numeric_limits<int>::max()) const {
     if (plane < 0 || plane >= volume_.size[axis]) return 0;
     const Size3 order = marching_order(axis);
     int count = 0;
     Size3 cell{};
     cell[axis] = plane / step_[axis];
-    for (cell[order[1]] = 0; cell[order[1]] < size_[order[1]]; ++cell[order[1]]) {
+    for (cell[order[1]] = 0; cell[order[1]] < size_[order[1]] && count < enough; ++cell[order[1]]) {
       for (cell[order[0]] = 0; cell[order[0]] < size_[order[0]]; ++cell[order[0]]) {
         Size3 at{voxel(0, cell[0]), voxel(1, cell[1]), voxel(2, cell[2])};
         at[axis] = plane;
@@ -84,6 +106,25 @@ class SparseVolume {
   [[nodiscard]] float threshold() const { return threshold_; }
 
  private:
+  [[nodiscard]] Census empty_census() const {
+    return {{std::vector<int>(size_[0]), std::vector<int>(size_[1]), std::vector<int>(size_[2])}};
+  }
+
+  [[nodiscard]] Census census_of_slice(int z, float least_sample) const {
+    Census slice = empty_census();
+    const float* value = &values_[voxel_index(size_, 0, 0, z)];
+    for (int y = 0; y < size_[1]; ++y) {
+      for (int x = 0; x < size_[0]; ++x, ++value) {
+        if (!(*value > threshold_) || !is_kept({x, y, z})) continue;
+        ++slice.areas[0][x];
+        ++slice.areas[1][y];
+        ++slice.areas[2][z];
+        if (*value > least_sample) slice.samples.push_back({{x, y, z}, *value});
+      }
+    }
+    return slice;
+  }
+
   [[nodiscard]] bool is_kept(const Size3& cell) const {
     return body_.empty() || body_(cell[scan_axis_ == 0 ? 1 : 0], cell[scan_axis_ == 2 ? 1 : 2]) != 0;
   }
@@ -93,7 +134,7 @@ class SparseVolume {
   int scan_axis_ = 2;
   Size3 step_{};
   Size3 size_{};
-  std::vector<float> values_;
+  std::unique_ptr<float[]> values_;
   Mask body_;
 };
 
@@ -102,17 +143,29 @@ class SparseVolume {
 std::pair<int, bool> find_end(const SparseVolume& sparse, const Volume& volume, int axis, int plane, int direction,
                               int largest_area) {
   constexpr double kTaperMm = 5;
-  while (sparse.area(axis, plane + direction) > 0) plane += direction;
+  while (sparse.area(axis, plane + direction, 1) > 0) plane += direction;
   const int inward = std::max(2, static_cast<int>(std::lround(kTaperMm / volume.spacing()[axis])));
   const int at_end = sparse.area(axis, plane);
   const bool cut = at_end >= 0.6 * sparse.area(axis, plane - direction * inward) && at_end >= 0.1 * largest_area;
   return {cut ? plane : std::clamp(plane + 2 * direction, 0, volume.size[axis] - 1), cut};
 }
 
-struct Sample {
-  Size3 cell;
-  float value;
-};
+void find_box(const SparseVolume& sparse, const Volume& volume, const Census& census, Survey& survey) {
+  std::array<std::pair<int, bool>, 6> ends;
+  parallel_for(6, 1, [&](int face) {
+    const std::vector<int>& area = census.areas[face / 2];
+    const int direction = face % 2 == 0 ? -1 : 1;
+    int cell = direction < 0 ? 0 : static_cast<int>(area.size()) - 1;
+    while (area[cell] == 0) cell -= direction;
+    ends[face] = find_end(sparse, volume, face / 2, sparse.voxel(face / 2, cell), direction, std::ranges::max(area));
+  });
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    survey.begin[axis] = ends[2 * axis].first;
+    survey.size[axis] = ends[2 * axis + 1].first + 1 - survey.begin[axis];
+    survey.cut_low[axis] = ends[2 * axis].second;
+    survey.cut_high[axis] = ends[2 * axis + 1].second;
+  }
+}
 
 Shape shape_of(const std::vector<Sample>& samples, float empty, const SparseVolume& sparse, const Volume& volume) {
   constexpr int kPoints = 256;
@@ -123,7 +176,7 @@ Shape shape_of(const std::vector<Sample>& samples, float empty, const SparseVolu
   for (const auto& [cell, value] : samples) {
     passed += value - empty;
     while (shape.points.size() < kPoints &&
-           passed > total * (static_cast<double>(shape.points.size()) + 0.5) / kPoints) {
+           passed > (static_cast<double>(shape.points.size()) + 0.5) * (total / kPoints)) {
       shape.points.push_back(volume.volume_from_voxel *
                              Vec3(sparse.voxel(0, cell[0]), sparse.voxel(1, cell[1]), sparse.voxel(2, cell[2])));
     }
@@ -136,15 +189,18 @@ Shape shape_of(const std::vector<Sample>& samples, float empty, const SparseVolu
   Mat3 squares = Mat3::Zero();
   for (const auto& [cell, value] : samples) {
     const Vec3 voxel(sparse.voxel(0, cell[0]), sparse.voxel(1, cell[1]), sparse.voxel(2, cell[2]));
-    sum += (value - empty) / total * voxel;
-    squares += (value - empty) / total * voxel * voxel.transpose();
+    const Vec3 weighted = (value - empty) * voxel;
+    sum += weighted;
+    squares.noalias() += weighted * voxel.transpose();
   }
+  sum /= total;
+  squares /= total;
   shape.centroid = volume.volume_from_voxel * sum;
   const Mat3 linear = volume.volume_from_voxel.linear();
   const Mat3 spread = squares - sum * sum.transpose() + Mat3::Identity() / 12;
-  const Eigen::SelfAdjointEigenSolver<Mat3> principal(linear * spread * linear.transpose());
-  shape.axes = principal.eigenvectors().rowwise().reverse();
-  shape.lengths = (12 * principal.eigenvalues().reverse()).cwiseSqrt();
+  const Eigensystem principal = eigensystem_of(Mat3(linear * spread * linear.transpose()));
+  shape.axes = Mat3(principal.vectors).rowwise().reverse();
+  shape.lengths = (12 * Vec3(principal.values).reverse()).cwiseSqrt();
   return shape;
 }
 
@@ -158,41 +214,24 @@ Survey survey_volume(const Volume& volume, bool keep_couch) {
   constexpr float kBoneHu = 150;
   const bool has_bone = volume.units == Units::hu && volume.highest > 2 * kBoneHu;
   float empty = has_bone ? kBoneHu : sparse.threshold();
-  std::vector<Sample> samples;
-  std::array<std::vector<int>, 3> areas;
-  for (int axis = 0; axis < 3; ++axis) areas[axis].resize(sparse.size()[axis]);
-  sparse.for_each_occupied([&](const Size3& cell, float value) {
-    for (int axis = 0; axis < 3; ++axis) ++areas[axis][cell[axis]];
-    if (value > empty) samples.push_back({cell, value});
-  });
-  if (samples.empty()) {
+  Census census = sparse.census(empty);
+  if (census.samples.empty()) {
     empty = sparse.threshold();
-    sparse.for_each_occupied([&](const Size3& cell, float value) { samples.push_back({cell, value}); });
+    census = sparse.census(empty);
   }
+  std::vector<Sample>& samples = census.samples;
   survey.size = volume.size;
   survey.shape.centroid = volume.centre();
   if (samples.empty()) return survey;
 
-  std::array<std::pair<int, bool>, 6> ends;
-  parallel_for(6, 1, [&](int face) {
-    const std::vector<int>& area = areas[face / 2];
-    const int direction = face % 2 == 0 ? -1 : 1;
-    int cell = direction < 0 ? 0 : static_cast<int>(area.size()) - 1;
-    while (area[cell] == 0) cell -= direction;
-    ends[face] = find_end(sparse, volume, face / 2, sparse.voxel(face / 2, cell), direction, std::ranges::max(area));
-  });
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    survey.begin[axis] = ends[2 * axis].first;
-    survey.size[axis] = ends[2 * axis + 1].first + 1 - survey.begin[axis];
-    survey.cut_low[axis] = ends[2 * axis].second;
-    survey.cut_high[axis] = ends[2 * axis + 1].second;
-  }
-
-  std::vector<float> values;
-  for (std::size_t i = 0; i < samples.size(); i += 1 + samples.size() / 4096) values.push_back(samples[i].value);
-  survey.bone_value = quantile(values, 0.8);
-  for (Sample& sample : samples) sample.value = std::min(sample.value, survey.bone_value);  // metal is not bone
-  survey.shape = shape_of(samples, empty, sparse, volume);
+  const auto find_shape = [&] {
+    std::vector<float> values;
+    for (std::size_t i = 0; i < samples.size(); i += 1 + samples.size() / 4096) values.push_back(samples[i].value);
+    survey.bone_value = quantile(values, 0.8);
+    for (Sample& sample : samples) sample.value = std::min(sample.value, survey.bone_value);  // metal is not bone
+    survey.shape = shape_of(samples, empty, sparse, volume);
+  };
+  side_by_side([&] { find_box(sparse, volume, census, survey); }, find_shape);
   return survey;
 }
 

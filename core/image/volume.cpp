@@ -66,19 +66,21 @@ void measure_values(Volume& volume, std::optional<Units> units) {
   volume.units = units.value_or(std::ranges::min(lowest) < kSurelyNotDensity ? Units::hu : Units::density);
 }
 
+DensityRule density_rule(Units units) { return units == Units::hu ? DensityRule{1e-3F, 1.0F} : DensityRule{}; }
+
 TissueRule tissue_rule(Units units, Tissue tissue) {
   if (units == Units::density) return {};
   constexpr float kBoneFrom = 1.1F;  // 100 HU
   constexpr float kBlend = 0.25F;
-  return {1e-3F, 1.0F, kBoneFrom, tissue == Tissue::all ? 1.0F : tissue == Tissue::blend ? kBlend : 0.0F};
+  return {kBoneFrom, tissue == Tissue::all ? 1.0F : tissue == Tissue::blend ? kBlend : 0.0F};
 }
 
-VolumeUpload plain_upload(const Volume& volume, Tissue tissue) {
-  const TissueRule rule = tissue_rule(volume.units, tissue);
+VolumeUpload plain_upload(const Volume& volume) {
+  const DensityRule rule = density_rule(volume.units);
   return {.voxels = volume.voxels.data(),
           .stored_size = volume.size,
           .size = volume.size,
-          .tissue = rule,
+          .density = rule,
           .highest = rule(volume.highest)};
 }
 

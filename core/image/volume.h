@@ -42,11 +42,12 @@ struct Volume {
 /// (values far below 0) is in HU.
 void measure_values(Volume& volume, std::optional<Units> units);
 
+DensityRule density_rule(Units units);
 /// A density volume has no tissues to tell apart, so all of it counts under any model.
 TissueRule tissue_rule(Units units, Tissue tissue);
 
 /// The whole volume as it is: nothing cropped or faded.
-VolumeUpload plain_upload(const Volume& volume, Tissue tissue);
+VolumeUpload plain_upload(const Volume& volume);
 
 /// The voxels whose centres are in or near a box in the volume's frame. Throws InputError if there are none.
 Volume crop_to_region(const Volume& volume, const Eigen::AlignedBox3d& region);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/filters.h"
 #include "core/base/parallel.h"
-#include "core/image/filters.h"
 
 namespace rayfit {
 namespace {

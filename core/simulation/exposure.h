@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/registration/renderer.h"
+#include "core/objective/renderer.h"
 
 namespace rayfit {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/backend/metric.h"
+#include "core/backend/score.h"
 #include "core/base/names.h"
 #include "core/image/volume.h"
 
@@ -13,11 +13,12 @@ struct Names<Metric> {
   static constexpr std::array values{"patch-gradient", "gradient", "orientation", "ncc", "mutual-information"};
 };
 
-enum class Optimizer { bobyqa, subplex, lbfgs };
+/// `automatic` is the best that a release has, which is `lbfgs`.
+enum class Optimizer { automatic, bobyqa, subplex, lbfgs };
 
 template <>
 struct Names<Optimizer> {
-  static constexpr std::array values{"bobyqa", "subplex", "lbfgs"};
+  static constexpr std::array values{"auto", "bobyqa", "subplex", "lbfgs"};
 };
 
 /// How far the engine looks. `automatic` widens step by step while the verdict is not trusted.
@@ -39,7 +40,7 @@ struct Names<Freedom> {
 
 struct Settings {
   Metric metric = Metric::patch_gradient;
-  Optimizer optimizer = Optimizer::bobyqa;
+  Optimizer optimizer = Optimizer::automatic;
   Search search = Search::automatic;
   Tissue tissue = Tissue::blend;
   Freedom freedom = Freedom::all;
@@ -55,6 +56,12 @@ struct Settings {
   /// Throws InputError for a value out of range.
   void validate() const;
   [[nodiscard]] bool needs_start() const;
+  bool operator==(const Settings&) const = default;
 };
+
+inline constexpr const char* kFirstRelease = "0.1.0";
+
+/// The same choices as that release spelled them. Work that it stored under them still counts.
+Settings as_in_first_release(Settings settings);
 
 }  // namespace rayfit

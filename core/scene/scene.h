@@ -5,26 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "core/base/image.h"
 #include "core/geometry/camera.h"
-#include "core/image/image.h"
 #include "core/image/intensity.h"
 #include "core/image/volume.h"
 
 namespace rayfit {
 
-enum class Role {
-  sought,
-  followed,  ///< sought around a start that a neighbouring frame predicts
-  awaited,   ///< sought only around where it was last seen
-  lost,      ///< sought everywhere, but without the slowest search
-  held,      ///< only drawn in behind the others, if it has a start
-};
-
 struct Object {
   std::string name;
   std::shared_ptr<const Volume> volume;
   std::optional<Rigid> start;  ///< world_from_volume
-  Role role = Role::sought;
 };
 
 struct DepthRange {
@@ -48,5 +39,11 @@ struct Scene {
   std::vector<Object> objects;
   std::vector<View> views;
 };
+
+/// The point nearest to the views' central rays; none if they do not cross, and so do not see depth.
+std::optional<Vec3> where_views_cross(std::span<const View> views);
+
+/// Where to expect an object that has no start: where the views cross, or well within the first view's depths.
+Vec3 expected_place(std::span<const View> views);
 
 }  // namespace rayfit

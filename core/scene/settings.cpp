@@ -1,4 +1,4 @@
-#include "core/registration/settings.h"
+#include "core/scene/settings.h"
 
 #include <fmt/format.h>
 
@@ -24,6 +24,11 @@ void Settings::validate() const {
 bool Settings::needs_start() const {
   return search == Search::local || search == Search::wide || freedom != Freedom::all || max_shift_mm ||
          max_rotation_degrees;
+}
+
+Settings as_in_first_release(Settings settings) {
+  if (settings.optimizer == Optimizer::automatic) settings.optimizer = Optimizer::bobyqa;
+  return settings;
 }
 
 }  // namespace rayfit
