@@ -3,9 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "core/registration/model.h"
-#include "core/registration/outcome.h"
-#include "core/registration/scene.h"
+#include "core/objective/model.h"
+#include "core/scene/scene.h"
 
 namespace rayfit {
 
@@ -17,13 +16,12 @@ class Renderer {
  public:
   Renderer(Device& device, std::span<const Object> objects, Tissue tissue);
 
-  /// Begins the sum of the objects that have a pose. `image` is complete once the device has finished.
-  void begin(const Camera& camera, std::span<const std::optional<Rigid>> poses, Image& image) const;
+  /// The sum of the objects that have a pose.
   [[nodiscard]] Image draw(const Camera& camera, std::span<const std::optional<Rigid>> poses) const;
   [[nodiscard]] Image draw(const Camera& camera, std::size_t object, const Rigid& pose) const;
 
-  /// The view's X-ray, at most `longest_side` pixels across, with the edges of each object that has a pose.
-  [[nodiscard]] ColourImage overlay(const Image& xray, const ViewOutcome& view,
+  /// The X-ray, at most `longest_side` pixels across, with the edges of each object that has a pose.
+  [[nodiscard]] ColourImage overlay(const Image& xray, const Camera& camera, const Intensity& intensity,
                                     std::span<const std::optional<Rigid>> poses, int longest_side) const;
 
   /// Says which volumes had to shrink to fit the device.

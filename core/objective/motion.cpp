@@ -1,13 +1,12 @@
-#include "core/registration/motion.h"
+#include "core/objective/motion.h"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 
+#include "core/geometry/algebra.h"
+
 namespace rayfit {
 namespace {
-
-using Square = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, 6, 6>;
 
 Vec3 shortened(const Vec3& vector, std::optional<double> longest) {
   return longest && vector.norm() > *longest ? Vec3(vector * (*longest / vector.norm())) : vector;
@@ -36,27 +35,25 @@ std::vector<Vec3> points_in_view(const Rigid& pose, const Shape& shape, std::spa
 
 Motion::Motion(const Settings& settings, const Shape& shape, const std::optional<Rigid>& start,
                const Camera& first_camera)
-    : shape_(&shape), start_(start), max_shift_(settings.max_shift_mm), free_(Mat6::Identity()) {
+    : shape_(&shape), start_(start), max_shift_(settings.max_shift_mm) {
   if (settings.max_rotation_degrees) max_turn_ = radians(*settings.max_rotation_degrees);
   if (settings.freedom == Freedom::in_plane) {
     const Vec3 normal = first_camera.axis();
-    free_ = Basis::Zero(6, 3);
+    free_.setZero();
     free_.col(0).head<3>() = normal.unitOrthogonal();
     free_.col(1).head<3>() = normal.cross(normal.unitOrthogonal());
     free_.col(2).tail<3>() = normal;
-    rotations_ = 1;
-  } else if (settings.freedom == Freedom::translation) {
-    free_ = Basis::Identity(6, 3);
-    rotations_ = 0;
+    size_ = 3;
   } else if (settings.freedom != Freedom::all) {
-    free_ = Basis::Identity(6, 4);
-    free_.col(3) = Vec6::Unit(3 + static_cast<int>(settings.freedom) - static_cast<int>(Freedom::translation_rx));
-    rotations_ = 1;
+    free_.rightCols<3>().setZero();
+    turns_ = settings.freedom != Freedom::translation;
+    size_ = turns_ ? 4 : 3;
+    if (turns_) free_(3 + static_cast<int>(settings.freedom) - static_cast<int>(Freedom::translation_rx), 3) = 1;
   }
 }
 
 Rigid Motion::constrain(const Rigid& pose) const {
-  const bool is_free = turns_freely() && !max_shift_ && !max_turn_;
+  const bool is_free = !locks_axes() && !max_shift_ && !max_turn_;
   if (is_free || !start_ || pose.linear().determinant() < 0) return pose;
   Vec6 step = free_ * (free_.transpose() * step_between(*start_, pose, shape_->centroid));
   step.head<3>() = shortened(step.head<3>(), max_shift_);
@@ -72,7 +69,7 @@ bool Motion::is_at_bound(const Rigid& pose) const {
          (max_turn_ && step.tail<3>().norm() > kAlmost * *max_turn_);
 }
 
-Chart Motion::chart(const Rigid& pose, std::span<const View> views) const {
+[[gnu::flatten]] Chart Motion::chart(const Rigid& pose, std::span<const View> views) const {
   const std::vector<Vec3> points = points_in_view(pose, *shape_, views);
   const auto count = static_cast<double>(points.size());
   Vec3 pivot = Vec3::Zero();
@@ -84,23 +81,35 @@ Chart Motion::chart(const Rigid& pose, std::span<const View> views) const {
   for (const Vec3& point : points) {
     Mat3 seen = (1 + kUnseen) * Mat3::Identity();
     for (const View& view : views) {
-      const Vec3 ray = (point - view.camera.source()).normalized();
-      seen -= ray * ray.transpose() / static_cast<double>(views.size());
+      const Vec3 ray = point - view.camera.source();
+      const Vec3 weighted = ray * (1 / (std::max(ray.squaredNorm(), 1e-12) * static_cast<double>(views.size())));
+      seen.noalias() -= weighted * ray.transpose();
     }
-    const Eigen::Matrix<double, 3, 6> velocity = velocity_of(point - pivot);
-    squared += velocity.transpose() * seen * velocity / count;
+    const Mat3 by_turn = velocity_of(point - pivot).rightCols<3>();
+    const Mat3 seen_turn = seen * by_turn;
+    squared.topLeftCorner<3, 3>() += seen;
+    squared.topRightCorner<3, 3>() += seen_turn;
+    squared.bottomRightCorner<3, 3>() += by_turn.transpose() * seen_turn;
   }
+  squared.bottomLeftCorner<3, 3>() = squared.topRightCorner<3, 3>().transpose();
+  squared /= count;
   squared.diagonal().tail<3>().array() += 1;  // a point or a line has no turn to show
-  const Square within = free_.transpose() * squared * free_;
-  return {pose.inverse() * pivot, Basis(Eigen::LLT<Square>(within).matrixL().solve(free_.transpose()).transpose())};
+  if (!locks_axes()) return {pose.inverse() * pivot, whitening_of(squared)};
+  Mat6 within = free_.transpose() * squared * free_;
+  for (int locked = size_; locked < 6; ++locked) within(locked, locked) = 1;
+  return {pose.inverse() * pivot, free_ * whitening_of(within), size_};
 }
 
-double shadow_distance(const Rigid& a, const Rigid& b, const Shape& shape, std::span<const View> views) {
+[[gnu::flatten]] double shadow_distance(const Rigid& a, const Rigid& b, const Shape& shape,
+                                        std::span<const View> views) {
   double sum = 0;
   for (const Vec3& point : shape.few_points()) {
     const Vec3 first = a * point;
     const Vec3 apart = b * point - first;
-    for (const View& view : views) sum += (first - view.camera.source()).normalized().cross(apart).norm();
+    for (const View& view : views) {
+      const Vec3 ray = first - view.camera.source();
+      sum += std::sqrt(ray.cross(apart).squaredNorm() / std::max(ray.squaredNorm(), 1e-12));
+    }
   }
   return sum / static_cast<double>(shape.few_points().size() * views.size());
 }

@@ -4,24 +4,19 @@
 #include <span>
 
 #include "core/image/survey.h"
-#include "core/registration/scene.h"
-#include "core/registration/settings.h"
+#include "core/scene/scene.h"
+#include "core/scene/settings.h"
 
 namespace rayfit {
-
-/// Up to six numbers.
-using Parameters = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, 6, 1>;
-/// Steps (see `motion_about`) as columns, one for each parameter.
-using Basis = Eigen::Matrix<double, 6, Eigen::Dynamic, 0, 6, 6>;
 
 /// Parameters for the poses near one pose. Each moves the bone's shadow by 1 mm (root mean square, at the object),
 /// and no two move it alike, so an optimizer sees a round hill.
 struct Chart {
-  Vec3 pivot;  ///< in the volume: the middle of the bone that the views see
-  Basis basis;
+  Vec3 pivot = Vec3::Zero();  ///< in the volume: the middle of the bone that the views see
+  Mat6 basis = Mat6::Zero();  ///< a step (see `motion_about`) for each parameter; the columns from `size` on are 0
+  int size = 6;
 
-  [[nodiscard]] int size() const { return static_cast<int>(basis.cols()); }
-  [[nodiscard]] Rigid moved(const Rigid& pose, const Parameters& parameters) const {
+  [[nodiscard]] Rigid moved(const Rigid& pose, const Vec6& parameters) const {
     return motion_about(pose * pivot, Vec6(basis * parameters)) * pose;
   }
 };
@@ -31,11 +26,14 @@ class Motion {
  public:
   Motion(const Settings& settings, const Shape& shape, const std::optional<Rigid>& start, const Camera& first_camera);
 
+  /// With no lock and no bound.
+  explicit Motion(const Shape& shape) : shape_(&shape) {}
+
   /// The allowed pose that is nearest. A mirror image is returned as it is.
   [[nodiscard]] Rigid constrain(const Rigid& pose) const;
   [[nodiscard]] bool is_at_bound(const Rigid& pose) const;
-  [[nodiscard]] bool turns_freely() const { return rotations_ == 3; }
-  [[nodiscard]] bool turns() const { return rotations_ > 0; }
+  [[nodiscard]] bool locks_axes() const { return size_ < 6; }
+  [[nodiscard]] bool turns() const { return turns_; }
   [[nodiscard]] Chart chart(const Rigid& pose, std::span<const View> views) const;
 
  private:
@@ -43,8 +41,9 @@ class Motion {
   std::optional<Rigid> start_;
   std::optional<double> max_shift_;
   std::optional<double> max_turn_;
-  Basis free_;  ///< orthonormal: first the shifts, then the turns
-  int rotations_ = 3;
+  Mat6 free_ = Mat6::Identity();  ///< orthonormal steps: first the shifts, then the turns, then zeros
+  int size_ = 6;
+  bool turns_ = true;
 };
 
 /// How far the bone's shadows lie apart under two poses: mm at the object, the mean over points and views.

@@ -1,0 +1,120 @@
+#include "core/objective/model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/base/error.h"
+
+namespace rayfit {
+namespace {
+
+VolumeUpload matching_upload(const Volume& volume, const Survey& survey) {
+  // Long enough to leave no edge in a patch, short enough to spare most of a small bone.
+  constexpr double kFadeShare = 0.08;
+  const double fade_mm = kFadeShare * std::sqrt(survey.shape.lengths[0] * survey.shape.lengths[1]);
+  VolumeUpload upload = plain_upload(volume);
+  upload.begin = survey.begin;
+  upload.size = survey.size;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto voxels = static_cast<float>(std::min(fade_mm / volume.spacing()[axis], survey.size[axis] / 4.0));
+    upload.fade_low[axis] = survey.cut_low[axis] ? voxels : 0;
+    upload.fade_high[axis] = survey.cut_high[axis] ? voxels : 0;
+  }
+  if (!survey.keep.empty()) {
+    upload.keep = survey.keep.data();
+    upload.keep_size = survey.keep_size;
+    upload.cell = survey.cell;
+  }
+  return upload;
+}
+
+}  // namespace
+
+Grid::Grid(std::unique_ptr<DeviceVolume> on_device, const Affine& frame)
+    : volume(std::move(on_device)),
+      volume_from_voxel(frame),
+      voxel_from_volume(frame.inverse()),
+      gram(frame.linear().transpose() * frame.linear()) {}
+
+std::vector<int> binnings_to_fit(const Device& device, std::span<const Object> objects) {
+  constexpr int kMost = 16;
+  const DeviceLimits limits = device.limits();
+  const auto divided = [](int count, int by) { return (count + by - 1) / by; };
+  for (int least = 1; least <= kMost; ++least) {
+    std::vector<int> binnings;
+    std::set<const Volume*> counted;
+    std::size_t voxels = 0;
+    for (const Object& object : objects) {
+      const Size3& size = object.volume->size;
+      const int by = binnings.emplace_back(std::max(least, divided(std::ranges::max(size), limits.longest_side)));
+      if (counted.insert(object.volume.get()).second)
+        voxels += voxel_count({divided(size[0], by), divided(size[1], by), divided(size[2], by)});
+    }
+    if (voxels <= limits.voxels) return binnings;
+  }
+  throw OutOfDeviceMemory(device.description() + " has too little memory; try --device cpu");
+}
+
+std::string binning_note(const std::string& object, int binning) {
+  return fmt::format("The volume of '{}' does not fit the device, so it was resampled to voxels {} times as wide.",
+                     object, binning);
+}
+
+Grid upload_whole(Device& device, const Volume& volume, Tissue tissue, int binning) {
+  const Volume binned = binning > 1 ? bin_voxels(volume, binning) : Volume{};
+  const Volume& used = binning > 1 ? binned : volume;
+  return {std::move(device.upload(plain_upload(used), std::array{tissue_rule(used.units, tissue)})[0]),
+          used.volume_from_voxel};
+}
+
+Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOptions& options)
+    : device_(device), volume_(std::move(volume)), options_(options) {
+  const Volume binned = options.binning > 1 ? bin_voxels(*volume_, options.binning) : Volume{};
+  const Volume& used = options.binning > 1 ? binned : *volume_;
+  const Survey survey = survey_volume(used, options.keep_couch);
+  shape_ = survey.shape;
+  Vec3 spacing = used.spacing();
+  std::sort(spacing.begin(), spacing.end());
+  finest_mm_ = spacing[0];
+  voxel_mm_ = spacing[1];
+
+  std::vector<TissueRule> rules{tissue_rule(used.units, options.tissue)};
+  contrast_ = rules[0](density_rule(used.units)(survey.bone_value));
+  constexpr float kDenseBoneHu = 250;
+  if (options.tissue == Tissue::blend && used.units == Units::hu && survey.bone_value > kDenseBoneHu)
+    rules.push_back(tissue_rule(used.units, Tissue::bone));
+  const Affine volume_from_voxel =
+      used.volume_from_voxel * Eigen::Translation3d(survey.begin[0], survey.begin[1], survey.begin[2]);
+  for (std::unique_ptr<DeviceVolume>& uploaded : device.upload(matching_upload(used, survey), rules))
+    tissues_.emplace_back().try_emplace(0, std::move(uploaded), volume_from_voxel);
+}
+
+const Grid& Model::grid(double voxel_mm, bool fine) const {
+  const std::scoped_lock lock(mutex_);
+  return scale(fine ? tissues_.back() : tissues_.front(),
+               std::clamp(static_cast<int>(std::lround(2 * std::log2(voxel_mm / finest_mm_))), 0, 24));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): it ends at the uploaded copy
+const Grid& Model::scale(Scales& scales, int index) const {
+  if (const auto made = scales.find(index); made != scales.end()) return made->second;
+  // Each copy has one parent, so its voxels do not depend on which copies were asked for before.
+  const Grid& parent = scale(scales, index <= 3 ? 0 : index - 2);
+  const double voxel_mm = finest_mm_ * std::exp2(index / 2.0);
+  Size3 size = parent.volume->size();
+  Vec3 factor;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double length = parent.volume_from_voxel.linear().col(axis).norm() * size[axis];
+    const int count = std::clamp(static_cast<int>(std::lround(length / voxel_mm)), 1, size[axis]);
+    factor[axis] = static_cast<double>(size[axis]) / count;
+    size[axis] = count;
+  }
+  Affine volume_from_voxel = parent.volume_from_voxel;
+  volume_from_voxel.translate(((factor.array() - 1) / 2).matrix()).scale(factor);
+  return scales.try_emplace(index, device_.shrink(*parent.volume, size), volume_from_voxel).first->second;
+}
+
+}  // namespace rayfit

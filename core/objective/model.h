@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "core/geometry/shot.h"
+#include "core/image/survey.h"
+#include "core/scene/scene.h"
+
+namespace rayfit {
+
+/// A volume on a device.
+struct Grid {
+  Grid(std::unique_ptr<DeviceVolume> on_device, const Affine& frame);
+
+  [[nodiscard]] PlacedGrid placed(const Affine& volume_from_world) const {
+    return {voxel_from_volume * volume_from_world, gram, volume->size()};
+  }
+  [[nodiscard]] std::vector<RenderPass> passes(const Camera& camera, const Rigid& world_from_volume) const {
+    return make_passes(camera, placed(world_from_volume.inverse()), *volume);
+  }
+  [[nodiscard]] Eigen::AlignedBox2d shadow(const Camera& camera, const Affine& world_from_volume) const {
+    return shadow_box(camera, world_from_volume * volume_from_voxel, volume->size());
+  }
+
+  std::unique_ptr<DeviceVolume> volume;
+  Affine volume_from_voxel;
+  Affine voxel_from_volume;
+  Mat3 gram;
+};
+
+/// For each object, the factor by which its volume must shrink for all of them to fit the device.
+/// Throws OutOfDeviceMemory if no sensible one will do.
+std::vector<int> binnings_to_fit(const Device& device, std::span<const Object> objects);
+
+/// Tells the user that an object's volume had to shrink.
+std::string binning_note(const std::string& object, int binning);
+
+/// Uploads the whole volume as it is, for pictures.
+Grid upload_whole(Device& device, const Volume& volume, Tissue tissue, int binning = 1);
+
+struct ModelOptions {
+  Tissue tissue = Tissue::blend;
+  bool keep_couch = false;
+  int binning = 1;
+
+  bool operator==(const ModelOptions&) const = default;
+};
+
+/// A volume made ready for matching: without couch or cut edges, and smoothed to any scale on demand.
+/// It depends on no view, so it serves every frame and case that shares the volume, on any number of threads.
+class Model {
+ public:
+  Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOptions& options = {});
+
+  [[nodiscard]] const Volume& volume() const { return *volume_; }
+  [[nodiscard]] const ModelOptions& options() const { return options_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  /// The attenuation of dense bone.
+  [[nodiscard]] double contrast() const { return contrast_; }
+  [[nodiscard]] double voxel_mm() const { return voxel_mm_; }
+
+  /// The copy whose voxels are nearest to this size. Soft tissue helps to find a bone but has moved since the scan, so
+  /// a `fine` copy of the blend leaves it out.
+  const Grid& grid(double voxel_mm, bool fine) const;
+
+ private:
+  /// Copies of one tissue model. Copy k has voxels sqrt(2)^k times the finest.
+  using Scales = std::map<int, Grid>;
+
+  const Grid& scale(Scales& scales, int index) const;
+
+  Device& device_;
+  std::shared_ptr<const Volume> volume_;
+  ModelOptions options_;
+  Shape shape_;
+  double contrast_ = 0;
+  double voxel_mm_ = 0;
+  double finest_mm_ = 0;
+  mutable std::mutex mutex_;
+  mutable std::deque<Scales> tissues_;  ///< the chosen one, and then bone alone if that differs
+};
+
+}  // namespace rayfit
