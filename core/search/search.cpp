@@ -1,0 +1,117 @@
+#include "core/search/search.h"
+
+#include "core/search/seeds.h"
+
+namespace rayfit {
+namespace {
+
+using Filter = std::function<bool(const Candidate&)>;
+
+std::size_t kept_in(const Round& round, const Survivors& survivors) {
+  const std::array counts{survivors.coarsest, survivors.middle, survivors.judging};
+  return round.keeps_a_third ? std::max(counts[round.level] / 3, counts[round.level + 1]) : counts[round.level];
+}
+
+std::vector<std::size_t> survivors_among(Candidates candidates, const Round& round, const Survivors& survivors,
+                                         const Evaluator& evaluator, const Filter& is_wanted) {
+  constexpr double kApartPixels = 0.8;
+  constexpr double kUnwanted = -std::numeric_limits<double>::infinity();
+  for (Candidate& candidate : candidates) {
+    if (is_wanted && !is_wanted(candidate)) candidate.value = kUnwanted;
+  }
+  std::vector<std::size_t> kept =
+      best_distinct(candidates, kept_in(round, survivors), kApartPixels * evaluator.pixel_mm(round.level),
+                    evaluator.shape(), evaluator.views());
+  std::erase_if(kept, [&](std::size_t index) { return candidates[index].value == kUnwanted; });
+  return kept;
+}
+
+/// `narrow`, for a search that reports its progress and may carry a start, or for a probe that does neither.
+Candidates run_rounds(const SearchSpace& space, const Survivors& survivors, const Candidates& seeds,
+                      const Filter& is_wanted, const std::optional<Rigid>& start, bool reports) {
+  Evaluator& evaluator = space.evaluator;
+  Candidates first;
+  for (const std::size_t index : survivors_among(seeds, kRounds[0], survivors, evaluator, is_wanted))
+    first.push_back(seeds[index]);
+  Population population(space, std::move(first));
+  std::vector<Rigid> from_start;
+  for (const Round& round : kRounds) {
+    if (&round != kRounds.data())
+      population.keep(survivors_among(population.candidates(), round, survivors, evaluator, is_wanted));
+    // The start joins on each coarse level, as the coarser one may have led it astray.
+    const bool start_joins = start && !round.keeps_a_third && round.level < kJudging;
+    if (start_joins) population.add({*start});
+    population.climb(round.level, round.steps);
+    if (population.candidates().empty()) break;
+    if (start_joins) from_start = {*start, population.candidates().back().pose};
+    if (reports) {
+      evaluator.log().report(round.level, share(population.best_score()),
+                             std::ranges::max(population.candidates(), {}, &Candidate::value).pose);
+    }
+  }
+  Candidates found = population.candidates();
+  std::ranges::copy(score_poses(evaluator, kJudging, from_start), std::back_inserter(found));
+  if (is_wanted) std::erase_if(found, std::not_fn(is_wanted));
+  sort_best_first(found);
+  return found;
+}
+
+Candidates search_in(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& start) {
+  const std::size_t wanted = stage.survivors.coarsest;
+  const Candidates seeds = stage.around_start
+                               ? seeds_near(space, turned_poses(space, start.value(), *stage.around_start),
+                                            stage.around_start->shift_mm, wanted)
+                               : seeds_everywhere(space, wanted);
+  return run_rounds(space, stage.survivors, seeds, {}, start, true);
+}
+
+Pyramid faint_pyramid(const Pyramid& usual, const SearchStage& stage) {
+  return usual.for_faint_bone(stage.around_start ? usual.place() : expected_place(usual.views()));
+}
+
+}  // namespace
+
+bool is_affordable(const Evaluator& evaluator, const SearchStage& stage) {
+  if (stage.around_start) return true;
+  const DeviceLimits limits = evaluator.device().limits();
+  if (!stage.seeks_faint_bone) return patches_to_scan_everywhere(evaluator.pyramid()) < limits.scanned_patches;
+  // Its thousands of climbs count for about this many patches.
+  constexpr double kClimbs = 1e11;
+  return kClimbs + patches_to_scan_everywhere(faint_pyramid(evaluator.pyramid(), stage)) < limits.scanned_patches;
+}
+
+Candidates search(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& start) {
+  Evaluator& usual = space.evaluator;
+  const ObjectLog::Stage timed(usual.log(), stage.name);
+  if (!stage.seeks_faint_bone) return search_in(space, stage, start);
+  Evaluator finer(usual.log(), faint_pyramid(usual.pyramid(), stage));
+  std::vector<Rigid> poses;
+  for (const Candidate& found : search_in({finer, space.motion, space.random}, stage, start))
+    poses.push_back(found.pose);
+  // Only scores from one pyramid compare.
+  Candidates found = score_poses(usual, kJudging, poses);
+  sort_best_first(found);
+  return found;
+}
+
+Candidates narrow(const SearchSpace& space, const Survivors& survivors, const Candidates& seeds,
+                  const Filter& is_wanted) {
+  return run_rounds(space, survivors, seeds, is_wanted, std::nullopt, false);
+}
+
+Candidates climb_through_levels(const SearchSpace& space, int first_level, const Candidates& starts) {
+  Population population(space, starts);
+  for (int level = first_level; level < kJudging; ++level) population.climb(level, kStepsOnEachLevel);
+  for (const Candidate& start : starts) population.add(start);
+  population.climb(kJudging, 0);
+  std::vector<std::size_t> better;
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    const bool went_astray = population.candidates()[starts.size() + i].value > population.candidates()[i].value;
+    better.push_back(went_astray ? starts.size() + i : i);
+  }
+  population.keep(better);
+  population.climb(kJudging, kStepsOnEachLevel);
+  return population.candidates();
+}
+
+}  // namespace rayfit

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+
+#include "core/objective/pyramid.h"
+
+// The tables of the search. docs/architecture.md says how they are used.
+namespace rayfit {
+
+/// How many candidates go on to each level.
+struct Survivors {
+  std::size_t coarsest = 0;
+  std::size_t middle = 0;
+  std::size_t judging = 0;
+};
+
+/// How far from a pose a scan looks.
+struct Neighbourhood {
+  double turn_degrees = 0;
+  double shift_mm = 0;
+  /// Between the orientations that are tried. Without it, they are as far apart as the object's size allows.
+  std::optional<double> spacing_degrees;
+};
+
+struct SearchStage {
+  const char* name = "";
+  std::optional<Neighbourhood> around_start;  ///< none: every orientation, in all that the views see
+  /// Faint bone in a thick body stands out from chance only with more pixels, which cost ten times as much.
+  bool seeks_faint_bone = false;
+  Survivors survivors;
+  /// Whether any trusted pose ends the search here. Otherwise it takes a decisive one.
+  bool settles = true;
+};
+
+inline constexpr SearchStage kNearSearch{
+    .name = "near search",
+    .around_start = Neighbourhood{.turn_degrees = 14, .shift_mm = 20, .spacing_degrees = 8},
+    .survivors = {.coarsest = 12, .middle = 4, .judging = 1},
+    .settles = false};
+
+inline constexpr SearchStage kWideSearch{.name = "wide search",
+                                         .around_start = Neighbourhood{.turn_degrees = 50, .shift_mm = 80},
+                                         .survivors = {.coarsest = 120, .middle = 30, .judging = 3}};
+
+inline constexpr SearchStage kWideFaintSearch{.name = "wide search",
+                                              .around_start = Neighbourhood{.turn_degrees = 35, .shift_mm = 80},
+                                              .seeks_faint_bone = true,
+                                              .survivors = {.coarsest = 200, .middle = 80, .judging = 4}};
+
+inline constexpr SearchStage kGlobalSearch{.name = "global search",
+                                           .survivors = {.coarsest = 600, .middle = 100, .judging = 4}};
+
+inline constexpr SearchStage kThoroughSearch{
+    .name = "thorough search", .seeks_faint_bone = true, .survivors = {.coarsest = 3000, .middle = 1000, .judging = 6}};
+
+/// For a climb that has no rivals to outlast.
+inline constexpr int kStepsOnEachLevel = 4;
+
+/// One round of narrowing: the best distinct candidates are kept, and each takes some steps uphill.
+struct Round {
+  int level = 0;
+  bool keeps_a_third = false;  ///< of the level's survivors, but no fewer than the next level's
+  int steps = 0;
+};
+
+inline constexpr std::array kRounds{
+    Round{.level = kCoarsest, .steps = 3}, Round{.level = kCoarsest, .keeps_a_third = true, .steps = 4},
+    Round{.level = kMiddle, .steps = 2}, Round{.level = kMiddle, .keeps_a_third = true, .steps = 4},
+    Round{.level = kJudging, .steps = 5}};
+
+}  // namespace rayfit
