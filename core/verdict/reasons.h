@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+
+#include "core/base/names.h"
+
+namespace rayfit {
+
+/// Programs rely on these, so a code keeps its spelling and its meaning for good. docs/verdict.md lists them.
+enum class ReasonCode {
+  checks_passed,
+  weak_depth,
+  empty_volume,
+  blank_picture,
+  no_match,
+  weak_match,
+  weak_view,
+  views_disagree,
+  close_rival,
+  close_mirror_image,
+  mirrored,
+  loose_optimum,
+  not_converged,
+  on_bound,
+  locked_axes,
+  camera_on_bound,
+  same_bone,
+  stopped,
+  out_of_time,
+  search_left_out,
+  local_search,
+  wrong_units,
+  start_outside_beam,
+  inverted_polarity,
+  mirrored_view,
+};
+
+template <>
+struct Names<ReasonCode> {
+  static constexpr std::array values{"checks-passed",      "weak-depth",         "empty-volume",
+                                     "blank-picture",      "no-match",           "weak-match",
+                                     "weak-view",          "views-disagree",     "close-rival",
+                                     "close-mirror-image", "mirrored",           "loose-optimum",
+                                     "not-converged",      "on-bound",           "locked-axes",
+                                     "camera-on-bound",    "same-bone",          "stopped",
+                                     "out-of-time",        "search-left-out",    "local-search",
+                                     "wrong-units",        "start-outside-beam", "inverted-polarity",
+                                     "mirrored-view"};
+};
+
+struct Reason {
+  ReasonCode code = ReasonCode::checks_passed;
+  std::string text;  ///< for people; it may be worded otherwise in another release
+};
+
+}  // namespace rayfit

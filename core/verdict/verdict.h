@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/verdict/evidence.h"
+#include "core/verdict/reasons.h"
+
+// From evidence to a verdict. Nothing here measures anything.
+namespace rayfit {
+
+enum class Verdict { trusted, doubtful, failed };
+
+template <>
+struct Names<Verdict> {
+  static constexpr std::array values{"trusted", "doubtful", "failed"};
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::failed;
+  std::vector<Reason> reasons;  ///< what most needs attention comes first
+
+  /// Lowers a trusted verdict to doubtful, and says why.
+  void cast_doubt(Reason reason);
+  [[nodiscard]] bool has(ReasonCode code) const;
+  [[nodiscard]] std::vector<std::string> texts() const;
+  [[nodiscard]] std::vector<std::string> codes() const;
+};
+
+/// Whether the match stands out from chance at all. Below this, nothing else is worth measuring.
+bool is_plausible(const Evidence& evidence);
+
+/// Whether the match is near enough to a trusted one that a refinement might make it so.
+bool is_promising(const Evidence& evidence);
+
+/// Whether the match is so strong that a trusted pose needs no wider search to look for a better one.
+bool is_decisive(const Evidence& evidence);
+
+/// In one view only perspective tells a bone from its mirror image, so a close call is decided on the finest level.
+bool needs_mirror_lead(const Evidence& evidence);
+
+/// Where depth is weak, the verdict covers the pose across the first view's beam.
+Judgement judge(const Evidence& evidence);
+
+}  // namespace rayfit
