@@ -1,56 +1,93 @@
 #include "core/registration/cameras.h"
 
-#include <Eigen/LU>
-
-#include "core/registration/evidence.h"
-#include "core/registration/refine.h"
+#include "core/registration/inspection.h"
 #include "core/registration/uncertainty.h"
+#include "core/search/refine.h"
 
 namespace rayfit {
+namespace {
 
-CameraRefinement refine_cameras(const Workbench& bench, const Settings& settings, const Rigid& pose) {
-  Matcher& matcher = bench.matcher;
-  const Run::Stage stage(matcher.run(), "cameras");
-  const Vec3& centroid = matcher.shape().centroid;
-  const Motion unbounded({}, matcher.shape(), std::nullopt, matcher.views()[0].camera);
-  const Workbench free_bench{matcher, unbounded, bench.random};
+/// A view's own pose as a step from the common one, and how sure it is of that.
+struct ViewVote {
+  Vec6 step;
+  Mat6 weight;
+};
 
-  // A bound is taken as two standard deviations of the camera's error.
-  const double most_shift = settings.camera_shift_mm;
-  const double most_turn = radians(settings.camera_rotation_degrees);
-  Vec6 deviations;
-  deviations << Vec3::Constant(most_shift / 2), Vec3::Constant(most_turn / 2);
+ViewVote vote_of(const SearchSpace& space, const Settings& settings, const Rigid& pose, const Candidate& alone,
+                 const Mat6& camera_covariance) {
+  const Vec3& centroid = space.evaluator.shape().centroid;
+  space.evaluator.pyramid().set_focus(alone.pose);
+  const Rigid refined =
+      refine_pose(space, {kFinest, settings.metric, alone.only_view}, settings.optimizer, kFinal, alone.pose)
+          .placement.world_from_volume[0];
+  Mat6 covariance = pose_covariance(space, refined, refined * centroid, alone.only_view);
+  if (alone.only_view != 0) covariance += camera_covariance;
+  return {step_between(pose, refined, centroid), inverse_of_positive(covariance)};
+}
+
+/// Shortens a camera's step to its bounds, and returns whether it had to.
+bool bound(Vec6& step, const Vec6& bounds) {
+  const double excess = std::max(step.head<3>().norm() / bounds[0], step.tail<3>().norm() / bounds[3]);
+  if (excess > 1) step /= excess;
+  return excess > 1;
+}
+
+}  // namespace
+
+CameraRefinement refine_cameras(const SearchSpace& space, const Settings& settings, const Rigid& pose) {
+  Evaluator& evaluator = space.evaluator;
+  Pyramid& pyramid = evaluator.pyramid();
+  const ObjectLog::Stage stage(evaluator.log(), "cameras");
+  const Vec3& centroid = evaluator.shape().centroid;
+  Vec6 bounds;
+  bounds << Vec3::Constant(settings.camera_shift_mm), Vec3::Constant(radians(settings.camera_rotation_degrees));
+  const Vec6 deviations = bounds / 2;
   const Mat6 camera_covariance = deviations.cwiseAbs2().asDiagonal();
 
-  std::vector<Vec6> steps;
-  std::vector<Mat6> weights;
+  const Motion unbounded(evaluator.shape());
+  const SearchSpace free_space{evaluator, unbounded, space.random};
+  std::vector<ViewVote> votes;
   Mat6 total_weight = Mat6::Zero();
   Vec6 weighted_steps = Vec6::Zero();
-  for (int view = 0; view < matcher.view_count(); ++view) {
-    Rigid alone = fit_view_alone(free_bench, view, Matcher::kCoarsest, pose).pose;
-    matcher.set_focus(alone);
-    alone = refine(free_bench, {.level = Matcher::kFinest, .only_view = view}, settings.optimizer, {}, alone).pose;
-    const Mat6 covariance = pose_covariance(free_bench, alone, alone * centroid, view);
-    steps.push_back(step_between(pose, alone, centroid));
-    weights.emplace_back(Mat6(view == 0 ? covariance : Mat6(covariance + camera_covariance)).inverse());
-    total_weight += weights.back();
-    weighted_steps += weights.back() * steps.back();
+  for (const Candidate& alone : fit_views_alone(free_space, kCoarsest, pose)) {
+    const ViewVote& vote = votes.emplace_back(vote_of(free_space, settings, pose, alone, camera_covariance));
+    total_weight += vote.weight;
+    weighted_steps += vote.weight * vote.step;
   }
-
-  CameraRefinement result{.covariance = total_weight.inverse()};
+  CameraRefinement result{.covariance = inverse_of_positive(total_weight)};
   const Vec6 common = result.covariance * weighted_steps;
-  if (!common.allFinite()) return {pose, camera_covariance, true};
-  result.pose = bench.motion.constrain(motion_about(pose * centroid, common) * pose);
-  for (int view = 1; view < matcher.view_count(); ++view) {
-    const Rigid alone = motion_about(pose * centroid, steps[view]) * pose;
-    Vec6 error = camera_covariance * weights[view] * step_between(result.pose, alone, centroid);
-    const double excess = std::max(error.head<3>().norm() / most_shift, error.tail<3>().norm() / most_turn);
-    if (excess > 1) error /= excess;
-    result.at_bound = result.at_bound || excess > 1;
-    View moved = matcher.views()[view];
-    moved.camera = moved.camera.moved(motion_about(result.pose * centroid, error).inverse());
-    matcher.set_view(view, std::move(moved));
+  if (!common.allFinite()) return {.pose = pose, .covariance = camera_covariance, .at_bound = true};
+  const Rigid shared = space.motion.constrain(motion_about(pose * centroid, common) * pose);
+
+  const std::vector<View> given = pyramid.views();
+  const Vec3 centre = shared * centroid;
+  const auto move_camera = [&](std::size_t view, Vec6 step) {
+    result.at_bound = bound(step, bounds) || result.at_bound;
+    View moved = pyramid.views()[view];
+    moved.camera = given[view].camera.moved(motion_about(centre, step));
+    pyramid.set_view(static_cast<int>(view), std::move(moved));
+    return step;
+  };
+  std::vector<Vec6> steps(given.size());
+  ParameterBlocks blocks;
+  blocks.push_back(pose_block(space, 0, shared));
+  for (std::size_t view = 1; view < given.size(); ++view) {
+    const Rigid alone = motion_about(pose * centroid, votes[view].step) * pose;
+    steps[view] = move_camera(view, -camera_covariance * votes[view].weight * step_between(shared, alone, centroid));
+    blocks.push_back(
+        std::make_unique<CameraBlock>(view, centre, evaluator.shape().lengths.norm() / 4, -steps[view], deviations));
   }
+  pyramid.set_focus(shared);
+  const Refinement joint = refine(Problem({&evaluator}, {shared}, std::move(blocks), {kFinest, settings.metric}),
+                                  settings.optimizer, kFinal);
+  for (std::size_t view = 1; view < given.size(); ++view) {
+    const Rigid motion =
+        Rigid(joint.placement.world_from_camera_world[view].matrix()) * motion_about(centre, steps[view]);
+    move_camera(view, step_between(Rigid::Identity(), motion, centre));
+  }
+  result.pose = joint.placement.world_from_volume[0];
+  result.score = joint.score;
+  result.has_converged = joint.has_converged;
   return result;
 }
 

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <list>
 #include <memory>
+#include <mutex>
 
-#include "core/registration/model.h"
-#include "core/registration/run.h"
-#include "core/registration/scene.h"
-#include "core/registration/settings.h"
+#include "core/registration/registration.h"
 
 namespace rayfit {
 
@@ -16,7 +13,7 @@ struct MetricImages {
   Image drr;   ///< with the other objects drawn in
 };
 
-/// Registers scenes on one device, one at a time. Volumes that the next scene shares stay on the device.
+/// Registers scenes on one device, from any number of threads. Volumes that the next scene shares stay there.
 /// It never prints or exits, and a pose that cannot be found is a verdict, not an exception.
 class Engine {
  public:
@@ -25,6 +22,11 @@ class Engine {
   /// The same scene, settings and device give the same poses, bit for bit, unless the run is stopped early.
   /// Throws InputError if the settings do not suit the scene, or the device's memory is too small.
   Outcome run(const Scene& scene, const Settings& settings, Control control = {});
+
+  /// The first step of `run`, with a plan of choice for each object. `xrays` are the views', if they are on the device
+  /// already.
+  std::unique_ptr<Registration> begin(const Scene& scene, const Settings& settings, std::vector<Plan> plans,
+                                      Control control = {}, SharedXrays xrays = nullptr);
 
   /// For each view, at the poses of an outcome of this scene.
   std::vector<MetricImages> metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome,
@@ -37,10 +39,11 @@ class Engine {
   [[nodiscard]] Device& device() const { return device_; }
 
  private:
-  std::vector<Model*> models_for(const Scene& scene, const Settings& settings, Run& run);
+  std::vector<std::shared_ptr<const Model>> models_for(std::span<const Object> objects, const Settings& settings);
 
   Device& device_;
-  std::list<Model> models_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<const Model>> models_;
 };
 
 }  // namespace rayfit

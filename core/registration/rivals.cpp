@@ -1,12 +1,15 @@
 #include "core/registration/rivals.h"
 
-#include "core/registration/search.h"
-#include "core/registration/seeds.h"
+#include "core/search/search.h"
+#include "core/search/seeds.h"
 
 namespace rayfit {
 namespace {
 
 constexpr double kReachPixels = 5;
+constexpr Survivors kRivalSurvivors{.coarsest = 32, .middle = 6, .judging = 2};
+constexpr Survivors kOneViewRivalSurvivors{.coarsest = 48, .middle = 12, .judging = 4};
+constexpr Survivors kMirrorSurvivors{.coarsest = 12, .middle = 3, .judging = 1};
 
 Rigid reflection(const Vec3& centre, const Vec3& normal) {
   return motion_about(centre, Mat3(Mat3::Identity() - 2 * normal * normal.transpose()));
@@ -23,90 +26,123 @@ std::vector<Rigid> mirrors_of(const Shape& shape) {
 }
 
 /// The mirror image that casts nearly the same shadow in the first view.
-Rigid front_for_back(const Matcher& matcher, const Rigid& pose) {
-  const Vec3 centre = pose * matcher.shape().centroid;
-  return reflection(centre, (centre - matcher.views()[0].camera.source()).normalized()) * pose;
+Rigid front_for_back(const Evaluator& evaluator, const Rigid& pose) {
+  const Vec3 centre = pose * evaluator.shape().centroid;
+  return reflection(centre, (centre - evaluator.views()[0].camera.source()).normalized()) * pose;
 }
 
 /// One view may be right while another has caught a neighbouring bone. Gives the best few places along each beam.
-Candidates along_beams(const Workbench& bench, const Rigid& pose) {
+Candidates along_beams(const SearchSpace& space, const Rigid& pose) {
   constexpr int kSteps = 16;
-  const Matcher& matcher = bench.matcher;
-  if (matcher.view_count() == 1) return {};
-  const double step = 1.2 * matcher.level(Matcher::kCoarsest).pixel_mm;
+  const Evaluator& evaluator = space.evaluator;
+  if (evaluator.view_count() == 1) return {};
+  const double step = 1.2 * evaluator.pixel_mm(kCoarsest);
   std::vector<Rigid> poses;
-  for (const View& view : matcher.views()) {
-    const Vec3 ray = (pose * matcher.shape().centroid - view.camera.source()).normalized();
+  for (const View& view : evaluator.views()) {
+    const Vec3 ray = (pose * evaluator.shape().centroid - view.camera.source()).normalized();
     for (int k = -kSteps; k <= kSteps; ++k) {
-      if (std::abs(k) > 1) poses.push_back(bench.motion.constrain(Eigen::Translation3d(k * step * ray) * pose));
+      if (std::abs(k) > 1) poses.push_back(space.motion.constrain(Eigen::Translation3d(k * step * ray) * pose));
     }
   }
-  return best_distinct(score_poses(bench.matcher, {.level = Matcher::kCoarsest}, poses), 4, 2 * step, matcher);
+  const Candidates scored = score_poses(space.evaluator, kCoarsest, poses);
+  Candidates best;
+  for (const std::size_t index : best_distinct(scored, 4, 2 * step, evaluator.shape(), evaluator.views()))
+    best.push_back(scored[index]);
+  return best;
 }
 
-Candidates placed(const Workbench& bench, const std::vector<Rigid>& poses) {
-  Candidates seeds = seeds_near(bench, poses, kReachPixels * bench.matcher.level(Matcher::kCoarsest).pixel_mm);
-  const Candidates unmoved = score_poses(bench.matcher, {.level = Matcher::kCoarsest}, poses);
-  seeds.insert(seeds.end(), unmoved.begin(), unmoved.end());
+/// Each of `poses` where it is and where a scan puts it, and each of `unscanned` where it is.
+Candidates seeds_of(const SearchSpace& space, std::vector<Rigid> poses, std::span<const Rigid> unscanned = {}) {
+  Candidates seeds = seeds_near(space, poses, kReachPixels * space.evaluator.pixel_mm(kCoarsest), poses.size());
+  poses.insert(poses.end(), unscanned.begin(), unscanned.end());
+  std::ranges::copy(score_poses(space.evaluator, kCoarsest, poses), std::back_inserter(seeds));
   return seeds;
 }
 
-}  // namespace
-
-bool is_distinct(const Matcher& matcher, const Rigid& a, const Rigid& b) {
-  constexpr double kMm = 2;
-  constexpr double kDegrees = 4;
-  return degrees_between(a, b) > kDegrees || shadow_distance(a, b, matcher.shape(), matcher.views()) >
-                                                 std::max(kMm, matcher.level(Matcher::kJudging).pixel_mm);
-}
-
-bool is_on_same_hill(Matcher& matcher, const Rigid& pose, const Candidate& candidate) {
-  const Vec3& centroid = matcher.shape().centroid;
+/// Whether the score rises all the way from a candidate on the judging level to the pose. It is then no rival, only a
+/// climb that stopped short.
+bool is_on_same_hill(Evaluator& evaluator, const Rigid& pose, const Candidate& candidate) {
+  const Vec3& centroid = evaluator.shape().centroid;
   const Vec6 step = step_between(candidate.pose, pose, centroid);
   std::vector<Rigid> path;
   for (const double part : {0.0, 0.25, 0.5, 0.75})
     path.push_back(motion_about(candidate.pose * centroid, Vec6(part * step)) * candidate.pose);
-  return std::ranges::is_sorted(matcher.totals({.level = Matcher::kJudging}, path), {}, &Score::value);
+  return std::ranges::is_sorted(evaluator.scores(kJudging, path), {}, &Score::value);
 }
 
-Candidates probe_rivals(const Workbench& bench, const Rigid& pose, bool brief) {
-  const Run::Stage stage(bench.matcher.run(), "rivals");
-  const Shape& shape = bench.matcher.shape();
+}  // namespace
+
+bool is_distinct(const Evaluator& evaluator, const Rigid& a, const Rigid& b) {
+  constexpr double kMm = 2;
+  constexpr double kDegrees = 4;
+  return degrees_between(a, b) > kDegrees ||
+         shadow_distance(a, b, evaluator.shape(), evaluator.views()) > std::max(kMm, evaluator.pixel_mm(kJudging));
+}
+
+Candidates probe_rivals(const SearchSpace& space, const Rigid& pose) {
+  const ObjectLog::Stage stage(space.evaluator.log(), "rivals");
+  const Shape& shape = space.evaluator.shape();
   const auto turned = [&](int axis, double angle) {
     return pose * motion_about(shape.centroid, rotation_from_vector(radians(angle) * shape.axes.col(axis)));
   };
   std::vector<Rigid> poses{turned(1, 180), turned(2, 180), turned(0, 15), turned(0, -15)};
   for (int angle = 30; angle < 360; angle += 30) poses.push_back(turned(0, angle));
-  if (bench.matcher.view_count() == 1) {
-    for (const Rigid& mirror : mirrors_of(shape)) poses.push_back(front_for_back(bench.matcher, pose) * mirror);
+  if (space.evaluator.view_count() == 1) {
+    for (const Rigid& mirror : mirrors_of(shape)) poses.push_back(front_for_back(space.evaluator, pose) * mirror);
   }
-  for (Rigid& rival : poses) rival = bench.motion.constrain(rival);
-  Candidates seeds = placed(bench, poses);
+  for (Rigid& rival : poses) rival = space.motion.constrain(rival);
 
   // A scan would slide these straight back.
-  poses.clear();
+  std::vector<Rigid> shifted;
   for (const Vec3& direction : {Vec3(shape.axes.col(0)), Vec3(Vec3::UnitZ())}) {
     for (const double pixels : {-4.5, -2.5, 2.5, 4.5}) {
-      const Vec3 shift = pixels * bench.matcher.level(Matcher::kCoarsest).pixel_mm * direction;
-      poses.push_back(bench.motion.constrain(pose * Eigen::Translation3d(shift)));
+      const Vec3 shift = pixels * space.evaluator.pixel_mm(kCoarsest) * direction;
+      shifted.push_back(space.motion.constrain(pose * Eigen::Translation3d(shift)));
     }
   }
-  const Candidates shifted = score_poses(bench.matcher, {.level = Matcher::kCoarsest}, poses);
-  seeds.insert(seeds.end(), shifted.begin(), shifted.end());
-  const Candidates deeper = along_beams(bench, pose);
-  seeds.insert(seeds.end(), deeper.begin(), deeper.end());
-  const Funnel whole = bench.matcher.view_count() == 1 ? Funnel{48, 12, 4} : Funnel{32, 6, 2};
-  return narrow(bench, brief ? Funnel{6, 2, 1} : whole, std::move(seeds),
-                [&](const Candidate& rival) { return is_distinct(bench.matcher, pose, rival.pose); });
+  Candidates seeds = seeds_of(space, poses, shifted);
+  std::ranges::copy(along_beams(space, pose), std::back_inserter(seeds));
+  return narrow(space, space.evaluator.view_count() == 1 ? kOneViewRivalSurvivors : kRivalSurvivors, seeds,
+                [&](const Candidate& rival) { return is_distinct(space.evaluator, pose, rival.pose); });
 }
 
-double probe_mirror_image(const Workbench& bench, const Rigid& pose) {
-  const Run::Stage stage(bench.matcher.run(), "rivals");
+Candidate probe_mirror_image(const SearchSpace& space, const Rigid& pose) {
+  const ObjectLog::Stage stage(space.evaluator.log(), "rivals");
   std::vector<Rigid> poses;
-  for (const Rigid& mirror : mirrors_of(bench.matcher.shape())) poses.push_back(pose * mirror);
-  if (bench.matcher.view_count() == 1) poses.push_back(front_for_back(bench.matcher, pose));
-  const Candidates best = narrow(bench, {12, 3, 1}, placed(bench, poses), [](const Candidate&) { return true; });
-  return best.empty() ? 0 : best[0].value;
+  for (const Rigid& mirror : mirrors_of(space.evaluator.shape())) poses.push_back(pose * mirror);
+  if (space.evaluator.view_count() > 1) return narrow(space, kMirrorSurvivors, seeds_of(space, poses))[0];
+  // This one starts all but at its top, from which the coarser levels would lead it away.
+  Population finalists(space, narrow(space, kMirrorSurvivors, seeds_of(space, poses)));
+  finalists.add({front_for_back(space.evaluator, pose)});
+  finalists.climb(kJudging, kStepsToTheTop);
+  return std::ranges::max(finalists.candidates(), {}, &Candidate::value);
+}
+
+Rival as_rival(const Candidate& candidate, const Rigid& pose, const Evidence& evidence, const Shape& shape) {
+  return {candidate.pose, candidate.value / std::max(evidence.value(), 1e-9),
+          mean_distance(pose, candidate.pose, shape.points), degrees_between(pose, candidate.pose)};
+}
+
+void weigh_rivals(Evaluator& evaluator, const Rigid& pose, Candidates contenders, Evidence& evidence) {
+  constexpr double kWorthReporting = 0.6;
+  constexpr double kNearlyFlat = 0.93;
+  constexpr std::size_t kMostReported = 5;
+  const ObjectLog::Stage stage(evaluator.log(), "rivals");
+  sort_best_first(contenders);
+  evidence.rivals.clear();
+  evidence.rival_ratio = 0;
+  for (const Candidate& contender : contenders) {
+    const auto is_new = [&](const Rival& known) {
+      return is_distinct(evaluator, known.world_from_volume, contender.pose);
+    };
+    if (!is_distinct(evaluator, pose, contender.pose) || !std::ranges::all_of(evidence.rivals, is_new)) continue;
+    const Rival rival = as_rival(contender, pose, evidence, evaluator.shape());
+    const double ratio = rival.relative_score;
+    if (ratio > kWorthReporting && ratio < kNearlyFlat && is_on_same_hill(evaluator, pose, contender)) continue;
+    evidence.rival_ratio = std::max(evidence.rival_ratio, ratio);
+    if (ratio < kWorthReporting || evidence.rivals.size() == kMostReported) return;
+    evidence.rivals.push_back(rival);
+  }
 }
 
 }  // namespace rayfit

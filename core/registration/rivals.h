@@ -1,22 +1,25 @@
 #pragma once
 
-#include "core/registration/climb.h"
+#include "core/search/population.h"
+#include "core/verdict/evidence.h"
 
 namespace rayfit {
 
 /// Whether taking one pose for the other would be a mistake that matters.
-bool is_distinct(const Matcher& matcher, const Rigid& a, const Rigid& b);
-
-/// Whether the score rises all the way from a candidate on the judging level to the pose. It is then no rival, only a
-/// climb that stopped short.
-bool is_on_same_hill(Matcher& matcher, const Rigid& pose, const Candidate& candidate);
+bool is_distinct(const Evaluator& evaluator, const Rigid& a, const Rigid& b);
 
 /// Looks where a wrong pose's better twin tends to be: half turns, turns about the long axis, shifts by a vertebra
 /// or along a beam and, for one view, front for back. Returns the distinct ones, best first, scored on the judging
-/// level. A `brief` probe tries the same places, but climbs from fewer of them.
-Candidates probe_rivals(const Workbench& bench, const Rigid& pose, bool brief = false);
+/// level.
+Candidates probe_rivals(const SearchSpace& space, const Rigid& pose);
 
-/// The score on the judging level of the volume's mirror image, at its best near the pose.
-double probe_mirror_image(const Workbench& bench, const Rigid& pose);
+/// The volume's mirror image, at its best near the pose on the judging level.
+Candidate probe_mirror_image(const SearchSpace& space, const Rigid& pose);
+
+/// Sets the evidence's rivals from the poses that were in contention, which are scored on the judging level.
+void weigh_rivals(Evaluator& evaluator, const Rigid& pose, Candidates contenders, Evidence& evidence);
+
+/// A candidate as the rival of a pose with this evidence.
+Rival as_rival(const Candidate& candidate, const Rigid& pose, const Evidence& evidence, const Shape& shape);
 
 }  // namespace rayfit

@@ -1,40 +1,22 @@
 #include "core/registration/uncertainty.h"
 
-#include <Eigen/Eigenvalues>
 #include <cmath>
+
+#include "core/geometry/algebra.h"
 
 namespace rayfit {
 namespace {
 
-using Eigen::MatrixXd;
+/// Parameters in pixels of the judging level, for the poses near one.
+struct Surroundings {
+  Rigid pose;
+  Chart chart;
+  std::optional<int> only_view;
 
-constexpr int kLevel = Matcher::kJudging;
-constexpr double kStepPixels = 0.35;
-
-/// Minus the second derivatives of the score, in steps.
-MatrixXd curvature(const Workbench& bench, const Query& query, const Chart& chart, const Rigid& pose, double step) {
-  const int size = chart.size();
-  std::vector<Rigid> poses{pose};
-  for (int i = 0; i < size; ++i) {
-    for (int j = 0; j <= i; ++j) {
-      Parameters along = step * Parameters::Unit(size, i);
-      along[j] = step;
-      poses.push_back(chart.moved(pose, along));
-      poses.push_back(chart.moved(pose, -along));
-    }
+  [[nodiscard]] Vector slope(const Quadratic& found) const {
+    return Vec6(chart.basis.transpose() * found.gradient).head(chart.size);
   }
-  const std::vector<Score> scores = bench.matcher.totals(query, poses);
-  const auto drop = [&](int i, int j) {
-    const int first = 1 + i * (i + 1) + 2 * j;
-    return 2.0 * scores[0].value - scores[first].value - scores[first + 1].value;
-  };
-  MatrixXd result(size, size);
-  for (int i = 0; i < size; ++i) {
-    result(i, i) = drop(i, i);
-    for (int j = 0; j < i; ++j) result(i, j) = result(j, i) = (drop(i, j) - drop(i, i) - drop(j, j)) / 2;
-  }
-  return result;
-}
+};
 
 std::vector<Window> blocks_of(const Window& window) {
   constexpr int kBlocksAcross = 5;
@@ -55,58 +37,110 @@ std::vector<Window> blocks_of(const Window& window) {
   return blocks;
 }
 
-/// The sum over one view's blocks of each slope times its transpose, in steps.
-MatrixXd slope_scatter(Matcher& matcher, int view, const Chart& chart, const Rigid& pose, double step) {
-  const int size = chart.size();
-  std::vector<Rigid> poses;
+struct BlockSums {
+  Matrix scatter;    ///< of each block's slope times its transpose
+  Matrix curvature;  ///< as Gauss and Newton estimate it
+};
+
+BlockSums sum_over_blocks(Evaluator& evaluator, const Surroundings& around) {
+  std::vector<Probe> probes;
+  for (int view = 0; view < evaluator.view_count(); ++view) {
+    if (around.only_view.value_or(view) != view) continue;
+    for (const Window& block : blocks_of(evaluator.level(kJudging).window(view, around.pose)))
+      probes.push_back({around.pose, view, block, around.chart.pivot});
+  }
+  const Mat6& basis = around.chart.basis;
+  Mat6 scatter = Mat6::Zero();
+  Mat6 curvature = Mat6::Zero();
+  for (const Quadratic& found : evaluator.quadratics(kJudging, probes)) {
+    scatter += found.gradient * found.gradient.transpose();
+    curvature += found.curvature;
+  }
+  const auto in_chart = [&](const Mat6& by_steps) {
+    return Matrix(Mat6(basis.transpose() * by_steps * basis).topLeftCorner(around.chart.size, around.chart.size));
+  };
+  return {in_chart(scatter), in_chart(curvature)};
+}
+
+/// Minus the score's second derivatives, from its gradients on both sides of the pose. The estimate only sets the
+/// directions and how far to go, as it takes a CT's noise for something that holds the pose.
+Matrix observed_curvature(Evaluator& evaluator, const Surroundings& around, const Matrix& estimate) {
+  constexpr double kStepPixels = 0.25;
+  constexpr double kLongestStretch = 3;  // a weak direction needs a longer step to rise above the score's ripple
+  const int size = around.chart.size;
+  const Eigensystem axes = eigensystem_of(estimate);
+  const double typical = std::max(axes.values.mean(), 1e-12);
+  const Vector lengths = kStepPixels * (typical / axes.values.array().max(1e-12)).sqrt().max(1).min(kLongestStretch);
+  std::vector<Probe> probes;
   for (int i = 0; i < 2 * size; ++i) {
-    poses.push_back(chart.moved(pose, (i % 2 == 0 ? step : -step) * Parameters::Unit(size, i / 2)));
+    Vec6 step = Vec6::Zero();
+    step.head(size) = (i % 2 == 0 ? 1 : -1) * lengths[i / 2] * axes.vectors.col(i / 2);
+    probes.push_back(
+        {.pose = around.chart.moved(around.pose, step), .only_view = around.only_view, .pivot = around.chart.pivot});
   }
-  const std::vector<Score> scores =
-      matcher.scores_within(kLevel, view, blocks_of(matcher.window(kLevel, view, pose)), poses);
-  MatrixXd scatter = MatrixXd::Zero(size, size);
-  for (std::size_t first = 0; first < scores.size(); first += poses.size()) {
-    Eigen::VectorXd slope(size);
-    for (std::size_t i = 0; i < poses.size(); i += 2) {
-      slope[static_cast<int>(i / 2)] = (scores[first + i].value - scores[first + i + 1].value) / 2.0;
+  const std::vector<Quadratic> found = evaluator.quadratics(kJudging, probes);
+  Matrix falls(size, size);
+  for (int i = 0; i < size; ++i) {
+    const Vector fall = around.slope(found[2 * i + 1]) - around.slope(found[2 * i]);
+    falls.col(i) = axes.vectors.transpose().lazyProduct(fall) / 2;
+  }
+  // Each mixed derivative is measured twice, and the longer step counts for more.
+  Matrix on_axes(size, size);
+  for (int i = 0; i < size; ++i) {
+    for (int j = 0; j < size; ++j) {
+      on_axes(i, j) =
+          (falls(i, j) * lengths[j] + falls(j, i) * lengths[i]) / (lengths[i] * lengths[i] + lengths[j] * lengths[j]);
     }
-    scatter += slope * slope.transpose();
   }
-  return scatter;
+  return congruent(axes.vectors, on_axes);
 }
 
 double largest_deviation(const Mat3& covariance) {
-  return std::sqrt(std::max(0.0, Eigen::SelfAdjointEigenSolver<Mat3>(covariance).eigenvalues().maxCoeff()));
+  return std::sqrt(std::max(0.0, eigensystem_of(covariance).values.maxCoeff()));
 }
 
 }  // namespace
 
-Mat6 pose_covariance(const Workbench& bench, const Rigid& pose, const Vec3& centre, std::optional<int> only_view) {
-  // What all blocks get wrong alike, such as unequal blur, leaves no scatter. In steps.
-  constexpr double kSharedError = 0.06;
-  Matcher& matcher = bench.matcher;
-  const std::span<const View> views = matcher.views();
-  const Chart chart = bench.motion.chart(pose, only_view ? views.subspan(*only_view, 1) : views);
-  const double step = kStepPixels * matcher.ready(kLevel).pixel_mm;
+Mat6 pose_covariance(const SearchSpace& space, const Rigid& pose, const Vec3& centre, std::optional<int> only_view) {
+  // What all blocks get wrong alike, such as unequal blur, leaves no scatter.
+  constexpr double kSharedErrorPixels = 0.021;
+  Evaluator& evaluator = space.evaluator;
+  Surroundings around{pose, space.motion.chart(pose, evaluator.views(only_view)), only_view};
+  around.chart.basis *= evaluator.pixel_mm(kJudging);
 
-  MatrixXd scatter = MatrixXd::Zero(chart.size(), chart.size());
-  for (int view = 0; view < matcher.view_count(); ++view) {
-    if (only_view.value_or(view) == view) scatter += slope_scatter(matcher, view, chart, pose, step);
-  }
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> bends(
-      curvature(bench, {.level = kLevel, .only_view = only_view}, chart, pose, step));
+  const BlockSums blocks = sum_over_blocks(evaluator, around);
+  const Eigensystem bends = eigensystem_of(observed_curvature(evaluator, around, blocks.curvature));
   // A direction that is flat, or curves the wrong way, gets a wide interval rather than none.
-  const double flattest = std::max(1e-9, 2e-3 * bends.eigenvalues().maxCoeff());
-  const Eigen::VectorXd slack = bends.eigenvalues().cwiseMax(flattest).cwiseInverse();
-  const MatrixXd inverse = bends.eigenvectors() * slack.asDiagonal() * bends.eigenvectors().transpose();
-  const double typical_bend = std::max(flattest, bends.eigenvalues().mean());
-  const MatrixXd in_steps = inverse * scatter * inverse + kSharedError * kSharedError * typical_bend * inverse;
+  const double flattest = std::max(1e-9, 2e-3 * bends.values.maxCoeff());
+  const Matrix inverse = bends.with_values(bends.values.cwiseMax(flattest).cwiseInverse());
+  const double typical_bend = std::max(flattest, bends.values.mean());
+  const Matrix in_pixels =
+      congruent(inverse, blocks.scatter) + kSharedErrorPixels * kSharedErrorPixels * typical_bend * inverse;
 
-  Basis basis = step * chart.basis;
-  for (int i = 0; i < chart.size(); ++i) {
-    basis.col(i).head<3>() += Vec3(basis.col(i).tail<3>()).cross(centre - pose * chart.pivot);
+  Mat6 basis = around.chart.basis;
+  for (int i = 0; i < 6; ++i)
+    basis.col(i).head<3>() += Vec3(basis.col(i).tail<3>()).cross(centre - pose * around.chart.pivot);
+  return congruent(basis.leftCols(around.chart.size), in_pixels);
+}
+
+double lead_over(const SearchSpace& space, const Rigid& pose, const Rigid& other) {
+  Population pair(space, {{pose}, {other}});
+  pair.climb(kFinest, kStepsToTheTop);
+  std::vector<Probe> probes;
+  for (int view = 0; view < space.evaluator.view_count(); ++view) {
+    for (const Window& block : blocks_of(space.evaluator.level(kFinest).window(view, pose))) {
+      for (const Candidate& top : pair.candidates()) probes.push_back({top.pose, view, block});
+    }
   }
-  return basis * in_steps * basis.transpose();
+  const std::vector<Score> scores = space.evaluator.scores(kFinest, probes);
+  double lead = 0;
+  double squares = 1e-12;
+  for (std::size_t i = 0; i < scores.size(); i += 2) {
+    const double difference = scores[i].value - scores[i + 1].value;
+    lead += difference;
+    squares += difference * difference;
+  }
+  return lead / std::sqrt(squares);
 }
 
 Uncertainty intervals_of(const Mat6& covariance, const Vec3& centre, const Camera& first_camera) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/registration/climb.h"
+#include "core/search/population.h"
+#include "core/verdict/evidence.h"
 
 namespace rayfit {
 
@@ -8,7 +9,12 @@ namespace rayfit {
 ///
 /// It is the sandwich estimate: the score's curvature says how firmly the pose is held, and the scatter of the slopes
 /// among blocks of the images says how hard noise and mismatch pull on it. No model of the noise is assumed.
-Mat6 pose_covariance(const Workbench& bench, const Rigid& pose, const Vec3& centre, std::optional<int> only_view);
+Mat6 pose_covariance(const SearchSpace& space, const Rigid& pose, const Vec3& centre,
+                     std::optional<int> only_view = std::nullopt);
+
+/// By how many standard deviations `pose` outscores `other` once both have climbed the finest level. The deviation
+/// comes from how their difference scatters among blocks of the images.
+double lead_over(const SearchSpace& space, const Rigid& pose, const Rigid& other);
 
 Uncertainty intervals_of(const Mat6& covariance, const Vec3& centre, const Camera& first_camera);
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/search/population.h"
+#include "core/verdict/evidence.h"
+
+namespace rayfit {
+
+/// The poses that an object's searches have found, and the one that leads. All are scored on the judging level, and
+/// scored again whenever that level changes. A new leader settles any polarity that is a guess.
+class Contest {
+ public:
+  Contest(Evaluator& evaluator, const Rigid& leader) : evaluator_(evaluator), leader_(leader) {}
+
+  [[nodiscard]] const Rigid& leader() const { return leader_; }
+  /// The leader's match.
+  [[nodiscard]] const Evidence& match() const { return match_; }
+  [[nodiscard]] const Candidates& contenders() const { return contenders_; }
+
+  /// Returns whether a distinct pose, or the first, has taken the lead.
+  bool enter(const Candidates& candidates);
+  /// For poses that may not take the lead.
+  void enter_as_rivals(const Candidates& candidates);
+  /// Makes this pose the leader, whatever it scores.
+  void crown(const Rigid& pose);
+  /// For a refinement of the leader, whose match is taken to stay as it is.
+  void move_leader(const Rigid& pose) { leader_ = pose; }
+  /// Forgets all but the leader's pose.
+  void clear();
+
+  /// Sizes the levels for where the leader is, if they are far from that.
+  void suit_levels_to_leader();
+  void rescore();
+
+ private:
+  Evaluator& evaluator_;
+  Rigid leader_;
+  Evidence match_;
+  Candidates contenders_;
+};
+
+}  // namespace rayfit

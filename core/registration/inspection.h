@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/search/population.h"
+#include "core/verdict/evidence.h"
+
+// Measures the evidence for a pose, on the judging level.
+namespace rayfit {
+
+/// The match and its significance, for all views and each. It costs one evaluation.
+Evidence measure_match(Evaluator& evaluator, const Rigid& pose);
+
+/// The pose that each view alone prefers, climbed from `first_level`.
+Candidates fit_views_alone(const SearchSpace& space, int first_level, const Rigid& pose);
+
+/// Adds what `probe_mirror_image` found to the evidence.
+void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candidate& mirror_image, Evidence& evidence);
+
+/// The whole evidence but for the rivals and the mirror image; only the match if that is not plausible.
+/// `camera_covariance` is what refined cameras add to the pose's.
+Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<Mat6>& camera_covariance);
+
+}  // namespace rayfit

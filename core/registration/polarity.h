@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/objective/pyramid.h"
+#include "core/verdict/evidence.h"
+
+namespace rayfit {
+
+/// Turns over each view whose polarity is a guess and whose match is negative. Returns whether there was one.
+bool correct_polarities(Pyramid& pyramid, const Evidence& evidence);
+
+}  // namespace rayfit

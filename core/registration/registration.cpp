@@ -1,0 +1,152 @@
+#include "core/registration/registration.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/base/parallel.h"
+
+namespace rayfit {
+namespace {
+
+/// Whether much of one object's bone is where the other has bone too.
+bool lies_within(const Placed& inner, const Placed& outer) {
+  constexpr double kMuch = 0.3;
+  const Volume& volume = outer.model->volume();
+  const Affine voxel_from_inner =
+      volume.volume_from_voxel.inverse() * outer.world_from_volume.inverse() * inner.world_from_volume;
+  const Eigen::AlignedBox3d box(Vec3::Zero(), Vec3(volume.size[0] - 1, volume.size[1] - 1, volume.size[2] - 1));
+  const float least_bone = volume.units == Units::hu ? 150.0F : 0.02F * volume.highest;
+  const std::vector<Vec3>& points = inner.model->shape().points;
+  const auto shared = std::ranges::count_if(points, [&](const Vec3& point) {
+    const Vec3 at = (voxel_from_inner * point).array().round();
+    return box.contains(at) &&
+           volume(static_cast<int>(at.x()), static_cast<int>(at.y()), static_cast<int>(at.z())) > least_bone;
+  });
+  return static_cast<double>(shared) > kMuch * static_cast<double>(points.size());
+}
+
+}  // namespace
+
+Registration::Registration(Device& device, const ModelSource& models, const Scene& scene, const Settings& settings,
+                           std::vector<Plan> plans, Control control, SharedXrays xrays)
+    : run_(device, std::move(control), settings.time_budget_seconds), views_(scene.views), xrays_(std::move(xrays)) {
+  ObjectLog log(run_, 0);
+  const ObjectLog::Stage stage(log, "prepare");
+  parallel_for(xrays_ ? 1 : 2, 1, [&](int part) {
+    if (part == 0) models_ = models();
+    if (part == 1) xrays_ = upload_xrays(device, views_);
+  });
+  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
+    const Object& object = scene.objects[i];
+    Pyramid pyramid(device, *models_[i], views_, xrays_, first_place(*models_[i], object.start, views_));
+    objects_.push_back(
+        std::make_unique<ObjectRegistration>(run_, i, object, std::move(pyramid), settings, std::move(plans[i])));
+  }
+}
+
+std::vector<Placed> Registration::others_of(std::size_t index) const {
+  std::vector<Placed> others;
+  for (std::size_t i = 0; i < objects_.size(); ++i) {
+    if (const std::optional<Placed> placed = objects_[i]->placed(); placed && i != index) others.push_back(*placed);
+  }
+  return others;
+}
+
+void Registration::learn_views_from(const ObjectRegistration& object) {
+  if (!object.placed() || !object.has_matched()) return;
+  views_.assign(object.views().begin(), object.views().end());
+  for (View& view : views_) view.polarity_is_guess = false;
+}
+
+void Registration::follow_together(void (ObjectRegistration::*step)()) {
+  std::vector<ObjectRegistration*> followed;
+  for (std::size_t i = 0; i < objects_.size(); ++i) {
+    if (objects_[i]->plan().opening != Plan::Opening::follow) continue;
+    objects_[i]->update(views_, others_of(i));
+    followed.push_back(objects_[i].get());
+  }
+  parallel_for(static_cast<int>(followed.size()), 1, [&](int i) { (followed[i]->*step)(); });
+  // The best match has the last word.
+  std::ranges::stable_sort(followed, {}, [](const auto* object) { return object->outcome().evidence.significance; });
+  for (const ObjectRegistration* object : followed) learn_views_from(*object);
+}
+
+std::vector<std::optional<Rigid>> Registration::follow() {
+  if (!std::exchange(has_followed_, true)) {
+    follow_together(&ObjectRegistration::climb_from_start);
+    follow_together(&ObjectRegistration::refine_followed);
+  }
+  std::vector<std::optional<Rigid>> poses;
+  for (const auto& object : objects_) {
+    const std::optional<Placed> placed = object->placed();
+    poses.push_back(placed ? std::optional(placed->world_from_volume) : std::nullopt);
+  }
+  return poses;
+}
+
+std::size_t Registration::solve(std::size_t index) {
+  ObjectRegistration& object = *objects_[index];
+  const std::vector<Placed> others = others_of(index);
+  object.update(views_, others);
+  object.solve();
+  learn_views_from(object);
+  if (object.placed() && object.has_matched()) {
+    for (const auto& any : objects_) any->keep_cameras(object);
+  }
+  return others.size();
+}
+
+void Registration::doubt_shared_bones(std::vector<ObjectOutcome>& outcomes) const {
+  for (std::size_t a = 0; a < objects_.size(); ++a) {
+    for (std::size_t b = 0; b < objects_.size(); ++b) {
+      const std::optional<Placed> inner = objects_[a]->placed();
+      const std::optional<Placed> outer = objects_[b]->placed();
+      if (a == b || !inner || !outer || !lies_within(*inner, *outer)) continue;
+      outcomes[a].cast_doubt(
+          {ReasonCode::same_bone, fmt::format("It claims the same bone as '{}'.", outcomes[b].name)});
+    }
+  }
+}
+
+Outcome Registration::finish() {
+  follow();
+  std::vector<std::size_t> order(objects_.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (objects_.size() > 1) {
+    for (const auto& object : objects_) {
+      if (!object->plan().needs_sketch()) continue;
+      object->update(views_, {});
+      object->sketch();
+      learn_views_from(*object);
+    }
+    // Of two objects on one bone, the worse fit should be the one to find it taken.
+    std::ranges::stable_sort(
+        order, {}, [&](std::size_t i) { return objects_[i]->placed() ? objects_[i]->outcome().evidence.match : 2; });
+  }
+  std::vector<std::size_t> drawn_in(objects_.size());
+  for (const std::size_t i : order) drawn_in[i] = solve(i);
+  for (const std::size_t i : order) {
+    if (others_of(i).size() > drawn_in[i] && !run_.must_stop()) solve(i);
+  }
+
+  Outcome outcome;
+  for (const auto& object : objects_) outcome.objects.push_back(object->outcome());
+  doubt_shared_bones(outcome.objects);
+  for (std::size_t i = 0; i < models_.size(); ++i) {
+    if (const int binning = models_[i]->options().binning; binning > 1)
+      outcome.notes.push_back(binning_note(outcome.objects[i].name, binning));
+  }
+  for (const View& view : views_) outcome.views.push_back({view.camera, view.intensity});
+  objects_.clear();
+  xrays_.reset();
+  outcome.stages = run_.stages();
+  outcome.history = run_.history();
+  outcome.cancelled = run_.cancelled();
+  outcome.seconds = run_.seconds();
+  return outcome;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "core/registration/object_registration.h"
+
+namespace rayfit {
+
+/// Gives a scene's models, in the order of its objects.
+using ModelSource = std::function<std::vector<std::shared_ptr<const Model>>()>;
+
+/// One scene's registration, in which each object is matched with the others drawn in.
+/// Its three steps are taken in order, each on any one thread.
+class Registration {
+ public:
+  /// Puts the scene on the device, but for any `xrays` that are there. `plans` has one for each object.
+  Registration(Device& device, const ModelSource& models, const Scene& scene, const Settings& settings,
+               std::vector<Plan> plans, Control control, SharedXrays xrays);
+
+  /// Brings the objects that are followed to their final poses, all at the same time, without judging them.
+  /// Returns where each object then is, if it is anywhere.
+  std::vector<std::optional<Rigid>> follow();
+
+  /// Does all the rest, with `follow` if that was left out.
+  Outcome finish();
+
+ private:
+  [[nodiscard]] std::vector<Placed> others_of(std::size_t index) const;
+  /// Takes over the polarities and cameras that an object has settled.
+  void learn_views_from(const ObjectRegistration& object);
+  void follow_together(void (ObjectRegistration::*step)());
+  /// Returns how many others were drawn in.
+  std::size_t solve(std::size_t index);
+  void doubt_shared_bones(std::vector<ObjectOutcome>& outcomes) const;
+
+  Run run_;
+  std::vector<View> views_;
+  std::vector<std::shared_ptr<const Model>> models_;
+  SharedXrays xrays_;
+  std::vector<std::unique_ptr<ObjectRegistration>> objects_;
+  bool has_followed_ = false;
+};
+
+}  // namespace rayfit
