@@ -35,25 +35,21 @@ TrackPoint restored(const StoredPoint& numbers) {
 
 }  // namespace
 
-TrackPoint track_point(const ObjectOutcome& found) {
-  const PoseRow row = pose_row(0, found);
-  return {found.verdict, true, found.world_from_volume, row.score, row.uncertainty_mm, row.uncertainty_degrees};
-}
-
-PoseRow pose_row(int frame, const std::string& object, const TrackPoint& point) {
-  return {frame, object, point.verdict, point.seen(), point.score, point.uncertainty_mm, point.uncertainty_degrees};
-}
-
-Journal::Journal(const Path& file, const std::string& fingerprint, std::size_t objects)
+Journal::Journal(const Path& file, const std::string& fingerprint,
+                 const std::function<std::string()>& former_fingerprint, std::size_t objects)
     : path_(file),
       header_(fmt::format("{}{}\n", kJournalSignature, fingerprint)),
       objects_(objects),
       file_(file, LockedFile::kRefuse) {
   std::string found = read_bytes(0, header_.size());
+  const auto set_aside_as = [&](const std::string& header) {
+    return Path(file).replace_extension(fmt::format(".{:.12}.bin", hash_bytes(header)));
+  };
+  if (!found.empty() && found != header_ && !exists(set_aside_as(header_))) {
+    const std::string former = fmt::format("{}{}\n", kJournalSignature, former_fingerprint());
+    if (found == former || exists(set_aside_as(former))) header_ = former;
+  }
   if (found != header_) {
-    const auto set_aside_as = [&](const std::string& header) {
-      return Path(file).replace_extension(fmt::format(".{:.12}.bin", hash_bytes(header)));
-    };
     has_set_aside_ = found.size() == header_.size();
     if (has_set_aside_) write_file(set_aside_as(found), read_bytes(0, std::filesystem::file_size(file)));
     if (const Path own = set_aside_as(header_); exists(own)) {

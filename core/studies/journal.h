@@ -1,44 +1,28 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "core/base/stopwatch.h"
-#include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
-#include "core/registration/outcome.h"
+#include "core/tracking/track.h"
 
 namespace rayfit {
 
-/// How one object stands in one frame.
-struct TrackPoint {
-  Verdict verdict = Verdict::failed;  ///< failed: it is lost
-  bool is_tried = false;
-  std::optional<Rigid> pose;  ///< where it is or, while it is lost, where it was last seen
-  double score = 0;
-  double uncertainty_mm = 0;
-  double uncertainty_degrees = 0;
-
-  [[nodiscard]] std::optional<Rigid> seen() const { return verdict == Verdict::failed ? std::nullopt : pose; }
-};
-
-TrackPoint track_point(const ObjectOutcome& found);
-PoseRow pose_row(int frame, const std::string& object, const TrackPoint& point);
-
-using TrackFrame = std::vector<TrackPoint>;
-
 /// The checkpoint of a track: records of one size, each with a checksum, that are only ever added. Any of them can be
 /// read back, so a track holds no frames in memory. docs/tracking.md gives the layout.
-class Journal {
+class Journal final : public TrackSink {
  public:
   /// Keeps the whole records of an earlier run with this fingerprint. Another run's are set aside, and come back when
-  /// that run does.
-  Journal(const Path& file, const std::string& fingerprint, std::size_t objects);
+  /// that run does. `former_fingerprint` gives what release 0.1 made of the same run.
+  Journal(const Path& file, const std::string& fingerprint, const std::function<std::string()>& former_fingerprint,
+          std::size_t objects);
 
   [[nodiscard]] bool has_set_aside() const { return has_set_aside_; }
-  [[nodiscard]] int size() const { return size_; }
-  [[nodiscard]] TrackFrame read(int index) const;
-  void append(const TrackFrame& frame);
+  [[nodiscard]] int size() const override { return size_; }
+  [[nodiscard]] TrackFrame read(int index) const override;
+  void append(const TrackFrame& frame) override;
 
  private:
   [[nodiscard]] std::string read_bytes(std::size_t offset, std::size_t count) const;

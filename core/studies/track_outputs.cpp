@@ -122,14 +122,14 @@ TrackOutputs::TrackOutputs(const Case& input, Path folder, double smoothing_fram
 }
 
 std::vector<Path> TrackOutputs::files() const {
-  std::vector<Path> all{Tracker::checkpoint_file(folder_)};
+  std::vector<Path> all{checkpoint_file(folder_)};
   for (const char* name :
        {"poses.csv", "poses.tra", "plot.svg", "joints.csv", "poses-smoothed.csv", "poses-smoothed.tra"})
     all.push_back(folder_ / name);
   return all;
 }
 
-void TrackOutputs::write(const Tracker& tracker, const LoadedCase& loaded) const {
+void TrackOutputs::write(const Schedule& schedule, const TrackSink& done, const LoadedCase& loaded) const {
   const Scene& scene = loaded.scene;
   PoseFiles raw(folder_ / "poses", loaded);
   std::optional<PoseFiles> smooth;
@@ -138,16 +138,16 @@ void TrackOutputs::write(const Tracker& tracker, const LoadedCase& loaded) const
   joint_table.write(
       "frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints\n");
   std::vector<MotionPlot> plots;
-  for (const Object& object : scene.objects) plots.emplace_back(object.name, "xyz", tracker.frames());
-  for (const Joint& joint : joints_) plots.emplace_back(joint.name, name_of(joint.order).c_str(), tracker.frames());
+  for (const Object& object : scene.objects) plots.emplace_back(object.name, "xyz", schedule.frames());
+  for (const Joint& joint : joints_) plots.emplace_back(joint.name, name_of(joint.order).c_str(), schedule.frames());
 
   const int reach = static_cast<int>(std::ceil(3 * smoothing_frames_));
   std::deque<TrackFrame> window;
-  for (int k = -reach - 1; k < reach; ++k) window.push_back(tracker.frame(k));
+  for (int k = -reach - 1; k < reach; ++k) window.push_back(schedule.frame(done, k));
   std::vector<std::optional<Rigid>> first_poses(scene.objects.size());
-  for (int index = 0; index < tracker.frames(); ++index) {
+  for (int index = 0; index < schedule.frames(); ++index) {
     window.pop_front();
-    window.push_back(tracker.frame(index + reach));
+    window.push_back(schedule.frame(done, index + reach));
     raw.add(index, window[reach]);
     const TrackFrame frame = smooth ? smoothed(window, reach, smoothing_frames_, scene) : window[reach];
     if (smooth) smooth->add(index, frame);

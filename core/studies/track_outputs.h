@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/geometry/kinematics.h"
-#include "core/studies/tracker.h"
+#include "core/studies/case_track.h"
 
 namespace rayfit {
 
@@ -22,8 +22,8 @@ class TrackOutputs {
   TrackOutputs(const Case& input, Path folder, double smoothing_frames);
 
   [[nodiscard]] std::vector<Path> files() const;
-  /// Writes them frame by frame, from the checkpoint.
-  void write(const Tracker& tracker, const LoadedCase& loaded) const;
+  /// Writes them frame by frame, from the steps that are done.
+  void write(const Schedule& schedule, const TrackSink& done, const LoadedCase& loaded) const;
 
  private:
   Path folder_;

@@ -1,0 +1,145 @@
+#include "core/tracking/schedule.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/error.h"
+
+namespace rayfit {
+namespace {
+
+/// Goes on as from `earlier` to `last`, turning about the volume's centre.
+Rigid predict(const TrackPoint& last, const TrackPoint& earlier, const Vec3& centre) {
+  if (last.verdict != Verdict::trusted || earlier.verdict != Verdict::trusted) return *last.pose;
+  Rigid next = motion_about(*last.pose * centre, step_between(*earlier.pose, *last.pose, centre)) * *last.pose;
+  next.linear() = nearest_rotation(next.linear());  // or rounding would grow from frame to frame
+  return next;
+}
+
+Plan plan_after(const TrackPoint& last, int frame, Search search, bool has_start) {
+  // A search everywhere is slow. The backward pass makes up for the frames that it skips.
+  constexpr int kFramesPerGlobalSearch = 16;
+  if (!last.is_tried) return plan_for(search, has_start);
+  const bool seeks_everywhere = !last.seen() && frame % kFramesPerGlobalSearch == 0 && search != Search::wide;
+  if (search == Search::local) return plan_for(search, has_start);
+  if (seeks_everywhere) return {.stages = {kGlobalSearch}, .is_hidden_at_first = true};
+  if (!has_start) return {};
+  if (search == Search::global) return plan_for(search, has_start);
+  return {.opening = last.verdict == Verdict::trusted ? Plan::Opening::follow : Plan::Opening::none,
+          .stages = {kNearSearch, kWideSearch},
+          .is_hidden_at_first = !last.seen()};
+}
+
+/// A doubtful pose is kept only if it goes on from a known one. Anything else would be invented.
+bool is_believable(const ObjectOutcome& found, const Errand& errand, const Vec3& centre) {
+  constexpr double kJumpMm = 12;
+  constexpr double kJumpDegrees = 20;
+  if (found.verdict != Verdict::doubtful) return found.verdict == Verdict::trusted;
+  return errand.start_is_fresh && errand.start &&
+         degrees_between(*errand.start, found.world_from_volume) < kJumpDegrees &&
+         step_between(*errand.start, found.world_from_volume, centre).head<3>().norm() < kJumpMm;
+}
+
+}  // namespace
+
+bool TrackStep::has_work() const { return std::ranges::any_of(errands, &Errand::is_wanted); }
+
+Schedule::Schedule(std::vector<TrackedObject> objects, int frames, const Settings& settings, std::optional<Pass> only)
+    : objects_(std::move(objects)),
+      settings_(settings),
+      frames_(frames),
+      first_frame_(only ? only->from : first_key_frame()),
+      forward_steps_(only && !only->forward ? 1 : frames_ - first_frame_),
+      backward_steps_(only && only->forward ? 0 : first_frame_ + forward_steps_) {
+  if (settings.refine_cameras) {
+    throw InputError(
+        "a track cannot refine cameras; refine them on one frame, and put the result's projections in the case");
+  }
+}
+
+int Schedule::first_key_frame() const {
+  int first = frames_;
+  for (const auto& [object, keys] : objects_) {
+    if (!keys.empty() && keys.rbegin()->first >= frames_)
+      throw InputError(
+          fmt::format("there is no key frame {}: the {} frames count from 0", keys.rbegin()->first, frames_));
+    if (keys.empty() && !object.start && settings_.needs_start()) {
+      throw InputError(fmt::format("object '{}' has neither an initial pose nor a key frame, which these settings need",
+                                   object.name));
+    }
+    first = std::min(first, keys.empty() ? 0 : keys.begin()->first);
+  }
+  return first;
+}
+
+int Schedule::frame_of(int step) const { return step < forward_steps_ ? first_frame_ + step : steps() - 1 - step; }
+
+TrackFrame Schedule::frame(const TrackSink& done, int index) const {
+  if (index >= 0 && index < frames_) {
+    for (const int step : {steps() - 1 - index, index - first_frame_}) {
+      if (step >= 0 && step < done.size() && frame_of(step) == index) return done.read(step);
+    }
+  }
+  return TrackFrame(objects_.size());
+}
+
+TrackStep Schedule::next_step(const TrackSink& done) const {
+  const bool forward = done.size() < forward_steps_;
+  const int back = forward ? -1 : 1;
+  TrackStep step{frame_of(done.size())};
+  const TrackFrame now = frame(done, step.frame);
+  const TrackFrame last = frame(done, step.frame + back);
+  const TrackFrame earlier = frame(done, step.frame + 2 * back);
+  for (std::size_t i = 0; i < objects_.size(); ++i) {
+    const auto& [object, keys] = objects_[i];
+    std::optional<Rigid> start = last[i].pose ? predict(last[i], earlier[i], object.volume->centre()) : object.start;
+    if (keys.contains(step.frame)) start = keys.at(step.frame);
+    const bool is_wanted =
+        forward ? keys.empty() || keys.begin()->first <= step.frame
+                : (!now[i].is_tried && (start || !settings_.needs_start())) || last[i].verdict < now[i].verdict;
+    step.errands.push_back(
+        {is_wanted, is_wanted ? start : now[i].seen(), last[i].seen() || keys.contains(step.frame) || step.frame == 0,
+         is_wanted ? plan_after(last[i], step.frame, settings_.search, start.has_value()) : Plan{}, now[i]});
+  }
+  return step;
+}
+
+TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome> found) const {
+  TrackFrame frame;
+  for (std::size_t i = 0; i < objects_.size(); ++i) {
+    const Errand& errand = step.errands[i];
+    TrackPoint& point = frame.emplace_back(errand.before);
+    if (!errand.is_wanted) continue;
+    point.is_tried = true;
+    if (!found.empty() && (!point.seen() || found[i].verdict < point.verdict) &&
+        is_believable(found[i], errand, objects_[i].object.volume->centre()))
+      point = track_point(found[i]);
+    if (!point.seen()) point.pose = errand.start;
+  }
+  return frame;
+}
+
+std::optional<TrackFrame> Schedule::foresee(const TrackStep& step, std::span<const std::optional<Rigid>> poses) const {
+  std::vector<ObjectOutcome> likely(objects_.size());
+  for (std::size_t i = 0; i < objects_.size(); ++i) {
+    const Plan& plan = step.errands[i].plan;
+    if (plan.opening == Plan::Opening::follow && poses[i]) {
+      likely[i].verdict = Verdict::trusted;
+      likely[i].world_from_volume = *poses[i];
+    } else if (!plan.is_empty() && !plan.is_hidden_at_first) {
+      return std::nullopt;
+    }
+  }
+  return settle(step, likely);
+}
+
+bool lead_to_the_same(const TrackFrame& a, const TrackFrame& b) {
+  return std::ranges::equal(a, b, [](const TrackPoint& first, const TrackPoint& second) {
+    return first.verdict == second.verdict && first.is_tried == second.is_tried &&
+           first.pose.has_value() == second.pose.has_value() &&
+           (!first.pose || first.pose->matrix() == second.pose->matrix());
+  });
+}
+
+}  // namespace rayfit

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "core/registration/plan.h"
+#include "core/tracking/track.h"
+
+// What a track does in each step, and what it makes of the outcome. Nothing here registers anything.
+namespace rayfit {
+
+struct TrackedObject {
+  Object object;
+  std::map<int, Rigid> key_frames;
+};
+
+/// One way from one frame, in place of the two passes.
+struct Pass {
+  int from = 0;
+  bool forward = true;
+};
+
+/// What to do about one object in one step.
+struct Errand {
+  bool is_wanted = false;  ///< otherwise it is only drawn in
+  std::optional<Rigid> start;
+  bool start_is_fresh = false;  ///< it is a key, or comes from the very next frame
+  Plan plan;
+  TrackPoint before;  ///< as it stands in this frame
+};
+
+struct TrackStep {
+  int frame = 0;
+  std::vector<Errand> errands;
+
+  [[nodiscard]] bool has_work() const;
+};
+
+/// The forward pass runs from the first key frame, or frame 0, to the end. The backward pass then runs from the end to
+/// frame 0, and registers only what is not yet trusted but has a better neighbour behind it. Each step depends on
+/// nothing but those before it, so a track that is resumed ends as one that never stopped.
+class Schedule {
+ public:
+  /// Throws InputError for key frames and settings that cannot be tracked with.
+  Schedule(std::vector<TrackedObject> objects, int frames, const Settings& settings,
+           std::optional<Pass> only = std::nullopt);
+
+  [[nodiscard]] const std::vector<TrackedObject>& objects() const { return objects_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] int frames() const { return frames_; }
+  [[nodiscard]] int steps() const { return forward_steps_ + backward_steps_; }
+  [[nodiscard]] int frame_of(int step) const;
+  /// Whether the step is the first to come to its frame, so that the frame is sure to be read.
+  [[nodiscard]] bool is_first_visit(int step) const { return step < forward_steps_ || frame_of(step) < first_frame_; }
+
+  /// What the steps so far know of a frame.
+  [[nodiscard]] TrackFrame frame(const TrackSink& done, int index) const;
+  [[nodiscard]] TrackStep next_step(const TrackSink& done) const;
+
+  /// The frame after a step. `found` has an outcome for each object, or none if nothing was registered.
+  [[nodiscard]] TrackFrame settle(const TrackStep& step, std::span<const ObjectOutcome> found) const;
+  /// What `settle` will most likely give: that followed objects are trusted at `poses`, and lost ones stay lost.
+  /// None if the step may end any way.
+  [[nodiscard]] std::optional<TrackFrame> foresee(const TrackStep& step,
+                                                  std::span<const std::optional<Rigid>> poses) const;
+
+ private:
+  [[nodiscard]] int first_key_frame() const;
+
+  std::vector<TrackedObject> objects_;
+  Settings settings_;
+  int frames_;
+  int first_frame_;
+  int forward_steps_;
+  int backward_steps_;  ///< they end at frame 0
+};
+
+/// Whether later steps come out alike after either frame.
+bool lead_to_the_same(const TrackFrame& a, const TrackFrame& b);
+
+}  // namespace rayfit
