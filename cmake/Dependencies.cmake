@@ -5,7 +5,7 @@ find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 block(PROPAGATE ITK_INCLUDE_DIRS ITK_LIBRARIES ITK_VERSION)
   set(CMAKE_MESSAGE_LOG_LEVEL WARNING)  # or it lists every GDCM tool that is not installed
-  find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOJPEG ITKIOMeta ITKIONRRD ITKIOPNG)
+  find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOJPEG ITKIOMeta ITKIONRRD)
 endblock()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(NLopt REQUIRED)
@@ -15,10 +15,12 @@ find_package(TBB REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# Debian's CMake package for it is broken.
+# Debian has no working CMake packages for these.
 find_library(NIFTI_LIBRARY niftiio REQUIRED)
+find_library(LODEPNG_LIBRARY lodepng REQUIRED)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(OPENJPEG REQUIRED IMPORTED_TARGET libopenjp2)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 

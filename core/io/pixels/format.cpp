@@ -3,6 +3,7 @@
 #include "core/io/pixels/itk_reader.h"
 #include "core/io/pixels/nifti.h"
 #include "core/io/pixels/payload.h"
+#include "core/io/pixels/png_reader.h"
 #include "core/io/pixels/tiff.h"
 
 namespace rayfit {
@@ -55,7 +56,7 @@ Stack read_stack(const Path& file, PixelFormat format, Warnings& warnings) {
     case PixelFormat::nrrd:
       return read_with_itk(file, ItkFormat::nrrd);
     case PixelFormat::png:
-      return read_with_itk(file, ItkFormat::png);
+      return read_png(file);
     case PixelFormat::jpeg:
       return read_with_itk(file, ItkFormat::jpeg);
     default:

@@ -15,7 +15,6 @@
 #include <itkJPEGImageIO.h>
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
-#include <itkPNGImageIO.h>
 
 #include <clocale>
 #include <map>
@@ -50,8 +49,6 @@ itk::ImageIOBase::Pointer make_io(ItkFormat format) {
       return itk::MetaImageIO::New().GetPointer();
     case ItkFormat::nrrd:
       return itk::NrrdImageIO::New().GetPointer();
-    case ItkFormat::png:
-      return itk::PNGImageIO::New().GetPointer();
     default:
       return itk::JPEGImageIO::New().GetPointer();
   }
@@ -80,8 +77,7 @@ VoxelFrame frame_of(const itk::ImageIOBase& io) {
 }
 
 Stack read_or_throw(const Path& file, ItkFormat format) {
-  const bool is_picture = format == ItkFormat::png || format == ItkFormat::jpeg;
-  const bool has_spacing = !is_picture && read_text_header(file).has_spacing;
+  const bool has_spacing = format != ItkFormat::jpeg && read_text_header(file).has_spacing;
   const itk::ImageIOBase::Pointer io = make_io(format);
   io->SetFileName(file.string());
   io->ReadImageInformation();
@@ -100,7 +96,7 @@ Stack read_or_throw(const Path& file, ItkFormat format) {
   if (channels < 1 || channels > 4 || (channels > 1 && size[2] > 1))
     refuse(file, "it has {} values a voxel, and one is needed", channels);
   const std::size_t bytes = count * channels * size_of(type);
-  if (format != ItkFormat::png) check_payload(file, bytes);
+  check_payload(file, bytes);
 
   const auto samples = std::make_unique_for_overwrite<char[]>(bytes);
   io->SetIORegion(region);

@@ -4,7 +4,7 @@
 
 namespace rayfit {
 
-enum class ItkFormat { meta_image, nrrd, png, jpeg };
+enum class ItkFormat { meta_image, nrrd, jpeg };
 
 Stack read_with_itk(const Path& file, ItkFormat format);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/image/image.h"
+#include "core/base/image.h"
 #include "core/io/files.h"
 
 struct tiff;

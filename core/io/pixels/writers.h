@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/image/image.h"
+#include "core/base/image.h"
 #include "core/io/files.h"
 
 namespace rayfit {
