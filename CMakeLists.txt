@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 # ITK's package needs C as well.
-project(rayfit VERSION 0.1.0 DESCRIPTION "2D/3D registration of a CT to X-rays" LANGUAGES C CXX)
+project(rayfit VERSION 0.2.0 DESCRIPTION "2D/3D registration of a CT to X-rays" LANGUAGES C CXX)
 
 option(RAYFIT_CUDA "Build the CUDA back end if the toolkit is found" ON)
 option(RAYFIT_GUI "Build the window if Qt 6 is found" ON)

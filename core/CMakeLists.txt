@@ -4,13 +4,18 @@ if(RAYFIT_HAS_CUDA)
 endif()
 configure_file(base/version.h.in ${PROJECT_BINARY_DIR}/generated/core/base/version.h)
 
-rayfit_library(rayfit_base base/parallel.cpp)
+rayfit_sources(base_sources base)
+rayfit_library(rayfit_base ${base_sources})
 target_link_libraries(rayfit_base PUBLIC fmt::fmt PRIVATE TBB::tbb)
 
-rayfit_library(rayfit_cpu cpu/cpu_device.cpp cpu/cpu_volume.cpp cpu/kernels.cpp)
+rayfit_sources(cpu_sources cpu)
+rayfit_library(rayfit_cpu ${cpu_sources})
+# Highway includes this file again for each instruction set. Its vectors cross no call that is not inlined.
+set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-psabi)
+target_compile_definitions(rayfit_cpu PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL)")
 target_link_libraries(rayfit_cpu PUBLIC rayfit_base PRIVATE hwy::hwy)
 
-rayfit_sources(engine_sources devices geometry image registration simulation)
+rayfit_sources(engine_sources devices geometry image objective registration scene search simulation tracking verdict)
 rayfit_library(rayfit_engine ${engine_sources})
 target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Eigen3::Eigen PRIVATE NLopt::nlopt)
 
@@ -21,11 +26,12 @@ set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP io_pixels)
 rayfit_library(rayfit_pixels ${pixel_sources} ${text_sources})
 target_include_directories(rayfit_pixels SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 target_link_libraries(rayfit_pixels PUBLIC rayfit_base
-  PRIVATE ${ITK_LIBRARIES} ${NIFTI_LIBRARY} PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::XXHASH)
+  PRIVATE ${ITK_LIBRARIES} ${LODEPNG_LIBRARY} ${NIFTI_LIBRARY} PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::DEFLATE
+          PkgConfig::XXHASH)
 
-rayfit_sources(io_sources io/cases io/dicom io/formats io/results studies)
+rayfit_sources(io_sources case io/dicom io/formats io/results studies)
 set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
-set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_cases)
+set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
   PRIVATE DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::OPENJPEG pugixml::pugixml)

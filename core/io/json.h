@@ -40,6 +40,7 @@ class JsonValue {
   explicit JsonValue(const Json& json, std::string place = "") : json_(&json), place_(std::move(place)) {}
 
   [[nodiscard]] const Json& json() const { return *json_; }
+  [[nodiscard]] const std::string& place() const { return place_; }
   [[noreturn]] void refuse(const std::string& cause) const;
 
   /// Refuses any other key, and suggests the nearest of these.

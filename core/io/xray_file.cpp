@@ -99,10 +99,12 @@ Xray XrayFile::read(int frame) {
     xray.image = tiff->read(frame);
   } else {
     const Stack& stack = std::get<Stack>(content_);
-    xray.image = Image(stack.size[0], stack.size[1]);
-    std::copy_n(&stack.values[frame * xray.image.pixels.size()], xray.image.pixels.size(), xray.image.pixels.begin());
+    const std::size_t count = voxel_count({stack.size[0], stack.size[1], 1});
+    xray.image = Image(stack.size[0], stack.size[1], std::span(stack.values).subspan(frame * count, count));
   }
-  if (!std::ranges::all_of(xray.image.pixels, [](float value) { return std::abs(value) < 1e30F; })) {
+  int is_finite = 1;  // with no early exit, so that it is vectorised
+  for (const float value : xray.image.pixels) is_finite &= static_cast<int>(std::abs(value) < 1e30F);
+  if (is_finite == 0) {
     refuse(path_, "the image holds values that are not finite numbers");
   }
   return xray;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <variant>
 
-#include "core/image/image.h"
+#include "core/base/image.h"
 #include "core/image/intensity.h"
 #include "core/io/dicom/dicom_file.h"
 #include "core/io/pixels/stack.h"
@@ -28,6 +28,8 @@ class XrayFile {
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] int frames() const;
   Xray read(int frame);
+  /// Whether all frames are in memory. Only then may several threads use it at once.
+  [[nodiscard]] bool is_in_memory() const { return std::holds_alternative<Stack>(content_); }
 
   /// Null for other formats.
   [[nodiscard]] const DicomFile* dicom() const { return std::get_if<DicomFile>(&content_); }

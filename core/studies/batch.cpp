@@ -1,8 +1,11 @@
 #include "core/studies/batch.h"
 
+#include <deque>
 #include <future>
 #include <set>
 
+#include "core/base/parallel.h"
+#include "core/base/work_queue.h"
 #include "core/io/output.h"
 #include "core/io/pixels/format.h"
 #include "core/io/results/exports.h"
@@ -50,6 +53,102 @@ class JobReader {
   VolumeCache volumes_;
 };
 
+/// Registers a job, or records why it cannot be. Returns none if it was stopped.
+std::optional<JobStatus> carry_out(const Job& job, PreparedJob prepared, const BatchFolder& folder, Engine* engine,
+                                   const BatchOptions& options) {
+  try {
+    if (prepared.loaded) {
+      const Outcome outcome = engine->run(prepared.loaded->scene, job.input->settings(), {options.stop, {}});
+      if (outcome.cancelled) return std::nullopt;
+      const Device& device = engine->device();
+      const Result found{*job.input,           *prepared.loaded, outcome,        device.name(),
+                         device.description(), prepared.seconds, prepared.hashes};
+      std::filesystem::remove(folder.report_file(job));
+      if (options.reports) Exports{.report = folder.report_file(job)}.write(found, *engine);
+      const Json result = result_json(found, folder.path());
+      folder.record_result(job, result);
+      return status_of_result(job.name, result);
+    }
+  } catch (const InputError& error) {
+    prepared.error = error.what();
+  }
+  folder.record_error(job, prepared.error);
+  return JobStatus{job.name, "error", prepared.error};
+}
+
+/// Jobs pass in order from being read, through being registered, to being reported.
+class BatchRun {
+ public:
+  BatchRun(std::span<const Job> jobs, const BatchFolder& folder, const std::function<Engine&()>& engine,
+           const BatchOptions& options)
+      : jobs_(jobs),
+        folder_(folder),
+        start_engine_(engine),
+        options_(options),
+        reader_(folder, options.reports),
+        readers_(std::max(1, worker_thread_count() / 2), worker_thread_count()) {}
+
+  void run() {
+    for (; next_ < jobs_.size() && !options_.stop.stop_requested(); ++next_) {
+      // One CT at a time is on the device.
+      report_until(next_ > 0 && jobs_[next_].volume == jobs_[next_ - 1].volume ? 2 * concurrency_ - 1 : 0);
+      read_ahead();
+      PreparedJob prepared = reading_.front().get();
+      reading_.pop_front();
+      if (prepared.reused) {
+        report_until(0);
+        options_.on_job(status_of_result(jobs_[next_].name, *prepared.reused), true);
+      } else {
+        begin(jobs_[next_], std::move(prepared));
+      }
+    }
+    report_until(0);
+  }
+
+ private:
+  /// It goes as far as the first job of the next CT, so that memory holds few of them at once.
+  void read_ahead() {
+    for (std::size_t i = next_; i < std::min(jobs_.size(), next_ + 2 * concurrency_); ++i) {
+      if (i == next_ + reading_.size())
+        reading_.push_back(readers_.submit([this, i] { return reader_.prepare(jobs_[i]); }));
+      if (jobs_[i].volume != jobs_[next_].volume) return;
+    }
+  }
+
+  void begin(const Job& job, PreparedJob prepared) {
+    if (prepared.loaded && engine_ == nullptr) {
+      report_until(0);
+      engine_ = &start_engine_();
+      concurrency_ = engine_->device().limits().concurrent_runs;
+      runners_.emplace(concurrency_, concurrency_ > 1 ? 2 : worker_thread_count());
+    }
+    auto work = [this, &job, prepared = std::move(prepared)]() mutable {
+      return carry_out(job, std::move(prepared), folder_, engine_, options_);
+    };
+    running_.push_back(runners_ ? runners_->submit(std::move(work))
+                                : std::async(std::launch::deferred, std::move(work)));
+  }
+
+  void report_until(std::size_t still_running) {
+    for (; !running_.empty() && (running_.size() > still_running || is_ready(running_.front())); running_.pop_front()) {
+      if (const std::optional<JobStatus> status = running_.front().get()) options_.on_job(*status, false);
+    }
+  }
+
+  std::span<const Job> jobs_;
+  const BatchFolder& folder_;
+  const std::function<Engine&()>& start_engine_;
+  const BatchOptions& options_;
+  JobReader reader_;
+  Engine* engine_ = nullptr;
+  int concurrency_ = 1;
+  std::size_t next_ = 0;
+  std::deque<std::future<PreparedJob>> reading_;
+  std::deque<std::future<std::optional<JobStatus>>> running_;
+  WorkQueue readers_;
+  std::optional<WorkQueue> runners_;
+};
+
 }  // namespace
 
 void check_batch_outputs(std::span<const Job> jobs, const BatchFolder& folder) {
@@ -67,50 +166,9 @@ void check_batch_outputs(std::span<const Job> jobs, const BatchFolder& folder) {
   check_outputs(folder.all_files(jobs), {inputs.begin(), inputs.end()});
 }
 
-void run_batch(std::span<const Job> jobs, const BatchFolder& folder, const std::function<Device&()>& device,
+void run_batch(std::span<const Job> jobs, const BatchFolder& folder, const std::function<Engine&()>& engine,
                const BatchOptions& options) {
-  JobReader reader(folder, options.reports);
-  const auto read_ahead = [&](std::size_t index) {
-    return index < jobs.size() ? std::async(std::launch::async, [&, index] { return reader.prepare(jobs[index]); })
-                               : std::future<PreparedJob>();
-  };
-  std::optional<Engine> engine;
-  std::future<PreparedJob> reading = read_ahead(0);
-  std::future<JobStatus> writing;
-  const auto finish_writing = [&] {
-    if (writing.valid()) options.on_job(writing.get(), false);
-  };
-
-  for (std::size_t i = 0; i < jobs.size() && !options.stop.stop_requested(); ++i) {
-    const Job& job = jobs[i];
-    PreparedJob prepared = reading.get();
-    reading = read_ahead(i + 1);
-    Json result;
-    if (prepared.loaded) {
-      if (!engine) engine.emplace(device());
-      try {
-        const Outcome outcome = engine->run(prepared.loaded->scene, job.input->settings(), {options.stop, {}});
-        if (outcome.cancelled) break;
-        const Result found{*job.input,       *prepared.loaded, outcome, device().name(), device().description(),
-                           prepared.seconds, prepared.hashes};
-        std::filesystem::remove(folder.report_file(job));
-        if (options.reports) Exports{.report = folder.report_file(job)}.write(found, *engine);
-        result = result_json(found, folder.path());
-      } catch (const InputError& error) {
-        prepared.error = error.what();
-      }
-    }
-    finish_writing();
-    if (prepared.reused) {
-      options.on_job(status_of_result(job.name, *prepared.reused), true);
-      continue;
-    }
-    writing = std::async(std::launch::async, [&folder, &job, result = std::move(result), error = prepared.error] {
-      error.empty() ? folder.record_result(job, result) : folder.record_error(job, error);
-      return error.empty() ? status_of_result(job.name, result) : JobStatus{job.name, "error", error};
-    });
-  }
-  finish_writing();
+  BatchRun(jobs, folder, engine, options).run();
 }
 
 }  // namespace rayfit

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/parallel.h"
+#include "core/case/settings_json.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
 #include "core/io/results/html.h"
@@ -106,9 +108,11 @@ std::optional<Json> BatchFolder::current_result(const Job& job) const {
   try {
     if (!result || JsonValue(*result)["cancelled"].flag()) return std::nullopt;
     status_of_result(job.name, *result);
+    Json wanted = stored_case(*job.input, folder_);
+    if (result->value("version", Json()) == kFirstRelease)
+      wanted["settings"] = settings_json(as_in_first_release(job.input->settings()));
     // Unordered, since the order of keys means nothing.
-    return nlohmann::json((*result)["case"]) == nlohmann::json(stored_case(*job.input, folder_)) ? result
-                                                                                                 : std::nullopt;
+    return nlohmann::json((*result)["case"]) == nlohmann::json(wanted) ? result : std::nullopt;
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -139,8 +143,8 @@ std::vector<JobStatus> BatchFolder::summarise(std::span<const Job> jobs) const {
   // Without the lock, a shard that looked first but wrote last would hide another's results.
   const LockedFile lock(folder_ / ".rayfit-summary.lock", LockedFile::kWait);
   remove_stale_drafts(folder_);
-  std::vector<JobStatus> statuses;
-  for (const Job& job : jobs) statuses.push_back(status(job));
+  std::vector<JobStatus> statuses(jobs.size());
+  parallel_for(static_cast<int>(jobs.size()), 4, [&](int i) { statuses[i] = status(jobs[i]); });
   std::ranges::sort(statuses, [](const JobStatus& a, const JobStatus& b) { return natural_less(a.name, b.name); });
   write_file(folder_ / "summary.csv", summary_table(statuses));
   write_file(folder_ / "index.html", index_page(statuses, folder_));

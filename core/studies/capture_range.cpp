@@ -7,7 +7,7 @@
 #include "core/io/results/plot.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
-#include "core/registration/motion.h"
+#include "core/objective/motion.h"
 #include "core/simulation/exposure.h"
 
 namespace rayfit {
@@ -21,7 +21,7 @@ Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape&
               .error_degrees = degrees_between(pose, truth)};
   trial.error_mm = views.size() == 1 ? shadow_distance(pose, truth, shape, views) : trial.mtre_mm;
   trial.is_right = trial.error_mm < options.right_mm && trial.error_degrees < options.right_degrees;
-  if (const std::optional<Uncertainty>& stated = found.uncertainty) {
+  if (const std::optional<Uncertainty>& stated = found.evidence.uncertainty) {
     const Vec6 miss = step_between(pose, truth, pose.inverse() * stated->centre).cwiseAbs();
     trial.axes_covered =
         static_cast<int>((miss.head<3>().array() <= stated->shift_mm.array()).count() +

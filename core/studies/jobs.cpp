@@ -146,7 +146,10 @@ std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& sett
                : Path();
   };
   std::map<Path, std::vector<Job>> by_volume;
-  for (Job& job : jobs) by_volume[volume_of(job)].push_back(std::move(job));
+  for (Job& job : jobs) {
+    job.volume = volume_of(job);
+    by_volume[job.volume].push_back(std::move(job));
+  }
   jobs.clear();
   for (auto& [volume, group] : by_volume) {
     std::ranges::sort(group, [](const Job& a, const Job& b) { return natural_less(a.name, b.name); });

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/io/cases/case.h"
+#include "core/case/case.h"
 
 namespace rayfit {
 
@@ -14,6 +14,7 @@ struct Job {
   Path source;
   std::optional<Case> input;
   std::string error;
+  Path volume;  ///< the first object's
 };
 
 /// The jobs in case files, folders of them and CSV tables, with `settings` laid over each. Those that share a volume

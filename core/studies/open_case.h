@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/io/cases/loaded_case.h"
+#include "core/case/loaded_case.h"
+#include "core/objective/renderer.h"
 #include "core/registration/engine.h"
-#include "core/registration/renderer.h"
 
 namespace rayfit {
 

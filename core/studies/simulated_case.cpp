@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <future>
 
+#include "core/case/case.h"
 #include "core/geometry/rigs.h"
-#include "core/io/cases/case.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/limits.h"
 #include "core/io/output.h"

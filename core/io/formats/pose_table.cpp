@@ -26,14 +26,13 @@ std::optional<Rigid> pose_in(const TableRow& row, const TableRow& header) {
 }  // namespace
 
 PoseRow pose_row(int frame, const ObjectOutcome& outcome) {
-  const Uncertainty uncertainty = outcome.uncertainty.value_or(Uncertainty{});
-  return {frame,
-          outcome.name,
-          outcome.verdict,
-          outcome.world_from_volume,
-          outcome.score,
-          std::max(uncertainty.across_mm, uncertainty.depth_mm),
-          uncertainty.worst_degrees};
+  PoseRow row = pose_row(frame, outcome.name, track_point(outcome));
+  row.world_from_volume = outcome.world_from_volume;
+  return row;
+}
+
+PoseRow pose_row(int frame, const std::string& object, const TrackPoint& point) {
+  return {frame, object, point.verdict, point.seen(), point.score, point.uncertainty_mm, point.uncertainty_degrees};
 }
 
 std::string matrix_columns() { return "m00,m01,m02,m03,m10,m11,m12,m13,m20,m21,m22,m23"; }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/registration/outcome.h"
+#include "core/tracking/track.h"
 
 namespace rayfit {
 
@@ -20,6 +20,7 @@ struct PoseRow {
 };
 
 PoseRow pose_row(int frame, const ObjectOutcome& outcome);
+PoseRow pose_row(int frame, const std::string& object, const TrackPoint& point);
 
 /// "m00,m01,...,m23", and a pose's cells under them.
 std::string matrix_columns();

@@ -6,7 +6,7 @@
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
 #include "core/io/results/report.h"
-#include "core/registration/renderer.h"
+#include "core/objective/renderer.h"
 
 namespace rayfit {
 namespace {
@@ -56,8 +56,8 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
     const View& view = scene.views[i];
     const ViewOutcome& used = result.outcome.views[i];
-    overlays.push_back({encode_png(renderer.overlay(*view.image, {view.camera, used.intensity}, before, longest_side)),
-                        encode_png(renderer.overlay(*view.image, used, after, longest_side))});
+    overlays.push_back({encode_png(renderer.overlay(*view.image, view.camera, used.intensity, before, longest_side)),
+                        encode_png(renderer.overlay(*view.image, used.camera, used.intensity, after, longest_side))});
   }
   return overlays;
 }

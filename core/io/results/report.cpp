@@ -1,6 +1,6 @@
 #include "core/io/results/report.h"
 
-#include "core/io/cases/settings_json.h"
+#include "core/case/settings_json.h"
 #include "core/io/results/html.h"
 #include "core/io/results/plot.h"
 
@@ -23,15 +23,16 @@ std::string pose_section(const ObjectOutcome& object) {
       "<table>" + html_row({"world_from_volume", "x", "y", "z"}, true) +
       vector_row("Translation (mm)", object.world_from_volume.translation()) +
       vector_row("Rotation, Rz Ry Rx (degrees)", angles_from_rotation(object.world_from_volume.linear()));
-  if (object.uncertainty) {
-    html += vector_row("Bone's centroid in the world (mm)", object.uncertainty->centre) +
-            vector_row("95% interval of the centroid (&plusmn; mm)", object.uncertainty->shift_mm) +
-            vector_row("95% interval of turns about it (&plusmn; degrees)", object.uncertainty->rotation_degrees);
+  if (object.evidence.uncertainty) {
+    html +=
+        vector_row("Bone's centroid in the world (mm)", object.evidence.uncertainty->centre) +
+        vector_row("95% interval of the centroid (&plusmn; mm)", object.evidence.uncertainty->shift_mm) +
+        vector_row("95% interval of turns about it (&plusmn; degrees)", object.evidence.uncertainty->rotation_degrees);
   }
   html += "</table>\n";
-  if (object.rivals.empty()) return html;
+  if (object.evidence.rivals.empty()) return html;
   html += "<table>" + html_row({"Rival's score", "Distance (mm)", "Turn (degrees)"}, true);
-  for (const Rival& rival : object.rivals) {
+  for (const Rival& rival : object.evidence.rivals) {
     html += html_row({fmt::format("{:.0f}%", 100 * rival.relative_score), fmt::format("{:.1f}", rival.distance_mm),
                       fmt::format("{:.1f}", rival.degrees)});
   }
@@ -78,7 +79,7 @@ std::string format_report(const Result& result, const std::vector<Overlays>& ove
   for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
     const ObjectOutcome& object = outcome.objects[i];
     body += fmt::format("<h2>{} {}</h2>\n", escape_markup(object.name), html_badge(name_of(object.verdict))) +
-            bullets(object.reasons) + pose_section(object);
+            bullets(object.texts()) + pose_section(object);
     if (const std::optional<int> freedom = couch_freedom(result, i))
       body += couch_section(*result.loaded.plan, object.world_from_volume, *freedom);
     body += format_plots({convergence(outcome, static_cast<int>(i))});

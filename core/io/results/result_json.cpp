@@ -1,7 +1,7 @@
 #include "core/io/results/result_json.h"
 
 #include "core/base/version.h"
-#include "core/io/cases/settings_json.h"
+#include "core/case/settings_json.h"
 #include "core/io/pixels/format.h"
 
 namespace rayfit {
@@ -32,6 +32,7 @@ Json evidence_json(const Evidence& evidence) {
           {"significance", evidence.significance},
           {"rival_ratio", evidence.rival_ratio},
           {"mirror_ratio", evidence.mirror_ratio},
+          {"mirror_lead", evidence.mirror_lead ? Json(*evidence.mirror_lead) : Json()},
           {"pixel_mm", evidence.pixel_mm},
           {"views", views}};
 }
@@ -59,13 +60,14 @@ Json object_json(const Result& result, std::size_t index) {
   Json json{{"name", object.name},
             {"world_from_volume", json_rows(object.world_from_volume.matrix())},
             {"verdict", name_of(object.verdict)},
-            {"reasons", object.reasons},
+            {"reasons", object.texts()},
+            {"reason_codes", object.codes()},
             {"score", object.score},
-            {"uncertainty", uncertainty_json(object.uncertainty)},
+            {"uncertainty", uncertainty_json(object.evidence.uncertainty)},
             {"rivals", Json::array()},
             {"evidence", evidence_json(object.evidence)},
             {"projection_from_volume", Json::array()}};
-  for (const Rival& rival : object.rivals) {
+  for (const Rival& rival : object.evidence.rivals) {
     json["rivals"].push_back({{"world_from_volume", json_rows(rival.world_from_volume.matrix())},
                               {"relative_score", rival.relative_score},
                               {"distance_mm", rival.distance_mm},
@@ -95,9 +97,11 @@ std::vector<std::string> InputHashes::of(const Case& input) {
   std::vector<std::string> hashes;
   for (const Path& path : input.named_paths()) {
     const std::string stamp = stamp_of(path);
+    const Path place = std::filesystem::weakly_canonical(path);
+    const std::scoped_lock lock(mutex_);
     if (known_.size() > kMostKept)
       std::erase_if(known_, [&](const auto& entry) { return entry.second.last_use + kMostKept / 2 < uses_; });
-    Known& known = known_[std::filesystem::weakly_canonical(path)];
+    Known& known = known_[place];
     if (known.stamp != stamp) known = {stamp, hash_files(files_behind(path)), 0};
     known.last_use = ++uses_;
     hashes.push_back(known.hash);

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
-#include "core/io/cases/loaded_case.h"
+#include "core/case/loaded_case.h"
 #include "core/registration/outcome.h"
 
 namespace rayfit {
 
 /// The hashes of inputs, each computed once for as long as the input stays as it is.
+/// Several threads may use it at once.
 class InputHashes {
  public:
   /// One for each of the case's `named_paths`.
@@ -19,6 +21,7 @@ class InputHashes {
     std::string hash;
     std::size_t last_use = 0;
   };
+  std::mutex mutex_;
   std::map<Path, Known> known_;
   std::size_t uses_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 
 #include "core/io/json.h"
 #include "core/io/volume_file.h"
@@ -18,11 +19,13 @@ struct ObjectVolume {
 };
 
 /// Reads objects' volumes, and keeps those of the latest case for the next one that asks for the same.
+/// Several threads may use it at once.
 class VolumeCache {
  public:
   std::vector<ObjectVolume> read(const std::vector<JsonValue>& objects, const Path& folder);
 
  private:
+  std::mutex mutex_;
   std::map<std::string, ObjectVolume> kept_;
 };
 

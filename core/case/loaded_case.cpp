@@ -1,20 +1,20 @@
-#include "core/io/cases/loaded_case.h"
+#include "core/case/loaded_case.h"
 
 #include <algorithm>
 #include <future>
 
 #include "core/base/parallel.h"
-#include "core/io/cases/landmark_start.h"
+#include "core/case/landmark_start.h"
 #include "core/io/limits.h"
 
 namespace rayfit {
 namespace {
 
-std::vector<LoadedView> read_views(const Case& input, std::optional<int> frame) {
-  std::vector<ViewReader> readers = open_views(input);
+std::vector<LoadedView> read_views(std::span<const std::shared_ptr<const ViewReader>> readers,
+                                   std::optional<int> frame) {
   std::vector<std::optional<LoadedView>> read(readers.size());
   parallel_for(static_cast<int>(readers.size()), 1,
-               [&](int i) { read[i] = frame ? readers[i].read(*frame) : readers[i].read(); });
+               [&](int i) { read[i] = frame ? readers[i]->read(*frame) : readers[i]->read(); });
   std::vector<LoadedView> views;
   views.reserve(read.size());
   for (std::optional<LoadedView>& view : read) views.push_back(std::move(*view));
@@ -125,11 +125,14 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
 
 LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int> frame) {
   const std::vector<JsonValue> entries = input.root()["objects"].items();
-  std::future<std::vector<LoadedView>> reading = std::async(std::launch::async, read_views, std::cref(input), frame);
+  std::vector<std::shared_ptr<const ViewReader>> readers;
+  std::future<std::vector<LoadedView>> reading =
+      std::async(std::launch::async, [&] { return read_views(readers = open_views(input), frame); });
   const std::vector<ObjectVolume> volumes = cache.read(entries, input.folder());
   std::vector<LoadedView> views = reading.get();
 
   LoadedCase loaded;
+  if (frame) loaded.readers = readers;
   const std::vector<std::string> names = input.object_names();
   for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, entries[i], names[i], volumes[i], loaded);
   settle_sides(views, stated_place(loaded), loaded.warnings);
@@ -153,11 +156,12 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
 
 }  // namespace
 
-std::vector<ViewReader> open_views(const Case& input) {
+std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input) {
   const std::vector<std::string> names = input.view_names();
-  std::vector<ViewReader> readers;
+  std::vector<std::shared_ptr<const ViewReader>> readers;
   for (const JsonValue& view : input.root()["views"].items()) {
-    naming(input.file(), [&] { readers.emplace_back(view, input.folder(), names[readers.size()]); });
+    naming(input.file(),
+           [&] { readers.push_back(std::make_shared<ViewReader>(view, input.folder(), names[readers.size()])); });
   }
   return readers;
 }

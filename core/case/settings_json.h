@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/io/json.h"
-#include "core/registration/settings.h"
+#include "core/scene/settings.h"
 
 namespace rayfit {
 

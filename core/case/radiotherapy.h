@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/case/objects.h"
+#include "core/case/views.h"
 #include "core/geometry/rigs.h"
-#include "core/io/cases/objects.h"
-#include "core/io/cases/views.h"
 
 namespace rayfit {
 

@@ -1,4 +1,4 @@
-#include "core/io/cases/landmark_start.h"
+#include "core/case/landmark_start.h"
 
 #include "core/io/dicom/tags.h"
 #include "core/io/formats/landmark_file.h"

@@ -1,4 +1,4 @@
-#include "core/io/cases/view_camera.h"
+#include "core/case/view_camera.h"
 
 #include "core/geometry/landmarks.h"
 #include "core/io/dicom/header_camera.h"

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/io/json.h"
-#include "core/registration/settings.h"
+#include "core/scene/settings.h"
 
 namespace rayfit {
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/io/cases/case.h"
-#include "core/io/cases/radiotherapy.h"
+#include "core/case/case.h"
+#include "core/case/radiotherapy.h"
 
 namespace rayfit {
 
@@ -22,9 +22,10 @@ struct LoadedCase {
   std::vector<Calibration> calibrations;
   std::optional<TreatmentSetUp> plan;  ///< if the world is a treatment room, and the planned set-up is known
   Warnings warnings;
+  std::vector<std::shared_ptr<const ViewReader>> readers;  ///< of a sequence, for its other frames
 };
 
-std::vector<ViewReader> open_views(const Case& input);
+std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input);
 
 /// Reads the case's volumes, and of each view its one picture or else `frame`.
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame = std::nullopt);

@@ -1,9 +1,10 @@
-#include "core/io/cases/views.h"
+#include "core/case/views.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
-#include "core/io/cases/view_camera.h"
+#include "core/case/view_camera.h"
 #include "core/io/limits.h"
 #include "core/io/pixels/format.h"
 #include "core/io/text.h"
@@ -29,8 +30,8 @@ std::array<int, 2> size_of_view(const JsonValue& size) {
 
 }  // namespace
 
-ViewReader::ViewReader(JsonValue view, Path folder, std::string name)
-    : view_(std::move(view)), folder_(std::move(folder)), name_(std::move(name)) {
+ViewReader::ViewReader(const JsonValue& view, Path folder, std::string name)
+    : json_(view.json()), view_(json_, view.place()), folder_(std::move(folder)), name_(std::move(name)) {
   const std::optional<JsonValue> source = is_sequence() ? view_.find("frames") : view_.find("image");
   if (!source) return;
   std::error_code error;
@@ -40,32 +41,41 @@ ViewReader::ViewReader(JsonValue view, Path folder, std::string name)
     std::ranges::copy_if(list_files(path), std::back_inserter(files_), is_picture_name);
     if (files_.empty()) refuse(path, "the folder holds no images");
   } else {
-    stack_ = std::make_shared<XrayFile>(path);
+    stack_ = path;
   }
-  frames_ = stack_ ? stack_->frames() : static_cast<int>(files_.size());
+  frames_ = !stack_.empty() ? borrow_stack()->frames() : static_cast<int>(files_.size());
   if (frames_ == 0) source->refuse("the list is empty");
 }
 
-LoadedView ViewReader::read() {
+std::shared_ptr<XrayFile> ViewReader::borrow_stack() const {
+  const std::scoped_lock lock(mutex_);
+  const auto is_free = [](const auto& file) { return file->is_in_memory() || file.use_count() == 1; };
+  const auto found = std::ranges::find_if(open_stacks_, is_free);
+  std::atomic_thread_fence(std::memory_order_acquire);  // the count alone does not order the last user's work
+  return found != open_stacks_.end() ? *found : open_stacks_.emplace_back(std::make_shared<XrayFile>(stack_));
+}
+
+LoadedView ViewReader::read() const {
   if (const std::optional<JsonValue> frame = view_.find("frame")) return read(frame->whole(0, limits::kFrames));
-  if (frames_ > 1 && !is_sequence())
-    refuse(stack_->path(), "it holds {} frames; pick one with \"frame\", from 0", frames_);
+  if (frames_ > 1 && !is_sequence()) refuse(stack_, "it holds {} frames; pick one with \"frame\", from 0", frames_);
   if (frames_ > 1)
     view_.refuse(
         fmt::format("the view has {} frames; pick one with \"frame\" or --frame, or use `rayfit track`", frames_));
   return read(0);
 }
 
-LoadedView ViewReader::read(int frame) {
-  if (!stack_ && frame >= frames_)
+LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) const {
+  if (stack_.empty() && frame >= frames_)
     view_.refuse(fmt::format("it has no frame {}: its {} frames count from 0", frame, frames_));
-  const std::shared_ptr<XrayFile> file = files_.empty() ? stack_ : std::make_shared<XrayFile>(files_[frame]);
-  if (!stack_ && file && file->frames() > 1)
+  const std::shared_ptr<XrayFile> file = !stack_.empty()  ? borrow_stack()
+                                         : files_.empty() ? nullptr
+                                                          : std::make_shared<XrayFile>(files_[frame]);
+  if (stack_.empty() && file && file->frames() > 1)
     refuse(file->path(), "it holds {} frames, but stands for one", file->frames());
-  Xray xray = file ? file->read(stack_ ? frame : 0) : Xray{};
+  Xray xray = file ? file->read(stack_.empty() ? 0 : frame) : Xray{};
   Detector detector{xray.image.width, xray.image.height, frame, frames_ > 1};
-  if (const std::optional<JsonValue> size = view_.find("size")) {
-    const auto [width, height] = size_of_view(*size);
+  if (const std::optional<JsonValue> stated = view_.find("size")) {
+    const auto [width, height] = size_of_view(*stated);
     if (file && (width != detector.width || height != detector.height)) {
       refuse(file->path(), "its size is {} x {}, but the view's \"size\" is {} x {}", detector.width, detector.height,
              width, height);
@@ -73,10 +83,9 @@ LoadedView ViewReader::read(int frame) {
     detector.width = width;
     detector.height = height;
   }
-  if (size_ && *size_ != std::array{detector.width, detector.height})
+  if (size && *size != std::array{detector.width, detector.height})
     refuse(file->path(), "its size differs from that of the view's other frames");
-  size_ = {detector.width, detector.height};
-  if (!stack_ && file && file->dicom() != nullptr) detector.frame = 0;
+  if (stack_.empty() && file && file->dicom() != nullptr) detector.frame = 0;
 
   const Calibration calibration = view_calibration(view_, folder_, file.get(), detector);
   View view{.name = name_,
@@ -88,7 +97,8 @@ LoadedView ViewReader::read(int frame) {
   return {view, calibration, file};
 }
 
-std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) {
+std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) const {
+  const std::scoped_lock lock(mutex_);
   if (const std::optional<JsonValue> name = view_.find("mask"); name && !mask_) {
     const Path file = name->path(folder_);
     Image mask = XrayFile(file).read(0).image;

@@ -1,4 +1,4 @@
-#include "core/io/cases/objects.h"
+#include "core/case/objects.h"
 
 #include <algorithm>
 #include <limits>
@@ -113,6 +113,7 @@ std::vector<ObjectVolume> VolumeCache::read(const std::vector<JsonValue>& object
   std::vector<std::string> recipes(objects.size());
   std::ranges::transform(objects, recipes.begin(),
                          [&](const JsonValue& object) { return recipe_of(object, folder, true); });
+  const std::scoped_lock lock(mutex_);
   std::erase_if(kept_, [&](const auto& entry) { return std::ranges::count(recipes, entry.first) == 0; });
 
   std::map<std::string, ObjectVolume> whole_files;  // several labels may share one

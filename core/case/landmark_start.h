@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/case/views.h"
 #include "core/geometry/landmarks.h"
-#include "core/io/cases/views.h"
 
 namespace rayfit {
 

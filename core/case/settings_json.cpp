@@ -1,4 +1,4 @@
-#include "core/io/cases/settings_json.h"
+#include "core/case/settings_json.h"
 
 #include <limits>
 #include <type_traits>

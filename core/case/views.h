@@ -1,13 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "core/io/calibration.h"
 #include "core/io/json.h"
 #include "core/io/xray_file.h"
-#include "core/registration/scene.h"
+#include "core/scene/scene.h"
 
 namespace rayfit {
 
@@ -18,31 +19,36 @@ struct LoadedView {
   std::shared_ptr<const XrayFile> file;  ///< null for a view that has only a size
 };
 
-/// Reads the frames of one of a case's views. The JSON must outlive it.
+/// Reads the frames of one of a case's views. Several threads may read at once.
 class ViewReader {
  public:
-  ViewReader(JsonValue view, Path folder, std::string name);
+  ViewReader(const JsonValue& view, Path folder, std::string name);
 
   /// Whether the view gives `frames` rather than one picture.
   [[nodiscard]] bool is_sequence() const { return view_.find("frames").has_value(); }
   [[nodiscard]] int frames() const { return frames_; }
   /// The one picture of the view: its image, or the `frame` that it picks.
-  LoadedView read();
-  LoadedView read(int frame);
+  [[nodiscard]] LoadedView read() const;
+  /// `size` is that of the other frames, if it is known.
+  [[nodiscard]] LoadedView read(int frame, std::optional<std::array<int, 2>> size = std::nullopt) const;
 
  private:
-  [[nodiscard]] std::shared_ptr<const Image> mask_for(const Xray& xray);
+  [[nodiscard]] std::shared_ptr<const Image> mask_for(const Xray& xray) const;
+  /// A file of all frames that no other thread is using.
+  [[nodiscard]] std::shared_ptr<XrayFile> borrow_stack() const;
   void set_intensity(const Xray& xray, View& view) const;
   [[nodiscard]] DepthRange depth_range(const Calibration& calibration) const;
 
+  Json json_;
   JsonValue view_;
   Path folder_;
   std::string name_;
-  std::vector<Path> files_;          ///< one for each frame, or else
-  std::shared_ptr<XrayFile> stack_;  ///< one for all
+  std::vector<Path> files_;  ///< one for each frame, or else
+  Path stack_;               ///< one for all
   int frames_ = 1;
-  std::shared_ptr<const Image> mask_;
-  std::optional<std::array<int, 2>> size_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::shared_ptr<XrayFile>> open_stacks_;
+  mutable std::shared_ptr<const Image> mask_;
 };
 
 }  // namespace rayfit

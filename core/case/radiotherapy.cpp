@@ -1,4 +1,4 @@
-#include "core/io/cases/radiotherapy.h"
+#include "core/case/radiotherapy.h"
 
 #include <cmath>
 

@@ -1,10 +1,10 @@
-#include "core/io/cases/case.h"
+#include "core/case/case.h"
 
 #include <algorithm>
 #include <functional>
 #include <set>
 
-#include "core/io/cases/settings_json.h"
+#include "core/case/settings_json.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/limits.h"
 #include "core/io/pixels/format.h"
