@@ -43,7 +43,7 @@ FoundPoses Registrar::run(const std::function<void(const Progress&)>& progress, 
   FoundPoses found{{}, outcome.cancelled, json};
   for (const ObjectOutcome& object : outcome.objects) {
     found.objects.push_back(
-        {object.name, rows_of(object.world_from_volume), name_of(object.verdict), object.score, object.reasons});
+        {object.name, rows_of(object.world_from_volume), name_of(object.verdict), object.score, object.texts()});
   }
   return found;
 }

@@ -41,7 +41,7 @@ class BatchCommand final : public Command {
       if (as_json_) print_line(job, is_reused);
       status.show_count(done, jobs.size(), reused, "cases");
     };
-    run_batch(jobs, folder, [&]() -> Device& { return device.get(); }, {reports_, stop, on_job});
+    run_batch(jobs, folder, [&]() -> Engine& { return device.engine(); }, {reports_, stop, on_job});
     status.clear();
     const std::vector<JobStatus> statuses = folder.summarise(all);
     say(fmt::format("{} of {} cases trusted ({} from an earlier run) in {:.1f} s; {} pending. See {}.", trusted, done,

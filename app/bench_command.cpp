@@ -5,6 +5,8 @@
 #include "bench/measurements.h"
 #include "core/io/json.h"
 #include "core/io/output.h"
+#include "core/io/volume_file.h"
+#include "core/simulation/phantom.h"
 
 namespace rayfit::app {
 namespace {
@@ -16,11 +18,13 @@ class BenchCommand final : public Command {
     options.add("--timeline", timeline_, "An SVG file for what the GPU's two streams do in one step");
     options.add("--scale", scale_, "Multiplies the number of voxels in the whole registration", 0.001, 20);
     options.flag("--registration-only", registration_only_, "Measure only the whole registration");
+    options.add("--volume", volume_, "A CT on which to measure the skipping of empty space, in place of a phantom");
     options.device(device_);
   }
 
   ExitStatus run(const std::stop_token& stop) override {
     StartingDevice starting(device_);
+    const Volume ct = volume_.empty() ? make_phantom({.voxel_mm = 1.3}) : read_volume(volume_).volume;
     Device& device = starting.get();
     if (!timeline_.empty()) {
       if (device.name() == "cpu") throw InputError("--timeline needs a GPU");
@@ -33,7 +37,10 @@ class BenchCommand final : public Command {
       if (!as_json_) fmt::print("{:<44}{:>12.5g}\n", figure.key, figure.value);
     };
     bench::measure_registration(device, scale_, report);
-    if (!registration_only_) bench::measure_kernels(device, stop, report);
+    if (!registration_only_) {
+      bench::measure_kernels(device, stop, report);
+      bench::measure_skipping(device, ct, report);
+    }
     if (as_json_) fmt::print("{}", format_json(json));
     return stop.stop_requested() ? kInterrupted : kDone;
   }
@@ -41,6 +48,7 @@ class BenchCommand final : public Command {
  private:
   bool as_json_ = false;
   Path timeline_;
+  Path volume_;
   double scale_ = 1;
   bool registration_only_ = false;
   std::string device_;

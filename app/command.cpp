@@ -6,8 +6,9 @@
 #include <limits>
 
 #include "app/terminal.h"
+#include "core/base/parallel.h"
 #include "core/base/version.h"
-#include "core/io/cases/settings_json.h"
+#include "core/case/settings_json.h"
 
 namespace rayfit::app {
 namespace {
@@ -150,15 +151,18 @@ void check_device(const std::string& name) {
 StartingDevice::StartingDevice(const std::string& name)
     : is_automatic_(name == "auto"), starting_(std::async(std::launch::async, open_device, name)) {}
 
-Device& StartingDevice::get() {
-  if (!device_) {
-    OpenedDevice opened = starting_.get();
-    device_ = std::move(opened.device);
-    if (is_automatic_)
-      say(fmt::format("Using {}{}", device_->description(),
-                      opened.why_not_gpu.empty() ? "." : fmt::format(" ({}).", opened.why_not_gpu)));
+Engine& StartingDevice::engine() {
+  const std::scoped_lock lock(mutex_);
+  if (engine_) return *engine_;
+  // A GPU takes far longer to start than this does.
+  if (starting_.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready)
+    touch_heap(std::size_t{30} << 20U);
+  const OpenedDevice& opened = starting_.get();
+  if (is_automatic_) {
+    say(fmt::format("Using {}{}", opened.device->description(),
+                    opened.why_not_gpu.empty() ? "." : fmt::format(" ({}).", opened.why_not_gpu)));
   }
-  return *device_;
+  return engine_.emplace(*opened.device);
 }
 
 }  // namespace rayfit::app

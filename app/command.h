@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "core/case/case.h"
 #include "core/devices/open_device.h"
-#include "core/io/cases/case.h"
+#include "core/registration/engine.h"
 
 namespace CLI {
 class App;
@@ -74,13 +75,15 @@ void check_device(const std::string& name);
 class StartingDevice {
  public:
   explicit StartingDevice(const std::string& name);
-  /// Waits for it. The first call says which device "auto" took.
-  Device& get();
+  /// These wait for it, on any thread. The first call says which device "auto" took.
+  Engine& engine();
+  Device& get() { return engine().device(); }
 
  private:
   bool is_automatic_;
-  std::future<OpenedDevice> starting_;
-  std::unique_ptr<Device> device_;
+  std::shared_future<OpenedDevice> starting_;
+  std::mutex mutex_;
+  std::optional<Engine> engine_;
 };
 
 }  // namespace rayfit::app

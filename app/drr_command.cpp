@@ -1,10 +1,10 @@
 #include "app/case_options.h"
 #include "app/commands.h"
 #include "app/terminal.h"
-#include "core/io/cases/loaded_case.h"
+#include "core/case/loaded_case.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
-#include "core/registration/renderer.h"
+#include "core/objective/renderer.h"
 
 namespace rayfit::app {
 namespace {
@@ -52,8 +52,7 @@ class DrrCommand final : public Command {
     for (std::size_t i = 0; i < files.size() && !stop.stop_requested(); ++i) {
       const std::size_t slot = i % kInFlight;
       if (writing[slot].valid()) writing[slot].get();
-      renderer.begin(scene.views[i].camera, poses, pictures[slot]);
-      device.get().finish();
+      pictures[slot] = renderer.draw(scene.views[i].camera, poses);
       if (std::ranges::all_of(pictures[slot].pixels, [](float value) { return value == 0; })) {
         warn({fmt::format("The DRR of '{}' is blank: the volume is empty, off the detector or behind the source.",
                           scene.views[i].name)});

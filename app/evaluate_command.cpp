@@ -1,7 +1,7 @@
 #include "app/case_options.h"
 #include "app/commands.h"
 #include "app/terminal.h"
-#include "core/io/cases/loaded_case.h"
+#include "core/case/loaded_case.h"
 #include "core/io/output.h"
 #include "core/studies/capture_range.h"
 
@@ -37,7 +37,7 @@ class EvaluateCommand final : public Command {
     StatusLine status;
     std::size_t done = 0;
     const std::size_t total = study_.distances_mm.size() * study_.starts;
-    Engine engine(device.get());
+    Engine& engine = device.engine();
     const std::vector<Trial> trials = study_capture_range(engine, loaded.scene, truths, input.settings(), study_, stop,
                                                           [&] { status.show_count(++done, total, 0, "starts"); });
     status.clear();

@@ -65,7 +65,7 @@ class RegisterCommand final : public Command {
       status.show(fmt::format("{}: {}, level {}, score {:.3f}, {:.2f} s", loaded.scene.objects[step.object].name,
                               step.stage, step.level + 1, step.score, step.seconds));
     };
-    Engine engine(device);
+    Engine& engine = starting.engine();
     const Outcome outcome = naming(input.file(), [&] {
       return engine.run(loaded.scene, input.settings(), {stop, show});
     });

@@ -50,15 +50,15 @@ void StatusLine::clear() {
 std::string describe(const ObjectOutcome& object) {
   std::string text =
       fmt::format("{}: {}, score {:.3f}\n", printable(object.name), name_of(object.verdict), object.score);
-  for (const std::string& reason : object.reasons) text += fmt::format("  {}\n", printable(reason));
+  for (const std::string& reason : object.texts()) text += fmt::format("  {}\n", printable(reason));
   const auto line = [&](const char* label, const Vec3& values, const char* unit) {
     text += fmt::format("  {:<22}{:>10.2f}{:>10.2f}{:>10.2f} {}\n", label, values.x(), values.y(), values.z(), unit);
   };
   line("translation x, y, z", object.world_from_volume.translation(), "mm");
   line("rotation Rz Ry Rx", angles_from_rotation(object.world_from_volume.linear()), "degrees about x, y, z");
-  if (object.uncertainty) {
-    line("95% along x, y, z", object.uncertainty->shift_mm, "mm, at the bone's centroid");
-    line("95% about x, y, z", object.uncertainty->rotation_degrees, "degrees");
+  if (object.evidence.uncertainty) {
+    line("95% along x, y, z", object.evidence.uncertainty->shift_mm, "mm, at the bone's centroid");
+    line("95% about x, y, z", object.evidence.uncertainty->rotation_degrees, "degrees");
   }
   return text;
 }

@@ -1,6 +1,7 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "core/studies/track_outputs.h"
+#include "core/tracking/tracker.h"
 
 namespace rayfit::app {
 namespace {
@@ -24,39 +25,42 @@ class TrackCommand final : public Command {
     check_outputs(outputs.files(), input.input_files());
     const LoadedCase loaded = load_case(input, 0);
     warn(loaded.warnings);
-    Tracker tracker(input, loaded, folder_);
-    const int done_before = tracker.steps_done();
-    if (tracker.replaces_another_track())
+    const CaseFrames frames(input, loaded);
+    const Schedule schedule = schedule_of(input, loaded, frames.frames());
+    Journal journal = open_checkpoint(input, folder_);
+    const int done_before = journal.size();
+    if (journal.has_set_aside())
       say("The folder holds a track of other inputs or settings. Its checkpoint is kept, and its command brings it "
           "back.");
     if (done_before > 0) say("Carrying on from the checkpoint.");
 
     StatusLine status;
-    Engine engine(device.get());
     const auto on_frame = [&](int frame, const std::string& error) {
       if (!error.empty()) status.clear();
       if (!error.empty()) warn({fmt::format("Frame {} is left out: {}", frame, error)});
-      status.show_count(std::min(tracker.steps_done(), tracker.frames()), tracker.frames(), done_before, "frames");
+      status.show_count(std::min(journal.size(), schedule.frames()), schedule.frames(), done_before, "frames");
     };
-    naming(file_, [&] { tracker.run(engine, stop, on_frame); });
+    const auto engine = [&]() -> Engine& { return device.engine(); };
+    const auto seconds_by_stage = naming(file_, [&] {
+      return track(schedule, frames, journal, engine, {stop, on_frame});
+    });
     status.clear();
-    outputs.write(tracker, loaded);
+    outputs.write(schedule, journal, loaded);
 
     bool all_trusted = true;
     for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
       std::array<int, 3> counts{};
-      for (int frame = 0; frame < tracker.frames(); ++frame)
-        ++counts[static_cast<int>(tracker.frame(frame)[i].verdict)];
+      for (int frame = 0; frame < schedule.frames(); ++frame)
+        ++counts[static_cast<int>(schedule.frame(journal, frame)[i].verdict)];
       fmt::print("{}: {} frames trusted, {} doubtful, {} lost or not reached\n",
                  printable(loaded.scene.objects[i].name), counts[0], counts[1], counts[2]);
-      all_trusted = all_trusted && counts[0] == tracker.frames();
+      all_trusted = all_trusted && counts[0] == schedule.frames();
     }
     std::vector<std::string> stages;
-    for (const auto& [stage, seconds] : tracker.seconds_by_stage())
-      stages.push_back(fmt::format("{} {:.1f}", stage, seconds));
-    fmt::print("Took {:.2f} s on {} ({}). See {}.\n", clock.seconds(), engine.device().description(),
+    for (const auto& [stage, seconds] : seconds_by_stage) stages.push_back(fmt::format("{} {:.1f}", stage, seconds));
+    fmt::print("Took {:.2f} s on {} ({}). See {}.\n", clock.seconds(), device.get().description(),
                fmt::join(stages, ", "), (folder_ / "poses.csv").string());
-    return tracker.steps_done() < tracker.steps() ? kInterrupted : all_trusted ? kDone : kNotTrusted;
+    return journal.size() < schedule.steps() ? kInterrupted : all_trusted ? kDone : kNotTrusted;
   }
 
  private:

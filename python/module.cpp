@@ -13,7 +13,7 @@
 #include "core/io/results/result_json.h"
 #include "core/studies/open_case.h"
 #include "core/studies/track_outputs.h"
-#include "core/studies/tracker.h"
+#include "core/tracking/tracker.h"
 
 namespace rayfit {
 namespace {
@@ -81,12 +81,16 @@ void track(OpenCase& open, const Path& folder, const std::string& settings, cons
     const Case input = open.input().with_settings(parse_json(settings));
     const TrackOutputs outputs(input, folder, 0);
     check_outputs(outputs.files(), input.input_files());
-    Tracker tracker(input, open.loaded(), folder);
-    tracker.run(open.engine(), stop, [&](int frame, const std::string& error) {
+    const LoadedCase loaded = load_case(input, 0);
+    const CaseFrames frames(input, loaded);
+    const Schedule schedule = schedule_of(input, loaded, frames.frames());
+    Journal journal = open_checkpoint(input, folder);
+    const auto on_frame = [&](int frame, const std::string& error) {
       const nb::gil_scoped_acquire held;
       progress(frame, error);
-    });
-    outputs.write(tracker, open.loaded());
+    };
+    rayfit::track(schedule, frames, journal, [&]() -> Engine& { return open.engine(); }, {stop, on_frame});
+    outputs.write(schedule, journal, loaded);
   });
 }
 

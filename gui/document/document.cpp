@@ -3,7 +3,6 @@
 #include "core/geometry/landmarks.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/limits.h"
-#include "core/registration/seeds.h"
 
 namespace rayfit::gui {
 

@@ -1,11 +1,10 @@
 #include "gui/document/jobs.h"
 
-#include <QTemporaryDir>
-
 #include "core/devices/open_device.h"
 #include "core/io/output.h"
 #include "core/io/results/result_json.h"
-#include "core/studies/tracker.h"
+#include "core/studies/case_track.h"
+#include "core/tracking/tracker.h"
 #include "gui/document/storage.h"
 
 namespace rayfit::gui {
@@ -60,9 +59,9 @@ void Jobs::poll() {
 
 std::shared_ptr<const Contents> Jobs::read(const Case& input, int frame) {
   auto contents = std::make_shared<Contents>(Contents{recipe_of(input.document()), frame});
-  const std::vector<ViewReader> readers = open_views(input);
-  if (readers[0].is_sequence()) contents->frames = readers[0].frames();
-  contents->loaded = load_case(input, volumes_, readers[0].is_sequence() ? std::optional(frame) : std::nullopt);
+  const auto readers = open_views(input);
+  if (readers[0]->is_sequence()) contents->frames = readers[0]->frames();
+  contents->loaded = load_case(input, volumes_, readers[0]->is_sequence() ? std::optional(frame) : std::nullopt);
   for (const View& view : contents->loaded.scene.views) {
     if (!view.image) refuse(input.file(), "view '{}' has no image", view.name);
   }
@@ -149,11 +148,11 @@ void Jobs::register_poses(bool from_nowhere) {
 void Jobs::track(bool forward) {
   const Json json = document_.with_present_poses();
   begin("Tracking", true,
-        [this, input = document_.as_case(json),
-         pass = Tracker::Pass{document_.frame(), forward}](const std::stop_token& stop) {
-          const QTemporaryDir folder;
+        [this, input = document_.as_case(json), pass = Pass{document_.frame(), forward}](const std::stop_token& stop) {
           const LoadedCase loaded = load_case(input, volumes_, pass.from);
-          Tracker tracker(input, loaded, folder.path().toStdString(), pass);
+          const CaseFrames frames(input, loaded);
+          const Schedule schedule = schedule_of(input, loaded, frames.frames(), pass);
+          TrackInMemory done;
           Stopwatch since_shown;
           int last = pass.from;
           const auto finish = [&] {
@@ -164,7 +163,7 @@ void Jobs::track(bool forward) {
           };
           const auto on_frame = [&](int frame, const std::string& error) {
             last = frame;
-            worker_.post([this, frame, points = tracker.frame(frame)] {
+            worker_.post([this, frame, points = schedule.frame(done, frame)] {
               live_track_[frame] = points;
               Q_EMIT progressed();
             });
@@ -180,7 +179,8 @@ void Jobs::track(bool forward) {
             since_shown = {};
           };
           try {
-            tracker.run(engine(), stop, on_frame);
+            Engine& started = engine();
+            rayfit::track(schedule, frames, done, [&]() -> Engine& { return started; }, {stop, on_frame});
           } catch (const std::exception&) {
             finish();
             throw;

@@ -1,10 +1,10 @@
 #include "gui/document/layers.h"
 
+#include "core/backend/patch.h"
+#include "core/base/filters.h"
 #include "core/base/statistics.h"
-#include "core/image/filters.h"
 #include "core/image/overlay.h"
-#include "core/registration/matcher.h"
-#include "core/registration/renderer.h"
+#include "core/objective/renderer.h"
 
 namespace rayfit::gui {
 namespace {
@@ -40,19 +40,19 @@ QImage difference_of(Image xray, Image drr) {
 
 /// The normalised Sobel vectors of each patch: the X-ray's in blue and the DRR's in orange. Where both are, it is
 /// white.
-QImage metric_of(const TargetView& target, const Image& xray, const Image& drr, float floor) {
+QImage metric_of(const TargetPlanes& target, const Image& drr, float floor) {
   QImage picture(drr.width, drr.height, QImage::Format_ARGB32_Premultiplied);
   picture.fill(Qt::black);
-  for (int top = 0; top < kPatch * target.rows; top += kPatch) {
-    for (int left = 0; left < kPatch * target.columns; left += kPatch) {
-      if (!is_scored(target, left, top)) continue;
+  for (int top = 0; top < target.patch_gain.height; top += kPatch) {
+    for (int left = 0; left < target.patch_gain.width; left += kPatch) {
+      if (target.patch_gain(left, top) == 0) continue;
       const auto lengths = [&](const Image& image, float least) {
-        PatchGradients patch = sobel_patch([&](int x, int y) { return image(left + x, top + y); });
-        const float gain = 2 / std::sqrt(remove_mean(patch) + least);
-        for (int k = 0; k < kPatchPixels; ++k) patch.x[k] = gain * std::hypot(patch.x[k], patch.y[k]);
-        return patch.x;
+        PatchVector<float> patch = centred(sobel(load_block(&image.pixels[top * image.width + left], image.width)));
+        const float gain = 2 / std::sqrt(dot(patch, patch) + least);
+        for (int k = 0; k < kPatchPixels; ++k) patch[k] = gain * std::hypot(patch[k], patch[kPatchPixels + k]);
+        return patch;
       };
-      const auto seen = lengths(xray, target.floor);
+      const auto seen = lengths(target.picture, target.floor);
       const auto drawn = lengths(drr, floor);
       for (int k = 0; k < kPatchPixels; ++k) {
         picture.setPixel(left + 1 + k % kPatch, top + 1 + k / kPatch,
@@ -86,35 +86,44 @@ std::vector<QImage> LayerPainter::paint(const LayerRequest& request) {
   for (const Object& object : objects) {
     const auto kept =
         std::ranges::find(models_, object.volume.get(), [](const Model& model) { return &model.volume(); });
-    placed.push_back(
-        {kept != models_.end() ? &*kept : &models_.emplace_back(*device_, object.volume, Tissue::blend, false),
-         request.poses[placed.size()]});
+    placed.push_back({kept != models_.end() ? &*kept : &models_.emplace_back(*device_, object.volume),
+                      request.poses[placed.size()]});
   }
+  if (request.mode == Mode::metric) return paint_metric(request.views, placed);
   std::vector<QImage> layers;
   for (const View& view : request.views)
     layers.push_back(request.mode == Mode::xray ? QImage() : paint_view(request, view, placed));
   return layers;
 }
 
+Image LayerPainter::draw(const Camera& camera, double pixel_mm, bool is_fine, std::span<const Placed> objects) const {
+  return device_->download(*draw_placed(*device_, camera, pixel_mm, is_fine, objects).get());
+}
+
+std::vector<QImage> LayerPainter::paint_metric(const std::vector<View>& views, std::span<const Placed> objects) const {
+  const Model& first = *objects[0].model;
+  Pyramid pyramid(*device_, first, views, upload_xrays(*device_, views),
+                  objects[0].world_from_volume * first.shape().centroid);
+  const Level& level = pyramid.ready(kJudging);
+  std::vector<QImage> layers;
+  for (const LevelView& view : level.views)
+    layers.push_back(
+        metric_of(device_->download(*view.target), draw(view.camera, level.pixel_mm, true, objects), level.floor));
+  return layers;
+}
+
 QImage LayerPainter::paint_view(const LayerRequest& request, const View& view, std::span<const Placed> objects) const {
-  Model& first = *objects[0].model;
+  const Model& first = *objects[0].model;
   const Vec3 place = objects[0].world_from_volume * first.shape().centroid;
-  if (request.mode == Mode::metric) {
-    const std::vector<double> sizes = level_sizes(first, request.views, place);
-    const Level level = make_level(first, sizes[Matcher::kJudging], true);
-    const LevelView judged = std::move(make_level_views(view, place, std::span(sizes).first(Matcher::kFinest)).back());
-    return metric_of(judged.target.view(), judged.target.picture(),
-                     draw_placed(*device_, judged.camera, level, objects), level.floor);
-  }
   // Edges are a pixel wide, which on a small X-ray would hide what they mark.
   const Camera camera = camera_within(view.camera, request.longest_side,
                                       request.mode == Mode::edges ? std::max(1.0, 640.0 / view.camera.width()) : 1);
   const bool is_tinted = request.mode == Mode::edges || request.mode == Mode::blend;
-  const Level level{camera.pixel_pitch().minCoeff() * std::max(camera.depth(place), 10.0), is_tinted};
+  const double pixel_mm = camera.pixel_pitch().minCoeff() * std::max(camera.depth(place), 10.0);
   if (is_tinted) {
     ColourImage tint(camera.width(), camera.height());
     for (std::size_t i = 0; i < objects.size(); ++i) {
-      const Image drr = draw_placed(*device_, camera, level, objects.subspan(i, 1));
+      const Image drr = draw(camera, pixel_mm, true, objects.subspan(i, 1));
       const Rgb colour = object_colour(i);
       if (request.mode == Mode::edges) {
         draw_edges(tint, drr, colour);
@@ -131,7 +140,7 @@ QImage LayerPainter::paint_view(const LayerRequest& request, const View& view, s
       return qRgba(pixel.red, pixel.green, pixel.blue, std::max({pixel.red, pixel.green, pixel.blue}));
     });
   }
-  const Image drr = draw_placed(*device_, camera, level, objects);
+  const Image drr = draw(camera, pixel_mm, false, objects);
   if (request.mode == Mode::difference) return difference_of(display_xray(view, request.longest_side), drr);
   constexpr int kSquares = 10;
   const ValueRange range = value_range(drr, 0.002);

@@ -3,7 +3,7 @@
 #include <QImage>
 #include <list>
 
-#include "core/registration/levels.h"
+#include "core/objective/pyramid.h"
 #include "gui/document/state.h"
 
 namespace rayfit::gui {
@@ -27,6 +27,8 @@ class LayerPainter {
   std::vector<QImage> paint(const LayerRequest& request);
 
  private:
+  [[nodiscard]] Image draw(const Camera& camera, double pixel_mm, bool is_fine, std::span<const Placed> objects) const;
+  [[nodiscard]] std::vector<QImage> paint_metric(const std::vector<View>& views, std::span<const Placed> objects) const;
   [[nodiscard]] QImage paint_view(const LayerRequest& request, const View& view, std::span<const Placed> objects) const;
 
   std::unique_ptr<Device> device_;

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "core/case/loaded_case.h"
 #include "core/image/survey.h"
-#include "core/io/cases/loaded_case.h"
 #include "core/registration/outcome.h"
-#include "core/studies/journal.h"
+#include "core/tracking/track.h"
 
 namespace rayfit::gui {
 

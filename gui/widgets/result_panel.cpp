@@ -16,8 +16,8 @@ std::string heading_of(Verdict verdict, const char* lost) {
 std::string describe(const Finding& found, int index) {
   const ObjectOutcome& object = found.outcome.objects[index];
   std::string page = heading_of(object.verdict, "Failed");
-  for (const std::string& reason : object.reasons) page += "<p>" + escape_markup(reason) + "</p>";
-  if (const std::optional<Uncertainty>& within = object.uncertainty) {
+  for (const std::string& reason : object.texts()) page += "<p>" + escape_markup(reason) + "</p>";
+  if (const std::optional<Uncertainty>& within = object.evidence.uncertainty) {
     page +=
         "<table width='100%' style='margin-top: 10px'><tr><td><b>95% within</b></td><td>shift</td><td>turn</td></tr>";
     for (int k = 0; k < 3; ++k)
@@ -36,8 +36,8 @@ std::string describe(const Finding& found, int index) {
         couch.roll_degrees);
   }
   page += "<p>Show <a href='before'>before</a> · <a href='after'>after</a></p>";
-  for (std::size_t i = 0; i < object.rivals.size(); ++i) {
-    const Rival& rival = object.rivals[i];
+  for (std::size_t i = 0; i < object.evidence.rivals.size(); ++i) {
+    const Rival& rival = object.evidence.rivals[i];
     page += fmt::format("<a href='rival#{}'>Rival {}</a>: {:.0f}% as good, {:.0f} mm and {:.0f}° away<br>", i, i + 1,
                         100 * rival.relative_score, rival.distance_mm, rival.degrees);
   }
@@ -88,7 +88,8 @@ void ResultPanel::follow(const QUrl& link) {
   if (found == nullptr) return;
   Poses poses = link.path() == "before" ? found->before : open.poses();
   if (link.hasFragment())
-    poses[open.selected()] = found->outcome.objects[open.selected()].rivals[link.fragment().toInt()].world_from_volume;
+    poses[open.selected()] =
+        found->outcome.objects[open.selected()].evidence.rivals[link.fragment().toInt()].world_from_volume;
   open.preview(link.path() == "after" ? Poses{} : poses);
 }
 

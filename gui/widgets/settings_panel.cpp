@@ -6,7 +6,7 @@
 #include <QFormLayout>
 #include <QScrollArea>
 
-#include "core/io/cases/settings_json.h"
+#include "core/case/settings_json.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {

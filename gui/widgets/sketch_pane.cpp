@@ -3,7 +3,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 
-#include "core/registration/seeds.h"
+#include "core/search/seeds.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
