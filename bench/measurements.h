@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/backend/device.h"
+#include "core/image/volume.h"
 
 // What `rayfit bench` measures. docs/performance.md gives the method.
 
@@ -19,6 +20,9 @@ using Report = std::function<void(const Figure&)>;
 
 /// DRRs, scored poses and optimizer steps on a dense volume.
 void measure_kernels(Device& device, const std::stop_token& stop, const Report& report);
+
+/// A CT's DRR of bone alone, with and without skipping empty space.
+void measure_skipping(Device& device, const Volume& ct, const Report& report);
 
 /// A CT of `scale` times 512 x 512 x 400 voxels, registered to two X-rays of 2048 x 2048 pixels.
 void measure_registration(Device& device, double scale, const Report& report);

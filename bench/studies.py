@@ -99,10 +99,10 @@ def accuracy(run: Runner, count: int) -> None:
 
 
 def main() -> None:
-    studies = {"track": (track, 300), "batch": (batch, 200), "accuracy": (accuracy, 20)}
+    studies = {"track": (track, 300), "batch": (batch, 1000), "accuracy": (accuracy, 20)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
-    parser.add_argument("--count", type=int, help="frames (300), cases (200) or individuals of each kind (20)")
+    parser.add_argument("--count", type=int, help="frames (300), cases (1000) or individuals of each kind (20)")
     parser.add_argument("--program", default="build/bin/rayfit")
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()

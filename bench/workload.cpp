@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/base/parallel.h"
-#include "core/registration/target.h"
 
 namespace rayfit::bench {
 
@@ -29,42 +28,50 @@ Camera bench_camera(const Size3& size, int pixels, double degrees) {
                                pitch * axes.col(1), pixels, pixels);
 }
 
-Workload::Workload(Device& device, const Size3& size, int pixels) : device_(device) {
-  const std::vector<float> voxels = dense_voxels(size);
-  volume_ = device.upload(VolumeUpload{.voxels = voxels.data(), .stored_size = size, .size = size});
-  for (const double degrees : {11, -17}) {
-    const Camera& camera = cameras_.emplace_back(bench_camera(size, pixels + 2, degrees));
-    Image drr(camera.width(), camera.height());
-    device.render(make_passes(camera, Affine::Identity(), *volume_), drr.pixels);
-    device.finish();
-    targets_.push_back(device.upload(Target(drr, {}, TargetUse::scanning).view()));
-  }
-}
-
-std::vector<Shot> Workload::shots(const Camera& camera, int count) const {
-  const Vec3 centre = Vec3(volume_->size()[0], volume_->size()[1], volume_->size()[2]) / 2;
-  std::vector<Shot> shots(count);
+Batch nearby_tasks(const Comparison& comparison, const Camera& camera, int count) {
+  const Size3& size = comparison.volume->size();
+  const Vec3 centre = Vec3(size[0], size[1], size[2]) / 2;
+  Batch batch{{comparison}, std::vector<Task>(count)};
   parallel_for(count, 256, [&](int i) {
     const Vec3 wobble(std::sin(i), std::sin(1.7 * i), std::sin(2.3 * i));
     const Rigid pose = motion_about(centre, rotation_from_vector(wobble.reverse() / centre.x()), wobble);
-    shots[i] = make_shot(camera, pose, {0, 0, camera.width(), camera.height()});
+    batch.tasks[i].shot = make_shot(camera, {pose, Mat3::Identity(), size}, {0, 0, camera.width(), camera.height()});
   });
-  return shots;
+  return batch;
+}
+
+Workload::Workload(Device& device, const Size3& size, int pixels) : device_(device) {
+  const std::vector<float> voxels = dense_voxels(size);
+  volume_ = std::move(
+      device.upload({.voxels = voxels.data(), .stored_size = size, .size = size}, std::array{TissueRule{}})[0]);
+  for (const double degrees : {11, -17}) {
+    const Camera& camera = cameras_.emplace_back(bench_camera(size, pixels + 2, degrees));
+    const auto drr = device.draw(make_passes(camera, {Affine::Identity(), Mat3::Identity(), size}, *volume_)).get();
+    const TargetRecipe recipe{drr.get(),
+                              nullptr,
+                              {0, 0, camera.width(), camera.height()},
+                              {.is_transmission = false},
+                              {{camera.width(), camera.height(), TargetUse::scanning}}};
+    targets_.push_back(std::move(device.make_targets({recipe}).get()[0]));
+  }
+}
+
+Batch Workload::batch(int view, int poses) const {
+  return nearby_tasks({volume_.get(), targets_[view].get(), nullptr, 1}, cameras_[view], poses);
 }
 
 void Workload::score(int views, int poses, Metric metric) {
-  std::vector<std::vector<Score>> scores(views, std::vector<Score>(poses));
-  for (int view = 0; view < views; ++view) {
-    device_.score({volume_.get(), targets_[view].get(), 1, shots(cameras_[view], poses)}, metric, scores[view]);
-  }
-  device_.finish();
+  std::vector<Ticket<std::vector<Score>>> tickets(views);
+  for (int view = 0; view < views; ++view) tickets[view] = device_.scores(batch(view, poses), metric);
+  for (auto& ticket : tickets) ticket.get();
 }
 
-void Workload::scan(int poses) {
-  std::vector<BestShift> best(poses);
-  device_.scan({volume_.get(), targets_[0].get(), 1, shots(cameras_[0], poses)},
-               std::vector(poses, ShiftRange{-16, -16, 33, 33}), false, best);
-  device_.finish();
+void Workload::differentiate() {
+  std::array tickets{device_.gradients(batch(0, 1), Metric::patch_gradient),
+                     device_.gradients(batch(1, 1), Metric::patch_gradient)};
+  for (auto& ticket : tickets) ticket.get();
 }
+
+void Workload::scan(int poses) { device_.scan({batch(0, poses), {-16, -16, 33, 33}}).get(); }
 
 }  // namespace rayfit::bench

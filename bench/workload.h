@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include "core/base/image.h"
 #include "core/geometry/shot.h"
-#include "core/image/image.h"
 
 namespace rayfit::bench {
 
@@ -18,6 +18,9 @@ std::vector<float> dense_voxels(const Size3& size);
 /// The world is the volume's voxel grid; `degrees` turns the beam away from its z axis.
 Camera bench_camera(const Size3& size, int pixels, double degrees);
 
+/// The tasks of `count` poses within a voxel or two of each other, in a batch of one comparison.
+Batch nearby_tasks(const Comparison& comparison, const Camera& camera, int count);
+
 /// A dense volume on a device, with two views of it to score against.
 class Workload {
  public:
@@ -27,14 +30,15 @@ class Workload {
   [[nodiscard]] const DeviceVolume& volume() const { return *volume_; }
   [[nodiscard]] const Camera& camera(int view) const { return cameras_[view]; }
 
-  /// The shots of `count` poses within a voxel or two of each other.
-  [[nodiscard]] std::vector<Shot> shots(const Camera& camera, int count) const;
-
-  /// From the poses to their scores in the first `views` views.
+  /// From the poses to their scores in the first `views` views, each of which is a batch.
   void score(int views, int poses, Metric metric = Metric::patch_gradient);
+  /// From one pose to its score and gradient in both views.
+  void differentiate();
   void scan(int poses);
 
  private:
+  [[nodiscard]] Batch batch(int view, int poses) const;
+
   Device& device_;
   std::unique_ptr<DeviceVolume> volume_;
   std::vector<Camera> cameras_;

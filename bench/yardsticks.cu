@@ -6,7 +6,7 @@
 #include "bench/yardsticks.h"
 #include "core/base/stopwatch.h"
 #include "cuda/handles.h"
-#include "cuda/planes.h"
+#include "cuda/volume.h"
 
 namespace rayfit::bench {
 namespace {
@@ -67,7 +67,7 @@ double texture_ceiling() {
   double least = 1e9;
   for (int round = 0; round < 5; ++round) {
     const Stopwatch clock;
-    fetch_kernel<<<kBlocks, kThreads>>>(planes.texture(), static_cast<float*>(sums.get()));
+    fetch_kernel<<<kBlocks, kThreads>>>(planes.texture.get(), static_cast<float*>(sums.get()));
     RAYFIT_CUDA_CHECK(cudaGetLastError());
     RAYFIT_CUDA_CHECK(cudaDeviceSynchronize());
     least = std::min(least, clock.seconds());

@@ -2,7 +2,7 @@
 
 #include "bench/workload.h"
 #include "core/devices/open_device.h"
-#include "core/registration/settings.h"
+#include "core/scene/settings.h"
 
 namespace rayfit::bench {
 namespace {
@@ -19,12 +19,9 @@ void ray_cast(benchmark::State& state) {
   const Size3 size{256, 256, 200};
   const Workload work(device(), size, 64);
   const Camera camera = bench_camera(size, static_cast<int>(state.range(0)), static_cast<double>(state.range(1)));
-  const std::vector<RenderPass> passes = make_passes(camera, Affine::Identity(), work.volume());
-  Image drr(camera.width(), camera.height());
-  while (state.KeepRunning()) {
-    device().render(passes, drr.pixels);
-    device().finish();
-  }
+  const std::vector<RenderPass> passes =
+      make_passes(camera, {Affine::Identity(), Mat3::Identity(), size}, work.volume());
+  while (state.KeepRunning()) device().draw(passes).get();
 }
 
 void score(benchmark::State& state) {
