@@ -1,181 +1,164 @@
+#include <thread>
+
+#include "core/backend/occupancy.h"
 #include "core/devices/cross_check.h"
-#include "core/devices/open_device.h"
-#include "core/geometry/shot.h"
-#include "core/registration/matcher.h"
-#include "cuda/cuda_device.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
 namespace {
 
-/// A matcher with all that it borrows.
-struct Matching {
-  Matching(Device& device, const KnownScene& known)
-      : run(device, {}, std::nullopt, outcome),
-        model(device, known.scene.objects[0].volume, Tissue::blend, false),
-        matcher(run, model, known.scene.views, Vec3::Zero(), {}) {}
-
-  Outcome outcome;
-  Run run;
-  Model model;
-  Matcher matcher;
-};
-
-/// The truth, then poses ever farther from it, and one outside the beams.
-std::vector<Rigid> poses_around(const KnownScene& known, int count) {
-  Random random(2);
-  std::vector<Rigid> poses(count, Eigen::Translation3d(0, 0, 3000) * known.truth);
-  for (int i = 0; i + 1 < count; ++i)
-    poses[i] = perturbed_pose(known.truth, known.shape, i == 0 ? 0 : 2 + 20.0 * i / count, random);
-  return poses;
-}
-
 class Backend : public OnDevice {};
 
 TEST_P(Backend, EveryMetricPeaksAtTheTruthAndBatchesScoreAsSingles) {
   const KnownScene known(device(), PhantomKind::femur);
-  Matching matching(device(), known);
+  Evaluating one(device(), known);
   const std::vector<Rigid> poses = poses_around(known, 100);
+  std::vector<Probe> probes(poses.size());
+  std::ranges::transform(poses, probes.begin(), [](const Rigid& pose) { return Probe{pose}; });
   for (const std::string& name : names_of<Metric>()) {
     SCOPED_TRACE(name);
-    const Query query{.level = 1, .metric = from_name<Metric>(name).value(), .window_pose = known.truth};
-    const std::vector<Score> batch = matching.matcher.totals(query, poses);
-    EXPECT_EQ(std::ranges::max_element(batch, {}, &Score::value) - batch.begin(), 0);
-    EXPECT_EQ(batch.back().support, 0);
-    for (std::size_t i = 0; i < poses.size(); i += 9) {
-      EXPECT_NEAR(share(matching.matcher.totals(query, {&poses[i], 1})[0]), share(batch[i]), 1e-3);
+    const Metric metric = from_name<Metric>(name).value();
+    const std::vector<Score> alike = one.evaluator.scores_alike(kMiddle, poses, metric);
+    EXPECT_EQ(std::ranges::max_element(alike, {}, &Score::value) - alike.begin(), 0);
+    EXPECT_EQ(alike.back().support, 0);
+    const std::vector<Score> batch = one.evaluator.scores(kMiddle, probes, metric);
+    for (std::size_t i = 0; i < poses.size(); i += 9)
+      EXPECT_NEAR(share(one.evaluator.scores(kMiddle, {&probes[i], 1}, metric)[0]), share(batch[i]), 1e-3);
+  }
+}
+
+/// A batch for each level and view of the truth.
+std::vector<Batch> single_tasks(Evaluating& one, const Rigid& pose) {
+  std::vector<Batch> batches;
+  for (int index = kCoarsest; index <= kFinest; ++index) {
+    const Level& level = one.evaluator.level(index);
+    for (int view = 0; view < one.evaluator.view_count(); ++view) {
+      const Shot shot =
+          make_shot(level.views[view].camera, level.grid->placed(pose.inverse()), level.window(view, pose));
+      batches.push_back({{level.comparison(view)}, {{shot, 0}}});
     }
   }
+  return batches;
+}
+
+TEST_P(Backend, OneBatchMixesCasesLevelsAndViews) {
+  const KnownScene femur(device(), PhantomKind::femur);
+  const KnownScene spine(device(), PhantomKind::spine);
+  Evaluating first(device(), femur);
+  Evaluating second(device(), spine);
+  std::vector<Batch> singles = single_tasks(first, *femur.scene.objects[0].start);
+  std::ranges::copy(single_tasks(second, spine.truth), std::back_inserter(singles));
+  Batch mixed;
+  for (const Batch& single : singles) {
+    mixed.tasks.push_back({single.tasks[0].shot, static_cast<int>(mixed.comparisons.size())});
+    mixed.comparisons.push_back(single.comparisons[0]);
+  }
+  const std::vector<ScoreGradient> together = device().gradients(mixed, Metric::patch_gradient).get();
+  ASSERT_EQ(together.size(), singles.size());
+  for (std::size_t i = 0; i < singles.size(); ++i) {
+    const ScoreGradient alone = device().gradients(singles[i], Metric::patch_gradient).get()[0];
+    const Eigen::Matrix<float, kRayMotions, 1> slope(alone.gradient.data());
+    EXPECT_GT(alone.score.support, 1);
+    EXPECT_NEAR(share(together[i].score), share(alone.score), 1e-4);
+    EXPECT_LT((decltype(slope)(together[i].gradient.data()) - slope).norm(), 1e-2 * slope.norm());
+  }
+}
+
+TEST_P(Backend, ThreadsShareItAndTicketsMayBeDroppedOrReadInAnyOrder) {
+  const KnownScene known(device(), PhantomKind::femur);
+  Evaluating one(device(), known);
+  const std::vector<Batch> batches = single_tasks(one, known.truth);
+  const auto values = [&] {
+    std::vector<Ticket<std::vector<Score>>> tickets;
+    for (const Batch& batch : batches) {
+      device().curvatures(batch);
+      tickets.push_back(device().scores(batch, Metric::patch_gradient));
+    }
+    std::vector<float> found;
+    for (; !tickets.empty(); tickets.pop_back()) found.push_back(tickets.back().get()[0].value);
+    return found;
+  };
+  const std::vector<float> expected = values();
+  EXPECT_GT(expected.front(), expected.back());
+  std::array<std::future<std::vector<float>>, 6> threads;
+  for (auto& thread : threads) thread = std::async(std::launch::async, values);
+  for (auto& thread : threads) EXPECT_EQ(thread.get(), expected);
+}
+
+TEST_P(Backend, SkippingEmptySpaceChangesNoPixel) {
+  // Lone voxels, on the faces too, are what a wrong bound would miss.
+  Volume volume{{150, 41, 67}, Affine(Eigen::Translation3d(-75, -20, -33)), {}, Units::density};
+  volume.voxels.resize(voxel_count(volume.size));
+  Random random(4);
+  for (int i = 0; i < 150; ++i) volume.voxels[random() % volume.voxels.size()] = 1;
+  volume.voxels.front() = volume.voxels.back() = volume.highest = 1;
+  const auto grid_that = [&](bool skips) {
+    VolumeUpload upload = plain_upload(volume);
+    upload.skips_empty_space = skips;
+    return Grid(std::move(device().upload(upload, std::array{TissueRule{}})[0]), volume.volume_from_voxel);
+  };
+  const Grid skipping = grid_that(true);
+  const Grid thorough = grid_that(false);
+  for (int trial = 0; trial < 24; ++trial) {
+    const Rigid pose = random_pose(random);
+    const Camera camera = awkward_camera(pose.translation()).resized(trial % 2 == 0 ? 60 : 300, 200);
+    const auto draw = [&](const Grid& grid) {
+      return device().download(*device().draw(grid.passes(camera, pose)).get()).pixels;
+    };
+    const std::vector<float> expected = draw(thorough);
+    EXPECT_GT(std::ranges::max(expected), 0.5);
+    ASSERT_THAT(draw(skipping), testing::Pointwise(testing::FloatNear(1e-5), expected)) << trial;
+  }
+}
+
+TEST(Occupancy, PassesOverSlabsWithNoMatterInReach) {
+  std::vector<std::uint64_t> rows(std::size_t{2} * kCells);
+  rows[kCells + 5] = 1U << 7U;  // the second slab's voxels (14..15, 10..11)
+  const Occupancy occupancy(rows.data(), {40, 40, 16});
+  const RayBundle straight{};
+  EXPECT_TRUE(may_meet_matter(occupancy, {13.5F, 10, -100}, straight, 1));
+  EXPECT_FALSE(may_meet_matter(occupancy, {13.5F, 10, -100}, straight, 0));
+  EXPECT_FALSE(may_meet_matter(occupancy, {12.5F, 10, -100}, straight, 1));
+  EXPECT_FALSE(may_meet_matter(occupancy, {14, 12.5F, -100}, straight, 1));
 }
 
 TEST_P(Backend, ScanFindsAShiftedBone) {
   const KnownScene known(device(), PhantomKind::femur);
-  Matching matching(device(), known);
+  Evaluating one(device(), known);
   const Rigid shifted = Eigen::Translation3d(14, 5, -22) * known.truth;
-  const Sighting seen = matching.matcher.scan(0, {&shifted, 1}, known.shape.centroid, std::nullopt)[0];
+  const Sighting seen = one.evaluator.scan({&shifted, 1}, known.shape.centroid, std::nullopt)[0][0];
   const Vec3 to_truth = known.truth * known.shape.centroid - known.scene.views[0].camera.source();
-  EXPECT_LT(seen.direction.cross(to_truth).norm(), matching.matcher.level(0).pixel_mm);
+  EXPECT_LT(seen.direction.cross(to_truth).norm(), one.evaluator.pixel_mm(kCoarsest));
 }
 
 TEST_P(Backend, BoneThatAnotherObjectExplainsEarnsNothing) {
   const KnownScene known(device(), PhantomKind::femur);
-  Matching matching(device(), known);
-  const auto value = [&] { return matching.matcher.totals({.level = 2}, {&known.truth, 1})[0].value; };
+  Evaluating one(device(), known);
+  const auto value = [&] { return one.evaluator.scores(kJudging, {&known.truth, 1})[0].value; };
   const float alone = value();
-  matching.matcher.set_others({{&matching.model, known.truth}});
+  one.evaluator.pyramid().set_others({{&one.model, known.truth}});
   EXPECT_LT(value(), 0.2 * alone);
 }
 
 RAYFIT_ON_BOTH_DEVICES(Backend);
 
-class CudaAgainstCpu : public testing::Test {
- protected:
-  void SetUp() override { open_or_skip("cuda", gpu_); }
-
-  std::unique_ptr<Device> cpu_ = open_device("cpu").device;
-  std::unique_ptr<Device> gpu_;
-};
-
-TEST_F(CudaAgainstCpu, RayCast) { EXPECT_TRUE(cross_check(*gpu_, *cpu_).is_small()); }
-
-// The trunk has a couch and cut ends, so this covers the kernels that convert and shrink a volume as well.
-TEST_F(CudaAgainstCpu, EveryMetricOnEveryLevelWithAndWithoutBackground) {
-  const KnownScene known(*cpu_, PhantomKind::pelvis);
-  Matching on_cpu(*cpu_, known);
-  Matching on_gpu(*gpu_, known);
-  const std::vector<Rigid> poses = poses_around(known, 6);
-  for (const bool has_background : {false, true}) {
-    for (Matching* matching : {&on_cpu, &on_gpu}) {
-      if (has_background) matching->matcher.set_others({{&matching->model, poses[4]}});
-    }
-    for (const std::string& name : names_of<Metric>()) {
-      for (int level = 0; level <= Matcher::kFinest; ++level) {
-        const Query query{.level = level, .metric = from_name<Metric>(name).value()};
-        const std::vector<Score> expected = on_cpu.matcher.totals(query, poses);
-        const std::vector<Score> found = on_gpu.matcher.totals(query, poses);
-        for (std::size_t i = 0; i < poses.size(); ++i)
-          EXPECT_NEAR(share(found[i]), share(expected[i]), 0.004) << name << level << has_background;
-      }
-    }
-  }
-}
-
-TEST_F(CudaAgainstCpu, Scan) {
-  const KnownScene known(*cpu_, PhantomKind::spine);
-  const std::vector<Rigid> poses = poses_around(known, 40);
-  const auto scan = [&](Device& device) {
-    return Matching(device, known).matcher.scan(1, poses, known.shape.centroid, std::nullopt);
-  };
-  const std::vector<Sighting> expected = scan(*cpu_);
-  const std::vector<Sighting> found = scan(*gpu_);
-  for (std::size_t i = 0; i < poses.size(); ++i)
-    EXPECT_NEAR(found[i].value, expected[i].value, 0.01 * expected[0].value);
-  EXPECT_TRUE(found[0].direction.isApprox(expected[0].direction));
-}
-
-TEST_F(CudaAgainstCpu, Registration) {
-  const KnownScene known(*cpu_, PhantomKind::pelvis);
-  const auto pose_on = [&](Device& device) { return Engine(device).run(known.scene, {}).objects[0].world_from_volume; };
-  EXPECT_TRUE(is_near(pose_on(*gpu_), pose_on(*cpu_), 0.15, 0.1));
-}
-
-TEST_F(CudaAgainstCpu, OnlyScoresComeBack) {
-  const KnownScene known(*cpu_, PhantomKind::femur);
-  Matching matching(*gpu_, known);
-  const auto& gpu = dynamic_cast<CudaDevice&>(*gpu_);
-  matching.matcher.ready(Matcher::kJudging);
-  const std::size_t before = gpu.traffic().to_host;
-  matching.matcher.totals({.level = Matcher::kJudging}, {&known.truth, 1});
-  EXPECT_EQ(gpu.traffic().to_host - before, 2 * sizeof(Score));
-}
-
-/// The CPU, with a fault of choice.
-class FaultyDevice final : public Device {
- public:
-  [[nodiscard]] std::string name() const override { return "cpu"; }
-  [[nodiscard]] std::string description() const override { return "a faulty device"; }
-  [[nodiscard]] bool fits(const Size3& size) const override { return voxel_count(size) <= most_voxels; }
-  std::unique_ptr<DeviceVolume> upload(const VolumeUpload& upload) override { return cpu_->upload(upload); }
-  std::unique_ptr<DeviceVolume> shrink(const DeviceVolume& volume, const Size3& size) override {
-    return cpu_->shrink(volume, size);
-  }
-  std::unique_ptr<DeviceTarget> upload(const TargetView& target) override { return cpu_->upload(target); }
-  void score(const Comparison& comparison, Metric metric, std::span<Score> scores) override {
-    cpu_->score(comparison, metric, scores);
-  }
-  void scan(const Comparison& comparison, std::span<const ShiftRange> ranges, bool either_sign,
-            std::span<BestShift> best) override {
-    cpu_->scan(comparison, ranges, either_sign, best);
-  }
-  void render(std::span<const RenderPass> passes, std::span<float> pixels) override {
-    if (!draws_nothing) cpu_->render(passes, pixels);
-  }
-  void finish() override { cpu_->finish(); }
-
-  std::size_t most_voxels = 1'000'000;
-  bool draws_nothing = false;
-
- private:
-  std::unique_ptr<Device> cpu_ = open_device("cpu").device;
-};
-
 TEST(FaultyDevice, FailsTheSelfTestAndTheCrossCheck) {
-  FaultyDevice device;
-  const std::unique_ptr<Device> cpu = open_device("cpu").device;
-  EXPECT_TRUE(cross_check(device, *cpu).is_small());
+  AlteredDevice device;
+  EXPECT_NO_THROW(self_test(device));
+  EXPECT_TRUE(cross_check(device, *device.cpu).is_small());
   device.draws_nothing = true;
   EXPECT_THROW(self_test(device), std::runtime_error);
-  EXPECT_FALSE(cross_check(device, *cpu).is_small());
+  EXPECT_FALSE(cross_check(device, *device.cpu).is_small());
 }
 
 TEST(FaultyDevice, ShortOfMemoryResamplesAndSaysSoOrRefuses) {
-  FaultyDevice device;
+  AlteredDevice device;
   const KnownScene known(device, PhantomKind::femur);
-  device.most_voxels = 30'000;
+  device.own_limits.voxels = 30'000;
   const Outcome outcome = Engine(device).run(known.scene, {.search = Search::wide}, {.diagnose = false});
   EXPECT_THAT(outcome.notes, testing::Contains(testing::HasSubstr("resampled")));
   EXPECT_LT(known.error_mm(outcome), 1);
-  device.most_voxels = 0;
+  device.own_limits.voxels = 0;
   EXPECT_THROW(Engine(device).run(known.scene, {}), OutOfDeviceMemory);
 }
 

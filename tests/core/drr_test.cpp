@@ -1,4 +1,4 @@
-#include "core/registration/renderer.h"
+#include "core/objective/renderer.h"
 #include "tests/core/support.h"
 
 namespace rayfit {

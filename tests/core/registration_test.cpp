@@ -1,47 +1,47 @@
-#include "core/image/filters.h"
-#include "core/io/cases/loaded_case.h"
+#include "core/base/filters.h"
+#include "core/case/loaded_case.h"
 #include "core/io/sample.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
 namespace {
 
-class Registration : public OnDevice {
+class Registering : public OnDevice {
  protected:
   void expect_found(const KnownScene& known, const Settings& settings = {}, double mm = 0.4) {
     const Outcome outcome = Engine(device()).run(known.scene, settings);
     EXPECT_LT(known.error_mm(outcome), mm);
-    EXPECT_TRUE(outcome.all_trusted()) << outcome.objects[0].reasons[0];
+    EXPECT_TRUE(outcome.all_trusted()) << outcome.objects[0].reasons[0].text;
   }
 };
 
-TEST_P(Registration, FindsTheSample) {
+TEST_P(Registering, FindsTheSample) {
   const LoadedCase sample = load_case(Case::read(sample_case()));
   const Outcome outcome = Engine(device()).run(sample.scene, {});
   EXPECT_TRUE(is_near(outcome.objects[0].world_from_volume, sample.objects[0].truth.value(), 0.25, 0.2));
   EXPECT_TRUE(outcome.all_trusted());
 }
 
-TEST_P(Registration, FindsASpineFromAVertebraAway) {
+TEST_P(Registering, FindsASpineFromAVertebraAway) {
   KnownScene known(device(), PhantomKind::spine);
   known.scene.objects[0].start = known.truth * Eigen::Translation3d(0, 0, 29);
   expect_found(known, {}, 0.7);
 }
 
-TEST_P(Registration, NeedsNoStart) {
+TEST_P(Registering, NeedsNoStart) {
   KnownScene known(device(), PhantomKind::tibia);
   known.scene.objects[0].start.reset();
   expect_found(known);
 }
 
-TEST_P(Registration, NeedsNoStartWithOneView) {
+TEST_P(Registering, NeedsNoStartWithOneView) {
   KnownScene known(device(), PhantomKind::femur);
   known.scene.objects[0].start.reset();
   known.scene.views.pop_back();
   EXPECT_LT(known.error_mm(Engine(device()).run(known.scene, {}, {.diagnose = false})), 0.5);
 }
 
-TEST_P(Registration, EveryOptimizerAndMetricConvergesAlone) {
+TEST_P(Registering, EveryOptimizerAndMetricConvergesAlone) {
   const KnownScene known(device(), PhantomKind::femur, 1, 2);
   for (const std::string& name : names_of<Optimizer>()) {
     SCOPED_TRACE(name);
@@ -53,7 +53,7 @@ TEST_P(Registration, EveryOptimizerAndMetricConvergesAlone) {
   }
 }
 
-TEST_P(Registration, RepeatsBitForBitWhateverRanBefore) {
+TEST_P(Registering, RepeatsBitForBitWhateverRanBefore) {
   const KnownScene known(device(), PhantomKind::femur);
   Engine used(device());
   used.run(known.scene, {.seed = 5});
@@ -61,7 +61,7 @@ TEST_P(Registration, RepeatsBitForBitWhateverRanBefore) {
             Engine(device()).run(known.scene, {}).objects[0].world_from_volume.matrix());
 }
 
-TEST_P(Registration, StopKeepsTheBestPoseAndDoesNotTrustIt) {
+TEST_P(Registering, StopKeepsTheBestPoseAndDoesNotTrustIt) {
   const KnownScene known(device(), PhantomKind::femur);
   const std::stop_source source;
   const auto stop_when_fine = [&](const Step& step) { static_cast<void>(step.level == 2 && source.request_stop()); };
@@ -69,11 +69,11 @@ TEST_P(Registration, StopKeepsTheBestPoseAndDoesNotTrustIt) {
   EXPECT_TRUE(outcome.cancelled);
   EXPECT_EQ(outcome.objects[0].verdict, Verdict::doubtful);
   EXPECT_LT(known.error_mm(outcome), 1);
-  EXPECT_THAT(Engine(device()).run(known.scene, {.time_budget_seconds = 1e-6}).objects[0].reasons[0],
-              testing::HasSubstr("budget"));
+  EXPECT_TRUE(outcome.objects[0].has(ReasonCode::stopped));
+  EXPECT_TRUE(Engine(device()).run(known.scene, {.time_budget_seconds = 1e-6}).objects[0].has(ReasonCode::out_of_time));
 }
 
-TEST_P(Registration, LockedAxesStayAsTheyStarted) {
+TEST_P(Registering, LockedAxesStayAsTheyStarted) {
   KnownScene known(device(), PhantomKind::femur);
   const Rigid start = motion_about(Vec3::Zero(), rotation_from_angles({0, 0, 4}), {3, -2, 4}) * known.truth;
   known.scene.objects[0].start = start;
@@ -89,7 +89,7 @@ TEST_P(Registration, LockedAxesStayAsTheyStarted) {
   EXPECT_LT(turn_under(Freedom::in_plane).cross(known.scene.views[0].camera.axis()).norm(), 1e-6);
 }
 
-TEST_P(Registration, PoseOnABoundIsNotTrusted) {
+TEST_P(Registering, PoseOnABoundIsNotTrusted) {
   KnownScene known(device(), PhantomKind::femur);
   const Rigid start = Eigen::Translation3d(0, 0, 3) * known.truth;
   known.scene.objects[0].start = start;
@@ -99,7 +99,7 @@ TEST_P(Registration, PoseOnABoundIsNotTrusted) {
   EXPECT_FALSE(outcome.all_trusted());
 }
 
-TEST_P(Registration, RawLoggedAndInvertedImagesNeedNoHint) {
+TEST_P(Registering, RawLoggedAndInvertedImagesNeedNoHint) {
   const KnownScene raw(device(), PhantomKind::pelvis);
   const std::array<float (*)(float), 3> codings{[](float v) { return 60000 - v; },
                                                 [](float v) { return std::log(v + 1); },
@@ -118,19 +118,19 @@ TEST_P(Registration, RawLoggedAndInvertedImagesNeedNoHint) {
   }
 }
 
-TEST_P(Registration, FollowedObjectStillChecksAGuessedPolarity) {
+TEST_P(Registering, FollowedObjectStillChecksAGuessedPolarity) {
   KnownScene known(device(), PhantomKind::femur, 1, 1);
-  known.scene.objects[0].role = Role::followed;
   known.scene.objects.push_back(
-      {"far away", known.scene.objects[0].volume, Eigen::Translation3d(0, 0, 400) * known.truth, Role::held});
+      {"far away", known.scene.objects[0].volume, Eigen::Translation3d(0, 0, 400) * known.truth});
   known.scene.views[0].intensity = {Polarity::attenuation, false};
   known.scene.views[0].polarity_is_guess = known.scene.views[0].log_is_guess = true;
-  const Outcome outcome = Engine(device()).run(known.scene, {});
+  Engine engine(device());
+  const Outcome outcome = engine.begin(known.scene, {}, {{.opening = Plan::Opening::follow}, {}})->finish();
   EXPECT_EQ(outcome.views[0].intensity.polarity, Polarity::transmission);
   EXPECT_EQ(outcome.objects[0].verdict, Verdict::trusted);
 }
 
-TEST_P(Registration, MaskHidesADecoy) {
+TEST_P(Registering, MaskHidesADecoy) {
   KnownScene known(device(), PhantomKind::femur);
   for (View& view : known.scene.views) {
     Image spoiled = *view.image;
@@ -146,17 +146,17 @@ TEST_P(Registration, MaskHidesADecoy) {
   EXPECT_LT(known.error_mm(outcome), 0.6);
 }
 
-TEST_P(Registration, RefinesACameraThatIsOffByOneDegreeAndFiveMm) {
+TEST_P(Registering, RefinesACameraThatIsOffByOneDegreeAndFiveMm) {
   KnownScene known(device(), PhantomKind::pelvis);
   Camera& second = known.scene.views[1].camera;
   const Camera exact = second;
   second = second.moved(motion_about(Vec3::Zero(), rotation_from_angles({0.6, 0, 0.8}), {0, 3, 4}));
   const Outcome nominal = Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false});
   EXPECT_FALSE(nominal.all_trusted());
-  EXPECT_THAT(nominal.objects[0].reasons, testing::Contains(testing::HasSubstr("--refine-cameras")));
+  EXPECT_TRUE(nominal.objects[0].has(ReasonCode::views_disagree));
 
   const Outcome refined = Engine(device()).run(known.scene, {.refine_cameras = true});
-  EXPECT_TRUE(refined.all_trusted()) << refined.objects[0].reasons[0];
+  EXPECT_TRUE(refined.all_trusted()) << refined.objects[0].reasons[0].text;
   EXPECT_EQ(refined.views[0].camera.projection(), known.scene.views[0].camera.projection());
   const Rigid& pose = refined.objects[0].world_from_volume;
   EXPECT_LT(shadow_distance(pose, known.truth, known.shape, std::span(known.scene.views).first(1)), 0.5);
@@ -165,7 +165,7 @@ TEST_P(Registration, RefinesACameraThatIsOffByOneDegreeAndFiveMm) {
   }
 }
 
-RAYFIT_ON_BOTH_DEVICES(Registration);
+RAYFIT_ON_BOTH_DEVICES(Registering);
 
 }  // namespace
 }  // namespace rayfit

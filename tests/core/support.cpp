@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "core/devices/open_device.h"
 #include "core/geometry/rigs.h"
 
 namespace rayfit {
@@ -63,6 +62,37 @@ double KnownScene::error_mm(const Outcome& outcome) const {
   const Rigid& found = outcome.objects[0].world_from_volume;
   return scene.views.size() == 1 ? shadow_distance(found, truth, shape, scene.views)
                                  : mean_distance(found, truth, shape.points);
+}
+
+std::vector<Rigid> poses_around(const KnownScene& known, int count) {
+  Random random(2);
+  std::vector<Rigid> poses(count, Eigen::Translation3d(0, 0, 3000) * known.truth);
+  for (int i = 0; i + 1 < count; ++i)
+    poses[i] = perturbed_pose(known.truth, known.shape, i == 0 ? 0 : 2 + 20.0 * i / count, random);
+  return poses;
+}
+
+Evaluating::Evaluating(Device& device, const KnownScene& known)
+    : run(device),
+      log(run, 0),
+      model(device, known.scene.objects[0].volume),
+      evaluator(log, Pyramid(device, model, known.scene.views, upload_xrays(device, known.scene.views), Vec3::Zero())),
+      motion(model.shape()),
+      random(1) {
+  evaluator.pyramid().set_focus(known.truth);
+}
+
+Image AlteredDevice::download(const DeviceImage& image) {
+  const Image drawn = cpu->download(image);
+  return draws_nothing ? Image(drawn.width, drawn.height) : drawn;
+}
+
+Ticket<std::vector<ScoreGradient>> AlteredDevice::gradients(Batch batch, Metric metric) {
+  std::vector<ScoreGradient> found = cpu->gradients(batch, metric).get();
+  for (ScoreGradient& one : found) {
+    if (forgotten_motion) one.gradient[*forgotten_motion] = 0;
+  }
+  return std::async(std::launch::deferred, [found] { return found; });
 }
 
 }  // namespace rayfit

@@ -4,8 +4,9 @@
 #include <gtest/gtest.h>
 
 #include "core/base/error.h"
+#include "core/devices/open_device.h"
+#include "core/objective/motion.h"
 #include "core/registration/engine.h"
-#include "core/registration/motion.h"
 #include "core/simulation/exposure.h"
 #include "core/simulation/phantom.h"
 
@@ -48,6 +49,54 @@ struct KnownScene {
   Rigid truth;
   Shape shape;
   Scene scene;
+};
+
+/// The truth, then poses ever farther from it, and one outside the beams.
+std::vector<Rigid> poses_around(const KnownScene& known, int count);
+
+/// An evaluator of a known scene, with all that it borrows.
+struct Evaluating {
+  Evaluating(Device& device, const KnownScene& known);
+
+  [[nodiscard]] SearchSpace space() { return {evaluator, motion, random}; }
+
+  Run run;
+  ObjectLog log;
+  Model model;
+  Evaluator evaluator;
+  Motion motion;
+  Random random;
+};
+
+/// The CPU, with a fault or other limits of choice.
+class AlteredDevice final : public Device {
+ public:
+  [[nodiscard]] std::string name() const override { return "cpu"; }
+  [[nodiscard]] std::string description() const override { return "an altered device"; }
+  [[nodiscard]] DeviceLimits limits() const override { return own_limits; }
+  std::vector<std::unique_ptr<DeviceVolume>> upload(const VolumeUpload& upload,
+                                                    std::span<const TissueRule> tissues) override {
+    return cpu->upload(upload, tissues);
+  }
+  std::unique_ptr<DeviceVolume> shrink(const DeviceVolume& volume, const Size3& size) override {
+    return cpu->shrink(volume, size);
+  }
+  std::unique_ptr<DeviceImage> upload(std::shared_ptr<const Image> image) override { return cpu->upload(image); }
+  Image download(const DeviceImage& image) override;
+  TargetPlanes download(const DeviceTarget& target) override { return cpu->download(target); }
+  Ticket<std::vector<std::unique_ptr<DeviceTarget>>> make_targets(std::vector<TargetRecipe> recipes) override {
+    return cpu->make_targets(recipes);
+  }
+  Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) override { return cpu->draw(passes); }
+  Ticket<std::vector<Score>> scores(Batch batch, Metric metric) override { return cpu->scores(batch, metric); }
+  Ticket<std::vector<ScoreGradient>> gradients(Batch batch, Metric metric) override;
+  Ticket<std::vector<ScoreCurvature>> curvatures(Batch batch) override { return cpu->curvatures(batch); }
+  Ticket<std::vector<BestShift>> scan(Scan scan) override { return cpu->scan(scan); }
+
+  std::unique_ptr<Device> cpu = open_device("cpu").device;
+  DeviceLimits own_limits = cpu->limits();
+  bool draws_nothing = false;
+  std::optional<int> forgotten_motion;  ///< its derivative comes out as 0
 };
 
 }  // namespace rayfit

@@ -1,109 +1,103 @@
-#include "core/studies/capture_range.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
 namespace {
 
-class Judgement : public OnDevice {
- protected:
-  ObjectOutcome expect_doubt(const KnownScene& known, const std::string& words, Search search = Search::wide) {
-    ObjectOutcome found = Engine(device()).run(known.scene, {.search = search}).objects[0];
-    EXPECT_NE(found.verdict, Verdict::trusted);
-    EXPECT_THAT(found.reasons, testing::Contains(testing::HasSubstr(words)));
-    EXPECT_TRUE(rigid_from_matrix(found.world_from_volume.matrix()));
-    return found;
+Evidence sound_evidence() {
+  return {.match = 0.5,
+          .significance = 25,
+          .pixel_mm = 1,
+          .views = {{"front", 0.5, 18, 300, 0.1, 0.01}, {"side", 0.5, 18, 300, 0.1, 0.01}},
+          .rival_ratio = 0.3,
+          .mirror_ratio = 0.4,
+          .uncertainty = Uncertainty{.depth_mm = 0.2, .across_mm = 0.1, .worst_degrees = 0.2}};
+}
+
+Judgement judge_with(void (*flaw)(Evidence&)) {
+  Evidence evidence = sound_evidence();
+  flaw(evidence);
+  return judge(evidence);
+}
+
+TEST(Verdict, SoundEvidenceIsTrusted) {
+  EXPECT_EQ(judge(sound_evidence()).verdict, Verdict::trusted);
+  EXPECT_THAT(judge(sound_evidence()).codes(), testing::ElementsAre("checks-passed"));
+}
+
+TEST(Verdict, EachFlawAloneTakesTrustAwayUnderItsOwnCode) {
+  const std::vector<std::pair<const char*, void (*)(Evidence&)>> flaws{
+      {"weak-match", [](Evidence& e) { e.significance = 10; }},
+      {"weak-match", [](Evidence& e) { e.match = 0.1; }},
+      {"weak-view", [](Evidence& e) { e.views[1].significance = 7; }},
+      {"views-disagree", [](Evidence& e) { e.views[0] = {"front", 0.5, 18, 300, 0.8, 0.2}; }},
+      {"close-rival", [](Evidence& e) { e.rival_ratio = 0.85; }},
+      {"close-mirror-image", [](Evidence& e) { e.mirror_ratio = 0.93; }},
+      {"mirrored", [](Evidence& e) { e.mirror_ratio = 1.5; }},
+      {"loose-optimum", [](Evidence& e) { e.uncertainty = {.depth_mm = 2}; }},
+      {"loose-optimum", [](Evidence& e) { e.uncertainty = {.worst_degrees = 4}; }},
+      {"loose-optimum", [](Evidence& e) { e.uncertainty.reset(); }},
+      {"not-converged", [](Evidence& e) { e.has_converged = false; }},
+      {"on-bound", [](Evidence& e) { e.is_on_bound = true; }},
+      {"camera-on-bound", [](Evidence& e) { e.camera_is_on_bound = true; }},
+      {"locked-axes", [](Evidence& e) { e.with_axes_free = Rival{}; }}};
+  for (const auto& [code, flaw] : flaws) {
+    EXPECT_EQ(judge_with(flaw).verdict, Verdict::doubtful) << code;
+    EXPECT_THAT(judge_with(flaw).codes(), testing::ElementsAre(code));
   }
-};
-
-TEST_P(Judgement, BlankImagesOrAnEmptyVolumeFail) {
-  KnownScene known(device(), PhantomKind::femur);
-  for (View& view : known.scene.views)
-    view.image = std::make_shared<Image>(view.camera.width(), view.camera.height(), 100);
-  EXPECT_EQ(expect_doubt(known, "blank", Search::local).verdict, Verdict::failed);
-  known.scene.objects[0].volume =
-      std::make_shared<Volume>(Volume{{4, 4, 4}, Affine::Identity(), std::vector<float>(64), Units::density});
-  EXPECT_EQ(expect_doubt(known, "empty").verdict, Verdict::failed);
 }
 
-TEST_P(Judgement, NamesAVolumeOutsideTheBeam) {
-  KnownScene known(device(), PhantomKind::femur);
-  known.scene.objects[0].start = Eigen::Translation3d(0, 0, 500) * known.truth;
-  EXPECT_EQ(expect_doubt(known, "off the detector", Search::local).verdict, Verdict::failed);
-  known.scene.objects[0].start = Eigen::Translation3d(2 * known.scene.views[0].camera.source()) * known.truth;
-  expect_doubt(known, "behind the source", Search::local);
+TEST(Verdict, ChanceAndBlankPicturesFail) {
+  const Judgement chance = judge_with([](Evidence& e) { e.significance = 5; });
+  const Judgement blank = judge_with([](Evidence& e) { e.views = {{"front"}}; });
+  EXPECT_EQ(chance.verdict, Verdict::failed);
+  EXPECT_TRUE(chance.has(ReasonCode::no_match));
+  EXPECT_EQ(blank.verdict, Verdict::failed);
+  EXPECT_TRUE(blank.has(ReasonCode::blank_picture));
 }
 
-TEST_P(Judgement, NamesWrongUnits) {
-  KnownScene known(device(), PhantomKind::femur);
-  Volume in_metres = *known.scene.objects[0].volume;
-  in_metres.volume_from_voxel.prescale(1e-3);
-  known.scene.objects[0].volume = std::make_shared<Volume>(in_metres);
-  expect_doubt(known, "units", Search::local);
+TEST(Verdict, AMeasureThatIsNoNumberIsNeverTrusted) {
+  static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  const std::vector<void (*)(Evidence&)> flaws{[](Evidence& e) { e.significance = kNan; },
+                                               [](Evidence& e) { e.match = kNan; },
+                                               [](Evidence& e) { e.views[0].significance = kNan; },
+                                               [](Evidence& e) { e.views[0].pull_mm = e.views[0].pull_gain = kNan; },
+                                               [](Evidence& e) { e.rival_ratio = kNan; },
+                                               [](Evidence& e) { e.mirror_ratio = kNan; },
+                                               [](Evidence& e) { e.uncertainty = {.across_mm = kNan}; },
+                                               [](Evidence& e) { e.uncertainty = {.depth_mm = kNan}; },
+                                               [](Evidence& e) { e.uncertainty = {.worst_degrees = kNan}; }};
+  for (std::size_t i = 0; i < flaws.size(); ++i) EXPECT_NE(judge_with(flaws[i]).verdict, Verdict::trusted) << i;
 }
 
-TEST_P(Judgement, NamesAnInvertedPolarity) {
-  KnownScene known(device(), PhantomKind::femur);
-  known.scene.views[1].intensity = {Polarity::attenuation, false};
-  expect_doubt(known, "polarity of view 'side'");
+TEST(Verdict, OneViewsCloseMirrorImageMustLoseOnTheFinestLevel) {
+  Evidence evidence = sound_evidence();
+  evidence.mirror_ratio = 0.95;
+  EXPECT_FALSE(needs_mirror_lead(evidence));
+  evidence.views.pop_back();
+  EXPECT_TRUE(needs_mirror_lead(evidence));
+  evidence.mirror_lead = 1.5;
+  EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("close-mirror-image"));
+  evidence.mirror_lead = 2.5;
+  EXPECT_EQ(judge(evidence).verdict, Verdict::trusted);
 }
 
-TEST_P(Judgement, NamesAMirroredView) {
-  KnownScene known(device(), PhantomKind::tibia);
-  known.scene.views[1].camera = known.scene.views[1].camera.mirrored();
-  expect_doubt(known, "'side' looks mirrored");
+TEST(Verdict, WeakDepthIsLeftOutAndSaidSo) {
+  const Judgement judged = judge_with([](Evidence& e) {
+    e.depth_is_weak = true;
+    e.uncertainty = {.depth_mm = 8};
+  });
+  EXPECT_EQ(judged.verdict, Verdict::trusted);
+  EXPECT_THAT(judged.codes(), testing::ElementsAre("checks-passed", "weak-depth"));
 }
 
-TEST_P(Judgement, DoesNotTrustTheOtherSidesBoneOrAnotherBone) {
-  KnownScene known(device(), PhantomKind::femur);
-  Volume other_side = *known.scene.objects[0].volume;
-  other_side.volume_from_voxel.prescale(Vec3(-1, 1, 1));
-  known.scene.objects[0].volume = std::make_shared<Volume>(other_side);
-  expect_doubt(known, "mirror");
-  known.scene.objects[0].volume = std::make_shared<Volume>(make_phantom({PhantomKind::tibia, 1, 1.2}));
-  EXPECT_FALSE(Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).all_trusted());
+TEST(Verdict, ALaterDoubtLowersItButNeverRaisesIt) {
+  Judgement trusted = judge(sound_evidence());
+  Judgement failed = judge({});
+  for (Judgement* judged : {&trusted, &failed}) judged->cast_doubt({ReasonCode::same_bone, ""});
+  EXPECT_EQ(trusted.verdict, Verdict::doubtful);
+  EXPECT_THAT(trusted.codes(), testing::ElementsAre("same-bone"));
+  EXPECT_EQ(failed.verdict, Verdict::failed);
 }
-
-TEST_P(Judgement, TwoObjectsCannotShareOneBone) {
-  KnownScene known(device(), PhantomKind::femur);
-  known.scene.objects.push_back({"twin", known.scene.objects[0].volume, known.scene.objects[0].start});
-  EXPECT_FALSE(Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).all_trusted());
-}
-
-TEST_P(Judgement, DoesNotTrustAnErrorThatLockedAxesHide) {
-  KnownScene known(device(), PhantomKind::femur);
-  known.scene.objects[0].start = motion_about(Vec3::Zero(), rotation_from_angles({0, 0, 8})) * known.truth;
-  const ObjectOutcome found =
-      Engine(device())
-          .run(known.scene, {.search = Search::wide, .freedom = Freedom::translation}, {.diagnose = false})
-          .objects[0];
-  EXPECT_EQ(found.verdict, Verdict::doubtful);
-  EXPECT_THAT(found.reasons, testing::Contains(testing::HasSubstr("locked axes")));
-}
-
-TEST_P(Judgement, OneViewIsWeakInDepth) {
-  KnownScene known(device(), PhantomKind::pelvis);
-  const Uncertainty two = Engine(device()).run(known.scene, {}).objects[0].uncertainty.value();
-  known.scene.views.pop_back();
-  const ObjectOutcome one = Engine(device()).run(known.scene, {.search = Search::wide}).objects[0];
-  EXPECT_GT(one.uncertainty.value().depth_mm, 4 * one.uncertainty.value().across_mm);
-  EXPECT_GT(one.uncertainty.value().depth_mm, 4 * two.depth_mm);
-  EXPECT_THAT(one.reasons, testing::Contains(testing::HasSubstr("Depth")));
-}
-
-TEST_P(Judgement, IntervalsCoverTheTruth) {
-  constexpr int kTrials = 10;
-  int covered = 0;
-  for (int seed = 0; seed < kTrials; ++seed) {
-    const KnownScene known(device(), seed % 2 == 0 ? PhantomKind::femur : PhantomKind::tibia, seed);
-    const ObjectOutcome found =
-        Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).objects[0];
-    covered += measure_trial(found, known.truth, known.shape, known.scene.views, {}).axes_covered;
-    EXPECT_LT(found.uncertainty.value().across_mm, 0.5);
-  }
-  EXPECT_GE(covered, 0.85 * 6 * kTrials);
-}
-
-RAYFIT_ON_BOTH_DEVICES(Judgement);
 
 }  // namespace
 }  // namespace rayfit

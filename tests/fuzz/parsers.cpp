@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/io/cases/case.h"
+#include "core/case/case.h"
 #include "core/io/dicom/dicom_file.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/calibration_file.h"

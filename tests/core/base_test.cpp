@@ -1,0 +1,58 @@
+#include "core/base/block_pool.h"
+#include "core/base/work_queue.h"
+#include "tests/core/support.h"
+
+namespace rayfit {
+namespace {
+
+class Pool : public testing::Test {
+ protected:
+  static constexpr std::size_t kSlabBytes = 16 * BlockPool::kAlignment;
+
+  int slabs_ = 0;
+  BlockPool pool_{kSlabBytes, [this](std::size_t bytes) {
+                    ++slabs_;
+                    return BlockPool::Slab(new std::byte[bytes], [this](const std::byte* slab) {
+                      delete[] slab;
+                      --slabs_;
+                    });
+                  }};
+};
+
+TEST_F(Pool, BlocksNeverOverlapAndGapsGrowTogetherAgain) {
+  Random random(1);
+  std::vector<std::pair<BlockPool::Block, std::vector<std::byte>>> held(5);
+  for (int turn = 0; turn < 500; ++turn) {
+    auto& [block, content] = held[random() % held.size()];
+    ASSERT_TRUE(std::equal(content.begin(), content.end(), block.get()));
+    block.reset();
+    content.assign(1 + random() % BlockPool::kAlignment * 2, static_cast<std::byte>(turn));
+    block = pool_.take(content.size());
+    std::ranges::copy(content, block.get());
+  }
+  held.clear();
+  const BlockPool::Block whole = pool_.take(kSlabBytes);
+  EXPECT_EQ(slabs_, 1);
+  const BlockPool::Block more = pool_.take(1);
+  EXPECT_EQ(slabs_, 2);
+}
+
+TEST_F(Pool, AHugeBlockTakesItsSlabWithIt) {
+  BlockPool::Block huge = pool_.take(3 * kSlabBytes);
+  EXPECT_EQ(slabs_, 2);
+  huge.reset();
+  EXPECT_EQ(slabs_, 1);
+}
+
+TEST(WorkQueue, GivesResultsAndFaultsWithOrWithoutThreads) {
+  for (const int threads : {0, 3}) {
+    WorkQueue queue(threads, 1);
+    auto thread = queue.submit([] { return std::this_thread::get_id(); });
+    auto fault = queue.submit([]() -> int { throw InputError("no such frame"); });
+    EXPECT_EQ(thread.get() == std::this_thread::get_id(), threads == 0);
+    expect_refusal([&] { fault.get(); }, "no such frame");
+  }
+}
+
+}  // namespace
+}  // namespace rayfit

@@ -1,0 +1,139 @@
+#include "core/search/refine.h"
+#include "tests/core/support.h"
+
+namespace rayfit {
+namespace {
+
+/// Any affine map of one view's rays, which is all twelve of the motions by which a device differentiates.
+class FreeCameraBlock final : public ParameterBlock {
+ public:
+  [[nodiscard]] int size() const override { return kRayMotions; }
+  void apply(std::span<const double> parameters, Placement& placement) const override {
+    constexpr double kRadiusMm = 30;
+    Mat34 change(parameters.data());
+    change.leftCols<3>() /= kRadiusMm;
+    placement.world_from_camera_world[1].affine() += change;
+  }
+};
+
+/// A little off the truth, where the score is steep.
+Rigid on_the_slope(const KnownScene& known, double pixel_mm) {
+  Random random(3);
+  return perturbed_pose(known.truth, known.shape, 0.8 * pixel_mm, random);
+}
+
+/// How far the analytic gradient is from central differences, over its length. A short difference meets rounding and a
+/// long one meets bends, each metric at its own length, so the best of a few counts.
+double gradient_error(const Problem& problem) {
+  const double pixel_mm = problem.first_object().pixel_mm(problem.query().level);
+  const Vector at = Vector::Constant(problem.size(), 0.05 * pixel_mm);
+  const auto evaluate = [&](const Vector& parameters) {
+    return problem.evaluate(parameters, Problem::Order::gradient);
+  };
+  double least = 1;
+  for (const double pixels : {0.003, 0.01, 0.03}) {
+    Vector numeric(problem.size());
+    for (int k = 0; k < problem.size(); ++k) {
+      const Vector step = pixels * pixel_mm * Vector::Unit(problem.size(), k);
+      numeric[k] = (evaluate(at + step).score.value - evaluate(at - step).score.value) / (2 * step[k]);
+    }
+    least = std::min(least, (evaluate(at).gradient - numeric).norm() / numeric.norm());
+  }
+  return least;
+}
+
+Problem pose_and_cameras(Evaluating& one, const Rigid& pose, const Query& query) {
+  ParameterBlocks blocks;
+  blocks.push_back(pose_block(one.space(), 0, pose));
+  blocks.push_back(std::make_unique<CameraBlock>(0, Vec3::Zero(), 40, Vec6::Zero(), Vec6::Ones()));
+  blocks.push_back(std::make_unique<FreeCameraBlock>());
+  return {{&one.evaluator}, {pose}, std::move(blocks), query};
+}
+
+constexpr double kGradientTolerance = 0.02;
+
+class Gradient : public OnDevice {};
+
+TEST_P(Gradient, OfEveryMetricMatchesFiniteDifferencesWithAndWithoutBackground) {
+  const KnownScene known(device(), PhantomKind::femur);
+  Evaluating one(device(), known);
+  for (const bool has_background : {false, true}) {
+    if (has_background)
+      one.evaluator.pyramid().set_others({{&one.model, Eigen::Translation3d(15, 9, 20) * known.truth}});
+    for (const std::string& name : names_of<Metric>()) {
+      const Metric metric = from_name<Metric>(name).value();
+      // A histogram bends sharply wherever a pixel enters an empty bin.
+      const double tolerance = metric == Metric::mutual_information ? 0.12 : kGradientTolerance;
+      for (const int level : {kMiddle, kFinest}) {
+        const Rigid pose = on_the_slope(known, one.evaluator.pixel_mm(level));
+        EXPECT_LT(gradient_error(pose_and_cameras(one, pose, {level, metric})), tolerance)
+            << name << " on level " << level << (has_background ? " with background" : "");
+      }
+    }
+  }
+}
+
+TEST_P(Gradient, HoldsAlongEachMarchingAxisOfAShearedVolume) {
+  KnownScene known(device(), PhantomKind::femur);
+  const Volume stored = *known.scene.objects[0].volume;
+  for (int turns = 0; turns < 3; ++turns) {
+    // The same bone, a little sheared, with its axes stored in another order.
+    const Size3 order{turns, (turns + 1) % 3, (turns + 2) % 3};
+    Volume volume = stored;
+    for (int k = 0; k < 3; ++k) {
+      volume.size[k] = stored.size[order[k]];
+      volume.volume_from_voxel.linear().col(k) = stored.volume_from_voxel.linear().col(order[k]);
+    }
+    volume.volume_from_voxel.linear()(0, 2) += 0.01;
+    for (int i = 0; i < std::ssize(stored.voxels); ++i) {
+      const Size3 at{i % stored.size[0], i / stored.size[0] % stored.size[1], i / stored.size[0] / stored.size[1]};
+      volume.voxels[voxel_index(volume.size, at[order[0]], at[order[1]], at[order[2]])] = stored.voxels[i];
+    }
+    known.scene.objects[0].volume = std::make_shared<Volume>(volume);
+    Evaluating one(device(), known);
+    EXPECT_LT(gradient_error(pose_and_cameras(one, on_the_slope(known, 1), {kJudging})), kGradientTolerance) << turns;
+  }
+}
+
+TEST_P(Gradient, OfAPopulationIsThatOfTheNloptLoopAndItsCurvatureIsTheHills) {
+  const KnownScene known(device(), PhantomKind::pelvis);
+  Evaluating one(device(), known);
+  const Rigid pose = on_the_slope(known, one.evaluator.pixel_mm(kMiddle));
+  const Chart chart = one.motion.chart(pose, one.evaluator.views());
+  ParameterBlocks blocks;
+  blocks.push_back(pose_block(one.space(), 0, pose));
+  const Problem problem({&one.evaluator}, {pose}, std::move(blocks), {kMiddle});
+  const Quadratic found = one.evaluator.quadratics(kMiddle, std::array{Probe{.pose = pose, .pivot = chart.pivot}})[0];
+  const Vector expected = problem.evaluate(Vector::Zero(6), Problem::Order::gradient).gradient;
+  EXPECT_TRUE(Vec6(chart.basis.transpose() * found.gradient).isApprox(Vec6(expected), 1e-3));
+
+  // At the top, the estimate should foretell the fall a third of a pixel away, within a factor of two.
+  const Mat6 curvature =
+      one.evaluator.quadratics(kMiddle, std::array{Probe{.pose = known.truth, .pivot = chart.pivot}})[0].curvature;
+  for (int k = 0; k < 6; ++k) {
+    const Vec6 step = one.evaluator.pixel_mm(kMiddle) / 3 * Vec6::Unit(k);
+    const std::vector<Score> scores = one.evaluator.scores(
+        kMiddle, std::array{chart.moved(known.truth, -step), known.truth, chart.moved(known.truth, step)});
+    const double foretold = (chart.basis * step).dot(curvature * chart.basis * step);
+    EXPECT_THAT((2 * scores[1].value - scores[0].value - scores[2].value) / foretold,
+                testing::AllOf(testing::Gt(0.4), testing::Lt(1.6)))
+        << k;
+  }
+}
+
+RAYFIT_ON_BOTH_DEVICES(Gradient);
+
+TEST(GradientCheck, SeesAnyOneForgottenTermAcrossTheBeam) {
+  AlteredDevice device;
+  const KnownScene known(device, PhantomKind::femur);
+  Evaluating one(device, known);
+  const Problem problem = pose_and_cameras(one, on_the_slope(known, one.evaluator.pixel_mm(kMiddle)), {kMiddle});
+  EXPECT_LT(gradient_error(problem), kGradientTolerance);
+  for (const int motion : {1, 3, 5, 7}) {
+    device.forgotten_motion = motion;
+    EXPECT_GT(gradient_error(problem), kGradientTolerance) << motion;
+  }
+}
+
+}  // namespace
+}  // namespace rayfit
