@@ -21,7 +21,7 @@ target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Ei
 
 # These see ITK, which carries an Eigen of its own, so they are built apart from all that sees ours.
 rayfit_sources(pixel_sources io/pixels)
-set(text_sources io/files.cpp io/output.cpp io/sample.cpp io/table.cpp io/text.cpp)
+set(text_sources io/files.cpp io/output.cpp io/sample.cpp io/source.cpp io/table.cpp io/text.cpp)
 set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP io_pixels)
 rayfit_library(rayfit_pixels ${pixel_sources} ${text_sources})
 target_include_directories(rayfit_pixels SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})

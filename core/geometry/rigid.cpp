@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/base/error.h"
+
 namespace rayfit {
 
 Mat3 rotation_from_vector(const Vec3& turn) {
@@ -44,6 +46,16 @@ Vec6 step_between(const Rigid& from, const Rigid& to, const Vec3& centre_in_sour
   step.head<3>() = to * centre_in_source - from * centre_in_source;
   step.tail<3>() = vector_from_rotation(to.linear() * from.linear().transpose());
   return step;
+}
+
+Rigid checked_rigid(const Mat4& matrix) {
+  constexpr double kFarthestMm = 1e7;
+  const std::optional<Rigid> pose = rigid_from_matrix(matrix);
+  if (!pose)
+    throw InputError(
+        "not a rigid motion: it must be a rotation (no scale, shear or mirror) over a last row of 0, 0, 0, 1");
+  if (pose->translation().norm() > kFarthestMm) throw InputError("the translation is more than 10 km");
+  return *pose;
 }
 
 Mat3 nearest_rotation(const Mat3& matrix) {

@@ -13,6 +13,7 @@ using Vec2 = Eigen::Vector2d;
 using Vec3 = Eigen::Vector3d;
 using Vec6 = Eigen::Matrix<double, 6, 1>;
 using Mat3 = Eigen::Matrix3d;
+using Mat4 = Eigen::Matrix4d;
 using Mat6 = Eigen::Matrix<double, 6, 6>;
 using Mat34 = Eigen::Matrix<double, 3, 4>;
 using Affine = Eigen::Affine3d;
@@ -50,6 +51,8 @@ Vec6 step_between(const Rigid& from, const Rigid& to, const Vec3& centre_in_sour
 
 /// The nearest rigid motion, if the matrix is one but for rounding.
 std::optional<Rigid> rigid_from_matrix(const Eigen::Matrix4d& matrix);
+/// The same, or an InputError that says what is wrong.
+Rigid checked_rigid(const Mat4& matrix);
 /// The matrix must be a rotation to within a few percent.
 Mat3 nearest_rotation(const Mat3& matrix);
 

@@ -28,6 +28,14 @@ struct CArm {
   [[nodiscard]] Camera camera(int width, int height, const Vec3& column_direction, const Vec3& row_direction) const;
 };
 
+/// Those of a C-arm's numbers that are given in place of a header's.
+struct CArmOverrides {
+  std::optional<double> primary_degrees;
+  std::optional<double> secondary_degrees;
+  std::optional<double> source_to_detector_mm;
+  std::optional<double> source_to_isocentre_mm;
+};
+
 enum class PatientPosition { hfs, hfp, ffs, ffp };
 
 template <>

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <memory>
 
+#include "core/base/parallel.h"
 #include "core/io/limits.h"
 #include "core/io/text.h"
 
@@ -105,6 +106,15 @@ std::string hash_files(const std::vector<Path>& files) {
     }
   }
   return hexadecimal(XXH3_128bits_digest(state.get()));
+}
+
+std::string hash_each(const std::vector<Path>& files) {
+  std::vector<std::string> hashes(files.size());
+  parallel_for(static_cast<int>(files.size()), 1, [&](int i) {
+    std::error_code missing;
+    hashes[i] = std::filesystem::file_size(files[i], missing) == 0 || missing ? "" : hash_files({files[i]});
+  });
+  return fmt::format("{}", fmt::join(hashes, ","));
 }
 
 }  // namespace rayfit

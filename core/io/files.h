@@ -39,6 +39,18 @@ auto naming(const Path& file, const Work& work) {
   }
 }
 
+/// Runs `work`, and puts a place within a file, such as "views[0].projection", before any InputError that has none.
+template <class Work>
+auto at_place(const std::string& place, const Work& work) {
+  try {
+    return work();
+  } catch (const FileError&) {
+    throw;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", place, error.what()));
+  }
+}
+
 /// The size of a readable, non-empty, ordinary file.
 std::size_t require_file(const Path& file);
 /// The file's first bytes, or all of them if there are fewer.
@@ -56,5 +68,7 @@ std::vector<Path> list_files(const Path& folder, bool recursive = false);
 std::string hash_bytes(std::string_view bytes);
 /// The hash of the files' bytes, one after another.
 std::string hash_files(const std::vector<Path>& files);
+/// Each file's hash, between commas. That of a missing or empty file is empty.
+std::string hash_each(const std::vector<Path>& files);
 
 }  // namespace rayfit

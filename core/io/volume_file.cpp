@@ -18,7 +18,7 @@ Volume volume_of(const Path& file, Stack stack, const std::optional<Vec3>& spaci
   } else if (spacing) {
     volume.volume_from_voxel.scale(*spacing);
   } else {
-    refuse(file, "the file stores no voxel spacing; give it as \"spacing_mm\": [x, y, z]");
+    refuse(file, "it stores no voxel spacing; give it as \"spacing_mm\": [x, y, z]");
   }
   return volume;
 }
@@ -47,11 +47,14 @@ void flip(Volume& volume, int axis) {
 
 }  // namespace
 
-VolumeFile read_volume(const Path& path, const VolumeOptions& options) {
+VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
+  const Path& path = source.path();
+  const Array* array = source.array();
   VolumeFile result;
   std::optional<Units> units = options.units;
-  std::error_code error;
-  const PixelFormat format = is_directory(path, error) ? PixelFormat::dicom : pixel_format_of(path);
+  const PixelFormat format = array != nullptr     ? PixelFormat::unknown
+                             : source.is_folder() ? PixelFormat::dicom
+                                                  : pixel_format_of(path);
   if (format == PixelFormat::dicom) {
     const std::vector<Series> all = find_series(path);
     const Series& series = choose_series(path, all, options.series);
@@ -64,7 +67,9 @@ VolumeFile read_volume(const Path& path, const VolumeOptions& options) {
   } else if (format == PixelFormat::png || format == PixelFormat::jpeg) {
     refuse(path, "this is a 2D picture, not a volume");
   } else {
-    result.volume = volume_of(path, read_stack(path, format, result.warnings), options.spacing_mm);
+    result.volume =
+        volume_of(path, array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, result.warnings),
+                  options.spacing_mm);
   }
   check_geometry(path, result.volume, options.spacing_mm);
   for (int axis = 0; axis < 3; ++axis) {
@@ -74,11 +79,17 @@ VolumeFile read_volume(const Path& path, const VolumeOptions& options) {
   return result;
 }
 
-void write_volume(const Path& file, const Volume& volume) {
+VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel) {
+  if (volume_from_voxel.row(3) != Eigen::RowVector4d::UnitW())
+    throw InputError("the last row of volume_from_voxel must be 0, 0, 0, 1");
   VoxelFrame frame{};
   for (int column = 0; column < 4; ++column)
-    Eigen::Map<Vec3>(frame[column].data()) = volume.volume_from_voxel.affine().col(column);
-  write_nifti(file, {volume.size, volume.voxels, frame});
+    Eigen::Map<Vec3>(frame[column].data()) = volume_from_voxel.col(column).head<3>();
+  return frame;
+}
+
+void write_volume(const Path& file, const Volume& volume) {
+  write_nifti(file, {volume.size, volume.voxels, voxel_frame_of(volume.volume_from_voxel.matrix())});
 }
 
 }  // namespace rayfit

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/image/volume.h"
-#include "core/io/files.h"
+#include "core/io/source.h"
 
 namespace rayfit {
 
@@ -30,8 +30,11 @@ struct VolumeFile {
   Warnings warnings;
 };
 
-/// Reads a folder of DICOM slices, or one DICOM, NIfTI, NRRD, MetaImage or TIFF file.
-VolumeFile read_volume(const Path& path, const VolumeOptions& options = {});
+/// Reads a folder of DICOM slices, one DICOM, NIfTI, NRRD, MetaImage or TIFF file, or an array.
+VolumeFile read_volume(const Source& source, const VolumeOptions& options = {});
+
+/// Throws InputError unless the last row is 0, 0, 0, 1.
+VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel);
 
 /// Compressed NIfTI, rounded to whole numbers.
 void write_volume(const Path& file, const Volume& volume);

@@ -73,7 +73,11 @@ Xray read_dicom(const DicomFile& file, int frame) {
 
 }  // namespace
 
-XrayFile::XrayFile(Path path) : path_(std::move(path)) {
+XrayFile::XrayFile(const Source& source) : path_(source.path()) {
+  if (source.array() != nullptr) {
+    content_ = *source.array();
+    return;
+  }
   const PixelFormat format = pixel_format_of(path_);
   if (format == PixelFormat::dicom) {
     content_.emplace<DicomFile>(path_);
@@ -88,6 +92,7 @@ XrayFile::XrayFile(Path path) : path_(std::move(path)) {
 int XrayFile::frames() const {
   if (dicom() != nullptr) return dicom()->frames();
   if (const auto* tiff = std::get_if<TiffFile>(&content_)) return tiff->pages();
+  if (const auto* array = std::get_if<Array>(&content_)) return static_cast<int>(array->size[2]);
   return std::get<Stack>(content_).size[2];
 }
 
@@ -97,6 +102,9 @@ Xray XrayFile::read(int frame) {
   Xray xray;
   if (auto* tiff = std::get_if<TiffFile>(&content_)) {
     xray.image = tiff->read(frame);
+  } else if (const auto* array = std::get_if<Array>(&content_)) {
+    const Stack slice = array->slices(frame, 1);
+    xray.image = Image(slice.size[0], slice.size[1], slice.values);
   } else {
     const Stack& stack = std::get<Stack>(content_);
     const std::size_t count = voxel_count({stack.size[0], stack.size[1], 1});

@@ -7,8 +7,8 @@
 #include "core/base/image.h"
 #include "core/image/intensity.h"
 #include "core/io/dicom/dicom_file.h"
-#include "core/io/pixels/stack.h"
 #include "core/io/pixels/tiff.h"
+#include "core/io/source.h"
 
 namespace rayfit {
 
@@ -20,16 +20,18 @@ struct Xray {
   std::optional<bool> log;
 };
 
-/// A file of one X-ray or several. DICOM and TIFF frames are read only when asked for.
+/// A file or an array of one X-ray or several. DICOM and TIFF frames are read only when asked for.
 class XrayFile {
  public:
-  explicit XrayFile(Path path);
+  explicit XrayFile(const Source& source);
 
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] int frames() const;
   Xray read(int frame);
   /// Whether all frames are in memory. Only then may several threads use it at once.
-  [[nodiscard]] bool is_in_memory() const { return std::holds_alternative<Stack>(content_); }
+  [[nodiscard]] bool is_in_memory() const {
+    return std::holds_alternative<Stack>(content_) || std::holds_alternative<Array>(content_);
+  }
 
   /// Null for other formats.
   [[nodiscard]] const DicomFile* dicom() const { return std::get_if<DicomFile>(&content_); }
@@ -38,7 +40,7 @@ class XrayFile {
 
  private:
   Path path_;
-  std::variant<Stack, DicomFile, TiffFile> content_;
+  std::variant<Stack, Array, DicomFile, TiffFile> content_;
 };
 
 }  // namespace rayfit

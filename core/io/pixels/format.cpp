@@ -73,15 +73,4 @@ std::vector<Path> files_behind(const Path& path) {
   return {path, read_text_header(path).data_file};
 }
 
-std::string stamp_of(const Path& path) {
-  std::string stamp;
-  for (const Path& file : files_behind(path)) {
-    std::error_code ignored;
-    stamp += fmt::format("{} {} {}\n", std::filesystem::weakly_canonical(file, ignored).string(),
-                         std::filesystem::file_size(file, ignored),
-                         std::filesystem::last_write_time(file, ignored).time_since_epoch().count());
-  }
-  return hash_bytes(stamp);
-}
-
 }  // namespace rayfit

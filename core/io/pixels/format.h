@@ -15,7 +15,4 @@ Stack read_stack(const Path& file, PixelFormat format, Warnings& warnings);
 /// The files behind a path: a folder's, or a header's and its data.
 std::vector<Path> files_behind(const Path& path);
 
-/// The places, sizes and times of the files behind a path: it changes when they do.
-std::string stamp_of(const Path& path);
-
 }  // namespace rayfit
