@@ -1,53 +1,115 @@
 #pragma once
 
-#include <vector>
+#include <map>
 
-#include "core/io/json.h"
+#include "core/case/camera_entry.h"
+#include "core/geometry/kinematics.h"
+#include "core/io/volume_file.h"
+#include "core/scene/scene.h"
 #include "core/scene/settings.h"
 
+// What a user asks for, with none of its sources read yet. docs/reference.md explains each member under its key.
 namespace rayfit {
 
-inline constexpr int kCaseVersion = 1;
-inline constexpr int kResultVersion = 1;
+/// A pose in a .tfm, a .tra, a table of poses or a result.
+struct PoseFile {
+  Source file;
+  int frame = 0;
+  /// Which of several, by name or place. With neither, the object's own name or place decides.
+  std::variant<std::monostate, std::string, int> object;
+  LengthUnit length_unit = LengthUnit::mm;
+  bool is_in_radians = false;
+};
 
-/// A case's document, with its keys checked and none of its files read yet.
-class Case {
- public:
-  /// Relative paths start at the folder of `file`, which need not exist.
-  Case(Json document, Path file);
+/// `world_from_volume` as it was given, or where to find it.
+using PoseEntry = std::variant<Mat4, PoseFile>;
 
-  /// A case file, an Autoscoper trial (.cfg), or a result file, which holds the case that it came from.
-  static Case read(const Path& file);
+struct LabelEntry {
+  Source file;
+  std::vector<int> values;  ///< none keeps every label
+};
 
-  [[nodiscard]] const Path& file() const { return file_; }
-  [[nodiscard]] Path folder() const { return file_.parent_path(); }
-  [[nodiscard]] const Json& document() const { return document_; }
-  [[nodiscard]] JsonValue root() const { return JsonValue(document_); }
-  [[nodiscard]] const Settings& settings() const { return settings_; }
+/// A file of points, or points by their labels.
+template <class Point>
+using PointsEntry = std::variant<Source, std::map<std::string, Point>>;
 
-  /// The frame that the first view picks, if it picks one.
-  [[nodiscard]] std::optional<int> frame() const;
+struct LandmarksEntry {
+  PointsEntry<Vec3> volume;
+  std::vector<std::optional<PointsEntry<Vec2>>> views;
+};
 
-  /// With these settings laid over its own.
-  [[nodiscard]] Case with_settings(const Json& settings) const;
-  /// The document as it must read in another folder.
-  [[nodiscard]] Json document_in(const Path& other_folder) const;
-  /// The files and folders that it names, once each.
-  [[nodiscard]] std::vector<Path> named_paths() const;
-  /// Every file that it reads, itself included.
-  [[nodiscard]] std::vector<Path> input_files() const;
+struct ObjectEntry {
+  std::string name;  ///< may be empty
+  Source volume;
+  VolumeOptions options;
+  std::optional<LabelEntry> label;
+  std::optional<Eigen::AlignedBox3d> region;
+  std::optional<double> threshold;
+  std::optional<PoseEntry> initial;
+  std::optional<LandmarksEntry> landmarks;
+  std::map<int, PoseEntry> key_frames;
+  std::optional<PoseEntry> truth;
 
+  /// Replaces whatever start it had.
+  void start_at(PoseEntry pose);
+};
+
+/// A folder or a stack of all frames, or one source for each.
+using FramesEntry = std::variant<Source, std::vector<Source>>;
+
+struct ViewEntry {
+  std::string name;  ///< may be empty
+  std::optional<Source> image;
+  std::optional<FramesEntry> frames;
+  std::optional<int> frame;
+  std::optional<std::array<int, 2>> size;
+  CameraEntry camera;
+  std::optional<Vec2> pixel_spacing_mm;
+  std::optional<Polarity> polarity;
+  std::optional<bool> log;
+  std::optional<Source> mask;
+  std::optional<DepthRange> depth;
+};
+
+struct RadiotherapyEntry {
+  std::optional<Source> plan;
+  std::optional<Vec3> isocentre_mm;
+  std::optional<PatientPosition> position;
+  std::optional<double> couch_degrees;
+};
+
+struct JointEntry {
+  std::string name;
+  std::string parent;
+  std::string child;
+  Mat4 parent_volume_from_anatomy;
+  Mat4 child_volume_from_anatomy;
+  AxisOrder order = AxisOrder::xyz;
+};
+
+struct Case {
+  Path file;  ///< what messages call it; it need not exist
+  std::vector<ObjectEntry> objects;
+  std::vector<ViewEntry> views;
+  Settings settings;
+  std::optional<RadiotherapyEntry> radiotherapy;
+  std::vector<JointEntry> joints;
+  std::string schema;      ///< for an editor's sake
+  std::string as_written;  ///< the JSON that it came from, if any: release 0.1 knew its checkpoints by that
+
+  [[nodiscard]] Path folder() const { return file.parent_path(); }
+  /// Whether some view has `frames` and picks none of them.
+  [[nodiscard]] bool is_sequence() const;
   /// The stated names, or else the files' own, made unique.
   [[nodiscard]] std::vector<std::string> object_names() const;
   [[nodiscard]] std::vector<std::string> view_names() const;
-
- private:
-  Json document_;
-  Path file_;
-  Settings settings_;
 };
 
-/// Whether the case, or a file that it reads, has changed or gone since `output` was written.
-bool has_newer_input(const Case& input, const Path& output);
+/// Checks all that can be checked without reading a source, however the case was made. Throws an InputError that names
+/// the case and the entry.
+void validate(const Case& input);
+
+/// Such as "views[1]".
+inline std::string place_of(const char* list, std::size_t index) { return fmt::format("{}[{}]", list, index); }
 
 }  // namespace rayfit

@@ -14,6 +14,7 @@ void Settings::validate() const {
       throw InputError(fmt::format("the setting {} must be above 0, not {}", name, *value));
     }
   };
+  if (seed < 0) throw InputError(fmt::format("the setting seed must not be negative, and is {}", seed));
   require_positive("max_shift_mm", max_shift_mm);
   require_positive("max_rotation_degrees", max_rotation_degrees);
   require_positive("time_budget_seconds", time_budget_seconds);
@@ -24,11 +25,6 @@ void Settings::validate() const {
 bool Settings::needs_start() const {
   return search == Search::local || search == Search::wide || freedom != Freedom::all || max_shift_mm ||
          max_rotation_degrees;
-}
-
-Settings as_in_first_release(Settings settings) {
-  if (settings.optimizer == Optimizer::automatic) settings.optimizer = Optimizer::bobyqa;
-  return settings;
 }
 
 }  // namespace rayfit

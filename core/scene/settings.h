@@ -59,9 +59,4 @@ struct Settings {
   bool operator==(const Settings&) const = default;
 };
 
-inline constexpr const char* kFirstRelease = "0.1.0";
-
-/// The same choices as that release spelled them. Work that it stored under them still counts.
-Settings as_in_first_release(Settings settings);
-
 }  // namespace rayfit

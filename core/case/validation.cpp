@@ -1,0 +1,133 @@
+#include <cmath>
+#include <set>
+
+#include "core/base/overloaded.h"
+#include "core/case/case.h"
+#include "core/io/limits.h"
+
+namespace rayfit {
+namespace {
+
+void require(bool holds, const std::string& place, std::string_view cause) {
+  if (!holds) throw InputError(fmt::format("{}: {}", place, cause));
+}
+
+template <class Numbers>
+void require_positive(const Numbers& numbers, const std::string& place) {
+  require(numbers.allFinite() && numbers.minCoeff() > 0, place,
+          fmt::format("expected numbers above 0, not [{}]",
+                      fmt::join(numbers.data(), numbers.data() + numbers.size(), ", ")));
+}
+
+void require_length(std::optional<double> length, const std::string& place) {
+  if (length)
+    require(std::isfinite(*length) && *length > 0, place, fmt::format("expected a number above 0, not {}", *length));
+}
+
+void require_within(int number, int least, int most, const std::string& place) {
+  require(number >= least && number <= most, place,
+          fmt::format("expected a whole number from {} to {}, not {}", least, most, number));
+}
+
+void require_rigid(const Mat4& matrix, const std::string& place) {
+  at_place(place, [&] { checked_rigid(matrix); });
+}
+
+void check_pose(const PoseEntry& pose, const std::string& place) {
+  const auto* file = std::get_if<PoseFile>(&pose);
+  if (file == nullptr) return require_rigid(std::get<Mat4>(pose), place + ".world_from_volume");
+  require_within(file->frame, 0, limits::kFrames, place + ".frame");
+  if (const int* index = std::get_if<int>(&file->object))
+    require_within(*index, 0, limits::kObjects, place + ".object");
+}
+
+void check_object(const ObjectEntry& object, std::size_t views, const std::string& place) {
+  require(!object.volume.path().empty(), place, R"(the object needs a "volume")");
+  if (object.options.spacing_mm) require_positive(*object.options.spacing_mm, place + ".spacing_mm");
+  if (object.label) {
+    for (const int value : object.label->values)
+      require(value >= 0, place + ".label.values", "a label cannot be negative");
+  }
+  require(!object.region || !object.region->isEmpty(), place + ".region", R"("min" must be below "max" on every axis)");
+  require(!object.initial || !object.landmarks, place, R"(give "initial" or "landmarks", not both)");
+  require(!object.landmarks || object.landmarks->views.size() == views, place + ".landmarks.views",
+          "expected one entry for each view, null where it has no landmarks");
+  if (object.initial) check_pose(*object.initial, place + ".initial");
+  if (object.truth) check_pose(*object.truth, place + ".truth");
+  for (const auto& [frame, pose] : object.key_frames) {
+    require_within(frame, 0, limits::kFrames, place + ".key_frames");
+    check_pose(pose, fmt::format("{}.key_frames (frame {})", place, frame));
+  }
+}
+
+void check_camera(const CameraEntry& camera, const std::string& view_place) {
+  const std::string place = view_place + ".calibration";
+  std::visit(Overloaded{[&](const ProjectionMatrix& matrix) {
+                          at_place(view_place + ".projection", [&] { return Camera(matrix.pixel_from_world, 1, 1); });
+                        },
+                        [&](const CalibrationFile& file) {
+                          require_within(file.index.value_or(0), 0, limits::kFrames, place + ".index");
+                        },
+                        [&](const NanodrrCamera& nanodrr) {
+                          require_length(nanodrr.source_to_detector_mm, place + ".nanodrr.sdd");
+                          require_length(nanodrr.pixel_spacing_mm.x(), place + ".nanodrr.delx");
+                          require_length(nanodrr.pixel_spacing_mm.y(), place + ".nanodrr.dely");
+                        },
+                        [&](const CArmOverrides& arm) {
+                          require_length(arm.source_to_detector_mm, place + ".source_to_detector_mm");
+                          require_length(arm.source_to_isocentre_mm, place + ".source_to_isocentre_mm");
+                        },
+                        [](const auto&) {}},
+             camera);
+}
+
+void check_view(const ViewEntry& view, const std::string& place) {
+  require(!view.image || !view.frames, place, R"(give "image" or "frames", not both)");
+  require(view.image || view.frames || view.size, place, R"(the view needs an "image", "frames" or a "size")");
+  if (const auto* list = view.frames ? std::get_if<std::vector<Source>>(&*view.frames) : nullptr)
+    require(!list->empty(), place + ".frames", "the list is empty");
+  require_within(view.frame.value_or(0), 0, limits::kFrames, place + ".frame");
+  if (view.size) {
+    for (const int side : *view.size) require_within(side, 1, limits::kSide, place + ".size");
+    require(voxel_count({(*view.size)[0], (*view.size)[1], 1}) <= limits::kPixels, place + ".size",
+            fmt::format("the size exceeds the limit of {} pixels", limits::kPixels));
+  }
+  check_camera(view.camera, place);
+  if (view.pixel_spacing_mm) require_positive(*view.pixel_spacing_mm, place + ".pixel_spacing_mm");
+  if (const std::optional<DepthRange>& depth = view.depth) {
+    require_positive(Vec2(depth->nearest, depth->farthest), place + ".source_to_object_mm");
+    require(depth->nearest <= depth->farthest && depth->farthest <= 100 * depth->nearest,
+            place + ".source_to_object_mm",
+            "expected the nearest distance and then the farthest, at most 100 times that");
+  }
+}
+
+template <class Entry>
+void check_list(const std::vector<Entry>& entries, int most, const char* list) {
+  require(!entries.empty() && std::ssize(entries) <= most, list,
+          fmt::format("expected from 1 to {} of them, not {}", most, entries.size()));
+  std::set<std::string> names;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    require(entries[i].name.empty() || names.insert(entries[i].name).second, place_of(list, i) + ".name",
+            "a name must not stand twice");
+  }
+}
+
+}  // namespace
+
+void validate(const Case& input) {
+  naming(input.file, [&] {
+    check_list(input.objects, limits::kObjects, "objects");
+    check_list(input.views, limits::kViews, "views");
+    for (std::size_t i = 0; i < input.objects.size(); ++i)
+      check_object(input.objects[i], input.views.size(), place_of("objects", i));
+    for (std::size_t i = 0; i < input.views.size(); ++i) check_view(input.views[i], place_of("views", i));
+    for (std::size_t i = 0; i < input.joints.size(); ++i) {
+      require_rigid(input.joints[i].parent_volume_from_anatomy, place_of("joints", i) + ".parent_volume_from_anatomy");
+      require_rigid(input.joints[i].child_volume_from_anatomy, place_of("joints", i) + ".child_volume_from_anatomy");
+    }
+    input.settings.validate();
+  });
+}
+
+}  // namespace rayfit
