@@ -3,16 +3,20 @@
 #include <limits>
 #include <type_traits>
 
+#include "core/scene/setting_list.h"
+
 namespace rayfit {
 
-Settings parse_settings(const JsonValue& json) {
-  Settings settings;
+Settings changed_by(Settings settings, const JsonValue& json) {
+  if (json.json().is_null()) return settings;
   std::vector<std::string> keys;
   for_each_setting(settings, [&](const char* key, const auto&, const char*) { keys.emplace_back(key); });
   json.allow_keys(keys);
+  const Json defaults = settings_json({});
   for_each_setting(settings, [&]<class Member>(const char* key, Member& member, const char*) {
-    const std::optional<JsonValue> value = json.find(key);
-    if (!value) return;
+    if (!json.json().contains(key)) return;
+    std::optional<JsonValue> value = json.find(key);
+    if (!value) value = JsonValue(defaults).find(key);
     if constexpr (std::is_enum_v<Member>) {
       member = value->choice<Member>();
     } else if constexpr (std::is_same_v<Member, bool>) {
@@ -20,7 +24,7 @@ Settings parse_settings(const JsonValue& json) {
     } else if constexpr (std::is_integral_v<Member>) {
       member = value->whole(0, std::numeric_limits<int>::max());
     } else {
-      member = value->positive();
+      member = value ? Member(value->number()) : Member();
     }
   });
   return settings;
@@ -38,6 +42,15 @@ Json settings_json(const Settings& settings) {
     }
   });
   return json;
+}
+
+Json chosen_settings_json(const Settings& settings) {
+  Json chosen = settings_json(settings);
+  const Json defaults = settings_json({});
+  for (const auto& [key, value] : defaults.items()) {
+    if (chosen[key] == value) chosen.erase(key);
+  }
+  return chosen;
 }
 
 }  // namespace rayfit

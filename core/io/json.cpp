@@ -119,11 +119,6 @@ double JsonValue::number() const {
   return json_->get<double>();
 }
 
-double JsonValue::positive() const {
-  if (!(number() > 0)) refuse("expected a number above 0, not " + shown(*json_));
-  return number();
-}
-
 int JsonValue::whole(int least, int most) const {
   const double value = number();
   if (value != std::floor(value) || value < least || value > most) {
@@ -141,12 +136,6 @@ Eigen::VectorXd JsonValue::numbers(int count) const {
   return vector;
 }
 
-Eigen::VectorXd JsonValue::positives(int count) const {
-  Eigen::VectorXd vector = numbers(count);
-  if (!(vector.minCoeff() > 0)) refuse("expected numbers above 0, not " + shown(*json_));
-  return vector;
-}
-
 Eigen::MatrixXd JsonValue::matrix(int rows, int columns) const {
   if (!json_->is_array() || std::ssize(*json_) != rows) {
     refuse(fmt::format("expected a {0}x{1} matrix: a list of {0} rows of {1} numbers", rows, columns));
@@ -158,30 +147,14 @@ Eigen::MatrixXd JsonValue::matrix(int rows, int columns) const {
 }
 
 Rigid JsonValue::rigid() const {
-  const std::optional<Rigid> pose = rigid_from_matrix(matrix(4, 4));
-  if (!pose)
-    refuse("not a rigid motion: it must be a rotation (no scale, shear or mirror) over a last row of 0, 0, 0, 1");
-  constexpr double kFarthestMm = 1e7;
-  if (pose->translation().norm() > kFarthestMm) refuse("the translation is more than 10 km");
-  return *pose;
-}
-
-Path JsonValue::path(const Path& folder) const {
-  const std::string name = text();
-  if (name.empty() || name.find('\0') != std::string::npos) refuse("expected the name of a file or folder");
-  return resolve_path(folder, name);
+  const Mat4 rows = matrix(4, 4);
+  return at_place(place_, [&] { return checked_rigid(rows); });
 }
 
 std::size_t JsonValue::one_of(const std::vector<std::string>& words) const {
   const auto found = std::ranges::find(words, lower_case(text()), lower_case);
   if (found == words.end()) refuse(fmt::format("expected one of {}, not {}", fmt::join(words, ", "), shown(*json_)));
   return found - words.begin();
-}
-
-Path resolve_path(const Path& folder, std::string name) {
-  std::error_code ignored;
-  if (!exists(folder / name, ignored)) std::ranges::replace(name, '\\', '/');
-  return folder / name;
 }
 
 }  // namespace rayfit

@@ -53,14 +53,10 @@ class JsonValue {
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] double number() const;
-  [[nodiscard]] double positive() const;
   [[nodiscard]] int whole(int least, int most) const;
   [[nodiscard]] Eigen::VectorXd numbers(int count) const;
-  [[nodiscard]] Eigen::VectorXd positives(int count) const;
   [[nodiscard]] Eigen::MatrixXd matrix(int rows, int columns) const;
   [[nodiscard]] Rigid rigid() const;
-  /// Relative to `folder` unless it is absolute. Backslashes count as slashes if no such name exists.
-  [[nodiscard]] Path path(const Path& folder) const;
   [[nodiscard]] std::size_t one_of(const std::vector<std::string>& words) const;
 
   template <class Enum>
@@ -78,8 +74,5 @@ class JsonValue {
   const Json* json_;
   std::string place_;
 };
-
-/// See JsonValue::path.
-Path resolve_path(const Path& folder, std::string name);
 
 }  // namespace rayfit

@@ -1,0 +1,263 @@
+#include <algorithm>
+#include <limits>
+
+#include "core/case/case_json.h"
+#include "core/case/settings_json.h"
+
+// This sees to keys and types. Values are for `validate` to judge.
+namespace rayfit {
+namespace {
+
+/// `read(value)`, if the key is there.
+template <class Read>
+auto if_given(const JsonValue& owner, const char* key, const Read& read) {
+  const std::optional<JsonValue> value = owner.find(key);
+  return value ? std::optional(std::invoke(read, *value)) : std::nullopt;
+}
+
+std::vector<JsonValue> items_of(const JsonValue& owner, const char* key) {
+  return if_given(owner, key, &JsonValue::items).value_or(std::vector<JsonValue>{});
+}
+
+int integer(const JsonValue& value) { return value.whole(0, std::numeric_limits<int>::max()); }
+
+template <int Size>
+Eigen::Vector<double, Size> vector_of(const JsonValue& value) {
+  return value.numbers(Size);
+}
+
+std::string name_of_entry(const JsonValue& entry) {
+  const std::optional<JsonValue> name = entry.find("name");
+  if (name && name->text().empty()) name->refuse("a name must not be empty");
+  return name ? name->text() : "";
+}
+
+NanodrrCamera decode_nanodrr(const JsonValue& form) {
+  form.allow_keys({"sdd", "delx", "dely", "x0", "y0", "rotation", "translation", "isocenter", "orientation"});
+  return {form["sdd"].number(),
+          {form["delx"].number(), form["dely"].number()},
+          {if_given(form, "x0", &JsonValue::number).value_or(0), if_given(form, "y0", &JsonValue::number).value_or(0)},
+          form["rotation"].numbers(3),
+          form["translation"].numbers(3),
+          form["isocenter"].numbers(3),
+          form.find("orientation") && form["orientation"].one_of({"AP", "PA"}) == 1};
+}
+
+PointPairs decode_point_pairs(const JsonValue& list) {
+  PointPairs pairs;
+  for (const JsonValue& pair : list.items()) {
+    pair.allow_keys({"world", "pixel"});
+    pairs.in_world.emplace_back(pair["world"].numbers(3));
+    pairs.pixels.emplace_back(pair["pixel"].numbers(2));
+  }
+  return pairs;
+}
+
+VolumeOptions decode_volume_options(const JsonValue& object) {
+  VolumeOptions options{.spacing_mm = if_given(object, "spacing_mm", vector_of<3>)};
+  if (const auto units = object.find("units")) options.units = units->choice_or_auto<Units>();
+  if (const auto series = object.find("series"))
+    options.series = series->json().is_number() ? series->json().dump() : series->text();
+  if (const auto flip = object.find("flip")) {
+    const std::vector<JsonValue> flags = flip->items();
+    if (flags.size() != 3) flip->refuse("expected true or false for each of the three axes");
+    std::ranges::transform(flags, options.flip.begin(), &JsonValue::flag);
+  }
+  return options;
+}
+
+JointEntry decode_joint(const JsonValue& joint) {
+  joint.allow_keys({"name", "parent", "child", "parent_volume_from_anatomy", "child_volume_from_anatomy", "order"});
+  return {joint["name"].text(),
+          joint["parent"].text(),
+          joint["child"].text(),
+          joint["parent_volume_from_anatomy"].matrix(4, 4),
+          joint["child_volume_from_anatomy"].matrix(4, 4),
+          if_given(joint, "order", &JsonValue::choice<AxisOrder>).value_or(AxisOrder::xyz)};
+}
+
+/// For the entries that name sources.
+class Decoder {
+ public:
+  Decoder(Path folder, std::span<const Source> arrays) : folder_(std::move(folder)) {
+    for (const Source& array : arrays) arrays_.emplace(array.path().string(), array);
+  }
+
+  [[nodiscard]] ObjectEntry object(const JsonValue& json) const {
+    json.allow_keys({"name", "volume", "initial", "spacing_mm", "units", "series", "label", "region", "threshold",
+                     "flip", "landmarks", "key_frames", "truth"});
+    ObjectEntry entry{name_of_entry(json), source(json["volume"]), decode_volume_options(json)};
+    if (const auto label = json.find("label")) {
+      label->allow_keys({"file", "values"});
+      entry.label = {source((*label)["file"]), {}};
+      std::ranges::transform(items_of(*label, "values"), std::back_inserter(entry.label->values), integer);
+    }
+    if (const auto region = json.find("region")) {
+      region->allow_keys({"min", "max"});
+      entry.region.emplace(vector_of<3>((*region)["min"]), vector_of<3>((*region)["max"]));
+    }
+    entry.threshold = if_given(json, "threshold", &JsonValue::number);
+    if (const auto initial = json.find("initial")) entry.initial = pose(*initial);
+    if (const auto given = json.find("landmarks")) entry.landmarks = landmarks(*given);
+    for (const JsonValue& key : items_of(json, "key_frames")) {
+      if (!entry.key_frames.emplace(integer(key["frame"]), pose(key)).second)
+        key.refuse("this frame has a key already");
+    }
+    if (const auto truth = json.find("truth")) entry.truth = pose(*truth);
+    return entry;
+  }
+
+  [[nodiscard]] ViewEntry view(const JsonValue& json) const {
+    json.allow_keys({"name", "image", "frame", "frames", "size", "projection", "calibration", "pixel_spacing_mm",
+                     "intensity", "log", "mask", "source_to_object_mm"});
+    ViewEntry entry{.name = name_of_entry(json),
+                    .image = source_if_given(json, "image"),
+                    .frame = if_given(json, "frame", integer),
+                    .camera = camera(json),
+                    .pixel_spacing_mm = if_given(json, "pixel_spacing_mm", vector_of<2>),
+                    .mask = source_if_given(json, "mask")};
+    if (const auto given = json.find("frames")) entry.frames = frames(*given);
+    if (const auto size = json.find("size")) {
+      if (size->items().size() != 2) size->refuse("expected a width and a height");
+      entry.size = {integer(size->items()[0]), integer(size->items()[1])};
+    }
+    if (const auto intensity = json.find("intensity")) entry.polarity = intensity->choice_or_auto<Polarity>();
+    if (const auto log = json.find("log"); log && log->json() != "auto") entry.log = log->flag();
+    if (const auto range = if_given(json, "source_to_object_mm", vector_of<2>)) entry.depth = {range->x(), range->y()};
+    return entry;
+  }
+
+  [[nodiscard]] RadiotherapyEntry radiotherapy(const JsonValue& json) const {
+    json.allow_keys({"plan", "isocentre_mm", "patient_position", "couch_degrees"});
+    return {source_if_given(json, "plan"), if_given(json, "isocentre_mm", vector_of<3>),
+            if_given(json, "patient_position", &JsonValue::choice<PatientPosition>),
+            if_given(json, "couch_degrees", &JsonValue::number)};
+  }
+
+ private:
+  [[nodiscard]] Source source(const JsonValue& json) const {
+    const std::string name = json.text();
+    if (name.empty() || name.find('\0') != std::string::npos) json.refuse("expected the name of a file or folder");
+    const auto array = arrays_.find(name);
+    return array != arrays_.end() ? array->second : Source::named_in(folder_, name);
+  }
+
+  [[nodiscard]] std::optional<Source> source_if_given(const JsonValue& owner, const char* key) const {
+    return if_given(owner, key, [this](const JsonValue& json) { return source(json); });
+  }
+
+  [[nodiscard]] FramesEntry frames(const JsonValue& json) const {
+    if (!json.json().is_array()) return source(json);
+    std::vector<Source> list;
+    for (const JsonValue& item : json.items()) list.push_back(source(item));
+    return list;
+  }
+
+  [[nodiscard]] PoseEntry pose(const JsonValue& json) const {
+    json.allow_keys({"world_from_volume", "file", "frame", "object", "length_unit", "angle_unit"});
+    if (!json.find("file")) return Mat4(json["world_from_volume"].matrix(4, 4));
+    if (json.find("world_from_volume")) json.refuse(R"(give "world_from_volume" or a "file", not both)");
+    PoseFile file{source(json["file"]), if_given(json, "frame", integer).value_or(0)};
+    if (const auto object = json.find("object"); object && object->json().is_string()) {
+      file.object = object->text();
+    } else if (object) {
+      file.object = integer(*object);
+    }
+    if (const auto unit = json.find("length_unit")) file.length_unit = unit->choice<LengthUnit>();
+    file.is_in_radians = json.find("angle_unit") && json["angle_unit"].one_of({"degrees", "radians"}) == 1;
+    return file;
+  }
+
+  template <class Point>
+  [[nodiscard]] PointsEntry<Point> points(const JsonValue& json) const {
+    if (json.json().is_string()) return source(json);
+    if (!json.json().is_object()) json.refuse("expected a file's name, or points by their labels");
+    std::map<std::string, Point> by_label;
+    for (const auto& [label, point] : json.json().items()) by_label[label] = json[label].numbers(Point().size());
+    return by_label;
+  }
+
+  [[nodiscard]] LandmarksEntry landmarks(const JsonValue& json) const {
+    json.allow_keys({"volume", "views"});
+    LandmarksEntry entry{points<Vec3>(json["volume"]), {}};
+    for (const JsonValue& view : json["views"].items())
+      entry.views.push_back(view.json().is_null() ? std::nullopt : std::optional(points<Vec2>(view)));
+    return entry;
+  }
+
+  [[nodiscard]] CameraEntry camera(const JsonValue& view) const {
+    const std::optional<JsonValue> form = view.find("calibration");
+    if (const std::optional<JsonValue> projection = view.find("projection")) {
+      if (form) view.refuse(R"(give a "projection" or a "calibration", not both)");
+      return ProjectionMatrix{projection->matrix(3, 4)};
+    }
+    if (!form) return HeaderCamera{};
+    return form->json().is_string() ? CalibrationFile{source(*form)} : calibration(*form);
+  }
+
+  [[nodiscard]] CameraEntry calibration(const JsonValue& form) const {
+    form.allow_keys({"file", "index", "unit", "K", "R", "t", "source", "detector_centre", "column_step", "row_step",
+                     "nanodrr", "points", "primary_degrees", "secondary_degrees", "source_to_detector_mm",
+                     "source_to_isocentre_mm"});
+    // One key of a form rules out those of the others.
+    const auto is_form = [&](const std::vector<std::string>& keys) {
+      const bool is_it = std::ranges::any_of(keys, [&](const std::string& key) { return form.find(key).has_value(); });
+      if (is_it) form.allow_keys(keys);
+      return is_it;
+    };
+    if (is_form({"file", "index", "unit"})) {
+      return CalibrationFile{source(form["file"]), if_given(form, "index", integer),
+                             if_given(form, "unit", &JsonValue::choice<LengthUnit>).value_or(LengthUnit::mm)};
+    }
+    if (is_form({"K", "R", "t"}))
+      return PinholeCamera{form["K"].matrix(3, 3), form["R"].matrix(3, 3), form["t"].numbers(3)};
+    if (is_form({"source", "detector_centre", "column_step", "row_step"})) {
+      return DetectorVectors{form["source"].numbers(3), form["detector_centre"].numbers(3),
+                             form["column_step"].numbers(3), form["row_step"].numbers(3)};
+    }
+    if (is_form({"points"})) return decode_point_pairs(form["points"]);
+    if (is_form({"nanodrr"})) return decode_nanodrr(form["nanodrr"]);
+    const auto number = [&](const char* key) { return if_given(form, key, &JsonValue::number); };
+    return CArmOverrides{number("primary_degrees"), number("secondary_degrees"), number("source_to_detector_mm"),
+                         number("source_to_isocentre_mm")};
+  }
+
+  Path folder_;
+  std::map<std::string, Source> arrays_;
+};
+
+}  // namespace
+
+void check_version(const JsonValue& root, const char* key, int newest) {
+  if (const int version = root[key].whole(1, 1'000'000); version > newest)
+    root[key].refuse(fmt::format("version {} needs a newer rayfit; this one reads up to {}", version, newest));
+}
+
+Case decode_case(const Json& document, const Path& file, std::span<const Source> arrays) {
+  Case input{.file = file, .as_written = document.dump(-1, ' ', false, Json::error_handler_t::replace)};
+  naming(file, [&] {
+    const JsonValue root(document);
+    if (!root.find("rayfit_case")) root.refuse(R"(this is not a case file: the key "rayfit_case" is missing)");
+    check_version(root, "rayfit_case", kCaseVersion);
+    root.allow_keys({"$schema", "rayfit_case", "objects", "views", "settings", "radiotherapy", "joints"});
+    const Decoder decoder(input.folder(), arrays);
+    for (const JsonValue& object : root["objects"].items()) input.objects.push_back(decoder.object(object));
+    for (const JsonValue& view : root["views"].items()) input.views.push_back(decoder.view(view));
+    if (const auto settings = root.find("settings")) input.settings = changed_by({}, *settings);
+    if (const auto radiotherapy = root.find("radiotherapy")) input.radiotherapy = decoder.radiotherapy(*radiotherapy);
+    std::ranges::transform(items_of(root, "joints"), std::back_inserter(input.joints), decode_joint);
+    if (const auto schema = root.find("$schema"); schema && schema->json().is_string()) input.schema = schema->text();
+  });
+  validate(input);
+  return input;
+}
+
+Case with_settings(Case input, const Json& settings) {
+  naming(input.file, [&] {
+    input.settings = changed_by(input.settings, JsonValue(settings, "settings"));
+    input.settings.validate();
+  });
+  return input;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,48 @@
+#include "core/case/case_file.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/case/case_json.h"
+#include "core/io/formats/autoscoper.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+
+Case read_case(const Path& file) {
+  return naming(file, [&] {
+    if (extension_of(file) == ".cfg") return decode_case(parse_autoscoper_trial(read_text(file)), file);
+    const Json json = read_json(file);
+    if (!JsonValue(json).find("rayfit_result")) return decode_case(json, file);
+    check_version(JsonValue(json), "rayfit_result", kResultVersion);
+    return decode_case(JsonValue(json)["case"].json(), file);
+  });
+}
+
+std::string format_case(const Case& input, const Path& folder) { return format_json(encode_case(input, folder)); }
+
+std::vector<Source> sources_of(const Case& input) {
+  // By way of the encoder, so that no source can be saved with a case and yet escape being hashed and protected.
+  std::vector<Source> sources;
+  std::set<Path> seen;
+  encode_case(input, [&](const Source& source) {
+    if (seen.insert(source.path()).second) sources.push_back(source);
+    return std::string();
+  });
+  return sources;
+}
+
+std::vector<Path> input_files(const Case& input) {
+  std::vector<Path> files{input.file};
+  for (const Source& source : sources_of(input)) std::ranges::copy(source.files(), std::back_inserter(files));
+  return files;
+}
+
+bool has_newer_input(const Case& input, const Path& output) {
+  std::error_code error;
+  const auto written = last_write_time(output, error);
+  return std::ranges::any_of(input_files(input),
+                             [&](const Path& file) { return last_write_time(file, error) > written || error; });
+}
+
+}  // namespace rayfit
