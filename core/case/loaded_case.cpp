@@ -5,7 +5,7 @@
 
 #include "core/base/parallel.h"
 #include "core/case/landmark_start.h"
-#include "core/io/limits.h"
+#include "core/case/poses.h"
 
 namespace rayfit {
 namespace {
@@ -63,23 +63,20 @@ void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& sta
 }
 
 /// The object with the poses that the case states for it.
-void add_object(const Case& input, const JsonValue& entry, const std::string& name, const ObjectVolume& volume,
-                LoadedCase& loaded) {
+void add_object(const Case& input, const std::string& name, const ObjectVolume& volume, LoadedCase& loaded) {
   const int index = static_cast<int>(loaded.objects.size());
-  const auto pose_of = [&](const JsonValue& pose) { return read_pose(pose, input.folder(), name, index, volume); };
+  const ObjectEntry& entry = input.objects[index];
+  const auto pose_of = [&](const PoseEntry& pose) { return read_pose(pose, name, index, volume); };
   Object& object = loaded.scene.objects.emplace_back(Object{name, volume.volume, std::nullopt});
   ObjectDetails& details = loaded.objects.emplace_back(ObjectDetails{.source = volume});
-  if (const auto initial = entry.find("initial")) {
-    if (entry.find("landmarks")) entry.refuse(R"(give "initial" or "landmarks", not both)");
-    object.start = pose_of(*initial);
+  if (entry.initial) {
+    object.start = pose_of(*entry.initial);
     details.start_origin = "the case";
+    details.start_is_stated = true;
   }
-  if (const auto truth = entry.find("truth")) details.truth = pose_of(*truth);
-  for (const JsonValue& key : entry.find("key_frames") ? entry["key_frames"].items() : std::vector<JsonValue>{}) {
-    if (!details.key_frames.emplace(key["frame"].whole(0, limits::kFrames), pose_of(key)).second)
-      key.refuse("this frame has a key already");
-  }
-  if (const auto key = details.key_frames.find(input.frame().value_or(-1));
+  if (entry.truth) details.truth = pose_of(*entry.truth);
+  for (const auto& [frame, pose] : entry.key_frames) details.key_frames[frame] = pose_of(pose);
+  if (const auto key = details.key_frames.find(input.views[0].frame.value_or(-1));
       key != details.key_frames.end() && !object.start) {
     object.start = key->second;
     details.start_origin = "the frame's key";
@@ -101,13 +98,13 @@ std::optional<Vec3> stated_place(const LoadedCase& loaded) {
 
 /// The start that a header's world gives, for objects that have no other.
 void add_default_starts(const Case& input, const std::vector<LoadedView>& views, LoadedCase& loaded) {
-  const std::optional<JsonValue> radiotherapy = input.root().find("radiotherapy");
+  const std::optional<RadiotherapyEntry>& radiotherapy = input.radiotherapy;
   const World world = shared_world(views);
   if (radiotherapy && world == World::patient)
-    radiotherapy->refuse("it needs cameras in the treatment room, not a C-arm's");
+    throw InputError("radiotherapy: it needs cameras in the treatment room, not a C-arm's");
   std::optional<Treatment> treatment;
   if (radiotherapy || world == World::room) {
-    treatment = read_treatment(radiotherapy, input.folder(), loaded.objects[0].source, views);
+    treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views);
     if (treatment->assumption.empty()) {
       loaded.plan = treatment->set_up;
     } else {
@@ -124,22 +121,23 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
 }
 
 LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int> frame) {
-  const std::vector<JsonValue> entries = input.root()["objects"].items();
+  const std::vector<ObjectEntry>& entries = input.objects;
   std::vector<std::shared_ptr<const ViewReader>> readers;
   std::future<std::vector<LoadedView>> reading =
       std::async(std::launch::async, [&] { return read_views(readers = open_views(input), frame); });
-  const std::vector<ObjectVolume> volumes = cache.read(entries, input.folder());
+  const std::vector<ObjectVolume> volumes = cache.read(entries);
   std::vector<LoadedView> views = reading.get();
 
   LoadedCase loaded;
   if (frame) loaded.readers = readers;
   const std::vector<std::string> names = input.object_names();
-  for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, entries[i], names[i], volumes[i], loaded);
+  for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, names[i], volumes[i], loaded);
   settle_sides(views, stated_place(loaded), loaded.warnings);
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    const std::optional<JsonValue> landmarks = entries[i].find("landmarks");
+    const std::optional<LandmarksEntry>& landmarks = entries[i].landmarks;
     if (!landmarks) continue;
-    const LandmarkPose fit = start_from_landmarks(*landmarks, input.folder(), views);
+    const LandmarkPose fit =
+        at_place(place_of("objects", i) + ".landmarks", [&] { return start_from_landmarks(*landmarks, views); });
     loaded.scene.objects[i].start = fit.world_from_volume;
     loaded.objects[i].start_origin = fmt::format("landmarks, which miss their rays by {:.1f} mm", fit.residual_mm);
     if (fit.residual_mm > 10)
@@ -159,15 +157,14 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
 std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input) {
   const std::vector<std::string> names = input.view_names();
   std::vector<std::shared_ptr<const ViewReader>> readers;
-  for (const JsonValue& view : input.root()["views"].items()) {
-    naming(input.file(),
-           [&] { readers.push_back(std::make_shared<ViewReader>(view, input.folder(), names[readers.size()])); });
-  }
+  for (std::size_t i = 0; i < names.size(); ++i)
+    readers.push_back(std::make_shared<ViewReader>(input.views[i], i, names[i]));
   return readers;
 }
 
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame) {
-  return naming(input.file(), [&] { return load_unnamed(input, volumes, frame); });
+  validate(input);
+  return naming(input.file, [&] { return load_unnamed(input, volumes, frame); });
 }
 
 LoadedCase load_case(const Case& input, std::optional<int> frame) {

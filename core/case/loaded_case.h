@@ -10,7 +10,8 @@ namespace rayfit {
 /// What is known of an object beyond what a registration needs.
 struct ObjectDetails {
   ObjectVolume source;
-  std::string start_origin;  ///< where the start came from; empty if there is none
+  std::string start_origin;      ///< where the start came from; empty if there is none
+  bool start_is_stated = false;  ///< as the entry's `initial`
   std::optional<Rigid> truth;
   std::map<int, Rigid> key_frames;
 };
@@ -27,7 +28,7 @@ struct LoadedCase {
 
 std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input);
 
-/// Reads the case's volumes, and of each view its one picture or else `frame`.
+/// Validates the case, and reads its volumes, and of each view its one picture or else `frame`.
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame = std::nullopt);
 LoadedCase load_case(const Case& input, std::optional<int> frame = std::nullopt);
 

@@ -4,8 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "core/io/json.h"
-#include "core/io/volume_file.h"
+#include "core/case/case.h"
 
 namespace rayfit {
 
@@ -22,16 +21,11 @@ struct ObjectVolume {
 /// Several threads may use it at once.
 class VolumeCache {
  public:
-  std::vector<ObjectVolume> read(const std::vector<JsonValue>& objects, const Path& folder);
+  std::vector<ObjectVolume> read(std::span<const ObjectEntry> objects);
 
  private:
   std::mutex mutex_;
   std::map<std::string, ObjectVolume> kept_;
 };
-
-/// A pose as a case gives it: `world_from_volume`, or a `file` (.tfm, .tra, .csv or a result). In a file of several,
-/// `object` picks one; without it, the object's own name or place in the case does.
-Rigid read_pose(const JsonValue& pose, const Path& folder, const std::string& name, int index,
-                const ObjectVolume& volume);
 
 }  // namespace rayfit

@@ -53,20 +53,14 @@ std::optional<double> couch_angle_in(const std::vector<const DicomFile*>& images
 
 }  // namespace
 
-Treatment read_treatment(const std::optional<JsonValue>& given, const Path& folder, const ObjectVolume& volume,
+Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& volume,
                          const std::vector<LoadedView>& views) {
-  std::optional<Vec3> isocentre;
-  std::optional<PatientPosition> position;
-  std::optional<double> couch;
+  std::optional<Vec3> isocentre = given.isocentre_mm;
+  std::optional<PatientPosition> position = given.position;
+  std::optional<double> couch = given.couch_degrees;
   std::optional<DicomFile> plan;
-  if (given) {
-    given->allow_keys({"plan", "isocentre_mm", "patient_position", "couch_degrees"});
-    if (const auto value = given->find("isocentre_mm")) isocentre = value->numbers(3);
-    if (const auto value = given->find("patient_position")) position = value->choice<PatientPosition>();
-    if (const auto value = given->find("couch_degrees")) couch = value->number();
-    if (const auto value = given->find("plan")) plan.emplace(value->path(folder));
-    if (plan && plan->text(tag::kModality) != "RTPLAN") refuse(plan->path(), "this is not an RT Plan");
-  }
+  if (given.plan) plan.emplace(given.plan->path());
+  if (plan && plan->text(tag::kModality) != "RTPLAN") refuse(plan->path(), "this is not an RT Plan");
   std::vector<const DicomFile*> headers;
   for (const LoadedView& view : views) {
     const DicomFile* header = view.file ? view.file->dicom() : nullptr;

@@ -12,9 +12,9 @@ struct Treatment {
   std::string assumption;
 };
 
-/// The planned set-up, from the case's `radiotherapy` (if any), its RT Plan, the RT Images and the CT, in that order.
+/// The planned set-up, from the case's `radiotherapy`, its RT Plan, the RT Images and the CT, in that order.
 /// Refuses a plan or an image whose isocentre is in another frame of reference than the CT.
-Treatment read_treatment(const std::optional<JsonValue>& given, const Path& folder, const ObjectVolume& volume,
+Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& volume,
                          const std::vector<LoadedView>& views);
 
 }  // namespace rayfit

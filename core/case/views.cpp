@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "core/case/view_camera.h"
-#include "core/io/limits.h"
 #include "core/io/pixels/format.h"
 #include "core/io/text.h"
 
@@ -20,31 +19,19 @@ bool is_picture_name(const Path& file) {
          (!std::filesystem::is_empty(file) && pixel_format_of(file) != PixelFormat::unknown);
 }
 
-std::array<int, 2> size_of_view(const JsonValue& size) {
-  static_cast<void>(size.numbers(2));
-  const std::array<int, 2> result{size.items()[0].whole(1, limits::kSide), size.items()[1].whole(1, limits::kSide)};
-  if (voxel_count({result[0], result[1], 1}) > limits::kPixels)
-    size.refuse(fmt::format("the size exceeds the limit of {} pixels", limits::kPixels));
-  return result;
-}
-
 }  // namespace
 
-ViewReader::ViewReader(const JsonValue& view, Path folder, std::string name)
-    : json_(view.json()), view_(json_, view.place()), folder_(std::move(folder)), name_(std::move(name)) {
-  const std::optional<JsonValue> source = is_sequence() ? view_.find("frames") : view_.find("image");
-  if (!source) return;
-  std::error_code error;
-  if (is_sequence() && source->json().is_array()) {
-    for (const JsonValue& item : source->items()) files_.push_back(item.path(folder_));
-  } else if (const Path path = source->path(folder_); is_sequence() && is_directory(path, error)) {
-    std::ranges::copy_if(list_files(path), std::back_inserter(files_), is_picture_name);
-    if (files_.empty()) refuse(path, "the folder holds no images");
-  } else {
-    stack_ = path;
+ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
+    : view_(std::move(view)), place_(place_of("views", index)), name_(std::move(name)), stack_(view_.image) {
+  if (const auto* list = view_.frames ? std::get_if<std::vector<Source>>(&*view_.frames) : nullptr) {
+    files_ = *list;
+  } else if (const Source* all = view_.frames ? &std::get<Source>(*view_.frames) : nullptr; all && all->is_folder()) {
+    std::ranges::copy_if(list_files(all->path()), std::back_inserter(files_), is_picture_name);
+    if (files_.empty()) refuse(all->path(), "the folder holds no images");
+  } else if (all != nullptr) {
+    stack_ = *all;
   }
-  frames_ = !stack_.empty() ? borrow_stack()->frames() : static_cast<int>(files_.size());
-  if (frames_ == 0) source->refuse("the list is empty");
+  frames_ = stack_ ? borrow_stack()->frames() : std::max(1, static_cast<int>(files_.size()));
 }
 
 std::shared_ptr<XrayFile> ViewReader::borrow_stack() const {
@@ -52,30 +39,32 @@ std::shared_ptr<XrayFile> ViewReader::borrow_stack() const {
   const auto is_free = [](const auto& file) { return file->is_in_memory() || file.use_count() == 1; };
   const auto found = std::ranges::find_if(open_stacks_, is_free);
   std::atomic_thread_fence(std::memory_order_acquire);  // the count alone does not order the last user's work
-  return found != open_stacks_.end() ? *found : open_stacks_.emplace_back(std::make_shared<XrayFile>(stack_));
+  return found != open_stacks_.end() ? *found : open_stacks_.emplace_back(std::make_shared<XrayFile>(stack_.value()));
 }
 
 LoadedView ViewReader::read() const {
-  if (const std::optional<JsonValue> frame = view_.find("frame")) return read(frame->whole(0, limits::kFrames));
-  if (frames_ > 1 && !is_sequence()) refuse(stack_, "it holds {} frames; pick one with \"frame\", from 0", frames_);
-  if (frames_ > 1)
-    view_.refuse(
-        fmt::format("the view has {} frames; pick one with \"frame\" or --frame, or use `rayfit track`", frames_));
+  if (view_.frame) return read(*view_.frame);
+  if (frames_ > 1 && view_.image)
+    refuse(view_.image->path(), "it holds {} frames; pick one with \"frame\", from 0", frames_);
+  if (frames_ > 1) {
+    throw InputError(fmt::format(
+        "{}: the view has {} frames; pick one with \"frame\" or --frame, or use `rayfit track`", place_, frames_));
+  }
   return read(0);
 }
 
 LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) const {
-  if (stack_.empty() && frame >= frames_)
-    view_.refuse(fmt::format("it has no frame {}: its {} frames count from 0", frame, frames_));
-  const std::shared_ptr<XrayFile> file = !stack_.empty()  ? borrow_stack()
+  if (!stack_ && frame >= frames_)
+    throw InputError(fmt::format("{}: it has no frame {}: its {} frames count from 0", place_, frame, frames_));
+  const std::shared_ptr<XrayFile> file = stack_           ? borrow_stack()
                                          : files_.empty() ? nullptr
                                                           : std::make_shared<XrayFile>(files_[frame]);
-  if (stack_.empty() && file && file->frames() > 1)
+  if (!stack_ && file && file->frames() > 1)
     refuse(file->path(), "it holds {} frames, but stands for one", file->frames());
-  Xray xray = file ? file->read(stack_.empty() ? 0 : frame) : Xray{};
+  Xray xray = file ? file->read(stack_ ? frame : 0) : Xray{};
   Detector detector{xray.image.width, xray.image.height, frame, frames_ > 1};
-  if (const std::optional<JsonValue> stated = view_.find("size")) {
-    const auto [width, height] = size_of_view(*stated);
+  if (view_.size) {
+    const auto [width, height] = *view_.size;
     if (file && (width != detector.width || height != detector.height)) {
       refuse(file->path(), "its size is {} x {}, but the view's \"size\" is {} x {}", detector.width, detector.height,
              width, height);
@@ -85,9 +74,9 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
   }
   if (size && *size != std::array{detector.width, detector.height})
     refuse(file->path(), "its size differs from that of the view's other frames");
-  if (stack_.empty() && file && file->dicom() != nullptr) detector.frame = 0;
+  if (!stack_ && file && file->dicom() != nullptr) detector.frame = 0;
 
-  const Calibration calibration = view_calibration(view_, folder_, file.get(), detector);
+  const Calibration calibration = at_place(place_, [&] { return view_calibration(view_, file.get(), detector); });
   View view{.name = name_,
             .camera = calibration.camera,
             .mask = file ? mask_for(xray) : nullptr,
@@ -99,9 +88,9 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
 
 std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) const {
   const std::scoped_lock lock(mutex_);
-  if (const std::optional<JsonValue> name = view_.find("mask"); name && !mask_) {
-    const Path file = name->path(folder_);
-    Image mask = XrayFile(file).read(0).image;
+  if (view_.mask && !mask_) {
+    const Path& file = view_.mask->path();
+    Image mask = XrayFile(*view_.mask).read(0).image;
     if (mask.width != xray.image.width || mask.height != xray.image.height) {
       refuse(file, "the mask's size is {} x {}, but the image's is {} x {}", mask.width, mask.height, xray.image.width,
              xray.image.height);
@@ -117,10 +106,8 @@ std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) const {
 }
 
 void ViewReader::set_intensity(const Xray& xray, View& view) const {
-  const std::optional<JsonValue> intensity = view_.find("intensity");
-  const std::optional<Polarity> polarity = intensity ? intensity->choice_or_auto<Polarity>() : std::nullopt;
-  const std::optional<JsonValue> log = view_.find("log");
-  const std::optional<bool> takes_log = log && log->json() != "auto" ? log->flag() : xray.log;
+  const std::optional<Polarity> polarity = view_.polarity;
+  const std::optional<bool> takes_log = view_.log ? view_.log : xray.log;
   view.polarity_is_guess = !polarity;
   view.log_is_guess = !takes_log;
   view.intensity = xray.image.empty() ? Intensity{polarity.value_or(Polarity::attenuation), takes_log.value_or(false)}
@@ -128,12 +115,7 @@ void ViewReader::set_intensity(const Xray& xray, View& view) const {
 }
 
 DepthRange ViewReader::depth_range(const Calibration& calibration) const {
-  if (const std::optional<JsonValue> range = view_.find("source_to_object_mm")) {
-    const Vec2 depths = range->positives(2);
-    if (depths[0] > depths[1] || depths[1] > 100 * depths[0])
-      range->refuse("expected the nearest distance and then the farthest, at most 100 times that");
-    return {depths[0], depths[1]};
-  }
+  if (view_.depth) return *view_.depth;
   if (!calibration.pixel_spacing_mm) return {};
   const double to_detector = std::sqrt(calibration.pixel_spacing_mm->prod() / calibration.camera.pixel_pitch().prod());
   return {0.3 * to_detector, 0.95 * to_detector};

@@ -5,10 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "core/case/case.h"
 #include "core/io/calibration.h"
-#include "core/io/json.h"
 #include "core/io/xray_file.h"
-#include "core/scene/scene.h"
 
 namespace rayfit {
 
@@ -22,10 +21,10 @@ struct LoadedView {
 /// Reads the frames of one of a case's views. Several threads may read at once.
 class ViewReader {
  public:
-  ViewReader(const JsonValue& view, Path folder, std::string name);
+  ViewReader(ViewEntry view, std::size_t index, std::string name);
 
   /// Whether the view gives `frames` rather than one picture.
-  [[nodiscard]] bool is_sequence() const { return view_.find("frames").has_value(); }
+  [[nodiscard]] bool is_sequence() const { return view_.frames.has_value(); }
   [[nodiscard]] int frames() const { return frames_; }
   /// The one picture of the view: its image, or the `frame` that it picks.
   [[nodiscard]] LoadedView read() const;
@@ -39,12 +38,11 @@ class ViewReader {
   void set_intensity(const Xray& xray, View& view) const;
   [[nodiscard]] DepthRange depth_range(const Calibration& calibration) const;
 
-  Json json_;
-  JsonValue view_;
-  Path folder_;
+  ViewEntry view_;
+  std::string place_;
   std::string name_;
-  std::vector<Path> files_;  ///< one for each frame, or else
-  Path stack_;               ///< one for all
+  std::vector<Source> files_;    ///< one for each frame, or else
+  std::optional<Source> stack_;  ///< one for all
   int frames_ = 1;
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<XrayFile>> open_stacks_;
