@@ -19,38 +19,36 @@ void CaseOptions::declare_start(Options& options) {
   options.add("--frame", frame_, "Which frame of a sequence or multi-frame file, from 0", 0, limits::kFrames);
 }
 
-Json CaseOptions::from_flags() const {
+Case CaseOptions::from_flags() const {
   if (volume_.empty() || views_.empty())
     throw InputError("give a case file, or --volume and at least one --view (see --help)");
-  Json document{{"rayfit_case", kCaseVersion}, {"objects", {{{"volume", volume_.string()}}}}, {"views", Json::array()}};
-  for (const Path& view : views_) document["views"].push_back({{"image", view.string()}});
-  return document;
+  Case input{.file = "the command line", .objects = {{.volume = volume_}}};
+  for (const Path& view : views_) input.views.push_back({.image = view});
+  return input;
 }
 
 Case CaseOptions::read() const {
   if (!file_.empty() && (!volume_.empty() || !views_.empty()))
     throw InputError("give a case file or --volume and --view, not both");
-  Json document = file_.empty() ? from_flags() : Case::read(file_).document();
-  // A flag's path starts at the working folder, and a case's at its own.
-  const auto from_case = [&](const Path& path) {
-    return (file_.has_parent_path() && path.is_relative() ? std::filesystem::proximate(path, file_.parent_path())
-                                                          : path)
-        .string();
-  };
-  if (!plan_.empty()) document["radiotherapy"]["plan"] = from_case(plan_);
-  if (!isocentre_.empty()) document["radiotherapy"]["isocentre_mm"] = isocentre_;
-  for (Json& object : document["objects"]) {
-    if (!series_.empty()) object["series"] = series_;
-    if (initial_.empty()) continue;
-    object.erase("landmarks");
-    object["initial"] = {{"file", from_case(initial_)}};
-    if (frame_ && extension_of(initial_) == ".tra") object["initial"]["frame"] = *frame_;
-    if (frame_ && extension_of(initial_) == ".csv") object["initial"]["frame"] = *frame_;
+  Case input = file_.empty() ? from_flags() : read_case(file_);
+  if (!isocentre_.empty() && isocentre_.size() != 3)
+    throw InputError("--isocentre needs three numbers, as in 0,-150.5,20");
+  if (!plan_.empty() || !isocentre_.empty()) {
+    RadiotherapyEntry entry = input.radiotherapy.value_or(RadiotherapyEntry{});
+    if (!plan_.empty()) entry.plan = plan_;
+    if (!isocentre_.empty()) entry.isocentre_mm = Vec3(isocentre_.data());
+    input.radiotherapy = entry;
   }
-  for (Json& view : document["views"]) {
-    if (frame_) view["frame"] = *frame_;
+  const bool initial_has_frames = extension_of(initial_) == ".tra" || extension_of(initial_) == ".csv";
+  for (ObjectEntry& object : input.objects) {
+    if (!series_.empty()) object.options.series = series_;
+    if (!initial_.empty()) object.start_at(PoseFile{initial_, initial_has_frames ? frame_.value_or(0) : 0});
   }
-  return {document, file_.empty() ? Path("the command line") : file_};
+  for (ViewEntry& view : input.views) {
+    if (frame_) view.frame = frame_;
+  }
+  validate(input);
+  return input;
 }
 
 }  // namespace rayfit::app

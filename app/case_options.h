@@ -14,7 +14,7 @@ class CaseOptions {
   [[nodiscard]] Case read() const;
 
  private:
-  [[nodiscard]] Json from_flags() const;
+  [[nodiscard]] Case from_flags() const;
 
   Path file_;
   Path volume_;

@@ -8,7 +8,7 @@
 #include "app/terminal.h"
 #include "core/base/parallel.h"
 #include "core/base/version.h"
-#include "core/case/settings_json.h"
+#include "core/scene/setting_list.h"
 
 namespace rayfit::app {
 namespace {

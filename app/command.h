@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/case/case.h"
+#include "core/case/case_file.h"
+#include "core/case/case_json.h"
 #include "core/devices/open_device.h"
 #include "core/registration/engine.h"
 

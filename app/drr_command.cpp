@@ -34,12 +34,12 @@ class DrrCommand final : public Command {
     const Scene& scene = loaded.scene;
     std::vector<std::optional<Rigid>> poses;
     for (const Object& object : scene.objects) {
-      if (!object.start) refuse(input.file(), "object '{}' has no initial pose to draw it at", object.name);
+      if (!object.start) refuse(input.file, "object '{}' has no initial pose to draw it at", object.name);
       poses.push_back(object.start);
     }
     std::vector<Path> files(scene.views.size());
     for (std::size_t i = 0; i < files.size(); ++i) files[i] = folder_ / fmt::format("view{}.{}", i, format_);
-    check_outputs(files, input.input_files());
+    check_outputs(files, input_files(input));
     warn(loaded.warnings);
     const Renderer renderer(device.get(), scene.objects, *from_name<Tissue>(tissue_));
     warn(renderer.notes());

@@ -2,6 +2,7 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "core/case/loaded_case.h"
+#include "core/case/poses.h"
 #include "core/io/output.h"
 #include "core/studies/capture_range.h"
 
@@ -25,9 +26,9 @@ class EvaluateCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     if (std::ranges::min(study_.distances_mm) < 0) throw InputError("--distances must not be negative");
     StartingDevice device(device_);
-    const Case input = source_.read().with_settings(settings_);
+    const Case input = with_settings(source_.read(), settings_);
     const std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
-    std::vector<Path> inputs = input.input_files();
+    std::vector<Path> inputs = input_files(input);
     inputs.push_back(truth_);
     check_outputs(files, inputs);
     const LoadedCase loaded = load_case(input);
@@ -38,7 +39,7 @@ class EvaluateCommand final : public Command {
     std::size_t done = 0;
     const std::size_t total = study_.distances_mm.size() * study_.starts;
     Engine& engine = device.engine();
-    const std::vector<Trial> trials = study_capture_range(engine, loaded.scene, truths, input.settings(), study_, stop,
+    const std::vector<Trial> trials = study_capture_range(engine, loaded.scene, truths, input.settings, study_, stop,
                                                           [&] { status.show_count(++done, total, 0, "starts"); });
     status.clear();
     const std::vector<CaptureRow> rows = summarise_trials(trials);
@@ -55,15 +56,14 @@ class EvaluateCommand final : public Command {
 
  private:
   [[nodiscard]] std::vector<Rigid> truths_of(const Case& input, const LoadedCase& loaded) const {
-    const Json from_flag{{"file", truth_.string()}};
     std::vector<Rigid> truths;
     for (const ObjectDetails& object : loaded.objects) {
       const std::string& name = loaded.scene.objects[truths.size()].name;
       if (truth_.empty() && !object.truth)
-        refuse(input.file(), "object '{}' has no known pose; give it a \"truth\", or pass --truth", name);
+        refuse(input.file, "object '{}' has no known pose; give it a \"truth\", or pass --truth", name);
       truths.push_back(truth_.empty()
                            ? *object.truth
-                           : read_pose(JsonValue(from_flag), "", name, static_cast<int>(truths.size()), object.source));
+                           : read_pose(PoseFile{truth_}, name, static_cast<int>(truths.size()), object.source));
     }
     return truths;
   }

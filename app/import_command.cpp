@@ -17,9 +17,9 @@ class ImportCommand final : public Command {
 
   ExitStatus run(const std::stop_token& /*stop*/) override {
     check_device(device_);
-    const Case input = source_.read().with_settings(settings_);
-    check_outputs({file_}, input.input_files());
-    write_file(file_, format_json(input.document_in(file_.parent_path())));
+    const Case input = with_settings(source_.read(), settings_);
+    check_outputs({file_}, input_files(input));
+    write_file(file_, format_case(input, file_.parent_path()));
     fmt::print("Wrote {}. Check it with `rayfit info`.\n", file_.string());
     return kDone;
   }

@@ -2,7 +2,6 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "core/io/results/result_json.h"
-#include "core/studies/open_case.h"
 
 namespace rayfit::app {
 namespace {
@@ -40,9 +39,7 @@ class InfoCommand final : public Command {
   ExitStatus run(const std::stop_token& /*stop*/) override {
     check_device(device_);
     const Case input = source_.read();
-
-    const LoadedCase loaded = load_case(input, is_sequence(input) ? std::optional(0) : std::nullopt);
-
+    const LoadedCase loaded = load_case(input, input.is_sequence() ? std::optional(0) : std::nullopt);
     warn(loaded.warnings);
     if (as_json_) {
       fmt::print("{}", format_json(info_json(loaded)));

@@ -51,11 +51,11 @@ class RegisterCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     const Stopwatch clock;
     StartingDevice starting(device_);
-    const Case input = (is_demo_ ? Case::read(sample_case()) : source_.read()).with_settings(settings_);
-    naming(input.file(), [&] { check_outputs(exports_.files(input), input.input_files()); });
+    const Case input = with_settings(is_demo_ ? read_case(sample_case()) : source_.read(), settings_);
+    naming(input.file, [&] { check_outputs(exports_.files(input), input_files(input)); });
     const LoadedCase loaded = load_case(input);
     exports_.check(loaded);
-    std::vector<std::string> hashes = InputHashes().of(input);
+    Hashes hashes = InputHashes().of(input);
     Device& device = starting.get();
     const double load_seconds = clock.seconds();
     warn(loaded.warnings);
@@ -66,9 +66,7 @@ class RegisterCommand final : public Command {
                               step.stage, step.level + 1, step.score, step.seconds));
     };
     Engine& engine = starting.engine();
-    const Outcome outcome = naming(input.file(), [&] {
-      return engine.run(loaded.scene, input.settings(), {stop, show});
-    });
+    const Outcome outcome = naming(input.file, [&] { return engine.run(loaded.scene, input.settings, {stop, show}); });
     status.clear();
     warn(outcome.notes);
 

@@ -20,9 +20,9 @@ class TrackCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     const Stopwatch clock;
     StartingDevice device(device_);
-    const Case input = Case::read(file_).with_settings(settings_);
+    const Case input = with_settings(read_case(file_), settings_);
     const TrackOutputs outputs(input, folder_, smoothing_frames_);
-    check_outputs(outputs.files(), input.input_files());
+    check_outputs(outputs.files(), input_files(input));
     const LoadedCase loaded = load_case(input, 0);
     warn(loaded.warnings);
     const CaseFrames frames(input, loaded);

@@ -6,8 +6,8 @@
 
 #include "core/base/parallel.h"
 #include "core/base/work_queue.h"
+#include "core/case/case_file.h"
 #include "core/io/output.h"
-#include "core/io/pixels/format.h"
 #include "core/io/results/exports.h"
 
 namespace rayfit {
@@ -18,7 +18,7 @@ struct PreparedJob {
   std::optional<Json> reused;
   std::optional<LoadedCase> loaded;
   std::string error;
-  std::vector<std::string> hashes;
+  Hashes hashes;
   double seconds = 0;
 };
 
@@ -33,8 +33,7 @@ class JobReader {
     try {
       prepared.hashes = hashes_.of(*job.input);
       std::optional<Json> result = folder_.current_result(job);
-      if (result && (*result)["inputs"] == stored_inputs(*job.input, prepared.hashes) &&
-          (!reports_ || exists(folder_.report_file(job)))) {
+      if (result && folder_.has_same_inputs(job, *result, hashes_) && (!reports_ || exists(folder_.report_file(job)))) {
         prepared.reused = std::move(result);
       } else {
         prepared.loaded = load_case(*job.input, volumes_);
@@ -58,7 +57,7 @@ std::optional<JobStatus> carry_out(const Job& job, PreparedJob prepared, const B
                                    const BatchOptions& options) {
   try {
     if (prepared.loaded) {
-      const Outcome outcome = engine->run(prepared.loaded->scene, job.input->settings(), {options.stop, {}});
+      const Outcome outcome = engine->run(prepared.loaded->scene, job.input->settings, {options.stop, {}});
       if (outcome.cancelled) return std::nullopt;
       const Device& device = engine->device();
       const Result found{*job.input,           *prepared.loaded, outcome,        device.name(),
@@ -155,13 +154,9 @@ void check_batch_outputs(std::span<const Job> jobs, const BatchFolder& folder) {
   std::set<Path> inputs;
   for (const Job& job : jobs) {
     inputs.insert(job.source);
-    try {
-      if (!job.input) continue;
-      inputs.insert(job.input->file());
-      for (const Path& path : job.input->named_paths()) inputs.insert(path);
-    } catch (const InputError&) {
-      continue;  // the job will be refused in its turn
-    }
+    if (!job.input) continue;
+    inputs.insert(job.input->file);
+    for (const Source& source : sources_of(*job.input)) inputs.insert(source.path());
   }
   check_outputs(folder.all_files(jobs), {inputs.begin(), inputs.end()});
 }

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/base/parallel.h"
-#include "core/case/settings_json.h"
+#include "core/case/case_file.h"
+#include "core/case/first_release.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
 #include "core/io/results/html.h"
-#include "core/io/results/result_json.h"
 #include "core/io/table.h"
 
 namespace rayfit {
@@ -21,15 +21,7 @@ std::optional<Json> read_if_whole(const Path& file) {
   }
 }
 
-/// Only inputs that were touched after the result are read.
-bool has_same_inputs(const Case& input, const Json& result, const Path& result_file) {
-  try {
-    return !has_newer_input(input, result_file) ||
-           result.value("inputs", Json()) == stored_inputs(input, InputHashes().of(input));
-  } catch (const InputError&) {
-    return false;
-  }
-}
+bool is_of_first_release(const Json& result) { return result.value("version", Json()) == first_release::kVersion; }
 
 /// The order of the index: first what a person must look at.
 std::ptrdiff_t urgency(const JobStatus& job) {
@@ -108,20 +100,32 @@ std::optional<Json> BatchFolder::current_result(const Job& job) const {
   try {
     if (!result || JsonValue(*result)["cancelled"].flag()) return std::nullopt;
     status_of_result(job.name, *result);
-    Json wanted = stored_case(*job.input, folder_);
-    if (result->value("version", Json()) == kFirstRelease)
-      wanted["settings"] = settings_json(as_in_first_release(job.input->settings()));
-    // Unordered, since the order of keys means nothing.
-    return nlohmann::json((*result)["case"]) == nlohmann::json(wanted) ? result : std::nullopt;
+    Case wanted = *job.input;
+    if (is_of_first_release(*result)) wanted.settings = first_release::spelling_of(wanted.settings);
+    // Written again, so that the order of keys and the spelling of defaults mean nothing.
+    const Json stored = encode_case(decode_case((*result)["case"], result_file(job)), folder_);
+    return stored == encode_case(wanted, folder_) ? result : std::nullopt;
   } catch (const InputError&) {
     return std::nullopt;
   }
 }
 
+bool BatchFolder::has_same_inputs(const Job& job, const Json& result, InputHashes& hashes) const {
+  try {
+    const std::vector<Source> sources = is_of_first_release(result) ? first_release::sources_in(result["case"], folder_)
+                                                                    : sources_of(job.input.value());
+    return result.value("inputs", Json()) == stored_inputs(sources, hashes.of(sources));
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 JobStatus BatchFolder::status(const Job& job) const {
   if (!job.input) return {job.name, "error", job.error};
+  InputHashes hashes;
+  // Only inputs that were touched after the result are read.
   if (const std::optional<Json> result = current_result(job);
-      result && has_same_inputs(*job.input, *result, result_file(job)))
+      result && (!has_newer_input(*job.input, result_file(job)) || has_same_inputs(job, *result, hashes)))
     return status_of_result(job.name, *result);
   const std::optional<Json> error = read_if_whole(error_file(job));
   if (error && error->contains("message") && (*error)["message"].is_string())

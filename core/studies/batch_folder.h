@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/io/results/result_json.h"
 #include "core/studies/jobs.h"
 
 namespace rayfit {
@@ -27,6 +28,8 @@ class BatchFolder {
 
   /// The job's result, if there is a whole one for its case and settings as they now stand.
   [[nodiscard]] std::optional<Json> current_result(const Job& job) const;
+  /// Whether such a result was made from what the job's sources now hold.
+  [[nodiscard]] bool has_same_inputs(const Job& job, const Json& result, InputHashes& hashes) const;
   [[nodiscard]] JobStatus status(const Job& job) const;
 
   void record_result(const Job& job, const Json& result) const;

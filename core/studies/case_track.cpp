@@ -1,24 +1,18 @@
 #include "core/studies/case_track.h"
 
-#include "core/base/parallel.h"
-#include "core/case/settings_json.h"
+#include "core/case/first_release.h"
 
 namespace rayfit {
 namespace {
 
-std::string fingerprint_of(const Case& input, const Json& settings) {
-  std::vector<Path> files = input.input_files();
-  files.erase(files.begin());
-  std::vector<std::string> hashes(files.size());
-  parallel_for(static_cast<int>(files.size()), 1, [&](int i) {
-    std::error_code missing;
-    hashes[i] = std::filesystem::file_size(files[i], missing) == 0 || missing ? "" : hash_files({files[i]});
-  });
-  nlohmann::json document = input.document();
-  document.erase("joints");
-  document["settings"] = settings;
-  return hash_bytes(document.dump(-1, ' ', false, Json::error_handler_t::replace) +
-                    fmt::format("{}", fmt::join(hashes, ",")));
+/// Of all that bears on the poses. Defaults are left out, so a new setting orphans no checkpoint.
+std::string fingerprint_of(Case input) {
+  input.joints.clear();
+  input.schema.clear();
+  const auto content_of = [](const Source& source) {
+    return source.array() != nullptr ? source.hash() : source.path().filename().string() + hash_each(source.files());
+  };
+  return hash_bytes(format_json(encode_case(input, content_of)));
 }
 
 }  // namespace
@@ -27,7 +21,7 @@ CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded) : readers_(l
   for (const View& view : loaded.scene.views) settled_.push_back(view.camera);
   for (const auto& reader : readers_) {
     if (reader->frames() != frames())
-      refuse(input.file(), "its views have {} and {} frames, so they cannot be paired", frames(), reader->frames());
+      refuse(input.file, "its views have {} and {} frames, so they cannot be paired", frames(), reader->frames());
   }
 }
 
@@ -53,13 +47,12 @@ Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, st
   std::vector<TrackedObject> objects;
   for (const Object& object : loaded.scene.objects)
     objects.push_back({object, loaded.objects[objects.size()].key_frames});
-  return naming(input.file(), [&] { return Schedule(std::move(objects), frames, input.settings(), only); });
+  return naming(input.file, [&] { return Schedule(std::move(objects), frames, input.settings, only); });
 }
 
 Journal open_checkpoint(const Case& input, const Path& folder) {
-  return {checkpoint_file(folder), fingerprint_of(input, settings_json(input.settings())),
-          [&] { return fingerprint_of(input, settings_json(as_in_first_release(input.settings()))); },
-          input.document()["objects"].size()};
+  return {checkpoint_file(folder), fingerprint_of(input), [&] { return first_release::fingerprint_of(input); },
+          input.objects.size()};
 }
 
 }  // namespace rayfit

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "core/case/case_file.h"
+#include "core/case/case_json.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
 
@@ -61,7 +63,7 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
   if (row.cells.size() > header.cells.size())
     refuse(file, "line {}: it has more cells than there are columns", row.line);
   if (cell("case").empty() == cell("volume").empty()) refuse(file, "line {}: give either a case or a volume", row.line);
-  if (!cell("case").empty()) return Case::read(resolve_path(file.parent_path(), cell("case")));
+  if (!cell("case").empty()) return read_case(Source::named_in(file.parent_path(), cell("case")).path());
   Json object{{"volume", cell("volume")}};
   if (!cell("series").empty()) object["series"] = cell("series");
   if (!cell("initial").empty()) object["initial"] = {{"file", cell("initial")}};
@@ -73,12 +75,12 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
     }
     if (!view.empty()) views.push_back(view);
   }
-  return {{{"rayfit_case", kCaseVersion}, {"objects", Json::array({object})}, {"views", views}}, file};
+  return decode_case({{"rayfit_case", kCaseVersion}, {"objects", Json::array({object})}, {"views", views}}, file);
 }
 
 std::vector<Job> jobs_in(const Path& source) {
   const auto from_file = [](const Path& file) {
-    return make_job(file.stem().string(), file, [&] { return Case::read(file); });
+    return make_job(file.stem().string(), file, [&] { return read_case(file); });
   };
   std::error_code error;
   if (!is_directory(source, error)) {
@@ -117,7 +119,8 @@ std::vector<Job> parse_job_table(std::string_view text, const Path& file) {
   for (auto row = header + 1; row != rows.end(); ++row) {
     if (row->cells == header->cells) continue;  // tables that were pasted together
     const auto cell = [&](std::string_view key) { return row->cell(header->find({key}).value_or(row->cells.size())); };
-    const std::string name = cell("name").empty() ? resolve_path("", cell("case")).stem().string() : cell("name");
+    const std::string name =
+        cell("name").empty() ? Source::named_in("", cell("case")).path().stem().string() : cell("name");
     if (name.empty() || name.starts_with('.') || name.size() > 200 ||
         name.find_first_of(std::string_view("/\\\n\0", 4)) != std::string::npos) {
       throw InputError(fmt::format("line {}: the case needs a name that can be a file's, not '{}'", row->line, name));
@@ -138,16 +141,11 @@ std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& sett
       refuse(job.source, "the name '{}' clashes with a case from {}, so their results would too", job.name,
              other->second.string());
     }
-    if (job.input) job.input = job.input->with_settings(settings);
+    if (job.input) job.input = with_settings(std::move(*job.input), settings);
   }
-  const auto volume_of = [](const Job& job) {
-    return job.input
-               ? (job.input->folder() / job.input->root()["objects"].items()[0]["volume"].text()).lexically_normal()
-               : Path();
-  };
   std::map<Path, std::vector<Job>> by_volume;
   for (Job& job : jobs) {
-    job.volume = volume_of(job);
+    if (job.input) job.volume = job.input->objects[0].volume.path().lexically_normal();
     by_volume[job.volume].push_back(std::move(job));
   }
   jobs.clear();

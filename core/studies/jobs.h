@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/case/case.h"
+#include "core/io/json.h"
 
 namespace rayfit {
 

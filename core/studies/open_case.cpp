@@ -1,41 +1,51 @@
 #include "core/studies/open_case.h"
 
+#include "core/case/case_file.h"
+#include "core/case/case_json.h"
 #include "core/devices/open_device.h"
-#include "core/io/results/result_json.h"
+#include "core/studies/track_outputs.h"
 
 namespace rayfit {
-
 namespace {
 
 /// A pose decides the beam's side, as an initial one in the case would.
 Camera facing(const Camera& camera, const Vec3& place) { return camera.depth(place) < 0 ? camera.reversed() : camera; }
 
-}  // namespace
-
-bool is_sequence(const Case& input) {
-  return std::ranges::any_of(input.document()["views"],
-                             [](const Json& view) { return view.contains("frames") && !view.contains("frame"); });
-}
-
-OpenCase::OpenCase(Case input, const std::string& device)
-    : input_(std::move(input)),
-      device_(open_device(device).device),
-      loaded_(load_case(input_, is_sequence(input_) ? std::optional(0) : std::nullopt)),
-      hashes_(InputHashes().of(input_)),
-      load_seconds_(clock_.seconds()),
-      engine_(*device_) {}
-
-std::vector<Rigid> OpenCase::rigid_poses(const std::vector<Eigen::Matrix4d>& matrices) {
+std::vector<Rigid> rigid_poses(std::span<const Mat4> matrices) {
   std::vector<Rigid> poses;
-  for (const Eigen::Matrix4d& matrix : matrices) {
-    const std::optional<Rigid> pose = rigid_from_matrix(matrix);
-    if (!pose) throw InputError(fmt::format("pose {} is not a rigid motion", poses.size()));
-    poses.push_back(*pose);
-  }
+  for (const Mat4& matrix : matrices)
+    poses.push_back(at_place(fmt::format("pose {}", poses.size()), [&] { return checked_rigid(matrix); }));
   return poses;
 }
 
-std::vector<std::optional<Rigid>> OpenCase::poses_or_initial(const std::vector<Eigen::Matrix4d>& matrices) const {
+}  // namespace
+
+OpenCase::OpenCase(Case input, const std::string& device) {
+  const Stopwatch clock;
+  device_ = open_device(device).device;
+  engine_ = std::make_unique<Engine>(*device_);
+  load(std::move(input));
+  load_seconds_ = clock.seconds();
+}
+
+void OpenCase::load(Case input) {
+  LoadedCase loaded = load_case(input, volumes_, input.is_sequence() ? std::optional(0) : std::nullopt);
+  hashes_ = known_hashes_.of(input);
+  loaded_ = std::move(loaded);
+  input_ = std::move(input);
+}
+
+void OpenCase::set_views(std::vector<ViewEntry> views) {
+  const Stopwatch clock;
+  Case input = input_;
+  input.views = std::move(views);
+  input.as_written.clear();
+  for (ObjectEntry& object : input.objects) object.landmarks.reset();  // they were seen in the old views
+  load(std::move(input));
+  load_seconds_ = clock.seconds();
+}
+
+std::vector<std::optional<Rigid>> OpenCase::poses_or_initial(std::span<const Mat4> matrices) const {
   const std::vector<Object>& objects = loaded_.scene.objects;
   if (!matrices.empty() && matrices.size() != objects.size())
     throw InputError(
@@ -46,7 +56,7 @@ std::vector<std::optional<Rigid>> OpenCase::poses_or_initial(const std::vector<E
   return poses;
 }
 
-Image OpenCase::render(int view, const std::vector<Eigen::Matrix4d>& poses) {
+Image OpenCase::render(int view, std::span<const Mat4> poses) {
   const Scene& scene = loaded_.scene;
   if (view < 0 || view >= std::ssize(scene.views))
     throw InputError(fmt::format("there is no view {}: the {} views count from 0", view, scene.views.size()));
@@ -58,29 +68,47 @@ Image OpenCase::render(int view, const std::vector<Eigen::Matrix4d>& poses) {
                          placed);
 }
 
-std::pair<Outcome, std::string> OpenCase::run(const Json& settings, const std::vector<Eigen::Matrix4d>& starts,
-                                              Control control, const Path& folder) {
-  if (is_sequence(input_)) refuse(input_.file(), "it is a sequence: track it, or pick a \"frame\" in each view");
+std::vector<double> OpenCase::score(const Json& settings, std::size_t object, std::span<const Mat4> poses, int level,
+                                    const std::stop_token& stop) {
+  return engine_->score(loaded_.scene, with_settings(input_, settings).settings, object, rigid_poses(poses), level,
+                        stop);
+}
+
+std::pair<Outcome, std::string> OpenCase::run(const Json& settings, std::span<const Mat4> starts, Control control,
+                                              const Path& folder) {
+  if (input_.is_sequence()) refuse(input_.file, "it is a sequence: track it, or pick a \"frame\" in each view");
   LoadedCase loaded = loaded_;
-  Json document = input_.with_settings(settings).document();
-  std::map<Path, std::string> hash_of;
-  for (const Path& path : input_.named_paths()) hash_of.emplace(path, hashes_[hash_of.size()]);
+  Case input = with_settings(input_, settings);
   const std::vector<std::optional<Rigid>> poses = poses_or_initial(starts);
   for (std::size_t i = 0; i < starts.size(); ++i) {
     loaded.scene.objects[i].start = poses[i];
-    document["objects"][i].erase("landmarks");
-    document["objects"][i]["initial"] = {{"world_from_volume", json_rows(starts[i])}};
+    input.objects[i].start_at(starts[i]);
   }
   for (View& view : loaded.scene.views) {
     if (!starts.empty()) view.camera = facing(view.camera, poses[0].value() * loaded.scene.objects[0].volume->centre());
   }
-  const Case input(document, input_.file());
-  std::vector<std::string> hashes;
-  for (const Path& path : input.named_paths()) hashes.push_back(hash_of[path]);
-  const Outcome outcome = engine_.run(loaded.scene, input.settings(), std::move(control));
-  return {outcome,
-          format_json(result_json(
-              {input, loaded, outcome, device_->name(), device_->description(), load_seconds_, hashes}, folder))};
+  const Outcome outcome = engine_->run(loaded.scene, input.settings, std::move(control));
+  const Result result{input, loaded, outcome, device_->name(), device_->description(), load_seconds_, hashes_};
+  return {outcome, format_json(result_json(result, folder))};
+}
+
+std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optional<Path>& folder,
+                                        const TrackControl& control) {
+  const Case input = with_settings(input_, settings);
+  const TrackOutputs outputs(input, folder.value_or(""), 0);
+  if (folder) check_outputs(outputs.files(), input_files(input));
+  const LoadedCase loaded = load_case(input, volumes_, 0);
+  const CaseFrames frames(input, loaded);
+  const Schedule schedule = schedule_of(input, loaded, frames.frames());
+  const auto track_into = [&](TrackSink&& sink) {
+    rayfit::track(
+        schedule, frames, sink, [this]() -> Engine& { return *engine_; }, control);
+    if (folder) outputs.write(schedule, sink, loaded);
+    std::vector<TrackFrame> all(frames.frames());
+    for (int i = 0; i < frames.frames(); ++i) all[i] = schedule.frame(sink, i);
+    return all;
+  };
+  return folder ? track_into(open_checkpoint(input, *folder)) : track_into(TrackInMemory());
 }
 
 }  // namespace rayfit

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "core/case/loaded_case.h"
+#include "core/io/results/result_json.h"
 #include "core/objective/renderer.h"
 #include "core/registration/engine.h"
+#include "core/tracking/tracker.h"
 
 namespace rayfit {
 
 /// A case that a program keeps open on a device: what the C++ and Python interfaces share.
+/// Wherever it takes `settings`, they are laid over the case's own, by their keys.
 class OpenCase {
  public:
   /// Of a sequence it reads the first frame, unless the views pick one.
@@ -14,33 +16,38 @@ class OpenCase {
 
   [[nodiscard]] const Case& input() const { return input_; }
   [[nodiscard]] const LoadedCase& loaded() const { return loaded_; }
-  [[nodiscard]] Engine& engine() { return engine_; }
+  [[nodiscard]] const Device& device() const { return *device_; }
+
+  /// The volumes stay on the device. If the new views are refused, the old ones stay too.
+  void set_views(std::vector<ViewEntry> views);
 
   /// With no poses given, the initial ones are used.
-  Image render(int view, const std::vector<Eigen::Matrix4d>& poses);
+  Image render(int view, std::span<const Mat4> poses);
 
-  /// With these settings laid over the case's, and any starts in place of its own. Also returns the result file's
-  /// text, as it must read in `folder`.
-  std::pair<Outcome, std::string> run(const Json& settings, const std::vector<Eigen::Matrix4d>& starts, Control control,
+  /// See Engine::score.
+  std::vector<double> score(const Json& settings, std::size_t object, std::span<const Mat4> poses, int level,
+                            const std::stop_token& stop);
+
+  /// With any starts in place of the case's own. Also returns the result file's text, as it must read in `folder`.
+  std::pair<Outcome, std::string> run(const Json& settings, std::span<const Mat4> starts, Control control,
                                       const Path& folder);
 
-  /// Throws InputError unless every matrix is a rigid motion.
-  static std::vector<Rigid> rigid_poses(const std::vector<Eigen::Matrix4d>& matrices);
+  /// Every frame. A `folder` gets the files of `rayfit track`, and its checkpoint is carried on.
+  std::vector<TrackFrame> track(const Json& settings, const std::optional<Path>& folder, const TrackControl& control);
 
  private:
-  [[nodiscard]] std::vector<std::optional<Rigid>> poses_or_initial(const std::vector<Eigen::Matrix4d>& matrices) const;
+  void load(Case input);
+  [[nodiscard]] std::vector<std::optional<Rigid>> poses_or_initial(std::span<const Mat4> matrices) const;
 
-  Stopwatch clock_;
-  Case input_;
   std::unique_ptr<Device> device_;
-  LoadedCase loaded_;
-  std::vector<std::string> hashes_;
-  double load_seconds_;
-  Engine engine_;
+  std::unique_ptr<Engine> engine_;
   std::optional<Renderer> renderer_;
+  VolumeCache volumes_;
+  InputHashes known_hashes_;
+  Case input_;
+  LoadedCase loaded_;
+  Hashes hashes_;
+  double load_seconds_ = 0;
 };
-
-/// Whether some view has `frames` and picks none of them.
-bool is_sequence(const Case& input);
 
 }  // namespace rayfit

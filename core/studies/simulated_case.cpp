@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <future>
 
-#include "core/case/case.h"
+#include "core/case/case_file.h"
 #include "core/geometry/rigs.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/limits.h"
@@ -136,27 +136,28 @@ class Simulation {
   }
 
   void write_case() {
-    Json document{{"rayfit_case", kCaseVersion}, {"objects", Json::array()}, {"views", Json::array()}};
+    Case simulated;
     for (std::size_t i = 0; i < subjects_.size(); ++i) {
       const Subject& subject = subjects_[i];
       if (!recipe_.phantom.empty()) write_volume(subject.file, *subject.scanned);
-      Json& object = document["objects"].emplace_back(
-          Json{{"name", subject.exposed.name}, {"volume", std::filesystem::proximate(subject.file, folder_).string()}});
+      ObjectEntry& object =
+          simulated.objects.emplace_back(ObjectEntry{subject.exposed.name, std::filesystem::proximate(subject.file)});
       if (recipe_.start_mm > 0)
-        object["initial"]["world_from_volume"] =
-            json_rows(perturbed_pose(paths_[i].pose(0), subject.shape, recipe_.start_mm, random_).matrix());
-      object["truth"]["world_from_volume"] = json_rows(paths_[i].pose(0).matrix());
+        object.initial = perturbed_pose(paths_[i].pose(0), subject.shape, recipe_.start_mm, random_).matrix();
+      object.truth = paths_[i].pose(0).matrix();
     }
-    for (std::size_t view = 0; view < cameras_.size(); ++view) {
-      const bool is_sequence = recipe_.motion.frames > 1;
-      document["views"].push_back({{is_sequence ? "frames" : "image",
-                                    (is_sequence ? image_name(view, 0).parent_path() : image_name(view, 0)).string()},
-                                   {"projection", json_rows(cameras_[view].projection())},
-                                   {"pixel_spacing_mm", {pixel_mm_, pixel_mm_}},
-                                   {"intensity", "transmission"},
-                                   {"log", true}});
+    for (std::size_t i = 0; i < cameras_.size(); ++i) {
+      ViewEntry& view = simulated.views.emplace_back(ViewEntry{.camera = ProjectionMatrix{cameras_[i].projection()},
+                                                               .pixel_spacing_mm = Vec2(pixel_mm_, pixel_mm_),
+                                                               .polarity = Polarity::transmission,
+                                                               .log = true});
+      if (recipe_.motion.frames > 1) {
+        view.frames = Source::named_in(folder_, image_name(i, 0).parent_path());
+      } else {
+        view.image = Source::named_in(folder_, image_name(i, 0));
+      }
     }
-    write_file(folder_ / "case.json", format_json(document));
+    write_file(folder_ / "case.json", format_case(simulated, folder_));
   }
 
  private:

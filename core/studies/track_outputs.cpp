@@ -9,18 +9,26 @@
 #include "core/io/results/exports.h"
 #include "core/io/results/plot.h"
 #include "core/io/table.h"
+#include "core/io/text.h"
 
 namespace rayfit {
 namespace {
 
-Joint parse_joint(const JsonValue& entry, const std::vector<std::string>& names) {
-  entry.allow_keys({"name", "parent", "child", "parent_volume_from_anatomy", "child_volume_from_anatomy", "order"});
-  return {entry["name"].text(),
-          entry["parent"].one_of(names),
-          entry["child"].one_of(names),
-          entry["parent_volume_from_anatomy"].rigid(),
-          entry["child_volume_from_anatomy"].rigid(),
-          entry.find("order") ? entry["order"].choice<AxisOrder>() : AxisOrder::xyz};
+Joint joint_of(const JointEntry& entry, const std::vector<std::string>& names) {
+  const auto object_named = [&](const std::string& name) -> std::size_t {
+    const auto found = std::ranges::find(names, lower_case(name), lower_case);
+    if (found == names.end()) {
+      throw InputError(fmt::format("joint '{}': there is no object '{}'; expected one of {}", entry.name, name,
+                                   fmt::join(names, ", ")));
+    }
+    return found - names.begin();
+  };
+  return {entry.name,
+          object_named(entry.parent),
+          object_named(entry.child),
+          checked_rigid(entry.parent_volume_from_anatomy),
+          checked_rigid(entry.child_volume_from_anatomy),
+          entry.order};
 }
 
 /// poses.csv, and poses.tra if every volume has a frame in Autoscoper.
@@ -114,11 +122,8 @@ std::optional<Vec6> joint_values(const Joint& joint, const TrackFrame& frame) {
 
 TrackOutputs::TrackOutputs(const Case& input, Path folder, double smoothing_frames)
     : folder_(std::move(folder)), smoothing_frames_(smoothing_frames) {
-  if (const std::optional<JsonValue> joints = input.root().find("joints")) {
-    naming(input.file(), [&] {
-      for (const JsonValue& entry : joints->items()) joints_.push_back(parse_joint(entry, input.object_names()));
-    });
-  }
+  for (const JointEntry& entry : input.joints)
+    joints_.push_back(naming(input.file, [&] { return joint_of(entry, input.object_names()); }));
 }
 
 std::vector<Path> TrackOutputs::files() const {

@@ -1,4 +1,5 @@
 #include "core/base/filters.h"
+#include "core/case/case_file.h"
 #include "core/case/loaded_case.h"
 #include "core/io/sample.h"
 #include "tests/core/support.h"
@@ -16,7 +17,7 @@ class Registering : public OnDevice {
 };
 
 TEST_P(Registering, FindsTheSample) {
-  const LoadedCase sample = load_case(Case::read(sample_case()));
+  const LoadedCase sample = load_case(read_case(sample_case()));
   const Outcome outcome = Engine(device()).run(sample.scene, {});
   EXPECT_TRUE(is_near(outcome.objects[0].world_from_volume, sample.objects[0].truth.value(), 0.25, 0.2));
   EXPECT_TRUE(outcome.all_trusted());

@@ -16,6 +16,10 @@ void open_or_skip(const std::string& name, std::unique_ptr<Device>& device) {
   }
 }
 
+InFolder::InFolder() : folder_(Path(testing::TempDir()) / fmt::format("rayfit-{:x}", std::random_device()())) {
+  create_directories(folder_);
+}
+
 testing::AssertionResult is_near(const Rigid& found, const Rigid& expected, double mm, double degrees) {
   const double shift = (found.translation() - expected.translation()).norm();
   const double turn = degrees_between(found, expected);

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/devices/open_device.h"
+#include "core/io/files.h"
 #include "core/objective/motion.h"
 #include "core/registration/engine.h"
 #include "core/simulation/exposure.h"
@@ -27,6 +28,18 @@ class OnDevice : public testing::TestWithParam<std::string> {
 
 #define RAYFIT_ON_BOTH_DEVICES(Suite) \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "cuda"), [](const auto& test) { return test.param; })
+
+/// A test with an empty folder of its own.
+class InFolder : public testing::Test {
+ protected:
+  InFolder();
+  ~InFolder() override { remove_all(folder_); }
+  [[nodiscard]] const Path& folder() const { return folder_; }
+  [[nodiscard]] Path file(const Path& name) const { return folder_ / name; }
+
+ private:
+  Path folder_;
+};
 
 testing::AssertionResult is_near(const Rigid& found, const Rigid& expected, double mm, double degrees);
 

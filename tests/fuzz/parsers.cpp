@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/case/case.h"
+#include "core/case/case_json.h"
 #include "core/io/dicom/dicom_file.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/calibration_file.h"
@@ -18,7 +18,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace rayfit;
   using Text = const std::string&;
   static const std::array<void (*)(Text), 9> parsers{
-      [](Text text) { static_cast<void>(Case(parse_json(text), "case.json").view_names()); },
+      [](Text text) {
+        encode_case(decode_case(parse_json(text), "case.json"),
+                    [](const Source& source) { return source.path().string(); });
+      },
       [](Text text) {
         parse_calibration(text, {.width = 97, .height = 64, .pixel_spacing_mm = Vec2(1, 1)}, std::nullopt);
       },

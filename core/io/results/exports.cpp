@@ -30,7 +30,7 @@ void write_poses(const Path& file, const Result& result) {
   std::string table = pose_table_header();
   for (const ObjectOutcome& object : objects) {
     poses.push_back(object.verdict == Verdict::failed ? std::nullopt : std::optional(object.world_from_volume));
-    table += format_pose_row(pose_row(result.input.frame().value_or(0), object));
+    table += format_pose_row(pose_row(result.input.views[0].frame.value_or(0), object));
   }
   if (extension_of(file) == ".csv") return write_file(file, table);
   if (extension_of(file) == ".tra") return write_file(file, format_tra_line(to_autoscoper(result.loaded, poses)));
@@ -78,10 +78,10 @@ std::vector<std::optional<Rigid>> to_autoscoper(const LoadedCase& loaded, std::v
 }
 
 std::vector<Path> Exports::files(const Case& input) const {
-  const std::size_t objects = input.document()["objects"].size();
+  const std::size_t objects = input.objects.size();
   std::vector<Path> all{result, report};
   std::erase(all, Path());
-  for (std::size_t view = 0; view < input.document()["views"].size(); ++view) {
+  for (std::size_t view = 0; view < input.views.size(); ++view) {
     if (!overlay_folder.empty())
       all.insert(all.end(),
                  {view_file(overlay_folder, view, "before.png"), view_file(overlay_folder, view, "after.png")});
@@ -121,7 +121,7 @@ void Exports::write(const Result& found, Engine& engine) const {
   if (!report.empty()) write_file(report, format_report(found, draw_overlays(found, engine.device(), kReportPixels)));
   for (std::size_t i = 0; i < found.outcome.objects.size() && !metric_folder.empty(); ++i) {
     const std::vector<MetricImages> views =
-        engine.metric_images(found.loaded.scene, found.input.settings(), found.outcome, i);
+        engine.metric_images(found.loaded.scene, found.input.settings, found.outcome, i);
     for (std::size_t view = 0; view < views.size(); ++view) {
       write_meta_image(metric_file(metric_folder, i, view, "xray"), views[view].xray);
       write_meta_image(metric_file(metric_folder, i, view, "drr"), views[view].drr);

@@ -93,7 +93,7 @@ std::string format_report(const Result& result, const std::vector<Overlays>& ove
   body += "<h2>Run</h2>\n" + bullets(result.loaded.warnings) + "<table>" +
           html_row({"Device", escape_markup(result.hardware)}) +
           html_row({"Registration", fmt::format("{:.3f} s", outcome.seconds)});
-  const Json settings = settings_json(result.input.settings());
+  const Json settings = settings_json(result.input.settings);
   for (const auto& [key, value] : settings.items())
     body += html_row({key, value.is_string() ? value.get<std::string>() : value.dump()});
   return html_page("Registration report", body + "</table>");

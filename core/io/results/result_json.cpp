@@ -1,8 +1,9 @@
 #include "core/io/results/result_json.h"
 
 #include "core/base/version.h"
+#include "core/case/case_file.h"
+#include "core/case/case_json.h"
 #include "core/case/settings_json.h"
-#include "core/io/pixels/format.h"
 
 namespace rayfit {
 namespace {
@@ -92,26 +93,28 @@ Json view_json(const std::string& name, const Camera& camera, const Intensity& i
 
 }  // namespace
 
-std::vector<std::string> InputHashes::of(const Case& input) {
+Hashes InputHashes::of(const Case& input) { return of(sources_of(input)); }
+
+Hashes InputHashes::of(std::span<const Source> sources) {
   constexpr std::size_t kMostKept = 64;
-  std::vector<std::string> hashes;
-  for (const Path& path : input.named_paths()) {
-    const std::string stamp = stamp_of(path);
-    const Path place = std::filesystem::weakly_canonical(path);
+  Hashes hashes;
+  for (const Source& source : sources) {
+    const std::string stamp = source.stamp();
+    const Path place = std::filesystem::weakly_canonical(source.path());
     const std::scoped_lock lock(mutex_);
     if (known_.size() > kMostKept)
       std::erase_if(known_, [&](const auto& entry) { return entry.second.last_use + kMostKept / 2 < uses_; });
     Known& known = known_[place];
-    if (known.stamp != stamp) known = {stamp, hash_files(files_behind(path)), 0};
+    if (known.stamp != stamp) known = {stamp, source.hash(), 0};
     known.last_use = ++uses_;
-    hashes.push_back(known.hash);
+    hashes[source.path()] = known.hash;
   }
   return hashes;
 }
 
 std::optional<int> couch_freedom(const Result& result, std::size_t object) {
   const std::optional<TreatmentSetUp>& plan = result.loaded.plan;
-  const Freedom freedom = result.input.settings().freedom;
+  const Freedom freedom = result.input.settings.freedom;
   if (!plan || result.outcome.objects[object].verdict == Verdict::failed) return std::nullopt;
   // A lock holds the start's angles, and spares the couch those turns only if they are the plan's.
   const std::optional<Rigid>& start = result.loaded.scene.objects[object].start;
@@ -120,15 +123,15 @@ std::optional<int> couch_freedom(const Result& result, std::size_t object) {
 }
 
 Json stored_case(const Case& input, const Path& folder) {
-  Json document = input.document_in(folder);
-  document["settings"] = settings_json(input.settings());
+  Json document = encode_case(input, folder);
+  document["settings"] = settings_json(input.settings);
   return document;
 }
 
-Json stored_inputs(const Case& input, const std::vector<std::string>& hashes) {
+Json stored_inputs(std::span<const Source> sources, const Hashes& hashes) {
   Json inputs = Json::array();
-  for (const Path& path : input.named_paths())
-    inputs.push_back({{"name", path.filename().string()}, {"xxh128", hashes.at(inputs.size())}});
+  for (const Source& source : sources)
+    inputs.push_back({{"name", source.path().filename().string()}, {"xxh128", hashes.at(source.path())}});
   return inputs;
 }
 
@@ -145,7 +148,7 @@ Json result_json(const Result& result, const Path& folder) {
             {"seconds", {{"load", result.load_seconds}, {"registration", outcome.seconds}}},
             {"stages", Json::object()},
             {"case", stored_case(result.input, folder)},
-            {"inputs", stored_inputs(result.input, result.input_hashes)}};
+            {"inputs", stored_inputs(sources_of(result.input), result.input_hashes)}};
   for (std::size_t i = 0; i < outcome.objects.size(); ++i) json["objects"].push_back(object_json(result, i));
   for (std::size_t i = 0; i < outcome.views.size(); ++i) {
     json["views"].push_back(

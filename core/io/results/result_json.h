@@ -4,16 +4,20 @@
 #include <mutex>
 
 #include "core/case/loaded_case.h"
+#include "core/io/json.h"
 #include "core/registration/outcome.h"
 
 namespace rayfit {
+
+/// By each source's path.
+using Hashes = std::map<Path, std::string>;
 
 /// The hashes of inputs, each computed once for as long as the input stays as it is.
 /// Several threads may use it at once.
 class InputHashes {
  public:
-  /// One for each of the case's `named_paths`.
-  std::vector<std::string> of(const Case& input);
+  Hashes of(std::span<const Source> sources);
+  Hashes of(const Case& input);
 
  private:
   struct Known {
@@ -34,7 +38,7 @@ struct Result {
   std::string device;
   std::string hardware;
   double load_seconds = 0;
-  std::vector<std::string> input_hashes;
+  Hashes input_hashes;
 };
 
 /// The result file's document, with its paths as they must read in `folder`.
@@ -42,7 +46,7 @@ Json result_json(const Result& result, const Path& folder);
 
 /// A result's `case`, with every setting spelled out, and its `inputs`.
 Json stored_case(const Case& input, const Path& folder);
-Json stored_inputs(const Case& input, const std::vector<std::string>& hashes);
+Json stored_inputs(std::span<const Source> sources, const Hashes& hashes);
 
 /// What `rayfit info` tells.
 Json info_json(const LoadedCase& loaded);
