@@ -1,18 +1,18 @@
 #include "gui/document/document.h"
 
+#include "core/case/case_json.h"
 #include "core/geometry/landmarks.h"
 #include "core/io/formats/pose_table.h"
-#include "core/io/limits.h"
 
 namespace rayfit::gui {
 
-std::string recipe_of(Json json) {
-  json.erase("settings");
-  for (Json& object : json["objects"]) {
-    object.erase("initial");
-    object.erase("key_frames");
+std::string recipe_of(Case input) {
+  input.settings = {};
+  for (ObjectEntry& object : input.objects) {
+    object.initial.reset();
+    object.key_frames.clear();
   }
-  return format_json(json);
+  return format_json(encode_case(input, [](const Source& source) { return source.path().string(); }));
 }
 
 class Document::Edit final : public QUndoCommand {
@@ -42,20 +42,16 @@ class Document::Edit final : public QUndoCommand {
 };
 
 void Document::reset(const Case& input, std::shared_ptr<const Contents> contents, Track track) {
-  base_file_ = input.file();
-  state_ = {.json = input.document(), .track = std::make_shared<Track>(std::move(track))};
+  state_ = {.input = input, .track = std::make_shared<Track>(std::move(track))};
   contents_ = std::move(contents);
   frame_ = contents_->frame;
   selected_ = 0;
   // Poses from files become matrices, so that no edit has to read one.
   for (std::size_t i = 0; i < scene().objects.size(); ++i) {
-    Json& object = state_.json["objects"][i];
-    if (object.contains("initial") && scene().objects[i].start)
-      object["initial"] = {{"world_from_volume", json_rows(scene().objects[i].start->matrix())}};
-    object.erase("key_frames");
-    for (const auto& [frame, pose] : contents_->loaded.objects[i].key_frames) {
-      object["key_frames"].push_back({{"frame", frame}, {"world_from_volume", json_rows(pose.matrix())}});
-    }
+    ObjectEntry& object = state_.input.objects[i];
+    if (const std::optional<Rigid>& start = scene().objects[i].start; start && object.initial)
+      object.initial = start->matrix();
+    for (const auto& [frame, pose] : contents_->loaded.objects[i].key_frames) object.key_frames[frame] = pose.matrix();
   }
   preview_.clear();
   history_.clear();
@@ -69,7 +65,7 @@ void Document::set_contents(std::shared_ptr<const Contents> contents) {
 }
 
 bool Document::needs_reading() const {
-  return is_open() && (contents_->frame != frame_ || contents_->recipe != recipe_of(state_.json));
+  return is_open() && (contents_->frame != frame_ || contents_->recipe != recipe_of(state_.input));
 }
 
 const Finding* Document::finding() const {
@@ -93,9 +89,8 @@ void Document::preview(Poses poses) {
 
 std::map<int, Rigid> Document::keys(int object) const {
   std::map<int, Rigid> keys;
-  const std::optional<JsonValue> list = JsonValue(state_.json["objects"][object]).find("key_frames");
-  for (const JsonValue& key : list ? list->items() : std::vector<JsonValue>{})
-    keys[key["frame"].whole(0, limits::kFrames)] = key["world_from_volume"].rigid();
+  for (const auto& [frame, pose] : state_.input.objects[object].key_frames)
+    keys[frame] = checked_rigid(std::get<Mat4>(pose));
   return keys;
 }
 
@@ -113,9 +108,9 @@ std::optional<Rigid> Document::stated_pose(int object) const {
     const auto after = known.upper_bound(frame_);
     if (!known.empty()) return (after == known.begin() ? after : std::prev(after))->second;
   }
-  if (const auto initial = JsonValue(state_.json["objects"][object]).find("initial"))
-    return (*initial)["world_from_volume"].rigid();
-  return contents_->loaded.objects[object].start_origin == "the case" ? std::nullopt : scene().objects[object].start;
+  if (const std::optional<PoseEntry>& initial = state_.input.objects[object].initial)
+    return checked_rigid(std::get<Mat4>(*initial));
+  return contents_->loaded.objects[object].start_is_stated ? std::nullopt : scene().objects[object].start;
 }
 
 Poses Document::poses() const {
@@ -127,40 +122,35 @@ Poses Document::poses() const {
   return poses;
 }
 
-void Document::write_pose(Json& json, int object, const std::optional<Rigid>& pose) const {
-  Json& entry = json["objects"][object];
+void Document::write_pose(Case& input, int object, const std::optional<Rigid>& pose) const {
+  ObjectEntry& entry = input.objects[object];
   if (is_sequence()) {
-    Json kept = Json::array();
-    for (const Json& key : entry["key_frames"]) {
-      if (key["frame"] != frame_) kept.push_back(key);
-    }
-    if (pose) kept.push_back({{"frame", frame_}, {"world_from_volume", json_rows(pose->matrix())}});
-    entry["key_frames"] = kept;
+    entry.key_frames.erase(frame_);
+    if (pose) entry.key_frames[frame_] = pose->matrix();
   } else if (pose) {
-    entry.erase("landmarks");
-    entry["initial"] = {{"world_from_volume", json_rows(pose->matrix())}};
+    entry.start_at(pose->matrix());
   }
 }
 
-Json Document::with_present_poses() const {
-  Json json = state_.json;
+Case Document::with_present_poses() const {
+  Case input = state_.input;
   for (int i = 0; i < std::ssize(scene().objects) && (finding() != nullptr || is_sequence()); ++i)
-    write_pose(json, i, stated_pose(i));
-  return json;
+    write_pose(input, i, stated_pose(i));
+  return input;
 }
 
 State Document::editable() const {
-  return {is_sequence() ? state_.json : with_present_poses(), nullptr, state_.track, state_.picks};
+  return {is_sequence() ? state_.input : with_present_poses(), nullptr, state_.track, state_.picks};
 }
 
 void Document::push(const QString& title, State state, int gesture) {
-  static_cast<void>(as_case(state.json));  // refuses a bad edit before it is made
+  validate(state.input);  // refuses a bad edit before it is made
   history_.push(new Edit(*this, title, std::move(state), gesture));
 }
 
 void Document::move(const Rigid& pose, int gesture) {
   State state = editable();
-  write_pose(state.json, selected_, pose);
+  write_pose(state.input, selected_, pose);
   if (state.track->contains(frame_)) {
     Track track = *state.track;
     track[frame_][selected_] = {};
@@ -169,27 +159,33 @@ void Document::move(const Rigid& pose, int gesture) {
   push("move", std::move(state), gesture);
 }
 
-void Document::set_setting(const std::string& key, const Json& value) {
+void Document::set_settings(const Settings& settings) {
   State state = editable();
-  state.json["settings"].merge_patch({{key, value}});
+  state.input.settings = settings;
   push("setting", std::move(state));
 }
 
-void Document::set_object_key(const QString& title, const std::string& key, const Json& value) {
+void Document::set_region(const std::optional<Eigen::AlignedBox3d>& region) {
   State state = editable();
-  state.json["objects"][selected_].merge_patch({{key, value}});
-  push(title, std::move(state));
+  state.input.objects[selected_].region = region;
+  push("region", std::move(state));
+}
+
+void Document::set_threshold(std::optional<double> threshold) {
+  State state = editable();
+  state.input.objects[selected_].threshold = threshold;
+  push("threshold", std::move(state));
 }
 
 void Document::set_mask(int view, const Path& file) {
   State state = editable();
-  state.json["views"][view].merge_patch({{"mask", file.empty() ? Json() : Json(file.string())}});
+  state.input.views[view].mask = file.empty() ? std::nullopt : std::optional<Source>(file);
   push("mask", std::move(state));
 }
 
 void Document::toggle_key() {
   State state = state_;
-  write_pose(state.json, selected_,
+  write_pose(state.input, selected_,
              keys(selected_).contains(frame_) ? std::nullopt : std::optional(poses()[selected_]));
   push("key frame", std::move(state));
 }
@@ -216,25 +212,26 @@ void Document::clear_picks() {
 
 void Document::start_from_picks() {
   std::vector<Landmark> pairs;
-  Json landmarks{{"volume", Json::object()}, {"views", Json::array()}};
   std::vector<Camera> cameras;
-  for (const View& view : scene().views) {
-    cameras.push_back(view.camera);
-    landmarks["views"].push_back(nullptr);
-  }
+  for (const View& view : scene().views) cameras.push_back(view.camera);
+  std::map<std::string, Vec3> in_volume;
+  std::map<int, std::map<std::string, Vec2>> in_views;
   for (const Pick& pick : state_.picks) {
-    const std::string label = std::to_string(landmarks["volume"].size() + 1);
-    landmarks["volume"][label] = json_list(pick.in_volume);
+    const std::string label = std::to_string(in_volume.size() + 1);
+    in_volume[label] = pick.in_volume;
     for (const auto& [view, pixel] : pick.pixels) {
       pairs.push_back({pick.in_volume, view, pixel});
-      landmarks["views"][view][label] = json_list(pixel);
+      in_views[view][label] = pixel;
     }
   }
   const Rigid pose = pose_from_landmarks(pairs, cameras).world_from_volume;
   if (is_sequence()) return move(pose);
   State state = editable();
-  state.json["objects"][selected_].erase("initial");
-  state.json["objects"][selected_]["landmarks"] = landmarks;
+  ObjectEntry& object = state.input.objects[selected_];
+  object.initial.reset();
+  LandmarksEntry& landmarks = object.landmarks.emplace(LandmarksEntry{in_volume, {}});
+  landmarks.views.resize(cameras.size());
+  for (const auto& [view, pixels] : in_views) landmarks.views[view] = pixels;
   push("start from landmarks", std::move(state));
 }
 
@@ -250,10 +247,10 @@ void Document::accept(std::shared_ptr<const Finding> finding) {
   push("registration", std::move(state));
 }
 
-void Document::accept(const Json& json, const Track& track) {
+void Document::accept(const Case& input, const Track& track) {
   Track merged = track;
   merged.insert(state_.track->begin(), state_.track->end());
-  push("tracking", {json, nullptr, std::make_shared<Track>(std::move(merged)), state_.picks});
+  push("tracking", {input, nullptr, std::make_shared<Track>(std::move(merged)), state_.picks});
 }
 
 }  // namespace rayfit::gui

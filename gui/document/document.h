@@ -22,7 +22,6 @@ class Document : public QObject {
   [[nodiscard]] const State& state() const { return state_; }
   [[nodiscard]] const std::shared_ptr<const Contents>& contents() const { return contents_; }
   [[nodiscard]] const Scene& scene() const { return contents_->loaded.scene; }
-  [[nodiscard]] Case as_case(Json json) const { return {std::move(json), base_file_}; }
   [[nodiscard]] QUndoStack& history() { return history_; }
   /// Null unless the poses of this frame come from a registration.
   [[nodiscard]] const Finding* finding() const;
@@ -43,13 +42,14 @@ class Document : public QObject {
   void preview(Poses poses);
   [[nodiscard]] std::map<int, Rigid> keys(int object) const;
   /// The case with the present poses as its start or, in a sequence, as keys of this frame.
-  [[nodiscard]] Json with_present_poses() const;
+  [[nodiscard]] Case with_present_poses() const;
 
   // Each of these is one step of undo. Moves with the same `gesture` above 0 merge into one.
   void move(const Rigid& pose, int gesture = 0);
-  void set_setting(const std::string& key, const Json& value);
-  /// Of the selected object; null removes the key.
-  void set_object_key(const QString& title, const std::string& key, const Json& value);
+  void set_settings(const Settings& settings);
+  /// Of the selected object.
+  void set_region(const std::optional<Eigen::AlignedBox3d>& region);
+  void set_threshold(std::optional<double> threshold);
   void set_mask(int view, const Path& file);
   void toggle_key();
   void pick_in_volume(const Vec3& point);
@@ -58,7 +58,7 @@ class Document : public QObject {
   /// Throws InputError if the picks fix no pose.
   void start_from_picks();
   void accept(std::shared_ptr<const Finding> finding);
-  void accept(const Json& json, const Track& track);
+  void accept(const Case& input, const Track& track);
 
  Q_SIGNALS:
   void opened();
@@ -70,9 +70,8 @@ class Document : public QObject {
   void push(const QString& title, State state, int gesture = 0);
   /// The state to change: a registration's poses stay, but its verdict no longer holds.
   [[nodiscard]] State editable() const;
-  void write_pose(Json& json, int object, const std::optional<Rigid>& pose) const;
+  void write_pose(Case& input, int object, const std::optional<Rigid>& pose) const;
 
-  Path base_file_;
   State state_;
   std::shared_ptr<const Contents> contents_;
   int frame_ = 0;

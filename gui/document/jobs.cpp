@@ -1,5 +1,6 @@
 #include "gui/document/jobs.h"
 
+#include "core/case/case_file.h"
 #include "core/devices/open_device.h"
 #include "core/io/output.h"
 #include "core/io/results/result_json.h"
@@ -58,17 +59,21 @@ void Jobs::poll() {
 }
 
 std::shared_ptr<const Contents> Jobs::read(const Case& input, int frame) {
-  auto contents = std::make_shared<Contents>(Contents{recipe_of(input.document()), frame});
+  auto contents = std::make_shared<Contents>(Contents{recipe_of(input), frame});
   const auto readers = open_views(input);
   if (readers[0]->is_sequence()) contents->frames = readers[0]->frames();
   contents->loaded = load_case(input, volumes_, readers[0]->is_sequence() ? std::optional(frame) : std::nullopt);
   for (const View& view : contents->loaded.scene.views) {
-    if (!view.image) refuse(input.file(), "view '{}' has no image", view.name);
+    if (!view.image) refuse(input.file, "view '{}' has no image", view.name);
   }
-  Json whole = input.document()["objects"];
-  for (Json& object : whole) object.merge_patch({{"region", nullptr}, {"threshold", nullptr}});
-  VolumeCache& cache = whole == input.document()["objects"] ? volumes_ : whole_volumes_;
-  for (const ObjectVolume& object : cache.read(JsonValue(whole).items(), input.folder()))
+  std::vector<ObjectEntry> whole = input.objects;
+  const bool is_cut =
+      std::ranges::any_of(whole, [](const ObjectEntry& object) { return object.region || object.threshold; });
+  for (ObjectEntry& object : whole) {
+    object.region.reset();
+    object.threshold.reset();
+  }
+  for (const ObjectVolume& object : (is_cut ? whole_volumes_ : volumes_).read(whole))
     contents->whole_volumes.push_back(object.volume);
   for (const Object& object : contents->loaded.scene.objects)
     contents->shapes.push_back(survey_volume(*object.volume, false).shape);
@@ -96,46 +101,44 @@ void Jobs::open(const Case& input, std::function<void()> on_read, std::function<
 
 void Jobs::read_again() {
   if (!document_.needs_reading()) return;
-  begin("Reading", false,
-        [this, input = document_.as_case(document_.state().json), frame = document_.frame()](const std::stop_token&) {
-          try {
-            worker_.post([this, contents = read(input, frame)] { document_.set_contents(contents); });
-          } catch (const std::exception&) {
-            // Go back to what could be read. If the files themselves are gone, carry on with what is in memory.
-            worker_.post([this] {
-              auto kept = std::make_shared<Contents>(*document_.contents());
-              if (kept->recipe != recipe_of(document_.state().json)) document_.history().undo();
-              kept->recipe = recipe_of(document_.state().json);
-              document_.set_contents(kept);
-              document_.show_frame(kept->frame);
-            });
-            throw;
-          }
-        });
+  begin("Reading", false, [this, input = document_.state().input, frame = document_.frame()](const std::stop_token&) {
+    try {
+      worker_.post([this, contents = read(input, frame)] { document_.set_contents(contents); });
+    } catch (const std::exception&) {
+      // Go back to what could be read. If the files themselves are gone, carry on with what is in memory.
+      worker_.post([this] {
+        auto kept = std::make_shared<Contents>(*document_.contents());
+        if (kept->recipe != recipe_of(document_.state().input)) document_.history().undo();
+        kept->recipe = recipe_of(document_.state().input);
+        document_.set_contents(kept);
+        document_.show_frame(kept->frame);
+      });
+      throw;
+    }
+  });
 }
 
 void Jobs::register_poses(bool from_nowhere) {
-  const Json as_edited = document_.with_present_poses();
-  Json json = as_edited;
-  for (int i = 0; i < std::ssize(json["objects"]); ++i) {
-    Json& object = json["objects"][i];
-    if (from_nowhere || document_.is_sequence())
-      object.merge_patch({{"initial", nullptr}, {"landmarks", nullptr}, {"key_frames", nullptr}});
-    const std::optional<Rigid> pose = document_.stated_pose(i);
-    if (!from_nowhere && document_.is_sequence() && pose)
-      object["initial"]["world_from_volume"] = json_rows(pose->matrix());
+  const Case as_edited = document_.with_present_poses();
+  Case input = as_edited;
+  for (int i = 0; i < std::ssize(input.objects) && (from_nowhere || document_.is_sequence()); ++i) {
+    ObjectEntry& object = input.objects[i];
+    object.initial.reset();
+    object.landmarks.reset();
+    object.key_frames.clear();
+    if (const std::optional<Rigid> pose = document_.stated_pose(i); pose && !from_nowhere)
+      object.initial = pose->matrix();
   }
-  if (from_nowhere) json["settings"]["search"] = "global";
-  for (Json& view : json["views"]) {
-    if (view.contains("frames")) view["frame"] = document_.frame();
+  if (from_nowhere) input.settings.search = Search::global;
+  for (ViewEntry& view : input.views) {
+    if (view.frames) view.frame = document_.frame();
   }
   begin("Registering", true,
-        [this, input = document_.as_case(json), as_edited, before = document_.poses(),
-         frame = document_.frame()](const std::stop_token& stop) {
+        [this, input, as_edited, before = document_.poses(), frame = document_.frame()](const std::stop_token& stop) {
           // Read as the command line would read it, so that both give the same pose.
           LoadedCase loaded = load_case(input, volumes_);
           const auto report = [this](const Step& step) { worker_.post([this, step] { live_steps_.push_back(step); }); };
-          Outcome outcome = engine().run(loaded.scene, input.settings(), {stop, report});
+          Outcome outcome = engine().run(loaded.scene, input.settings, {stop, report});
           worker_.post([this, found = std::make_shared<Finding>(Finding{input, std::move(loaded), std::move(outcome),
                                                                         before, frame, as_edited, device_->name(),
                                                                         device_->description()})] {
@@ -146,9 +149,9 @@ void Jobs::register_poses(bool from_nowhere) {
 }
 
 void Jobs::track(bool forward) {
-  const Json json = document_.with_present_poses();
   begin("Tracking", true,
-        [this, input = document_.as_case(json), pass = Pass{document_.frame(), forward}](const std::stop_token& stop) {
+        [this, input = document_.with_present_poses(),
+         pass = Pass{document_.frame(), forward}](const std::stop_token& stop) {
           const LoadedCase loaded = load_case(input, volumes_, pass.from);
           const CaseFrames frames(input, loaded);
           const Schedule schedule = schedule_of(input, loaded, frames.frames(), pass);
@@ -156,9 +159,9 @@ void Jobs::track(bool forward) {
           Stopwatch since_shown;
           int last = pass.from;
           const auto finish = [&] {
-            worker_.post([this, json = input.document(), last] {
+            worker_.post([this, input, last] {
               document_.show_frame(last);
-              document_.accept(json, live_track_);
+              document_.accept(input, live_track_);
             });
           };
           const auto on_frame = [&](int frame, const std::string& error) {
@@ -193,7 +196,7 @@ void Jobs::write(const Exports& exports, const Case& input, std::function<void()
   begin("Writing", true,
         [this, exports, input, found = document_.state().finding,
          on_written = std::move(on_written)](const std::stop_token&) {
-          check_outputs(exports.files(input), input.input_files());
+          check_outputs(exports.files(input), input_files(input));
           exports.check(found->loaded);
           exports.write(
               {input, found->loaded, found->outcome, found->device, found->hardware, 0, InputHashes().of(input)},

@@ -17,7 +17,7 @@ struct Finding {
   Outcome outcome;
   Poses before;
   int frame = 0;
-  Json as_edited;  ///< the case as the user had it, before it was fitted to this run
+  Case as_edited;  ///< the case as the user had it, before it was fitted to this run
   std::string device;
   std::string hardware;
 };
@@ -30,7 +30,7 @@ struct Pick {
 
 /// All that undo brings back.
 struct State {
-  Json json = Json::object();  ///< the case
+  Case input;
   std::shared_ptr<const Finding> finding;
   std::shared_ptr<const Track> track = std::make_shared<Track>();
   std::vector<Pick> picks;
@@ -47,6 +47,6 @@ struct Contents {
 };
 
 /// What of a case decides its contents: all but its poses and settings.
-std::string recipe_of(Json json);
+std::string recipe_of(Case input);
 
 }  // namespace rayfit::gui

@@ -2,6 +2,7 @@
 
 #include <QDir>
 
+#include "core/case/case_file.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
@@ -38,23 +39,23 @@ Path Storage::keep_mask(const Image& mask) const {
   return file;
 }
 
-Case Storage::moved_beside(const Case& input, const Path& file) const {
-  Json json = input.document_in(file.parent_path());
-  for (Json& view : json["views"]) {
-    if (!view.contains("mask")) continue;
-    const Path mask = weakly_canonical(absolute(JsonValue(view)["mask"].path(file.parent_path())));
+Case Storage::moved_beside(Case input, const Path& file) const {
+  for (ViewEntry& view : input.views) {
+    if (!view.mask) continue;
+    const Path mask = weakly_canonical(absolute(view.mask->path()));
     if (mask.parent_path().parent_path() != weakly_canonical(root_)) continue;
     write_file(file.parent_path() / mask.filename(), read_head(mask, require_file(mask)));
-    view["mask"] = mask.filename().string();
+    view.mask = Source::named_in(file.parent_path(), mask.filename());
   }
-  return {json, file.parent_path() / "the case"};
+  input.file = file.parent_path() / "the case";
+  return input;
 }
 
-void Storage::write(const Json& json, const Path& file) const {
-  const Case moved = moved_beside(document_.as_case(json), file);
+void Storage::write(const Case& input, const Path& file) const {
+  const Case moved = moved_beside(input, file);
   const Track& track = *document_.state().track;
-  check_outputs(track.empty() ? std::vector{file} : std::vector{file, track_file(file)}, moved.input_files());
-  write_file(file, format_json(moved.document()));
+  check_outputs(track.empty() ? std::vector{file} : std::vector{file, track_file(file)}, input_files(moved));
+  write_file(file, format_case(moved, file.parent_path()));
   if (track.empty()) return;
   std::string table = pose_table_header();
   for (const auto& [frame, points] : track) {
@@ -67,11 +68,11 @@ void Storage::write(const Json& json, const Path& file) const {
 
 void Storage::save_case(const Path& file) {
   const Finding* found = document_.is_sequence() ? nullptr : document_.finding();
-  write(found != nullptr ? found->as_edited : document_.state().json, file);
+  write(found != nullptr ? found->as_edited : document_.state().input, file);
   if (found != nullptr) {
     const Path result = Path(file).replace_extension(".result.json");
     const Case input = moved_beside(found->input, file);
-    check_outputs({result}, input.input_files());
+    check_outputs({result}, input_files(input));
     write_file(result, format_json(result_json({input, found->loaded, found->outcome, found->device, found->hardware, 0,
                                                 InputHashes().of(input)},
                                                file.parent_path())));
@@ -86,7 +87,7 @@ void Storage::write_recovery() {
     if (document_.history().isClean()) {
       std::filesystem::remove(file);
     } else {
-      write(document_.is_sequence() ? document_.state().json : document_.with_present_poses(), file);
+      write(document_.is_sequence() ? document_.state().input : document_.with_present_poses(), file);
     }
   } catch (const std::exception& error) {
     qWarning("Unsaved work cannot be kept against a crash: %s", error.what());
@@ -106,7 +107,7 @@ Path Storage::find_abandoned() const {
 }
 
 Track read_track(const Case& input, const Contents& contents) {
-  const Path file = track_file(input.file());
+  const Path file = track_file(input.file);
   if (contents.frames == 1 || !exists(file)) return {};
   const std::vector<std::string> names = input.object_names();
   // A verdict holds only for the files that it was made on.

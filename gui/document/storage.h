@@ -17,8 +17,8 @@ class Storage : public QObject {
   /// Keeps a painted mask until the case is saved, and returns its file.
   [[nodiscard]] Path keep_mask(const Image& mask) const;
 
-  /// The case as it must read beside `file`. Painted masks are copied there.
-  [[nodiscard]] Case moved_beside(const Case& input, const Path& file) const;
+  /// The case with its painted masks copied beside `file`.
+  [[nodiscard]] Case moved_beside(Case input, const Path& file) const;
 
   /// With a registration on show, this saves the case that it was run on, so that it gives the same poses again.
   /// The registration goes into NAME.result.json, and a track into NAME.poses.csv.
@@ -28,7 +28,7 @@ class Storage : public QObject {
   [[nodiscard]] Path find_abandoned() const;
 
  private:
-  void write(const Json& json, const Path& file) const;
+  void write(const Case& input, const Path& file) const;
   void write_recovery();
 
   Document& document_;

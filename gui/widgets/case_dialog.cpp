@@ -36,7 +36,11 @@ QPushButton* button(const QString& text, const std::function<void()>& on_click) 
 }
 
 /// Relative, so that a saved case can move together with its files.
-std::string relative_name(const QString& path) { return std::filesystem::proximate(path.toStdString()).string(); }
+Source relative_source(const QString& path) { return std::filesystem::proximate(path.toStdString()); }
+
+std::optional<double> given_length(const QDoubleSpinBox* box) {
+  return box->value() > 0 ? std::optional(box->value()) : std::nullopt;
+}
 
 }  // namespace
 
@@ -72,19 +76,25 @@ class CaseDialog::ViewForm : public QWidget {
     show_rows(source_->currentIndex());
   }
 
-  [[nodiscard]] Json to_json() const {
-    Json view{{is_sequence_->isChecked() ? "frames" : "image", relative_name(image_)},
-              {"intensity", std::array{"auto", "transmission", "attenuation"}[intensity_->currentIndex()]}};
-    if (frame_->isEnabled() && frame_->value() >= 0) view["frame"] = frame_->value();
+  [[nodiscard]] ViewEntry to_entry() const {
+    ViewEntry view;
+    if (is_sequence_->isChecked()) {
+      view.frames = relative_source(image_);
+    } else {
+      view.image = relative_source(image_);
+    }
+    if (intensity_->currentIndex() > 0)
+      view.polarity = intensity_->currentIndex() == 1 ? Polarity::transmission : Polarity::attenuation;
+    if (frame_->isEnabled() && frame_->value() >= 0) view.frame = frame_->value();
     if (source_->currentIndex() == 1) {
       if (file_->text().isEmpty())
         refuse(image_.toStdString(), "choose its calibration file, or give the C-arm's angles and distances");
-      view["calibration"] = relative_name(file_->text());
-    }
-    const std::array keys{"primary_degrees", "secondary_degrees", "source_to_detector_mm", "source_to_isocentre_mm"};
-    for (std::size_t k = 0; k < keys.size() && source_->currentIndex() == 2; ++k) {
-      if (k < 2 || numbers_[k]->value() > 0) view["calibration"][keys[k]] = numbers_[k]->value();
-      if (numbers_[4]->value() > 0) view["pixel_spacing_mm"] = {numbers_[4]->value(), numbers_[4]->value()};
+      view.camera = CalibrationFile{relative_source(file_->text())};
+    } else if (source_->currentIndex() == 2) {
+      view.camera = CArmOverrides{numbers_[0]->value(), numbers_[1]->value(), given_length(numbers_[2]),
+                                  given_length(numbers_[3])};
+      if (const std::optional<double> spacing = given_length(numbers_[4]))
+        view.pixel_spacing_mm = Vec2::Constant(*spacing);
     }
     return view;
   }
@@ -174,15 +184,16 @@ void CaseDialog::add_view(const QString& path) {
 
 Case CaseDialog::to_case() const {
   if (volume_->text().isEmpty() || views_->count() == 0) throw InputError("A case needs a CT and at least one X-ray.");
-  Json object{{"volume", relative_name(volume_->text())}};
-  if (series_->currentIndex() >= 0) object["series"] = series_->currentData().toString().toStdString();
-  for (const QDoubleSpinBox* box : spacing_->findChildren<QDoubleSpinBox*>()) {
-    if (!spacing_->isHidden() && box->value() > 0) object["spacing_mm"].push_back(box->value());
-  }
-  Json json{{"rayfit_case", kCaseVersion}, {"objects", Json::array({object})}, {"views", Json::array()}};
+  Case input{.file = "the new case", .objects = {{.volume = relative_source(volume_->text())}}};
+  VolumeOptions& options = input.objects[0].options;
+  if (series_->currentIndex() >= 0) options.series = series_->currentData().toString().toStdString();
+  const QList<QDoubleSpinBox*> sides = spacing_->findChildren<QDoubleSpinBox*>();
+  const Vec3 spacing(sides[0]->value(), sides[1]->value(), sides[2]->value());
+  if (!spacing_->isHidden() && !spacing.isZero()) options.spacing_mm = spacing;
   for (int i = 0; i < views_->count(); ++i)
-    json["views"].push_back(static_cast<const ViewForm*>(views_->widget(i))->to_json());
-  return {json, "the new case"};
+    input.views.push_back(static_cast<const ViewForm*>(views_->widget(i))->to_entry());
+  validate(input);
+  return input;
 }
 
 }  // namespace rayfit::gui

@@ -34,7 +34,7 @@ class CtPane::Slice : public QWidget {
     painter.setPen(kAccent);
     if (drawn_) {
       painter.drawRect(*drawn_);
-    } else if (pane_.entry().contains("region")) {
+    } else if (pane_.entry().region) {
       painter.drawRect(QRectF(place_of(pane_.region().min()), place_of(pane_.region().max())));
     }
     for (const Pick& pick : pane_.workspace_.document.state().picks) {
@@ -64,8 +64,7 @@ class CtPane::Slice : public QWidget {
         std::tie(box.min()[axis], box.max()[axis]) =
             std::minmax({point_at(pressed_)[axis], point_at(event->position())[axis]});
       }
-      workspace.document.set_object_key("region", "region",
-                                        {{"min", json_list(box.min())}, {"max", json_list(box.max())}});
+      workspace.document.set_region(box);
     } else if (workspace.can_edit() && workspace.tool == Tool::landmark) {
       workspace.document.pick_in_volume(pane_.cursor_);
     }
@@ -157,25 +156,20 @@ CtPane::CtPane(Workspace& workspace) : workspace_(workspace) {
   grid->addWidget(threshold_, 1, 1);
   grid->addWidget(whole, 1, 2);
   connect(whole, &QPushButton::clicked, this, [this] {
-    if (workspace_.can_edit() && entry().contains("region"))
-      workspace_.document.set_object_key("region", "region", nullptr);
+    if (workspace_.can_edit() && entry().region) workspace_.document.set_region(std::nullopt);
   });
   connect(threshold_, &QDoubleSpinBox::valueChanged, this, [this](double value) {
     if (workspace_.can_edit())
-      workspace_.document.set_object_key("threshold", "threshold",
-                                         value > threshold_->minimum() ? Json(value) : Json());
+      workspace_.document.set_threshold(value > threshold_->minimum() ? std::optional(value) : std::nullopt);
   });
   connect(&workspace.document, &Document::changed, this, &CtPane::refresh);
 }
 
-const Json& CtPane::entry() const {
-  return workspace_.document.state().json["objects"][workspace_.document.selected()];
+const ObjectEntry& CtPane::entry() const {
+  return workspace_.document.state().input.objects[workspace_.document.selected()];
 }
 
-Eigen::AlignedBox3d CtPane::region() const {
-  const std::optional<JsonValue> box = JsonValue(entry()).find("region");
-  return box ? Eigen::AlignedBox3d(Vec3((*box)["min"].numbers(3)), Vec3((*box)["max"].numbers(3))) : bounds_;
-}
+Eigen::AlignedBox3d CtPane::region() const { return entry().region.value_or(bounds_); }
 
 void CtPane::refresh() {
   const Document& document = workspace_.document;
@@ -190,8 +184,7 @@ void CtPane::refresh() {
   const QSignalBlocker quiet(threshold_);
   threshold_->setRange(volume_->empty_value(), volume_->highest);
   threshold_->setSingleStep(std::max(1.0F, std::round((volume_->highest - volume_->empty_value()) / 50)));
-  threshold_->setValue(JsonValue(entry()).find("threshold") ? entry()["threshold"].get<double>()
-                                                            : threshold_->minimum());
+  threshold_->setValue(entry().threshold.value_or(threshold_->minimum()));
   update();
 }
 

@@ -16,7 +16,7 @@ class CtPane : public QWidget {
   class Slice;
 
   void refresh();
-  [[nodiscard]] const Json& entry() const;
+  [[nodiscard]] const ObjectEntry& entry() const;
   [[nodiscard]] Eigen::AlignedBox3d region() const;
 
   Workspace& workspace_;

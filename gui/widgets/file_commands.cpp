@@ -5,6 +5,7 @@
 #include <QMessageBox>
 #include <QSettings>
 
+#include "core/case/case_file.h"
 #include "core/io/output.h"
 #include "core/io/sample.h"
 #include "gui/widgets/theme.h"
@@ -46,21 +47,19 @@ void FileCommands::open_file(const QString& name) {
   if (!may_discard()) return;
   workspace_.attempt([&] {
     const Path file = name.toStdString();
-    Json json = Case::read(file).document();
+    Case input = read_case(file);
     const bool is_result = extension_of(file) == ".json" && read_json(file).contains("rayfit_result");
-    for (std::size_t i = 0; is_result && i < json["objects"].size(); ++i) {
-      json["objects"][i].erase("landmarks");
-      json["objects"][i]["initial"] = {{"file", file.filename().string()}, {"object", i}};
-    }
+    for (int i = 0; is_result && i < std::ssize(input.objects); ++i)
+      input.objects[i].start_at(PoseFile{.file = Source::named_in(input.folder(), file.filename()), .object = i});
     // Saving must not write a case over a result or a trial.
     const bool is_case = !is_result && extension_of(file) == ".json";
-    workspace_.jobs.open({json, file}, [this, name, is_case] { set_file(is_case ? name : ""); });
+    workspace_.jobs.open(input, [this, name, is_case] { set_file(is_case ? name : ""); });
   });
 }
 
 void FileCommands::open_sample() {
   if (may_discard())
-    workspace_.attempt([&] { workspace_.jobs.open(Case::read(sample_case()), [this] { set_file(""); }); });
+    workspace_.attempt([&] { workspace_.jobs.open(read_case(sample_case()), [this] { set_file(""); }); });
 }
 
 void FileCommands::new_case(const QStringList& paths) {
@@ -93,7 +92,7 @@ bool FileCommands::offer_recovery() {
   };
   if (answer == QMessageBox::Discard) forget();
   return answer == QMessageBox::Open && workspace_.attempt([&] {
-    workspace_.jobs.open(Case::read(file), [this, forget] {
+    workspace_.jobs.open(read_case(file), [this, forget] {
       set_file("");
       workspace_.document.history().resetClean();
       forget();
@@ -121,7 +120,7 @@ void FileCommands::export_to(const QString& file, Exports exports) {
   if (file.isEmpty()) return;
   workspace_.attempt([&] {
     const Case& input = workspace_.document.finding()->input;
-    check_outputs({file.toStdString()}, {input.file(), file_.toStdString()});
+    check_outputs({file.toStdString()}, {input.file, file_.toStdString()});
     const bool holds_case = !exports.result.empty();
     workspace_.jobs.write(exports, holds_case ? workspace_.storage.moved_beside(input, exports.result) : input,
                           [this, holds_case] {
@@ -153,7 +152,7 @@ void FileCommands::save_screenshot() {
   if (file.isEmpty()) return;
   workspace_.attempt([&] {
     const Document& document = workspace_.document;
-    check_outputs({file.toStdString()}, document.as_case(document.state().json).input_files());
+    check_outputs({file.toStdString()}, input_files(document.state().input));
     QBuffer png;
     picture.save(&png, "PNG");
     write_file(file.toStdString(), png.data().toStdString());

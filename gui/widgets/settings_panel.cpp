@@ -7,6 +7,7 @@
 #include <QScrollArea>
 
 #include "core/case/settings_json.h"
+#include "core/scene/setting_list.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
@@ -18,7 +19,10 @@ QWidget* make_settings_panel(Workspace& workspace) {
   const Settings defaults;
   for_each_setting(defaults, [&]<class Member>(const char* key, const Member& fallback, const char* help) {
     const auto set = [&workspace, key](const Json& value) {
-      workspace.attempt([&] { workspace.document.set_setting(key, value); });
+      const Json change{{key, value}};
+      workspace.attempt([&] {
+        workspace.document.set_settings(changed_by(workspace.document.state().input.settings, JsonValue(change)));
+      });
     };
     QWidget* field = nullptr;
     std::function<void(const Json&)> show;
@@ -59,7 +63,7 @@ QWidget* make_settings_panel(Workspace& workspace) {
     form->addRow(label, field);
     QObject::connect(document, &Document::changed, field, [document, field, key, show] {
       const QSignalBlocker quiet(field);
-      const Json settings = document->state().json.value("settings", Json());
+      const Json settings = chosen_settings_json(document->state().input.settings);
       show(settings.contains(key) ? settings[key] : Json());
     });
   });

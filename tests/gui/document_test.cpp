@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "core/case/case_file.h"
 #include "core/io/sample.h"
 #include "gui/document/display.h"
 #include "gui/document/storage.h"
@@ -12,7 +13,7 @@ class OpenDocument : public testing::Test {
  protected:
   OpenDocument() {
     QObject::connect(&jobs_, &Jobs::failed, [this](const QString& cause) { causes_ << cause; });
-    jobs_.open(Case::read(sample_case()), [] {});
+    jobs_.open(read_case(sample_case()), [] {});
     settle();
   }
 
@@ -51,12 +52,12 @@ TEST_F(OpenDocument, LandmarksGiveAStart) {
 
 TEST_F(OpenDocument, RegionAndThresholdCutTheVolumeAndABadRegionIsTakenBack) {
   const Size3 whole = document_.scene().objects[0].volume->size;
-  document_.set_object_key("region", "region", {{"min", {900, 0, 0}}, {"max", {990, 9, 9}}});
+  document_.set_region(Eigen::AlignedBox3d(Vec3(900, 0, 0), Vec3(990, 9, 9)));
   settle();
   EXPECT_EQ(causes_.size(), 1);
   EXPECT_EQ(document_.history().index(), 0);
-  document_.set_object_key("region", "region", {{"min", {0, -50, -50}}, {"max", {90, 50, 50}}});
-  document_.set_object_key("threshold", "threshold", 200);
+  document_.set_region(Eigen::AlignedBox3d(Vec3(0, -50, -50), Vec3(90, 50, 50)));
+  document_.set_threshold(200);
   settle();
   const Volume& volume = *document_.scene().objects[0].volume;
   EXPECT_LT(volume.size[0], whole[0] / 2);
@@ -78,7 +79,7 @@ TEST_F(OpenDocument, UnsavedWorkOutlivesACrash) {
   // A crash leaves the folder, with no live lock.
   std::filesystem::copy(own, home / "crashed");
   std::filesystem::remove(home / "crashed/lock");
-  const LoadedCase recovered = load_case(Case::read(storage.find_abandoned()));
+  const LoadedCase recovered = load_case(read_case(storage.find_abandoned()));
   EXPECT_TRUE(recovered.scene.objects[0].start.value().isApprox(document_.poses()[0]));
   EXPECT_TRUE(recovered.scene.views[0].mask);
 }

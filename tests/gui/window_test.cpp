@@ -10,6 +10,7 @@
 #include <QTest>
 #include <clocale>
 
+#include "core/case/case_file.h"
 #include "core/io/output.h"
 #include "core/io/sample.h"
 #include "gui/widgets/main_window.h"
@@ -187,11 +188,11 @@ TEST_F(Window, BadFileIsNamedAndLosesNoWork) {
 }
 
 TEST_F(Window, DialogBuildsACaseFromDroppedFiles) {
-  const Case sample = Case::read(sample_case());
+  const Case sample = read_case(sample_case());
   on_dialog<CaseDialog>([&](CaseDialog& dialog) {
     QWidget* form = dialog.findChild<QTabWidget*>()->currentWidget();
     form->findChildren<QComboBox*>()[0]->setCurrentIndex(2);
-    const std::array<double, 5> numbers{-20, 0, 1100, 750, sample.document()["views"][0]["pixel_spacing_mm"][0]};
+    const std::array<double, 5> numbers{-20, 0, 1100, 750, sample.views[0].pixel_spacing_mm.value().x()};
     for (int k = 0; k < 5; ++k) form->findChildren<QDoubleSpinBox*>()[k]->setValue(numbers[k]);
     dialog.accept();
   });
@@ -199,7 +200,7 @@ TEST_F(Window, DialogBuildsACaseFromDroppedFiles) {
   settle();
   ASSERT_TRUE(document().is_open());
   EXPECT_TRUE(document().scene().views[0].camera.projection().isApprox(
-      sample.root()["views"].items()[0]["projection"].matrix(3, 4), 1e-4));
+      std::get<ProjectionMatrix>(sample.views[0].camera).pixel_from_world, 1e-4));
   EXPECT_TRUE(window_.isWindowModified());
 }
 
@@ -227,9 +228,9 @@ TEST_F(Window, ReadsFractionsUnderADecimalComma) {
   ASSERT_THAT(std::setlocale(LC_TIME, nullptr), testing::StartsWith("de_DE"));
   write_file(file("v.nrrd"),
              "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 2 2 2\nspacings: 1.5 1.7 1.25\nencoding: raw\n\nabcdefgh");
-  Json json = Case::read(sample_case()).document_in(file("."));
-  json["objects"][0]["volume"] = "v.nrrd";
-  write_file(file("case.json"), format_json(json));
+  Case input = read_case(sample_case());
+  input.objects[0].volume = file("v.nrrd");
+  write_file(file("case.json"), format_case(input, file(".")));
   open(file("case.json"));
   EXPECT_TRUE(document().scene().objects[0].volume->spacing().isApprox(Vec3(1.5, 1.7, 1.25)));
 }
