@@ -1,4 +1,5 @@
-add_library(rayfit_api SHARED registrar.cpp)
+rayfit_sources(api_sources .)
+add_library(rayfit_api SHARED ${api_sources})
 target_link_libraries(rayfit_api PRIVATE rayfit_io)
 target_link_options(rayfit_api PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(rayfit_api INTERFACE $<INSTALL_INTERFACE:include>)

@@ -7,6 +7,11 @@ target_link_libraries(rayfit-tests PRIVATE rayfit_io GTest::gmock GTest::gtest_m
 rayfit_compile_quickly(rayfit-tests)
 gtest_discover_tests(rayfit-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
+add_executable(rayfit-api-tests api/session_test.cpp)
+target_link_libraries(rayfit-api-tests PRIVATE rayfit_api rayfit_options GTest::gmock GTest::gtest_main)
+rayfit_compile_quickly(rayfit-api-tests)
+gtest_discover_tests(rayfit-api-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
 # Without libFuzzer the targets are only compiled, so that they cannot rot.
 if(RAYFIT_SANITIZE MATCHES fuzzer)
   add_executable(rayfit-fuzz fuzz/parsers.cpp)

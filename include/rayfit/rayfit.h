@@ -1,54 +1,17 @@
 #pragma once
 
-// The whole public C++ interface of rayfit.
-
-#include <array>
-#include <filesystem>
-#include <functional>
-#include <memory>
-#include <stop_token>
-#include <string>
-#include <vector>
+// The public C++ interface of rayfit.
 
 #include "error.h"
+#include "results.h"
+#include "session.h"
 
 namespace rayfit {
 
-/// A rigid motion in mm, as a list of rows that acts on column vectors.
-using PoseMatrix = std::array<std::array<double, 4>, 4>;
-
-struct Radiograph {
-  int width = 0;
-  int height = 0;
-  std::vector<float> pixels;  ///< by rows; line integrals in mm
-};
-
-struct Progress {
-  std::string object;
-  std::string stage;
-  double score = 0;
-  PoseMatrix world_from_volume{};
-};
-
-struct FoundPose {
-  std::string object;
-  PoseMatrix world_from_volume{};
-  std::string verdict;  ///< "trusted", "doubtful" or "failed"
-  double score = 0;
-  std::vector<std::string> reasons;
-};
-
-struct FoundPoses {
-  std::vector<FoundPose> objects;
-  bool cancelled = false;
-  std::string json;  ///< the result file's text, with paths as they read from the case's folder
-};
-
-/// A case with its files read, on a device. One thread uses it at a time.
+/// The shortest way from a case file to its poses. `Session` does more. One thread uses it at a time.
 class Registrar {
  public:
   /// `device` is "auto", "cpu", "cuda" or "cuda:N". Throws InputError for a bad case or device.
-
   explicit Registrar(const std::filesystem::path& case_file, const std::string& device = "auto");
   Registrar(Registrar&& other) noexcept;
   Registrar& operator=(Registrar&& other) noexcept;
@@ -63,7 +26,6 @@ class Registrar {
 
  private:
   class Implementation;
-
   std::unique_ptr<Implementation> implementation_;
 };
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/case/case.h"
+#include "core/io/json.h"
+#include "include/rayfit/session.h"
+
+// The public types as the case has them.
+namespace rayfit {
+
+template <std::size_t Rows>
+Eigen::Matrix<double, Rows, 4> matrix_of(const std::array<std::array<double, 4>, Rows>& rows) {
+  Eigen::Matrix<double, Rows, 4> matrix;
+  for (std::size_t i = 0; i < Rows; ++i) matrix.row(i) = Eigen::RowVector4d(rows[i].data());
+  return matrix;
+}
+
+std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects);
+std::vector<ViewEntry> entries_of(const std::vector<Session::View>& views);
+Json by_keys(const Session::Settings& settings);
+
+}  // namespace rayfit

@@ -1,0 +1,137 @@
+// Sees only the public interface, as a user's program does.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+#include "include/rayfit/rayfit.h"
+
+namespace {
+
+using rayfit::PoseMatrix;
+using rayfit::Session;
+
+constexpr int kVoxels = 56;
+constexpr int kPixels = 128;
+
+PoseMatrix shifted(double x, double y = 0, double z = 0) {
+  return {{{1, 0, 0, x - kVoxels}, {0, 1, 0, y - kVoxels}, {0, 0, 1, z - kVoxels}, {0, 0, 0, 1}}};
+}
+
+double distance_mm(const PoseMatrix& a, const PoseMatrix& b) {
+  double squares = 0;
+  for (int row = 0; row < 3; ++row) {
+    double at_centre = a[row][3] - b[row][3];
+    for (int column = 0; column < 3; ++column) at_centre += kVoxels * (a[row][column] - b[row][column]);
+    squares += at_centre * at_centre;
+  }
+  return std::sqrt(squares);
+}
+
+template <class Work>
+void expect_refusal(const Work& work, const std::string& words) {
+  EXPECT_THAT(work, testing::ThrowsMessage<rayfit::InputError>(testing::HasSubstr(words)));
+}
+
+/// A cluster of balls in memory, seen along z and along x.
+class InMemory : public testing::Test {
+ protected:
+  InMemory() {
+    std::mt19937 random(1);
+    for (int ball = 0; ball < 40; ++ball) {
+      const auto anywhere = [&] { return 8 + static_cast<int>(random() % (kVoxels - 16)); };
+      const std::array centre{anywhere(), anywhere(), anywhere()};
+      for (int i = 0; i < std::ssize(voxels_); ++i) {
+        const double distance =
+            std::hypot(i % kVoxels - centre[0], i / kVoxels % kVoxels - centre[1], i / kVoxels / kVoxels - centre[2]);
+        if (distance < 3 + ball % 3) voxels_[i] = 1000;
+      }
+    }
+    object_ = {.name = "balls",
+               .volume = Session::Array{voxels_, kVoxels, kVoxels, kVoxels},
+               .spacing_mm = {{2, 2, 2}},
+               .initial = shifted(0)};
+    for (Session::View& view : views_) view = {.size = {{kPixels, kPixels}}, .intensity = "attenuation", .log = false};
+    views_[0].projection = {{{700, 0, 64, 64 * 750}, {0, 700, 64, 64 * 750}, {0, 0, 1, 750}}};
+    views_[1].projection = {{{64, 0, -700, 64 * 750}, {64, 700, 0, 64 * 750}, {1, 0, 0, 750}}};
+  }
+
+  /// The views, with a picture for each pose.
+  std::vector<Session::View> exposed(Session& session, const std::vector<PoseMatrix>& poses) {
+    std::vector<Session::View> views = views_;
+    for (int i = 0; i < 2; ++i) {
+      pixels_[i].clear();
+      for (const PoseMatrix& pose : poses)
+        std::ranges::copy(session.render(i, {pose}).pixels, std::back_inserter(pixels_[i]));
+      (poses.size() == 1 ? views[i].image : views[i].frames) =
+          Session::Array{pixels_[i], kPixels, kPixels, poses.size()};
+    }
+    return views;
+  }
+
+  std::vector<std::int16_t> voxels_ = std::vector<std::int16_t>(std::size_t{kVoxels} * kVoxels * kVoxels, -1000);
+  std::array<std::vector<float>, 2> pixels_;
+  Session::Object object_;
+  std::vector<Session::View> views_{2};
+};
+
+TEST_F(InMemory, RendersScoresAndRegisters) {
+  Session session({object_}, views_);
+  const PoseMatrix truth = shifted(4, -3, 2);
+  session.set_views(exposed(session, {truth}));
+  const std::vector<double> scores = session.score({truth, shifted(0)});
+  EXPECT_GT(scores[0], 2 * scores[1]);
+
+  int steps = 0;
+  const Session::Result result = session.find_poses(
+      {.settings = {{"search", "wide"}, {"seed", 2}}, .progress = [&](const rayfit::Progress&) { ++steps; }});
+  EXPECT_LT(distance_mm(result.objects[0].world_from_volume, truth), 0.2);
+  EXPECT_EQ(result.objects[0].verdict, "trusted");
+  EXPECT_THAT(result.objects[0].reason_codes, testing::ElementsAre("checks-passed"));
+  EXPECT_THAT(result.json, testing::HasSubstr(R"("search": "wide")"));
+  EXPECT_GT(steps, 0);
+}
+
+TEST_F(InMemory, ExchangedPicturesAreNotTrusted) {
+  Session session({object_}, views_);
+  std::vector<Session::View> views = exposed(session, {shifted(0)});
+  std::swap(views[0].image, views[1].image);
+  session.set_views(views);
+  EXPECT_NE(session.find_poses({.settings = {{"search", "local"}}}).objects[0].verdict, "trusted");
+}
+
+TEST_F(InMemory, TracksAStackOfFrames) {
+  Session session({object_}, views_);
+  const std::vector truths{shifted(1), shifted(2, 1), shifted(3, 2, 1)};
+  session.set_views(exposed(session, truths));
+  const auto track = session.track();
+  ASSERT_EQ(track.size(), truths.size());
+  for (std::size_t frame = 0; frame < truths.size(); ++frame) {
+    EXPECT_EQ(track[frame][0].verdict, "trusted");
+    EXPECT_LT(distance_mm(track[frame][0].world_from_volume.value_or(PoseMatrix{}), truths[frame]), 0.2);
+  }
+  expect_refusal([&] { session.find_poses(); }, "it is a sequence");
+}
+
+TEST_F(InMemory, BadInputIsNamedAndLosesNothing) {
+  Session session({object_}, views_);
+  const std::vector<float> before = session.render(1).pixels;
+  expect_refusal(
+      [&] {
+        session.set_views({{.image = Session::Array{before, kPixels, kPixels + 1}}});
+      },
+      "views[0].image: the array has 16384 values");
+  expect_refusal(
+      [&] {
+        session.set_views({{.image = Session::Array{before, kPixels, kPixels}}});
+      },
+      "views[0]: the view has no camera");
+  expect_refusal([&] { session.find_poses({.settings = {{"serch", "local"}}}); }, R"(did you mean "search")");
+  EXPECT_EQ(session.render(1).pixels, before);
+  object_.spacing_mm.reset();
+  expect_refusal([&] { Session({object_}, views_); }, "spacing_mm");
+}
+
+}  // namespace
