@@ -3,17 +3,17 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <future>
 
 #include "core/base/version.h"
-#include "core/io/output.h"
-#include "core/io/results/result_json.h"
+#include "core/case/case_file.h"
+#include "core/case/case_json.h"
 #include "core/studies/open_case.h"
-#include "core/studies/track_outputs.h"
-#include "core/tracking/tracker.h"
 
 namespace rayfit {
 namespace {
@@ -22,11 +22,42 @@ namespace nb = nanobind;
 
 using PoseArray = nb::ndarray<const double, nb::shape<-1, 4, 4>, nb::c_contig, nb::device::cpu>;
 
-std::vector<Eigen::Matrix4d> matrices_of(const PoseArray& poses) {
-  std::vector<Eigen::Matrix4d> matrices(poses.shape(0));
-  for (std::size_t i = 0; i < matrices.size(); ++i)
-    matrices[i] = Eigen::Matrix4d::Map(poses.data() + 16 * i).transpose();
+std::vector<Mat4> matrices_of(const PoseArray& poses) {
+  std::vector<Mat4> matrices(poses.shape(0));
+  for (std::size_t i = 0; i < matrices.size(); ++i) matrices[i] = Mat4::Map(poses.data() + 16 * i).transpose();
   return matrices;
+}
+
+std::vector<double> by_rows(const Rigid& pose) {
+  const Mat4 transposed = pose.matrix().transpose();
+  return {transposed.data(), transposed.data() + 16};
+}
+
+using Samples = nb::ndarray<nb::ro, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+/// A name, the samples, and a volume's `volume_from_voxel` or else no matrix.
+using NamedArray = std::tuple<std::string, Samples, PoseArray>;
+
+SampleType sample_type(const Samples& samples) {
+  if (samples.dtype() == nb::dtype<std::uint8_t>()) return SampleType::u8;
+  if (samples.dtype() == nb::dtype<std::int16_t>()) return SampleType::i16;
+  if (samples.dtype() == nb::dtype<std::uint16_t>()) return SampleType::u16;
+  if (samples.dtype() == nb::dtype<float>()) return SampleType::f32;
+  throw nb::type_error("expected uint8, int16, uint16 or float32");
+}
+
+std::vector<Source> sources_of(const std::vector<NamedArray>& arrays) {
+  std::vector<Source> sources;
+  for (const auto& [name, samples, frame] : arrays) {
+    Array array{samples.data(),
+                sample_type(samples),
+                {samples.shape(2), samples.shape(1), samples.shape(0)},
+                std::nullopt,
+                std::make_shared<Samples>(samples)};
+    for (const Mat4& matrix : matrices_of(frame))
+      array.frame = at_place(name, [&matrix] { return voxel_frame_of(matrix); });
+    sources.emplace_back(name, std::move(array));
+  }
+  return sources;
 }
 
 /// Runs `work` on another thread, while this one waits without the GIL and looks out for Ctrl-C.
@@ -59,39 +90,37 @@ auto render(OpenCase& open, int view, const PoseArray& poses) {
 std::vector<double> score(OpenCase& open, const PoseArray& poses, std::size_t object, int level,
                           const std::string& settings) {
   return interruptibly([&](const std::stop_token& stop) {
-    return open.engine().score(open.loaded().scene, open.input().with_settings(parse_json(settings)).settings(), object,
-                               OpenCase::rigid_poses(matrices_of(poses)), level, stop);
+    return open.score(parse_json(settings), object, matrices_of(poses), level, stop);
   });
 }
 
 std::string run(OpenCase& open, const PoseArray& starts, const std::string& settings, const nb::callable& progress) {
   return interruptibly([&](const std::stop_token& stop) {
     const auto report = [&](const Step& step) {
-      const Eigen::Matrix4d by_rows = step.world_from_volume.matrix().transpose();
       const nb::gil_scoped_acquire held;
-      progress(open.loaded().scene.objects[step.object].name, step.stage, step.score,
-               std::vector(by_rows.data(), by_rows.data() + 16));
+      progress(open.loaded().scene.objects[step.object].name, step.stage, step.score, by_rows(step.world_from_volume));
     };
     return open.run(parse_json(settings), matrices_of(starts), {stop, report}, ".").second;
   });
 }
 
-void track(OpenCase& open, const Path& folder, const std::string& settings, const nb::callable& progress) {
-  interruptibly([&](const std::stop_token& stop) {
-    const Case input = open.input().with_settings(parse_json(settings));
-    const TrackOutputs outputs(input, folder, 0);
-    check_outputs(outputs.files(), input.input_files());
-    const LoadedCase loaded = load_case(input, 0);
-    const CaseFrames frames(input, loaded);
-    const Schedule schedule = schedule_of(input, loaded, frames.frames());
-    Journal journal = open_checkpoint(input, folder);
-    const auto on_frame = [&](int frame, const std::string& error) {
-      const nb::gil_scoped_acquire held;
-      progress(frame, error);
-    };
-    rayfit::track(schedule, frames, journal, [&]() -> Engine& { return open.engine(); }, {stop, on_frame});
-    outputs.write(schedule, journal, loaded);
-  });
+/// For each frame and object, the verdict and the pose by rows. A lost object's pose is empty.
+auto track_frames(OpenCase& open, const std::optional<Path>& folder, const std::string& settings,
+                  const nb::callable& progress) {
+  const auto on_frame = [&](int frame, const std::string& error) {
+    const nb::gil_scoped_acquire held;
+    progress(frame, error);
+  };
+  std::vector<std::tuple<std::string, std::vector<double>>> points;
+  for (const TrackFrame& frame : interruptibly([&](const std::stop_token& stop) {
+         return open.track(parse_json(settings), folder, {stop, on_frame});
+       })) {
+    for (const TrackPoint& point : frame) {
+      const std::optional<Rigid> seen = point.seen();
+      points.emplace_back(name_of(point.verdict), seen ? by_rows(*seen) : std::vector<double>{});
+    }
+  }
+  return points;
 }
 
 }  // namespace
@@ -101,18 +130,21 @@ void track(OpenCase& open, const Path& folder, const std::string& settings, cons
 NB_MODULE(_core, module) {
   using namespace rayfit;
   module.attr("version") = kVersion;
+  module.attr("array_prefix") = std::string(Source::kArrayPrefix);
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
   nb::class_<OpenCase>(module, "OpenCase")
       .def(
           "__init__",
-          [](OpenCase* self, const Path& file, const std::string& json, const std::string& device) {
-            new (self) OpenCase(json.empty() ? Case::read(file) : Case(parse_json(json), file), device);
+          [](OpenCase* self, const Path& file, const std::string& json, const std::vector<NamedArray>& arrays,
+             const std::string& device) {
+            new (self) OpenCase(
+                json.empty() ? read_case(file) : decode_case(parse_json(json), file, sources_of(arrays)), device);
           },
           nb::call_guard<nb::gil_scoped_release>())
-      .def("device", [](OpenCase& open) { return open.engine().device().name(); })
+      .def("device", [](const OpenCase& open) { return open.device().name(); })
       .def("info", [](const OpenCase& open) { return format_json(info_json(open.loaded())); })
       .def("render", &render)
       .def("score", &score)
       .def("run", &run)
-      .def("track", &track);
+      .def("track", &track_frames, nb::arg().none(), nb::arg(), nb::arg());
 }

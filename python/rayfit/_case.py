@@ -2,11 +2,8 @@
 
 import json
 import os
-import shutil
-import tempfile
 import threading
 import warnings
-import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rayfit._core import InputError, OpenCase
-from rayfit._images import stored_object, stored_view, to_json
-from rayfit._results import Progress, Result, Track, parse_result, read_track
+from rayfit._images import Arrays, to_json
+from rayfit._results import Progress, Result, Track, parse_result, parse_track
 
 
 def _matrices(poses: ArrayLike | None) -> NDArray[np.float64]:
@@ -48,16 +45,15 @@ class Case:
         if file is not None:
             if objects or views or other_keys:
                 raise InputError("give a case file or its keys, not both")
-            self._open = OpenCase(Path(os.path.abspath(file)), "", device)
+            self._open = OpenCase(Path(os.path.abspath(file)), "", [], device)
         else:
-            folder = Path(tempfile.mkdtemp(prefix="rayfit-"))
-            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            arrays = Arrays()
             document = {
                 "rayfit_case": 1,
-                "objects": [stored_object(entry, folder / f"object{i}") for i, entry in enumerate(objects)],
-                "views": [stored_view(entry, folder / f"view{i}") for i, entry in enumerate(views)],
+                "objects": [arrays.object_entry(entry, f"objects[{i}]") for i, entry in enumerate(objects)],
+                "views": [arrays.view_entry(entry, f"views[{i}]") for i, entry in enumerate(views)],
             }
-            self._open = OpenCase(Path.cwd() / "the case", to_json(document | other_keys), device)
+            self._open = OpenCase(Path.cwd() / "the case", to_json(document | other_keys), arrays.named, device)
         for warning in self.info["warnings"]:
             warnings.warn(warning, stacklevel=2)
 
@@ -123,6 +119,6 @@ class Case:
             if progress:
                 progress(frame)
 
-        with self._alone() as case, tempfile.TemporaryDirectory() as scratch:
-            case.track(Path(folder or scratch), to_json(settings), report)
-            return read_track(Path(folder or scratch, "poses.csv"), [entry["name"] for entry in self.info["objects"]])
+        with self._alone() as case:
+            points = case.track(Path(folder) if folder else None, to_json(settings), report)
+        return parse_track(points, [entry["name"] for entry in self.info["objects"]])

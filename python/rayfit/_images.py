@@ -1,15 +1,16 @@
-"""Hands arrays and SimpleITK images to the engine as MetaImage files, so that they get the checks that files get."""
+"""Turns the arguments of a case into its JSON, with arrays and SimpleITK images standing in it by name."""
 
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from rayfit._core import InputError
+from rayfit._core import InputError, array_prefix
+
+_KEPT_TYPES = (np.uint8, np.int16, np.uint16, np.float32)
 
 
 def to_json(value: object) -> str:
@@ -37,68 +38,70 @@ def _pixels_of(image: Any) -> NDArray[Any]:
     return np.asarray(image)
 
 
-def _write(file: Path, pixels: NDArray[Any], frame: NDArray[np.float64] | None = None) -> str:
-    def numbers(values: ArrayLike) -> str:
-        return " ".join(map(str, np.ravel(values).tolist()))
-
-    header = {"ObjectType": "Image", "NDims": pixels.ndim, "DimSize": numbers(pixels.shape[::-1])}
-    if frame is not None:
-        spacing = np.linalg.norm(frame[:3, :3], axis=0)
-        header |= {"ElementSpacing": numbers(spacing), "Offset": numbers(frame[:3, 3])}
-        header |= {"TransformMatrix": numbers((frame[:3, :3] / spacing).T)}
-    header |= {"BinaryDataByteOrderMSB": False, "ElementType": "MET_FLOAT", "ElementDataFile": "LOCAL"}
-    with file.open("wb") as stream:
-        stream.write("".join(f"{key} = {value}\n" for key, value in header.items()).encode())
-        np.ascontiguousarray(pixels, "<f4").tofile(stream)
-    return str(file)
+def _frame_of(volume: Any) -> NDArray[np.float64] | None:
+    """The `volume_from_voxel` of a three-dimensional SimpleITK image."""
+    if not hasattr(volume, "GetDirection") or volume.GetDimension() != 3:
+        return None
+    frame = np.eye(4)
+    frame[:3, :3] = np.reshape(volume.GetDirection(), (3, 3)) * volume.GetSpacing()
+    frame[:3, 3] = volume.GetOrigin()
+    return frame
 
 
-def _stored_picture(image: Any, file: Path) -> Any:
-    if _is_path(image):
-        return image
-    pixels = _pixels_of(image)
-    if pixels.ndim == 3 and len(pixels) == 1:
-        pixels = pixels[0]
-    if pixels.ndim != 2:
-        raise InputError(f"{file.stem}: expected rows and columns, not the shape {pixels.shape}")
-    return _write(file, pixels)
+class Arrays:
+    """The arrays of one case. Each is a copy, so that the caller is free to change the original."""
 
+    def __init__(self) -> None:
+        self.named: list[tuple[str, NDArray[Any], NDArray[np.float64]]] = []
 
-def _stored_volume(volume: Any, frame: NDArray[np.float64] | None, file: Path) -> str:
-    pixels = _pixels_of(volume)
-    if pixels.ndim != 3:
-        raise InputError(f"{file.stem}: expected slices, rows and columns, not the shape {pixels.shape}")
-    if hasattr(volume, "GetDirection"):
-        frame = np.eye(4)
-        frame[:3, :3] = np.reshape(volume.GetDirection(), (3, 3)) * volume.GetSpacing()
-        frame[:3, 3] = volume.GetOrigin()
-    if frame is None or frame.shape != (4, 4) or not abs(np.linalg.det(frame)) > 0:
-        raise InputError(f'{file.stem}: an array needs "spacing_mm", or an invertible 4x4 "volume_from_voxel"')
-    return _write(file, pixels, frame)
+    def object_entry(self, given: Mapping[str, Any], place: str) -> dict[str, Any]:
+        entry = dict(given)
+        if "volume" in entry and not _is_path(entry["volume"]):
+            frame = _frame_of(entry["volume"])
+            if frame is None and "volume_from_voxel" in entry:
+                frame = np.asarray(entry.pop("volume_from_voxel"), float)
+            elif frame is None and "spacing_mm" in entry:
+                frame = np.diag([*entry.pop("spacing_mm"), 1.0])
+            if frame is None or frame.shape != (4, 4) or not abs(np.linalg.det(frame)) > 0:
+                raise InputError(f'{place}: an array needs "spacing_mm", or an invertible 4x4 "volume_from_voxel"')
+            entry["volume"] = self._stack(entry["volume"], f"{place}.volume", frame)
+        label = entry.get("label")
+        if isinstance(label, Mapping) and label.get("file") is not None and not _is_path(label["file"]):
+            entry["label"] = {**label, "file": self._stack(label["file"], f"{place}.label", _frame_of(label["file"]))}
+        for key in ("initial", "truth"):
+            if entry.get(key) is not None and not isinstance(entry[key], Mapping):
+                entry[key] = {"file" if _is_path(entry[key]) else "world_from_volume": entry[key]}
+        return entry
 
+    def view_entry(self, given: Mapping[str, Any], place: str) -> dict[str, Any]:
+        entry = dict(given)
+        for key in ("image", "mask"):
+            if entry.get(key) is not None:
+                entry[key] = self._picture(entry[key], f"{place}.{key}")
+        frames = entry.get("frames")
+        if hasattr(frames, "GetDirection") or (isinstance(frames, np.ndarray) and frames.ndim == 3):
+            entry["frames"] = self._stack(frames, f"{place}.frames")
+        elif frames is not None and not _is_path(frames):
+            entry["frames"] = [self._picture(frame, f"{place}.frames[{i}]") for i, frame in enumerate(frames)]
+        return entry
 
-def stored_object(given: Mapping[str, Any], stem: Path) -> dict[str, Any]:
-    entry = dict(given)
-    if "volume" in entry and not _is_path(entry["volume"]):
-        frame = None
-        if isinstance(entry["volume"], np.ndarray) and "volume_from_voxel" in entry:
-            frame = np.asarray(entry.pop("volume_from_voxel"), float)
-        elif isinstance(entry["volume"], np.ndarray) and "spacing_mm" in entry:
-            frame = np.diag([*entry.pop("spacing_mm"), 1.0])
-        entry["volume"] = _stored_volume(entry["volume"], frame, stem.with_suffix(".mha"))
-    for key in ("initial", "truth"):
-        if entry.get(key) is not None and not isinstance(entry[key], Mapping):
-            entry[key] = {"file" if _is_path(entry[key]) else "world_from_volume": entry[key]}
-    return entry
+    def _picture(self, image: Any, name: str) -> Any:
+        if _is_path(image):
+            return image
+        pixels = _pixels_of(image)
+        if pixels.ndim != 2 and not (pixels.ndim == 3 and len(pixels) == 1):
+            raise InputError(f"{name}: expected rows and columns, not the shape {pixels.shape}")
+        return self._stack(pixels.reshape(1, *pixels.shape[-2:]), name)
 
-
-def stored_view(given: Mapping[str, Any], stem: Path) -> dict[str, Any]:
-    entry = dict(given)
-    for key in ("image", "mask"):
-        if entry.get(key) is not None:
-            entry[key] = _stored_picture(entry[key], Path(f"{stem}-{key}.mha"))
-    frames = entry.get("frames")
-    if frames is not None and not _is_path(frames):
-        frames = _pixels_of(frames) if hasattr(frames, "GetDirection") else frames
-        entry["frames"] = [_stored_picture(frame, Path(f"{stem}-frame{i}.mha")) for i, frame in enumerate(frames)]
-    return entry
+    def _stack(self, image: Any, name: str, frame: NDArray[np.float64] | None = None) -> str:
+        pixels = _pixels_of(image)
+        if pixels.ndim != 3:
+            raise InputError(f"{name}: expected slices, rows and columns, not the shape {pixels.shape}")
+        if np.iscomplexobj(pixels):
+            raise InputError(f"{name}: expected real numbers, not {pixels.dtype}")
+        try:
+            copy = np.array(pixels, pixels.dtype if pixels.dtype in _KEPT_TYPES else np.float32, order="C")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name}: expected numbers, not {pixels.dtype}") from error
+        self.named.append((name, copy, np.empty((0, 4, 4)) if frame is None else np.array([frame], np.float64)))
+        return array_prefix + name

@@ -1,9 +1,7 @@
 """What a registration and a track give back."""
 
-import csv
 import json
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,6 +24,8 @@ class FoundPose:
     """One of trusted, doubtful and failed."""
     score: float
     reasons: list[str]
+    reason_codes: list[str] = field(default_factory=list)
+    """One for each reason. Unlike the words, they never change."""
 
 
 @dataclass(frozen=True)
@@ -47,18 +47,20 @@ class Track:
 def parse_result(text: str) -> Result:
     document = json.loads(text)
     objects = [
-        FoundPose(item["name"], np.array(item["world_from_volume"]), item["verdict"], item["score"], item["reasons"])
+        FoundPose(
+            item["name"],
+            np.array(item["world_from_volume"]),
+            item["verdict"],
+            item["score"],
+            item["reasons"],
+            item["reason_codes"],
+        )
         for item in document["objects"]
     ]
     return Result(objects, document)
 
 
-def read_track(table: Path, names: list[str]) -> Track:
-    with table.open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    poses = np.full((len(rows), 4, 4), np.nan)
-    for pose, row in zip(poses, rows, strict=True):
-        if row["m00"]:
-            pose[:] = [*([float(row[f"m{i}{j}"]) for j in range(4)] for i in range(3)), [0, 0, 0, 1]]
-    verdicts = np.array([row["verdict"] for row in rows])
+def parse_track(points: list[tuple[str, list[float]]], names: list[str]) -> Track:
+    poses = np.array([pose or [np.nan] * 16 for _, pose in points])
+    verdicts = np.array([verdict for verdict, _ in points])
     return Track(names, poses.reshape(-1, len(names), 4, 4), verdicts.reshape(-1, len(names)))

@@ -1,5 +1,6 @@
 import os
 import signal
+import tempfile
 import threading
 
 import numpy as np
@@ -39,6 +40,32 @@ def test_arrays_and_simpleitk_images_equal_files(cli, bone, case, truth, device)
         expected = case.render(1, truth)
         assert np.allclose(from_memory.render(1), expected, atol=1e-3 * expected.max())
     assert np.allclose(from_memory.register().objects[0].world_from_volume, truth, atol=0.3)
+
+
+def test_arrays_are_copied_and_never_touch_the_disk(bone, tmp_path, monkeypatch, device):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.chdir(scratch)
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    cube = np.ones((20, 20, 20))
+    subject = {"volume": cube, "spacing_mm": [2, 2, 2], "units": "density", "initial": np.eye(4)}
+    views = [{"size": [128, 128], "projection": bone["views"][0]["projection"]}]
+    whole = rayfit.Case(objects=[subject], views=views, device=device)
+    label = {"file": np.broadcast_to(np.arange(20) < 10, cube.shape)}
+    half = rayfit.Case(objects=[subject | {"label": label}], views=views, device=device)
+    cube[:] = 0
+    assert whole.render().sum() == pytest.approx(2 * half.render().sum(), rel=0.03)
+    assert whole.render().max() > 39
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [(np.full((8, 8), np.nan), "finite"), (np.ones((8, 8), complex), "real"), (np.ones((0, 8)), "empty")],
+)
+def test_a_bad_array_is_named(cli, bone, image, cause):
+    with pytest.raises(rayfit.InputError, match=rf"views\[0\].image: .*{cause}"):
+        rayfit.Case(objects=[{"volume": cli.folder / "femur.nii.gz"}], views=[bone["views"][0] | {"image": image}])
 
 
 def test_score_peaks_at_the_truth(case, truth):
