@@ -7,15 +7,30 @@
 
 namespace rayfit {
 
-bool Contest::enter(const Candidates& candidates) {
-  if (candidates.empty()) return false;
-  const auto best = std::ranges::max_element(contenders_, {}, &Candidate::value);
-  const Candidate& newcomer = *std::ranges::max_element(candidates, {}, &Candidate::value);
-  const bool takes_lead =
-      best == contenders_.end() || (newcomer.value > best->value && is_distinct(evaluator_, leader_, newcomer.pose));
+Contest::Contest(Evaluator& evaluator, const std::optional<Rigid>& start)
+    : evaluator_(evaluator),
+      start_(start),
+      leader_(start.value_or(Rigid(Eigen::Translation3d(evaluator.pyramid().place() - evaluator.shape().centroid)))) {}
+
+bool Contest::beats_leader(const Candidate& newcomer) const {
+  constexpr double kFarDegrees = 30;
+  if (newcomer.value <= match_.value() || !is_distinct(evaluator_, leader_, newcomer.pose)) return false;
+  const double farther = start_ ? degrees_between(*start_, newcomer.pose) - degrees_between(*start_, leader_) : 0;
+  const bool must_win_clearly = farther > kFarDegrees && is_plausible(match_);
+  return std::ranges::none_of(contenders_, [&](const Candidate& own) {
+    const bool holds_out = must_win_clearly ? is_close_rival(own.value / newcomer.value) : own.value >= newcomer.value;
+    return holds_out && !is_distinct(evaluator_, leader_, own.pose);
+  });
+}
+
+bool Contest::enter(Candidates candidates) {
+  const bool is_first = contenders_.empty();
   enter_as_rivals(candidates);
-  if (takes_lead) crown(newcomer.pose);
-  return takes_lead;
+  sort_best_first(candidates);
+  const auto winner =
+      std::ranges::find_if(candidates, [&](const Candidate& one) { return is_first || beats_leader(one); });
+  if (winner != candidates.end()) crown(winner->pose);
+  return winner != candidates.end();
 }
 
 void Contest::enter_as_rivals(const Candidates& candidates) {

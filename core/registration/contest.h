@@ -9,15 +9,17 @@ namespace rayfit {
 /// scored again whenever that level changes. A new leader settles any polarity that is a guess.
 class Contest {
  public:
-  Contest(Evaluator& evaluator, const Rigid& leader) : evaluator_(evaluator), leader_(leader) {}
+  /// With no start, the object stands where the levels were sized until a pose is entered.
+  Contest(Evaluator& evaluator, const std::optional<Rigid>& start);
 
   [[nodiscard]] const Rigid& leader() const { return leader_; }
   /// The leader's match.
   [[nodiscard]] const Evidence& match() const { return match_; }
   [[nodiscard]] const Candidates& contenders() const { return contenders_; }
 
-  /// Returns whether a distinct pose, or the first, has taken the lead.
-  bool enter(const Candidates& candidates);
+  /// Returns whether a distinct pose, or the first, has taken the lead. Between close rivals, which leave the verdict
+  /// doubtful either way, the one that is turned far from the start gives way.
+  bool enter(Candidates candidates);
   /// For poses that may not take the lead.
   void enter_as_rivals(const Candidates& candidates);
   /// Makes this pose the leader, whatever it scores.
@@ -32,7 +34,10 @@ class Contest {
   void rescore();
 
  private:
+  [[nodiscard]] bool beats_leader(const Candidate& newcomer) const;
+
   Evaluator& evaluator_;
+  std::optional<Rigid> start_;
   Rigid leader_;
   Evidence match_;
   Candidates contenders_;

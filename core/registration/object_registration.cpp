@@ -19,9 +19,7 @@ ObjectRegistration::ObjectRegistration(Run& run, int index, const Object& object
       evaluator_(log_, std::move(pyramid)),
       motion_(settings, evaluator_.shape(), object.start, views()[0].camera),
       random_(settings.seed),
-      contest_(
-          evaluator_,
-          start_.value_or(Rigid(Eigen::Translation3d(evaluator_.pyramid().place() - evaluator_.shape().centroid)))),
+      contest_(evaluator_, start_),
       is_placed_(start_ && !evaluator_.shape().points.empty() && !plan_.is_hidden_at_first) {
   outcome_.name = object.name;
   outcome_.world_from_volume = contest_.leader();

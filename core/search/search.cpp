@@ -57,12 +57,15 @@ Candidates run_rounds(const SearchSpace& space, const Survivors& survivors, cons
 }
 
 Candidates search_in(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& start) {
-  const std::size_t wanted = stage.survivors.coarsest;
+  const Survivors survivors = where_views_cross(space.evaluator.views())
+                                  ? stage.survivors_with_depth.value_or(stage.survivors)
+                                  : stage.survivors;
+  const std::size_t wanted = survivors.coarsest;
   const Candidates seeds = stage.around_start
                                ? seeds_near(space, turned_poses(space, start.value(), *stage.around_start),
                                             stage.around_start->shift_mm, wanted)
                                : seeds_everywhere(space, wanted);
-  return run_rounds(space, stage.survivors, seeds, {}, start, true);
+  return run_rounds(space, survivors, seeds, {}, start, true);
 }
 
 Pyramid faint_pyramid(const Pyramid& usual, const SearchStage& stage) {

@@ -30,6 +30,8 @@ struct SearchStage {
   /// Faint bone in a thick body stands out from chance only with more pixels, which cost ten times as much.
   bool seeks_faint_bone = false;
   Survivors survivors;
+  /// Where views cross, each checks the other's sightings, and fewer are needed.
+  std::optional<Survivors> survivors_with_depth;
   /// Whether any trusted pose ends the search here. Otherwise it takes a decisive one.
   bool settles = true;
 };
@@ -53,7 +55,10 @@ inline constexpr SearchStage kGlobalSearch{.name = "global search",
                                            .survivors = {.coarsest = 600, .middle = 100, .judging = 4}};
 
 inline constexpr SearchStage kThoroughSearch{
-    .name = "thorough search", .seeks_faint_bone = true, .survivors = {.coarsest = 3000, .middle = 1000, .judging = 6}};
+    .name = "thorough search",
+    .seeks_faint_bone = true,
+    .survivors = {.coarsest = 3000, .middle = 1000, .judging = 6},
+    .survivors_with_depth = Survivors{.coarsest = 1000, .middle = 200, .judging = 6}};
 
 /// For a climb that has no rivals to outlast.
 inline constexpr int kStepsOnEachLevel = 4;

@@ -68,7 +68,7 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
 }
 
 void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
-  if (!(evidence.rival_ratio <= kRivalRatio))
+  if (is_close_rival(evidence.rival_ratio))
     doubts.add(ReasonCode::close_rival, "A different pose scores {:.0f}% as well.", 100 * evidence.rival_ratio);
   if (evidence.mirror_ratio * kMirrorRatio > 1) {
     doubts.add(ReasonCode::mirrored,
@@ -119,6 +119,8 @@ bool is_plausible(const Evidence& evidence) { return evidence.significance >= kP
 bool is_promising(const Evidence& evidence) { return evidence.significance >= kPromisingSignificance; }
 
 bool is_decisive(const Evidence& evidence) { return evidence.significance >= kDecisiveSignificance; }
+
+bool is_close_rival(double ratio) { return !(ratio <= kRivalRatio); }
 
 bool needs_mirror_lead(const Evidence& evidence) {
   return evidence.views.size() == 1 && evidence.mirror_ratio > kMirrorRatio &&

@@ -32,6 +32,8 @@ bool is_promising(const Evidence& evidence);
 
 /// Whether the match is so strong that a trusted pose needs no wider search to look for a better one.
 bool is_decisive(const Evidence& evidence);
+/// Whether a pose with this share of the result's score casts doubt on it.
+bool is_close_rival(double ratio);
 
 /// In one view only perspective tells a bone from its mirror image, so a close call is decided on the finest level.
 bool needs_mirror_lead(const Evidence& evidence);
