@@ -15,22 +15,37 @@ ComparisonView view_of(const Comparison& comparison) {
           comparison.floor};
 }
 
-/// A batch on the device.
+/// A batch where kernels can get at it. It borrows the batch's tasks.
 class SentBatch {
  public:
-  SentBatch(Job& job, const Batch& batch) : job_(job), tasks_(batch.tasks) {
-    const std::size_t counters = std::min<std::size_t>(tasks_.size(), Partials::kBlocks);
-    Parcel parcel(
-        job, batch.comparisons.size() * sizeof(ComparisonView) + tasks_.size_bytes() + counters * sizeof(unsigned), 3);
-    const auto views = parcel.add<ComparisonView>(batch.comparisons.size());
-    std::ranges::transform(batch.comparisons, views.on_host.begin(), view_of);
-    all_ = {views.on_device, parcel.add_copy(tasks_), static_cast<int>(tasks_.size())};
-    arrivals_ = parcel.add_zeros<unsigned>(counters);
+  SentBatch(Job& job, const Batch& batch, bool may_stay_on_host = true) : job_(job), tasks_(batch.tasks) {
+    std::ranges::transform(batch.comparisons, std::back_inserter(views_), view_of);
+    all_ = {.comparisons = views_.data(),
+            .tasks = tasks_.data(),
+            .count = static_cast<int>(tasks_.size()),
+            .is_on_host = may_stay_on_host && views_.size() <= KernelTasks::kMostComparisons &&
+                          tasks_.size() <= KernelTasks::kMostTasks,
+            .comparison_count = static_cast<int>(views_.size())};
+    const std::size_t bytes = views_.size() * sizeof(ComparisonView) + tasks_.size_bytes();
+    if (all_.is_on_host) {
+      job.context().count_to_device(bytes);
+      return;
+    }
+    Parcel parcel(job, bytes, 2);
+    all_.comparisons = parcel.add_copy<ComparisonView>(views_);
+    all_.tasks = parcel.add_copy(tasks_);
     parcel.send();
   }
 
   [[nodiscard]] const TaskList& all() const { return all_; }
-  [[nodiscard]] unsigned* arrivals() const { return arrivals_; }
+  /// An empty list, to which tasks from `first` on can be added.
+  [[nodiscard]] TaskList from(std::size_t first, int planes) const {
+    TaskList list = all_;
+    list.tasks += first;
+    list.count = 0;
+    list.planes = planes;
+    return list;
+  }
 
   /// As many tasks at a time as have room for their pixels in the L2 cache, with one scratch for all such runs.
   [[nodiscard]] std::vector<TaskList> runs(int planes) const {
@@ -45,7 +60,7 @@ class SentBatch {
         return run;
       };
       if (runs.empty() || with_task(runs.back()).floats_each() * (runs.back().count + 1) > kMostFloats)
-        runs.push_back({.comparisons = all_.comparisons, .tasks = all_.tasks + i, .planes = planes});
+        runs.push_back(from(i, planes));
       runs.back() = with_task(runs.back());
       floats = std::max(floats, runs.back().floats_each() * runs.back().count);
     }
@@ -63,7 +78,7 @@ class SentBatch {
   Job& job_;
   std::span<const Task> tasks_;
   TaskList all_;
-  unsigned* arrivals_;
+  std::vector<ComparisonView> views_;
 };
 
 template <class Result>
@@ -78,7 +93,7 @@ Ticket<std::vector<Result>> compare(Context& context, const Batch& batch, Metric
   auto job = std::make_unique<Job>(context);
   const SentBatch sent(*job, batch);
   const std::span<Result> results = job->results<Result>(batch.tasks.size());
-  const Partials partials{job->scratch<float>(std::size_t{Partials::kBlocks} * kFloatsIn<Result>), sent.arrivals()};
+  const Partials partials{job->scratch<float>(std::size_t{Partials::kBlocks} * kFloatsIn<Result>), job->arrivals()};
   for (const TaskList& run : sent.runs(std::is_same_v<Result, Score> ? 1 : kRayPlanes)) {
     sent.cast(run);
     Result* own = &results[run.tasks - sent.all().tasks];
@@ -98,7 +113,7 @@ template Ticket<std::vector<ScoreCurvature>> compare(Context&, const Batch&, Met
 
 Ticket<std::vector<BestShift>> scan(Context& context, const Scan& scan) {
   auto job = std::make_unique<Job>(context);
-  const SentBatch sent(*job, scan.stencils);
+  const SentBatch sent(*job, scan.stencils, false);
   const std::span<BestShift> results = job->results<BestShift>(scan.stencils.tasks.size());
   const auto* target = static_cast<const CudaTarget*>(scan.stencils.comparisons[0].target);
   const std::vector<TaskList> runs = sent.runs(1);
@@ -125,8 +140,12 @@ Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const Rend
   const SentBatch sent(*job, batch);
   const CudaImage& image = **picture;
   for (std::size_t i = 0; i < passes.size(); ++i) {
-    sent.cast({sent.all().comparisons, sent.all().tasks + i, 1, image.width, image.height, 1, image.pixels()},
-              {passes[i].main_axis_only, i > 0});
+    TaskList pass = sent.from(i, 1);
+    pass.count = 1;
+    pass.width = image.width;
+    pass.height = image.height;
+    pass.pixels = image.pixels();
+    sent.cast(pass, {passes[i].main_axis_only, i > 0});
   }
   return ticket_for(std::move(job), [picture]() -> std::unique_ptr<DeviceImage> { return std::move(*picture); });
 }

@@ -76,12 +76,13 @@ __device__ RaySums<kDerivatives> sum_occupied(const TexturePlanes& planes, const
 
 /// The task is the fastest grid index, so that similar poses share cache lines.
 template <bool kDerivatives>
-__global__ void __launch_bounds__(kTilePixels* kMostParts) cast_kernel(TaskList list, CastOptions options) {
-  const Shot& shot = list.tasks[blockIdx.x].shot;
+__global__ void __launch_bounds__(kTilePixels* kMostParts)
+    cast_kernel(const __grid_constant__ KernelTasks list, CastOptions options) {
+  const Shot& shot = list.task(blockIdx.x).shot;
   const int left = blockIdx.y * kTileWidth;
   const int top = blockIdx.z * kTileHeight;
   if (left >= shot.width || top >= shot.height) return;
-  const VolumeView& volume = list.comparisons[list.tasks[blockIdx.x].comparison].volume;
+  const VolumeView& volume = list.comparison_of(blockIdx.x).volume;
   const Occupancy& occupancy = volume.occupancy[shot.axis];
   const TexturePlanes planes{volume.textures[shot.axis]};
   const int2 place = place_in_tile(threadIdx.x);
@@ -131,7 +132,7 @@ void launch_cast(cudaStream_t stream, const TaskList& list, CastOptions options,
   while (parts < kMostParts && 2 * parts * rays <= resident_threads) parts *= 2;
   const std::size_t shared_bytes = parts == 1 ? 0 : sizeof(float) * parts * list.planes * kTilePixels;
   const auto kernel = list.planes == 1 ? cast_kernel<false> : cast_kernel<true>;
-  kernel<<<grid, dim3(kTilePixels, parts), shared_bytes, stream>>>(list, options);
+  kernel<<<grid, dim3(kTilePixels, parts), shared_bytes, stream>>>(KernelTasks(list), options);
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }
 

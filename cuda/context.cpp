@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "cuda/kernels.h"
+
 namespace rayfit::cuda {
 namespace {
 
@@ -75,7 +77,11 @@ Context::Context(int ordinal, const cudaDeviceProp& properties, bool one_stream)
 
 Lane Context::make_lane() {
   if (!one_stream_ || streams_.empty()) streams_.push_back(make_stream());
-  return {static_cast<int>(streams_.size()) - 1, streams_.back().get(), make_event(false)};
+  constexpr std::size_t kArrivalBytes = Partials::kBlocks * sizeof(unsigned);
+  Lane lane{static_cast<int>(streams_.size()) - 1, streams_.back().get(), make_event(false),
+            device_memory_.take(kArrivalBytes)};
+  RAYFIT_CUDA_CHECK(cudaMemsetAsync(lane.arrivals.get(), 0, kArrivalBytes, lane.stream));
+  return lane;
 }
 
 Lane Context::take_lane() {

@@ -28,6 +28,7 @@ struct Lane {
   int index = 0;
   cudaStream_t stream = nullptr;
   Event done;
+  BlockPool::Block arrivals;  ///< see `Partials`
 };
 
 /// What all work on one GPU shares. Once it has warmed up, work allocates nothing and waits only for its own event.

@@ -18,6 +18,7 @@ class Job {
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] cudaStream_t stream() const { return lane_.stream; }
+  [[nodiscard]] unsigned* arrivals() const { return reinterpret_cast<unsigned*>(lane_.arrivals.get()); }
 
   template <class T>
   T* scratch(std::size_t count) {

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/backend/occupancy.h"
@@ -11,7 +12,7 @@
 #include "core/backend/window.h"
 #include "cuda/check.h"
 
-// Launches, and the views that they take. Every pointer here is one that the device can use.
+// Launches, and the views that they take. Every pointer here is one that the device can use, unless it says otherwise.
 namespace rayfit::cuda {
 
 constexpr int blocks_for(int items, int per_block) { return (items + per_block - 1) / per_block; }
@@ -96,18 +97,44 @@ struct TaskList {
   int height = 0;
   int planes = 1;  ///< or `kRayPlanes`
   float* pixels = nullptr;
+  bool is_on_host = false;  ///< then `comparisons` and `tasks` are the host's, and must fit in `KernelTasks`
+  int comparison_count = 0;
 
   [[nodiscard]] RAYFIT_HOST_DEVICE std::size_t floats_each() const { return voxel_count({width, height, planes}); }
-  [[nodiscard]] RAYFIT_HOST_DEVICE CastWindow window(int task) const {
-    const Shot& shot = tasks[task].shot;
-    const ComparisonView& comparison = comparisons[tasks[task].comparison];
+};
+
+/// A list as a kernel takes it. A short one travels in the arguments, since a copy costs as much as a launch.
+class KernelTasks : public TaskList {
+ public:
+  static constexpr std::size_t kMostComparisons = 2;
+  static constexpr std::size_t kMostTasks = 32;
+
+  explicit KernelTasks(const TaskList& list) : TaskList(list) {
+    if (!is_on_host) return;
+    std::copy_n(comparisons, comparison_count, own_comparisons_.begin());
+    std::copy_n(tasks, count, own_tasks_.begin());
+  }
+
+  [[nodiscard]] RAYFIT_HOST_DEVICE const Task& task(int index) const {
+    return (is_on_host ? own_tasks_.data() : tasks)[index];
+  }
+  [[nodiscard]] RAYFIT_HOST_DEVICE const ComparisonView& comparison_of(int index) const {
+    return (is_on_host ? own_comparisons_.data() : comparisons)[task(index).comparison];
+  }
+  [[nodiscard]] RAYFIT_HOST_DEVICE CastWindow window(int index) const {
+    const Shot& shot = task(index).shot;
+    const ComparisonView& comparison = comparison_of(index);
     return {shot,
             comparison.volume.occupancy[shot.axis].size,
-            pixels + task * floats_each(),
+            pixels + index * floats_each(),
             comparison.target,
             comparison.background,
             comparison.floor};
   }
+
+ private:
+  std::array<ComparisonView, kMostComparisons> own_comparisons_{};
+  std::array<Task, kMostTasks> own_tasks_{};
 };
 
 struct CastOptions {

@@ -21,7 +21,8 @@ struct SharedSums {
 /// Sobel, the metric and its reduction, with a thread for each patch. The last block of a task to arrive adds up all
 /// of that task's blocks in a fixed order, so the result never depends on which was last.
 template <class Result>
-__global__ void __launch_bounds__(kPatchThreads) correlation_kernel(TaskList list, Partials partials, float* results) {
+__global__ void __launch_bounds__(kPatchThreads)
+    correlation_kernel(const __grid_constant__ KernelTasks list, Partials partials, float* results) {
   constexpr int kFloats = kFloatsIn<Result>;
   __shared__ float by_thread[kFloats * SharedSums::kStride];
   __shared__ bool is_last;
@@ -112,7 +113,8 @@ __device__ ScoreGradient mutual_information(const CastWindow& window, bool with_
 }
 
 /// One block for each task, as the gradient needs the sums over the whole window.
-__global__ void __launch_bounds__(kWindowThreads) other_metric_kernel(TaskList list, Metric metric, float* results) {
+__global__ void __launch_bounds__(kWindowThreads)
+    other_metric_kernel(const __grid_constant__ KernelTasks list, Metric metric, float* results) {
   const CastWindow window = list.window(blockIdx.x);
   const bool with_gradient = list.planes > 1;
   const ScoreGradient result = metric == Metric::mutual_information ? mutual_information(window, with_gradient)
@@ -134,7 +136,7 @@ void launch_correlation(cudaStream_t stream, const TaskList& list, const Partial
   // Many tasks fill the card by themselves; a few are each spread over many blocks.
   const int blocks = std::min({blocks_for(patches, kPatchThreads), kMostBlocks, Partials::kBlocks / list.count});
   correlation_kernel<Result><<<dim3(list.count, std::max(1, blocks)), kPatchThreads, 0, stream>>>(
-      list, partials, reinterpret_cast<float*>(results));
+      KernelTasks(list), partials, reinterpret_cast<float*>(results));
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }
 
@@ -143,7 +145,7 @@ template void launch_correlation(cudaStream_t, const TaskList&, const Partials&,
 template void launch_correlation(cudaStream_t, const TaskList&, const Partials&, ScoreCurvature*);
 
 void launch_other_metric(cudaStream_t stream, const TaskList& list, Metric metric, float* results) {
-  other_metric_kernel<<<list.count, kWindowThreads, 0, stream>>>(list, metric, results);
+  other_metric_kernel<<<list.count, kWindowThreads, 0, stream>>>(KernelTasks(list), metric, results);
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }
 

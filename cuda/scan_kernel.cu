@@ -33,7 +33,7 @@ struct Stencils {
 };
 
 /// A warp for each patch of a group.
-__global__ void stencil_kernel(TaskList list, Stencils stencils) {
+__global__ void stencil_kernel(const __grid_constant__ KernelTasks list, Stencils stencils) {
   const int index = blockIdx.y * kStencilWarps + threadIdx.y;
   const int pose = blockIdx.x * kGroupPoses + threadIdx.x;
   if (index >= stencils.patches) return;
@@ -170,7 +170,7 @@ void launch_scan(cudaStream_t stream, const TaskList& list, const uint4* sliding
                  bool either_sign, std::byte* scratch, BestShift* best) {
   const Stencils stencils(list, scratch);
   stencil_kernel<<<dim3(stencils.groups, blocks_for(stencils.patches, kStencilWarps)), dim3(kWarp, kStencilWarps), 0,
-                   stream>>>(list, stencils);
+                   stream>>>(KernelTasks(list), stencils);
   const dim3 grid(stencils.groups, blocks_for(shifts.width * shifts.height, kWarpShifts));
   // Many blocks fill the card with few warps each, and then have less to add up.
   constexpr unsigned kManyBlocks = 256;

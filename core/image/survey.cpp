@@ -56,6 +56,8 @@ class SparseVolume {
     std::vector<Census> slices(size_[2]);
     parallel_for(size_[2], 1, [&](int z) { slices[z] = census_of_slice(z, least_sample); });
     Census whole = empty_census();
+    whole.samples.reserve(std::transform_reduce(slices.begin(), slices.end(), std::size_t{0}, std::plus{},
+                                                [](const Census& slice) { return slice.samples.size(); }));
     for (const Census& slice : slices) {
       for (int axis = 0; axis < 3; ++axis)
         std::ranges::transform(whole.areas[axis], slice.areas[axis], whole.areas[axis].begin(), std::plus{});
@@ -167,32 +169,50 @@ void find_box(const SparseVolume& sparse, const Volume& volume, const Census& ce
   }
 }
 
+/// Of voxel indices.
+struct Moments {
+  double total = 0;
+  Vec3 sum = Vec3::Zero();
+  Mat3 squares = Mat3::Zero();
+};
+
+Vec3 voxel_of(const Sample& sample, const SparseVolume& sparse) {
+  return Vec3(sparse.voxel(0, sample.cell[0]), sparse.voxel(1, sample.cell[1]), sparse.voxel(2, sample.cell[2]));
+}
+
+/// They take every sample: the long axis must be exact enough to turn about.
+Moments moments_of(std::span<const Sample> samples, float empty, const SparseVolume& sparse) {
+  constexpr int kParts = 8;  // whatever the machine, so that rounding is the same on all
+  std::array<Moments, kParts> parts;
+  parallel_for(kParts, 1, [&](int part) {
+    Moments own;
+    for (std::size_t i = samples.size() * part / kParts; i < samples.size() * (part + 1) / kParts; ++i) {
+      const Vec3 voxel = voxel_of(samples[i], sparse);
+      const Vec3 weighted = (samples[i].value - empty) * voxel;
+      own.total += samples[i].value - empty;
+      own.sum += weighted;
+      for (int axis = 0; axis < 3; ++axis) own.squares.col(axis) += voxel[axis] * weighted;
+    }
+    parts[part] = own;
+  });
+  Moments whole;
+  for (const Moments& part : parts)
+    whole = {whole.total + part.total, whole.sum + part.sum, whole.squares + part.squares};
+  return whole;
+}
+
 Shape shape_of(const std::vector<Sample>& samples, float empty, const SparseVolume& sparse, const Volume& volume) {
   constexpr int kPoints = 256;
-  double total = 0;
-  for (const Sample& sample : samples) total += sample.value - empty;
+  auto [total, sum, squares] = moments_of(samples, empty, sparse);
   Shape shape;
-  double passed = 0;
-  for (const auto& [cell, value] : samples) {
-    passed += value - empty;
-    while (shape.points.size() < kPoints &&
-           passed > (static_cast<double>(shape.points.size()) + 0.5) * (total / kPoints)) {
-      shape.points.push_back(volume.volume_from_voxel *
-                             Vec3(sparse.voxel(0, cell[0]), sparse.voxel(1, cell[1]), sparse.voxel(2, cell[2])));
-    }
+  double until_next = total / kPoints / 2;
+  for (const Sample& sample : samples) {
+    for (until_next -= sample.value - empty; until_next < 0; until_next += total / kPoints)
+      shape.points.push_back(volume.volume_from_voxel * voxel_of(sample, sparse));
   }
   Random random(0);
   std::shuffle(shape.points.begin(), shape.points.end(), random);
 
-  // The moments take every sample: the long axis must be exact enough to turn about.
-  Vec3 sum = Vec3::Zero();
-  Mat3 squares = Mat3::Zero();
-  for (const auto& [cell, value] : samples) {
-    const Vec3 voxel(sparse.voxel(0, cell[0]), sparse.voxel(1, cell[1]), sparse.voxel(2, cell[2]));
-    const Vec3 weighted = (value - empty) * voxel;
-    sum += weighted;
-    squares.noalias() += weighted * voxel.transpose();
-  }
   sum /= total;
   squares /= total;
   shape.centroid = volume.volume_from_voxel * sum;
