@@ -10,13 +10,16 @@ namespace {
 
 constexpr int kUploaders = 2;
 
-/// Two cores are left to the tracker and those that judge behind it.
-int reader_count() { return std::max(2, worker_thread_count() - 2); }
+/// Enough to keep up with a GPU. More would only take the cores of the tracker and of those that judge behind it.
+int reader_count(const FrameSource& source) {
+  constexpr std::size_t kPixelsEach = 350'000;
+  return std::clamp(static_cast<int>(source.pixels() / kPixelsEach) + 1, 2, std::max(2, worker_thread_count() - 2));
+}
 
 int lead_for(const FrameSource& source) {
   constexpr std::size_t kMostBytes = std::size_t{384} << 20U;
   const std::size_t fitting = kMostBytes / (sizeof(float) * std::max<std::size_t>(source.pixels(), 1));
-  return static_cast<int>(std::clamp<std::size_t>(fitting, 2, std::size_t{3} * reader_count()));
+  return static_cast<int>(std::clamp<std::size_t>(fitting, 2, std::size_t{3} * worker_thread_count()));
 }
 
 }  // namespace
@@ -26,7 +29,7 @@ FrameSupply::FrameSupply(const FrameSource& source, std::function<Device&()> dev
       device_(std::move(device)),
       lead_(lead_for(source)),
       uploaders_(kUploaders, 1),
-      readers_(std::min(lead_, reader_count()), 1) {}
+      readers_(std::min(lead_, reader_count(source)), 1) {}
 
 void FrameSupply::request(int frame) {
   if (frames_.contains(frame)) return;
