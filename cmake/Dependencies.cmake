@@ -5,8 +5,10 @@ find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 block(PROPAGATE ITK_INCLUDE_DIRS ITK_LIBRARIES ITK_VERSION)
   set(CMAKE_MESSAGE_LOG_LEVEL WARNING)  # or it lists every GDCM tool that is not installed
-  find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOJPEG ITKIOMeta ITKIONRRD)
+  find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOMeta ITKIONRRD)
 endblock()
+find_package(ICU REQUIRED COMPONENTS i18n uc)
+find_package(JPEG REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(NLopt REQUIRED)
 find_package(PNG REQUIRED)
@@ -16,7 +18,8 @@ find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # Debian has no working CMake packages for these.
-find_library(NIFTI_LIBRARY niftiio REQUIRED)
+find_library(NIFTI2_LIBRARY nifti2 REQUIRED)
+find_path(NIFTI2_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_library(LODEPNG_LIBRARY lodepng REQUIRED)
 
 find_package(PkgConfig REQUIRED)

@@ -24,10 +24,10 @@ rayfit_sources(pixel_sources io/pixels)
 set(text_sources io/files.cpp io/output.cpp io/sample.cpp io/source.cpp io/table.cpp io/text.cpp)
 set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP io_pixels)
 rayfit_library(rayfit_pixels ${pixel_sources} ${text_sources})
-target_include_directories(rayfit_pixels SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+target_include_directories(rayfit_pixels SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR})
 target_link_libraries(rayfit_pixels PUBLIC rayfit_base
-  PRIVATE ${ITK_LIBRARIES} ${LODEPNG_LIBRARY} ${NIFTI_LIBRARY} PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::DEFLATE
-          PkgConfig::XXHASH)
+  PRIVATE ${ITK_LIBRARIES} ${LODEPNG_LIBRARY} ${NIFTI2_LIBRARY} ICU::i18n ICU::uc JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB
+          PkgConfig::DEFLATE PkgConfig::XXHASH)
 
 rayfit_sources(io_sources case io/dicom io/formats io/results studies)
 set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)

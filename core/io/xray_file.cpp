@@ -85,7 +85,7 @@ XrayFile::XrayFile(const Source& source) : path_(source.path()) {
     content_.emplace<TiffFile>(path_);
   } else {
     Warnings about_its_frame;
-    content_ = read_stack(path_, format, about_its_frame);
+    content_ = read_stack(path_, format, {.may_leave_unread = true}, about_its_frame);
   }
 }
 
@@ -101,14 +101,17 @@ Xray XrayFile::read(int frame) {
   if (dicom() != nullptr) return read_dicom(*dicom(), frame);
   Xray xray;
   if (auto* tiff = std::get_if<TiffFile>(&content_)) {
-    xray.image = tiff->read(frame);
+    xray.image = tiff->read_shown(frame);
   } else if (const auto* array = std::get_if<Array>(&content_)) {
     const Stack slice = array->slices(frame, 1);
     xray.image = Image(slice.size[0], slice.size[1], slice.values);
   } else {
     const Stack& stack = std::get<Stack>(content_);
     const std::size_t count = voxel_count({stack.size[0], stack.size[1], 1});
-    xray.image = Image(stack.size[0], stack.size[1], std::span(stack.values).subspan(frame * count, count));
+    xray.image = stack.unread
+                     ? Image(stack.size[0], stack.size[1])
+                     : Image(stack.size[0], stack.size[1], std::span(stack.values).subspan(frame * count, count));
+    if (stack.unread) stack.unread->read(frame, xray.image.pixels);
   }
   int is_finite = 1;  // with no early exit, so that it is vectorised
   for (const float value : xray.image.pixels) is_finite &= static_cast<int>(std::abs(value) < 1e30F);
@@ -116,6 +119,16 @@ Xray XrayFile::read(int frame) {
     refuse(path_, "the image holds values that are not finite numbers");
   }
   return xray;
+}
+
+Image XrayFile::read_stored(int frame) {
+  auto* tiff = std::get_if<TiffFile>(&content_);
+  return tiff != nullptr ? tiff->read_stored(frame) : read(frame).image;
+}
+
+Vec2 XrayFile::print_spacing() const {
+  const auto* stack = std::get_if<Stack>(&content_);
+  return stack == nullptr ? Vec2::Ones() : Vec2(stack->print_spacing.data());
 }
 
 std::optional<VoxelFrame> XrayFile::physical_frame() const {

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "core/base/image.h"
+#include "core/geometry/rigid.h"
 #include "core/image/intensity.h"
 #include "core/io/dicom/dicom_file.h"
 #include "core/io/pixels/tiff.h"
@@ -20,7 +21,8 @@ struct Xray {
   std::optional<bool> log;
 };
 
-/// A file or an array of one X-ray or several. DICOM and TIFF frames are read only when asked for.
+/// A file or an array of one X-ray or several. Frames are read only when asked for, unless the file compresses them all
+/// together.
 class XrayFile {
  public:
   explicit XrayFile(const Source& source);
@@ -28,8 +30,10 @@ class XrayFile {
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] int frames() const;
   Xray read(int frame);
-  /// Whether all frames are in memory. Only then may several threads use it at once.
-  [[nodiscard]] bool is_in_memory() const {
+  /// For a mask: the numbers in the file, whichever way a viewer would show them.
+  Image read_stored(int frame);
+  /// Whether several threads may use it at once.
+  [[nodiscard]] bool is_shareable() const {
     return std::holds_alternative<Stack>(content_) || std::holds_alternative<Array>(content_);
   }
 
@@ -37,6 +41,8 @@ class XrayFile {
   [[nodiscard]] const DicomFile* dicom() const { return std::get_if<DicomFile>(&content_); }
   /// The physical frame that a MetaImage, NRRD or NIfTI file gives its pixels.
   [[nodiscard]] std::optional<VoxelFrame> physical_frame() const;
+  /// The size of a pixel as ITK has it for a PNG or JPEG.
+  [[nodiscard]] Vec2 print_spacing() const;
 
  private:
   Path path_;

@@ -1,31 +1,12 @@
 #include "core/io/pixels/format.h"
 
 #include "core/io/pixels/itk_reader.h"
+#include "core/io/pixels/jpeg_reader.h"
 #include "core/io/pixels/nifti.h"
-#include "core/io/pixels/payload.h"
 #include "core/io/pixels/png_reader.h"
 #include "core/io/pixels/tiff.h"
 
 namespace rayfit {
-namespace {
-
-Stack read_tiff_stack(const Path& file) {
-  TiffFile tiff(file);
-  Stack stack;
-  for (int page = 0; page < tiff.pages(); ++page) {
-    const Image image = tiff.read(page);
-    if (page == 0) {
-      stack.size = {image.width, image.height, tiff.pages()};
-      stack.values.reserve(checked_count(file, image.width, image.height, tiff.pages()));
-    }
-    if (image.width != stack.size[0] || image.height != stack.size[1])
-      refuse(file, "page {} has another size than the first", page);
-    stack.values.insert(stack.values.end(), image.pixels.begin(), image.pixels.end());
-  }
-  return stack;
-}
-
-}  // namespace
 
 PixelFormat pixel_format_of(const Path& file) {
   using namespace std::string_view_literals;
@@ -45,32 +26,25 @@ PixelFormat pixel_format_of(const Path& file) {
   return bare || extension == ".dcm" || extension == ".ima" ? PixelFormat::dicom : PixelFormat::unknown;
 }
 
-Stack read_stack(const Path& file, PixelFormat format, Warnings& warnings) {
+Stack read_stack(const Path& file, PixelFormat format, const StackRequest& request, Warnings& warnings) {
   switch (format) {
     case PixelFormat::tiff:
-      return read_tiff_stack(file);
+      return TiffFile(file).read_volume();
     case PixelFormat::nifti:
-      return read_nifti(file, warnings);
+      return read_nifti(file, request, warnings);
     case PixelFormat::meta_image:
-      return read_with_itk(file, ItkFormat::meta_image);
+      return read_with_itk(file, ItkFormat::meta_image, request, warnings);
     case PixelFormat::nrrd:
-      return read_with_itk(file, ItkFormat::nrrd);
+      return read_with_itk(file, ItkFormat::nrrd, request, warnings);
     case PixelFormat::png:
       return read_png(file);
     case PixelFormat::jpeg:
-      return read_with_itk(file, ItkFormat::jpeg);
+      return read_jpeg(file);
     default:
-      refuse(file,
-             "the file is damaged or of an unknown format; expected DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG or JPEG");
+      refuse(
+          file,
+          "its format is not supported or not recognised; expected DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG or JPEG");
   }
-}
-
-std::vector<Path> files_behind(const Path& path) {
-  std::error_code error;
-  if (is_directory(path, error)) return list_files(path, true);
-  const std::string extension = extension_of(path);
-  if (extension != ".mhd" && extension != ".nhdr") return {path};
-  return {path, read_text_header(path).data_file};
 }
 
 }  // namespace rayfit

@@ -10,9 +10,6 @@ enum class PixelFormat { unknown, dicom, tiff, nifti, meta_image, nrrd, png, jpe
 PixelFormat pixel_format_of(const Path& file);
 
 /// Any format but DICOM. Throws InputError for an unknown one.
-Stack read_stack(const Path& file, PixelFormat format, Warnings& warnings);
-
-/// The files behind a path: a folder's, or a header's and its data.
-std::vector<Path> files_behind(const Path& path);
+Stack read_stack(const Path& file, PixelFormat format, const StackRequest& request, Warnings& warnings);
 
 }  // namespace rayfit

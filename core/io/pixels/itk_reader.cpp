@@ -12,16 +12,16 @@
 #pragma pop_macro("__clang__")
 #endif
 
-#include <itkJPEGImageIO.h>
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
 
 #include <clocale>
+#include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
 
-#include "core/io/pixels/payload.h"
+#include "core/io/pixels/text_header.h"
 #include "core/io/text.h"
 
 namespace rayfit {
@@ -44,14 +44,8 @@ class PlainLocale {
 };
 
 itk::ImageIOBase::Pointer make_io(ItkFormat format) {
-  switch (format) {
-    case ItkFormat::meta_image:
-      return itk::MetaImageIO::New().GetPointer();
-    case ItkFormat::nrrd:
-      return itk::NrrdImageIO::New().GetPointer();
-    default:
-      return itk::JPEGImageIO::New().GetPointer();
-  }
+  if (format == ItkFormat::nrrd) return itk::NrrdImageIO::New().GetPointer();
+  return itk::MetaImageIO::New().GetPointer();
 }
 
 SampleType sample_type(const Path& file, itk::IOComponentEnum component) {
@@ -76,8 +70,9 @@ VoxelFrame frame_of(const itk::ImageIOBase& io) {
   return frame;
 }
 
-Stack read_or_throw(const Path& file, ItkFormat format) {
-  const bool has_spacing = format != ItkFormat::jpeg && read_text_header(file).has_spacing;
+Stack read_or_throw(const Path& file, ItkFormat format, const StackRequest& request, Warnings& warnings) {
+  const TextHeader header(file);
+  static_cast<void>(header.data_file());  // it refuses what ITK must not be given
   const itk::ImageIOBase::Pointer io = make_io(format);
   io->SetFileName(file.string());
   io->ReadImageInformation();
@@ -93,33 +88,39 @@ Stack read_or_throw(const Path& file, ItkFormat format) {
   const std::size_t count = checked_count(file, size[0], size[1], size[2]);
   const SampleType type = sample_type(file, io->GetComponentType());
   const unsigned channels = io->GetNumberOfComponents();
-  if (channels < 1 || channels > 4 || (channels > 1 && size[2] > 1))
+  constexpr unsigned kMostLayers = 256;
+  if (channels < 1 || (request.layer ? channels > kMostLayers : channels > 4 || (channels > 1 && size[2] > 1)))
     refuse(file, "it has {} values a voxel, and one is needed", channels);
   const std::size_t bytes = count * channels * size_of(type);
-  check_payload(file, bytes);
+  const std::optional<RawPlanes> raw = header.locate(bytes, type);
+  Stack stack{.size = {static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])},
+              .frame = header.frame(frame_of(*io), warnings),
+              .unread = request.may_leave_unread && channels == 1 ? raw : std::nullopt,
+              .layers = request.layer ? static_cast<int>(channels) : 1};
+  if (stack.unread) return stack;
 
   const auto samples = std::make_unique_for_overwrite<char[]>(bytes);
   io->SetIORegion(region);
   io->Read(samples.get());
-  Stack stack{{static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])},
-              std::vector<float>(count),
-              has_spacing ? std::optional(frame_of(*io)) : std::nullopt};
-  convert_samples(samples.get(), type, static_cast<int>(channels), count, stack.values.data());
+  for (std::size_t i = 0, each = size_of(type); stack.layers > 1 && i < count; ++i)
+    std::memmove(&samples[i * each], &samples[(i * channels + request.layer.value_or(0)) * each], each);
+  stack.values.resize(count);
+  convert_samples(samples.get(), type, static_cast<int>(channels) / stack.layers, count, stack.values.data());
+  header.rescale().apply(stack.values);
   return stack;
 }
 
 }  // namespace
 
-Stack read_with_itk(const Path& file, ItkFormat format) {
+Stack read_with_itk(const Path& file, ItkFormat format, const StackRequest& request, Warnings& warnings) {
   static std::once_flag quiet;
   std::call_once(quiet, [] { itk::Object::GlobalWarningDisplayOff(); });
   // The MetaImage and NRRD libraries keep state in globals.
   static std::mutex one_at_a_time;
-  std::unique_lock lock(one_at_a_time, std::defer_lock);
-  if (format == ItkFormat::meta_image || format == ItkFormat::nrrd) lock.lock();
+  const std::scoped_lock lock(one_at_a_time);
   const PlainLocale locale;
   try {
-    return read_or_throw(file, format);
+    return read_or_throw(file, format, request, warnings);
   } catch (const itk::ExceptionObject& error) {
     const std::vector<std::string_view> lines = lines_of(error.GetDescription());
     std::string_view detail = lines.empty() ? "" : lines.back();

@@ -4,8 +4,8 @@
 
 namespace rayfit {
 
-enum class ItkFormat { meta_image, nrrd, jpeg };
+enum class ItkFormat { meta_image, nrrd };
 
-Stack read_with_itk(const Path& file, ItkFormat format);
+Stack read_with_itk(const Path& file, ItkFormat format, const StackRequest& request, Warnings& warnings);
 
 }  // namespace rayfit

@@ -1,6 +1,6 @@
 #include "core/io/pixels/nifti.h"
 
-#include <nifti1_io.h>
+#include <nifti2_io.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -30,7 +30,8 @@ SampleType sample_type(const Path& file, int datatype) {
   return found->second;
 }
 
-VoxelFrame from_ras(const std::array<const float*, 3>& rows, double mm) {
+template <class Real>
+VoxelFrame from_ras(const std::array<const Real*, 3>& rows, double mm) {
   VoxelFrame frame{};
   for (int column = 0; column < 4; ++column) {
     frame[column] = {-mm * rows[0][column], -mm * rows[1][column], mm * rows[2][column]};
@@ -48,13 +49,14 @@ double disagreement_mm(const VoxelFrame& a, const VoxelFrame& b, const std::arra
   return sum;
 }
 
-std::optional<VoxelFrame> frame_of(const Path& file, const nifti_1_header& header, const std::array<int, 3>& size,
+template <class Header>
+std::optional<VoxelFrame> frame_of(const Path& file, const Header& header, const std::array<int, 3>& size,
                                    Warnings& warnings) {
   const int unit = XYZT_TO_SPACE(header.xyzt_units);
   const double mm = unit == NIFTI_UNITS_METER ? 1000 : unit == NIFTI_UNITS_MICRON ? 0.001 : 1;
-  const float* step = header.pixdim;
+  const auto* step = header.pixdim;
   const bool has_spacing = step[1] > 0 && step[2] > 0 && step[3] > 0;
-  const VoxelFrame sform = from_ras({header.srow_x, header.srow_y, header.srow_z}, mm);
+  const VoxelFrame sform = from_ras(std::array{+header.srow_x, +header.srow_y, +header.srow_z}, mm);
   if (header.qform_code <= 0 || !has_spacing) {
     if (header.sform_code > 0) return sform;
     if (!has_spacing) return std::nullopt;
@@ -62,58 +64,87 @@ std::optional<VoxelFrame> frame_of(const Path& file, const nifti_1_header& heade
                                    file.filename().string()));
     return VoxelFrame{{{mm * step[1], 0, 0}, {0, mm * step[2], 0}, {0, 0, mm * step[3]}, {0, 0, 0}}};
   }
-  const mat44 matrix = nifti_quatern_to_mat44(header.quatern_b, header.quatern_c, header.quatern_d, header.qoffset_x,
-                                              header.qoffset_y, header.qoffset_z, step[1], step[2], step[3], step[0]);
-  const VoxelFrame qform = from_ras({matrix.m[0], matrix.m[1], matrix.m[2]}, mm);
+  const nifti_dmat44 matrix =
+      nifti_quatern_to_dmat44(header.quatern_b, header.quatern_c, header.quatern_d, header.qoffset_x, header.qoffset_y,
+                              header.qoffset_z, step[1], step[2], step[3], step[0]);
+  const VoxelFrame qform = from_ras<double>({matrix.m[0], matrix.m[1], matrix.m[2]}, mm);
   if (header.sform_code <= 0) return qform;
   constexpr double kRoundingMm = 0.2;
   if (const double apart = disagreement_mm(qform, sform, size); !(apart <= kRoundingMm)) {
-    warnings.push_back(fmt::format("The qform and the sform of {} disagree by up to {:.1f} mm; the sform is used.",
-                                   file.filename().string(), apart));
+    warnings.push_back(
+        fmt::format("The qform and the sform of {} disagree by up to {:.1f} mm; the sform is used. ITK and 3D Slicer "
+                    "may use the qform, and then show the volume elsewhere.",
+                    file.filename().string(), apart));
   }
   return sform;
 }
 
-/// Returns whether the file's byte order is not ours.
-bool read_header(const Path& file, gzFile stream, nifti_1_header& header) {
-  constexpr int kSize = sizeof header;
-  if (gzread(stream, &header, kSize) != kSize) refuse(file, "the file is cut short or damaged within its NIfTI header");
-  const bool swapped = header.sizeof_hdr != kSize;
-  if (swapped) swap_nifti_header(&header, 1);
-  if (header.sizeof_hdr != kSize || std::memcmp(header.magic, "n+1", 4) != 0) {
-    refuse(file, "not a single-file NIfTI-1 image, or its header is damaged");
-  }
-  if (header.dim[0] < 1 || header.dim[0] > 7 || !(header.vox_offset >= 0 && header.vox_offset < 1e9F)) {
+/// What either version's header says.
+struct NiftiLayout {
+  Stack stack;
+  RawPlanes planes;
+};
+
+template <class Header>
+NiftiLayout read_layout(const Path& file, gzFile stream, bool is_swapped, Warnings& warnings) {
+  constexpr int kVersion = std::is_same_v<Header, nifti_1_header> ? 1 : 2;
+  Header header{};
+  if (gzread(stream, &header, sizeof header) != sizeof header)
+    refuse(file, "the file is cut short within its NIfTI header");
+  if (is_swapped) swap_nifti_header(&header, kVersion);
+  if (header.magic[0] != 'n' || header.magic[1] != '+')
+    refuse(file, "Analyze and two-file NIfTI are not supported, or the header is damaged");
+  if (header.dim[0] < 1 || header.dim[0] > 7 || !(header.vox_offset >= 0 && header.vox_offset < 1'000'000'000))
     refuse(file, "the NIfTI header is damaged");
+  std::array<std::size_t, 3> size{1, 1, 1};
+  for (int axis = 1; axis <= header.dim[0]; ++axis) {
+    if (axis <= 3) size[axis - 1] = std::max<std::int64_t>(0, header.dim[axis]);
+    if (axis > 3 && header.dim[axis] > 1)
+      refuse(file, "it has {} dimensions; save one 3D volume of it", +header.dim[0]);
   }
-  for (int axis = 4; axis <= header.dim[0]; ++axis) {
-    if (header.dim[axis] > 1) refuse(file, "it has {} dimensions; save one 3D volume of it", header.dim[0]);
+  checked_count(file, size[0], size[1], size[2]);
+  NiftiLayout layout{{{static_cast<int>(size[0]), static_cast<int>(size[1]), static_cast<int>(size[2])}},
+                     {file, std::max(sizeof header + 4, static_cast<std::size_t>(header.vox_offset)),
+                      sample_type(file, header.datatype), is_swapped}};
+  layout.stack.frame = frame_of(file, header, layout.stack.size, warnings);
+  if (header.scl_slope != 0 && std::isfinite(header.scl_slope + header.scl_inter))
+    layout.planes.rescale = {header.scl_slope, header.scl_inter};
+  return layout;
+}
+
+/// A header starts with its own size, which tells its version and its byte order.
+NiftiLayout read_either_layout(const Path& file, gzFile stream, Warnings& warnings) {
+  std::int32_t size = 0;
+  gzread(stream, &size, sizeof size);
+  gzrewind(stream);
+  for (const bool is_swapped : {false, true}) {
+    if (size == sizeof(nifti_1_header)) return read_layout<nifti_1_header>(file, stream, is_swapped, warnings);
+    if (size == sizeof(nifti_2_header)) return read_layout<nifti_2_header>(file, stream, is_swapped, warnings);
+    nifti_swap_4bytes(1, &size);
   }
-  return swapped;
+  refuse(file, "this is no NIfTI image, or its header is cut short or damaged");
 }
 
 }  // namespace
 
-Stack read_nifti(const Path& file, Warnings& warnings) {
-  require_file(file);
+Stack read_nifti(const Path& file, const StackRequest& request, Warnings& warnings) {
+  const std::size_t file_bytes = require_file(file);
   const GzFile stream(gzopen(file.c_str(), "rb"), &gzclose);
   if (!stream) refuse(file, "cannot open the file");
   gzbuffer(stream.get(), 1U << 18U);
-  nifti_1_header header{};
-  const bool swapped = read_header(file, stream.get(), header);
-
-  Stack stack;
-  for (int axis = 0; axis < std::min<int>(3, header.dim[0]); ++axis)
-    stack.size[axis] = std::max<int>(0, header.dim[axis + 1]);
+  NiftiLayout layout = read_either_layout(file, stream.get(), warnings);
+  Stack& stack = layout.stack;
+  const RawPlanes& planes = layout.planes;
   const std::size_t count = checked_count(file, stack.size[0], stack.size[1], stack.size[2]);
-  const SampleType type = sample_type(file, header.datatype);
-  const std::size_t bytes = size_of(type);
-  stack.frame = frame_of(file, header, stack.size, warnings);
-  const bool scaled = header.scl_slope != 0 && std::isfinite(header.scl_slope + header.scl_inter);
+  const std::size_t bytes = size_of(planes.type);
+  if (gzdirect(stream.get()) != 0) {
+    if (file_bytes < planes.offset + count * bytes)
+      refuse_as_cut(file, file_bytes - std::min(file_bytes, planes.offset), count * bytes);
+    if (request.may_leave_unread) stack.unread = planes;
+    if (stack.unread) return stack;
+  }
 
-  // Memory is touched only as the data arrives, so a header that lies costs nothing.
-  stack.values.reserve(count);
-  gzseek(stream.get(), std::max<z_off_t>(352, static_cast<z_off_t>(header.vox_offset)), SEEK_SET);
+  gzseek(stream.get(), static_cast<z_off_t>(planes.offset), SEEK_SET);
   constexpr std::size_t kPiece = std::size_t{1} << 18U;
   std::vector<char> piece(kPiece * bytes);
   while (stack.values.size() < count) {
@@ -121,17 +152,17 @@ Stack read_nifti(const Path& file, Warnings& warnings) {
     const std::size_t wanted = std::min(kPiece, count - done);
     const std::size_t found = std::max(0, gzread(stream.get(), piece.data(), wanted * bytes));
     if (found != wanted * bytes) refuse_as_cut(file, done * bytes + found, count * bytes);
-    if (swapped && bytes > 1) nifti_swap_Nbytes(wanted, static_cast<int>(bytes), piece.data());
-    stack.values.resize(done + wanted);
-    convert_samples(piece.data(), type, 1, wanted, &stack.values[done]);
-    if (!scaled) continue;
-    for (float& value : std::span(stack.values).subspan(done)) value = value * header.scl_slope + header.scl_inter;
+    if (planes.is_swapped && bytes > 1)
+      nifti_swap_Nbytes(static_cast<std::int64_t>(wanted), static_cast<int>(bytes), piece.data());
+    const std::span<float> values = append_room(stack.values, wanted, count);
+    convert_samples(piece.data(), planes.type, 1, wanted, values.data());
+    planes.rescale.apply(values);
   }
   gzread(stream.get(), piece.data(), piece.size());  // reaching the end makes zlib compare the checksum
   int status = Z_OK;
   gzerror(stream.get(), &status);
   if (status != Z_OK) refuse(file, "the compressed data is damaged or cut short");
-  return stack;
+  return std::move(stack);
 }
 
 void write_nifti(const Path& file, const Stack& stack) {

@@ -6,7 +6,7 @@ namespace rayfit {
 
 /// Reads .nii or .nii.gz. ITK's reader fills a cut file with zeros and refuses or drops a sheared sform, so this
 /// goes to the NIfTI library beneath it.
-Stack read_nifti(const Path& file, Warnings& warnings);
+Stack read_nifti(const Path& file, const StackRequest& request, Warnings& warnings);
 
 /// Writes 16-bit whole numbers, compressed, with an sform.
 void write_nifti(const Path& file, const Stack& stack);

@@ -6,10 +6,14 @@
 #include <cstdlib>
 #include <memory>
 
+#include "core/io/text.h"
+
 // Decoding sets the pace of a track. LodePNG can inflate with libdeflate, which is three times as quick as libpng's
 // zlib.
 namespace rayfit {
 namespace {
+
+constexpr std::size_t kBestDeflateRatio = 1032;
 
 unsigned inflate_quickly(unsigned char** to, std::size_t* size, const unsigned char* from, std::size_t from_size,
                          const LodePNGDecompressSettings* settings) {
@@ -18,6 +22,16 @@ unsigned inflate_quickly(unsigned char** to, std::size_t* size, const unsigned c
   *to = static_cast<unsigned char*>(std::malloc(settings->max_output_size));  // LodePNG frees it
   if (*to == nullptr || !inflater) return 1;
   return libdeflate_zlib_decompress(inflater.get(), from, from_size, *to, settings->max_output_size, size);
+}
+
+/// The sCAL chunk holds a unit's number, and two texts with a zero between them.
+std::array<double, 2> print_spacing_of(const unsigned char* chunks, const unsigned char* end) {
+  const unsigned char* chunk = lodepng_chunk_find_const(chunks, end, "sCAL");
+  if (chunk == nullptr || lodepng_chunk_length(chunk) < 4 || lodepng_chunk_length(chunk) > end - chunk - 12)
+    return {1, 1};
+  const auto sides = split(
+      {reinterpret_cast<const char*>(lodepng_chunk_data_const(chunk)) + 1, lodepng_chunk_length(chunk) - 1}, '\0');
+  return {parse_number(sides.front()).value_or(1), parse_number(sides.back()).value_or(1)};
 }
 
 }  // namespace
@@ -43,6 +57,8 @@ Stack read_png(const Path& file) {
   // With room for the filters' bytes and the rounded rows of an interlaced picture.
   state.decoder.zlibsettings.max_output_size =
       lodepng_get_raw_size(width, height, &stored) + 4 * (std::size_t{height} + 8);
+  if (const std::size_t raw = lodepng_get_raw_size(width, height, &stored); raw > kBestDeflateRatio * bytes.size())
+    refuse(file, "the file is cut short or damaged: {} bytes cannot hold {} x {} pixels", bytes.size(), width, height);
   unsigned char* samples = nullptr;
   const unsigned error = lodepng_decode(&samples, &width, &height, &state, encoded, bytes.size());
   const std::unique_ptr<unsigned char, decltype(&std::free)> owner(samples, &std::free);
@@ -53,6 +69,7 @@ Stack read_png(const Path& file) {
     words[i] = static_cast<std::uint16_t>(words[i] << 8U | words[i] >> 8U);
   Stack stack{{static_cast<int>(width), static_cast<int>(height), 1}, std::vector<float>(count)};
   convert_samples(samples, is_wide ? SampleType::u16 : SampleType::u8, channels, count, stack.values.data());
+  stack.print_spacing = print_spacing_of(encoded, encoded + bytes.size());
   return stack;
 }
 

@@ -1,7 +1,9 @@
 #include "core/io/pixels/stack.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <fstream>
 
 #include "core/io/limits.h"
 
@@ -59,6 +61,34 @@ void convert_samples(const void* samples, SampleType type, int channels, std::si
                       : at(first) + 0.587F * (at(first + 1) - at(first)) + 0.114F * (at(first + 2) - at(first));
     }
   });
+}
+
+void Rescale::apply(std::span<float> values) const {
+  if (slope == 1 && intercept == 0) return;
+  for (float& value : values) value = value * static_cast<float>(slope) + static_cast<float>(intercept);
+}
+
+void RawPlanes::read(std::size_t index, std::span<float> values) const {
+  const auto bytes = static_cast<std::ptrdiff_t>(size_of(type));
+  std::string samples(values.size() * bytes, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream.seekg(static_cast<std::streamoff>(offset + index * samples.size()))
+           .read(samples.data(), std::ssize(samples)))
+    refuse(file, "the file is cut short, or cannot be read, at plane {}", index);
+  for (auto sample = samples.begin(); is_swapped && sample != samples.end(); sample += bytes)
+    std::reverse(sample, sample + bytes);
+  convert_samples(samples.data(), type, 1, values.size(), values.data());
+  rescale.apply(values);
+}
+
+std::span<float> append_room(std::vector<float>& values, std::size_t more, std::size_t count) {
+  constexpr std::size_t kFirstRoom = std::size_t{1} << 24U;
+  constexpr std::size_t kGrowth = 32;  // so that an honest file is seldom copied, and only its first part
+  const std::size_t done = values.size();
+  if (done + more > values.capacity())
+    values.reserve(std::min(count, std::max({kFirstRoom, done + more, kGrowth * done})));
+  values.resize(done + more);
+  return std::span(values).subspan(done);
 }
 
 std::size_t checked_count(const Path& file, std::size_t width, std::size_t height, std::size_t depth) {
