@@ -1,6 +1,7 @@
 #include "core/image/volume.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 
@@ -42,13 +43,15 @@ void for_each_in_plane(const Size3& size, int z, const Visit& visit) {
 
 }  // namespace
 
-void measure_values(Volume& volume, std::optional<Units> units) {
+std::size_t measure_values(Volume& volume, std::optional<Units> units) {
   constexpr float kSurelyNotDensity = -200;
   constexpr float kLargest = std::numeric_limits<float>::max();
   const std::size_t plane = voxel_count({volume.size[0], volume.size[1], 1});
   std::vector<float> lowest(volume.size[2], kLargest);
   std::vector<float> highest(volume.size[2], -kLargest);
+  std::atomic<std::size_t> missing = 0;
   parallel_for(volume.size[2], 4, [&](int z) {
+    std::size_t own_missing = 0;
     float low = kLargest;
     float high = -kLargest;
     for (float& value : std::span(volume.voxels).subspan(z * plane, plane)) {
@@ -57,13 +60,16 @@ void measure_values(Volume& volume, std::optional<Units> units) {
         high = std::max(high, value);
       } else {
         value = -kLargest;  // empty in any units
+        ++own_missing;
       }
     }
     lowest[z] = low;
     highest[z] = high;
+    missing += own_missing;
   });
   volume.highest = std::ranges::max(highest);
   volume.units = units.value_or(std::ranges::min(lowest) < kSurelyNotDensity ? Units::hu : Units::density);
+  return missing;
 }
 
 DensityRule density_rule(Units units) { return units == Units::hu ? DensityRule{1e-3F, 1.0F} : DensityRule{}; }

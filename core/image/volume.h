@@ -40,7 +40,8 @@ struct Volume {
 
 /// Sets `highest` and `units`, and empties voxels that are not finite. Without given units, a volume with air in it
 /// (values far below 0) is in HU.
-void measure_values(Volume& volume, std::optional<Units> units);
+/// Returns how many voxels were not finite.
+std::size_t measure_values(Volume& volume, std::optional<Units> units);
 
 DensityRule density_rule(Units units);
 /// A density volume has no tissues to tell apart, so all of it counts under any model.

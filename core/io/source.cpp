@@ -3,8 +3,24 @@
 #include <algorithm>
 
 #include "core/io/pixels/format.h"
+#include "core/io/pixels/text_header.h"
+#include "core/io/text.h"
 
 namespace rayfit {
+namespace {
+
+/// A damaged frame or slice counts by its name: it must keep its place, or be refused.
+bool is_listed(const Path& file, Listing listing) {
+  static const std::vector<std::string> pictures{".png", ".tif", ".tiff", ".jpg", ".jpeg",
+                                                 ".mha", ".mhd", ".nrrd", ".nii", ".nii.gz"};
+  const std::string extension = extension_of(file);
+  if (listing == Listing::everything || extension == ".dcm" || extension == ".ima") return true;
+  if (listing == Listing::frames && std::ranges::count(pictures, extension) > 0) return true;
+  const PixelFormat format = is_empty(file) ? PixelFormat::unknown : pixel_format_of(file);
+  return listing == Listing::frames ? format != PixelFormat::unknown : format == PixelFormat::dicom;
+}
+
+}  // namespace
 
 Stack Array::slices(std::size_t first, std::size_t count) const {
   const std::size_t plane = size[0] * size[1];
@@ -28,19 +44,26 @@ Source::Source(const std::string& name, Array array)
 
 Source Source::named_in(const Path& folder, std::string name) {
   std::error_code ignored;
+  if (const std::string bytes = bytes_of_name(name); bytes != name && !exists(folder / name, ignored)) name = bytes;
   if (name.find('\\') != std::string::npos && !exists(folder / name, ignored)) std::ranges::replace(name, '\\', '/');
   Source source{Path(name)};
   source.path_ = folder / name;
   return source;
 }
 
+Source Source::listed_for(Listing listing) const {
+  Source source = *this;
+  source.listing_ = listing;
+  return source;
+}
+
 std::string Source::name_in(const Path& folder) const {
-  if (array_ || is_absolute_) return path_.string();
+  if (array_ || is_absolute_) return name_as_text(path_.string());
   // Only the folder is resolved: a link's own name, and so its extension, must stay.
   const Path whole = absolute(path_);
-  return (weakly_canonical(whole.parent_path()) / whole.filename())
-      .lexically_proximate(weakly_canonical(absolute(folder / ".")))
-      .string();
+  return name_as_text((weakly_canonical(whole.parent_path()) / whole.filename())
+                          .lexically_proximate(weakly_canonical(absolute(folder / ".")))
+                          .string());
 }
 
 bool Source::is_folder() const {
@@ -48,7 +71,17 @@ bool Source::is_folder() const {
   return !array_ && is_directory(path_, error);
 }
 
-std::vector<Path> Source::files() const { return array_ ? std::vector<Path>{} : files_behind(path_); }
+std::vector<Path> Source::files() const {
+  if (array_) return {};
+  if (is_folder()) {
+    std::vector<Path> files = list_files(path_, listing_ != Listing::frames);
+    std::erase_if(files, [&](const Path& file) { return !is_listed(file, listing_); });
+    return files;
+  }
+  const std::string extension = extension_of(path_);
+  if (extension != ".mhd" && extension != ".nhdr") return {path_};
+  return {path_, TextHeader(path_).data_file()};
+}
 
 std::string Source::hash() const { return array_ ? array_hash_ : hash_files(files()); }
 

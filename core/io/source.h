@@ -18,6 +18,13 @@ struct Array {
   [[nodiscard]] Stack slices(std::size_t first, std::size_t count) const;
 };
 
+/// Which of a folder's files are read.
+enum class Listing {
+  slices,      ///< DICOM files, however deep
+  frames,      ///< pictures in the folder itself
+  everything,  ///< as release 0.1 counted them
+};
+
 /// Where an input comes from: a file, a folder or an array.
 class Source {
  public:
@@ -31,6 +38,9 @@ class Source {
   /// As a file in `folder` names it. Backslashes count as slashes if no such name exists.
   static Source named_in(const Path& folder, std::string name);
 
+  /// The same, with its folder listed in this way rather than for slices.
+  [[nodiscard]] Source listed_for(Listing listing) const;
+
   /// As a file in `folder` must name it. What was given as absolute stays so.
   [[nodiscard]] std::string name_in(const Path& folder) const;
   /// Of an array, a name for messages.
@@ -39,7 +49,7 @@ class Source {
   [[nodiscard]] const Array* array() const { return array_.get(); }
   [[nodiscard]] bool is_folder() const;
 
-  /// The files behind it: a folder's, or a header's and its data.
+  /// The files that are read: a folder's in their order, or a header's and its data.
   [[nodiscard]] std::vector<Path> files() const;
   /// Of all its content.
   [[nodiscard]] std::string hash() const;
@@ -49,6 +59,7 @@ class Source {
  private:
   Path path_;
   bool is_absolute_ = false;
+  Listing listing_ = Listing::slices;
   std::shared_ptr<const Array> array_;
   std::string array_hash_;
 };

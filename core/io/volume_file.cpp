@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/image/units.h"
 #include "core/io/dicom/ct.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/pixels/format.h"
@@ -45,37 +46,96 @@ void flip(Volume& volume, int axis) {
   }
 }
 
+void flip(Volume& volume, const std::array<bool, 3>& axes) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (axes[axis]) flip(volume, axis);
+  }
+}
+
+PixelFormat format_of(const Source& source) {
+  if (source.array() != nullptr) return PixelFormat::unknown;
+  return source.is_folder() ? PixelFormat::dicom : pixel_format_of(source.path());
+}
+
+void settle_units(const Path& file, bool are_stated, std::optional<Units> units, VolumeFile& result) {
+  Volume& volume = result.volume;
+  const std::string name = file.filename().string();
+  if (const std::size_t missing = measure_values(volume, units); missing > 0)
+    result.warnings.push_back(
+        fmt::format("{} voxels of {} are not finite numbers, and are taken as empty.", missing, name));
+  const std::optional<float> offset = are_stated && units == Units::density ? std::nullopt : lost_intercept(volume);
+  if (!offset) return;
+  for (float& value : volume.voxels) value -= *offset;
+  measure_values(volume, Units::hu);
+  result.warnings.push_back(fmt::format(
+      R"({} looks like a CT that has lost its rescale intercept, with water at {}. That offset is taken off to get HU; give "units": "density" to keep the values.)",
+      name, *offset));
+}
+
+/// Puts the wanted labels of another layer into `labels`.
+void add_layer(const Path& file, const Stack& layer, std::span<const int> wanted, Volume& labels) {
+  const auto is_wanted = [&](float label) {
+    return wanted.empty() ? label != 0 : std::ranges::count(wanted, label) > 0;
+  };
+  for (const int label : wanted) {
+    if (label != 0 && std::ranges::count(labels.voxels, label) > 0 && std::ranges::count(layer.values, label) > 0)
+      refuse(file,
+             "the label {} stands for different segments in two layers; export the one that you want as a label map",
+             label);
+  }
+  std::ranges::transform(labels.voxels, layer.values, labels.voxels.begin(),
+                         [&](float own, float other) { return is_wanted(other) ? other : own; });
+}
+
 }  // namespace
+
+Volume read_labels(const Source& source, const Volume& volume, std::span<const int> wanted,
+                   const std::array<bool, 3>& flips) {
+  const Path& path = source.path();
+  const Array* array = source.array();
+  const PixelFormat format = format_of(source);
+  if (format == PixelFormat::dicom || format == PixelFormat::png || format == PixelFormat::jpeg)
+    return read_volume(source, {.units = Units::density, .flip = flips}).volume;
+  Warnings ignored;
+  Stack stack = array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, {.layer = 0}, ignored);
+  const int layers = stack.layers;
+  if (!stack.frame && stack.size != volume.size)
+    refuse(path, "a label map with no frame of its own must have the volume's size");
+  if (!stack.frame) stack.frame = voxel_frame_of(volume.volume_from_voxel.matrix());
+  Volume labels = volume_of(path, std::move(stack), std::nullopt);
+  for (int layer = 1; layer < layers; ++layer)
+    add_layer(path, read_stack(path, format, {.layer = layer}, ignored), wanted, labels);
+  check_geometry(path, labels, std::nullopt);
+  flip(labels, flips);
+  measure_values(labels, Units::density);
+  return labels;
+}
 
 VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
   const Path& path = source.path();
   const Array* array = source.array();
   VolumeFile result;
   std::optional<Units> units = options.units;
-  const PixelFormat format = array != nullptr     ? PixelFormat::unknown
-                             : source.is_folder() ? PixelFormat::dicom
-                                                  : pixel_format_of(path);
+  const PixelFormat format = format_of(source);
   if (format == PixelFormat::dicom) {
     const std::vector<Series> all = find_series(path);
     const Series& series = choose_series(path, all, options.series);
     const DicomFile& header = *series.slices[0].file;
     result.volume = stack_slices(path, series, result.warnings);
-    result.set_up = {header.text(tag::kFrameOfReference), header.text(tag::kPatientPosition)};
+    result.set_up = {header.text(tag::kFrameOfReference), header.text(tag::kPatientPosition), header.patient()};
     if (!units && header.text(tag::kModality) == "CT" && header.number(tag::kRescaleIntercept)) units = Units::hu;
   } else if (!options.series.empty()) {
     refuse(path, "\"series\" is for DICOM, and this is not");
   } else if (format == PixelFormat::png || format == PixelFormat::jpeg) {
     refuse(path, "this is a 2D picture, not a volume");
   } else {
-    result.volume =
-        volume_of(path, array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, result.warnings),
-                  options.spacing_mm);
+    result.volume = volume_of(
+        path, array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, {}, result.warnings),
+        options.spacing_mm);
   }
   check_geometry(path, result.volume, options.spacing_mm);
-  for (int axis = 0; axis < 3; ++axis) {
-    if (options.flip[axis]) flip(result.volume, axis);
-  }
-  measure_values(result.volume, units);
+  flip(result.volume, options.flip);
+  settle_units(path, options.units.has_value(), units, result);
   return result;
 }
 

@@ -22,6 +22,7 @@ struct VolumeOptions {
 struct PatientSetUp {
   std::string frame_of_reference;
   std::string position;  ///< such as HFS
+  std::string patient;   ///< see DicomFile::patient
 };
 
 struct VolumeFile {
@@ -32,6 +33,11 @@ struct VolumeFile {
 
 /// Reads a folder of DICOM slices, one DICOM, NIfTI, NRRD, MetaImage or TIFF file, or an array.
 VolumeFile read_volume(const Source& source, const VolumeOptions& options = {});
+
+/// A label map, on the grid of `volume` if it stores none of its own. Of a segmentation in layers, each voxel has a
+/// wanted label if any layer gives it one.
+Volume read_labels(const Source& source, const Volume& volume, std::span<const int> wanted,
+                   const std::array<bool, 3>& flips);
 
 /// Throws InputError unless the last row is 0, 0, 0, 1.
 VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel);
