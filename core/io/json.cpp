@@ -36,29 +36,55 @@ std::string shown(const Json& json) {
   return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
 }
 
-}  // namespace
-
-Json parse_json(std::string_view text) {
-  constexpr std::size_t kMostKeys = 10000;  // they are looked up one by one
-  std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth > limits::kJsonDepth)
-      throw InputError(fmt::format("the JSON is nested more than {} deep", limits::kJsonDepth));
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event != Json::parse_event_t::key) return true;
-    if (!keys.back().insert(value.get<std::string>()).second) {
-      throw InputError(fmt::format("the key {} stands twice in one JSON object", shown(value)));
-    }
-    if (keys.back().size() > kMostKeys) throw InputError(fmt::format("a JSON object has more than {} keys", kMostKeys));
+/// A pass that builds nothing. The library's parser takes quadratic time when it is given a callback to do this.
+class StructureCheck final : public Json::json_sax_t {
+ public:
+  bool start_object(std::size_t /*size*/) override { return enter(); }
+  bool start_array(std::size_t /*size*/) override { return enter(); }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+  bool key(std::string& key) override {
+    constexpr std::size_t kMostKeys = 10000;  // they are looked up one by one
+    if (!keys_.back().insert(key).second)
+      throw InputError(fmt::format("the key {} stands twice in one JSON object", shown(key)));
+    if (keys_.back().size() > kMostKeys)
+      throw InputError(fmt::format("a JSON object has more than {} keys", kMostKeys));
     return true;
-  };
-  try {
-    return Json::parse(text, watch, true, true);
-  } catch (const Json::exception& error) {
+  }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
     const std::string_view message = error.what();
     throw InputError(fmt::format("not valid JSON: {}", message.substr(message.find(']') + 2, 200)));
   }
+
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(std::int64_t /*value*/) override { return true; }
+  bool number_unsigned(std::uint64_t /*value*/) override { return true; }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
+  bool string(std::string& /*value*/) override { return true; }
+  bool binary(Json::binary_t& /*value*/) override { return true; }
+
+ private:
+  bool enter() {
+    if (std::ssize(keys_) > limits::kJsonDepth)
+      throw InputError(fmt::format("the JSON is nested more than {} deep", limits::kJsonDepth));
+    keys_.emplace_back();
+    return true;
+  }
+  bool leave() {
+    keys_.pop_back();
+    return true;
+  }
+
+  std::vector<std::set<std::string>> keys_;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  StructureCheck check;
+  Json::sax_parse(text, &check, Json::input_format_t::json, true, true);
+  return Json::parse(text, nullptr, true, true);
 }
 
 Json read_json(const Path& file) {
@@ -79,7 +105,7 @@ void JsonValue::allow_keys(const std::vector<std::string>& known) const {
   if (!json_->is_object()) refuse("expected a JSON object, not " + shown(*json_));
   for (const auto& [key, value] : json_->items()) {
     if (std::ranges::count(known, key) == 0) {
-      refuse(fmt::format("unknown key {}; did you mean \"{}\"?", shown(key), nearest_word(key, known)));
+      refuse(fmt::format("unknown key {}; {}", shown(key), suggestion_for(key, known)));
     }
   }
 }

@@ -27,9 +27,15 @@ char separator_of(std::string_view text) {
   return best;
 }
 
+/// Whether a text needs an apostrophe before it, or else a spreadsheet would work it out, or a reader trim it.
+bool needs_guard(std::string_view text) {
+  return trim(text) != text || (!text.empty() && std::string_view("=+-@'").find(text[0]) != std::string_view::npos);
+}
+
 /// Takes one row off the text.
 std::vector<std::string> take_row(std::string_view& text, char separator, int line) {
   std::vector<std::string> cells(1);
+  std::vector<std::size_t> quoted_ends(1);  // each cell's length at its closing quote
   bool quoted = false;
   while (!text.empty()) {
     const char c = text[0];
@@ -39,16 +45,22 @@ std::vector<std::string> take_row(std::string_view& text, char separator, int li
       text.remove_prefix(1);
     } else if (c == '"' && (quoted || trim(cells.back()).empty())) {
       quoted = !quoted;
+      quoted_ends.back() = cells.back().size();
     } else if (c == '\n' && !quoted) {
       break;
     } else if (c == separator && !quoted) {
       cells.emplace_back();
+      quoted_ends.push_back(0);
     } else {
       cells.back() += c;
     }
   }
   if (quoted) throw InputError(fmt::format("line {}: a quote is never closed", line));
-  for (std::string& cell : cells) cell = std::string(trim(cell));
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::string_view in_quotes = std::string_view(cells[i]).substr(0, quoted_ends[i]);
+    cells[i] = std::string(in_quotes.starts_with('\'') && needs_guard(in_quotes.substr(1)) ? in_quotes.substr(1)
+                                                                                           : trim(cells[i]));
+  }
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
 }
@@ -71,13 +83,20 @@ std::optional<std::size_t> TableRow::find(std::initializer_list<std::string_view
   return std::nullopt;
 }
 
-std::vector<TableRow> parse_table(std::string_view text) {
+std::vector<TableRow> parse_table(std::string_view text, Warnings* warnings) {
   const char separator = separator_of(text);
   std::vector<TableRow> rows;
   for (int line = 1; !text.empty();) {
     const std::string_view before = text;
     if (text.starts_with('#') || text.starts_with("sep=")) {
-      text.remove_prefix(std::min(text.size() - 1, text.find('\n')) + 1);
+      const std::string_view comment = text.substr(0, text.find('\n'));
+      if (warnings != nullptr && comment.starts_with('#') && !comment.starts_with("# ") &&
+          comment.find(separator) != std::string_view::npos) {
+        warnings->push_back(
+            fmt::format("line {} ({}) is passed over as a comment; put its first cell in quotes if it is a row.", line,
+                        comment.substr(0, std::min<std::size_t>(40, comment.find(separator)))));
+      }
+      text.remove_prefix(std::min(text.size(), comment.size() + 1));
     } else if (std::vector<std::string> cells = take_row(text, separator, line); !cells.empty()) {
       rows.push_back({line, std::move(cells)});
     }
@@ -87,9 +106,8 @@ std::vector<TableRow> parse_table(std::string_view text) {
 }
 
 std::string csv_text(std::string_view text) {
-  const bool is_formula = !trim(text).empty() && std::string_view("=+-@").find(trim(text)[0]) != std::string_view::npos;
-  if (!is_formula && text.find_first_of(",;\"\n\r\t#") == std::string_view::npos) return std::string(text);
-  std::string cell = is_formula ? "\"'" : "\"";
+  if (!needs_guard(text) && text.find_first_of(",;|\"\n\r\t#") == std::string_view::npos) return std::string(text);
+  std::string cell = needs_guard(text) ? "\"'" : "\"";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
   return cell + '"';
 }

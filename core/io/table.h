@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/io/files.h"
+
 namespace rayfit {
 
 struct TableRow {
@@ -20,10 +22,11 @@ struct TableRow {
 };
 
 /// Rows of cells between commas, semicolons, tabs or bars, whichever the text uses, with quotes undone and cells
-/// trimmed. Blank rows and lines that start with '#' are left out.
-std::vector<TableRow> parse_table(std::string_view text);
+/// trimmed. Blank rows and lines that start with '#' are left out; `warnings` hears of those that look like a row.
+std::vector<TableRow> parse_table(std::string_view text, Warnings* warnings = nullptr);
 
-/// A text as a CSV cell that stays text: quoted if need be, and never a spreadsheet's formula.
+/// A text as a CSV cell that stays text: quoted if need be, and never a spreadsheet's formula. `parse_table`
+/// gives it back as it was.
 std::string csv_text(std::string_view text);
 
 }  // namespace rayfit

@@ -1,9 +1,12 @@
 #include "core/io/text.h"
 
-#include <iconv.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 
 #include "core/io/limits.h"
@@ -11,30 +14,41 @@
 namespace rayfit {
 namespace {
 
-std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string source(bytes);
-  std::string text(3 * bytes.size(), '\0');
-  char* in = source.data();
-  char* out = text.data();
-  std::size_t in_left = source.size();
-  std::size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  text.resize(text.size() - out_left);
-  return in_left == 0 ? std::optional(text) : std::nullopt;
-}
-
+/// ICU's guesses among 8-bit code pages are unsound on a few names, so text that is not Unicode is Windows-1252.
 std::string in_utf8(std::string_view bytes) {
   if (std::ranges::all_of(bytes, [](char c) { return static_cast<signed char>(c) > 0; })) return std::string(bytes);
-  const bool little = bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0);
-  const bool big = bytes.starts_with("\xFE\xFF") || (bytes.size() > 1 && bytes[0] == 0 && bytes[1] != 0);
-  for (const char* encoding : {little ? "UTF-16LE" : big ? "UTF-16BE" : "UTF-8", "WINDOWS-1252"}) {
-    if (std::optional<std::string> text = to_utf8(bytes, encoding)) return *text;
-  }
-  throw InputError("the file is not text in any known encoding");
+  constexpr int kSure = 30;
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  const auto size = static_cast<std::int32_t>(bytes.size());
+  ucsdet_setText(detector.getAlias(), bytes.data(), size, &status);
+  std::int32_t count = 0;
+  const UCharsetMatch** found = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  const UCharsetMatch** unicode = std::find_if(found, found + count, [&](const UCharsetMatch* match) {
+    return std::string_view(ucsdet_getName(match, &status)).starts_with("UTF") &&
+           ucsdet_getConfidence(match, &status) >= kSure;
+  });
+  std::string text;
+  return icu::UnicodeString(bytes.data(), size,
+                            unicode == found + count ? "windows-1252" : ucsdet_getName(*unicode, &status))
+      .toUTF8String(text);
 }
+
+/// Joins what `replace(bytes, code)` gives for each character. The code is negative for a byte that is not UTF-8.
+template <class Replace>
+std::string map_characters(std::string_view text, const Replace& replace) {
+  std::string mapped;
+  for (std::size_t next = 0; next < text.size();) {
+    const std::size_t first = next;
+    UChar32 code = 0;
+    U8_NEXT(text.data(), next, text.size(), code);
+    if (code < 0) next = first + 1;
+    mapped += replace(std::string(text.substr(first, next - first)), code);
+  }
+  return mapped;
+}
+
+constexpr UChar32 kEscapedBytes = 0xEF00;
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> costs(b.size() + 1);
@@ -146,10 +160,41 @@ std::optional<std::vector<double>> parse_numbers(std::string_view line) {
   return numbers;
 }
 
-std::string nearest_word(std::string_view word, const std::vector<std::string>& known) {
+std::string suggestion_for(std::string_view word, const std::vector<std::string>& known) {
   const std::string lower = lower_case(word.substr(0, 100));
-  return std::ranges::min(known, {}, [&](const std::string& other) {
-    return other.starts_with(lower) ? 0 : edit_distance(lower, lower_case(other));
+  const auto distance = [&](const std::string& other) {
+    return other.find(lower) != std::string::npos ? other.starts_with(lower) ? 0 : 1
+                                                  : edit_distance(lower, lower_case(other));
+  };
+  const std::string nearest = std::ranges::min(known, {}, distance);
+  if (distance(nearest) <= std::max<std::size_t>(2, lower.size() / 3))
+    return fmt::format("did you mean \"{}\"?", nearest);
+  return fmt::format("the known ones are {}.", fmt::join(known, ", "));
+}
+
+double rounded(double value, int decimals) {
+  const double scale = std::pow(10.0, decimals);
+  return std::round(value * scale) / scale + 0.0;
+}
+
+std::string printable(std::string_view text) {
+  return map_characters(text, [](const std::string& bytes, UChar32 code) {
+    return code < ' ' || (code >= 0x7F && code < 0xA0) || !U_IS_UNICODE_CHAR(code) ? "?" : bytes;
+  });
+}
+
+std::string name_as_text(std::string_view bytes) {
+  return map_characters(bytes, [](const std::string& own, UChar32 code) {
+    std::string escaped;
+    return code >= 0 ? own
+                     : icu::UnicodeString(kEscapedBytes + static_cast<std::uint8_t>(own[0])).toUTF8String(escaped);
+  });
+}
+
+std::string bytes_of_name(std::string_view text) {
+  return map_characters(text, [](const std::string& own, UChar32 code) {
+    const int byte = code - kEscapedBytes;
+    return byte >= 0x80 && byte <= 0xFF ? std::string(1, static_cast<char>(byte)) : own;
   });
 }
 

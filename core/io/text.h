@@ -28,7 +28,18 @@ std::optional<double> parse_number(std::string_view text);
 /// points where something else divides the numbers.
 std::optional<std::vector<double>> parse_numbers(std::string_view line);
 
-/// The known word that needs the fewest edits to become `word`.
-std::string nearest_word(std::string_view word, const std::vector<std::string>& known);
+/// `did you mean "known"?` if a known word is near enough to be what was meant, and otherwise a list of them all.
+std::string suggestion_for(std::string_view word, const std::vector<std::string>& known);
+
+/// To so many decimals, and never the -0 that would print with a sign.
+double rounded(double value, int decimals);
+
+/// With a '?' for each control code and each byte that is not UTF-8: safe for a terminal, a page or a plot.
+std::string printable(std::string_view text);
+
+/// A file's name may hold bytes that are not UTF-8, and JSON may not. Each becomes one of the private characters U+EF80
+/// to U+EFFF, and back.
+std::string name_as_text(std::string_view bytes);
+std::string bytes_of_name(std::string_view text);
 
 }  // namespace rayfit

@@ -48,10 +48,19 @@ void check_columns(const TableRow& header) {
   for (const std::string& cell : header.cells) {
     const std::string column = lower_case(cell);
     const std::string stem = column.substr(0, column.find_last_not_of("0123456789") + 1);
-    if (!column.empty() && std::ranges::count(known, stem) == 0 && !stem.starts_with("note")) {
+    const bool is_of_a_view = std::ranges::find(known, stem) >= std::ranges::find(known, "image");
+    const double view = parse_number(column.substr(stem.size())).value_or(1);
+    if (stem != column && std::ranges::count(known, stem) > 0 &&
+        (!is_of_a_view || column[stem.size()] == '0' || view > static_cast<double>(header.cells.size()) ||
+         (view == 1 && header.find({stem})))) {
       throw InputError(fmt::format(
-          R"(line {}: unknown column "{}"; did you mean "{}"? Columns that start with "note" are passed over.)",
-          header.line, cell, nearest_word(stem, known)));
+          R"(line {}: the column "{}" would have no effect; only a view's columns are numbered, once each and from 1)",
+          header.line, cell));
+    }
+    if (!column.empty() && std::ranges::count(known, stem) == 0 && !stem.starts_with("note")) {
+      throw InputError(
+          fmt::format(R"(line {}: unknown column "{}"; {} Columns that start with "note" are passed over.)",
+                      header.line, cell, suggestion_for(stem, known)));
     }
     if (!column.empty() && std::ranges::count(header.cells, column, lower_case) > 1)
       throw InputError(fmt::format(R"(the column "{}" stands twice)", cell));
@@ -63,7 +72,15 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
   if (row.cells.size() > header.cells.size())
     refuse(file, "line {}: it has more cells than there are columns", row.line);
   if (cell("case").empty() == cell("volume").empty()) refuse(file, "line {}: give either a case or a volume", row.line);
-  if (!cell("case").empty()) return read_case(Source::named_in(file.parent_path(), cell("case")).path());
+  if (!cell("case").empty()) {
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      const std::string column = lower_case(header.cells[i]);
+      if (!row.cells[i].empty() && !column.empty() && column != "name" && column != "case" &&
+          !column.starts_with("note"))
+        refuse(file, "line {}: \"{}\" has no effect beside a case; put it in the case file", row.line, header.cells[i]);
+    }
+    return read_case(Source::named_in(file.parent_path(), cell("case")).path());
+  }
   Json object{{"volume", cell("volume")}};
   if (!cell("series").empty()) object["series"] = cell("series");
   if (!cell("initial").empty()) object["initial"] = {{"file", cell("initial")}};
@@ -78,7 +95,7 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
   return decode_case({{"rayfit_case", kCaseVersion}, {"objects", Json::array({object})}, {"views", views}}, file);
 }
 
-std::vector<Job> jobs_in(const Path& source) {
+std::vector<Job> jobs_in(const Path& source, Warnings& warnings) {
   const auto from_file = [](const Path& file) {
     return make_job(file.stem().string(), file, [&] { return read_case(file); });
   };
@@ -86,7 +103,7 @@ std::vector<Job> jobs_in(const Path& source) {
   if (!is_directory(source, error)) {
     if (const std::string extension = extension_of(source); extension != ".csv" && extension != ".tsv")
       return {from_file(source)};
-    return naming(source, [&] { return parse_job_table(read_text(source), source); });
+    return naming(source, [&] { return parse_job_table(read_text(source), source, warnings); });
   }
   std::vector<Job> jobs;
   for (const Path& file : list_files(source)) {
@@ -108,8 +125,10 @@ std::optional<int> slurm_variable(const char* name) {
 
 }  // namespace
 
-std::vector<Job> parse_job_table(std::string_view text, const Path& file) {
-  const std::vector<TableRow> rows = parse_table(text);
+std::vector<Job> parse_job_table(std::string_view text, const Path& file, Warnings& warnings) {
+  Warnings of_lines;
+  const std::vector<TableRow> rows = parse_table(text, &of_lines);
+  for (const std::string& warning : of_lines) warnings.push_back(fmt::format("{}: {}", file.string(), warning));
   const auto header = std::ranges::find_if(rows, [](const TableRow& row) {
     return row.find({"case", "volume"}).has_value();
   });
@@ -130,9 +149,9 @@ std::vector<Job> parse_job_table(std::string_view text, const Path& file) {
   return jobs;
 }
 
-std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& settings) {
+std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& settings, Warnings& warnings) {
   std::vector<Job> jobs;
-  for (const Path& source : sources) std::ranges::move(jobs_in(source), std::back_inserter(jobs));
+  for (const Path& source : sources) std::ranges::move(jobs_in(source, warnings), std::back_inserter(jobs));
   if (jobs.empty()) refuse(sources.at(0), "found no case there");
   std::map<std::string, Path> named;
   for (Job& job : jobs) {
@@ -169,9 +188,11 @@ Shard Shard::parse(const std::string& text) {
   const int count = slurm_variable("SLURM_ARRAY_TASK_COUNT").value_or(1);
   if (!task) return {};
   const int first = slurm_variable("SLURM_ARRAY_TASK_MIN").value_or(0);
-  const int step = std::max(1, slurm_variable("SLURM_ARRAY_TASK_STEP").value_or(1));
-  const int last = slurm_variable("SLURM_ARRAY_TASK_MAX").value_or(first + step * (count - 1));
-  if (*task < first || *task > last || last - first != step * (count - 1)) {
+  const int stated_step = std::max(1, slurm_variable("SLURM_ARRAY_TASK_STEP").value_or(1));
+  const int last = slurm_variable("SLURM_ARRAY_TASK_MAX").value_or(first + stated_step * (count - 1));
+  // For a list such as 1,3,5 Slurm states a step of 1. If a list is uneven after all, a part stays pending.
+  const int step = std::max(1, (last - first) / std::max(1, count - 1));
+  if (*task < first || *task > last || last - first != step * (count - 1) || (*task - first) % step != 0) {
     throw InputError("the Slurm array's indices are not evenly spaced, so give --shard K/N");
   }
   return {(*task - first) / step, count};

@@ -20,10 +20,10 @@ struct Job {
 
 /// The jobs in case files, folders of them and CSV tables, with `settings` laid over each. Those that share a volume
 /// come together. Throws InputError if two have one name, or there are none.
-std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& settings);
+std::vector<Job> collect_jobs(const std::vector<Path>& sources, const Json& settings, Warnings& warnings);
 
 /// A table's rows as jobs; docs/batch.md lists the columns. Paths start at the folder of `file`.
-std::vector<Job> parse_job_table(std::string_view text, const Path& file);
+std::vector<Job> parse_job_table(std::string_view text, const Path& file, Warnings& warnings);
 
 /// Part `index`, from 0, of `count`.
 struct Shard {

@@ -65,15 +65,14 @@ Json parse_autoscoper_trial(std::string_view text) {
     throw InputError("an Autoscoper trial needs a CameraRootDir for each mayaCam_csv, and one at least");
   if (volumes.empty() || volumes.size() != lists["VoxelSize"].size())
     throw InputError("an Autoscoper trial needs a VoxelSize for each VolumeFile, and one at least");
-  if (!flips.empty() && flips.size() != volumes.size())
-    throw InputError("an Autoscoper trial needs a VolumeFlip for each VolumeFile, or none");
+  if (flips.size() > volumes.size()) throw InputError("the Autoscoper trial has more of VolumeFlip than of VolumeFile");
 
   Json trial{{"rayfit_case", 1}, {"objects", Json::array()}, {"views", Json::array()}};
   for (std::size_t i = 0; i < volumes.size(); ++i) {
     Json& object = trial["objects"].emplace_back(Json{{"volume", volumes[i]},
                                                       {"spacing_mm", three_numbers("VoxelSize", lists["VoxelSize"][i])},
                                                       {"units", "density"}});
-    if (flips.empty()) continue;
+    if (i >= flips.size()) continue;  // they pair up by order
     const std::vector<double> flags = three_numbers("VolumeFlip", flips[i]);
     object["flip"] = {flags[0] != 0, flags[1] != 0, flags[2] != 0};
   }

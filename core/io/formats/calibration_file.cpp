@@ -70,7 +70,7 @@ Calibration mayacam1(const Numbers& numbers, const Detector& detector) {
   intrinsics << focal, 0, numbers[9] - 1, 0, focal, height - numbers[10], 0, 0, 1;
   return {.camera = {compose_projection(intrinsics, rotation, -rotation * Vec3(numbers.data())), detector.width,
                      detector.height},
-          .origins = {"MayaCam 1.0, which records no unit: mm unless \"unit\" says otherwise"}};
+          .origins = {"MayaCam 1.0", "assumed: its lengths are in mm, unless \"unit\" says otherwise"}};
 }
 
 Calibration plastimatch(const Numbers& numbers, const Detector& detector) {
@@ -82,12 +82,24 @@ Calibration plastimatch(const Numbers& numbers, const Detector& detector) {
           .origins = {"Plastimatch projection matrix"}};
 }
 
-}  // namespace
+/// A line of numbers with one bad cell would otherwise pass for a heading.
+void check_cells(std::string_view text) {
+  int number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    std::string spaced(line.substr(0, 1000));
+    std::ranges::replace_if(
+        spaced, [](char c) { return std::string_view(",;\t\"[]").find(c) != std::string_view::npos; }, ' ');
+    std::vector<std::string_view> words = split(spaced, ' ');
+    std::erase(words, "");
+    const auto numbers =
+        std::erase_if(words, [](std::string_view word) { return std::isfinite(parse_number(word).value_or(NAN)); });
+    if (words.size() == 1 && numbers >= 2 && !line.starts_with("# "))
+      throw InputError(fmt::format("line {}: '{}' is not a number", number, words[0]));
+  }
+}
 
-Calibration parse_calibration(std::string_view text, const Detector& detector, std::optional<int> index) {
-  if (trim(text).starts_with('<')) return parse_rtk_geometry(text, detector, index);
-  if (index) throw InputError("\"index\" picks a projection of an RTK file, and this is not one");
-  const std::vector<Section> sections = sections_of(text);
+Calibration calibration_in(const std::vector<Section>& sections, const Detector& detector) {
   if (std::ranges::count(sections, "image size", &Section::heading) > 0) return mayacam2(sections, detector);
 
   const auto first = std::ranges::find_if(sections, [](const Section& section) { return !section.numbers.empty(); });
@@ -106,6 +118,21 @@ Calibration parse_calibration(std::string_view text, const Detector& detector, s
       fmt::format("the calibration is cut short or of an unknown format: it starts with {} numbers, but a 3x4 matrix "
                   "has 12 in 3 rows, MayaCam 1.0 has 15 and Plastimatch 19",
                   numbers.size()));
+}
+
+}  // namespace
+
+Calibrator parse_calibration(std::string_view text, std::optional<int> index) {
+  if (trim(text).starts_with('<')) return parse_rtk_geometry(text, index);
+  if (index) throw InputError("\"index\" picks a projection of an RTK file, and this is not one");
+  return [sections = sections_of(text), text = std::string(text)](const Detector& detector) {
+    try {
+      return calibration_in(sections, detector);
+    } catch (const InputError&) {
+      check_cells(text);
+      throw;
+    }
+  };
 }
 
 }  // namespace rayfit

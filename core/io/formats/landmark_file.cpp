@@ -16,19 +16,31 @@ void add_point(LandmarkSet& set, const std::string& label, const Vec3& point, bo
   }
 }
 
+void pass_over(LandmarkSet& set, const std::string& label) {
+  set.warnings.push_back(fmt::format("the point '{}' was never placed, and is passed over.", label));
+}
+
 LandmarkSet parse_markups(std::string_view text) {
   const Json json = parse_json(text);
   LandmarkSet set;
   for (const JsonValue& markup : JsonValue(json)["markups"].items()) {
-    if (markup["type"].text() != "Fiducial" || !markup.find("controlPoints")) continue;
+    if (!markup.find("controlPoints")) continue;
+    if (markup["type"].text() != "Fiducial") {
+      set.warnings.push_back(
+          fmt::format("its {} is passed over: only a list of points counts.", markup["type"].text()));
+      continue;
+    }
     const bool is_ras = markup.find("coordinateSystem") && markup["coordinateSystem"].one_of({"LPS", "RAS"}) == 1;
     std::optional<JsonValue> unit = markup.find("coordinateUnits");
     if (unit && unit->json().is_array() && !unit->json().empty()) unit = unit->items()[0];
     const double mm = unit && unit->one_of({"mm", "um"}) == 1 ? 0.001 : 1;
     for (const JsonValue& point : markup["controlPoints"].items()) {
       const std::optional<JsonValue> status = point.find("positionStatus");
-      if (!point.find("position") || (status && status->text() != "defined")) continue;
-      add_point(set, point["label"].text(), mm * point["position"].numbers(3), is_ras);
+      if (point.find("position") && (!status || status->text() == "defined")) {
+        add_point(set, point["label"].text(), mm * point["position"].numbers(3), is_ras);
+      } else {
+        pass_over(set, point.find("label") ? point["label"].text() : "");
+      }
     }
   }
   return set;
@@ -36,8 +48,12 @@ LandmarkSet parse_markups(std::string_view text) {
 
 LandmarkSet parse_fcsv(std::string_view text) {
   bool is_ras = true;
+  TableRow header{0, {"id", "x", "y", "z", "ow", "ox", "oy", "oz", "vis", "sel", "lock", "label", "desc", "node"}};
   for (const std::string_view line : lines_of(text)) {
     const std::size_t equals = line.find('=');
+    if (line.starts_with("# columns") && equals != std::string_view::npos) {
+      for (TableRow& names : parse_table(line.substr(equals + 1))) header = std::move(names);
+    }
     if (!line.starts_with('#') || line.find("CoordinateSystem") == std::string_view::npos ||
         equals == std::string_view::npos)
       continue;
@@ -47,15 +63,28 @@ LandmarkSet parse_fcsv(std::string_view text) {
       throw InputError(fmt::format("the coordinate system '{}' is not supported; expected LPS or RAS", value));
     }
   }
-  constexpr std::size_t kLabelColumn = 11;
+  const auto column = [&](std::string_view name) {
+    const std::optional<std::size_t> found = header.find({name});
+    if (!found) throw InputError(fmt::format("its line of columns lacks \"{}\"", name));
+    return *found;
+  };
   LandmarkSet set;
-  for (const TableRow& row : parse_table(text))
-    add_point(set, row.cell(kLabelColumn), {row.number(1), row.number(2), row.number(3)}, is_ras);
+  for (const TableRow& row : parse_table(text)) {
+    // Slicer 5 writes each point's status behind its fourteen named columns, and 2 is "placed".
+    const std::string status = header.cells.size() == 14 ? row.cell(14) : "";
+    if (status == "0" || status == "1" || status == "3") {
+      pass_over(set, row.cell(column("label")));
+    } else {
+      add_point(set, row.cell(column("label")),
+                {row.number(column("x")), row.number(column("y")), row.number(column("z"))}, is_ras);
+    }
+  }
   return set;
 }
 
 LandmarkSet parse_landmark_table(std::string_view text) {
-  const std::vector<TableRow> rows = parse_table(text);
+  LandmarkSet set;
+  const std::vector<TableRow> rows = parse_table(text, &set.warnings);
   const auto header = std::ranges::find_if(rows, [](const TableRow& row) {
     return row.find({"label", "name"}) && row.cells.size() >= 3;
   });
@@ -76,10 +105,20 @@ LandmarkSet parse_landmark_table(std::string_view text) {
   } else if (!rows.empty() && rows[0].cells.size() > 3) {
     columns.push_back(3);
   }
-  LandmarkSet set{.in_pixels = columns.size() == 3};
+  set.in_pixels = columns.size() == 3;
+  const std::optional<std::size_t> defined = header == rows.end() ? std::nullopt : header->find({"defined"});
   for (auto row = header == rows.end() ? rows.begin() : header + 1; row != rows.end(); ++row) {
     if (row->cells.size() > (header == rows.end() ? columns.size() : header->cells.size())) {
       throw InputError(fmt::format("line {}: it has more cells than there are columns", row->line));
+    }
+    if (header == rows.end() &&
+        (row->cells.size() < 3 ||
+         (parse_number(row->cell(0)) && row->cell(0).find_first_of(".,") != std::string::npos && set.in_pixels)))
+      throw InputError(
+          fmt::format("line {}: each point needs a label first, as in label, x, y, z or label, u, v", row->line));
+    if (defined && row->cell(*defined) == "0") {
+      pass_over(set, row->cell(columns[0]));
+      continue;
     }
     add_point(set, row->cell(columns[0]),
               {row->number(columns[1]), row->number(columns[2]), set.in_pixels ? 0 : row->number(columns[3])}, is_ras);
@@ -100,7 +139,9 @@ LandmarkSet parse_landmarks(std::string_view text) {
 }
 
 LandmarkSet read_landmarks(const Path& file) {
-  return naming(file, [&] { return parse_landmarks(read_text(file)); });
+  LandmarkSet set = naming(file, [&] { return parse_landmarks(read_text(file)); });
+  for (std::string& warning : set.warnings) warning = fmt::format("{}: {}", file.filename().string(), warning);
+  return set;
 }
 
 }  // namespace rayfit

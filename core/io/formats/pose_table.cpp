@@ -50,9 +50,9 @@ std::string pose_table_header() {
 
 std::string format_pose_row(const PoseRow& row) {
   const auto if_known = [](double value) { return value > 0 ? fmt::format("{:.3f}", value) : ""; };
-  return fmt::format("{},{},{},{},{:.4f},{},{},1\n", row.frame, csv_text(row.object), name_of(row.verdict),
-                     matrix_cells(row.world_from_volume), row.score, if_known(row.uncertainty_mm),
-                     if_known(row.uncertainty_degrees));
+  return fmt::format("{},{},{},{},{:.4f},{},{},1\n", row.frame, csv_text(row.object),
+                     row.is_pending ? kPending : name_of(row.verdict), matrix_cells(row.world_from_volume), row.score,
+                     if_known(row.uncertainty_mm), if_known(row.uncertainty_degrees));
 }
 
 std::vector<PoseRow> parse_pose_table(std::string_view text) {
@@ -68,11 +68,12 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
       return cell(name).empty() ? 0 : row->number(*header->find({name}));
     };
     const double frame = number("frame");
-    if (frame < 0 || frame > limits::kFrames)
+    if (frame < 0 || frame > limits::kFrames || frame != static_cast<int>(frame))
       throw InputError(fmt::format("line {}: there is no frame {}", row->line, frame));
     rows.push_back({static_cast<int>(frame), cell("object"),
                     from_name<Verdict>(cell("verdict")).value_or(Verdict::doubtful), pose_in(*row, *header),
-                    number("score"), number("uncertainty_mm"), number("uncertainty_degrees")});
+                    number("score"), number("uncertainty_mm"), number("uncertainty_degrees"),
+                    cell("verdict") == kPending});
   }
   return rows;
 }

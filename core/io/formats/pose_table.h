@@ -8,6 +8,8 @@
 
 namespace rayfit {
 
+inline constexpr const char* kPending = "pending";
+
 /// A row of poses.csv.
 struct PoseRow {
   int frame = 0;
@@ -17,6 +19,7 @@ struct PoseRow {
   double score = 0;
   double uncertainty_mm = 0;  ///< the largest 95% half-widths; 0 if not known
   double uncertainty_degrees = 0;
+  bool is_pending = false;  ///< a stopped track has not come to it; this stands in place of the verdict
 };
 
 PoseRow pose_row(int frame, const ObjectOutcome& outcome);

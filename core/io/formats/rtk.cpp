@@ -44,10 +44,8 @@ std::vector<RtkParameters> projections_of(std::string_view xml) {
   return projections;
 }
 
-}  // namespace
-
-Calibration parse_rtk_geometry(std::string_view xml, const Detector& detector, std::optional<int> index) {
-  const std::vector<RtkParameters> projections = projections_of(xml);
+Calibration rtk_calibration(const std::vector<RtkParameters>& projections, const Detector& detector,
+                            std::optional<int> index) {
   const int chosen = index.value_or(detector.frame);
   if (chosen >= std::ssize(projections)) {
     throw InputError(
@@ -91,6 +89,14 @@ Calibration parse_rtk_geometry(std::string_view xml, const Detector& detector, s
       .world = World::room,
       .pixel_spacing_mm = Vec2(in_room.col(0).norm(), in_room.col(1).norm()),
       .origins = origins};
+}
+
+}  // namespace
+
+Calibrator parse_rtk_geometry(std::string_view xml, std::optional<int> index) {
+  return [projections = projections_of(xml), index](const Detector& detector) {
+    return rtk_calibration(projections, detector, index);
+  };
 }
 
 }  // namespace rayfit

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "core/base/version.h"
+#include "core/io/text.h"
 
 namespace rayfit {
 namespace {
@@ -24,11 +25,11 @@ figcaption, footer { color: #667085; font-size: .85rem; } footer { margin-top: 2
 
 std::string escape_markup(std::string_view text) {
   std::string escaped;
-  for (const char c : text) {
+  for (const char c : printable(text)) {
     if (std::string_view("&<>\"'").find(c) != std::string_view::npos) {
       escaped += fmt::format("&#{};", static_cast<int>(c));
     } else {
-      escaped += c >= 0 && c < ' ' ? ' ' : c;
+      escaped += c;
     }
   }
   return escaped;
