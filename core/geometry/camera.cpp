@@ -58,7 +58,6 @@ Camera Camera::mirrored() const {
 }
 
 std::optional<Vec3> where_views_cross(std::span<const Camera> cameras) {
-  constexpr double kLeastSine = 0.05;
   constexpr double kLeastDepthMm = 1;
   Mat3 normal = Mat3::Zero();
   Vec3 right_side = Vec3::Zero();
@@ -70,7 +69,7 @@ std::optional<Vec3> where_views_cross(std::span<const Camera> cameras) {
     right_side += across * camera.source();
     widest = std::max(widest, direction.cross(cameras[0].ray(cameras[0].middle()).normalized()).norm());
   }
-  if (widest < kLeastSine) return std::nullopt;
+  if (widest < kLeastParallaxSine) return std::nullopt;
   const Vec3 point = normal.inverse() * right_side;
   const auto at_source = [&](const Camera& camera) { return std::abs(camera.depth(point)) < kLeastDepthMm; };
   if (std::ranges::any_of(cameras, at_source)) return std::nullopt;

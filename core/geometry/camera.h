@@ -56,4 +56,7 @@ class Camera {
 /// The point nearest to all central rays; none if they are all but parallel, or meet at a source.
 std::optional<Vec3> where_views_cross(std::span<const Camera> cameras);
 
+/// Views whose central rays are closer to parallel than this, about 3 degrees, see no depth.
+inline constexpr double kLeastParallaxSine = 0.05;
+
 }  // namespace rayfit

@@ -20,7 +20,8 @@ Vec3 CArm::row_direction() const { return column_direction().cross(towards_detec
 Camera CArm::camera(int width, int height, const Vec3& column_direction, const Vec3& row_direction) const {
   const Vec3 column_step = pixel_spacing_mm.x() * column_direction;
   const Vec3 row_step = pixel_spacing_mm.y() * row_direction;
-  const Vec3 middle = (source_to_detector_mm - source_to_isocentre_mm) * towards_detector();
+  const Vec3 middle = (source_to_detector_mm - source_to_isocentre_mm) * towards_detector() -
+                      central_ray_offset.x() * column_step - central_ray_offset.y() * row_step;
   return Camera::from_detector(-source_to_isocentre_mm * towards_detector(),
                                middle - (width - 1) / 2.0 * column_step - (height - 1) / 2.0 * row_step, column_step,
                                row_step, width, height);
@@ -39,7 +40,8 @@ CouchCorrection couch_correction(const TreatmentSetUp& plan, const Rigid& room_f
   const Rigid motion =
       room_from_couch.inverse() * plan.room_from_volume() * room_from_volume.inverse() * room_from_couch;
   const Mat3 turn = motion.linear();
-  return {motion.translation(), degrees(std::atan2(-turn(0, 1), turn(1, 1))),
+  const double yaw = degrees(std::atan2(-turn(0, 1), turn(1, 1)));
+  return {rotation_from_angles({0, 0, -yaw}) * motion.translation(), yaw,
           degrees(std::asin(std::clamp(turn(2, 1), -1.0, 1.0))), degrees(std::atan2(-turn(2, 0), turn(2, 2)))};
 }
 

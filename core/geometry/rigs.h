@@ -14,7 +14,8 @@ struct CArm {
   double secondary_degrees = 0;  ///< positive towards the head
   double source_to_detector_mm = 0;
   double source_to_isocentre_mm = 0;
-  Vec2 pixel_spacing_mm = Vec2::Zero();  ///< between columns, then between rows
+  Vec2 pixel_spacing_mm = Vec2::Zero();    ///< between columns, then between rows
+  Vec2 central_ray_offset = Vec2::Zero();  ///< from the image's middle, in pixels
 
   [[nodiscard]] Vec3 towards_detector() const;
   /// Where the columns and the rows of the usual head-up image grow.
@@ -53,7 +54,8 @@ struct TreatmentSetUp {
 };
 
 /// The couch motion that brings a patient to the plan, along the couch's IEC 61217 axes.
-/// The patient turns about the isocentre by `Rz(yaw) Rx(pitch) Ry(roll)`, and then shifts.
+/// It is `Rz(yaw) T(shift) Rx(pitch) Ry(roll)` about the isocentre: the top slides on the support, and so turns with
+/// it.
 struct CouchCorrection {
   Vec3 shift_mm = Vec3::Zero();  ///< lateral, longitudinal, vertical
   double yaw_degrees = 0;

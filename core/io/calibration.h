@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,13 +15,27 @@ namespace rayfit {
 /// The frame that a calibration's format fixes as the world, if it does.
 enum class World { own, patient, room };
 
+/// Angles and lengths that a machine reads out jitter by a tenth, and angles wrap at 360.
+struct Readout {
+  double value = 0;
+  bool is_angle = false;
+
+  [[nodiscard]] bool differs_from(double other) const {
+    return std::abs(is_angle ? std::remainder(value - other, 360) : value - other) > 0.25;
+  }
+};
+
+inline constexpr std::string_view kAssumed = "assumed: ";
+
 /// A camera, and where it came from.
 struct Calibration {
   Camera camera;
   World world = World::own;
   bool side_is_known = true;  ///< false for a bare matrix, whose sign is free
   std::optional<Vec2> pixel_spacing_mm;
-  std::vector<std::string> origins;  ///< one line for each number that was read or assumed
+  std::vector<std::string> origins;  ///< one line for each number that was read, or else `kAssumed`
+  Warnings warnings;
+  std::map<std::string, Readout> table;  ///< where the patient's table stood, by the tags' names
 };
 
 /// What a calibration may need to know of its image.
@@ -26,10 +43,14 @@ struct Detector {
   int width = 0;
   int height = 0;
   int frame = 0;
+  int frame_in_file = 0;                 ///< 0 where each frame has a file of its own
   bool is_one_of_several = false;        ///< frames
   std::optional<Vec2> pixel_spacing_mm;  ///< as the case gives it
   std::optional<VoxelFrame> physical_frame;
 };
+
+/// A calibration file once it is parsed, which may give each frame its own camera.
+using Calibrator = std::function<Calibration(const Detector&)>;
 
 /// `K [R | t]`.
 inline Mat34 compose_projection(const Mat3& intrinsics, const Mat3& rotation, const Vec3& translation) {

@@ -1,92 +1,117 @@
-#include "core/io/dicom/header_camera.h"
-
+// The XA, XRF and enhanced XA/XRF modules of PS3.3, and the field of view of C.8.11.4.1.1.
 #include <cmath>
 
-#include "core/geometry/rigs.h"
+#include "core/io/dicom/geometry_tags.h"
+#include "core/io/dicom/header_camera.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/text.h"
 
 namespace rayfit {
 namespace {
 
-/// Reads numbers from a header, if there is one, and writes down where each came from.
-class Gatherer {
- public:
-  Gatherer(const DicomFile* header, int frame) : header_(header), frame_(frame) {}
-
-  std::vector<double> find(const Tag& tag, std::size_t count) {
-    std::vector<double> values = header_ == nullptr ? std::vector<double>{} : header_->numbers(tag, frame_);
-    if (values.empty()) return values;
-    if (values.size() != count) throw InputError(fmt::format("{} is damaged: expected {} numbers", tag.label(), count));
-    origins.push_back(fmt::format("{} = {}", tag.label(), fmt::join(values, ", ")));
-    return values;
-  }
-
-  /// The case's value, else that of the first tag which has one. A length of 0 counts as absent.
-  double need(std::optional<double> given, const char* key, std::initializer_list<Tag> tags, bool is_length) {
-    if (given) {
-      origins.push_back(fmt::format("{} = {}, from the case", key, *given));
-      return *given;
-    }
-    for (const Tag& tag : tags) {
-      const std::vector<double> values = find(tag, 1);
-      if (!values.empty() && (!is_length || values[0] > 0)) return values[0];
-    }
-    throw InputError(fmt::format(
-        "the camera's geometry lacks the {}; give {}", tags.begin()->label(),
-        key == nullptr ? "a \"projection\" or \"calibration\"" : fmt::format("\"calibration\": {{\"{}\": ...}}", key)));
-  }
-
-  Vec2 need_spacing(const std::optional<Vec2>& given, std::initializer_list<Tag> tags) {
-    if (given) {
-      origins.push_back(fmt::format("pixel_spacing_mm = {}, {}, from the case", given->x(), given->y()));
-      return *given;
-    }
-    for (const Tag& tag : tags) {
-      const std::vector<double> values = find(tag, 2);
-      if (values.empty() || !(values[0] > 0 && values[1] > 0)) continue;
-      if (tag.element == tag::kPixelSpacing.element)
-        assume("Pixel Spacing is at the detector, and was not scaled to the patient");
-      return {values[1], values[0]};  // DICOM gives the rows' first
-    }
-    throw InputError(fmt::format("the camera's geometry lacks the pixel spacing, {}; give \"pixel_spacing_mm\"",
-                                 tags.begin()->label()));
-  }
-
-  void assume(const std::string& what) { origins.push_back("assumed: " + what); }
-
-  void require_level(std::initializer_list<Tag> tags) const {
-    constexpr double kNoiseDegrees = 0.05;
-    for (const Tag& tag : tags) {
-      const double angle = header_ == nullptr ? 0 : header_->number(tag, frame_).value_or(0);
-      if (std::abs(std::remainder(angle, 360)) > kNoiseDegrees) {
-        throw InputError(
-            fmt::format("{} is {} degrees, and a tilt is not supported; give a \"projection\"", tag.label(), angle));
-      }
-    }
-  }
-
-  std::vector<std::string> origins;
-
- private:
-  const DicomFile* header_;
-  int frame_;
-};
-
 /// How far a moving arm has turned by this frame.
-double increment(const DicomFile& header, const Tag& tag, int frame, Gatherer& gatherer) {
+double increment(const DicomFile& header, const Tag& tag, int frame, GeometryTags& tags) {
   const std::vector<double> values = header.numbers(tag);
   const bool moves = header.text(tag::kPositionerMotion) == "DYNAMIC";
-  if (values.empty() && moves && frame > 0 && header.numbers(tag::kPrimaryIncrement).empty() &&
-      header.numbers(tag::kSecondaryIncrement).empty()) {
+  if (values.empty() && moves && frame > 0 && !header.has_frame_groups() &&
+      header.text(tag::kPrimaryIncrement).empty() && header.text(tag::kSecondaryIncrement).empty())
     throw InputError(fmt::format("the arm moves, but {} is missing", tag.label()));
-  }
   if (values.empty() || header.text(tag::kPositionerMotion) == "STATIC") return 0;
   if (values.size() != 1 && std::ssize(values) != header.frames())
     throw InputError(fmt::format("{} does not have one value for each frame", tag.label()));
   const double turned = values.size() == 1 ? values[0] * frame : values[frame];
-  gatherer.origins.push_back(fmt::format("{} adds {} at frame {}", tag.label(), turned, frame));
+  tags.note(fmt::format("{} adds {} at frame {}", tag.label(), turned, frame));
   return turned;
+}
+
+void read_table(const DicomFile& header, int frame, GeometryTags& tags) {
+  tags.read_table(
+      {tag::kTableVertical, tag::kTableLongitudinal, tag::kTableLateral, tag::kTableX, tag::kTableY, tag::kTableZ},
+      false);
+  tags.read_table({tag::kTableAngle, tag::kTableTurn, tag::kTableHeadTilt, tag::kTableCradleTilt}, true);
+  for (const Tag& tag : {tag::kTableVerticalIncrement, tag::kTableLateralIncrement, tag::kTableLongitudinalIncrement}) {
+    const std::vector<double> moves = header.numbers(tag);
+    if (!moves.empty()) tags.note_table(tag, frame < std::ssize(moves) ? moves[frame] : moves[0] * frame, false);
+  }
+}
+
+void read_distances(const CArmOverrides& given, GeometryTags& tags, CArm& arm) {
+  std::optional<double> to_detector = tags.from_case("source_to_detector_mm", given.source_to_detector_mm);
+  if (!to_detector) to_detector = tags.length(tag::kSourceToDetector);
+  std::optional<double> to_isocentre = tags.from_case("source_to_isocentre_mm", given.source_to_isocentre_mm);
+  if (!to_isocentre) to_isocentre = tags.length(tag::kSourceToIsocentre);
+  if (!to_isocentre && (to_isocentre = tags.length(tag::kSourceToPatient))) {
+    tags.assume("Distance Source to Patient reaches to the isocentre");
+    const std::optional<double> stated = tags.length(tag::kMagnification);
+    if (to_detector && stated && std::abs(*stated * *to_isocentre / *to_detector - 1) > 0.03)
+      tags.warn(fmt::format("{} is {}, but the distances give {:.3f}; the distances are used.",
+                            tag::kMagnification.label(), *stated, *to_detector / *to_isocentre));
+  }
+  arm.source_to_detector_mm = tags.need(to_detector, tag::kSourceToDetector, "source_to_detector_mm");
+  arm.source_to_isocentre_mm = tags.need(to_isocentre, tag::kSourceToPatient, "source_to_isocentre_mm");
+}
+
+/// At the detector.
+std::optional<Vec2> spacing_in_header(GeometryTags& tags, const CArm& arm) {
+  for (const Tag& tag : {tag::kImagerPixelSpacing, tag::kScannedPixelSpacing}) {
+    if (std::optional<Vec2> spacing = tags.spacing(tag)) return spacing;
+  }
+  std::optional<Vec2> spacing = tags.spacing(tag::kPixelSpacing);
+  if (!spacing) return std::nullopt;
+  if (tags.text(tag::kSpacingCalibration).empty()) {
+    tags.assume("Pixel Spacing is at the detector, and was not scaled to the patient");
+    return spacing;
+  }
+  tags.warn(
+      "Pixel Spacing was calibrated to some depth in the patient, which is taken for the isocentre's; give "
+      "\"pixel_spacing_mm\" if you know the detector's own.");
+  return *spacing * arm.source_to_detector_mm / arm.source_to_isocentre_mm;
+}
+
+/// A picture that was cropped or resized after it was taken keeps the tags of the whole.
+void check_field_size(GeometryTags& tags, const CArm& arm, const Detector& detector) {
+  const std::vector<double> field = parse_dicom_numbers(tags.text(tag::kFieldDimensions));
+  if (tags.text(tag::kFieldShape) != "RECTANGLE" || field.size() != 2 || !(field[0] * field[1] > 0)) return;
+  const Vec2 stored = arm.pixel_spacing_mm.cwiseProduct(Vec2(detector.width, detector.height));
+  if (std::abs(std::sqrt(stored.prod() / (field[0] * field[1])) - 1) > 0.05) {
+    tags.warn(
+        fmt::format("{} is {} x {} mm, but the pixels cover {:.0f} x {:.0f}. If the picture was cropped or resized, "
+                    "its camera is wrong.",
+                    tag::kFieldDimensions.label(), field[1], field[0], stored.x(), stored.y()));
+  }
+}
+
+/// Takes a step in columns and rows of the detector to one in the stored image: a clockwise turn, then a flip.
+Eigen::Matrix2d stored_from_detector(GeometryTags& tags) {
+  const double turn = tags.number(tag::kFieldRotation).value_or(0);
+  if (std::remainder(turn, 90) != 0)
+    throw InputError(fmt::format("{} is {}; expected 0, 90, 180 or 270", tag::kFieldRotation.label(), turn));
+  const bool is_flipped = tags.text(tag::kFieldFlip) == "YES";
+  if (is_flipped) tags.note(tag::kFieldFlip.label() + " = YES");
+  return Vec2(is_flipped ? -1 : 1, 1).asDiagonal() *
+         Eigen::Rotation2Dd(radians(turn)).matrix().array().round().matrix();
+}
+
+/// From the stored image's middle to where the central ray meets it, in its pixels.
+Vec2 central_ray_offset(GeometryTags& tags, const CArm& arm, const Detector& detector, const Eigen::Matrix2d& turn) {
+  const std::vector<double> isocentre = tags.find(tag::kIsocentreProjection, 2);
+  if (isocentre.empty()) {
+    tags.assume("the central ray meets the image's middle");
+    return Vec2::Zero();
+  }
+  const std::vector<double> origin = tags.find(tag::kFieldOrigin, 2);
+  const std::optional<Vec2> element = tags.spacing(tag::kElementSpacing);
+  if (origin.empty() || !element) {
+    tags.warn(
+        fmt::format("{} cannot be used without {} and {}, so the central ray is taken to meet the image's middle.",
+                    tag::kIsocentreProjection.label(), tag::kFieldOrigin.label(), tag::kElementSpacing.label()));
+    return Vec2::Zero();
+  }
+  // Both give the row first. The origin is a corner, and the isocentre counts from an element's centre.
+  const Vec2 from_corner_mm =
+      Vec2(isocentre[1] - origin[1] + 0.5, isocentre[0] - origin[0] + 0.5).cwiseProduct(*element);
+  const Vec2 field_mm = turn.cwiseAbs() * arm.pixel_spacing_mm.cwiseProduct(Vec2(detector.width, detector.height));
+  return (turn * (from_corner_mm - field_mm / 2)).cwiseQuotient(arm.pixel_spacing_mm);
 }
 
 /// Letters such as "LH" as a direction in LPS; the first counts most.
@@ -102,105 +127,75 @@ Vec3 direction_of(std::string_view letters) {
   return direction.normalized();
 }
 
-/// Of the eight ways to store the image, the one that Patient Orientation describes.
-std::pair<Vec3, Vec3> stored_directions(const CArm& arm, const std::string& orientation, Gatherer& gatherer) {
-  std::pair<Vec3, Vec3> best{arm.column_direction(), arm.row_direction()};
+/// Where the stored columns and rows grow.
+using ImageAxes = Eigen::Matrix<double, 3, 2>;
+
+/// Of the eight ways to store the image, the one that Patient Orientation describes, or else the field's turn and flip.
+ImageAxes stored_directions(const CArm& arm, const Eigen::Matrix2d& turn, GeometryTags& tags) {
+  ImageAxes head_up;
+  head_up << arm.column_direction(), arm.row_direction();
+  const std::string orientation = tags.text(tag::kPatientOrientation);
   const std::vector<std::string_view> letters = split(orientation, '\\');
   if (letters.size() != 2 || direction_of(letters[0]).isZero() || direction_of(letters[1]).isZero()) {
-    gatherer.assume("the image is stored head up, as seen from behind the detector");
-    return best;
+    tags.assume(turn.isIdentity()
+                    ? "the image is stored head up, as seen from behind the detector"
+                    : "the image was head up, as seen from behind the detector, before it was turned or flipped");
+    return head_up * turn.transpose();
   }
-  const auto agreement = [&](const std::pair<Vec3, Vec3>& axes) {
-    return Vec2(axes.first.dot(direction_of(letters[0])), axes.second.dot(direction_of(letters[1])));
+  const auto agreement = [&](const ImageAxes& axes) {
+    return Vec2(axes.col(0).dot(direction_of(letters[0])), axes.col(1).dot(direction_of(letters[1])));
   };
+  ImageAxes best = head_up;
   for (int way = 1; way < 8; ++way) {
-    std::pair<Vec3, Vec3> axes{((way & 1) != 0 ? -1 : 1) * arm.column_direction(),
-                               ((way & 2) != 0 ? -1 : 1) * arm.row_direction()};
-    if ((way & 4) != 0) std::swap(axes.first, axes.second);
+    ImageAxes axes = head_up * Vec2((way & 1) != 0 ? -1 : 1, (way & 2) != 0 ? -1 : 1).asDiagonal();
+    if ((way & 4) != 0) axes.col(0).swap(axes.col(1));
     if (agreement(axes).sum() > agreement(best).sum() + 1e-6) best = axes;
   }
   if (agreement(best).minCoeff() < 0.1) {
     throw InputError(fmt::format("{} is {}, which no image at these angles can have; give a \"projection\"",
                                  tag::kPatientOrientation.label(), orientation));
   }
-  gatherer.origins.push_back(fmt::format("{} = {}", tag::kPatientOrientation.label(), orientation));
+  tags.note(fmt::format("{} = {}", tag::kPatientOrientation.label(), orientation));
   return best;
-}
-
-Calibration rt_image_calibration(const DicomFile& header, const Detector& detector) {
-  Gatherer gatherer(&header, detector.frame);
-  gatherer.require_level({tag::kGantryPitch});
-  const Vec2 spacing = gatherer.need_spacing(detector.pixel_spacing_mm, {tag::kImagePlaneSpacing});
-  const double to_isocentre = gatherer.need(std::nullopt, nullptr, {tag::kMachineSad}, true);
-  const double gantry = gatherer.need(std::nullopt, nullptr, {tag::kGantryAngle}, false);
-  const double to_image = gatherer.need(std::nullopt, nullptr, {tag::kRtImageSid}, true);
-  std::vector<double> receptor = gatherer.find(tag::kReceptorTranslation, 3);
-  if (receptor.empty()) {
-    receptor = {0, 0, to_isocentre - to_image};
-    gatherer.assume("the receptor is on the beam's axis");
-  }
-  if (std::abs(to_isocentre - receptor[2] - to_image) > 1) {
-    throw InputError(fmt::format("{} and {} disagree on the distance to the image", tag::kReceptorTranslation.label(),
-                                 tag::kRtImageSid.label()));
-  }
-  std::vector<double> axes = gatherer.find(tag::kRtImageOrientation, 6);
-  if ((axes.empty() && header.text(tag::kRtImagePlane) == "NON_NORMAL") ||
-      (!axes.empty() && std::abs(axes[2]) + std::abs(axes[5]) > 1e-3)) {
-    throw InputError("the RT Image's plane is tilted (NON_NORMAL), which is not supported; give a \"projection\"");
-  }
-  if (axes.empty()) axes = {1, 0, 0, 0, -1, 0};
-  const Vec3 column_step = spacing.x() * Vec3(axes.data());
-  const Vec3 row_step = spacing.y() * Vec3(&axes[3]);
-  const std::vector<double> position = gatherer.find(tag::kRtImagePosition, 2);
-  if (position.empty()) gatherer.assume("the image is centred on the receptor");
-  const Vec3 first = position.empty()
-                         ? Vec3(-(detector.width - 1) / 2.0 * column_step - (detector.height - 1) / 2.0 * row_step)
-                         : Vec3(position[0], position[1], 0);
-  const std::vector<double> turn = gatherer.find(tag::kReceptorAngle, 1);
-  const Mat3 room_from_gantry = rotation_from_angles({0, gantry, 0});
-  const Mat3 room_from_receptor = room_from_gantry * rotation_from_angles({0, 0, turn.empty() ? 0 : turn[0]});
-  gatherer.assume("the gantry angle is that of the imaging source");
-  return {.camera = Camera::from_detector(room_from_gantry * Vec3(0, 0, to_isocentre),
-                                          room_from_gantry * Vec3(receptor.data()) + room_from_receptor * first,
-                                          room_from_receptor * column_step, room_from_receptor * row_step,
-                                          detector.width, detector.height),
-          .world = World::room,
-          .pixel_spacing_mm = spacing,
-          .origins = gatherer.origins};
 }
 
 }  // namespace
 
 Calibration c_arm_calibration(const DicomFile* header, const CArmOverrides& given, const Detector& detector) {
-  Gatherer gatherer(header, detector.frame);
-  gatherer.require_level({tag::kDetectorPrimaryAngle, tag::kDetectorSecondaryAngle});
+  GeometryTags tags(header, detector.frame_in_file);
+  tags.require_level({tag::kDetectorPrimaryAngle, tag::kDetectorSecondaryAngle, tag::kDetectorRotation,
+                      tag::kColumnAngulation, tag::kPatientColumnAngulation});
   CArm arm;
-  arm.pixel_spacing_mm =
-      gatherer.need_spacing(detector.pixel_spacing_mm, {tag::kImagerPixelSpacing, tag::kPixelSpacing});
-  arm.source_to_detector_mm =
-      gatherer.need(given.source_to_detector_mm, "source_to_detector_mm", {tag::kSourceToDetector}, true);
-  arm.source_to_isocentre_mm = gatherer.need(given.source_to_isocentre_mm, "source_to_isocentre_mm",
-                                             {tag::kSourceToPatient, tag::kSourceToIsocentre}, true);
-  arm.primary_degrees = gatherer.need(given.primary_degrees, "primary_degrees", {tag::kPrimaryAngle}, false);
-  arm.secondary_degrees = gatherer.need(given.secondary_degrees, "secondary_degrees", {tag::kSecondaryAngle}, false);
-  if (header != nullptr && !given.primary_degrees)
-    arm.primary_degrees += increment(*header, tag::kPrimaryIncrement, detector.frame, gatherer);
-  if (header != nullptr && !given.secondary_degrees)
-    arm.secondary_degrees += increment(*header, tag::kSecondaryIncrement, detector.frame, gatherer);
+  read_distances(given, tags, arm);
+  const std::optional<Vec2> spacing =
+      detector.pixel_spacing_mm ? detector.pixel_spacing_mm : spacing_in_header(tags, arm);
+  if (!spacing) tags.need(std::nullopt, tag::kImagerPixelSpacing, "pixel_spacing_mm");
+  arm.pixel_spacing_mm = spacing.value_or(Vec2::Ones());
+  const auto angle = [&](std::optional<double> stated, const char* key, const Tag& tag, const Tag& increments) {
+    if (stated || header == nullptr) return tags.need(tags.from_case(key, stated), tag, key);
+    const double first = tags.need(tags.number(tag), tag, key);
+    return first + increment(*header, increments, detector.frame_in_file, tags);
+  };
+  arm.primary_degrees = angle(given.primary_degrees, "primary_degrees", tag::kPrimaryAngle, tag::kPrimaryIncrement);
+  arm.secondary_degrees =
+      angle(given.secondary_degrees, "secondary_degrees", tag::kSecondaryAngle, tag::kSecondaryIncrement);
+  tags.require_complete();
   if (arm.source_to_isocentre_mm > arm.source_to_detector_mm)
     throw InputError("the distances put the isocentre behind the detector");
-  const auto [columns, rows] =
-      stored_directions(arm, header == nullptr ? "" : header->text(tag::kPatientOrientation, detector.frame), gatherer);
-  gatherer.assume("the central ray meets the image's middle");
-  return {.camera = arm.camera(detector.width, detector.height, columns, rows),
-          .world = World::patient,
-          .pixel_spacing_mm = arm.pixel_spacing_mm,
-          .origins = gatherer.origins};
-}
 
-Calibration header_calibration(const DicomFile& header, const Detector& detector) {
-  return header.text(tag::kModality) == "RTIMAGE" ? rt_image_calibration(header, detector)
-                                                  : c_arm_calibration(&header, {}, detector);
+  if (header != nullptr) read_table(*header, detector.frame_in_file, tags);
+  check_field_size(tags, arm, detector);
+  if (tags.text(tag::kGeometricalProperties) == "NON_UNIFORM")
+    tags.warn("the header says that the image is distorted, and that is not corrected.");
+  if (tags.text(tag::kArmKnowsTable) == "NO")
+    tags.warn(
+        "the C-arm is mobile, so its angles need not be those to the patient, and it may have been wheeled between "
+        "views.");
+  const Eigen::Matrix2d turn = stored_from_detector(tags);
+  const ImageAxes axes = stored_directions(arm, turn, tags);
+  arm.central_ray_offset = central_ray_offset(tags, arm, detector, turn);
+  return tags.calibration(arm.camera(detector.width, detector.height, axes.col(0), axes.col(1)), World::patient,
+                          arm.pixel_spacing_mm);
 }
 
 }  // namespace rayfit

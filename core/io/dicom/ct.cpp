@@ -44,6 +44,12 @@ std::vector<Slice> without_copies(const Path& path, const Series& series, Warnin
     std::vector<float> second(first.size());
     read_slice(slices.back(), first);
     read_slice(slice, second);
+    if (first != second && slice.file == slices.back().file) {
+      refuse(path,
+             "it holds several volumes that no stack, phase or acquisition number tells apart (frames {} and {} share "
+             "a position); export one of them",
+             slices.back().frame, slice.frame);
+    }
     if (first != second) {
       refuse(path,
              "{} and {} are different slices at the same position; move the ones that do not belong out of the folder",
@@ -84,6 +90,9 @@ std::vector<float> even_out(const std::vector<float>& voxels, std::size_t plane,
 }  // namespace
 
 Volume stack_slices(const Path& path, const Series& series, Warnings& warnings) {
+  if (!series.slices[0].file->all_texts(tag::kLutDescriptor, Tag{0x0028, 0x3000, "Modality LUT Sequence"}).empty())
+    refuse(path, "a Modality LUT in place of a rescale is not supported; convert it to HU first");
+  warnings.insert(warnings.end(), series.warnings.begin(), series.warnings.end());
   const std::vector<Slice> slices = without_copies(path, series, warnings);
   const Vec3 origin = slices[0].position;
   const Vec3 direction = (slices.back().position - origin).normalized();

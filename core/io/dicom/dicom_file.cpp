@@ -24,6 +24,7 @@ void set_up_dcmtk() {
   std::call_once(once, [] {
     OFLog::getLogger("dcmtk").setLogLevel(OFLogger::OFF_LOG_LEVEL);
     dcmEnableUnknownVRConversion.set(OFTrue);
+    dcmStopParsingAfterElement.set(DCM_PixelData);  // only padding and signatures can follow
     DJDecoderRegistration::registerCodecs();
     DJLSDecoderRegistration::registerCodecs();
     DcmRLEDecoderRegistration::registerCodecs();
@@ -36,6 +37,15 @@ std::string text_in(DcmItem& item, const Tag& tag, bool deep) {
   return std::string(trim({value.c_str(), value.size()}));
 }
 
+std::vector<DcmItem*> items_in(DcmItem& owner, const DcmTagKey& key) {
+  std::vector<DcmItem*> items;
+  DcmSequenceOfItems* sequence = nullptr;
+  if (owner.findAndGetSequence(key, sequence).bad()) return items;
+  for (DcmObject* item = nullptr; (item = sequence->nextInContainer(item)) != nullptr;)
+    items.push_back(static_cast<DcmItem*>(item));
+  return items;
+}
+
 }  // namespace
 
 DicomFile::DicomFile(Path file) : path_(std::move(file)), file_(std::make_unique<DcmFileFormat>()) {
@@ -43,6 +53,14 @@ DicomFile::DicomFile(Path file) : path_(std::move(file)), file_(std::make_unique
   set_up_dcmtk();
   const OFCondition status = file_->loadFile(path_.c_str());
   if (status.bad()) refuse(path_, "the DICOM file is cut short or damaged ({})", status.text());
+  frame_groups_ = items_in(dataset(), DCM_PerFrameFunctionalGroupsSequence);
+  int place = 0;
+  for (DcmItem* exposure : items_in(dataset(), DCM_ExposureSequence)) {
+    Sint32 number = frames() > 1 ? ++place : 1;
+    if (Sint32 stated = 0; frames() > 1 && exposure->findAndGetSint32(DCM_ReferencedFrameNumber, stated).good())
+      number = std::max(stated, 0);
+    exposures_.emplace(number - 1, exposure);
+  }
 }
 
 DicomFile::DicomFile(DicomFile&&) noexcept = default;
@@ -52,10 +70,12 @@ DicomFile::~DicomFile() = default;
 DcmItem& DicomFile::dataset() const { return *file_->getDataset(); }
 
 std::string DicomFile::text(const Tag& tag, int frame) const {
-  for (const auto& [sequence, index] :
-       {std::pair(DCM_PerFrameFunctionalGroupsSequence, frame), std::pair(DCM_SharedFunctionalGroupsSequence, 0)}) {
-    DcmItem* groups = nullptr;
-    if (dataset().findAndGetSequenceItem(sequence, groups, index).bad()) continue;
+  std::vector<DcmItem*> owners;
+  if (frame < std::ssize(frame_groups_)) owners.push_back(frame_groups_[frame]);
+  for (auto [exposure, end] = exposures_.equal_range(frame); exposure != end; ++exposure)
+    owners.push_back(exposure->second);
+  std::ranges::copy(items_in(dataset(), DCM_SharedFunctionalGroupsSequence), std::back_inserter(owners));
+  for (DcmItem* groups : owners) {
     if (std::string value = text_in(*groups, tag, true); !value.empty()) return value;
   }
   return text_in(dataset(), tag, false);
@@ -75,16 +95,30 @@ std::optional<double> DicomFile::number(const Tag& tag, int frame) const {
   return values.empty() ? std::nullopt : std::optional(values[0]);
 }
 
-std::vector<std::string> DicomFile::all_texts(const Tag& tag) const {
+std::vector<std::string> DicomFile::all_texts(const Tag& tag, const std::optional<Tag>& within) const {
   std::vector<std::string> texts;
   DcmStack found;
-  dataset().findAndGetElements(DcmTagKey(tag.group, tag.element), found);
+  for (DcmItem* owner :
+       within ? items_in(dataset(), DcmTagKey(within->group, within->element)) : std::vector{&dataset()})
+    owner->findAndGetElements(DcmTagKey(tag.group, tag.element), found);
   while (!found.empty()) {
     OFString value;
     if (auto* element = dynamic_cast<DcmElement*>(found.pop())) element->getOFStringArray(value);
     if (!value.empty()) texts.emplace_back(trim({value.c_str(), value.size()}));
   }
   return texts;
+}
+
+std::vector<double> DicomFile::by_exposure(const Tag& tag, int frame) const {
+  std::vector<double> values;
+  for (auto [exposure, end] = exposures_.equal_range(frame); exposure != end; ++exposure)
+    std::ranges::copy(parse_dicom_numbers(text_in(*exposure->second, tag, false)), std::back_inserter(values));
+  return values;
+}
+
+std::string DicomFile::patient() const {
+  const std::string id = text_in(dataset(), {0x0010, 0x0020, "Patient ID"}, false);
+  return id.empty() ? "" : hash_bytes(id);
 }
 
 bool DicomFile::has_pixels() const { return dataset().tagExistsWithValue(DCM_PixelData); }

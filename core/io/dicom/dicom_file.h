@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 
 class DcmFileFormat;
 class DcmItem;
+class DcmPixelSequence;
 
 namespace rayfit {
 
@@ -34,13 +36,19 @@ class DicomFile {
 
   [[nodiscard]] const Path& path() const { return path_; }
 
-  /// A value for this frame: from its own functional groups, else the shared ones, else the top level.
+  /// A value for this frame: from its own functional groups or exposures, else the shared groups, else the top level.
   /// Empty if there is none. Several values are divided by backslashes.
   [[nodiscard]] std::string text(const Tag& tag, int frame = 0) const;
   [[nodiscard]] std::vector<double> numbers(const Tag& tag, int frame = 0) const;
   [[nodiscard]] std::optional<double> number(const Tag& tag, int frame = 0) const;
-  /// Every value of the tag, however deep in sequences.
-  [[nodiscard]] std::vector<std::string> all_texts(const Tag& tag) const;
+  /// Every value of the tag, however deep in sequences, or only in the one named.
+  [[nodiscard]] std::vector<std::string> all_texts(const Tag& tag,
+                                                   const std::optional<Tag>& within = std::nullopt) const;
+  /// The values of an RT Image's frame, one for each of the exposures that were added up in it and that give one.
+  [[nodiscard]] std::vector<double> by_exposure(const Tag& tag, int frame) const;
+  /// A hash of Patient ID, good only for telling whether two files share it. Empty if there is none.
+  [[nodiscard]] std::string patient() const;
+  [[nodiscard]] bool has_frame_groups() const { return !frame_groups_.empty(); }
 
   [[nodiscard]] bool has_pixels() const;
   [[nodiscard]] int columns() const;
@@ -53,9 +61,15 @@ class DicomFile {
 
  private:
   [[nodiscard]] DcmItem& dataset() const;
+  /// Of compressed pixels, [first, last).
+  [[nodiscard]] std::pair<unsigned, unsigned> fragments_of_frame(DcmPixelSequence& fragments, int frame) const;
 
   Path path_;
   std::unique_ptr<DcmFileFormat> file_;
+  // DCMTK's lists are walked from their start, so these are gathered once.
+  std::vector<DcmItem*> frame_groups_;
+  std::multimap<int, DcmItem*> exposures_;         ///< by frame
+  mutable std::vector<unsigned> first_fragments_;  ///< of each frame
 };
 
 /// The numbers in a text of backslash-separated values; none if any is not a finite number.

@@ -1,12 +1,17 @@
 // The part of DicomFile that checks and decodes pixel data.
+#include <dcmtk/dcmdata/dccodec.h>
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
 #include <dcmtk/dcmdata/dcpixel.h>
 #include <dcmtk/dcmdata/dcpixseq.h>
 #include <dcmtk/dcmdata/dcpxitem.h>
+#include <dcmtk/oflog/appender.h>
+#include <dcmtk/oflog/oflog.h>
+#include <dcmtk/oflog/spi/logevent.h>
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include "core/io/dicom/dicom_file.h"
 #include "core/io/dicom/jpeg2000.h"
@@ -58,6 +63,8 @@ DcmPixelData& pixel_data(const Path& path, DcmItem& dataset) {
   DcmElement* element = nullptr;
   dataset.findAndGetElement(DCM_PixelData, element);
   auto* data = dynamic_cast<DcmPixelData*>(element);
+  if (dataset.tagExists(DCM_FloatPixelData) || dataset.tagExists(DCM_DoubleFloatPixelData))
+    refuse(path, "floating-point pixels are not supported; save them as whole numbers");
   if (data == nullptr) refuse(path, "the DICOM file holds no pixels: it is cut short, or is not an image");
   return *data;
 }
@@ -80,19 +87,44 @@ std::string bytes_of(const Path& path, DcmPixelSequence& fragments, unsigned ind
   return bytes;
 }
 
-/// The fragments [first, last) of a frame. Fragment 0 is the offset table, which is often empty.
-std::pair<unsigned, unsigned> frame_fragments(const Path& path, DcmPixelSequence& fragments, int frame, int frames) {
-  const auto count = static_cast<unsigned>(fragments.card());
-  if (frames == 1) return {1, count};
-  if (count == frames + 1U) return {frame + 1, frame + 2};
-  std::vector<unsigned> starts;
-  for (unsigned i = 1; i < count && std::ssize(starts) < frame + 2; ++i) {
-    const std::string head = bytes_of(path, fragments, i, 3);
-    if (head == "\xFF\xD8\xFF" || head == "\xFF\x4F\xFF") starts.push_back(i);
+bool is_jpeg2000(E_TransferSyntax syntax) { return syntax == EXS_JPEG2000LosslessOnly || syntax == EXS_JPEG2000; }
+
+/// DCMTK tells only its log when a JPEG stream ran out, and it filled the rest with grey.
+class JpegComplaints final : public dcmtk::log4cplus::Appender {
+ public:
+  JpegComplaints() = default;
+  JpegComplaints(const JpegComplaints&) = delete;
+  JpegComplaints& operator=(const JpegComplaints&) = delete;
+  ~JpegComplaints() override { destructorImpl(); }
+  void close() override {}
+
+  /// Whether data was missing on this thread since the last call.
+  static bool take() {
+    static std::once_flag listening;
+    std::call_once(listening, [] {
+      dcmtk::log4cplus::Logger logger = dcmtk::log4cplus::Logger::getInstance("dcmtk.dcmjpeg");
+      logger.setLogLevel(OFLogger::WARN_LOG_LEVEL);
+      logger.setAdditivity(false);
+      logger.addAppender(dcmtk::log4cplus::SharedAppenderPtr(new JpegComplaints));
+    });
+    return std::exchange(heard_, false);
   }
-  if (std::ssize(starts) <= frame) refuse(path, "the compressed pixel data is cut short: frame {} is missing", frame);
-  starts.push_back(count);
-  return {starts[frame], starts[frame + 1]};
+
+ private:
+  void append(const dcmtk::log4cplus::spi::InternalLoggingEvent& event) override {
+    const std::string_view message = event.getMessage().c_str();
+    heard_ =
+        heard_ || (message.starts_with("Corrupt JPEG data") && message.find("extraneous") == std::string_view::npos);
+  }
+
+  static inline thread_local bool heard_ = false;
+};
+
+/// PS3.5 8.1.1 lets a writer pad the pixels. Anything but zeros there shows a header of the wrong size.
+bool is_padding(DcmPixelData& data, std::size_t from) {
+  std::string tail(std::min<std::size_t>(data.getLength() - from, 1U << 16U), '\0');
+  return data.getPartialValue(tail.data(), from, tail.size()).good() &&
+         tail.find_first_not_of('\0') == std::string::npos;
 }
 
 /// JPEG decoders fill a cut stream with grey, and trust the DICOM header's size over the stream's own.
@@ -128,16 +160,38 @@ void unpack(const char* bytes, const PixelLayout& layout, std::span<float> sampl
 
 }  // namespace
 
+/// Fragment 0 is the offset table, which is often empty.
+std::pair<unsigned, unsigned> DicomFile::fragments_of_frame(DcmPixelSequence& fragments, int frame) const {
+  const auto count = static_cast<unsigned>(fragments.card());
+  if (frames() == 1) return {1, count};
+  if (count == frames() + 1U) return {frame + 1, frame + 2};
+  if (first_fragments_.empty()) {
+    for (unsigned i = 1; i < count; ++i) {
+      const std::string head = bytes_of(path_, fragments, i, 3);
+      if (head == "\xFF\xD8\xFF" || head == "\xFF\x4F\xFF") first_fragments_.push_back(i);
+    }
+    first_fragments_.push_back(count);
+  }
+  if (std::ssize(first_fragments_) <= frame + 1)
+    refuse(path_, "the compressed pixel data is cut short: frame {} is missing", frame);
+  return {first_fragments_[frame], first_fragments_[frame + 1]};
+}
+
 void DicomFile::check_pixel_length() const {
   DcmPixelData& data = pixel_data(path_, dataset());
   const PixelLayout layout(*this);
   E_TransferSyntax syntax = EXS_Unknown;
   if (DcmPixelSequence* fragments = fragments_of(data, syntax)) {
+    if (!is_jpeg2000(syntax) && !DcmCodecList::canChangeCoding(syntax, EXS_LittleEndianExplicit))
+      refuse(path_, "its encoding, {}, is not supported; save it uncompressed", DcmXfer(syntax).getXferName());
     if (fragments->card() <= static_cast<unsigned>(frames()))
       refuse(path_, "the file is cut short: it holds fewer frames than its header says");
+  } else if (const std::string colours = text(tag::kPhotometric);
+             colours.ends_with("_422") || colours.ends_with("_420")) {
+    refuse(path_, "uncompressed {} colour is not supported; save it as grey or RGB", colours);
   } else if (const std::size_t expected = layout.frame_bytes() * frames(); data.getLength() < expected) {
     refuse_as_cut(path_, data.getLength(), expected);
-  } else if (data.getLength() >= expected + layout.frame_bytes() / rows() + 2) {
+  } else if (data.getLength() >= expected + layout.frame_bytes() / rows() + 2 && !is_padding(data, expected)) {
     refuse(path_, "the header is damaged: it promises {} bytes of pixels, but the file holds {}", expected,
            data.getLength());
   }
@@ -150,11 +204,11 @@ void DicomFile::read_stored(int frame, std::span<float> values) const {
   E_TransferSyntax syntax = EXS_Unknown;
   Uint32 first_fragment = 0;
   if (DcmPixelSequence* fragments = fragments_of(data, syntax)) {
-    const auto [first, last] = frame_fragments(path_, *fragments, frame, frames());
+    const auto [first, last] = fragments_of_frame(*fragments, frame);
     first_fragment = first;
     std::string stream;
     for (unsigned i = first; i < last; ++i) stream += bytes_of(path_, *fragments, i, std::string::npos);
-    if (syntax == EXS_JPEG2000LosslessOnly || syntax == EXS_JPEG2000) {
+    if (is_jpeg2000(syntax)) {
       naming(path_, [&] { decode_jpeg2000(stream, columns(), rows(), layout.is_signed, values); });
       return;
     }
@@ -164,9 +218,11 @@ void DicomFile::read_stored(int frame, std::span<float> values) const {
   const std::size_t size = layout.frame_bytes() + layout.frame_bytes() % 2;
   const auto bytes = std::make_unique_for_overwrite<char[]>(size);
   OFString colour_model;
+  JpegComplaints::take();
   const OFCondition status =
       data.getUncompressedFrame(&dataset(), frame, first_fragment, bytes.get(), size, colour_model);
   if (status.bad()) refuse(path_, "cannot decode the pixels ({}, {})", DcmXfer(syntax).getXferName(), status.text());
+  if (JpegComplaints::take()) refuse(path_, "the compressed pixel data is cut short or damaged");
   if (colour_model == "PALETTE COLOR") refuse(path_, "palette colour is not supported; save it as grey");
 
   std::vector<float> colours(layout.channels == 1 ? 0 : layout.pixels * layout.channels);

@@ -9,7 +9,7 @@ namespace rayfit {
 /// The nominal camera of a C-arm. With no header, all must be given. Whatever is missing is asked for by name.
 Calibration c_arm_calibration(const DicomFile* header, const CArmOverrides& given, const Detector& detector);
 
-/// The nominal camera of an RT Image, or else of a C-arm.
-Calibration header_calibration(const DicomFile& header, const Detector& detector);
+/// In the IEC 61217 fixed frame.
+Calibration rt_image_calibration(const DicomFile& header, const Detector& detector);
 
 }  // namespace rayfit

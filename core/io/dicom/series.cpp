@@ -6,6 +6,7 @@
 #include "core/base/parallel.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/pixels/format.h"
+#include "core/io/source.h"
 
 namespace rayfit {
 namespace {
@@ -17,11 +18,15 @@ bool is_of_ct_class(const DicomFile& file) {
 }
 
 /// Null for a file that is no part of any volume.
-std::shared_ptr<const DicomFile> open_slice_file(const Path& path) {
+std::shared_ptr<const DicomFile> open_slice_file(const Path& path, bool is_among_others) {
   if (std::filesystem::is_empty(path) && extension_of(path) != ".dcm") return nullptr;
   if (pixel_format_of(path) != PixelFormat::dicom) return nullptr;
   auto file = std::make_shared<const DicomFile>(path);
   if (file->text(tag::kImageType).find("LOCALIZER") != std::string::npos) return nullptr;
+  // These have positions and pixels too.
+  if (const std::string modality = file->text(tag::kModality);
+      is_among_others && (modality == "SEG" || modality == "RTDOSE" || modality == "RTIMAGE"))
+    return nullptr;
   // A slice that ends between two elements parses well, but it has lost its pixels.
   if (!file->has_pixels() && !is_of_ct_class(*file)) return nullptr;
   if (file->text(tag::kImagePosition).empty() && file->has_pixels() && !is_of_ct_class(*file)) return nullptr;
@@ -35,7 +40,16 @@ std::vector<double> require_numbers(const DicomFile& file, const Tag& tag, int f
   return numbers;
 }
 
-void add_slice(std::vector<Series>& all, const std::shared_ptr<const DicomFile>& file, int frame) {
+/// How far apart the frames are, if only the first has a position.
+std::optional<double> frame_spacing(const DicomFile& file) {
+  if (file.frames() == 1 || file.has_frame_groups()) return std::nullopt;
+  const std::optional<double> spacing = file.number(tag::kSliceSpacing);
+  if (spacing.value_or(0) == 0)
+    refuse(file.path(), "its frames have no positions of their own, and {} is missing", tag::kSliceSpacing.label());
+  return spacing;
+}
+
+void add_slice(std::vector<Series>& all, const std::shared_ptr<const DicomFile>& file, int frame, bool by_uid) {
   const std::vector<double> position = require_numbers(*file, tag::kImagePosition, frame, 3);
   const std::vector<double> axes = require_numbers(*file, tag::kImageOrientation, frame, 6);
   const std::vector<double> spacing = require_numbers(*file, tag::kPixelSpacing, frame, 2);
@@ -44,7 +58,7 @@ void add_slice(std::vector<Series>& all, const std::shared_ptr<const DicomFile>&
   if (!(spacing[0] > 0 && spacing[1] > 0 && column_step.cross(row_step).norm() > 0.1 * spacing[0] * spacing[1])) {
     refuse(file->path(), "{} or {} is damaged", tag::kPixelSpacing.label(), tag::kImageOrientation.label());
   }
-  const std::string uid = file->text(tag::kSeriesUid);
+  const std::string uid = file->text(by_uid ? tag::kSeriesUid : tag::kSeriesNumber);
   const int columns = file->columns();
   const int rows = file->rows();
   auto series = std::ranges::find_if(all, [&](const Series& other) {
@@ -62,53 +76,71 @@ void add_slice(std::vector<Series>& all, const std::shared_ptr<const DicomFile>&
                                     row_step,
                                     {}});
   }
-  series->slices.push_back({file, frame, Vec3(position.data())});
+  const std::optional<double> step = frame_spacing(*file);
+  series->slices.push_back({file, frame, Vec3(position.data()) + frame * step.value_or(0) * series->normal()});
+  if (step && frame == 0) {
+    series->warnings.push_back(fmt::format(
+        "Only the first frame of {} has a position. The others are taken to follow along its normal, {} mm apart.",
+        file->path().filename().string(), *step));
+  }
 }
 
-/// Acquisitions that follow one another make one volume; those that cover the same stretch are several.
-std::vector<Series> split_acquisitions(const Series& series) {
-  std::map<std::string, Series> parts;
-  for (const Slice& slice : series.slices) {
-    const std::string number = slice.file->text(tag::kAcquisitionNumber, slice.frame);
-    auto [part, is_new] = parts.try_emplace(number, series);
-    if (is_new) part->second.slices.clear();
-    part->second.slices.push_back(slice);
-  }
-  const auto height = [&](const Slice& slice) { return series.normal().dot(slice.position); };
+/// Parts that follow one another make one volume; those that cover the same stretch are several.
+std::vector<Series> split_by(const Tag& tag, Series series) {
+  std::map<std::string, std::vector<Slice>> parts;
+  for (const Slice& slice : series.slices) parts[slice.file->text(tag, slice.frame)].push_back(slice);
+  std::multimap<double, double> stretches;
+  for (const auto& [value, slices] : parts)
+    stretches.emplace(series.normal().dot(slices[0].position), series.normal().dot(slices.back().position));
   bool overlap = false;
-  for (const auto& [a, first] : parts) {
-    for (const auto& [b, second] : parts) {
-      overlap = overlap || (a != b && std::min(height(first.slices.back()), height(second.slices.back())) >
-                                          std::max(height(first.slices[0]), height(second.slices[0])) + kSamePlaceMm);
-    }
+  double reached = stretches.begin()->first;
+  for (const auto& [low, high] : stretches) {
+    overlap = overlap || std::min(reached, high) > low + kSamePlaceMm;
+    reached = std::max(reached, high);
   }
   if (!overlap) return {series};
+  series.slices.clear();
   std::vector<Series> result;
-  for (auto& [number, part] : parts) {
-    part.id += "/" + number;
-    result.push_back(std::move(part));
+  for (auto& [value, slices] : parts) {
+    Series& part = result.emplace_back(series);
+    part.id += "/" + value;
+    part.slices = std::move(slices);
   }
   return result;
+}
+
+std::vector<Series> volumes_in(const std::vector<std::shared_ptr<const DicomFile>>& files, bool by_uid) {
+  std::vector<Series> all;
+  for (const auto& file : files) {
+    for (int frame = 0; file && frame < file->frames(); ++frame) add_slice(all, file, frame, by_uid);
+  }
+  for (Series& series : all)
+    std::ranges::stable_sort(series.slices, {},
+                             [&](const Slice& slice) { return series.normal().dot(slice.position); });
+  for (const Tag& tag : {tag::kAcquisitionNumber, tag::kTemporalPosition, tag::kStack, tag::kFrameAcquisitionNumber}) {
+    for (Series& series : std::exchange(all, {}))
+      std::ranges::move(split_by(tag, std::move(series)), std::back_inserter(all));
+  }
+  std::erase_if(all, [](const Series& series) {
+    return series.normal().dot(series.slices.back().position - series.slices[0].position) <= kSamePlaceMm;
+  });
+  return all;
 }
 
 }  // namespace
 
 std::vector<Series> find_series(const Path& path) {
-  const std::vector<Path> paths = is_directory(path) ? list_files(path, true) : std::vector{path};
+  const std::vector<Path> paths = Source(path).files();
   std::vector<std::shared_ptr<const DicomFile>> files(paths.size());
-  parallel_for(static_cast<int>(paths.size()), 4, [&](int i) { files[i] = open_slice_file(paths[i]); });
-  std::vector<Series> grouped;
-  for (const auto& file : files) {
-    for (int frame = 0; file && frame < file->frames(); ++frame) add_slice(grouped, file, frame);
-  }
-  std::vector<Series> all;
-  for (Series& series : grouped) {
-    std::ranges::stable_sort(series.slices, {},
-                             [&](const Slice& slice) { return series.normal().dot(slice.position); });
-    for (Series& part : split_acquisitions(series)) {
-      if (series.normal().dot(part.slices.back().position - part.slices[0].position) > kSamePlaceMm)
-        all.push_back(std::move(part));
-    }
+  parallel_for(static_cast<int>(paths.size()), 4,
+               [&](int i) { files[i] = open_slice_file(paths[i], paths.size() > 1); });
+  std::vector<Series> all = volumes_in(files, true);
+  if (all.empty()) {
+    all = volumes_in(files, false);
+    for (Series& series : all)
+      series.warnings.emplace_back(
+          "Each slice has a Series Instance UID of its own, as some anonymisers leave them. They are taken for one "
+          "series.");
   }
   std::map<std::string, int> uses;
   for (Series& series : all) {

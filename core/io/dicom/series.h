@@ -24,6 +24,7 @@ struct Series {
   Vec3 column_step;
   Vec3 row_step;
   std::vector<Slice> slices;  ///< along the normal
+  Warnings warnings;          ///< of what was assumed in putting it together
 
   [[nodiscard]] Vec3 normal() const { return column_step.cross(row_step).normalized(); }
 };
