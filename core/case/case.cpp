@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/io/text.h"
+
 namespace rayfit {
 namespace {
 
@@ -35,7 +37,7 @@ std::vector<std::string> Case::object_names() const {
     // A folder of slices is often named after the patient.
     if (volume.array() != nullptr || volume.is_folder()) return fmt::format("object{}", index);
     const std::string name = volume.path().filename().string();
-    return name.substr(0, name.size() - extension_of(volume.path()).size());
+    return name_as_text(name.substr(0, name.size() - extension_of(volume.path()).size()));
   });
 }
 

@@ -122,7 +122,7 @@ struct Encoder {
   }
 
   [[nodiscard]] Json frames(const FramesEntry& entry) const {
-    if (const auto* all = std::get_if<Source>(&entry)) return name_for(*all);
+    if (const auto* all = std::get_if<Source>(&entry)) return name_for(all->listed_for(Listing::frames));
     Json list = Json::array();
     for (const Source& frame : std::get<std::vector<Source>>(entry)) list.push_back(name_for(frame));
     return list;

@@ -8,10 +8,30 @@
 #include "core/io/text.h"
 
 namespace rayfit {
+namespace {
+
+/// Autoscoper reads only the TIFFs in a camera's folder, so where it holds other pictures they are named one by one.
+Case read_trial(const Path& file) {
+  Json trial = parse_autoscoper_trial(read_text(file));
+  for (Json& view : trial["views"]) {
+    const std::string folder = view["frames"];
+    const Source source = Source::named_in(file.parent_path(), folder).listed_for(Listing::frames);
+    const std::vector<Path> pictures = source.is_folder() ? source.files() : std::vector<Path>{};
+    Json tiffs = Json::array();
+    for (const Path& picture : pictures) {
+      if (extension_of(picture).starts_with(".tif"))
+        tiffs.push_back(folder + '/' + name_as_text(picture.filename().string()));
+    }
+    if (!tiffs.empty() && tiffs.size() < pictures.size()) view["frames"] = tiffs;
+  }
+  return decode_case(trial, file);
+}
+
+}  // namespace
 
 Case read_case(const Path& file) {
   return naming(file, [&] {
-    if (extension_of(file) == ".cfg") return decode_case(parse_autoscoper_trial(read_text(file)), file);
+    if (extension_of(file) == ".cfg") return read_trial(file);
     const Json json = read_json(file);
     if (!JsonValue(json).find("rayfit_result")) return decode_case(json, file);
     check_version(JsonValue(json), "rayfit_result", kResultVersion);

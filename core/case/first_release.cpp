@@ -40,7 +40,8 @@ std::vector<Source> sources_in(const Json& document, const Path& folder) {
   std::vector<Source> sources;
   std::set<Path> seen;
   for (const std::string& name : names) {
-    if (Source source = Source::named_in(folder, name); seen.insert(source.path()).second) sources.push_back(source);
+    if (Source source = Source::named_in(folder, name); seen.insert(source.path()).second)
+      sources.push_back(source.listed_for(Listing::everything));
   }
   return sources;
 }

@@ -7,11 +7,32 @@ namespace rayfit {
 namespace {
 
 template <class Point>
-LandmarkSet landmarks_of(const PointsEntry<Point>& entry) {
-  if (const auto* file = std::get_if<Source>(&entry)) return read_landmarks(file->path());
+LandmarkSet landmarks_of(const PointsEntry<Point>& entry, Warnings& warnings) {
+  if (const auto* file = std::get_if<Source>(&entry)) {
+    LandmarkSet set = read_landmarks(file->path());
+    warnings.insert(warnings.end(), set.warnings.begin(), set.warnings.end());
+    return set;
+  }
   LandmarkSet set{.in_pixels = std::is_same_v<Point, Vec2>};
   for (const auto& [label, point] : std::get<1>(entry)) (set.points[label] = Vec3::Zero()).head(point.size()) = point;
   return set;
+}
+
+/// Which spacing ITK takes depends on its version and the image's class, so the header must leave it no choice.
+Vec2 shown_spacing(const DicomFile& header) {
+  std::optional<Vec2> spacing;
+  bool is_plain = header.text(tag::kImagePosition).find_first_of("123456789") == std::string::npos;
+  for (const Tag& tag :
+       {tag::kImagePlaneSpacing, tag::kImagerPixelSpacing, tag::kPixelSpacing, tag::kScannedPixelSpacing}) {
+    const std::vector<double> given = header.numbers(tag);
+    if (given.size() != 2 || !(given[0] > 0 && given[1] > 0)) continue;
+    is_plain = is_plain && (!spacing || spacing->isApprox(Vec2(given[1], given[0]), 1e-4));
+    spacing = Vec2(given[1], given[0]);
+  }
+  if (is_plain) return spacing.value_or(Vec2::Ones());
+  refuse(header.path(),
+         "it has a position or several spacings, so the scale of Slicer's points is not known; give the pixels in a "
+         "table of label, u, v");
 }
 
 /// Where 3D Slicer shows an image's pixels, in LPS mm.
@@ -20,12 +41,12 @@ Eigen::Affine2d physical_from_pixel(const LoadedView& view) {
   if (const std::optional<VoxelFrame> frame = view.file ? view.file->physical_frame() : std::nullopt) {
     placed.affine() << (*frame)[0][0], (*frame)[1][0], (*frame)[3][0], (*frame)[0][1], (*frame)[1][1], (*frame)[3][1];
   } else if (const DicomFile* header = view.file ? view.file->dicom() : nullptr) {
-    std::vector<double> spacing =
-        header->numbers(header->text(tag::kModality) == "RTIMAGE" ? tag::kImagePlaneSpacing : tag::kImagerPixelSpacing);
-    if (spacing.size() == 2 && spacing[0] > 0 && spacing[1] > 0) placed.scale(Vec2(spacing[1], spacing[0]));
+    placed.scale(shown_spacing(*header));
   } else if (view.file && extension_of(view.file->path()).starts_with(".tif")) {
     throw InputError(
         "Slicer scales a TIFF by its dpi, so its points cannot be placed; give the pixels in a table of label, u, v");
+  } else if (view.file) {
+    placed.scale(view.file->print_spacing());
   }
   return placed;
 }
@@ -49,15 +70,16 @@ void add_pairs(const LandmarkSet& in_volume, const LandmarkSet& seen, const Load
 
 }  // namespace
 
-LandmarkPose start_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views) {
-  const LandmarkSet in_volume = landmarks_of(landmarks.volume);
-  if (in_volume.in_pixels) throw InputError("the volume's points need three coordinates each");
+LandmarkPose start_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views,
+                                  Warnings& warnings) {
+  const LandmarkSet in_volume = landmarks_of(landmarks.volume, warnings);
+  if (in_volume.in_pixels) throw InputError("the volume's points each need a label and three coordinates");
   std::vector<Landmark> pairs;
   std::vector<Camera> cameras;
   for (int i = 0; i < std::ssize(views); ++i) {
     cameras.push_back(views[i].view.camera);
     if (const auto& seen = landmarks.views[i])
-      at_place(place_of("views", i), [&] { add_pairs(in_volume, landmarks_of(*seen), views[i], i, pairs); });
+      at_place(place_of("views", i), [&] { add_pairs(in_volume, landmarks_of(*seen, warnings), views[i], i, pairs); });
   }
   return pose_from_landmarks(pairs, cameras);
 }

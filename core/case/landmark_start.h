@@ -6,6 +6,7 @@
 namespace rayfit {
 
 /// The pose from an object's `landmarks`: points in the volume and in the views, paired by label.
-LandmarkPose start_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views);
+LandmarkPose start_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views,
+                                  Warnings& warnings);
 
 }  // namespace rayfit

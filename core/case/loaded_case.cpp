@@ -4,6 +4,7 @@
 #include <future>
 
 #include "core/base/parallel.h"
+#include "core/case/cross_checks.h"
 #include "core/case/landmark_start.h"
 #include "core/case/poses.h"
 
@@ -63,10 +64,11 @@ void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& sta
 }
 
 /// The object with the poses that the case states for it.
-void add_object(const Case& input, const std::string& name, const ObjectVolume& volume, LoadedCase& loaded) {
+void add_object(const Case& input, const std::string& name, const ObjectVolume& volume, PoseReader& poses,
+                LoadedCase& loaded) {
   const int index = static_cast<int>(loaded.objects.size());
   const ObjectEntry& entry = input.objects[index];
-  const auto pose_of = [&](const PoseEntry& pose) { return read_pose(pose, name, index, volume); };
+  const auto pose_of = [&](const PoseEntry& pose) { return poses.read(pose, name, index, volume); };
   Object& object = loaded.scene.objects.emplace_back(Object{name, volume.volume, std::nullopt});
   ObjectDetails& details = loaded.objects.emplace_back(ObjectDetails{.source = volume});
   if (entry.initial) {
@@ -81,9 +83,21 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
     object.start = key->second;
     details.start_origin = "the frame's key";
   }
-  for (const std::string& warning : volume.warnings) {
-    if (std::ranges::count(loaded.warnings, warning) == 0) loaded.warnings.push_back(warning);
+  for (const std::string& warning : volume.warnings) loaded.warn(warning);
+}
+
+/// Each view's, with those that several share said once.
+void add_findings_of_cameras(const std::vector<LoadedView>& views, Findings& findings) {
+  std::map<std::string, std::vector<std::string>> views_by_assumption;
+  for (const LoadedView& view : views) {
+    for (const std::string& origin : view.calibration.origins) {
+      if (origin.starts_with(kAssumed)) views_by_assumption[origin.substr(kAssumed.size())].push_back(view.view.name);
+    }
+    for (const std::string& warning : view.calibration.warnings)
+      findings.warn(fmt::format("In '{}', {}", view.view.name, warning));
   }
+  for (const auto& [assumption, names] : views_by_assumption)
+    findings.assumptions.push_back(fmt::format("{} ({})", assumption, fmt::join(names, ", ")));
 }
 
 std::optional<Vec3> stated_place(const LoadedCase& loaded) {
@@ -104,7 +118,7 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
     throw InputError("radiotherapy: it needs cameras in the treatment room, not a C-arm's");
   std::optional<Treatment> treatment;
   if (radiotherapy || world == World::room) {
-    treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views);
+    treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views, loaded);
     if (treatment->assumption.empty()) {
       loaded.plan = treatment->set_up;
     } else {
@@ -112,6 +126,7 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
     }
   }
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
+    if (loaded.plan) loaded.scene.objects[i].planned = loaded.plan->room_from_volume();
     std::optional<Rigid>& start = loaded.scene.objects[i].start;
     if (start || (!treatment && world == World::own)) continue;
     start = treatment ? treatment->set_up.room_from_volume()
@@ -131,13 +146,20 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   LoadedCase loaded;
   if (frame) loaded.readers = readers;
   const std::vector<std::string> names = input.object_names();
-  for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, names[i], volumes[i], loaded);
+  Warnings of_poses;
+  PoseReader poses(of_poses);
+  for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, names[i], volumes[i], poses, loaded);
+  for (const std::string& warning : of_poses) loaded.warn(warning);
+  add_findings_of_cameras(views, loaded);
+  compare_tables(views, input.settings.refine_cameras, loaded);
+  compare_headers(views, volumes[0].set_up, loaded);
+  compare_frame_numbers(readers, loaded);
   settle_sides(views, stated_place(loaded), loaded.warnings);
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const std::optional<LandmarksEntry>& landmarks = entries[i].landmarks;
     if (!landmarks) continue;
-    const LandmarkPose fit =
-        at_place(place_of("objects", i) + ".landmarks", [&] { return start_from_landmarks(*landmarks, views); });
+    const LandmarkPose fit = at_place(place_of("objects", i) + ".landmarks",
+                                      [&] { return start_from_landmarks(*landmarks, views, loaded.warnings); });
     loaded.scene.objects[i].start = fit.world_from_volume;
     loaded.objects[i].start_origin = fmt::format("landmarks, which miss their rays by {:.1f} mm", fit.residual_mm);
     if (fit.residual_mm > 10)
@@ -149,6 +171,8 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
     loaded.scene.views.push_back(std::move(view.view));
     loaded.calibrations.push_back(std::move(view.calibration));
   }
+  check_lengths(loaded.scene, loaded);
+  for (Object& object : loaded.scene.objects) object.doubts = loaded.doubts;
   return loaded;
 }
 

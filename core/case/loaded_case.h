@@ -17,12 +17,11 @@ struct ObjectDetails {
 };
 
 /// A case with its files read and every `auto` resolved.
-struct LoadedCase {
+struct LoadedCase : Findings {
   Scene scene;
   std::vector<ObjectDetails> objects;
   std::vector<Calibration> calibrations;
   std::optional<TreatmentSetUp> plan;  ///< if the world is a treatment room, and the planned set-up is known
-  Warnings warnings;
   std::vector<std::shared_ptr<const ViewReader>> readers;  ///< of a sequence, for its other frames
 };
 

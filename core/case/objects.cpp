@@ -4,7 +4,6 @@
 
 #include "core/case/case_json.h"
 #include "core/io/formats/autoscoper.h"
-#include "core/io/pixels/format.h"
 
 namespace rayfit {
 namespace {
@@ -14,22 +13,9 @@ std::string recipe_of(const ObjectEntry& object) {
   return format_json(encode_case({.objects = {object}}, &Source::stamp));
 }
 
-Volume read_labels(const Source& file, const Volume& volume, const std::array<bool, 3>& flip) {
-  // A label map that stores no frame lies on the volume's own grid.
-  const bool has_no_frame = file.array() != nullptr
-                                ? !file.array()->frame
-                                : !file.is_folder() && pixel_format_of(file.path()) == PixelFormat::tiff;
-  if (!has_no_frame) return read_volume(file, {.flip = flip}).volume;
-  Volume labels = read_volume(file, {.spacing_mm = volume.spacing(), .flip = flip}).volume;
-  if (labels.size != volume.size)
-    refuse(file.path(), "a label map with no frame of its own must have the volume's size");
-  labels.volume_from_voxel = volume.volume_from_voxel;
-  return labels;
-}
-
 std::shared_ptr<const Volume> select(std::shared_ptr<const Volume> volume, const ObjectEntry& object) {
   if (const std::optional<LabelEntry>& label = object.label) {
-    const Volume labels = read_labels(label->file, *volume, object.options.flip);
+    const Volume labels = read_labels(label->file, *volume, label->values, object.options.flip);
     volume = std::make_shared<Volume>(
         naming(label->file.path(), [&] { return keep_labels(*volume, labels, label->values); }));
   }

@@ -8,49 +8,47 @@
 #include "core/io/text.h"
 
 namespace rayfit {
-namespace {
 
-/// The poses of one frame of a file, each with its object's name if the file gives one.
-using NamedPoses = std::vector<std::pair<std::string, std::optional<Rigid>>>;
-
-NamedPoses poses_in(const Path& file, int frame, const TraUnits& units, const ObjectVolume& volume) {
+const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
+  const Path& file = entry.file.path();
+  const auto [known, is_new] = files_.try_emplace({file, entry.length_unit, entry.is_in_radians});
+  Poses& poses = known->second;
+  if (!is_new) return poses;
   const std::string text = read_text(file);
   const std::string extension = extension_of(file);
-  NamedPoses poses;
+  if (extension != ".tra" && (entry.length_unit != LengthUnit::mm || entry.is_in_radians))
+    warnings_.push_back(fmt::format(R"("length_unit" and "angle_unit" are for .tra files, and have no effect on {}.)",
+                                    file.filename().string()));
   if (extension == ".json") {
     const Json json = parse_json(text);
     if (!JsonValue(json).find("rayfit_result")) throw InputError("expected a result file");
     for (const JsonValue& object : JsonValue(json)["objects"].items())
-      poses.emplace_back(object["name"].text(), object["world_from_volume"].rigid());
+      poses[-1].emplace_back(object["name"].text(), object["world_from_volume"].rigid());
   } else if (extension == ".csv") {
-    for (const PoseRow& row : parse_pose_table(text)) {
-      if (row.frame == frame) poses.emplace_back(row.object, row.world_from_volume);
-    }
+    for (const PoseRow& row : parse_pose_table(text)) poses[row.frame].emplace_back(row.object, row.world_from_volume);
   } else if (extension == ".tra") {
-    if (!volume.autoscoper_from_volume)
-      throw InputError("Autoscoper has no frame for a volume with sheared or left-handed axes");
-    const std::vector<TraPoses> frames = parse_tra(text, units);
-    for (const std::optional<Rigid>& pose : frame < std::ssize(frames) ? frames[frame] : TraPoses{}) {
-      poses.emplace_back("", pose ? std::optional(*pose * *volume.autoscoper_from_volume) : std::nullopt);
+    for (const TraPoses& frame :
+         parse_tra(text, {millimetres_in(entry.length_unit), entry.is_in_radians ? degrees(1) : 1.0})) {
+      auto& row = poses[static_cast<int>(poses.size())];
+      for (const std::optional<Rigid>& pose : frame) row.emplace_back("", pose);
     }
   } else {
-    poses.emplace_back("", parse_tfm(text));
+    poses[-1].emplace_back("", parse_tfm(text));
   }
   return poses;
 }
 
-}  // namespace
-
-Rigid read_pose(const PoseEntry& pose, const std::string& name, int index, const ObjectVolume& volume) {
+Rigid PoseReader::read(const PoseEntry& pose, const std::string& name, int index, const ObjectVolume& volume) {
   const auto* entry = std::get_if<PoseFile>(&pose);
   if (entry == nullptr) return checked_rigid(std::get<Mat4>(pose));
   const Path& file = entry->file.path();
-  const TraUnits units{millimetres_in(entry->length_unit), entry->is_in_radians ? degrees(1) : 1.0};
-  const NamedPoses poses = naming(file, [&] { return poses_in(file, entry->frame, units, volume); });
+  const Poses& all = *naming(file, [&] { return &poses_in(*entry); });
+  const auto frame = all.find(all.contains(-1) ? -1 : entry->frame);
+  const Poses::mapped_type poses = frame == all.end() ? Poses::mapped_type{} : frame->second;
 
   const auto* chosen_name = std::get_if<std::string>(&entry->object);
   const std::string& wanted = chosen_name != nullptr ? *chosen_name : name;
-  std::ptrdiff_t place = std::ranges::find(poses, wanted, &NamedPoses::value_type::first) - poses.begin();
+  std::ptrdiff_t place = std::ranges::find(poses, wanted, &Poses::mapped_type::value_type::first) - poses.begin();
   if (const int* chosen_place = std::get_if<int>(&entry->object)) {
     place = *chosen_place;
   } else if (chosen_name == nullptr && place == std::ssize(poses) && !poses.empty()) {
@@ -58,7 +56,16 @@ Rigid read_pose(const PoseEntry& pose, const std::string& name, int index, const
   }
   if (place >= std::ssize(poses) || !poses[place].second)
     refuse(file, "it holds no pose for object '{}' at frame {}", wanted, entry->frame);
-  return *poses[place].second;
+  const Rigid found = poses[place].second.value_or(Rigid::Identity());
+  if (extension_of(file) != ".tra") return found;
+  if (!volume.autoscoper_from_volume)
+    refuse(file, "Autoscoper has no frame for a volume with sheared or left-handed axes");
+  if (const std::string& first = takers_.try_emplace({file, place}, name).first->second; first != name) {
+    warnings_.push_back(
+        fmt::format("'{}' and '{}' take the same poses from {}, though Autoscoper gives each bone its own.", first,
+                    name, file.filename().string()));
+  }
+  return found * *volume.autoscoper_from_volume;
 }
 
 }  // namespace rayfit

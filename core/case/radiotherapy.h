@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/case/findings.h"
 #include "core/case/objects.h"
 #include "core/case/views.h"
 #include "core/geometry/rigs.h"
@@ -13,8 +14,8 @@ struct Treatment {
 };
 
 /// The planned set-up, from the case's `radiotherapy`, its RT Plan, the RT Images and the CT, in that order.
-/// Refuses a plan or an image whose isocentre is in another frame of reference than the CT.
+/// Wherever two of them state the same thing, they are compared. Refuses a plan that was made on another scan.
 Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& volume,
-                         const std::vector<LoadedView>& views);
+                         const std::vector<LoadedView>& views, Findings& findings);
 
 }  // namespace rayfit

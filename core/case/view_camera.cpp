@@ -3,6 +3,7 @@
 #include "core/base/overloaded.h"
 #include "core/geometry/landmarks.h"
 #include "core/io/dicom/header_camera.h"
+#include "core/io/dicom/tags.h"
 #include "core/io/formats/calibration_file.h"
 #include "core/io/text.h"
 
@@ -15,10 +16,10 @@ Calibration calibration_from(const ProjectionMatrix& matrix, const Detector& det
           .origins = {"3x4 matrix, from the case"}};
 }
 
-Calibration calibration_from(const CalibrationFile& entry, const Detector& detector) {
+Calibration calibration_in_file(const CalibrationFile& entry, const Calibrator& parsed, const Detector& detector) {
   const Path& file = entry.file.path();
   return naming(file, [&] {
-    Calibration calibration = parse_calibration(read_text(file), detector, entry.index);
+    Calibration calibration = parsed(detector);
     Mat34 projection = calibration.camera.projection();
     projection.col(3) *= millimetres_in(entry.unit);
     calibration.camera = Camera(projection, detector.width, detector.height);
@@ -72,21 +73,44 @@ Calibration calibration_in_header(const DicomFile* header, const Detector& detec
     throw InputError(
         R"(the view has no camera: give a "projection" or a "calibration", or use a DICOM image with its geometry)");
   }
-  return naming(header->path(), [&] { return header_calibration(*header, detector); });
+  return naming(header->path(), [&] {
+    return header->text(tag::kModality) == "RTIMAGE" ? rt_image_calibration(*header, detector)
+                                                     : c_arm_calibration(header, {}, detector);
+  });
+}
+
+void compare_spacings(const Vec2& given, const DicomFile* header, Calibration& calibration) {
+  std::optional<Vec2> other = calibration.pixel_spacing_mm;
+  for (const Tag& tag : {tag::kImagerPixelSpacing, tag::kImagePlaneSpacing}) {
+    const std::vector<double> stated = parse_dicom_numbers(header == nullptr ? "" : header->text(tag));
+    if (stated.size() == 2 && stated[0] > 0) other = Vec2(stated[1], stated[0]);
+  }
+  if (!other || other->isApprox(given, 5e-3)) return;
+  calibration.warnings.push_back(fmt::format(
+      "the case gives a pixel spacing of {:.4g} x {:.4g} mm, where its header or calibration has {:.4g} x {:.4g}.",
+      given.x(), given.y(), other->x(), other->y()));
 }
 
 }  // namespace
 
-Calibration view_calibration(const ViewEntry& view, const XrayFile* image, Detector detector) {
-  detector.pixel_spacing_mm = view.pixel_spacing_mm;
+ViewCamera::ViewCamera(const ViewEntry& view) : entry_(view.camera), pixel_spacing_mm_(view.pixel_spacing_mm) {
+  if (const auto* entry = std::get_if<CalibrationFile>(&entry_))
+    from_file_ =
+        naming(entry->file.path(), [&] { return parse_calibration(read_text(entry->file.path()), entry->index); });
+}
+
+Calibration ViewCamera::calibration(const XrayFile* image, Detector detector) const {
+  detector.pixel_spacing_mm = pixel_spacing_mm_;
   if (image != nullptr) detector.physical_frame = image->physical_frame();
   const DicomFile* header = image == nullptr ? nullptr : image->dicom();
-  Calibration calibration =
-      std::visit(Overloaded{[&](const HeaderCamera&) { return calibration_in_header(header, detector); },
-                            [&](const CArmOverrides& given) { return c_arm_calibration(header, given, detector); },
-                            [&](const auto& form) { return calibration_from(form, detector); }},
-                 view.camera);
-  if (detector.pixel_spacing_mm) calibration.pixel_spacing_mm = detector.pixel_spacing_mm;
+  Calibration calibration = std::visit(
+      Overloaded{[&](const HeaderCamera&) { return calibration_in_header(header, detector); },
+                 [&](const CArmOverrides& given) { return c_arm_calibration(header, given, detector); },
+                 [&](const CalibrationFile& file) { return calibration_in_file(file, from_file_, detector); },
+                 [&](const auto& form) { return calibration_from(form, detector); }},
+      entry_);
+  if (pixel_spacing_mm_) compare_spacings(*pixel_spacing_mm_, header, calibration);
+  if (pixel_spacing_mm_) calibration.pixel_spacing_mm = pixel_spacing_mm_;
   return calibration;
 }
 

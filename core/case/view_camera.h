@@ -6,7 +6,18 @@
 
 namespace rayfit {
 
-/// The camera that a view asks for, in whichever form. `image` is null for a view that has only a size.
-Calibration view_calibration(const ViewEntry& view, const XrayFile* image, Detector detector);
+/// Gives each frame of a view the camera that the view asks for. A calibration file is read once.
+class ViewCamera {
+ public:
+  explicit ViewCamera(const ViewEntry& view);
+
+  /// `image` is null for a view that has only a size.
+  [[nodiscard]] Calibration calibration(const XrayFile* image, Detector detector) const;
+
+ private:
+  CameraEntry entry_;
+  std::optional<Vec2> pixel_spacing_mm_;
+  Calibrator from_file_;
+};
 
 }  // namespace rayfit

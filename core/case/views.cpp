@@ -4,29 +4,19 @@
 #include <atomic>
 #include <cmath>
 
-#include "core/case/view_camera.h"
-#include "core/io/pixels/format.h"
-#include "core/io/text.h"
-
 namespace rayfit {
-namespace {
-
-bool is_picture_name(const Path& file) {
-  static const std::vector<std::string> known{".png", ".tif", ".tiff", ".jpg",  ".jpeg", ".dcm",
-                                              ".ima", ".mha", ".mhd",  ".nrrd", ".nii",  ".nii.gz"};
-  // A damaged frame must keep its place, or all later ones would be numbered wrongly.
-  return std::ranges::count(known, extension_of(file)) > 0 ||
-         (!std::filesystem::is_empty(file) && pixel_format_of(file) != PixelFormat::unknown);
-}
-
-}  // namespace
 
 ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
-    : view_(std::move(view)), place_(place_of("views", index)), name_(std::move(name)), stack_(view_.image) {
+    : view_(std::move(view)),
+      camera_(view_),
+      place_(place_of("views", index)),
+      name_(std::move(name)),
+      stack_(view_.image) {
   if (const auto* list = view_.frames ? std::get_if<std::vector<Source>>(&*view_.frames) : nullptr) {
     files_ = *list;
   } else if (const Source* all = view_.frames ? &std::get<Source>(*view_.frames) : nullptr; all && all->is_folder()) {
-    std::ranges::copy_if(list_files(all->path()), std::back_inserter(files_), is_picture_name);
+    std::ranges::copy(all->listed_for(Listing::frames).files(), std::back_inserter(files_));
+    is_folder_ = true;
     if (files_.empty()) refuse(all->path(), "the folder holds no images");
   } else if (all != nullptr) {
     stack_ = *all;
@@ -36,7 +26,7 @@ ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
 
 std::shared_ptr<XrayFile> ViewReader::borrow_stack() const {
   const std::scoped_lock lock(mutex_);
-  const auto is_free = [](const auto& file) { return file->is_in_memory() || file.use_count() == 1; };
+  const auto is_free = [](const auto& file) { return file->is_shareable() || file.use_count() == 1; };
   const auto found = std::ranges::find_if(open_stacks_, is_free);
   std::atomic_thread_fence(std::memory_order_acquire);  // the count alone does not order the last user's work
   return found != open_stacks_.end() ? *found : open_stacks_.emplace_back(std::make_shared<XrayFile>(stack_.value()));
@@ -62,7 +52,7 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
   if (!stack_ && file && file->frames() > 1)
     refuse(file->path(), "it holds {} frames, but stands for one", file->frames());
   Xray xray = file ? file->read(stack_ ? frame : 0) : Xray{};
-  Detector detector{xray.image.width, xray.image.height, frame, frames_ > 1};
+  Detector detector{xray.image.width, xray.image.height, frame, stack_ ? frame : 0, frames_ > 1};
   if (view_.size) {
     const auto [width, height] = *view_.size;
     if (file && (width != detector.width || height != detector.height)) {
@@ -74,23 +64,22 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
   }
   if (size && *size != std::array{detector.width, detector.height})
     refuse(file->path(), "its size differs from that of the view's other frames");
-  if (!stack_ && file && file->dicom() != nullptr) detector.frame = 0;
 
-  const Calibration calibration = at_place(place_, [&] { return view_calibration(view_, file.get(), detector); });
+  const Calibration calibration = at_place(place_, [&] { return camera_.calibration(file.get(), detector); });
   View view{.name = name_,
             .camera = calibration.camera,
             .mask = file ? mask_for(xray) : nullptr,
             .depth = depth_range(calibration)};
   set_intensity(xray, view);
   if (file) view.image = std::make_shared<Image>(std::move(xray.image));
-  return {view, calibration, file};
+  return {view, calibration, file, detector.frame_in_file};
 }
 
 std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) const {
   const std::scoped_lock lock(mutex_);
   if (view_.mask && !mask_) {
     const Path& file = view_.mask->path();
-    Image mask = XrayFile(*view_.mask).read(0).image;
+    Image mask = XrayFile(*view_.mask).read_stored(0);
     if (mask.width != xray.image.width || mask.height != xray.image.height) {
       refuse(file, "the mask's size is {} x {}, but the image's is {} x {}", mask.width, mask.height, xray.image.width,
              xray.image.height);

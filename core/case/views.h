@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/case/case.h"
+#include "core/case/view_camera.h"
 #include "core/io/calibration.h"
 #include "core/io/xray_file.h"
 
@@ -16,6 +16,7 @@ struct LoadedView {
   View view;
   Calibration calibration;
   std::shared_ptr<const XrayFile> file;  ///< null for a view that has only a size
+  int frame_in_file = 0;
 };
 
 /// Reads the frames of one of a case's views. Several threads may read at once.
@@ -26,6 +27,8 @@ class ViewReader {
   /// Whether the view gives `frames` rather than one picture.
   [[nodiscard]] bool is_sequence() const { return view_.frames.has_value(); }
   [[nodiscard]] int frames() const { return frames_; }
+  /// The files of a folder of frames, in their order; none for frames that are given in any other way.
+  [[nodiscard]] std::span<const Source> folder_files() const { return is_folder_ ? files_ : std::span<const Source>(); }
   /// The one picture of the view: its image, or the `frame` that it picks.
   [[nodiscard]] LoadedView read() const;
   /// `size` is that of the other frames, if it is known.
@@ -39,10 +42,12 @@ class ViewReader {
   [[nodiscard]] DepthRange depth_range(const Calibration& calibration) const;
 
   ViewEntry view_;
+  ViewCamera camera_;
   std::string place_;
   std::string name_;
   std::vector<Source> files_;    ///< one for each frame, or else
   std::optional<Source> stack_;  ///< one for all
+  bool is_folder_ = false;
   int frames_ = 1;
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<XrayFile>> open_stacks_;

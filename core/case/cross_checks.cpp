@@ -1,0 +1,114 @@
+#include "core/case/cross_checks.h"
+
+#include "core/io/dicom/tags.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+/// A frame's file name, cut at its last number.
+struct NumberedName {
+  explicit NumberedName(const Source& file) : name(file.path().filename().string()) {
+    const std::string stem = name.substr(0, name.size() - extension_of(file.path()).size());
+    const std::size_t end = stem.find_last_of("0123456789") + 1;
+    const std::size_t begin = end == 0 ? 0 : stem.find_last_not_of("0123456789", end - 1) + 1;
+    number = parse_number(stem.substr(begin, end - begin));
+    pattern = name.substr(0, begin) + '#' + name.substr(end);
+  }
+
+  std::string name;
+  std::string pattern;
+  std::optional<double> number;
+};
+
+/// Returns whether the files are all of one numbered run.
+bool check_run(const std::vector<NumberedName>& names, Findings& findings) {
+  const NumberedName& usual = names[names.size() / 2];
+  const auto is_odd = [&](const NumberedName& other) { return other.pattern != usual.pattern; };
+  const auto odd = std::ranges::find_if(names, is_odd);
+  if (odd != names.end() && 2 * std::ranges::count_if(names, is_odd) < std::ssize(names))
+    findings.warn(fmt::format("{} is not named like {} beside it, but counts as frame {}.", odd->name, usual.name,
+                              odd - names.begin()));
+  if (odd != names.end() || !usual.number) return false;
+  const auto step_to = [&](std::size_t i) { return names[i].number.value_or(0) - names[i - 1].number.value_or(0); };
+  for (std::size_t i = 2; i < names.size(); ++i) {
+    if (step_to(i) == step_to(1)) continue;
+    findings.warn(fmt::format("The frames' numbers do not run evenly around {} and {}; is one missing?",
+                              names[i - 1].name, names[i].name));
+    break;
+  }
+  return true;
+}
+
+}  // namespace
+
+void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Findings& findings) {
+  std::map<std::string, const LoadedView*> first_to_give;
+  for (const LoadedView& view : views) {
+    for (const auto& [name, readout] : view.calibration.table) {
+      const LoadedView& first = *first_to_give.try_emplace(name, &view).first->second;
+      const double before = first.calibration.table.at(name).value;
+      if (!readout.differs_from(before)) continue;
+      const std::string move =
+          fmt::format("the couch moved between the images: {} is {} in {} and {} in {}", name, before,
+                      first.file->path().filename().string(), readout.value, view.file->path().filename().string());
+      if (!refines_cameras || view.calibration.world == World::room)
+        refuse(view.file->path(), "{}. The patient has no one pose in them; use images from one position", move);
+      findings.warn(fmt::format("Refining the cameras must make up for this: {}.", move));
+    }
+  }
+}
+
+void compare_headers(std::span<const LoadedView> views, const PatientSetUp& of_volume, Findings& findings) {
+  std::string patient = of_volume.patient;
+  for (const LoadedView& view : views) {
+    const DicomFile* header = view.file ? view.file->dicom() : nullptr;
+    if (header == nullptr) continue;
+    const std::string name = header->path().filename().string();
+    if (patient.empty()) patient = header->patient();
+    if (!header->patient().empty() && header->patient() != patient)
+      findings.warn(fmt::format("{} has another Patient ID than the CT or the first view.", name));
+    if (header->text(tag::kModality) != "RTIMAGE") continue;
+    const std::string type = header->text(tag::kImageType);
+    if (type.find("\\DRR") != std::string::npos || type.find("\\FLUENCE") != std::string::npos)
+      findings.doubt(fmt::format("{} was computed by a planning system ({} is {}), and is no X-ray of the patient.",
+                                 name, tag::kImageType.label(), type));
+  }
+}
+
+void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> readers, Findings& findings) {
+  std::vector<NumberedName> first;
+  for (const auto& reader : readers) {
+    const std::vector<NumberedName> names(reader->folder_files().begin(), reader->folder_files().end());
+    if (names.empty() || !check_run(names, findings)) continue;
+    if (first.empty()) first = names;
+    // Cameras that count in different ranges are paired by order, as nothing else can be meant.
+    const bool overlap = names[0].number <= first.back().number && first[0].number <= names.back().number;
+    const double offset = overlap && names.size() > 1 ? 0 : names[0].number.value_or(0) - first[0].number.value_or(0);
+    for (std::size_t i = 0; i < std::min(names.size(), first.size()); ++i) {
+      if (names[i].number == first[i].number.value_or(0) + offset) continue;
+      findings.doubt(fmt::format(
+          R"(The cameras are out of step: frame {} pairs {} with {}. If that is right, give each view's "frames" as a list.)",
+          i, first[i].name, names[i].name));
+      break;
+    }
+  }
+}
+
+void check_lengths(const Scene& scene, Findings& findings) {
+  constexpr double kLeastDepthMm = 150;
+  constexpr double kMostDepthMm = 6000;
+  const Object& object = scene.objects[0];
+  const std::optional<Vec3> place = object.start ? std::optional<Vec3>(*object.start * object.volume->centre())
+                                                 : where_views_cross(std::span(scene.views));
+  for (const View& view : scene.views) {
+    const double depth = place ? view.camera.depth(*place) : 0;
+    if (depth <= 0 || (depth >= kLeastDepthMm && depth <= kMostDepthMm)) continue;
+    return findings.warn(
+        fmt::format("The units look wrong: '{}' is {:.3g} mm from the source of '{}'. Every length must be in mm, and "
+                    "results are given as if it were.",
+                    object.name, depth, view.name));
+  }
+}
+
+}  // namespace rayfit

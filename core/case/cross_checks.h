@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/case/findings.h"
+#include "core/case/objects.h"
+#include "core/case/views.h"
+
+// Comparisons of what two inputs both state.
+namespace rayfit {
+
+/// Refuses views between which the table moved, unless the cameras are to be refined.
+void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Findings& findings);
+
+/// Tells of X-rays that are another patient's, or no X-rays at all.
+void compare_headers(std::span<const LoadedView> views, const PatientSetUp& of_volume, Findings& findings);
+
+/// Tells of folders whose files' numbers or names say that they are not one camera's frames, in step with the others'.
+void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> readers, Findings& findings);
+
+/// Tells of lengths that can hardly be in mm.
+void check_lengths(const Scene& scene, Findings& findings);
+
+}  // namespace rayfit
