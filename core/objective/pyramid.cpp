@@ -114,6 +114,12 @@ void Pyramid::set_others(std::vector<Placed> others) {
   }
 }
 
+void Pyramid::drop_levels() {
+  for (Level& level : levels_) {
+    for (LevelView& view : level.views) view = {view.camera};
+  }
+}
+
 void Pyramid::set_focus(const Rigid& world_from_volume) {
   focus_ = world_from_volume;
   for (LevelView& view : levels_[kFinest].views) view = {view.camera};

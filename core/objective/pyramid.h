@@ -81,6 +81,8 @@ class Pyramid {
   void set_view(int index, View view);
   void set_polarity_is_guess(int index, bool is_guess) { views_[index].polarity_is_guess = is_guess; }
   /// The objects to draw in behind this one.
+  /// Frees all pictures. They are made again, the same, when they are next needed.
+  void drop_levels();
   void set_others(std::vector<Placed> others);
   void set_place(const Vec3& place);
   /// The finest level covers only the surroundings of this pose. A small bone then costs little in a large field.

@@ -18,6 +18,12 @@ void check_scene(const Scene& scene) {
 
 }  // namespace
 
+void require_start(const Object& object, const Settings& settings) {
+  if (object.start || !settings.needs_start()) return;
+  throw InputError(fmt::format(
+      "object '{}' has no initial pose, which a local or wide search, bounds and locked axes all need", object.name));
+}
+
 std::vector<std::shared_ptr<const Model>> Engine::models_for(std::span<const Object> objects,
                                                              const Settings& settings) {
   const std::vector<int> binnings = binnings_to_fit(device_, objects);
@@ -91,10 +97,7 @@ std::unique_ptr<Registration> Engine::begin(const Scene& scene, const Settings& 
   settings.validate();
   check_scene(scene);
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
-    if (scene.objects[i].start || plans[i].is_empty() || !settings.needs_start()) continue;
-    throw InputError(
-        fmt::format("object '{}' has no initial pose, which a local or wide search, bounds and locked axes all need",
-                    scene.objects[i].name));
+    if (!plans[i].is_empty()) require_start(scene.objects[i], settings);
   }
   return std::make_unique<Registration>(
       device_, [&] { return models_for(scene.objects, settings); }, scene, settings, std::move(plans),

@@ -13,6 +13,9 @@ struct MetricImages {
   Image drr;   ///< with the other objects drawn in
 };
 
+/// Throws InputError if the settings need a start, and the object has none.
+void require_start(const Object& object, const Settings& settings);
+
 /// Registers scenes on one device, from any number of threads. Volumes that the next scene shares stay there.
 /// It never prints or exits, and a pose that cannot be found is a verdict, not an exception.
 class Engine {

@@ -40,7 +40,8 @@ Evidence measure_match(Evaluator& evaluator, const Rigid& pose) {
     add_score(total, score, 1);
   }
   evidence.match = share(total);
-  evidence.significance = significance_of(total);
+  evidence.significance = significance_of(total) / std::sqrt(views_per_direction(evaluator.views()));
+  evidence.has_parallax = where_views_cross(evaluator.views()).has_value();
   evidence.pixel_mm = evaluator.pixel_mm(kJudging);
   return evidence;
 }
@@ -63,12 +64,14 @@ Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optiona
   const ObjectLog::Stage stage(evaluator.log(), "verdict");
   Evidence evidence = measure_match(evaluator, pose);
   evidence.is_on_bound = space.motion.is_at_bound(pose);
-  evidence.depth_is_weak = camera_covariance || !where_views_cross(evaluator.views());
+  evidence.depth_is_weak = camera_covariance || !evidence.has_parallax;
   if (!is_plausible(evidence)) return evidence;
   measure_pulls(space, pose, evidence);
   const Vec3 centre = pose * evaluator.shape().centroid;
-  evidence.uncertainty = intervals_of(pose_covariance(space, pose, centre) + camera_covariance.value_or(Mat6::Zero()),
-                                      centre, evaluator.views()[0].camera);
+  Mat6 covariance = views_per_direction(evaluator.views()) * pose_covariance(space, pose, centre) +
+                    camera_covariance.value_or(Mat6::Zero());
+  if (!evidence.has_parallax) covariance.topLeftCorner<3, 3>() += magnification_covariance(evaluator, centre);
+  evidence.uncertainty = intervals_of(covariance, centre, evaluator.views()[0].camera);
   evidence.with_axes_free = better_with_axes_free(space, pose, evidence);
   return evidence;
 }

@@ -35,9 +35,11 @@ class ObjectRegistration {
   /// Whether it has a plausible match, which can settle the views' polarities.
   [[nodiscard]] bool has_matched() const { return is_plausible(outcome_.evidence); }
 
+  [[nodiscard]] bool moves_cameras() const { return settings_.refine_cameras && evaluator_.view_count() > 1; }
+  void drop_levels() { evaluator_.pyramid().drop_levels(); }
+
  private:
   [[nodiscard]] SearchSpace space() { return {evaluator_, motion_, random_}; }
-  [[nodiscard]] bool moves_cameras() const { return settings_.refine_cameras && evaluator_.view_count() > 1; }
   /// Runs a step before `solve`, which will be interrupted too if this is, and say so.
   void prepare_with(const std::function<void()>& step);
   void follow_plan();

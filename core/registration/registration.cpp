@@ -32,7 +32,10 @@ bool lies_within(const Placed& inner, const Placed& outer) {
 
 Registration::Registration(Device& device, const ModelSource& models, const Scene& scene, const Settings& settings,
                            std::vector<Plan> plans, Control control, SharedXrays xrays)
-    : run_(device, std::move(control), settings.time_budget_seconds), views_(scene.views), xrays_(std::move(xrays)) {
+    : run_(device, std::move(control), settings.time_budget_seconds),
+      given_(scene),
+      views_(scene.views),
+      xrays_(std::move(xrays)) {
   ObjectLog log(run_, 0);
   const ObjectLog::Stage stage(log, "prepare");
   parallel_for(xrays_ ? 1 : 2, 1, [&](int part) {
@@ -61,6 +64,11 @@ void Registration::learn_views_from(const ObjectRegistration& object) {
   for (View& view : views_) view.polarity_is_guess = false;
 }
 
+void Registration::save_memory(ObjectRegistration& object) const {
+  constexpr std::size_t kMostKept = 16;
+  if (objects_.size() > 1 && objects_.size() * views_.size() > kMostKept) object.drop_levels();
+}
+
 void Registration::follow_together(void (ObjectRegistration::*step)()) {
   std::vector<ObjectRegistration*> followed;
   for (std::size_t i = 0; i < objects_.size(); ++i) {
@@ -68,7 +76,10 @@ void Registration::follow_together(void (ObjectRegistration::*step)()) {
     objects_[i]->update(views_, others_of(i));
     followed.push_back(objects_[i].get());
   }
-  parallel_for(static_cast<int>(followed.size()), 1, [&](int i) { (followed[i]->*step)(); });
+  parallel_for(static_cast<int>(followed.size()), 1, [&](int i) {
+    (followed[i]->*step)();
+    save_memory(*followed[i]);
+  });
   // The best match has the last word.
   std::ranges::stable_sort(followed, {}, [](const auto* object) { return object->outcome().evidence.significance; });
   for (const ObjectRegistration* object : followed) learn_views_from(*object);
@@ -92,6 +103,7 @@ std::size_t Registration::solve(std::size_t index) {
   const std::vector<Placed> others = others_of(index);
   object.update(views_, others);
   object.solve();
+  save_memory(object);
   learn_views_from(object);
   if (object.placed() && object.has_matched()) {
     for (const auto& any : objects_) any->keep_cameras(object);
@@ -111,6 +123,18 @@ void Registration::doubt_shared_bones(std::vector<ObjectOutcome>& outcomes) cons
   }
 }
 
+void Registration::doubt_the_inputs(std::vector<ObjectOutcome>& outcomes) const {
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    const Object& object = given_.objects[i];
+    for (const Reason& doubt : object.doubts) outcomes[i].cast_doubt(doubt);
+    if (!object.planned || outcomes[i].verdict == Verdict::failed) continue;
+    const std::optional<Vec3> unseen =
+        outcomes[i].evidence.depth_is_weak ? std::optional(views_[0].camera.axis()) : std::nullopt;
+    if (const auto doubt = doubt_of_plan(*object.planned, outcomes[i].world_from_volume, unseen))
+      outcomes[i].cast_doubt(*doubt);
+  }
+}
+
 Outcome Registration::finish() {
   follow();
   std::vector<std::size_t> order(objects_.size());
@@ -120,11 +144,15 @@ Outcome Registration::finish() {
       if (!object->plan().needs_sketch()) continue;
       object->update(views_, {});
       object->sketch();
+      save_memory(*object);
       learn_views_from(*object);
     }
-    // Of two objects on one bone, the worse fit should be the one to find it taken.
-    std::ranges::stable_sort(
-        order, {}, [&](std::size_t i) { return objects_[i]->placed() ? objects_[i]->outcome().evidence.match : 2; });
+    // Of two objects on one bone, the worse fit should be the one to find it taken. But the first to be solved refines
+    // the cameras for all, and that must be the surest.
+    std::ranges::stable_sort(order, {}, [&](std::size_t i) {
+      const Evidence& evidence = objects_[i]->outcome().evidence;
+      return !objects_[i]->placed() ? 2 : objects_[i]->moves_cameras() ? -evidence.significance : evidence.match;
+    });
   }
   std::vector<std::size_t> drawn_in(objects_.size());
   for (const std::size_t i : order) drawn_in[i] = solve(i);
@@ -135,11 +163,17 @@ Outcome Registration::finish() {
   Outcome outcome;
   for (const auto& object : objects_) outcome.objects.push_back(object->outcome());
   doubt_shared_bones(outcome.objects);
+  doubt_the_inputs(outcome.objects);
   for (std::size_t i = 0; i < models_.size(); ++i) {
     if (const int binning = models_[i]->options().binning; binning > 1)
       outcome.notes.push_back(binning_note(outcome.objects[i].name, binning));
   }
-  for (const View& view : views_) outcome.views.push_back({view.camera, view.intensity});
+  for (const View& view : views_) {
+    if (view.intensity.polarity != given_.views[outcome.views.size()].intensity.polarity)
+      outcome.notes.push_back(fmt::format("View '{}' fits as \"{}\", and not as its header or its look had suggested.",
+                                          view.name, name_of(view.intensity.polarity)));
+    outcome.views.push_back({view.camera, view.intensity});
+  }
   objects_.clear();
   xrays_.reset();
   outcome.stages = run_.stages();

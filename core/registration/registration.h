@@ -31,9 +31,13 @@ class Registration {
   void follow_together(void (ObjectRegistration::*step)());
   /// Returns how many others were drawn in.
   std::size_t solve(std::size_t index);
+  void doubt_the_inputs(std::vector<ObjectOutcome>& outcomes) const;
+  /// With many objects and views, one object's levels are dropped before the next one's are made.
+  void save_memory(ObjectRegistration& object) const;
   void doubt_shared_bones(std::vector<ObjectOutcome>& outcomes) const;
 
   Run run_;
+  Scene given_;
   std::vector<View> views_;
   std::vector<std::shared_ptr<const Model>> models_;
   SharedXrays xrays_;

@@ -11,6 +11,8 @@ constexpr Survivors kRivalSurvivors{.coarsest = 32, .middle = 6, .judging = 2};
 constexpr Survivors kOneViewRivalSurvivors{.coarsest = 48, .middle = 12, .judging = 4};
 constexpr Survivors kMirrorSurvivors{.coarsest = 12, .middle = 3, .judging = 1};
 
+bool sees_depth(const Evaluator& evaluator) { return where_views_cross(evaluator.views()).has_value(); }
+
 Rigid reflection(const Vec3& centre, const Vec3& normal) {
   return motion_about(centre, Mat3(Mat3::Identity() - 2 * normal * normal.transpose()));
 }
@@ -35,11 +37,11 @@ Rigid front_for_back(const Evaluator& evaluator, const Rigid& pose) {
 Candidates along_beams(const SearchSpace& space, const Rigid& pose) {
   constexpr int kSteps = 16;
   const Evaluator& evaluator = space.evaluator;
-  if (evaluator.view_count() == 1) return {};
+  if (!sees_depth(evaluator)) return {};
   const double step = 1.2 * evaluator.pixel_mm(kCoarsest);
   std::vector<Rigid> poses;
-  for (const View& view : evaluator.views()) {
-    const Vec3 ray = (pose * evaluator.shape().centroid - view.camera.source()).normalized();
+  for (const int view : widest_pair(evaluator.views())) {
+    const Vec3 ray = (pose * evaluator.shape().centroid - evaluator.views()[view].camera.source()).normalized();
     for (int k = -kSteps; k <= kSteps; ++k) {
       if (std::abs(k) > 1) poses.push_back(space.motion.constrain(Eigen::Translation3d(k * step * ray) * pose));
     }
@@ -87,7 +89,7 @@ Candidates probe_rivals(const SearchSpace& space, const Rigid& pose) {
   };
   std::vector<Rigid> poses{turned(1, 180), turned(2, 180), turned(0, 15), turned(0, -15)};
   for (int angle = 30; angle < 360; angle += 30) poses.push_back(turned(0, angle));
-  if (space.evaluator.view_count() == 1) {
+  if (!sees_depth(space.evaluator)) {
     for (const Rigid& mirror : mirrors_of(shape)) poses.push_back(front_for_back(space.evaluator, pose) * mirror);
   }
   for (Rigid& rival : poses) rival = space.motion.constrain(rival);
@@ -102,7 +104,7 @@ Candidates probe_rivals(const SearchSpace& space, const Rigid& pose) {
   }
   Candidates seeds = seeds_of(space, poses, shifted);
   std::ranges::copy(along_beams(space, pose), std::back_inserter(seeds));
-  return narrow(space, space.evaluator.view_count() == 1 ? kOneViewRivalSurvivors : kRivalSurvivors, seeds,
+  return narrow(space, !sees_depth(space.evaluator) ? kOneViewRivalSurvivors : kRivalSurvivors, seeds,
                 [&](const Candidate& rival) { return is_distinct(space.evaluator, pose, rival.pose); });
 }
 
@@ -110,7 +112,7 @@ Candidate probe_mirror_image(const SearchSpace& space, const Rigid& pose) {
   const ObjectLog::Stage stage(space.evaluator.log(), "rivals");
   std::vector<Rigid> poses;
   for (const Rigid& mirror : mirrors_of(space.evaluator.shape())) poses.push_back(pose * mirror);
-  if (space.evaluator.view_count() > 1) return narrow(space, kMirrorSurvivors, seeds_of(space, poses))[0];
+  if (sees_depth(space.evaluator)) return narrow(space, kMirrorSurvivors, seeds_of(space, poses))[0];
   // This one starts all but at its top, from which the coarser levels would lead it away.
   Population finalists(space, narrow(space, kMirrorSurvivors, seeds_of(space, poses)));
   finalists.add({front_for_back(space.evaluator, pose)});

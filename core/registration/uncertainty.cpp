@@ -140,7 +140,15 @@ double lead_over(const SearchSpace& space, const Rigid& pose, const Rigid& other
     lead += difference;
     squares += difference * difference;
   }
-  return lead / std::sqrt(squares);
+  return lead / std::sqrt(squares * views_per_direction(space.evaluator.views()));
+}
+
+Mat3 magnification_covariance(const Evaluator& evaluator, const Vec3& centre) {
+  constexpr double kEdgeErrorPixels = 0.1;
+  const double half_width_mm = std::max(evaluator.shape().lengths[1] / 2, 1e-6);
+  const Vec3 deviation =
+      kEdgeErrorPixels * evaluator.pixel_mm(kJudging) / half_width_mm * (centre - evaluator.views()[0].camera.source());
+  return deviation * deviation.transpose();
 }
 
 Uncertainty intervals_of(const Mat6& covariance, const Vec3& centre, const Camera& first_camera) {
@@ -149,12 +157,13 @@ Uncertainty intervals_of(const Mat6& covariance, const Vec3& centre, const Camer
   const Mat3 shifts = covariance.topLeftCorner<3, 3>();
   const Vec3 ray = (centre - first_camera.source()).normalized();
   const Mat3 across = Mat3::Identity() - ray * ray.transpose();
-  return {.centre = centre,
-          .shift_mm = half_widths.head<3>(),
-          .rotation_degrees = degrees(1) * half_widths.tail<3>(),
-          .depth_mm = kDeviations * std::sqrt(std::max(0.0, ray.dot(shifts * ray))),
-          .across_mm = kDeviations * largest_deviation(across * shifts * across),
-          .worst_degrees = degrees(kDeviations * largest_deviation(covariance.bottomRightCorner<3, 3>()))};
+  return {
+      .centre = centre,
+      .shift_mm = half_widths.head<3>(),
+      .rotation_degrees = (degrees(1) * half_widths.tail<3>()).cwiseMin(180),
+      .depth_mm = kDeviations * std::sqrt(std::max(0.0, ray.dot(shifts * ray))),
+      .across_mm = kDeviations * largest_deviation(across * shifts * across),
+      .worst_degrees = std::min(180.0, degrees(kDeviations * largest_deviation(covariance.bottomRightCorner<3, 3>())))};
 }
 
 }  // namespace rayfit

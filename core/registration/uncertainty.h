@@ -18,4 +18,8 @@ double lead_over(const SearchSpace& space, const Rigid& pose, const Rigid& other
 
 Uncertainty intervals_of(const Mat6& covariance, const Vec3& centre, const Camera& first_camera);
 
+/// One view tells depth only by the shadow's size. Blur and a CT's thresholds move all its edges outwards or inwards
+/// alike, which leaves no scatter among blocks.
+Mat3 magnification_covariance(const Evaluator& evaluator, const Vec3& centre);
+
 }  // namespace rayfit

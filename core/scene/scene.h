@@ -9,13 +9,16 @@
 #include "core/geometry/camera.h"
 #include "core/image/intensity.h"
 #include "core/image/volume.h"
+#include "core/verdict/reasons.h"
 
 namespace rayfit {
 
 struct Object {
   std::string name;
   std::shared_ptr<const Volume> volume;
-  std::optional<Rigid> start;  ///< world_from_volume
+  std::optional<Rigid> start;    ///< world_from_volume
+  std::optional<Rigid> planned;  ///< where a treatment plan has it, with the isocentre at the origin
+  std::vector<Reason> doubts;    ///< about the inputs; with any, no pose is trusted
 };
 
 struct DepthRange {
@@ -42,6 +45,13 @@ struct Scene {
 
 /// The point nearest to the views' central rays; none if they do not cross, and so do not see depth.
 std::optional<Vec3> where_views_cross(std::span<const View> views);
+
+/// How many views there are for each direction that they look along. Views with no parallax between them, such as one
+/// picture that is listed twice, are wrong together and so count as one.
+double views_per_direction(std::span<const View> views);
+
+/// The two views with the most parallax between them.
+std::array<int, 2> widest_pair(std::span<const View> views);
 
 /// Where to expect an object that has no start: where the views cross, or well within the first view's depths.
 Vec3 expected_place(std::span<const View> views);

@@ -117,14 +117,14 @@ void add_triangulated(const SearchSpace& space, const Scanned& scanned, std::siz
   });
 }
 
-/// One view may be misled where another is not. Takes a view's best sightings, and lets the next view pick the depth.
+/// One view may be misled where another is not. Takes a view's best sightings, and lets another view pick the depth.
 Candidates sweep_depths(const SearchSpace& space, const Scanned& scanned, std::optional<double> reach_mm) {
   Evaluator& evaluator = space.evaluator;
   const double step = 1.2 * evaluator.pixel_mm(kCoarsest);
   std::vector<Probe> swept;
   std::vector<std::size_t> firsts;
-  for (int view = 0; view < evaluator.view_count(); ++view) {
-    const int next = (view + 1) % evaluator.view_count();
+  const std::array<int, 2> pair = widest_pair(evaluator.views());
+  for (const auto [view, next] : {pair, {pair[1], pair[0]}}) {
     const Camera& other = evaluator.pyramid().camera(kCoarsest, next);
     const double half_field = 0.6 * evaluator.pixel_mm(kCoarsest) * std::max(other.width(), other.height());
     const int steps = static_cast<int>(std::min(reach_mm.value_or(half_field), half_field) / step);
@@ -132,7 +132,7 @@ Candidates sweep_depths(const SearchSpace& space, const Scanned& scanned, std::o
     std::vector<double> values(sightings.size());
     std::ranges::transform(sightings, values.begin(), &Sighting::value);
     const std::size_t count = 1 + static_cast<std::size_t>(2 * std::sqrt(values.size()));
-    swept.reserve(count * (2 * steps + 1) * evaluator.view_count());
+    swept.reserve(count * (2 * steps + 1) * pair.size());
     for (const std::size_t i : highest_first(values, count)) {
       const Rigid seen =
           swung_onto(scanned.poses[i], scanned.anchor, evaluator.views()[view].camera, sightings[i].direction);

@@ -42,6 +42,7 @@ struct Evidence {
   double significance = 0;
   double pixel_mm = 0;  ///< at the object, on the level where these were measured
   std::vector<ViewEvidence> views;
+  bool has_parallax = true;  ///< between some two of the views
 
   // The rest is measured only if the match is plausible.
   std::vector<Rival> rivals;

@@ -33,6 +33,8 @@ enum class ReasonCode {
   start_outside_beam,
   inverted_polarity,
   mirrored_view,
+  inputs_conflict,
+  far_from_plan,
 };
 
 template <>
@@ -45,7 +47,7 @@ struct Names<ReasonCode> {
                                      "camera-on-bound",    "same-bone",          "stopped",
                                      "out-of-time",        "search-left-out",    "local-search",
                                      "wrong-units",        "start-outside-beam", "inverted-polarity",
-                                     "mirrored-view"};
+                                     "mirrored-view",      "inputs-conflict",    "far-from-plan"};
 };
 
 struct Reason {

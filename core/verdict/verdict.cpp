@@ -31,6 +31,12 @@ class Reasons : public std::vector<Reason> {
   }
 };
 
+/// Limits in mm are for human anatomy. They shrink for a small animal's, or for lengths that are not in mm at all.
+double scaled_mm(double limit_mm, const Evidence& evidence) {
+  constexpr double kFinestUsualPixelMm = 0.25;
+  return evidence.pixel_mm > 0 ? limit_mm * std::min(1.0, evidence.pixel_mm / kFinestUsualPixelMm) : limit_mm;
+}
+
 void doubt_the_limits(const Evidence& evidence, Reasons& doubts) {
   if (evidence.camera_is_on_bound)
     doubts.add(ReasonCode::camera_on_bound, "A camera would have to move beyond its bounds.");
@@ -52,7 +58,7 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
                  "View '{}' does not bear the pose out ({:.1f} standard deviations above chance).", view.name,
                  view.significance);
     }
-    if (!(view.pull_mm <= kPullMm || view.pull_gain <= kPullGain)) {
+    if (!(view.pull_mm <= scaled_mm(kPullMm, evidence) || view.pull_gain <= kPullGain)) {
       doubts.add(
           ReasonCode::views_disagree,
           "The views disagree: '{}' alone would move the object by {:.1f} mm. If the calibration is only nominal, try "
@@ -85,7 +91,8 @@ void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
   if (!evidence.uncertainty) return doubts.add(ReasonCode::loose_optimum, "The optimum's sharpness was not measured.");
   const Uncertainty& uncertainty = *evidence.uncertainty;
   const double depth_mm = evidence.depth_is_weak ? 0 : uncertainty.depth_mm;
-  if (!(uncertainty.across_mm <= kWidestMm && depth_mm <= kWidestMm && uncertainty.worst_degrees <= kWidestDegrees)) {
+  const double widest_mm = scaled_mm(kWidestMm, evidence);
+  if (!(uncertainty.across_mm <= widest_mm && depth_mm <= widest_mm && uncertainty.worst_degrees <= kWidestDegrees)) {
     doubts.add(ReasonCode::loose_optimum,
                "The optimum is not sharp: the pose is loose by {:.1f} mm and {:.1f} degrees.",
                std::max(uncertainty.across_mm, depth_mm), uncertainty.worst_degrees);
@@ -123,8 +130,22 @@ bool is_decisive(const Evidence& evidence) { return evidence.significance >= kDe
 bool is_close_rival(double ratio) { return !(ratio <= kRivalRatio); }
 
 bool needs_mirror_lead(const Evidence& evidence) {
-  return evidence.views.size() == 1 && evidence.mirror_ratio > kMirrorRatio &&
-         evidence.mirror_ratio * kMirrorRatio <= 1;
+  return !evidence.has_parallax && evidence.mirror_ratio > kMirrorRatio && evidence.mirror_ratio * kMirrorRatio <= 1;
+}
+
+std::optional<Reason> doubt_of_plan(const Rigid& planned, const Rigid& found,
+                                    const std::optional<Vec3>& unseen_direction) {
+  constexpr double kMostDegrees = 10;
+  constexpr double kMostMm = 60;
+  Vec3 shift = (planned * found.inverse()).translation();
+  if (unseen_direction) shift -= shift.dot(*unseen_direction) * *unseen_direction;
+  const double turn = degrees_between(planned, found);
+  if (turn <= kMostDegrees && shift.norm() <= kMostMm) return std::nullopt;
+  return Reason{
+      ReasonCode::far_from_plan,
+      fmt::format("The patient would be {:.0f} mm and {:.0f} degrees from the plan, which is no set-up error. Check "
+                  "the isocentre, the patient's position, and that Gantry Angle is the imaging source's.",
+                  shift.norm(), turn)};
 }
 
 Judgement judge(const Evidence& evidence) {

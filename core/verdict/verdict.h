@@ -41,4 +41,8 @@ bool needs_mirror_lead(const Evidence& evidence);
 /// Where depth is weak, the verdict covers the pose across the first view's beam.
 Judgement judge(const Evidence& evidence);
 
+/// A correction that no couch would make shows a slip in the inputs, however well the images match.
+std::optional<Reason> doubt_of_plan(const Rigid& planned, const Rigid& found,
+                                    const std::optional<Vec3>& unseen_direction);
+
 }  // namespace rayfit
