@@ -23,7 +23,9 @@ class BatchCommand final : public Command {
     const Stopwatch clock;
     StartingDevice device(device_);
     const Shard shard = Shard::parse(shard_);
-    const std::vector<Job> all = collect_jobs(sources_, settings_);
+    Warnings warnings;
+    const std::vector<Job> all = collect_jobs(sources_, settings_, warnings);
+    warn(warnings);
     const std::span<const Job> jobs = shard.of(all);
     const BatchFolder folder(folder_);
     check_batch_outputs(all, folder);

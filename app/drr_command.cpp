@@ -40,7 +40,10 @@ class DrrCommand final : public Command {
     std::vector<Path> files(scene.views.size());
     for (std::size_t i = 0; i < files.size(); ++i) files[i] = folder_ / fmt::format("view{}.{}", i, format_);
     check_outputs(files, input_files(input));
-    warn(loaded.warnings);
+    // Other programs write more lines into a header, and sooner.
+    for (const Path& file : files)
+      check_replaceable({file}, format_ != "mha" || bears_mark(file, "CompressedData = False\nDimSize"));
+    tell(loaded);
     const Renderer renderer(device.get(), scene.objects, *from_name<Tissue>(tissue_));
     warn(renderer.notes());
 

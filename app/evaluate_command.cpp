@@ -27,12 +27,14 @@ class EvaluateCommand final : public Command {
     if (std::ranges::min(study_.distances_mm) < 0) throw InputError("--distances must not be negative");
     StartingDevice device(device_);
     const Case input = with_settings(source_.read(), settings_);
-    const std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
+    std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
     std::vector<Path> inputs = input_files(input);
     inputs.push_back(truth_);
     check_outputs(files, inputs);
+    check_replaceable(files, bears_mark(files[0], "rayfit_trials"));
+    check_replaceable({files[1]}, bears_mark(files[1], "rayfit_capture"));
     const LoadedCase loaded = load_case(input);
-    warn(loaded.warnings);
+    tell(loaded);
     const std::vector<Rigid> truths = truths_of(input, loaded);
 
     StatusLine status;
@@ -43,6 +45,10 @@ class EvaluateCommand final : public Command {
                                                           [&] { status.show_count(++done, total, 0, "starts"); });
     status.clear();
     const std::vector<CaptureRow> rows = summarise_trials(trials);
+    if (done < total && exists(files[0])) {
+      for (Path& file : files) file = folder_ / kPartialFolder / file.filename();
+      say(fmt::format("The study was stopped, so the earlier one stays; see {}.", files[0].parent_path().string()));
+    }
     write_file(files[0], format_trials(trials));
     write_file(files[1], format_capture_rows(rows));
     write_file(files[2], format_capture_plot(trials));
@@ -57,14 +63,17 @@ class EvaluateCommand final : public Command {
  private:
   [[nodiscard]] std::vector<Rigid> truths_of(const Case& input, const LoadedCase& loaded) const {
     std::vector<Rigid> truths;
+    Warnings warnings;
+    PoseReader poses(warnings);
     for (const ObjectDetails& object : loaded.objects) {
       const std::string& name = loaded.scene.objects[truths.size()].name;
       if (truth_.empty() && !object.truth)
         refuse(input.file, "object '{}' has no known pose; give it a \"truth\", or pass --truth", name);
       truths.push_back(truth_.empty()
                            ? *object.truth
-                           : read_pose(PoseFile{truth_}, name, static_cast<int>(truths.size()), object.source));
+                           : poses.read(PoseFile{truth_}, name, static_cast<int>(truths.size()), object.source));
     }
+    warn(warnings);
     return truths;
   }
 

@@ -2,6 +2,7 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "core/io/results/result_json.h"
+#include "core/studies/track_outputs.h"
 
 namespace rayfit::app {
 namespace {
@@ -26,6 +27,21 @@ void print_case(const LoadedCase& loaded) {
     }
     for (const std::string& origin : loaded.calibrations[i].origins) fmt::print("  camera: {}\n", printable(origin));
   }
+  if (const std::optional<TreatmentSetUp>& plan = loaded.plan) {
+    fmt::print("Set-up: {}, isocentre at ({:.2f}, {:.2f}, {:.2f}) in the CT, couch at {} degrees\n",
+               name_of(plan->position), plan->isocentre.x(), plan->isocentre.y(), plan->isocentre.z(),
+               plan->couch_degrees);
+  }
+}
+
+/// Refuses what `register` or `track` would, once the files are read.
+void check_runnable(const Case& input, const LoadedCase& loaded) {
+  const TrackOutputs with_joints(input, "", 0);
+  if (input.is_sequence()) {
+    schedule_of(input, loaded, CaseFrames(input, loaded).frames());
+    return;
+  }
+  for (const Object& object : loaded.scene.objects) naming(input.file, [&] { require_start(object, input.settings); });
 }
 
 class InfoCommand final : public Command {
@@ -40,7 +56,8 @@ class InfoCommand final : public Command {
     check_device(device_);
     const Case input = source_.read();
     const LoadedCase loaded = load_case(input, input.is_sequence() ? std::optional(0) : std::nullopt);
-    warn(loaded.warnings);
+    check_runnable(input, loaded);
+    tell(loaded);
     if (as_json_) {
       fmt::print("{}", format_json(info_json(loaded)));
     } else {

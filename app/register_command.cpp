@@ -13,14 +13,7 @@ void print_summary(const Result& result) {
   for (std::size_t i = 0; i < result.outcome.objects.size(); ++i) {
     const ObjectOutcome& object = result.outcome.objects[i];
     fmt::print("{}", describe(object));
-    if (const std::optional<int> freedom = couch_freedom(result, i)) {
-      const CouchCorrection couch = couch_correction(*result.loaded.plan, object.world_from_volume);
-      fmt::print(
-          "  couch, IEC 61217, {} axes: lateral {:.1f}, longitudinal {:.1f}, vertical {:.1f} mm; yaw {:.1f}, pitch "
-          "{:.1f}, roll {:.1f} degrees\n",
-          *freedom, couch.shift_mm.x(), couch.shift_mm.y(), couch.shift_mm.z(), couch.yaw_degrees, couch.pitch_degrees,
-          couch.roll_degrees);
-    }
+    if (const std::optional<Correction> correction = result.correction(i)) fmt::print("  {}\n", correction->summary());
     if (const std::optional<Rigid>& truth = result.loaded.objects[i].truth) {
       const Shape shape = survey_volume(*result.loaded.scene.objects[i].volume, false).shape;
       fmt::print("  error against the case's true pose: {:.3f} mm (mTRE), {:.3f} degrees\n",
@@ -58,7 +51,7 @@ class RegisterCommand final : public Command {
     Hashes hashes = InputHashes().of(input);
     Device& device = starting.get();
     const double load_seconds = clock.seconds();
-    warn(loaded.warnings);
+    tell(loaded);
 
     StatusLine status;
     const auto show = [&](const Step& step) {
@@ -71,6 +64,8 @@ class RegisterCommand final : public Command {
     warn(outcome.notes);
 
     const Result result{input, loaded, outcome, device.name(), device.description(), load_seconds, std::move(hashes)};
+    if (outcome.cancelled && exports_.step_aside(input))
+      say("The run was stopped, so the earlier files stay; this run's have \"partial\" in their names.");
     exports_.write(result, engine);
     print_summary(result);
     return outcome.cancelled ? kInterrupted : outcome.all_trusted() ? kDone : kNotTrusted;

@@ -8,16 +8,15 @@
 
 namespace rayfit::app {
 
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](char c) { return (c >= 0 && c < ' ') || c == '\x7F'; }, '?');
-  return text;
-}
-
 void say(const std::string& message) { std::fputs((printable(message) + '\n').c_str(), stderr); }
 
 void warn(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) say("Warning: " + warning);
+}
+
+void tell(const Findings& findings) {
+  for (const std::string& assumption : findings.assumptions) say(fmt::format("Assumed: {}.", assumption));
+  warn(findings.warnings);
 }
 
 StatusLine::StatusLine() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
@@ -52,7 +51,8 @@ std::string describe(const ObjectOutcome& object) {
       fmt::format("{}: {}, score {:.3f}\n", printable(object.name), name_of(object.verdict), object.score);
   for (const std::string& reason : object.texts()) text += fmt::format("  {}\n", printable(reason));
   const auto line = [&](const char* label, const Vec3& values, const char* unit) {
-    text += fmt::format("  {:<22}{:>10.2f}{:>10.2f}{:>10.2f} {}\n", label, values.x(), values.y(), values.z(), unit);
+    text += fmt::format("  {:<22}{:>10.2f}{:>10.2f}{:>10.2f} {}\n", label, rounded(values.x(), 2),
+                        rounded(values.y(), 2), rounded(values.z(), 2), unit);
   };
   line("translation x, y, z", object.world_from_volume.translation(), "mm");
   line("rotation Rz Ry Rx", angles_from_rotation(object.world_from_volume.linear()), "degrees about x, y, z");

@@ -4,16 +4,17 @@
 #include <vector>
 
 #include "core/base/stopwatch.h"
+#include "core/case/findings.h"
+#include "core/io/text.h"
 #include "core/registration/outcome.h"
 
 // Standard output carries what a command was asked for. Everything else goes to standard error.
 namespace rayfit::app {
 
-/// Text from files may hold control characters; they are shown as '?'.
-std::string printable(std::string text);
-
 void say(const std::string& message);
 void warn(const std::vector<std::string>& warnings);
+/// Its assumptions and its warnings.
+void tell(const Findings& findings);
 
 /// A line that is rewritten in place, and wiped at the end. It stays quiet unless standard error is a terminal.
 class StatusLine {

@@ -22,12 +22,13 @@ class TrackCommand final : public Command {
     StartingDevice device(device_);
     const Case input = with_settings(read_case(file_), settings_);
     const TrackOutputs outputs(input, folder_, smoothing_frames_);
-    check_outputs(outputs.files(), input_files(input));
+    outputs.check(input_files(input));
     const LoadedCase loaded = load_case(input, 0);
-    warn(loaded.warnings);
+    tell(loaded);
     const CaseFrames frames(input, loaded);
     const Schedule schedule = schedule_of(input, loaded, frames.frames());
     Journal journal = open_checkpoint(input, folder_);
+    retry_unread_frames(schedule, frames, journal);
     const int done_before = journal.size();
     if (journal.has_set_aside())
       say("The folder holds a track of other inputs or settings. Its checkpoint is kept, and its command brings it "
@@ -45,7 +46,7 @@ class TrackCommand final : public Command {
       return track(schedule, frames, journal, engine, {stop, on_frame});
     });
     status.clear();
-    outputs.write(schedule, journal, loaded);
+    const Path written = outputs.write(schedule, journal, loaded);
 
     bool all_trusted = true;
     for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
@@ -59,7 +60,7 @@ class TrackCommand final : public Command {
     std::vector<std::string> stages;
     for (const auto& [stage, seconds] : seconds_by_stage) stages.push_back(fmt::format("{} {:.1f}", stage, seconds));
     fmt::print("Took {:.2f} s on {} ({}). See {}.\n", clock.seconds(), device.get().description(),
-               fmt::join(stages, ", "), (folder_ / "poses.csv").string());
+               fmt::join(stages, ", "), (written / "poses.csv").string());
     return journal.size() < schedule.steps() ? kInterrupted : all_trusted ? kDone : kNotTrusted;
   }
 

@@ -13,6 +13,7 @@
 #include "core/base/version.h"
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
+#include "core/io/text.h"
 #include "core/studies/open_case.h"
 
 namespace rayfit {
@@ -109,7 +110,7 @@ auto track_frames(OpenCase& open, const std::optional<Path>& folder, const std::
                   const nb::callable& progress) {
   const auto on_frame = [&](int frame, const std::string& error) {
     const nb::gil_scoped_acquire held;
-    progress(frame, error);
+    progress(frame, printable(error));
   };
   std::vector<std::tuple<std::string, std::vector<double>>> points;
   for (const TrackFrame& frame : interruptibly([&](const std::stop_token& stop) {
@@ -132,6 +133,16 @@ NB_MODULE(_core, module) {
   module.attr("version") = kVersion;
   module.attr("array_prefix") = std::string(Source::kArrayPrefix);
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
+  // A file's name may hold bytes that Python cannot take for UTF-8.
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const InputError& error) {
+          PyErr_SetString(static_cast<PyObject*>(type), printable(error.what()).c_str());
+        }
+      },
+      input_error.ptr());
   nb::class_<OpenCase>(module, "OpenCase")
       .def(
           "__init__",

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <random>
 #include <set>
 
@@ -25,6 +26,7 @@ Path resolved(const Path& path) {
 
 void check_writable(const Path& output) {
   std::error_code error;
+  if (output.filename().native().size() > NAME_MAX) fail_to_create(output, ENAMETOOLONG);
   if (exists(output, error) && !is_regular_file(output, error)) {
     refuse(output, "cannot write there: it is a folder or a device, and a file's name is needed");
   }
@@ -69,7 +71,10 @@ void AtomicFile::commit() {
 
 LockedFile::LockedFile(const Path& path, IfHeld if_held) {
   make_room_for(path);
-  descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  std::error_code error;
+  if (is_symlink(path, error) || (exists(path, error) && hard_link_count(path, error) > 1))
+    write_file(path, exists(path, error) && !is_empty(path, error) ? read_head(path, require_file(path)) : "");
+  descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
   if (descriptor_ < 0) fail_to_create(path, errno);
   // Some network file systems have no locks at all; work goes on there without.
   if (flock(descriptor_, if_held == kWait ? LOCK_EX : LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -116,6 +121,20 @@ void check_outputs(const std::vector<Path>& outputs, const std::vector<Path>& in
     if (read.contains(place)) refuse(output, "this is one of the inputs, and will not be overwritten");
     if (!written.insert(place).second) refuse(output, "two outputs have this name");
     check_writable(output);
+  }
+}
+
+bool bears_mark(const Path& file, std::string_view mark) {
+  std::error_code error;
+  return is_regular_file(file, error) && !is_empty(file, error) &&
+         read_head(file, 4096).find(mark) != std::string::npos;
+}
+
+void check_replaceable(const std::vector<Path>& outputs, bool are_ours) {
+  for (const Path& output : outputs) {
+    std::error_code error;
+    if (!are_ours && exists(output, error))
+      refuse(output, "this command did not write that file, and will not replace it; choose another folder");
   }
 }
 

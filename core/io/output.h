@@ -41,7 +41,7 @@ class LockedFile {
  public:
   enum IfHeld { kWait, kRefuse };
 
-  /// Creates the file and its folder if need be.
+  /// Creates the file and its folder if need be. A link is replaced by a copy, so that nothing is written through it.
   LockedFile(const Path& path, IfHeld if_held);
   LockedFile(const LockedFile&) = delete;
   LockedFile& operator=(const LockedFile&) = delete;
@@ -62,5 +62,13 @@ void write_all(int descriptor, const Path& path, std::string_view bytes);
 
 /// Refuses, before any work, outputs that cannot be written, that clash, or that would replace one of the inputs.
 void check_outputs(const std::vector<Path>& outputs, const std::vector<Path>& inputs);
+
+/// Whether the file is there, with `mark` near its start.
+bool bears_mark(const Path& file, std::string_view mark);
+/// For outputs whose names the user did not choose. Refuses those that are there, unless they are known to be ours.
+void check_replaceable(const std::vector<Path>& outputs, bool are_ours);
+
+/// Within an output folder, for the files of a stopped run that would replace those of a whole one.
+inline constexpr const char* kPartialFolder = "partial";
 
 }  // namespace rayfit

@@ -159,6 +159,8 @@ void check_batch_outputs(std::span<const Job> jobs, const BatchFolder& folder) {
     for (const Source& source : sources_of(*job.input)) inputs.insert(source.path());
   }
   check_outputs(folder.all_files(jobs), {inputs.begin(), inputs.end()});
+  check_replaceable({folder.path() / "summary.csv"}, bears_mark(folder.path() / "summary.csv", "rayfit_summary"));
+  check_replaceable({folder.path() / "index.html"}, bears_mark(folder.path() / "index.html", "<title>Batch summary"));
 }
 
 void run_batch(std::span<const Job> jobs, const BatchFolder& folder, const std::function<Engine&()>& engine,

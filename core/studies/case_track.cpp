@@ -55,4 +55,16 @@ Journal open_checkpoint(const Case& input, const Path& folder) {
           input.objects.size()};
 }
 
+void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Journal& journal) {
+  for (int step = 0; step < journal.size(); ++step) {
+    if (std::ranges::none_of(journal.read(step), &TrackPoint::is_unread)) continue;
+    try {
+      static_cast<void>(frames.read(schedule.frame_of(step)));
+      return journal.go_back_to(step);
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+}
+
 }  // namespace rayfit

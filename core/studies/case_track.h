@@ -30,4 +30,7 @@ inline Path checkpoint_file(const Path& folder) { return folder / "checkpoint.bi
 /// It carries on from an earlier run with the same settings and the same content of all inputs, wherever they were.
 Journal open_checkpoint(const Case& input, const Path& folder);
 
+/// Goes back to the first step whose frame could not be read then, and can be now.
+void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Journal& journal);
+
 }  // namespace rayfit

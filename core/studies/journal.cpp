@@ -17,7 +17,9 @@ using StoredPoint = std::array<double, 18>;
 
 StoredPoint stored(const TrackPoint& point) {
   StoredPoint numbers{static_cast<double>(point.verdict),
-                      point.is_tried ? 1.0 : 0.0,
+                      !point.is_tried   ? 0.0
+                      : point.is_unread ? 2.0
+                                        : 1.0,
                       point.pose ? 1.0 : 0.0,
                       point.score,
                       point.uncertainty_mm,
@@ -27,7 +29,13 @@ StoredPoint stored(const TrackPoint& point) {
 }
 
 TrackPoint restored(const StoredPoint& numbers) {
-  TrackPoint point{static_cast<Verdict>(numbers[0]), numbers[1] != 0, std::nullopt, numbers[3], numbers[4], numbers[5]};
+  TrackPoint point{static_cast<Verdict>(numbers[0]),
+                   numbers[1] != 0,
+                   std::nullopt,
+                   numbers[3],
+                   numbers[4],
+                   numbers[5],
+                   numbers[1] == 2};
   if (numbers[2] != 0) point.pose = Rigid::Identity();
   for (int i = 0; point.pose && i < 12; ++i) point.pose->matrix()(i / 4, i % 4) = numbers[6 + i];
   return point;
@@ -50,7 +58,7 @@ Journal::Journal(const Path& file, const std::string& fingerprint,
     if (found == former || exists(set_aside_as(former))) header_ = former;
   }
   if (found != header_) {
-    has_set_aside_ = found.size() == header_.size();
+    has_set_aside_ = !header_.starts_with(found);
     if (has_set_aside_) write_file(set_aside_as(found), read_bytes(0, std::filesystem::file_size(file)));
     if (const Path own = set_aside_as(header_); exists(own)) {
       if (ftruncate(file_.descriptor(), 0) != 0) throw WriteError(file, errno);
@@ -63,10 +71,19 @@ Journal::Journal(const Path& file, const std::string& fingerprint,
       if (!bytes.ends_with(hash_bytes(std::string_view(bytes).substr(0, bytes.size() - kChecksumBytes)))) break;
     }
   }
-  const auto kept = static_cast<off_t>(found == header_ ? header_.size() + size_ * record_bytes() : 0);
+  if (found != header_) {
+    if (ftruncate(file_.descriptor(), 0) != 0 || lseek(file_.descriptor(), 0, SEEK_SET) != 0)
+      throw WriteError(file, errno);
+    write_all(file_.descriptor(), file, header_);
+  }
+  go_back_to(size_);
+}
+
+void Journal::go_back_to(int steps) {
+  const auto kept = static_cast<off_t>(header_.size() + steps * record_bytes());
   if (ftruncate(file_.descriptor(), kept) != 0 || lseek(file_.descriptor(), kept, SEEK_SET) != kept)
-    throw WriteError(file, errno);
-  if (kept == 0) write_all(file_.descriptor(), file, header_);
+    throw WriteError(path_, errno);
+  size_ = steps;
 }
 
 std::size_t Journal::record_bytes() const { return objects_ * sizeof(StoredPoint) + kChecksumBytes; }

@@ -23,6 +23,8 @@ class Journal final : public TrackSink {
   [[nodiscard]] int size() const override { return size_; }
   [[nodiscard]] TrackFrame read(int index) const override;
   void append(const TrackFrame& frame) override;
+  /// Keeps only the first `steps`.
+  void go_back_to(int steps);
 
  private:
   [[nodiscard]] std::string read_bytes(std::size_t offset, std::size_t count) const;

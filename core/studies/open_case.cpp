@@ -96,11 +96,11 @@ std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optiona
                                         const TrackControl& control) {
   const Case input = with_settings(input_, settings);
   const TrackOutputs outputs(input, folder.value_or(""), 0);
-  if (folder) check_outputs(outputs.files(), input_files(input));
+  if (folder) outputs.check(input_files(input));
   const LoadedCase loaded = load_case(input, volumes_, 0);
   const CaseFrames frames(input, loaded);
   const Schedule schedule = schedule_of(input, loaded, frames.frames());
-  const auto track_into = [&](TrackSink&& sink) {
+  const auto track_into = [&](TrackSink& sink) {
     rayfit::track(
         schedule, frames, sink, [this]() -> Engine& { return *engine_; }, control);
     if (folder) outputs.write(schedule, sink, loaded);
@@ -108,7 +108,10 @@ std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optiona
     for (int i = 0; i < frames.frames(); ++i) all[i] = schedule.frame(sink, i);
     return all;
   };
-  return folder ? track_into(open_checkpoint(input, *folder)) : track_into(TrackInMemory());
+  if (TrackInMemory memory; !folder) return track_into(memory);
+  Journal journal = open_checkpoint(input, *folder);
+  retry_unread_frames(schedule, frames, journal);
+  return track_into(journal);
 }
 
 }  // namespace rayfit

@@ -8,7 +8,6 @@
 #include "core/io/formats/pose_table.h"
 #include "core/io/limits.h"
 #include "core/io/output.h"
-#include "core/io/pixels/format.h"
 #include "core/io/pixels/writers.h"
 #include "core/io/volume_file.h"
 #include "core/simulation/phantom.h"
@@ -89,7 +88,7 @@ class Simulation {
     std::vector<Path> outputs{folder_ / "case.json", folder_ / "truth.csv"};
     std::vector<Path> inputs;
     for (const Subject& subject : subjects_) {
-      std::ranges::copy(recipe_.phantom.empty() ? files_behind(subject.file) : std::vector{subject.file},
+      std::ranges::copy(recipe_.phantom.empty() ? Source(subject.file).files() : std::vector{subject.file},
                         std::back_inserter(recipe_.phantom.empty() ? inputs : outputs));
     }
     for (std::size_t view = 0; view < cameras_.size(); ++view) {
@@ -100,14 +99,17 @@ class Simulation {
       }
     }
     check_outputs(outputs, inputs);
-    if (exists(outputs[0]) && !exists(outputs[1]))
-      refuse(outputs[0], "this case was not simulated, and will not be overwritten");
+    check_replaceable({outputs[0]}, bears_mark(outputs[0], "\"truth\""));
+    check_replaceable(outputs, bears_mark(outputs[1], "rayfit_poses"));
   }
 
   bool write_images(Device& device, const std::function<bool(int)>& go_on) {
     std::vector<Object> objects;
     for (const Subject& subject : subjects_) objects.push_back(subject.exposed);
     const XraySimulator simulator(device, objects);
+    // A case must not outlive its pictures, and the table's header marks the folder as a simulation's from the start.
+    std::filesystem::remove(folder_ / "case.json");
+    write_file(folder_ / "truth.csv", pose_table_header());
     AtomicFile truth(folder_ / "truth.csv");
     truth.write(pose_table_header());
     std::array<std::future<void>, 8> writing;

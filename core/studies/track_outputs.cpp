@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <fstream>
 
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/pose_table.h"
@@ -31,6 +32,15 @@ Joint joint_of(const JointEntry& entry, const std::vector<std::string>& names) {
           entry.order};
 }
 
+bool is_whole_table(const Path& file) {
+  std::ifstream table(file);
+  const std::string pending = fmt::format(",{},,", kPending);
+  for (std::string line; std::getline(table, line);) {
+    if (line.find(pending) != std::string::npos) return false;
+  }
+  return table.is_open();
+}
+
 /// poses.csv, and poses.tra if every volume has a frame in Autoscoper.
 class PoseFiles {
  public:
@@ -43,10 +53,12 @@ class PoseFiles {
     }
   }
 
-  void add(int index, const TrackFrame& frame) {
+  void add(int index, const TrackFrame& frame, bool is_stopped) {
     TraPoses poses;
     for (const TrackPoint& point : frame) {
-      table_.write(format_pose_row(pose_row(index, loaded_.scene.objects[poses.size()].name, point)));
+      PoseRow row = pose_row(index, loaded_.scene.objects[poses.size()].name, point);
+      row.is_pending = is_stopped && !point.is_tried;
+      table_.write(format_pose_row(row));
       poses.push_back(point.seen());
     }
     if (tra_) tra_->write(format_tra_line(to_autoscoper(loaded_, poses)));
@@ -126,20 +138,26 @@ TrackOutputs::TrackOutputs(const Case& input, Path folder, double smoothing_fram
     joints_.push_back(naming(input.file, [&] { return joint_of(entry, input.object_names()); }));
 }
 
-std::vector<Path> TrackOutputs::files() const {
-  std::vector<Path> all{checkpoint_file(folder_)};
+void TrackOutputs::check(const std::vector<Path>& inputs) const {
+  std::vector<Path> all;
   for (const char* name :
        {"poses.csv", "poses.tra", "plot.svg", "joints.csv", "poses-smoothed.csv", "poses-smoothed.tra"})
     all.push_back(folder_ / name);
-  return all;
+  const bool has_our_table = bears_mark(all[0], "rayfit_poses");
+  check_replaceable({all[0]}, has_our_table);
+  check_replaceable(all, has_our_table || bears_mark(checkpoint_file(folder_), "rayfit_track"));
+  all.push_back(checkpoint_file(folder_));
+  check_outputs(all, inputs);
 }
 
-void TrackOutputs::write(const Schedule& schedule, const TrackSink& done, const LoadedCase& loaded) const {
+Path TrackOutputs::write(const Schedule& schedule, const TrackSink& done, const LoadedCase& loaded) const {
   const Scene& scene = loaded.scene;
-  PoseFiles raw(folder_ / "poses", loaded);
+  const bool is_stopped = done.size() < schedule.steps();
+  Path folder = is_stopped && is_whole_table(folder_ / "poses.csv") ? folder_ / kPartialFolder : folder_;
+  PoseFiles raw(folder / "poses", loaded);
   std::optional<PoseFiles> smooth;
-  if (smoothing_frames_ > 0) smooth.emplace(folder_ / "poses-smoothed", loaded);
-  AtomicFile joint_table(folder_ / "joints.csv");
+  if (smoothing_frames_ > 0) smooth.emplace(folder / "poses-smoothed", loaded);
+  AtomicFile joint_table(folder / "joints.csv");
   joint_table.write(
       "frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints\n");
   std::vector<MotionPlot> plots;
@@ -153,9 +171,9 @@ void TrackOutputs::write(const Schedule& schedule, const TrackSink& done, const 
   for (int index = 0; index < schedule.frames(); ++index) {
     window.pop_front();
     window.push_back(schedule.frame(done, index + reach));
-    raw.add(index, window[reach]);
+    raw.add(index, window[reach], is_stopped);
     const TrackFrame frame = smooth ? smoothed(window, reach, smoothing_frames_, scene) : window[reach];
-    if (smooth) smooth->add(index, frame);
+    if (smooth) smooth->add(index, frame, is_stopped);
     for (std::size_t i = 0; i < frame.size(); ++i) {
       if (!first_poses[i]) first_poses[i] = frame[i].seen();
       std::optional<Vec6> step;
@@ -169,20 +187,23 @@ void TrackOutputs::write(const Schedule& schedule, const TrackSink& done, const 
       plots[frame.size() + i].add(index, values);
       joint_table.write(
           fmt::format("{},{},{},{},{},1\n", index, csv_text(joint.name),
-                      name_of(std::max(frame[joint.parent].verdict, frame[joint.child].verdict)),
+                      is_stopped && !(frame[joint.parent].is_tried && frame[joint.child].is_tried)
+                          ? kPending
+                          : name_of(std::max(frame[joint.parent].verdict, frame[joint.child].verdict)),
                       values ? fmt::format("{:.4f}", fmt::join(values->data(), values->data() + 6, ",")) : ",,,,,",
                       name_of(joint.order)));
     }
   }
   // An earlier run's would pass for this one's.
   for (const char* name : {"joints.csv", "poses-smoothed.csv", "poses-smoothed.tra", "poses.tra"})
-    std::filesystem::remove(folder_ / name);
+    std::filesystem::remove(folder / name);
   raw.commit();
   if (smooth) smooth->commit();
   if (!joints_.empty()) joint_table.commit();
   std::vector<Plot> all;
   for (const MotionPlot& plot : plots) all.insert(all.end(), plot.plots().begin(), plot.plots().end());
-  write_file(folder_ / "plot.svg", format_plots(all));
+  write_file(folder / "plot.svg", format_plots(all));
+  return folder;
 }
 
 }  // namespace rayfit

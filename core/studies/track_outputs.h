@@ -21,9 +21,11 @@ class TrackOutputs {
   /// Reads the case's `joints`. With `smoothing_frames` above 0, smoothed poses are written too, and joints use them.
   TrackOutputs(const Case& input, Path folder, double smoothing_frames);
 
-  [[nodiscard]] std::vector<Path> files() const;
-  /// Writes them frame by frame, from the steps that are done.
-  void write(const Schedule& schedule, const TrackSink& done, const LoadedCase& loaded) const;
+  /// Refuses, before any work, to replace an input or a file that no track wrote.
+  void check(const std::vector<Path>& inputs) const;
+  /// Writes them frame by frame, from the steps that are done, and returns their folder. That is another if the track
+  /// was stopped, and the folder holds a whole one.
+  Path write(const Schedule& schedule, const TrackSink& done, const LoadedCase& loaded) const;
 
  private:
   Path folder_;

@@ -15,6 +15,7 @@ struct TrackPoint {
   double score = 0;
   double uncertainty_mm = 0;  ///< the largest 95% half-widths; 0 if not known
   double uncertainty_degrees = 0;
+  bool is_unread = false;  ///< its frame could not be read, which may pass
 
   [[nodiscard]] std::optional<Rigid> seen() const { return verdict == Verdict::failed ? std::nullopt : pose; }
 };

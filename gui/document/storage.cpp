@@ -116,6 +116,7 @@ Track read_track(const Case& input, const Contents& contents) {
   for (const PoseRow& row : naming(file, [&] { return parse_pose_table(read_text(file)); })) {
     const auto object = std::ranges::find(names, row.object) - names.begin();
     if (object == std::ssize(names) || row.frame >= contents.frames) refuse(file, "it is not a track of this case");
+    if (row.is_pending) continue;
     track[row.frame].resize(names.size());
     track[row.frame][object] = {std::max(row.verdict, best), true, row.world_from_volume, row.score, row.uncertainty_mm,
                                 row.uncertainty_degrees};

@@ -1,7 +1,7 @@
 #include "gui/widgets/result_panel.h"
 
+#include "core/io/results/correction.h"
 #include "core/io/results/html.h"
-#include "core/io/results/result_json.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
@@ -25,16 +25,9 @@ std::string describe(const Finding& found, int index) {
                           within -> rotation_degrees[k]);
     page += "</table>";
   }
-  const std::optional<TreatmentSetUp>& plan = found.loaded.plan;
-  if (const std::optional<int> freedom = couch_freedom({found.input, found.loaded, found.outcome}, index);
-      freedom && plan) {
-    const CouchCorrection couch = couch_correction(*plan, object.world_from_volume);
-    page += fmt::format(
-        "<p><b>Couch correction</b> (IEC 61217, {} axes)<br>lateral {:.1f}, longitudinal {:.1f}, vertical {:.1f} "
-        "mm<br>yaw {:.1f}°, pitch {:.1f}°, roll {:.1f}°</p>",
-        *freedom, couch.shift_mm.x(), couch.shift_mm.y(), couch.shift_mm.z(), couch.yaw_degrees, couch.pitch_degrees,
-        couch.roll_degrees);
-  }
+  if (const std::optional<Correction> correction =
+          correction_of(found.input.settings, found.loaded, found.outcome, index))
+    page += fmt::format("<p><b>Correction</b><br>{}</p>", correction->summary());
   page += "<p>Show <a href='before'>before</a> · <a href='after'>after</a></p>";
   for (std::size_t i = 0; i < object.evidence.rivals.size(); ++i) {
     const Rival& rival = object.evidence.rivals[i];

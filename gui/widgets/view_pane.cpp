@@ -158,7 +158,7 @@ void ViewPane::apply_stroke(bool restores) {
   painter.end();
   // The file, not the view's mask: an earlier stroke may still be on its way there.
   const std::optional<Source>& file = workspace_.document.state().input.views[view_].mask;
-  Image mask = file ? XrayFile(*file).read(0).image : Image(camera.width(), camera.height(), 1);
+  Image mask = file ? XrayFile(*file).read_stored(0) : Image(camera.width(), camera.height(), 1);
   for (int y = 0; y < mask.height; ++y) {
     for (int x = 0; x < mask.width; ++x)
       mask(x, y) = (covered.constScanLine(y)[x] > 0 ? restores : mask(x, y) > 0) ? 1 : 0;

@@ -21,7 +21,9 @@ def to_json(value: object) -> str:
             return os.fspath(item)
         raise TypeError(f"a case cannot hold a {type(item).__name__}")
 
-    return json.dumps(value, default=plain)
+    # Bytes of a name that are not UTF-8 reach the engine as private characters, since JSON has no lone surrogates.
+    text = json.dumps(value, default=plain, ensure_ascii=False)
+    return text.translate({0xDC00 + byte: 0xEF00 + byte for byte in range(0x80, 0x100)})
 
 
 def _is_path(value: object) -> bool:

@@ -50,9 +50,9 @@ TEST(Calibration, MayaCamIsCheckedAgainstTheImage) {
   const std::string text =
       "image size\n97,64\n\ncamera "
       "matrix\n1000,0,40\n0,900,30\n0,0,1\n\nrotation\n0,1,0\n-1,0,0\n0,0,1\n\ntranslation\n1\n2\n500\n";
-  EXPECT_TRUE(parse_calibration(text, {97, 64}, {}).camera.project({7, 4, 0}).isApprox(Vec2(50, 21)));
-  expect_refusal([&] { parse_calibration(text, {64, 97}, {}); }, "image size");
-  expect_refusal([&] { parse_calibration(text.substr(0, 80), {97, 64}, {}); }, "cut short");
+  EXPECT_TRUE(parse_calibration(text, {})({97, 64}).camera.project({7, 4, 0}).isApprox(Vec2(50, 21)));
+  expect_refusal([&] { parse_calibration(text, {})({64, 97}); }, "image size");
+  expect_refusal([&] { parse_calibration(text.substr(0, 80), {})({97, 64}); }, "cut short");
 }
 
 TEST(Text, NamesStayTextInTablesAndPages) {

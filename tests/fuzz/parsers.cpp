@@ -23,14 +23,17 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                     [](const Source& source) { return source.path().string(); });
       },
       [](Text text) {
-        parse_calibration(text, {.width = 97, .height = 64, .pixel_spacing_mm = Vec2(1, 1)}, std::nullopt);
+        parse_calibration(text, std::nullopt)({.width = 97, .height = 64, .pixel_spacing_mm = Vec2(1, 1)});
       },
       [](Text text) { parse_landmarks(text); },
       [](Text text) { parse_pose_table(text); },
       [](Text text) { parse_tfm(text); },
       [](Text text) { parse_tra(text); },
       [](Text text) { parse_autoscoper_trial(text); },
-      [](Text text) { parse_job_table(text, "missing/cases.csv"); },
+      [](Text text) {
+        Warnings warnings;
+        parse_job_table(text, "missing/cases.csv", warnings);
+      },
       [](Text text) { parse_dicom_numbers(text); }};
   if (size == 0) return 0;
   try {

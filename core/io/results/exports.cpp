@@ -106,6 +106,18 @@ void Exports::check(const LoadedCase& loaded) const {
   }
 }
 
+bool Exports::step_aside(const Case& input) {
+  if (std::ranges::none_of(files(input), [](const Path& file) { return exists(file); })) return false;
+  const auto rename = [](Path& file) {
+    file = file.empty() ? file : Path(file).replace_extension(".partial" + file.extension().string());
+  };
+  rename(result);
+  rename(report);
+  std::ranges::for_each(poses, rename);
+  for (Path* folder : {&overlay_folder, &metric_folder}) *folder = folder->empty() ? *folder : *folder / kPartialFolder;
+  return true;
+}
+
 void Exports::write(const Result& found, Engine& engine) const {
   constexpr int kOverlayPixels = 1400;
   constexpr int kReportPixels = 800;

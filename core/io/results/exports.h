@@ -18,6 +18,8 @@ struct Exports {
   [[nodiscard]] std::vector<Path> files(const Case& input) const;
   /// Refuses, before the work, what could not be written after it.
   void check(const LoadedCase& loaded) const;
+  /// For a run that was cut short. If any file is there already, all get other names, and it returns true.
+  bool step_aside(const Case& input);
   void write(const Result& found, Engine& engine) const;
 };
 

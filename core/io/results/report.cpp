@@ -3,6 +3,7 @@
 #include "core/case/settings_json.h"
 #include "core/io/results/html.h"
 #include "core/io/results/plot.h"
+#include "core/io/text.h"
 
 namespace rayfit {
 namespace {
@@ -14,8 +15,8 @@ std::string bullets(const std::vector<std::string>& items) {
 }
 
 std::string vector_row(const char* label, const Vec3& values) {
-  return html_row(
-      {label, fmt::format("{:.2f}", values.x()), fmt::format("{:.2f}", values.y()), fmt::format("{:.2f}", values.z())});
+  return html_row({label, fmt::format("{:.2f}", rounded(values.x(), 2)), fmt::format("{:.2f}", rounded(values.y(), 2)),
+                   fmt::format("{:.2f}", rounded(values.z(), 2))});
 }
 
 std::string pose_section(const ObjectOutcome& object) {
@@ -39,21 +40,17 @@ std::string pose_section(const ObjectOutcome& object) {
   return html + "</table>\n";
 }
 
-std::string couch_section(const TreatmentSetUp& plan, const Rigid& pose, int freedom) {
-  const CouchCorrection couch = couch_correction(plan, pose);
+std::string couch_section(const Correction& correction) {
+  std::vector<std::string> heads;
   std::vector<std::string> cells;
-  for (const double value : {couch.shift_mm.x(), couch.shift_mm.y(), couch.shift_mm.z(), couch.yaw_degrees,
-                             couch.pitch_degrees, couch.roll_degrees}) {
-    cells.push_back(fmt::format("{:+.1f}", value));
+  for (const CouchAxis& axis : kCouchAxes) {
+    cells.push_back(correction.shown(heads.size()));
+    heads.push_back(fmt::format("{} ({})", axis.name, axis.unit));
   }
   return fmt::format(
-      "<p>Couch correction with {} degrees of freedom ({}), along the couch's IEC 61217 axes. It takes the patient to "
-      "the plan: "
-      "Rz(yaw) Rx(pitch) Ry(roll) about the isocentre, right-handed, then the shift.</p>\n<table>{}{}</table>\n",
-      freedom, name_of(plan.position),
-      html_row({"Lateral (mm)", "Longitudinal (mm)", "Vertical (mm)", "Yaw (&deg;)", "Pitch (&deg;)", "Roll (&deg;)"},
-               true),
-      html_row(cells));
+      "<p>{}Couch correction with {} degrees of freedom ({}), in IEC 61217. It is {}.</p>\n<table>{}{}</table>\n",
+      correction.is_trusted ? "" : "<b>Do not apply: the match is doubtful.</b> ", correction.freedom,
+      name_of(correction.plan.position), kCouchConvention, html_row(heads, true), html_row(cells));
 }
 
 Plot convergence(const Outcome& outcome, int object) {
@@ -75,13 +72,12 @@ Plot convergence(const Outcome& outcome, int object) {
 
 std::string format_report(const Result& result, const std::vector<Overlays>& overlays) {
   const Outcome& outcome = result.outcome;
-  std::string body = bullets(outcome.notes);
+  std::string body = bullets(result.loaded.warnings) + bullets(outcome.notes);
   for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
     const ObjectOutcome& object = outcome.objects[i];
     body += fmt::format("<h2>{} {}</h2>\n", escape_markup(object.name), html_badge(name_of(object.verdict))) +
             bullets(object.texts()) + pose_section(object);
-    if (const std::optional<int> freedom = couch_freedom(result, i))
-      body += couch_section(*result.loaded.plan, object.world_from_volume, *freedom);
+    if (const std::optional<Correction> correction = result.correction(i)) body += couch_section(*correction);
     body += format_plots({convergence(outcome, static_cast<int>(i))});
   }
   body += "<h2>Overlays</h2>\n";
@@ -90,8 +86,8 @@ std::string format_report(const Result& result, const std::vector<Overlays>& ove
     body += html_image(overlays[i].before, name + ", at the start") +
             html_image(overlays[i].after, name + ", registered") + "\n";
   }
-  body += "<h2>Run</h2>\n" + bullets(result.loaded.warnings) + "<table>" +
-          html_row({"Device", escape_markup(result.hardware)}) +
+  if (!result.loaded.assumptions.empty()) body += "<h2>Assumed</h2>\n" + bullets(result.loaded.assumptions);
+  body += "<h2>Run</h2>\n<table>" + html_row({"Device", escape_markup(result.hardware)}) +
           html_row({"Registration", fmt::format("{:.3f} s", outcome.seconds)});
   const Json settings = settings_json(result.input.settings);
   for (const auto& [key, value] : settings.items())

@@ -4,6 +4,7 @@
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/case/settings_json.h"
+#include "core/io/text.h"
 
 namespace rayfit {
 namespace {
@@ -38,22 +39,23 @@ Json evidence_json(const Evidence& evidence) {
           {"views", views}};
 }
 
-Json couch_json(const TreatmentSetUp& plan, const Rigid& room_from_volume, int freedom) {
-  const CouchCorrection correction = couch_correction(plan, room_from_volume);
-  return {{"frame", "IEC 61217 patient support"},
-          {"convention",
-           "the motion that takes the patient to the plan: Rz(yaw) Rx(pitch) Ry(roll) about the isocentre, "
-           "right-handed, then the shift"},
-          {"degrees_of_freedom", freedom},
-          {"patient_position", name_of(plan.position)},
+Json set_up_json(const TreatmentSetUp& plan) {
+  return {{"patient_position", name_of(plan.position)},
           {"isocentre_mm", json_list(plan.isocentre)},
-          {"couch_degrees", plan.couch_degrees},
-          {"lateral_mm", correction.shift_mm.x()},
-          {"longitudinal_mm", correction.shift_mm.y()},
-          {"vertical_mm", correction.shift_mm.z()},
-          {"yaw_degrees", correction.yaw_degrees},
-          {"pitch_degrees", correction.pitch_degrees},
-          {"roll_degrees", correction.roll_degrees}};
+          {"couch_degrees", plan.couch_degrees}};
+}
+
+Json couch_json(const Correction& correction) {
+  Json json{{"frame", "IEC 61217 patient support"},
+            {"convention", kCouchConvention},
+            {"degrees_of_freedom", correction.freedom},
+            {"trusted", correction.is_trusted}};
+  json.update(set_up_json(correction.plan));
+  for (std::size_t i = 0; i < kCouchAxes.size(); ++i) {
+    const std::optional<double>& value = correction.values[i];
+    json[fmt::format("{}_{}", kCouchAxes[i].name, kCouchAxes[i].unit)] = value ? Json(*value) : Json();
+  }
+  return json;
 }
 
 Json object_json(const Result& result, std::size_t index) {
@@ -78,8 +80,8 @@ Json object_json(const Result& result, std::size_t index) {
     json["projection_from_volume"].push_back(
         json_rows(Mat34(view.camera.projection() * object.world_from_volume.matrix())));
   }
-  if (const std::optional<int> freedom = couch_freedom(result, index))
-    json["couch_correction"] = couch_json(*result.loaded.plan, object.world_from_volume, *freedom);
+  if (const std::optional<Correction> correction = result.correction(index))
+    json["couch_correction"] = couch_json(*correction);
   return json;
 }
 
@@ -112,16 +114,6 @@ Hashes InputHashes::of(std::span<const Source> sources) {
   return hashes;
 }
 
-std::optional<int> couch_freedom(const Result& result, std::size_t object) {
-  const std::optional<TreatmentSetUp>& plan = result.loaded.plan;
-  const Freedom freedom = result.input.settings.freedom;
-  if (!plan || result.outcome.objects[object].verdict == Verdict::failed) return std::nullopt;
-  // A lock holds the start's angles, and spares the couch those turns only if they are the plan's.
-  const std::optional<Rigid>& start = result.loaded.scene.objects[object].start;
-  if (!start || degrees_between(*start, plan->room_from_volume()) > 1e-6) return 6;
-  return freedom == Freedom::translation ? 3 : freedom == Freedom::translation_rz ? 4 : 6;
-}
-
 Json stored_case(const Case& input, const Path& folder) {
   Json document = encode_case(input, folder);
   document["settings"] = settings_json(input.settings);
@@ -131,7 +123,7 @@ Json stored_case(const Case& input, const Path& folder) {
 Json stored_inputs(std::span<const Source> sources, const Hashes& hashes) {
   Json inputs = Json::array();
   for (const Source& source : sources)
-    inputs.push_back({{"name", source.path().filename().string()}, {"xxh128", hashes.at(source.path())}});
+    inputs.push_back({{"name", name_as_text(source.path().filename().string())}, {"xxh128", hashes.at(source.path())}});
   return inputs;
 }
 
@@ -145,6 +137,7 @@ Json result_json(const Result& result, const Path& folder) {
             {"objects", Json::array()},
             {"views", Json::array()},
             {"warnings", result.loaded.warnings},
+            {"assumptions", result.loaded.assumptions},
             {"seconds", {{"load", result.load_seconds}, {"registration", outcome.seconds}}},
             {"stages", Json::object()},
             {"case", stored_case(result.input, folder)},
@@ -161,7 +154,11 @@ Json result_json(const Result& result, const Path& folder) {
 }
 
 Json info_json(const LoadedCase& loaded) {
-  Json json{{"objects", Json::array()}, {"views", Json::array()}, {"warnings", loaded.warnings}};
+  Json json{{"objects", Json::array()},
+            {"views", Json::array()},
+            {"warnings", loaded.warnings},
+            {"assumptions", loaded.assumptions}};
+  if (loaded.plan) json["set_up"] = set_up_json(*loaded.plan);
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
     const Object& object = loaded.scene.objects[i];
     const Volume& volume = *object.volume;

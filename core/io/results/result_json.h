@@ -3,9 +3,8 @@
 #include <map>
 #include <mutex>
 
-#include "core/case/loaded_case.h"
 #include "core/io/json.h"
-#include "core/registration/outcome.h"
+#include "core/io/results/correction.h"
 
 namespace rayfit {
 
@@ -39,6 +38,10 @@ struct Result {
   std::string hardware;
   double load_seconds = 0;
   Hashes input_hashes;
+
+  [[nodiscard]] std::optional<Correction> correction(std::size_t object) const {
+    return correction_of(input.settings, loaded, outcome, object);
+  }
 };
 
 /// The result file's document, with its paths as they must read in `folder`.
@@ -50,8 +53,5 @@ Json stored_inputs(std::span<const Source> sources, const Hashes& hashes);
 
 /// What `rayfit info` tells.
 Json info_json(const LoadedCase& loaded);
-
-/// The degrees of freedom of an object's couch correction, or none if it has no correction.
-std::optional<int> couch_freedom(const Result& result, std::size_t object);
 
 }  // namespace rayfit
