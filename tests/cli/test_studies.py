@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import random
 import resource
 import signal
 import time
@@ -22,13 +21,15 @@ def matrix(row):
     return np.array([[float(row[f"m{i}{j}"]) for j in range(4)] for i in range(3)])
 
 
-def kill_at_random(cli, seconds, *arguments):
-    """Kills the command at seeded moments within the time that it takes, and yields after each."""
-    rng = random.Random(1)
-    for how in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGKILL):
+def kill_after_progress(cli, progress, *arguments):
+    """Kills the command, twice, as soon as `progress()` has grown, and yields after each."""
+    for how in (signal.SIGKILL, signal.SIGINT):
+        before = progress()
         with cli.start(*arguments) as process:
-            time.sleep(seconds * rng.uniform(0.1, 0.45))
+            while progress() == before and process.poll() is None:
+                time.sleep(0.001)
             process.send_signal(how)
+        assert progress() > before or how == signal.SIGINT
         yield
 
 
@@ -42,14 +43,15 @@ def cases(cli, bone):
 
 
 def test_a_killed_batch_loses_nothing(cli, cases):
-    began = time.perf_counter()
     cli("batch", ".", "-o", "whole")
     done = {}
-    for _ in kill_at_random(cli, time.perf_counter() - began, "batch", ".", "-o", "broken"):
+    for _ in kill_after_progress(
+        cli, lambda: len(list(cli.folder.glob("broken/*.result.json"))), "batch", ".", "-o", "broken"
+    ):
         now = {file.name: file.read_bytes() for file in (cli.folder / "broken").glob("*.result.json")}
         assert done.items() <= now.items()
         done = now
-    cli("batch", ".", "-o", "broken")
+    assert f"({len(done)} from an earlier run)" in cli("batch", ".", "-o", "broken").stderr
     assert poses_in(cli.folder / "broken") == poses_in(cli.folder / "whole")
     assert len(poses_in(cli.folder / "whole")) == 4
 
@@ -100,16 +102,18 @@ def test_a_killed_track_loses_nothing_and_gives_joint_angles(cli):
         entry["key_frames"] = [{"frame": 2, "world_from_volume": np.vstack([matrix(row), [0, 0, 0, 1]])}]
     frames = {"parent_volume_from_anatomy": np.eye(4), "child_volume_from_anatomy": np.eye(4)}
     cli.write("case.json", case | {"joints": [{"name": "knee", "parent": "femur", "child": "tibia", **frames}]})
-    began = time.perf_counter()
     cli("track", "case.json", "-o", "whole", "--smooth", 1)
     checkpoint, kept = cli.folder / "broken/checkpoint.bin", b""
-    for _ in kill_at_random(cli, time.perf_counter() - began, "track", "case.json", "-o", "broken"):
-        now = checkpoint.read_bytes() if checkpoint.exists() else b""
+
+    def records():
+        return checkpoint.stat().st_size // 300 if checkpoint.exists() else 0
+
+    for _ in kill_after_progress(cli, records, "track", "case.json", "-o", "broken"):
+        now = checkpoint.read_bytes()
         assert now.startswith(kept)
         kept = now
-    if kept:
-        checkpoint.write_bytes(kept + b"a record that a power cut tore")
-    cli("track", "case.json", "-o", "broken")
+    checkpoint.write_bytes(kept + b"a record that a power cut tore")
+    assert "Carrying on" in cli("track", "case.json", "-o", "broken").stderr
     assert (cli.folder / "broken/poses.csv").read_text() == (cli.folder / "whole/poses.csv").read_text()
 
     for name in ("poses.csv", "poses-smoothed.csv"):

@@ -144,6 +144,25 @@ TEST_F(StoredWork, ACheckpointFollowsContentAndNotSpelling) {
   EXPECT_EQ(open_checkpoint(input(), folder()).size(), 0);
 }
 
+TEST_F(StoredWork, AFrameThatCouldNotBeReadIsTriedAgainOnceItCanBe) {
+  struct Frames final : FrameSource {
+    [[nodiscard]] std::size_t pixels() const override { return 1; }
+    [[nodiscard]] std::vector<View> read(int /*frame*/) const override {
+      return is_away ? throw InputError("away") : std::vector<View>{};
+    }
+    bool is_away = true;
+  } frames;
+  for (const bool is_unread : {false, true, false})
+    open_checkpoint(input(), folder()).append({TrackPoint{.is_tried = true, .is_unread = is_unread}});
+  const Schedule schedule({TrackedObject{}}, 3, {});
+  Journal journal = open_checkpoint(input(), folder());
+  retry_unread_frames(schedule, frames, journal);
+  EXPECT_EQ(journal.size(), 3);
+  frames.is_away = false;
+  retry_unread_frames(schedule, frames, journal);
+  EXPECT_EQ(journal.size(), 1);
+}
+
 TEST_F(StoredWork, TheFirstReleasesResultIsReusedUntilAnInputChanges) {
   const BatchFolder batch(file("out"));
   const Job job{"case", file("case.json"), input()};

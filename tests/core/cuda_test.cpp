@@ -127,5 +127,28 @@ TEST_F(CudaAgainstCpu, AStepRunsOnTwoStreamsAndOnlyItsSumsComeBack) {
   EXPECT_EQ(gpu.traffic().to_host - before, 2 * sizeof(ScoreGradient));
 }
 
+TEST_F(CudaAgainstCpu, AShortBatchOvertakesALongOneUnlessTheyShareAStream) {
+  const KnownScene known(*cpu_, PhantomKind::femur);
+  for (const bool one_stream : {false, true}) {
+    const std::unique_ptr<CudaDevice> gpu = make_cuda_device(0, one_stream);
+    Evaluating one(*gpu, known);
+    const Level& level = one.evaluator.level(kFinest);
+    const Task task{
+        make_shot(level.views[0].camera, level.grid->placed(known.truth.inverse()), level.window(0, known.truth)), 0};
+    const auto submit = [&](std::size_t count) {
+      return gpu->scores({{level.comparison(0)}, std::vector(count, task)}, Metric::patch_gradient);
+    };
+    submit(1).get();
+    gpu->begin_timeline();
+    auto long_one = submit(30'000);
+    submit(1).get();
+    long_one.get();
+    const std::vector<StreamSpan> spans = gpu->end_timeline();
+    EXPECT_EQ(
+        spans.back().end_microseconds < std::ranges::max(spans, {}, &StreamSpan::end_microseconds).end_microseconds,
+        !one_stream);
+  }
+}
+
 }  // namespace
 }  // namespace rayfit

@@ -1,3 +1,4 @@
+#include "core/case/view_camera.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/calibration_file.h"
 #include "core/io/formats/landmark_file.h"
@@ -56,8 +57,78 @@ TEST(Calibration, MayaCamIsCheckedAgainstTheImage) {
 }
 
 TEST(Text, NamesStayTextInTablesAndPages) {
-  EXPECT_EQ(parse_table("a,b\n" + csv_text("=1+1") + ",x")[1].cell(0), "'=1+1");
+  EXPECT_EQ(csv_text("=1+1"), "\"'=1+1\"");
+  for (const std::string name : {"=1+1", "-L5", " pad ", "'", "'-x", "#3", "a|b", "say \"no\"", "two\nlines"})
+    EXPECT_EQ(parse_table("a,b\n" + csv_text(name) + ",x")[1].cell(0), name);
+  EXPECT_EQ(printable("M\xC3\xBC \x1B[2J \xC2\x9B \xFC"), "M\xC3\xBC ?[2J ? ?");
+  EXPECT_EQ(bytes_of_name(parse_json(Json(name_as_text("M\xFC \xC3\xBC")).dump()).get<std::string>()),
+            "M\xFC \xC3\xBC");
   EXPECT_THAT(escape_markup("<b a=\"x\">&"), testing::Not(testing::ContainsRegex("[<>\"]")));
+}
+
+TEST(Text, EveryEncodingGivesTheSameText) {
+  using namespace std::string_literals;
+  const std::string prose = "the one that is in the middle of the other and then there is ";
+  for (const std::string& bytes : {"M\xC3\xBCller,1"s, "\xEF\xBB\xBFM\xC3\xBCller,1"s, "M\xFCller,1"s,
+                                   "\xFF\xFEM\0\xFC\0l\0l\0\x65\0r\0,\0\x31\0"s, "M\0\xFC\0l\0l\0\x65\0r\0,\0\x31\0"s,
+                                   "\0M\0\xFC\0l\0l\0\x65\0r\0,\0\x31"s})
+    EXPECT_EQ(decode_text(bytes), "M\xC3\xBCller,1");
+  EXPECT_EQ(decode_text(prose + "\xC3\xBC"), prose + "\xC3\xBC");
+}
+
+TEST(Text, OnlyANearWordIsSuggested) {
+  const std::vector<std::string> known{"rayfit_case", "objects", "views"};
+  EXPECT_EQ(suggestion_for("Veiws", known), R"(did you mean "views"?)");
+  EXPECT_EQ(suggestion_for("frame_rate", known), "the known ones are rayfit_case, objects, views.");
+}
+
+TEST(Text, ARowThatStartsLikeACommentIsMentioned) {
+  Warnings warnings;
+  EXPECT_EQ(parse_table("# by hand, in May\nname,case\n#12,a.json\n\"#13\",b.json\n", &warnings).size(), 2);
+  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("line 3 (#12)")));
+}
+
+TEST(Landmarks, ColumnsAndUnplacedPointsAreHonoured) {
+  EXPECT_EQ(parse_landmarks("# columns = label,x,y,z,sel\np,1,2,3,1\n").points.at("p"), Vec3(-1, -2, 3));
+  for (const char* text : {"# Markups fiducial file\n1,1,2,3,0,0,0,1,1,1,0,a,,,2,0\n2,0,0,0,0,0,0,1,1,1,0,b,,,0,0\n",
+                           "label,r,a,s,defined\na,1,2,3,1\nb,0,0,0,0\n"}) {
+    const LandmarkSet set = parse_landmarks(text);
+    EXPECT_THAT(set.points, testing::ElementsAre(testing::Pair("a", Vec3(-1, -2, 3))));
+    EXPECT_THAT(set.warnings, testing::ElementsAre(testing::HasSubstr("'b'")));
+  }
+  expect_refusal([] { parse_landmarks("1.5,2,3\n"); }, "needs a label");
+}
+
+TEST(Calibration, ABadCellIsPointedAt) {
+  expect_refusal([] { parse_calibration("1,0,0,0\n0,1,#REF!,0\n0,0,1,9\n", {})({9, 9}); }, "line 2: '#REF!'");
+}
+
+TEST(Calibration, PlastimatchAddsItsPrincipalPoint) {
+  const Camera camera =
+      parse_calibration("40 30\n0 0.25 0 0\n0 0 -0.25 0\n-0.001 0 0 0.8\n800\n1000\n1 0 0\n", {})({97, 64}).camera;
+  EXPECT_TRUE(camera.source().isApprox(Vec3(800, 0, 0)));
+  EXPECT_TRUE(camera.project({0, 32, 16}).isApprox(Vec2(50, 25)));
+}
+
+TEST(Calibration, RtkGivesEachFrameItsProjection) {
+  const Calibrator rtk = parse_calibration(R"(<RTKThreeDCircularGeometry version="3">
+      <SourceToIsocenterDistance>800</SourceToIsocenterDistance><SourceToDetectorDistance>1200</SourceToDetectorDistance>
+      <Projection><GantryAngle>0</GantryAngle></Projection>
+      <Projection><GantryAngle>90</GantryAngle><ProjectionOffsetX>6</ProjectionOffsetX></Projection>
+    </RTKThreeDCircularGeometry>)",
+                                           {});
+  const Camera camera =
+      rtk({.width = 101, .height = 61, .frame = 1, .is_one_of_several = true, .pixel_spacing_mm = Vec2(2, 3)}).camera;
+  EXPECT_TRUE(camera.source().isApprox(Vec3(800, 0, 0)));
+  EXPECT_TRUE(camera.project({0, 10, -20}).isApprox(Vec2(50 + (30 - 6) / 2.0, 30 + 15 / 3.0)));
+  expect_refusal([&] { rtk({.width = 101, .height = 61, .pixel_spacing_mm = Vec2(2, 3)}); }, "index");
+}
+
+TEST(Calibration, NanodrrLooksFromTheFrontWithTheHeadUp) {
+  const NanodrrCamera nanodrr{1000, {2, 2}, {4, 0}, Vec3::Zero(), {0, 800, 0}, {1, 2, 3}};
+  const Camera camera = ViewCamera({.camera = nanodrr}).calibration(nullptr, {101, 61}).camera;
+  EXPECT_TRUE(camera.source().isApprox(Vec3(-1, -802, 3)));
+  EXPECT_TRUE(camera.project({-1 + 8, -2, 3 + 16}).isApprox(Vec2(52 + 5, 30 - 10)));
 }
 
 TEST(Text, FramesSortByTheirNumbers) {

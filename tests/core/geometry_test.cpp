@@ -75,12 +75,10 @@ TEST(Rigs, CouchCorrectionBringsThePatientToThePlan) {
     const Rigid found = motion_about(Vec3::Zero(), off, 5 * random_normal_vector(random)) * plan.room_from_volume();
     const CouchCorrection move = couch_correction(plan, found);
     const Rigid room_from_couch = motion_about(Vec3::Zero(), rotation_from_angles({0, 0, 20}));
-    const Mat3 turn = rotation_from_angles({0, 0, move.yaw_degrees}) *
-                      rotation_from_angles({move.pitch_degrees, 0, 0}) *
-                      rotation_from_angles({0, move.roll_degrees, 0});
-    EXPECT_TRUE(
-        is_near(room_from_couch * motion_about(Vec3::Zero(), turn, move.shift_mm) * room_from_couch.inverse() * found,
-                plan.room_from_volume(), 1e-6, 1e-5));
+    const Rigid support(rotation_from_angles({0, 0, plan.couch_degrees + move.yaw_degrees}));
+    const Rigid top(rotation_from_angles({move.pitch_degrees, 0, 0}) * rotation_from_angles({0, move.roll_degrees, 0}));
+    EXPECT_TRUE(is_near(support * Eigen::Translation3d(move.shift_mm) * top * room_from_couch.inverse() * found,
+                        plan.room_from_volume(), 1e-6, 1e-5));
   });
 }
 

@@ -96,14 +96,35 @@ TEST_P(Judging, OneViewIsWeakInDepth) {
 TEST_P(Judging, IntervalsCoverTheTruth) {
   constexpr int kTrials = 10;
   int covered = 0;
+  int covered_by_a_tenth = 0;
   for (int seed = 0; seed < kTrials; ++seed) {
     const KnownScene known(device(), seed % 2 == 0 ? PhantomKind::femur : PhantomKind::tibia, seed);
-    const ObjectOutcome found =
-        Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).objects[0];
+    ObjectOutcome found = Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).objects[0];
     covered += measure_trial(found, known.truth, known.shape, known.scene.views, {}).axes_covered;
-    EXPECT_LT(found.evidence.uncertainty.value().across_mm, 0.5);
+    Uncertainty& within = found.evidence.uncertainty.value();
+    EXPECT_LT(within.across_mm, 0.5);
+    within.shift_mm /= 10;
+    within.rotation_degrees /= 10;
+    covered_by_a_tenth += measure_trial(found, known.truth, known.shape, known.scene.views, {}).axes_covered;
   }
-  EXPECT_GE(covered, 0.85 * 6 * kTrials);
+  EXPECT_GE(covered, 0.95 * 6 * kTrials);
+  EXPECT_LT(covered_by_a_tenth, 0.8 * 6 * kTrials);
+}
+
+TEST_P(Judging, AViewThatIsListedTwiceCountsOnce) {
+  KnownScene known(device(), PhantomKind::femur);
+  const auto evidence = [&] {
+    return Engine(device()).run(known.scene, {.search = Search::local}).objects[0].evidence;
+  };
+  known.scene.objects[0].start = known.truth;
+  const double of_two = evidence().significance;
+  known.scene.views.pop_back();
+  const Evidence once = evidence();
+  known.scene.views.push_back(known.scene.views[0]);
+  const Evidence twice = evidence();
+  EXPECT_GT(of_two, 1.2 * once.significance);
+  EXPECT_NEAR(twice.significance, once.significance, 0.02 * once.significance);
+  EXPECT_TRUE(twice.depth_is_weak);
 }
 
 RAYFIT_ON_BOTH_DEVICES(Judging);

@@ -136,7 +136,7 @@ TEST_P(Registering, MaskHidesADecoy) {
   for (View& view : known.scene.views) {
     Image spoiled = *view.image;
     Image mask(spoiled.width, spoiled.height, 1);
-    for (int y = 0; y < 70; ++y) {
+    for (int y = 0; y < 80; ++y) {
       for (int x = 0; x + 5 < spoiled.width; ++x) spoiled(x, y) = spoiled(x + 5, y);
       std::fill_n(mask.row(y), mask.width, 0);
     }
@@ -145,6 +145,17 @@ TEST_P(Registering, MaskHidesADecoy) {
   }
   const Outcome outcome = Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false});
   EXPECT_LT(known.error_mm(outcome), 0.6);
+  for (View& view : known.scene.views) view.mask.reset();
+  EXPECT_GT(known.error_mm(Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false})), 1.5);
+}
+
+TEST_P(Registering, SaysWhenTheFitOverrulesAGuessedPolarity) {
+  KnownScene known(device(), PhantomKind::femur);
+  View& view = known.scene.views[1];
+  view.polarity_is_guess = true;
+  EXPECT_THAT(Engine(device()).run(known.scene, {}).notes, testing::IsEmpty());
+  view.intensity.polarity = opposite(view.intensity.polarity);
+  EXPECT_THAT(Engine(device()).run(known.scene, {}).notes, testing::ElementsAre(testing::HasSubstr("fits as")));
 }
 
 TEST_P(Registering, RefinesACameraThatIsOffByOneDegreeAndFiveMm) {

@@ -73,12 +73,33 @@ TEST(Verdict, OneViewsCloseMirrorImageMustLoseOnTheFinestLevel) {
   Evidence evidence = sound_evidence();
   evidence.mirror_ratio = 0.95;
   EXPECT_FALSE(needs_mirror_lead(evidence));
-  evidence.views.pop_back();
+  evidence.has_parallax = false;
   EXPECT_TRUE(needs_mirror_lead(evidence));
   evidence.mirror_lead = 1.5;
   EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("close-mirror-image"));
   evidence.mirror_lead = 2.5;
   EXPECT_EQ(judge(evidence).verdict, Verdict::trusted);
+}
+
+TEST(Verdict, LimitsInMmShrinkWithThePixels) {
+  Evidence evidence = sound_evidence();
+  evidence.views[0].pull_mm = 0.2;
+  evidence.views[0].pull_gain = 0.3;
+  evidence.pixel_mm = 0.5;
+  EXPECT_EQ(judge(evidence).verdict, Verdict::trusted);
+  evidence.pixel_mm = 0.05;
+  EXPECT_THAT(judge(evidence).codes(), testing::Contains("views-disagree"));
+}
+
+TEST(Verdict, ACorrectionThatNoCouchMakesIsDoubted) {
+  const auto doubt = [](const Vec3& angles, const Vec3& shift, const std::optional<Vec3>& unseen = std::nullopt) {
+    return doubt_of_plan(Rigid::Identity(), motion_about(Vec3::Zero(), rotation_from_angles(angles), shift), unseen)
+        .has_value();
+  };
+  EXPECT_FALSE(doubt({3, -3, 3}, {20, 20, -20}));
+  EXPECT_TRUE(doubt({0, 90, 0}, {0, 0, 0}));
+  EXPECT_TRUE(doubt({0, 0, 0}, {0, 0, 80}));
+  EXPECT_FALSE(doubt({0, 0, 0}, {0, 0, 80}, Vec3::UnitZ()));
 }
 
 TEST(Verdict, WeakDepthIsLeftOutAndSaidSo) {

@@ -92,6 +92,10 @@ def test_bad_input_raises_with_its_cause(case, truth):
         rayfit.Case("gone.json")
     with pytest.raises(rayfit.InputError, match="spacing_mm"):
         rayfit.Case(objects=[{"volume": np.ones((4, 4, 4))}], views=[])
+    with pytest.raises(rayfit.InputError, match="last row"):
+        rayfit.Case(objects=[{"volume": np.ones((4, 4, 4)), "volume_from_voxel": truth.T}], views=[])
+    with pytest.raises(rayfit.InputError, match="gone.json"):
+        rayfit.Case("M\udcfcller/gone.json")
     with pytest.raises(rayfit.InputError, match="rigid"):
         case.render(0, 2 * truth)
     with pytest.raises(rayfit.InputError, match="optimizer"):

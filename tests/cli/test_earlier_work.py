@@ -1,0 +1,120 @@
+"""What is in a folder already is never lost, and what was left undone is done later."""
+
+import csv
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+
+def verdicts(file):
+    return [row["verdict"] for row in csv.DictReader(file.read_text().splitlines())]
+
+
+def interrupt(cli, *arguments, once):
+    """Ctrl-C as soon as the command has printed the word `once`, or the file `once` is there."""
+    with subprocess.Popen(cli.command(*arguments), cwd=cli.folder, stderr=subprocess.PIPE, text=True) as process:
+        if isinstance(once, str):
+            assert once in process.stderr.readline()
+        while not isinstance(once, str) and not once.exists() and process.poll() is None:
+            time.sleep(0.002)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 130
+
+
+@pytest.fixture
+def film(cli):
+    cli("simulate", "--phantom", "femur", "--frames", 4, "--size", 128, "--start-mm", 2, "-o", ".")
+    return cli.read("case.json")
+
+
+def test_a_stopped_run_leaves_the_whole_one(cli, bone):
+    cli("register", "case.json", "-o", "result.json")
+    cli("evaluate", "case.json", "-o", "study", "--distances", 1, "--starts", 2)
+    kept = {name: (cli.folder / name).read_bytes() for name in ("result.json", "study/trials.csv")}
+    # Its warning comes just before the work, and the wrong picture makes the work long.
+    bone["views"] = [bone["views"][0] | {"image": "view1.png"}]
+    bone["objects"][0]["initial"] = {"file": "result.json", "length_unit": "cm"}
+    cli.write("case.json", bone)
+    interrupt(cli, "register", "case.json", "--search", "global", "--export", "p.csv", "-o", "p.json", once="Warning")
+    shutil.copy(cli.folder / "result.json", cli.folder / "p.json")
+    interrupt(cli, "register", "case.json", "--search", "global", "-o", "p.json", once="Warning")
+    interrupt(cli, "evaluate", "case.json", "-o", "study", "--starts", 500, once="Warning")
+    assert kept == {name: (cli.folder / name).read_bytes() for name in kept}
+    assert (cli.folder / "p.json").read_bytes() == kept["result.json"]
+    assert cli.read("p.partial.json")["cancelled"] and (cli.folder / "study/partial/trials.csv").exists()
+
+
+def test_frames_that_a_stopped_track_never_reached_are_pending(cli, film):
+    for view in film["views"]:
+        view["frames"] = [f"{view['frames']}/frame0000.png"] * 5000
+    interrupt(cli, "track", cli.write("long.json", film), "-o", "out", once=cli.folder / "out/checkpoint.bin")
+    assert verdicts(cli.folder / "out/poses.csv")[-1] == "pending"
+    assert "failed" not in verdicts(cli.folder / "out/poses.csv")
+    cli("track", "case.json", "-o", "whole")
+    (cli.folder / "whole/checkpoint.bin").unlink()
+    interrupt(cli, "track", "long.json", "-o", "whole", once=cli.folder / "whole/checkpoint.bin")
+    assert verdicts(cli.folder / "whole/poses.csv") == ["trusted"] * 4
+    assert "pending" in verdicts(cli.folder / "whole/partial/poses.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("view0.png", ["simulate", "--phantom", "femur"]),
+        ("summary.csv", ["evaluate", "case.json"]),
+        ("index.html", ["batch", "case.json"]),
+        ("poses.tra", ["track", "case.json"]),
+        ("view0.mha", ["drr", "case.json"]),
+    ],
+)
+def test_a_users_file_is_not_replaced(cli, bone, name, command):
+    (cli.folder / "out").mkdir()
+    (cli.folder / "out" / name).write_text("mine")
+    cli.refuses(*command, "-o", "out", naming=[name, "did not write"])
+    assert (cli.folder / "out" / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_a_checkpoint_is_not_written_through_a_link(cli, film, link):
+    cli("track", "case.json", "-o", "first")
+    before = (cli.folder / "first/checkpoint.bin").read_bytes()
+    (cli.folder / "second").mkdir()
+    link(cli.folder / "first/checkpoint.bin", cli.folder / "second/checkpoint.bin")
+    cli("track", "case.json", "-o", "second", "--seed", 1)
+    assert (cli.folder / "first/checkpoint.bin").read_bytes() == before
+
+
+def test_files_that_are_not_read_are_no_inputs(cli, film):
+    cli("track", "case.json", "-o", "view0/out")
+    (cli.folder / "view0/notes.txt").write_text("left knee")
+    assert "Carrying on" in cli("track", "case.json", "-o", "view0/out").stderr
+
+
+def test_a_batch_knows_its_work_under_a_name_that_is_not_utf8(cli, bone):
+    folder = cli.folder / os.fsdecode(b"M\xfcller")
+    shutil.copytree(cli.folder, folder, ignore=shutil.ignore_patterns("M*"))
+    cli("batch", folder.name, "-o", "out")
+    assert "1 from an earlier run" in cli("batch", folder.name, "-o", "out").stderr
+    cli("info", "out/case.result.json")
+
+
+def test_each_task_of_a_slurm_list_takes_its_part(cli, bone):
+    for name in "ab":
+        cli.write(f"{name}.json", bone)
+    array = {"SLURM_ARRAY_TASK_COUNT": "3", "SLURM_ARRAY_TASK_MIN": "1", "SLURM_ARRAY_TASK_MAX": "5"}
+    for done, task in enumerate("135", 1):
+        cli("batch", ".", "-o", "out", env=os.environ | array | {"SLURM_ARRAY_TASK_ID": task})
+        assert verdicts(cli.folder / "out/summary.csv").count("trusted") == done
+
+
+def test_info_refuses_and_a_track_doubts_cameras_that_are_out_of_step(cli, film):
+    (cli.folder / "view1/frame0000.png").rename(cli.folder / "frame0004.png")
+    cli.refuses("info", "case.json", naming=["4 and 3 frames"])
+    (cli.folder / "frame0004.png").rename(cli.folder / "view1/frame0004.png")
+    assert "pairs frame0000.png with frame0001.png" in cli("track", "case.json", "-o", "out", status=3).stderr
+    assert "trusted" not in verdicts(cli.folder / "out/poses.csv")
