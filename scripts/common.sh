@@ -31,8 +31,10 @@ configure() {
 }
 
 # A compiler takes up to 2 GB.
+compile_jobs() {
+  awk -v cores="$(nproc)" '/MemAvailable/ { n = int($2 / 2e6); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo
+}
+
 build() {
-  local jobs
-  jobs=$(awk -v cores="$(nproc)" '/MemAvailable/ { n = int($2 / 2e6); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
-  cmake --build build --parallel "$jobs" "$@"
+  cmake --build build --parallel "$(compile_jobs)" "$@"
 }

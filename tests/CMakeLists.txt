@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 rayfit_sources(test_sources core)
-add_executable(rayfit-tests ${test_sources})
+add_executable(rayfit-tests ${test_sources} fuzz/parsers.cpp)
+target_compile_definitions(rayfit-tests PRIVATE RAYFIT_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 target_link_libraries(rayfit-tests PRIVATE rayfit_io GTest::gmock GTest::gtest_main)
 rayfit_compile_quickly(rayfit-tests)
 gtest_discover_tests(rayfit-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
@@ -12,15 +13,11 @@ target_link_libraries(rayfit-api-tests PRIVATE rayfit_api rayfit_options GTest::
 rayfit_compile_quickly(rayfit-api-tests)
 gtest_discover_tests(rayfit-api-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
-# Without libFuzzer the targets are only compiled, so that they cannot rot.
 if(RAYFIT_SANITIZE MATCHES fuzzer)
   add_executable(rayfit-fuzz fuzz/parsers.cpp)
   target_link_options(rayfit-fuzz PRIVATE -fsanitize=fuzzer)
-else()
-  add_library(rayfit-fuzz OBJECT fuzz/parsers.cpp)
+  target_link_libraries(rayfit-fuzz PRIVATE rayfit_io)
 endif()
-target_link_libraries(rayfit-fuzz PRIVATE rayfit_io)
-rayfit_compile_quickly(rayfit-fuzz)
 
 if(TARGET rayfit_window)
   rayfit_sources(gui_test_sources gui)

@@ -134,7 +134,7 @@ void check_replaceable(const std::vector<Path>& outputs, bool are_ours) {
   for (const Path& output : outputs) {
     std::error_code error;
     if (!are_ours && exists(output, error))
-      refuse(output, "this command did not write that file, and will not replace it; choose another folder");
+      refuse(output, "this command did not write that file, so it will not be overwritten; choose another folder");
   }
 }
 

@@ -1,9 +1,12 @@
-// A libFuzzer target for every parser of ours. The first byte picks one. Anything but an InputError is a finding.
+// A libFuzzer target that gives each input to every reader of ours. Anything but an InputError is a finding.
 
-#include <array>
+#include <unistd.h>
+
 #include <cstdint>
+#include <fstream>
 
 #include "core/case/case_json.h"
+#include "core/case/view_camera.h"
 #include "core/io/dicom/dicom_file.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/calibration_file.h"
@@ -13,33 +16,58 @@
 #include "core/io/text.h"
 #include "core/studies/jobs.h"
 
+namespace rayfit {
+namespace {
+
+void attempt(const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const InputError&) {
+    return;
+  }
+}
+
+void read_as_text(const std::string& text) {
+  Warnings warnings;
+  attempt([&] {
+    encode_case(decode_case(parse_json(text), "case.json"),
+                [](const Source& source) { return source.path().string(); });
+  });
+  attempt([&] { parse_calibration(text, std::nullopt)({.width = 97, .height = 64, .pixel_spacing_mm = Vec2(1, 1)}); });
+  attempt([&] { parse_landmarks(text); });
+  attempt([&] { parse_pose_table(text); });
+  attempt([&] { parse_tfm(text); });
+  attempt([&] { parse_tra(text); });
+  attempt([&] { parse_autoscoper_trial(text); });
+  attempt([&] { parse_job_table(text, "missing/cases.csv", warnings); });
+  attempt([&] { parse_dicom_numbers(text); });
+}
+
+void read_as_file(std::string_view bytes) {
+  // MetaImage and NIfTI are known by their names, and all others by their first bytes.
+  const Path file = std::filesystem::temp_directory_path() /
+                    fmt::format("rayfit-fuzz-{}.{}", getpid(), bytes.starts_with("Object") ? "mha" : "nii");
+  std::ofstream(file, std::ios::binary) << bytes;
+  attempt([&] { read_labels(file, read_volume(file, {}).volume, {}, {}); });
+  attempt([&] { read_volume(file, {.spacing_mm = Vec3::Ones()}); });
+  attempt([&] {
+    XrayFile xrays(file);
+    const int last = xrays.frames() - 1;
+    const Image image = xrays.read(last).image;
+    static_cast<void>(ViewCamera({}).calibration(&xrays, {image.width, image.height, last, last}));
+  });
+  remove(file);
+}
+
+}  // namespace
+}  // namespace rayfit
+
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer fixes the name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace rayfit;
-  using Text = const std::string&;
-  static const std::array<void (*)(Text), 9> parsers{
-      [](Text text) {
-        encode_case(decode_case(parse_json(text), "case.json"),
-                    [](const Source& source) { return source.path().string(); });
-      },
-      [](Text text) {
-        parse_calibration(text, std::nullopt)({.width = 97, .height = 64, .pixel_spacing_mm = Vec2(1, 1)});
-      },
-      [](Text text) { parse_landmarks(text); },
-      [](Text text) { parse_pose_table(text); },
-      [](Text text) { parse_tfm(text); },
-      [](Text text) { parse_tra(text); },
-      [](Text text) { parse_autoscoper_trial(text); },
-      [](Text text) {
-        Warnings warnings;
-        parse_job_table(text, "missing/cases.csv", warnings);
-      },
-      [](Text text) { parse_dicom_numbers(text); }};
-  if (size == 0) return 0;
-  try {
-    parsers[data[0] % parsers.size()](decode_text({reinterpret_cast<const char*>(data + 1), size - 1}));
-  } catch (const InputError&) {
-    return 0;
-  }
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  bytes_of_name(name_as_text(printable(bytes)));
+  attempt([&] { read_as_text(decode_text(bytes)); });
+  read_as_file(bytes);
   return 0;
 }

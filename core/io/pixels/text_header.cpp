@@ -12,8 +12,8 @@
 namespace rayfit {
 namespace {
 
-/// How many bytes a zlib or gzip stream gives; 0 if it is damaged.
-std::size_t inflated_size(const Path& file, std::size_t offset, std::size_t enough) {
+/// How many bytes a zlib or gzip stream gives; 0 if it is damaged, or longer than `stored_bytes`.
+std::size_t inflated_size(const Path& file, std::size_t offset, double stored_bytes, std::size_t enough) {
   std::ifstream stream(file, std::ios::binary);
   stream.seekg(static_cast<std::streamoff>(offset));
   std::vector<char> in(std::size_t{1} << 16U);
@@ -31,8 +31,9 @@ std::size_t inflated_size(const Path& file, std::size_t offset, std::size_t enou
     status = inflate(&state, Z_NO_FLUSH);
   }
   const std::size_t total = state.total_out;
+  const bool is_damaged = status == Z_DATA_ERROR || static_cast<double>(state.total_in) > stored_bytes;
   inflateEnd(&state);
-  return status == Z_DATA_ERROR ? 0 : total;
+  return is_damaged ? 0 : total;
 }
 
 }  // namespace
@@ -176,7 +177,13 @@ std::optional<RawPlanes> TextHeader::locate(std::size_t expected_bytes, SampleTy
     // ITK notices a cut NRRD itself, but only once it has spent the memory. That is little for a modest claim.
     constexpr std::size_t kModestRatio = 8;
     if (is_nrrd_ && (found * kModestRatio >= expected_bytes || has_line_skip)) return std::nullopt;
-    if (encoding.starts_with("gz")) found = inflated_size(data, offset, expected_bytes);
+    const double stored = parse_number((*this)["compresseddatasize"]).value_or(0);
+    // Without it, ITK would inflate the header too, and hand back whatever was in its memory.
+    if (!is_nrrd_ && data == file_ && !(stored > 0))
+      refuse(file_, "the header is damaged: its data is compressed, but CompressedDataSize is missing");
+    if (encoding.starts_with("gz")) found = inflated_size(data, offset, stored > 0 ? stored : HUGE_VAL, expected_bytes);
+    if (!is_nrrd_ && found > expected_bytes)
+      refuse(file_, "the header is damaged: it promises {} bytes of pixels, but there are more", expected_bytes);
   }
   if (found < expected_bytes) refuse_as_cut(data, found, expected_bytes);
   if (encoding != "raw" || has_line_skip) return std::nullopt;

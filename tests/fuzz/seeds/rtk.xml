@@ -1,0 +1,1 @@
+<RTKThreeDCircularGeometry version="3"><SourceToIsocenterDistance>8</SourceToIsocenterDistance><SourceToDetectorDistance>12</SourceToDetectorDistance><Projection><GantryAngle>9</GantryAngle></Projection></RTKThreeDCircularGeometry>
