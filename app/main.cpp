@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <thread>
 
 #include "app/commands.h"
@@ -60,6 +61,9 @@ int main(int count, char** arguments) {
     // Pictures of a few megabytes come and go with every frame. Fresh pages for each would cost more than the work.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    // Each of CUDA's queues takes over 10 ms to set up and tear down, and four keep the card as busy as its usual
+    // eight.
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0);
     std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit then shows as a failed write
     return run_command_line(count, arguments, all_commands(), watch_for_interrupts());
   } catch (const rayfit::InputError& error) {
