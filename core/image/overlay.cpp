@@ -52,6 +52,30 @@ void draw_edges(ColourImage& picture, const Image& drr, Rgb colour) {
   }
 }
 
+void draw_outline(ColourImage& picture, const Image& silhouette, Rgb colour) {
+  for (int y = 1; y + 1 < picture.height; ++y) {
+    for (int x = 1; x + 1 < picture.width; ++x) {
+      const float around = silhouette(x - 1, y) + silhouette(x + 1, y) + silhouette(x, y - 1) + silhouette(x, y + 1);
+      if (around != 4 * silhouette(x, y)) picture(x, y) = colour;
+    }
+  }
+}
+
+void draw_cross(ColourImage& picture, const Vec2& pixel, Rgb colour) {
+  const int arm = std::max(picture.width, picture.height) / 20 + 2;
+  const auto paint = [&](const Vec2& at) {
+    if (at.minCoeff() >= 0 && at.x() < picture.width && at.y() < picture.height)
+      picture(static_cast<int>(at.x()), static_cast<int>(at.y())) = colour;
+  };
+  // Two pixels wide, so that it is centred to half a pixel.
+  for (int along = -arm; along <= arm + 1; ++along) {
+    for (const int aside : {0, 1}) {
+      paint(pixel + Vec2(along, aside));
+      paint(pixel + Vec2(aside, along));
+    }
+  }
+}
+
 Rgb object_colour(std::size_t index) {
   constexpr std::array<Rgb, 6> kColours{
       {{255, 176, 0}, {0, 200, 255}, {255, 90, 190}, {60, 230, 130}, {255, 240, 90}, {160, 130, 255}}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/image.h"
+#include "core/geometry/rigid.h"
 
 namespace rayfit {
 
@@ -10,7 +11,17 @@ ColourImage show_xray(const Image& attenuation);
 /// Draws the thinned, stronger edges of a DRR of the same size.
 void draw_edges(ColourImage& picture, const Image& drr, Rgb colour);
 
+/// Draws the rim of a silhouette of the same size.
+void draw_outline(ColourImage& picture, const Image& silhouette, Rgb colour);
+
+void draw_cross(ColourImage& picture, const Vec2& pixel, Rgb colour);
+
 /// A colour for each object, the first ones far apart even for colour-blind eyes.
 Rgb object_colour(std::size_t index);
+
+/// Any but the first object's.
+inline Rgb structure_colour(std::size_t index) { return object_colour(1 + index % 5); }
+
+inline constexpr Rgb kIsocentreColour{255, 60, 60};
 
 }  // namespace rayfit
