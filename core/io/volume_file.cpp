@@ -122,7 +122,11 @@ VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
     const Series& series = choose_series(path, all, options.series);
     const DicomFile& header = *series.slices[0].file;
     result.volume = stack_slices(path, series, result.warnings);
-    result.set_up = {header.text(tag::kFrameOfReference), header.text(tag::kPatientPosition), header.patient()};
+    result.set_up = {header.text(tag::kFrameOfReference), header.text(tag::kPatientPosition), header.patient(),
+                     header.date_and_time()};
+    for (const Slice& slice : series.slices) {
+      if (slice.frame == 0) result.set_up.files.push_back(slice.file->path());
+    }
     if (!units && header.text(tag::kModality) == "CT" && header.number(tag::kRescaleIntercept)) units = Units::hu;
   } else if (!options.series.empty()) {
     refuse(path, "\"series\" is for DICOM, and this is not");

@@ -23,6 +23,8 @@ struct PatientSetUp {
   std::string frame_of_reference;
   std::string position;  ///< such as HFS
   std::string patient;   ///< see DicomFile::patient
+  std::string date;
+  std::vector<Path> files;  ///< of the series
 };
 
 struct VolumeFile {

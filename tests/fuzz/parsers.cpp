@@ -8,6 +8,7 @@
 #include "core/case/case_json.h"
 #include "core/case/view_camera.h"
 #include "core/io/dicom/dicom_file.h"
+#include "core/io/dicom/structures.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/calibration_file.h"
 #include "core/io/formats/landmark_file.h"
@@ -55,6 +56,12 @@ void read_as_file(std::string_view bytes) {
     const int last = xrays.frames() - 1;
     const Image image = xrays.read(last).image;
     static_cast<void>(ViewCamera({}).calibration(&xrays, {image.width, image.height, last, last}));
+  });
+  attempt([&] {
+    const StructureFile structures(file);
+    Warnings warnings;
+    static_cast<void>(structures.mask(structures.entries().back(), {9, 9, 9}, Affine::Identity(), warnings));
+    static_cast<void>(structures.file().date_and_time());
   });
   remove(file);
 }

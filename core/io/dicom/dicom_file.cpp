@@ -4,6 +4,7 @@
 #include <dcmtk/dcmdata/dcfilefo.h>
 #include <dcmtk/dcmdata/dcrledrg.h>
 #include <dcmtk/dcmdata/dcsequen.h>
+#include <dcmtk/dcmdata/dcspchrs.h>
 #include <dcmtk/dcmdata/dcstack.h>
 #include <dcmtk/dcmjpeg/djdecode.h>
 #include <dcmtk/dcmjpls/djdecode.h>
@@ -18,6 +19,8 @@
 
 namespace rayfit {
 namespace {
+
+constexpr Tag kPatientId{0x0010, 0x0020, "Patient ID"};
 
 void set_up_dcmtk() {
   static std::once_flag once;
@@ -47,6 +50,19 @@ std::vector<DcmItem*> items_in(DcmItem& owner, const DcmTagKey& key) {
 }
 
 }  // namespace
+
+std::string DicomItem::text(const Tag& tag) const {
+  // DCMTK would tidy a long list of numbers one by one, in quadratic time.
+  const char* stored = nullptr;
+  if (item_->findAndGetString(DcmTagKey(tag.group, tag.element), stored).bad()) return text_in(*item_, tag, false);
+  return std::string(trim(stored == nullptr ? "" : stored));
+}
+
+std::vector<DicomItem> DicomItem::items(const Tag& sequence) const {
+  std::vector<DicomItem> items;
+  for (DcmItem* item : items_in(*item_, DcmTagKey(sequence.group, sequence.element))) items.emplace_back(*item);
+  return items;
+}
 
 DicomFile::DicomFile(Path file) : path_(std::move(file)), file_(std::make_unique<DcmFileFormat>()) {
   require_file(path_);
@@ -116,8 +132,35 @@ std::vector<double> DicomFile::by_exposure(const Tag& tag, int frame) const {
   return values;
 }
 
+std::string DicomFile::in_utf8(const std::string& text) const {
+  DcmSpecificCharacterSet converter;
+  OFString converted;
+  const bool is_known = converter.selectCharacterSet(dataset()).good() &&
+                        converter.convertString(text.c_str(), text.size(), converted).good();
+  return printable(is_known ? converted.c_str() : text);
+}
+
+std::string DicomFile::date_and_time() const {
+  const auto first_of = [&](std::initializer_list<Tag> tags) {
+    const auto* found = std::ranges::find_if(tags, [&](const Tag& tag) { return text(tag).size() >= 6; });
+    return found == tags.end() ? "" : text(*found);
+  };
+  const std::string day = first_of({tag::kAcquisitionDate, tag::kContentDate, tag::kPlanDate, tag::kSeriesDate,
+                                    tag::kInstanceDate, tag::kStudyDate});
+  const std::string time = first_of({tag::kAcquisitionTime, tag::kContentTime});
+  if (day.size() != 8) return "";
+  return printable(fmt::format("{:.4}-{:.2}-{}", day, day.substr(4), day.substr(6)) +
+                   (time.empty() ? "" : fmt::format(" {:.2}:{:.2}:{:.2}", time, time.substr(2), time.substr(4))));
+}
+
+std::string DicomFile::identity() const {
+  std::string name = in_utf8(text_in(dataset(), {0x0010, 0x0010, "Patient's Name"}, false));
+  std::ranges::replace(name, '^', ' ');
+  return fmt::format("{}, ID {}", trim(name), in_utf8(text_in(dataset(), kPatientId, false)));
+}
+
 std::string DicomFile::patient() const {
-  const std::string id = text_in(dataset(), {0x0010, 0x0020, "Patient ID"}, false);
+  const std::string id = text_in(dataset(), kPatientId, false);
   return id.empty() ? "" : hash_bytes(id);
 }
 

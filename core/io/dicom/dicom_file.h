@@ -25,6 +25,18 @@ struct Tag {
   [[nodiscard]] std::string label() const { return fmt::format("{} ({:04X},{:04X})", name, group, element); }
 };
 
+/// An item of a sequence. It lives no longer than its file.
+class DicomItem {
+ public:
+  explicit DicomItem(DcmItem& item) : item_(&item) {}
+
+  [[nodiscard]] std::string text(const Tag& tag) const;
+  [[nodiscard]] std::vector<DicomItem> items(const Tag& sequence) const;
+
+ private:
+  DcmItem* item_;
+};
+
 /// One DICOM file, through DCMTK: GDCM, which ITK uses, ends the process on damaged files.
 /// Pixels are read only when asked for. One thread uses a file at a time.
 class DicomFile {
@@ -46,6 +58,13 @@ class DicomFile {
                                                    const std::optional<Tag>& within = std::nullopt) const;
   /// The values of an RT Image's frame, one for each of the exposures that were added up in it and that give one.
   [[nodiscard]] std::vector<double> by_exposure(const Tag& tag, int frame) const;
+  [[nodiscard]] std::vector<DicomItem> items(const Tag& sequence) const { return DicomItem(dataset()).items(sequence); }
+  /// A text of this file in UTF-8, by its Specific Character Set.
+  [[nodiscard]] std::string in_utf8(const std::string& text) const;
+  /// When it was made, as "2026-03-02 08:15:00", or as much of that as it says.
+  [[nodiscard]] std::string date_and_time() const;
+  /// The patient's name and ID, for the user who asks for them.
+  [[nodiscard]] std::string identity() const;
   /// A hash of Patient ID, good only for telling whether two files share it. Empty if there is none.
   [[nodiscard]] std::string patient() const;
   [[nodiscard]] bool has_frame_groups() const { return !frame_groups_.empty(); }

@@ -29,7 +29,7 @@ struct PixelLayout {
         stored(whole(file, tag::kBitsStored, allocated)),
         high_bit(whole(file, tag::kHighBit, stored - 1)),
         is_signed(whole(file, tag::kPixelRepresentation, 0) == 1) {
-    if (allocated != 8 && allocated != 16 && allocated != 32) {
+    if (allocated != 1 && allocated != 8 && allocated != 16 && allocated != 32) {
       refuse(file.path(), "pixels of {} bits allocated are not supported; save it with 8, 16 or 32", allocated);
     }
     if (stored < 1 || stored > allocated || (channels != 1 && channels != 3)) {
@@ -42,7 +42,11 @@ struct PixelLayout {
   static int whole(const DicomFile& file, const Tag& tag, int absent) {
     return static_cast<int>(std::clamp(file.number(tag).value_or(absent), 0.0, 65535.0));
   }
-  [[nodiscard]] std::size_t frame_bytes() const { return pixels * channels * (allocated / 8); }
+  [[nodiscard]] std::size_t frame_bytes() const { return bytes_for(1); }
+  /// Single bits run on from frame to frame, with no padding.
+  [[nodiscard]] std::size_t bytes_for(std::size_t frames) const {
+    return (frames * pixels * channels * allocated + 7) / 8;
+  }
 
   /// Drops the bits that are not the pixel's, which may hold an overlay, and extends the sign.
   [[nodiscard]] float value(std::uint32_t word) const {
@@ -158,6 +162,14 @@ void unpack(const char* bytes, const PixelLayout& layout, std::span<float> sampl
   }
 }
 
+void read_bits(const Path& path, DcmPixelData& data, std::size_t first, std::span<float> values) {
+  std::vector<std::uint8_t> bytes((first % 8 + values.size() + 7) / 8);
+  if (data.getPartialValue(bytes.data(), first / 8, bytes.size(), nullptr, EBO_LittleEndian).bad())
+    refuse(path, "the pixel data is cut short");
+  for (std::size_t i = 0, bit = first % 8; i < values.size(); ++i, ++bit)
+    values[i] = static_cast<float>(bytes[bit / 8] >> bit % 8 & 1U);
+}
+
 }  // namespace
 
 /// Fragment 0 is the offset table, which is often empty.
@@ -189,7 +201,7 @@ void DicomFile::check_pixel_length() const {
   } else if (const std::string colours = text(tag::kPhotometric);
              colours.ends_with("_422") || colours.ends_with("_420")) {
     refuse(path_, "uncompressed {} colour is not supported; save it as grey or RGB", colours);
-  } else if (const std::size_t expected = layout.frame_bytes() * frames(); data.getLength() < expected) {
+  } else if (const std::size_t expected = layout.bytes_for(frames()); data.getLength() < expected) {
     refuse_as_cut(path_, data.getLength(), expected);
   } else if (data.getLength() >= expected + layout.frame_bytes() / rows() + 2 && !is_padding(data, expected)) {
     refuse(path_, "the header is damaged: it promises {} bytes of pixels, but the file holds {}", expected,
@@ -212,8 +224,10 @@ void DicomFile::read_stored(int frame, std::span<float> values) const {
       naming(path_, [&] { decode_jpeg2000(stream, columns(), rows(), layout.is_signed, values); });
       return;
     }
+    if (layout.allocated == 1) refuse(path_, "compressed pixels of one bit are not supported; save it uncompressed");
     if (syntax != EXS_RLELossless) check_jpeg_stream(*this, stream);
   }
+  if (layout.allocated == 1) return read_bits(path_, data, frame * layout.pixels, values);
 
   const std::size_t size = layout.frame_bytes() + layout.frame_bytes() % 2;
   const auto bytes = std::make_unique_for_overwrite<char[]>(size);

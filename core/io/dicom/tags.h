@@ -2,15 +2,23 @@
 
 #include "core/io/dicom/dicom_file.h"
 
-// The tags that rayfit reads. None of them names or identifies a patient.
+// The tags that rayfit reads. Those that name a patient are not among them; see `DicomFile::identity`.
 namespace rayfit::tag {
 
 inline constexpr Tag kImageType{0x0008, 0x0008, "Image Type"};
+inline constexpr Tag kInstanceDate{0x0008, 0x0012, "Instance Creation Date"};
 inline constexpr Tag kSopClass{0x0008, 0x0016, "SOP Class UID"};
 inline constexpr Tag kSopInstance{0x0008, 0x0018, "SOP Instance UID"};
+inline constexpr Tag kStudyDate{0x0008, 0x0020, "Study Date"};
+inline constexpr Tag kSeriesDate{0x0008, 0x0021, "Series Date"};
+inline constexpr Tag kAcquisitionDate{0x0008, 0x0022, "Acquisition Date"};
+inline constexpr Tag kContentDate{0x0008, 0x0023, "Content Date"};
+inline constexpr Tag kAcquisitionTime{0x0008, 0x0032, "Acquisition Time"};
+inline constexpr Tag kContentTime{0x0008, 0x0033, "Content Time"};
 inline constexpr Tag kModality{0x0008, 0x0060, "Modality"};
 inline constexpr Tag kSeriesDescription{0x0008, 0x103E, "Series Description"};
 inline constexpr Tag kReferencedInstance{0x0008, 0x1155, "Referenced SOP Instance UID"};
+inline constexpr Tag kSliceThickness{0x0018, 0x0050, "Slice Thickness"};
 inline constexpr Tag kSliceSpacing{0x0018, 0x0088, "Spacing Between Slices"};
 inline constexpr Tag kSourceToDetector{0x0018, 0x1110, "Distance Source to Detector"};
 inline constexpr Tag kSourceToPatient{0x0018, 0x1111, "Distance Source to Patient"};
@@ -85,6 +93,11 @@ inline constexpr Tag kRescaleIntercept{0x0028, 0x1052, "Rescale Intercept"};
 inline constexpr Tag kRescaleSlope{0x0028, 0x1053, "Rescale Slope"};
 inline constexpr Tag kLutDescriptor{0x0028, 0x3002, "LUT Descriptor"};
 inline constexpr Tag kGeometricalProperties{0x0028, 0x9444, "Geometrical Properties"};
+inline constexpr Tag kSegments{0x0062, 0x0002, "Segment Sequence"};
+inline constexpr Tag kSegmentNumber{0x0062, 0x0004, "Segment Number"};
+inline constexpr Tag kSegmentLabel{0x0062, 0x0005, "Segment Label"};
+inline constexpr Tag kReferencedSegment{0x0062, 0x000B, "Referenced Segment Number"};
+inline constexpr Tag kMostFractional{0x0062, 0x000E, "Maximum Fractional Value"};
 inline constexpr Tag kRtImagePlane{0x3002, 0x000C, "RT Image Plane"};
 inline constexpr Tag kReceptorTranslation{0x3002, 0x000D, "X-Ray Image Receptor Translation"};
 inline constexpr Tag kReceptorAngle{0x3002, 0x000E, "X-Ray Image Receptor Angle"};
@@ -93,6 +106,20 @@ inline constexpr Tag kImagePlaneSpacing{0x3002, 0x0011, "Image Plane Pixel Spaci
 inline constexpr Tag kRtImagePosition{0x3002, 0x0012, "RT Image Position"};
 inline constexpr Tag kMachineSad{0x3002, 0x0022, "Radiation Machine SAD"};
 inline constexpr Tag kRtImageSid{0x3002, 0x0026, "RT Image SID"};
+inline constexpr Tag kReferencedFrames{0x3006, 0x0010, "Referenced Frame of Reference Sequence"};
+inline constexpr Tag kRois{0x3006, 0x0020, "Structure Set ROI Sequence"};
+inline constexpr Tag kRoiNumber{0x3006, 0x0022, "ROI Number"};
+inline constexpr Tag kRoiFrame{0x3006, 0x0024, "Referenced Frame of Reference UID"};
+inline constexpr Tag kRoiName{0x3006, 0x0026, "ROI Name"};
+inline constexpr Tag kRoiContours{0x3006, 0x0039, "ROI Contour Sequence"};
+inline constexpr Tag kContours{0x3006, 0x0040, "Contour Sequence"};
+inline constexpr Tag kContourType{0x3006, 0x0042, "Contour Geometric Type"};
+inline constexpr Tag kContourData{0x3006, 0x0050, "Contour Data"};
+inline constexpr Tag kRoiObservations{0x3006, 0x0080, "RT ROI Observations Sequence"};
+inline constexpr Tag kReferencedRoi{0x3006, 0x0084, "Referenced ROI Number"};
+inline constexpr Tag kRoiType{0x3006, 0x00A4, "RT ROI Interpreted Type"};
+inline constexpr Tag kPlanLabel{0x300A, 0x0002, "RT Plan Label"};
+inline constexpr Tag kPlanDate{0x300A, 0x0006, "RT Plan Date"};
 inline constexpr Tag kGantryAngle{0x300A, 0x011E, "Gantry Angle"};
 inline constexpr Tag kSupportAngle{0x300A, 0x0122, "Patient Support Angle"};
 inline constexpr Tag kEccentricAngle{0x300A, 0x0125, "Table Top Eccentric Angle"};
@@ -104,5 +131,6 @@ inline constexpr Tag kTablePitch{0x300A, 0x0140, "Table Top Pitch Angle"};
 inline constexpr Tag kTableRoll{0x300A, 0x0144, "Table Top Roll Angle"};
 inline constexpr Tag kGantryPitch{0x300A, 0x014A, "Gantry Pitch Angle"};
 inline constexpr Tag kReferencedPlans{0x300C, 0x0002, "Referenced RT Plan Sequence"};
+inline constexpr Tag kReferencedStructures{0x300C, 0x0060, "Referenced Structure Set Sequence"};
 
 }  // namespace rayfit::tag

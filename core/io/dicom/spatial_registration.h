@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/geometry/rigid.h"
+#include "core/io/files.h"
+
+namespace rayfit {
+
+struct SpatialRegistration {
+  std::vector<Path> ct_files;  ///< the registered frame is theirs
+  std::string source_frame;    ///< a Frame of Reference UID; one is made up if it is empty
+  Rigid ct_from_source = Rigid::Identity();
+  bool is_trusted = false;
+};
+
+/// Writes a DICOM Spatial Registration (PS3.3 A.39.1). It joins the CT's study, and so copies the patient's
+/// identifiers.
+void write_spatial_registration(const Path& file, const SpatialRegistration& registration);
+
+}  // namespace rayfit
