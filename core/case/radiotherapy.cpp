@@ -38,14 +38,10 @@ Statement statement_of(const DicomFile& file) {
     if (numbers.size() != 3) refuse(file.path(), "{} is damaged", tag::kIsocentre.label());
     if (!is_among(Vec3(numbers.data()), statement.isocentres)) statement.isocentres.emplace_back(numbers.data());
   }
-  for (const Tag& turn : {tag::kTablePitch, tag::kTableRoll, tag::kEccentricAngle}) {
-    for (const std::string& text : file.all_texts(turn)) {
-      if (std::ranges::any_of(parse_dicom_numbers(text), [](double angle) {
-            return Readout{angle, true}.differs_from(0);
-          }))
-        refuse(file.path(), "{} is {}, and a set-up on a tilted or turned table top is not supported", turn.label(),
-               text);
-    }
+  for (const std::string& text : file.all_texts(tag::kEccentricAngle)) {
+    if (Readout{parse_number(text).value_or(0), true}.differs_from(0))
+      refuse(file.path(), "{} is {}, and a set-up on a table top that is turned on its column is not supported",
+             tag::kEccentricAngle.label(), text);
   }
   return statement;
 }
@@ -139,7 +135,88 @@ std::optional<PatientPosition> settle_position(const std::vector<Statement>& sta
   return position;
 }
 
+/// The one that all beams share.
+double planned_angle(const DicomFile& plan, const Tag& tag) {
+  const std::vector<std::string> texts = plan.all_texts(tag);
+  const double first = texts.empty() ? 0 : parse_number(texts[0]).value_or(0);
+  for (const std::string& text : texts) {
+    if (Readout{parse_number(text).value_or(0), true}.differs_from(first))
+      refuse(plan.path(), R"(its beams differ in {}; give "isocentre_mm" and "patient_position" in place of the plan)",
+             tag.label());
+  }
+  return std::remainder(first, 360);
+}
+
+constexpr std::array kReadouts{tag::kTableLateral, tag::kTableLongitudinal, tag::kTableVertical,
+                               tag::kSupportAngle, tag::kTablePitch,        tag::kTableRoll};
+
+const DicomFile* rt_header(const LoadedView& view) {
+  const DicomFile* header = view.file ? view.file->dicom() : nullptr;
+  return header != nullptr && header->text(tag::kModality) == "RTIMAGE" ? header : nullptr;
+}
+
+/// By its time, or else by its place among the views. Null if there is no RT Image.
+const LoadedView* last_image(const std::vector<LoadedView>& views) {
+  const LoadedView* last = nullptr;
+  for (const LoadedView& view : views) {
+    if (rt_header(view) != nullptr &&
+        (last == nullptr || rt_header(view)->date_and_time() >= rt_header(*last)->date_and_time()))
+      last = &view;
+  }
+  return last;
+}
+
+TreatmentRecord record_of(const DicomFile* plan, const std::vector<LoadedView>& views, const PatientSetUp& volume,
+                          Findings& findings) {
+  TreatmentRecord record;
+  if (plan != nullptr) record = {plan->in_utf8(plan->text(tag::kPlanLabel)), plan->date_and_time()};
+  std::set<std::string> days;
+  for (const LoadedView& view : views) {
+    const std::string& date =
+        record.image_dates.emplace_back(rt_header(view) == nullptr ? "" : rt_header(view)->date_and_time());
+    if (!date.empty()) days.insert(date.substr(0, 10));
+  }
+  if (days.size() > 1) findings.doubt(fmt::format("The images are of different days: {}.", fmt::join(days, " and ")));
+  const LoadedView* last = last_image(views);
+  if (last == nullptr) return record;
+  const DicomFile& image = *rt_header(*last);
+  for (std::size_t i = 0; i < kReadouts.size(); ++i)
+    record.readouts[i] = image.number(kReadouts[i], last->frame_in_file);
+  if (is_in_frame_of(image, volume)) return record;
+  record.image_frame = image.text(tag::kFrameOfReference);
+  if (const std::vector<double> own = image.numbers(tag::kIsocentre); own.size() == 3)
+    record.isocentre_in_image_frame = Vec3(own.data());
+  return record;
+}
+
 }  // namespace
+
+void follow_couch(std::vector<LoadedView>& views, Findings& findings) {
+  const LoadedView* last = last_image(views);
+  if (last == nullptr) return;
+  const std::map<std::string, Readout> final = last->calibration.table;
+  const double angle = rt_header(*last)->number(tag::kSupportAngle, last->frame_in_file).value_or(0);
+  for (LoadedView& view : views) {
+    Vec3 slide = Vec3::Zero();
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto own = view.calibration.table.find(kReadouts[axis].label());
+      const auto other = final.find(kReadouts[axis].label());
+      if (own == view.calibration.table.end() || other == final.end() || !own->second.differs_from(other->second.value))
+        continue;
+      slide[axis] = other->second.value - std::exchange(own->second, other->second).value;
+    }
+    if (slide.isZero()) continue;
+    const Vec3 in_room = rotation_from_angles({0, 0, angle}) * slide;
+    const Camera& camera = view.view.camera;
+    view.calibration.camera = view.view.camera =
+        Camera(camera.projection() * Rigid(Eigen::Translation3d(-in_room)).matrix(), camera.width(), camera.height());
+    findings.warn(
+        fmt::format("The couch moved by {} mm between {} and {}, by its read-outs in IEC 61217. The correction is from "
+                    "where it stood for {}.",
+                    shown(slide), view.file->path().filename().string(), last->file->path().filename().string(),
+                    last->file->path().filename().string()));
+  }
+}
 
 Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& volume,
                          const std::vector<LoadedView>& views, Findings& findings) {
@@ -149,9 +226,7 @@ Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& vol
   const std::unique_ptr<const DicomFile> plan = given.plan ? std::make_unique<DicomFile>(given.plan->path()) : nullptr;
   if (plan) statements.push_back(statement_of_plan(*plan, volume.set_up, findings));
   for (const LoadedView& view : views) {
-    const DicomFile* header = view.file ? view.file->dicom() : nullptr;
-    if (header != nullptr && header->text(tag::kModality) == "RTIMAGE")
-      statements.push_back(statement_of_image(view, plan.get(), volume.set_up, findings));
+    if (rt_header(view) != nullptr) statements.push_back(statement_of_image(view, plan.get(), volume.set_up, findings));
   }
   const std::optional<Vec3> isocentre =
       settle("isocentre", statements, &Statement::isocentres, is_among, shown, findings);
@@ -160,6 +235,12 @@ Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& vol
   Treatment treatment{
       {isocentre.value_or(volume.centre), position.value_or(PatientPosition::hfs), settle_couch(statements, findings)},
       ""};
+  treatment.record = record_of(plan.get(), views, volume.set_up, findings);
+  if (plan)
+    treatment.set_up.planned_tilt = {planned_angle(*plan, tag::kTablePitch), planned_angle(*plan, tag::kTableRoll)};
+  for (int axis = 0; axis < 2; ++axis)
+    treatment.set_up.present_tilt[axis] =
+        std::remainder(treatment.record.readouts[4 + axis].value_or(treatment.set_up.planned_tilt[axis]), 360);
   if (!position) treatment.assumption = R"(the patient is taken to lie head first and supine; give "patient_position")";
   if (!isocentre)
     treatment.assumption = R"(the isocentre is taken at the volume's centre; give a "plan" or "isocentre_mm")";

@@ -27,22 +27,49 @@ Camera CArm::camera(int width, int height, const Vec3& column_direction, const V
                                row_step, width, height);
 }
 
-Rigid TreatmentSetUp::room_from_volume() const {
-  const bool feet_first = position == PatientPosition::ffs || position == PatientPosition::ffp;
-  const bool prone = position == PatientPosition::hfp || position == PatientPosition::ffp;
-  Mat3 couch_from_patient;
-  couch_from_patient << (feet_first == prone ? 1 : -1), 0, 0, 0, 0, (feet_first ? -1 : 1), 0, (prone ? 1 : -1), 0;
-  return motion_about(isocentre, rotation_from_angles({0, 0, couch_degrees}) * couch_from_patient, -isocentre);
+namespace {
+
+Mat3 yawed(double degrees) { return rotation_from_angles({0, 0, degrees}); }
+Mat3 tilted(const Vec2& tilt) {
+  return rotation_from_angles({tilt.x(), 0, 0}) * rotation_from_angles({0, tilt.y(), 0});
 }
 
-CouchCorrection couch_correction(const TreatmentSetUp& plan, const Rigid& room_from_volume) {
-  const Rigid room_from_couch(rotation_from_angles({0, 0, plan.couch_degrees}));
-  const Rigid motion =
-      room_from_couch.inverse() * plan.room_from_volume() * room_from_volume.inverse() * room_from_couch;
-  const Mat3 turn = motion.linear();
-  const double yaw = degrees(std::atan2(-turn(0, 1), turn(1, 1)));
-  return {rotation_from_angles({0, 0, -yaw}) * motion.translation(), yaw,
-          degrees(std::asin(std::clamp(turn(2, 1), -1.0, 1.0))), degrees(std::atan2(-turn(2, 0), turn(2, 2)))};
+/// Yaw, pitch and roll.
+Vec3 couch_angles(const Mat3& turn) {
+  return degrees(1) * Vec3(std::atan2(-turn(0, 1), turn(1, 1)), std::asin(std::clamp(turn(2, 1), -1.0, 1.0)),
+                           std::atan2(-turn(2, 0), turn(2, 2)));
+}
+
+Mat3 top_from_patient(PatientPosition position) {
+  // Where the patient's left side points, in the order of the positions.
+  const std::array<Vec3, 8> lefts{
+      {{1, 0, 0}, {-1, 0, 0}, {-1, 0, 0}, {1, 0, 0}, {0, 0, -1}, {0, 0, 1}, {0, 0, -1}, {0, 0, 1}}};
+  const Vec3& left = lefts[static_cast<int>(position)];
+  const Vec3 head(0, name_of(position).starts_with('H') ? 1 : -1, 0);
+  Mat3 axes;
+  axes << left, head.cross(left), head;
+  return axes;
+}
+
+}  // namespace
+
+Rigid TreatmentSetUp::room_from_volume() const {
+  return motion_about(isocentre, yawed(couch_degrees) * tilted(planned_tilt) * top_from_patient(position), -isocentre);
+}
+
+Vec6 CouchCorrection::values() const {
+  return (Vec6() << shift_mm, yaw_degrees, pitch_degrees, roll_degrees).finished();
+}
+
+CouchCorrection couch_correction(const TreatmentSetUp& plan, const Rigid& room_from_volume, int axes) {
+  const Mat3 room_from_support = yawed(plan.couch_degrees);
+  const Mat3 due = room_from_support.transpose() * plan.room_from_volume().linear() *
+                   room_from_volume.linear().transpose() * room_from_support;
+  Vec3 turns = couch_angles(due * tilted(plan.present_tilt)) - Vec3(0, plan.present_tilt.x(), plan.present_tilt.y());
+  if (axes < 6) turns = {axes == 4 ? degrees(std::atan2(due(1, 0) - due(0, 1), due(0, 0) + due(1, 1))) : 0, 0, 0};
+  const Mat3 made = axes < 6 ? yawed(turns[0]) : due;
+  const Vec3 off_isocentre = room_from_support.transpose() * (room_from_volume * plan.isocentre);
+  return {-yawed(-turns[0]) * made * off_isocentre, turns[0], turns[1], turns[2], couch_angles(due * made.transpose())};
 }
 
 }  // namespace rayfit

@@ -37,11 +37,11 @@ struct CArmOverrides {
   std::optional<double> source_to_isocentre_mm;
 };
 
-enum class PatientPosition { hfs, hfp, ffs, ffp };
+enum class PatientPosition { hfs, hfp, ffs, ffp, hfdl, hfdr, ffdl, ffdr };
 
 template <>
 struct Names<PatientPosition> {
-  static constexpr std::array values{"HFS", "HFP", "FFS", "FFP"};
+  static constexpr std::array values{"HFS", "HFP", "FFS", "FFP", "HFDL", "HFDR", "FFDL", "FFDR"};
 };
 
 /// How a plan places the patient in the IEC 61217 fixed frame.
@@ -49,6 +49,8 @@ struct TreatmentSetUp {
   Vec3 isocentre = Vec3::Zero();  ///< in the volume
   PatientPosition position = PatientPosition::hfs;
   double couch_degrees = 0;
+  Vec2 planned_tilt = Vec2::Zero();  ///< the table top's pitch and roll, in degrees
+  Vec2 present_tilt = Vec2::Zero();  ///< the same when the images were taken
 
   [[nodiscard]] Rigid room_from_volume() const;
 };
@@ -58,11 +60,17 @@ struct TreatmentSetUp {
 /// it.
 struct CouchCorrection {
   Vec3 shift_mm = Vec3::Zero();  ///< lateral, longitudinal, vertical
+  /// Changes of the couch's read-outs.
   double yaw_degrees = 0;
   double pitch_degrees = 0;
   double roll_degrees = 0;
+  Vec3 left_degrees = Vec3::Zero();  ///< the yaw, pitch and roll that are still due afterwards
+
+  [[nodiscard]] Vec6 values() const;
 };
 
-CouchCorrection couch_correction(const TreatmentSetUp& plan, const Rigid& room_from_volume);
+/// A couch of 3 axes only shifts, and one of 4 also turns as near to the plan as it can. Either puts the isocentre in
+/// its place.
+CouchCorrection couch_correction(const TreatmentSetUp& plan, const Rigid& room_from_volume, int axes = 6);
 
 }  // namespace rayfit

@@ -25,6 +25,8 @@ struct Uncertainty {
   double depth_mm = 0;
   double across_mm = 0;
   double worst_degrees = 0;  ///< about the least certain axis
+  Mat6 steps =
+      Mat6::Zero();  ///< the covariance of a step about `centre`, scaled so that its deviations are half-widths
 };
 
 struct ViewEvidence {

@@ -25,9 +25,8 @@ std::string describe(const Finding& found, int index) {
                           within -> rotation_degrees[k]);
     page += "</table>";
   }
-  if (const std::optional<Correction> correction =
-          correction_of(found.input.settings, found.loaded, found.outcome, index))
-    page += fmt::format("<p><b>Correction</b><br>{}</p>", correction->summary());
+  if (const std::optional<Correction> correction = correction_of(found.input, found.loaded, found.outcome, index))
+    page += fmt::format("<p>{}</p>", fmt::join(correction->lines(), "<br>"));
   page += "<p>Show <a href='before'>before</a> · <a href='after'>after</a></p>";
   for (std::size_t i = 0; i < object.evidence.rivals.size(); ++i) {
     const Rival& rival = object.evidence.rivals[i];

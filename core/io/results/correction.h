@@ -28,14 +28,28 @@ struct Correction {
   bool is_trusted = false;
   std::array<std::optional<double>, 6> values;  ///< by `kCouchAxes`; none for an axis that the views do not fix
 
-  /// Such as "+1.2", or "not fixed".
+  std::optional<Vec6> half_widths;   ///< of 95% intervals
+  std::optional<Vec3> left_degrees;  ///< the yaw, pitch and roll that a couch of fewer axes leaves
+  std::array<std::optional<double>, 6> new_readouts;
+  double tolerance_mm = 0;
+  double tolerance_degrees = 0;
+  std::string imaged;  ///< the last image's date and time
+
+  [[nodiscard]] double tolerance(std::size_t axis) const { return axis < 3 ? tolerance_mm : tolerance_degrees; }
+  /// Whether the set-up, before any correction, is off by more than the tolerance on an axis.
+  [[nodiscard]] bool exceeds(std::size_t axis) const;
+  /// None if the match is doubtful, or all that is known is within tolerance but an axis is not fixed.
+  [[nodiscard]] std::optional<bool> is_within_tolerance() const;
+  /// Such as "+1.2", or "not fixed". A doubtful value stands in brackets.
   [[nodiscard]] std::string shown(std::size_t axis) const;
-  /// One line for a person.
-  [[nodiscard]] std::string summary() const;
+  /// One sentence on what to do.
+  [[nodiscard]] std::string conclusion() const;
+  /// That and the values, for a person.
+  [[nodiscard]] std::vector<std::string> lines() const;
 };
 
 /// None without a plan or a match.
-std::optional<Correction> correction_of(const Settings& settings, const LoadedCase& loaded, const Outcome& outcome,
+std::optional<Correction> correction_of(const Case& input, const LoadedCase& loaded, const Outcome& outcome,
                                         std::size_t object);
 
 }  // namespace rayfit

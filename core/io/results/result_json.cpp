@@ -39,6 +39,11 @@ Json evidence_json(const Evidence& evidence) {
           {"views", views}};
 }
 
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
 Json set_up_json(const TreatmentSetUp& plan) {
   return {{"patient_position", name_of(plan.position)},
           {"isocentre_mm", json_list(plan.isocentre)},
@@ -52,9 +57,15 @@ Json couch_json(const Correction& correction) {
             {"trusted", correction.is_trusted}};
   json.update(set_up_json(correction.plan));
   for (std::size_t i = 0; i < kCouchAxes.size(); ++i) {
-    const std::optional<double>& value = correction.values[i];
-    json[fmt::format("{}_{}", kCouchAxes[i].name, kCouchAxes[i].unit)] = value ? Json(*value) : Json();
+    json[fmt::format("{}_{}", kCouchAxes[i].name, kCouchAxes[i].unit)] = or_null(correction.values[i]);
   }
+  json.update({{"half_widths", correction.half_widths ? json_list(*correction.half_widths) : Json()},
+               {"rotation_left_degrees", correction.left_degrees ? json_list(*correction.left_degrees) : Json()},
+               {"tolerance_mm", correction.tolerance_mm},
+               {"tolerance_degrees", correction.tolerance_degrees},
+               {"within_tolerance", or_null(correction.is_within_tolerance())},
+               {"imaged", correction.imaged}});
+  for (const std::optional<double>& readout : correction.new_readouts) json["new_readouts"].push_back(or_null(readout));
   return json;
 }
 
@@ -159,6 +170,12 @@ Json info_json(const LoadedCase& loaded) {
             {"warnings", loaded.warnings},
             {"assumptions", loaded.assumptions}};
   if (loaded.plan) json["set_up"] = set_up_json(*loaded.plan);
+  for (const Structure& structure : loaded.structures) {
+    json["structures"].push_back({{"name", structure.name},
+                                  {"cubic_cm", structure.cubic_cm},
+                                  {"centroid", json_list(structure.centroid)},
+                                  {"matched", structure.is_matched}});
+  }
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
     const Object& object = loaded.scene.objects[i];
     const Volume& volume = *object.volume;

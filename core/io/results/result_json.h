@@ -40,7 +40,7 @@ struct Result {
   Hashes input_hashes;
 
   [[nodiscard]] std::optional<Correction> correction(std::size_t object) const {
-    return correction_of(input.settings, loaded, outcome, object);
+    return correction_of(input, loaded, outcome, object);
   }
 };
 
