@@ -76,6 +76,8 @@ Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOp
   const Volume& used = options.binning > 1 ? binned : *volume_;
   const Survey survey = survey_volume(used, options.keep_couch);
   shape_ = survey.shape;
+  if (const auto& focus = options.focus)
+    shape_ = survey_volume(crop_to_region(used, {(*focus)[0], (*focus)[1]}), true).shape;
   Vec3 spacing = used.spacing();
   std::sort(spacing.begin(), spacing.end());
   finest_mm_ = spacing[0];

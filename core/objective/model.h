@@ -46,6 +46,8 @@ struct ModelOptions {
   bool keep_couch = false;
   int binning = 1;
 
+  std::optional<std::array<Vec3, 2>> focus;  ///< the corners of a box; the shape is then that of the bone within it
+
   bool operator==(const ModelOptions&) const = default;
 };
 

@@ -39,10 +39,12 @@ Image Renderer::draw(const Camera& camera, std::size_t object, const Rigid& pose
   return draw(camera, poses);
 }
 
-ColourImage Renderer::overlay(const Image& xray, const Camera& stored, const Intensity& intensity,
-                              std::span<const std::optional<Rigid>> poses, int longest_side) const {
-  const Camera camera = camera_within(stored, longest_side);
-  ColourImage picture = show_xray(to_attenuation(resample(xray, camera.width(), camera.height(), 0.4), intensity));
+ColourImage Renderer::overlay(const Image& xray, const Camera& camera, const Intensity& intensity,
+                              std::span<const std::optional<Rigid>> poses) const {
+  ColourImage picture =
+      show_xray(to_attenuation(resample(xray, camera.width(), camera.height(),
+                                        0.4 * std::max(1.0, static_cast<double>(camera.width()) / xray.width)),
+                               intensity));
   for (std::size_t i = 0; i < poses.size(); ++i) {
     if (poses[i]) draw_edges(picture, draw(camera, i, *poses[i]), object_colour(i));
   }

@@ -20,9 +20,9 @@ class Renderer {
   [[nodiscard]] Image draw(const Camera& camera, std::span<const std::optional<Rigid>> poses) const;
   [[nodiscard]] Image draw(const Camera& camera, std::size_t object, const Rigid& pose) const;
 
-  /// The X-ray, at most `longest_side` pixels across, with the edges of each object that has a pose.
+  /// The X-ray, in the camera's number of pixels, with the edges of each object that has a pose.
   [[nodiscard]] ColourImage overlay(const Image& xray, const Camera& camera, const Intensity& intensity,
-                                    std::span<const std::optional<Rigid>> poses, int longest_side) const;
+                                    std::span<const std::optional<Rigid>> poses) const;
 
   /// Says which volumes had to shrink to fit the device.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }

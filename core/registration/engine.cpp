@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/registration/fields.h"
 
 namespace rayfit {
 namespace {
@@ -28,7 +29,9 @@ std::vector<std::shared_ptr<const Model>> Engine::models_for(std::span<const Obj
                                                              const Settings& settings) {
   const std::vector<int> binnings = binnings_to_fit(device_, objects);
   const auto options_of = [&](std::size_t i) {
-    return ModelOptions{settings.tissue, settings.keep_couch, binnings[i]};
+    const std::optional<Eigen::AlignedBox3d>& focus = objects[i].focus;
+    return ModelOptions{settings.tissue, settings.keep_couch, binnings[i],
+                        focus ? std::optional(std::array<Vec3, 2>{focus->min(), focus->max()}) : std::nullopt};
   };
   const auto find_in = [&](const std::vector<std::shared_ptr<const Model>>& models, std::size_t i) {
     const auto found = std::ranges::find_if(models, [&](const auto& model) {
@@ -57,9 +60,10 @@ std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settin
     if (i == object || outcome.objects[i].verdict != Verdict::failed)
       drawn.push_back({models[i].get(), outcome.objects[i].world_from_volume});
   }
-  std::vector<View> views = scene.views;
+  const FocusedScene focused(scene);
+  std::vector<View> views = focused.scene().views;
   for (std::size_t i = 0; i < views.size(); ++i) {
-    views[i].camera = outcome.views[i].camera;
+    views[i].camera = focused.to_part(i, outcome.views[i].camera);
     views[i].intensity = outcome.views[i].intensity;
   }
   const SharedXrays xrays = upload_xrays(device_, views);
@@ -107,7 +111,11 @@ std::unique_ptr<Registration> Engine::begin(const Scene& scene, const Settings& 
 Outcome Engine::run(const Scene& scene, const Settings& settings, Control control) {
   std::vector<Plan> plans;
   for (const Object& object : scene.objects) plans.push_back(plan_for(settings.search, object.start.has_value()));
-  return begin(scene, settings, std::move(plans), std::move(control))->finish();
+  const FocusedScene focused(scene);
+  Outcome outcome = begin(focused.scene(), settings, std::move(plans), std::move(control))->finish();
+  for (std::size_t i = 0; i < outcome.views.size(); ++i)
+    outcome.views[i].camera = focused.to_stored(i, outcome.views[i].camera);
+  return outcome;
 }
 
 }  // namespace rayfit

@@ -16,7 +16,9 @@ Candidates fit_views_alone(const SearchSpace& space, int first_level, const Rigi
 void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candidate& mirror_image, Evidence& evidence);
 
 /// The whole evidence but for the rivals and the mirror image; only the match if that is not plausible.
-/// `camera_covariance` is what refined cameras add to the pose's.
-Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<Mat6>& camera_covariance);
+/// `camera_covariance` is what refined cameras add to the pose's. The uncertainty is about `target`, a point of the
+/// volume, or else about the bone's centroid.
+Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<Mat6>& camera_covariance,
+                 const std::optional<Vec3>& target = std::nullopt);
 
 }  // namespace rayfit

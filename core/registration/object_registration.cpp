@@ -15,6 +15,7 @@ ObjectRegistration::ObjectRegistration(Run& run, int index, const Object& object
     : settings_(settings),
       plan_(std::move(plan)),
       start_(object.start),
+      isocentre_(object.planned ? std::optional<Vec3>(object.planned->inverse().translation()) : std::nullopt),
       log_(run, index),
       evaluator_(log_, std::move(pyramid)),
       motion_(settings, evaluator_.shape(), object.start, views()[0].camera),
@@ -237,7 +238,7 @@ void ObjectRegistration::inspect_leader() {
       },
       [&] {
         if (is_worth_it && !refinement_) refine_leader();
-        evidence = inspect(space(), pose, cameras_ ? std::optional(cameras_->covariance) : std::nullopt);
+        evidence = inspect(space(), pose, cameras_ ? std::optional(cameras_->covariance) : std::nullopt, isocentre_);
       });
   if (is_plausible(evidence))
     weigh_mirror_image(space(), pose, mirror_image ? *mirror_image : probe_mirror_image(space(), pose), evidence);

@@ -60,6 +60,7 @@ class ObjectRegistration {
   Settings settings_;
   Plan plan_;
   std::optional<Rigid> start_;
+  std::optional<Vec3> isocentre_;  ///< in the volume
   ObjectLog log_;
   Evaluator evaluator_;
   Motion motion_;

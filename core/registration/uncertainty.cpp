@@ -163,7 +163,8 @@ Uncertainty intervals_of(const Mat6& covariance, const Vec3& centre, const Camer
       .rotation_degrees = (degrees(1) * half_widths.tail<3>()).cwiseMin(180),
       .depth_mm = kDeviations * std::sqrt(std::max(0.0, ray.dot(shifts * ray))),
       .across_mm = kDeviations * largest_deviation(across * shifts * across),
-      .worst_degrees = std::min(180.0, degrees(kDeviations * largest_deviation(covariance.bottomRightCorner<3, 3>())))};
+      .worst_degrees = std::min(180.0, degrees(kDeviations * largest_deviation(covariance.bottomRightCorner<3, 3>()))),
+      .steps = kDeviations * kDeviations * covariance};
 }
 
 }  // namespace rayfit

@@ -18,7 +18,9 @@ struct Object {
   std::shared_ptr<const Volume> volume;
   std::optional<Rigid> start;    ///< world_from_volume
   std::optional<Rigid> planned;  ///< where a treatment plan has it, with the isocentre at the origin
-  std::vector<Reason> doubts;    ///< about the inputs; with any, no pose is trusted
+  /// The part of the volume that the views' masks are about. The levels and the probes are then sized for it.
+  std::optional<Eigen::AlignedBox3d> focus;
+  std::vector<Reason> doubts;  ///< about the inputs; with any, no pose is trusted
 };
 
 struct DepthRange {
