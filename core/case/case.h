@@ -76,6 +76,13 @@ struct RadiotherapyEntry {
   std::optional<Vec3> isocentre_mm;
   std::optional<PatientPosition> position;
   std::optional<double> couch_degrees;
+  std::optional<Source> structures;
+  std::vector<std::string> contours;  ///< to draw; with none named, the targets
+  std::string match;                  ///< the structure to match on; empty for the whole CT
+  double margin_mm = 10;
+  int couch_axes = 6;
+  double tolerance_mm = 2;
+  double tolerance_degrees = 1;
 };
 
 struct JointEntry {

@@ -128,10 +128,18 @@ class Decoder {
   }
 
   [[nodiscard]] RadiotherapyEntry radiotherapy(const JsonValue& json) const {
-    json.allow_keys({"plan", "isocentre_mm", "patient_position", "couch_degrees"});
-    return {source_if_given(json, "plan"), if_given(json, "isocentre_mm", vector_of<3>),
-            if_given(json, "patient_position", &JsonValue::choice<PatientPosition>),
-            if_given(json, "couch_degrees", &JsonValue::number)};
+    json.allow_keys({"plan", "isocentre_mm", "patient_position", "couch_degrees", "structures", "contours", "match",
+                     "margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees"});
+    RadiotherapyEntry entry{source_if_given(json, "plan"), if_given(json, "isocentre_mm", vector_of<3>),
+                            if_given(json, "patient_position", &JsonValue::choice<PatientPosition>),
+                            if_given(json, "couch_degrees", &JsonValue::number), source_if_given(json, "structures")};
+    std::ranges::transform(items_of(json, "contours"), std::back_inserter(entry.contours), &JsonValue::text);
+    entry.match = if_given(json, "match", &JsonValue::text).value_or("");
+    entry.margin_mm = if_given(json, "margin_mm", &JsonValue::number).value_or(entry.margin_mm);
+    entry.couch_axes = if_given(json, "couch_axes", integer).value_or(entry.couch_axes);
+    entry.tolerance_mm = if_given(json, "tolerance_mm", &JsonValue::number).value_or(entry.tolerance_mm);
+    entry.tolerance_degrees = if_given(json, "tolerance_degrees", &JsonValue::number).value_or(entry.tolerance_degrees);
+    return entry;
   }
 
  private:
@@ -234,6 +242,12 @@ void check_version(const JsonValue& root, const char* key, int newest) {
 }
 
 Case decode_case(const Json& document, const Path& file, std::span<const Source> arrays) {
+  Case input = decode_draft(document, file, arrays);
+  validate(input);
+  return input;
+}
+
+Case decode_draft(const Json& document, const Path& file, std::span<const Source> arrays) {
   Case input{.file = file, .as_written = document.dump(-1, ' ', false, Json::error_handler_t::replace)};
   naming(file, [&] {
     const JsonValue root(document);
@@ -248,7 +262,6 @@ Case decode_case(const Json& document, const Path& file, std::span<const Source>
     std::ranges::transform(items_of(root, "joints"), std::back_inserter(input.joints), decode_joint);
     if (const auto schema = root.find("$schema"); schema && schema->json().is_string()) input.schema = schema->text();
   });
-  validate(input);
   return input;
 }
 

@@ -118,6 +118,14 @@ struct Encoder {
     put_if_given(json, "isocentre_mm", entry.isocentre_mm);
     put_if_given(json, "patient_position", entry.position);
     put_if_given(json, "couch_degrees", entry.couch_degrees);
+    if (entry.structures) json["structures"] = name_for(*entry.structures);
+    if (!entry.contours.empty()) json["contours"] = entry.contours;
+    if (!entry.match.empty()) json["match"] = entry.match;
+    const RadiotherapyEntry usual;
+    if (entry.margin_mm != usual.margin_mm) json["margin_mm"] = entry.margin_mm;
+    if (entry.couch_axes != usual.couch_axes) json["couch_axes"] = entry.couch_axes;
+    if (entry.tolerance_mm != usual.tolerance_mm) json["tolerance_mm"] = entry.tolerance_mm;
+    if (entry.tolerance_degrees != usual.tolerance_degrees) json["tolerance_degrees"] = entry.tolerance_degrees;
     return json;
   }
 

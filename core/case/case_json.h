@@ -18,6 +18,9 @@ void check_version(const JsonValue& root, const char* key, int newest);
 /// it.
 Case decode_case(const Json& document, const Path& file, std::span<const Source> arrays = {});
 
+/// The same, for a case that is still to be completed and validated.
+Case decode_draft(const Json& document, const Path& file, std::span<const Source> arrays = {});
+
 /// With these settings, by their keys, laid over its own.
 Case with_settings(Case input, const Json& settings);
 

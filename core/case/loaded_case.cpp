@@ -119,6 +119,7 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
   std::optional<Treatment> treatment;
   if (radiotherapy || world == World::room) {
     treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views, loaded);
+    loaded.record = treatment->record;
     if (treatment->assumption.empty()) {
       loaded.plan = treatment->set_up;
     } else {
@@ -151,6 +152,7 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, names[i], volumes[i], poses, loaded);
   for (const std::string& warning : of_poses) loaded.warn(warning);
   add_findings_of_cameras(views, loaded);
+  follow_couch(views, loaded);
   compare_tables(views, input.settings.refine_cameras, loaded);
   compare_headers(views, volumes[0].set_up, loaded);
   compare_frame_numbers(readers, loaded);
@@ -170,6 +172,12 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   for (LoadedView& view : views) {
     loaded.scene.views.push_back(std::move(view.view));
     loaded.calibrations.push_back(std::move(view.calibration));
+  }
+  if (const std::optional<RadiotherapyEntry>& radiotherapy = input.radiotherapy) {
+    loaded.structures = read_structures(*radiotherapy, volumes[0], loaded);
+    if (!radiotherapy->match.empty() && frame)
+      throw InputError("radiotherapy.match: a track cannot match on a structure");
+    if (!radiotherapy->match.empty()) match_on(loaded.structures[0], radiotherapy->margin_mm, loaded.scene);
   }
   check_lengths(loaded.scene, loaded);
   for (Object& object : loaded.scene.objects) object.doubts = loaded.doubts;

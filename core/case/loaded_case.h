@@ -4,6 +4,7 @@
 
 #include "core/case/case.h"
 #include "core/case/radiotherapy.h"
+#include "core/case/structures.h"
 
 namespace rayfit {
 
@@ -22,6 +23,8 @@ struct LoadedCase : Findings {
   std::vector<ObjectDetails> objects;
   std::vector<Calibration> calibrations;
   std::optional<TreatmentSetUp> plan;  ///< if the world is a treatment room, and the planned set-up is known
+  TreatmentRecord record;
+  std::vector<Structure> structures;
   std::vector<std::shared_ptr<const ViewReader>> readers;  ///< of a sequence, for its other frames
 };
 

@@ -46,8 +46,8 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
       if (!whole_files.contains(file_recipe)) {
         VolumeFile file = read_volume(objects[i].volume, objects[i].options);
         const auto volume = std::make_shared<const Volume>(std::move(file.volume));
-        whole_files[file_recipe] = {volume, volume->centre(), autoscoper_from_volume(*volume), file.set_up,
-                                    file.warnings};
+        whole_files[file_recipe] = {volume,        volume->centre(), autoscoper_from_volume(*volume), file.set_up,
+                                    file.warnings, volume->size,     volume->volume_from_voxel};
       }
       ObjectVolume selected = whole_files[file_recipe];
       selected.volume = select(selected.volume, objects[i]);

@@ -15,6 +15,8 @@ struct ObjectVolume {
   std::optional<Rigid> autoscoper_from_volume;
   PatientSetUp set_up;
   Warnings warnings;
+  Size3 whole_size{};  ///< with `whole_from_voxel`, the grid of the whole file
+  Affine whole_from_voxel = Affine::Identity();
 };
 
 /// Reads objects' volumes, and keeps those of the latest case for the next one that asks for the same.

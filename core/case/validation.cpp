@@ -102,6 +102,18 @@ void check_view(const ViewEntry& view, const std::string& place) {
   }
 }
 
+void check_radiotherapy(const RadiotherapyEntry& entry, std::size_t objects) {
+  require(entry.structures || (entry.match.empty() && entry.contours.empty()), "radiotherapy",
+          R"(a structure is named, but there is no structure set; give "structures" or --structures)");
+  require(entry.match.empty() || objects == 1, "radiotherapy.match",
+          "a match on a structure needs a case of one object");
+  require(entry.margin_mm >= 0 && entry.margin_mm <= 200, "radiotherapy.margin_mm", "expected from 0 to 200");
+  require(entry.couch_axes == 3 || entry.couch_axes == 4 || entry.couch_axes == 6, "radiotherapy.couch_axes",
+          "expected 3, 4 or 6");
+  require_length(entry.tolerance_mm, "radiotherapy.tolerance_mm");
+  require_length(entry.tolerance_degrees, "radiotherapy.tolerance_degrees");
+}
+
 template <class Entry>
 void check_list(const std::vector<Entry>& entries, int most, const char* list) {
   require(!entries.empty() && std::ssize(entries) <= most, list,
@@ -126,6 +138,7 @@ void validate(const Case& input) {
       require_rigid(input.joints[i].parent_volume_from_anatomy, place_of("joints", i) + ".parent_volume_from_anatomy");
       require_rigid(input.joints[i].child_volume_from_anatomy, place_of("joints", i) + ".child_volume_from_anatomy");
     }
+    if (input.radiotherapy) check_radiotherapy(*input.radiotherapy, input.objects.size());
     input.settings.validate();
   });
 }
