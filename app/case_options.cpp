@@ -1,5 +1,7 @@
 #include "app/case_options.h"
 
+#include "app/terminal.h"
+#include "core/case/export_folder.h"
 #include "core/io/limits.h"
 
 namespace rayfit::app {
@@ -9,8 +11,9 @@ void CaseOptions::declare(Options& options) {
   options.add("--volume", volume_, "In place of a case: the CT");
   options.add("--view", views_, "In place of a case: a DICOM X-ray with its geometry; repeat for more");
   options.add("--series", series_, "Which series of the CT's folder");
-  options.add("--plan", plan_, "An RT Plan, for the isocentre and a couch correction");
-  options.add("--isocentre", isocentre_, "The isocentre in the CT, in LPS mm");
+  options.add("--folder", folder_,
+              "In place of a case: a planning system's export, with the CT, plan, structures and RT Images");
+  radiotherapy_.declare(options);
   options.add("--initial", initial_, "Start poses: a result, .tfm, .tra or poses.csv");
 }
 
@@ -20,29 +23,25 @@ void CaseOptions::declare_start(Options& options) {
 }
 
 Case CaseOptions::from_flags() const {
-  if (volume_.empty() || views_.empty())
-    throw InputError("give a case file, or --volume and at least one --view (see --help)");
+  if (folder_.empty() && (volume_.empty() || views_.empty()))
+    throw InputError("give a case file, --folder, or --volume and at least one --view (see --help)");
   Case input{.file = "the command line", .objects = {{.volume = volume_}}};
   for (const Path& view : views_) input.views.push_back({.image = view});
   return input;
 }
 
 Case CaseOptions::read() const {
-  if (!file_.empty() && (!volume_.empty() || !views_.empty()))
-    throw InputError("give a case file or --volume and --view, not both");
+  if (!file_.empty() && (!volume_.empty() || !views_.empty() || !folder_.empty()))
+    throw InputError("give a case file, or else --folder, --volume and --view, not both");
   Case input = file_.empty() ? from_flags() : read_case(file_);
-  if (!isocentre_.empty() && isocentre_.size() != 3)
-    throw InputError("--isocentre needs three numbers, as in 0,-150.5,20");
-  if (!plan_.empty() || !isocentre_.empty()) {
-    RadiotherapyEntry entry = input.radiotherapy.value_or(RadiotherapyEntry{});
-    if (!plan_.empty()) entry.plan = plan_;
-    if (!isocentre_.empty()) entry.isocentre_mm = Vec3(isocentre_.data());
-    input.radiotherapy = entry;
-  }
+  radiotherapy_.apply(input);
   const bool initial_has_frames = extension_of(initial_) == ".tra" || extension_of(initial_) == ".csv";
   for (ObjectEntry& object : input.objects) {
     if (!series_.empty()) object.options.series = series_;
     if (!initial_.empty()) object.start_at(PoseFile{initial_, initial_has_frames ? frame_.value_or(0) : 0});
+  }
+  if (!folder_.empty()) {
+    for (const std::string& choice : complete_from_export(folder_, input)) say(choice);
   }
   for (ViewEntry& view : input.views) {
     if (frame_) view.frame = frame_;

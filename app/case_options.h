@@ -1,10 +1,10 @@
 #pragma once
 
-#include "app/command.h"
+#include "app/radiotherapy_options.h"
 
 namespace rayfit::app {
 
-/// A case from a file, or put together from --volume and --view.
+/// A case from a file, or put together from --folder, --volume and --view.
 class CaseOptions {
  public:
   void declare(Options& options);
@@ -20,8 +20,8 @@ class CaseOptions {
   Path volume_;
   std::vector<Path> views_;
   std::string series_;
-  Path plan_;
-  std::vector<double> isocentre_;
+  Path folder_;
+  RadiotherapyOptions radiotherapy_;
   Path initial_;
   std::optional<int> frame_;
 };

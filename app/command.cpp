@@ -82,6 +82,18 @@ void Options::add(const std::string& name, std::vector<double>& values, const st
       ->type_name("X,Y,...");
 }
 
+void Options::add(const std::string& name, std::optional<double>& value, const std::string& help, double least,
+                  double most) {
+  command_
+      .add_option_function<double>(
+          name, [&value](double given) { value = given; }, help)
+      ->check(number_within(least, most));
+}
+
+void Options::add(const std::string& name, std::vector<std::string>& values, const std::string& help) {
+  command_.add_option(name, values, help)->allow_extra_args(false);
+}
+
 void Options::flag(const std::string& name, bool& value, const std::string& help) {
   command_.add_flag(name, value, help);
 }

@@ -35,6 +35,8 @@ class Options {
   void add(const std::string& name, int& value, const std::string& help, int least, int most);
   void add(const std::string& name, std::optional<int>& value, const std::string& help, int least, int most);
   void add(const std::string& name, double& value, const std::string& help, double least, double most);
+  void add(const std::string& name, std::optional<double>& value, const std::string& help, double least, double most);
+  void add(const std::string& name, std::vector<std::string>& values, const std::string& help);
   /// Numbers between commas.
   void add(const std::string& name, std::vector<double>& values, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);

@@ -32,6 +32,9 @@ void print_case(const LoadedCase& loaded) {
                name_of(plan->position), plan->isocentre.x(), plan->isocentre.y(), plan->isocentre.z(),
                plan->couch_degrees);
   }
+  for (const Structure& structure : loaded.structures)
+    fmt::print("Structure {}: {:.1f} cm³{}\n", structure.name, structure.cubic_cm,
+               structure.is_matched ? ", matched on" : "");
 }
 
 /// Refuses what `register` or `track` would, once the files are read.

@@ -12,8 +12,9 @@ namespace {
 void print_summary(const Result& result) {
   for (std::size_t i = 0; i < result.outcome.objects.size(); ++i) {
     const ObjectOutcome& object = result.outcome.objects[i];
-    fmt::print("{}", describe(object));
-    if (const std::optional<Correction> correction = result.correction(i)) fmt::print("  {}\n", correction->summary());
+    fmt::print("{}", describe(object, result.loaded.plan.has_value()));
+    if (const std::optional<Correction> correction = result.correction(i))
+      fmt::print("{}\n", fmt::join(correction->lines(), "\n  "));
     if (const std::optional<Rigid>& truth = result.loaded.objects[i].truth) {
       const Shape shape = survey_volume(*result.loaded.scene.objects[i].volume, false).shape;
       fmt::print("  error against the case's true pose: {:.3f} mm (mTRE), {:.3f} degrees\n",
@@ -34,7 +35,9 @@ class RegisterCommand final : public Command {
     options.add("-o,--output", exports_.result, "The result file (JSON)");
     options.add("--overlay", exports_.overlay_folder, "A folder for each X-ray with the DRR's edges, before and after");
     options.add("--report", exports_.report, "One printable HTML page");
-    options.add("--export", exports_.poses, "The poses as .tfm, .tra or .csv; repeat for more");
+    options.add("--export", exports_.poses,
+                "The poses as .tfm, .tra, .csv, or .dcm for a DICOM Spatial Registration; repeat for more");
+    options.flag("--identify", exports_.identifies, "Put the patient's name and ID into the report");
     options.add("--metric-images", exports_.metric_folder,
                 "A folder for the X-ray and the DRR that the metric compared last");
     options.device(device_);

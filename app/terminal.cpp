@@ -46,7 +46,7 @@ void StatusLine::clear() {
   is_shown_ = false;
 }
 
-std::string describe(const ObjectOutcome& object) {
+std::string describe(const ObjectOutcome& object, bool is_planned) {
   std::string text =
       fmt::format("{}: {}, score {:.3f}\n", printable(object.name), name_of(object.verdict), object.score);
   for (const std::string& reason : object.texts()) text += fmt::format("  {}\n", printable(reason));
@@ -57,7 +57,8 @@ std::string describe(const ObjectOutcome& object) {
   line("translation x, y, z", object.world_from_volume.translation(), "mm");
   line("rotation Rz Ry Rx", angles_from_rotation(object.world_from_volume.linear()), "degrees about x, y, z");
   if (object.evidence.uncertainty) {
-    line("95% along x, y, z", object.evidence.uncertainty->shift_mm, "mm, at the bone's centroid");
+    line("95% along x, y, z", object.evidence.uncertainty->shift_mm,
+         is_planned ? "mm, at the isocentre" : "mm, at the bone's centroid");
     line("95% about x, y, z", object.evidence.uncertainty->rotation_degrees, "degrees");
   }
   return text;

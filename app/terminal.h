@@ -37,6 +37,6 @@ class StatusLine {
 };
 
 /// An object's verdict, reasons, pose and uncertainty, on a few lines.
-std::string describe(const ObjectOutcome& object);
+std::string describe(const ObjectOutcome& object, bool is_planned);
 
 }  // namespace rayfit::app

@@ -9,6 +9,7 @@
 #include "core/io/output.h"
 #include "core/io/results/html.h"
 #include "core/io/table.h"
+#include "core/studies/couch_summary.h"
 
 namespace rayfit {
 namespace {
@@ -26,19 +27,21 @@ bool is_of_first_release(const Json& result) { return result.value("version", Js
 /// The order of the index: first what a person must look at.
 std::ptrdiff_t urgency(const JobStatus& job) {
   constexpr std::array<std::string_view, 5> kOrder{"doubtful", "failed", "error", "pending", "trusted"};
-  return std::ranges::find(kOrder, job.status) - kOrder.begin();
+  return std::ranges::find(kOrder, job.status) - kOrder.begin() - (is_out_of_tolerance(job) ? 1 : 0);
 }
 
 std::string summary_table(const std::vector<JobStatus>& jobs) {
-  std::string table = fmt::format("case,object,verdict,{},score,seconds,reason,rayfit_summary\n", matrix_columns());
+  std::string table =
+      fmt::format("case,object,verdict,{},score,seconds,reason,rayfit_summary,{}\n", matrix_columns(), couch_columns());
   for (const JobStatus& job : jobs) {
     if (job.objects.empty())
-      table += fmt::format("{},,{},{},,,{},1\n", csv_text(job.name), job.status, matrix_cells(std::nullopt),
-                           csv_text(job.message));
+      table += fmt::format("{},,{},{},,,{},1,{}\n", csv_text(job.name), job.status, matrix_cells(std::nullopt),
+                           csv_text(job.message), couch_cells({{"verdict", job.status}}));
     for (const JsonValue& object : JsonValue(job.objects).items()) {
-      table += fmt::format("{},{},{},{},{:.4f},{:.3f},{},1\n", csv_text(job.name), csv_text(object["name"].text()),
+      table += fmt::format("{},{},{},{},{:.4f},{:.3f},{},1,{}\n", csv_text(job.name), csv_text(object["name"].text()),
                            object["verdict"].text(), matrix_cells(object["world_from_volume"].rigid()),
-                           object["score"].number(), job.seconds, csv_text(object["reason"].text()));
+                           object["score"].number(), job.seconds, csv_text(object["reason"].text()),
+                           couch_cells(object.json()));
     }
   }
   return table;
@@ -53,15 +56,19 @@ std::string link_to(const std::string& file, const char* text) {
 }
 
 std::string index_page(std::vector<JobStatus> jobs, const Path& folder) {
+  const std::string trends = couch_trends(jobs);
   std::ranges::stable_sort(jobs, {}, urgency);
-  std::string body = fmt::format("<p>{} of {} cases are trusted.</p>\n<table>",
-                                 std::ranges::count(jobs, "trusted", &JobStatus::status), jobs.size());
+  std::string body = fmt::format("<p>{} of {} cases are trusted.</p>\n{}<table>",
+                                 std::ranges::count(jobs, "trusted", &JobStatus::status), jobs.size(), trends);
   body += html_row({"Case", "Status", "Why", "Files"}, true);
   for (const JobStatus& job : jobs) {
     std::string links = job.objects.empty() ? "" : link_to(job.name + ".result.json", "result");
     if (!job.objects.empty() && std::filesystem::exists(folder / (job.name + ".report.html")))
       links += link_to(job.name + ".report.html", "report");
-    body += html_row({escape_markup(job.name), html_badge(job.status), escape_markup(job.message), links});
+    body += html_row(
+        {escape_markup(job.name),
+         html_badge(job.status) + (is_out_of_tolerance(job) ? "<br><span class=\"bad\">outside tolerance</span>" : ""),
+         escape_markup(job.message), links});
   }
   return html_page("Batch summary", body + "</table>");
 }
@@ -83,6 +90,7 @@ JobStatus status_of_result(const std::string& name, const Json& result) {
                            {"score", object["score"].number()},
                            {"reason", reason},
                            {"world_from_volume", json_rows(object["world_from_volume"].rigid().matrix())}});
+    if (const auto couch = object.find("couch_correction")) job.objects.back()["couch_correction"] = couch->json();
   }
   job.status = name_of(worst.value_or(Verdict::failed));
   return job;

@@ -7,6 +7,7 @@
 
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
+#include "core/case/export_folder.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
 
@@ -43,8 +44,10 @@ std::string view_cell(const TableRow& header, const TableRow& row, const std::st
 }
 
 void check_columns(const TableRow& header) {
-  const std::vector<std::string> known{"name",  "case",        "volume", "series",   "initial",
-                                       "image", "calibration", "mask",   "intensity"};
+  const std::vector<std::string> known{
+      "name",     "case",      "volume",     "series",       "initial",           "folder", "plan",        "structures",
+      "match",    "margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees", "image",  "calibration", "mask",
+      "intensity"};
   for (const std::string& cell : header.cells) {
     const std::string column = lower_case(cell);
     const std::string stem = column.substr(0, column.find_last_not_of("0123456789") + 1);
@@ -71,7 +74,8 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
   const auto cell = [&](std::string_view key) { return row.cell(header.find({key}).value_or(row.cells.size())); };
   if (row.cells.size() > header.cells.size())
     refuse(file, "line {}: it has more cells than there are columns", row.line);
-  if (cell("case").empty() == cell("volume").empty()) refuse(file, "line {}: give either a case or a volume", row.line);
+  if (cell("case").empty() && cell("volume").empty() && cell("folder").empty())
+    refuse(file, "line {}: give a case, a volume or a folder", row.line);
   if (!cell("case").empty()) {
     for (std::size_t i = 0; i < row.cells.size(); ++i) {
       const std::string column = lower_case(header.cells[i]);
@@ -81,7 +85,7 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
     }
     return read_case(Source::named_in(file.parent_path(), cell("case")).path());
   }
-  Json object{{"volume", cell("volume")}};
+  Json object{{"volume", cell(cell("volume").empty() ? "folder" : "volume")}};
   if (!cell("series").empty()) object["series"] = cell("series");
   if (!cell("initial").empty()) object["initial"] = {{"file", cell("initial")}};
   Json views = Json::array();
@@ -92,7 +96,20 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
     }
     if (!view.empty()) views.push_back(view);
   }
-  return decode_case({{"rayfit_case", kCaseVersion}, {"objects", Json::array({object})}, {"views", views}}, file);
+  Json document{{"rayfit_case", kCaseVersion}, {"objects", Json::array({object})}, {"views", views}};
+  for (const char* key : {"plan", "structures", "match"}) {
+    if (!cell(key).empty()) document["radiotherapy"][key] = cell(key);
+  }
+  for (const char* key : {"margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees"}) {
+    if (!cell(key).empty())
+      document["radiotherapy"][key] = naming(file, [&] { return row.number(header.find({key}).value_or(0)); });
+  }
+  if (cell("folder").empty()) return decode_case(document, file);
+  Case input = decode_draft(document, file);
+  if (cell("volume").empty()) input.objects[0].volume = {};
+  complete_from_export(Source::named_in(file.parent_path(), cell("folder")).path(), input);
+  validate(input);
+  return input;
 }
 
 std::vector<Job> jobs_in(const Path& source, Warnings& warnings) {
@@ -130,16 +147,18 @@ std::vector<Job> parse_job_table(std::string_view text, const Path& file, Warnin
   const std::vector<TableRow> rows = parse_table(text, &of_lines);
   for (const std::string& warning : of_lines) warnings.push_back(fmt::format("{}: {}", file.string(), warning));
   const auto header = std::ranges::find_if(rows, [](const TableRow& row) {
-    return row.find({"case", "volume"}).has_value();
+    return row.find({"case", "volume", "folder"}).has_value();
   });
-  if (header == rows.end()) throw InputError(R"(the table needs a header with a column "case" or "volume")");
+  if (header == rows.end()) throw InputError(R"(the table needs a header with a column "case", "volume" or "folder")");
   check_columns(*header);
   std::vector<Job> jobs;
   for (auto row = header + 1; row != rows.end(); ++row) {
     if (row->cells == header->cells) continue;  // tables that were pasted together
     const auto cell = [&](std::string_view key) { return row->cell(header->find({key}).value_or(row->cells.size())); };
-    const std::string name =
-        cell("name").empty() ? Source::named_in("", cell("case")).path().stem().string() : cell("name");
+    const Path folder = (Source::named_in("", cell("folder")).path() / "").parent_path();
+    const std::string name = !cell("name").empty()  ? cell("name")
+                             : cell("case").empty() ? folder.filename().string()
+                                                    : Source::named_in("", cell("case")).path().stem().string();
     if (name.empty() || name.starts_with('.') || name.size() > 200 ||
         name.find_first_of(std::string_view("/\\\n\0", 4)) != std::string::npos) {
       throw InputError(fmt::format("line {}: the case needs a name that can be a file's, not '{}'", row->line, name));

@@ -1,5 +1,8 @@
 #include "core/io/results/exports.h"
 
+#include "core/image/overlay.h"
+#include "core/image/silhouette.h"
+#include "core/io/dicom/spatial_registration.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
@@ -11,7 +14,7 @@
 namespace rayfit {
 namespace {
 
-Path tfm_file(const Path& file, std::size_t object, std::size_t objects) {
+Path object_file(const Path& file, std::size_t object, std::size_t objects) {
   return objects == 1 ? file : Path(file).replace_extension(fmt::format(".{}{}", object, file.extension().string()));
 }
 
@@ -23,7 +26,26 @@ Path metric_file(const Path& folder, std::size_t object, std::size_t view, const
   return folder / fmt::format("object{}-view{}-{}.mha", object, view, what);
 }
 
-/// Neither .tfm nor .tra can carry a verdict, so a failed pose is left out of them.
+bool holds_one_pose(const Path& file) { return extension_of(file) == ".tfm" || extension_of(file) == ".dcm"; }
+
+/// With a plan, the source frame is the room in the patient's axes, in which the planned set-up would be no motion but
+/// for the images' own origin.
+SpatialRegistration registration_of(const Result& result, std::size_t object) {
+  const LoadedCase& loaded = result.loaded;
+  const ObjectOutcome& found = result.outcome.objects[object];
+  SpatialRegistration registration{loaded.objects[object].source.set_up.files, "", found.world_from_volume.inverse(),
+                                   found.verdict == Verdict::trusted};
+  if (!loaded.plan) return registration;
+  TreatmentSetUp of_images = *loaded.plan;
+  if (const std::optional<Vec3>& own = loaded.record.isocentre_in_image_frame) {
+    of_images.isocentre = *own;
+    registration.source_frame = loaded.record.image_frame;
+  }
+  registration.ct_from_source = registration.ct_from_source * of_images.room_from_volume();
+  return registration;
+}
+
+/// Only a table has room for the verdict "failed", so such a pose is left out of the others.
 void write_poses(const Path& file, const Result& result) {
   const std::vector<ObjectOutcome>& objects = result.outcome.objects;
   std::vector<std::optional<Rigid>> poses;
@@ -35,12 +57,22 @@ void write_poses(const Path& file, const Result& result) {
   if (extension_of(file) == ".csv") return write_file(file, table);
   if (extension_of(file) == ".tra") return write_file(file, format_tra_line(to_autoscoper(result.loaded, poses)));
   for (std::size_t i = 0; i < poses.size(); ++i) {
-    if (poses[i]) {
-      write_file(tfm_file(file, i, poses.size()), format_tfm(*poses[i]));
+    if (poses[i] && extension_of(file) == ".dcm") {
+      write_spatial_registration(object_file(file, i, poses.size()), registration_of(result, i));
+    } else if (poses[i]) {
+      write_file(object_file(file, i, poses.size()), format_tfm(*poses[i]));
     } else {
-      std::filesystem::remove(tfm_file(file, i, poses.size()));  // an earlier run's would pass for this one's
+      std::filesystem::remove(object_file(file, i, poses.size()));  // an earlier run's would pass for this one's
     }
   }
+}
+
+/// The structures' contours at the first object's pose, and the cross of the machine's isocentre.
+void draw_plan(ColourImage& picture, const LoadedCase& loaded, const Camera& stored, const std::optional<Rigid>& pose) {
+  const Camera camera = stored.resized(picture.width, picture.height);
+  for (std::size_t i = 0; pose && i < loaded.structures.size(); ++i)
+    draw_outline(picture, silhouette(*loaded.structures[i].mask, *pose, camera), structure_colour(i));
+  if (loaded.plan) draw_cross(picture, camera.project(Vec3::Zero()), kIsocentreColour);
 }
 
 std::vector<Overlays> draw_overlays(const Result& result, Device& device, int longest_side) {
@@ -56,8 +88,15 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
     const View& view = scene.views[i];
     const ViewOutcome& used = result.outcome.views[i];
-    overlays.push_back({encode_png(renderer.overlay(*view.image, view.camera, used.intensity, before, longest_side)),
-                        encode_png(renderer.overlay(*view.image, used.camera, used.intensity, after, longest_side))});
+    const auto draw = [&](const Camera& camera, const std::vector<std::optional<Rigid>>& poses) {
+      // Contours need more pixels than a coarse image has.
+      const double most_enlarged = result.loaded.plan ? 4 : 1;
+      ColourImage picture =
+          renderer.overlay(*view.image, camera_within(camera, longest_side, most_enlarged), used.intensity, poses);
+      draw_plan(picture, result.loaded, camera, poses[0]);
+      return encode_png(picture);
+    };
+    overlays.push_back({draw(view.camera, before), draw(used.camera, after)});
   }
   return overlays;
 }
@@ -91,10 +130,10 @@ std::vector<Path> Exports::files(const Case& input) const {
   }
   for (const Path& file : poses) {
     const std::string extension = extension_of(file);
-    if (extension != ".tfm" && extension != ".tra" && extension != ".csv")
-      refuse(file, "poses can be exported as .tfm, .tra or .csv");
-    for (std::size_t i = 0; i < (extension == ".tfm" ? objects : 1); ++i)
-      all.push_back(extension == ".tfm" ? tfm_file(file, i, objects) : file);
+    if (!holds_one_pose(file) && extension != ".tra" && extension != ".csv")
+      refuse(file, "poses can be exported as .tfm, .tra, .csv or .dcm");
+    for (std::size_t i = 0; i < (holds_one_pose(file) ? objects : 1); ++i)
+      all.push_back(holds_one_pose(file) ? object_file(file, i, objects) : file);
   }
   return all;
 }
@@ -103,6 +142,12 @@ void Exports::check(const LoadedCase& loaded) const {
   for (const Path& file : poses) {
     if (extension_of(file) == ".tra")
       naming(file, [&] { to_autoscoper(loaded, std::vector<std::optional<Rigid>>(loaded.objects.size())); });
+    for (const ObjectDetails& object : loaded.objects) {
+      if (extension_of(file) == ".dcm" && object.source.set_up.frame_of_reference.empty())
+        refuse(file,
+               "a Spatial Registration needs the CT as DICOM, with its Frame of Reference UID; give that, or export a "
+               ".tfm");
+    }
   }
 }
 
@@ -130,7 +175,8 @@ void Exports::write(const Result& found, Engine& engine) const {
       write_file(view_file(overlay_folder, i, "after.png"), overlays[i].after);
     }
   }
-  if (!report.empty()) write_file(report, format_report(found, draw_overlays(found, engine.device(), kReportPixels)));
+  if (!report.empty())
+    write_file(report, format_report(found, draw_overlays(found, engine.device(), kReportPixels), identifies));
   for (std::size_t i = 0; i < found.outcome.objects.size() && !metric_folder.empty(); ++i) {
     const std::vector<MetricImages> views =
         engine.metric_images(found.loaded.scene, found.input.settings, found.outcome, i);

@@ -11,8 +11,10 @@ struct Exports {
   Path overlay_folder;
   Path metric_folder;
   Path report;
-  /// By extension: .tfm, .tra or .csv. A .tfm holds one pose, so with several objects NAME.tfm becomes NAME.0.tfm, ...
+  /// By extension: .tfm, .tra, .csv or .dcm. A .tfm or .dcm holds one pose, so with several objects NAME.tfm becomes
+  /// NAME.0.tfm, ...
   std::vector<Path> poses;
+  bool identifies = false;  ///< whether the report names the patient
 
   /// Every file that `write` will make. Throws InputError for an unknown extension.
   [[nodiscard]] std::vector<Path> files(const Case& input) const;

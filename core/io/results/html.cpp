@@ -18,6 +18,11 @@ th, td { padding: .2rem .9rem .2rem 0; text-align: left; vertical-align: top; bo
 .trusted { background: #1b7a43; } .doubtful { background: #a86400; } .pending { background: #667085; }
 figure { display: inline-block; width: 49%; margin: 0 .5% .6rem 0; break-inside: avoid; }
 img, svg { max-width: 100%; break-inside: avoid; } figure img { width: 100%; }
+.conclusion { border: 2px solid; border-radius: .3rem; padding: .5rem .8rem; font-size: 1.1rem; font-weight: 600; }
+.good { color: #1b7a43; } .bad { color: #b3261e; font-weight: 600; } .unsure { color: #a86400; }
+.signatures td { width: 14rem; height: 2.4rem; border-bottom: 1px solid #1c2430; vertical-align: bottom; }
+section, tr { break-inside: avoid; } h2 { break-after: avoid; } td { overflow-wrap: anywhere; }
+@page { margin: 14mm; } @media print { body { margin: 0; font-size: 12px; } h2 { margin-top: 1.1rem; } }
 figcaption, footer { color: #667085; font-size: .85rem; } footer { margin-top: 2rem; }
 )";
 
@@ -47,6 +52,12 @@ std::string html_row(const std::vector<std::string>& cells, bool is_heading) {
   std::string row = "<tr>";
   for (const std::string& cell : cells) row += fmt::format("<{0}>{1}</{0}>", is_heading ? "th" : "td", cell);
   return row + "</tr>\n";
+}
+
+std::string html_list(const std::vector<std::string>& items) {
+  std::string list;
+  for (const std::string& item : items) list += fmt::format("<li>{}</li>\n", escape_markup(item));
+  return list.empty() ? "" : "<ul>" + list + "</ul>\n";
 }
 
 std::string html_badge(std::string_view word) {

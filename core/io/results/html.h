@@ -20,4 +20,7 @@ std::string html_badge(std::string_view word);
 
 std::string html_image(std::string_view png, std::string_view caption);
 
+/// Empty for no items. They are escaped.
+std::string html_list(const std::vector<std::string>& items);
+
 }  // namespace rayfit

@@ -3,31 +3,27 @@
 #include "core/case/settings_json.h"
 #include "core/io/results/html.h"
 #include "core/io/results/plot.h"
+#include "core/io/results/treatment_report.h"
 #include "core/io/text.h"
 
 namespace rayfit {
 namespace {
-
-std::string bullets(const std::vector<std::string>& items) {
-  std::string list;
-  for (const std::string& item : items) list += fmt::format("<li>{}</li>\n", escape_markup(item));
-  return list.empty() ? "" : "<ul>" + list + "</ul>\n";
-}
 
 std::string vector_row(const char* label, const Vec3& values) {
   return html_row({label, fmt::format("{:.2f}", rounded(values.x(), 2)), fmt::format("{:.2f}", rounded(values.y(), 2)),
                    fmt::format("{:.2f}", rounded(values.z(), 2))});
 }
 
-std::string pose_section(const ObjectOutcome& object) {
+std::string pose_section(const ObjectOutcome& object, bool is_planned) {
   std::string html =
       "<table>" + html_row({"world_from_volume", "x", "y", "z"}, true) +
       vector_row("Translation (mm)", object.world_from_volume.translation()) +
       vector_row("Rotation, Rz Ry Rx (degrees)", angles_from_rotation(object.world_from_volume.linear()));
   if (object.evidence.uncertainty) {
     html +=
-        vector_row("Bone's centroid in the world (mm)", object.evidence.uncertainty->centre) +
-        vector_row("95% interval of the centroid (&plusmn; mm)", object.evidence.uncertainty->shift_mm) +
+        vector_row(is_planned ? "The CT's isocentre in the room (mm)" : "Bone's centroid in the world (mm)",
+                   object.evidence.uncertainty->centre) +
+        vector_row("95% interval of that point (&plusmn; mm)", object.evidence.uncertainty->shift_mm) +
         vector_row("95% interval of turns about it (&plusmn; degrees)", object.evidence.uncertainty->rotation_degrees);
   }
   html += "</table>\n";
@@ -38,19 +34,6 @@ std::string pose_section(const ObjectOutcome& object) {
                       fmt::format("{:.1f}", rival.degrees)});
   }
   return html + "</table>\n";
-}
-
-std::string couch_section(const Correction& correction) {
-  std::vector<std::string> heads;
-  std::vector<std::string> cells;
-  for (const CouchAxis& axis : kCouchAxes) {
-    cells.push_back(correction.shown(heads.size()));
-    heads.push_back(fmt::format("{} ({})", axis.name, axis.unit));
-  }
-  return fmt::format(
-      "<p>{}Couch correction with {} degrees of freedom ({}), in IEC 61217. It is {}.</p>\n<table>{}{}</table>\n",
-      correction.is_trusted ? "" : "<b>Do not apply: the match is doubtful.</b> ", correction.freedom,
-      name_of(correction.plan.position), kCouchConvention, html_row(heads, true), html_row(cells));
 }
 
 Plot convergence(const Outcome& outcome, int object) {
@@ -68,31 +51,65 @@ Plot convergence(const Outcome& outcome, int object) {
   return plot;
 }
 
-}  // namespace
+std::string patient_line(const LoadedCase& loaded) {
+  const std::vector<Path>& files = loaded.objects[0].source.set_up.files;
+  return fmt::format("<p><b>Patient:</b> {}</p>\n", files.empty() ? "not known, as the CT is not DICOM"
+                                                                  : escape_markup(DicomFile(files[0]).identity()));
+}
 
-std::string format_report(const Result& result, const std::vector<Overlays>& overlays) {
-  const Outcome& outcome = result.outcome;
-  std::string body = bullets(result.loaded.warnings) + bullets(outcome.notes);
-  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
-    const ObjectOutcome& object = outcome.objects[i];
-    body += fmt::format("<h2>{} {}</h2>\n", escape_markup(object.name), html_badge(name_of(object.verdict))) +
-            bullets(object.texts()) + pose_section(object);
-    if (const std::optional<Correction> correction = result.correction(i)) body += couch_section(*correction);
-    body += format_plots({convergence(outcome, static_cast<int>(i))});
-  }
-  body += "<h2>Overlays</h2>\n";
+std::string overlay_section(const Result& result, const std::vector<Overlays>& overlays) {
+  const bool is_planned = result.loaded.plan.has_value();
+  std::string html;
   for (std::size_t i = 0; i < overlays.size(); ++i) {
     const std::string& name = result.loaded.scene.views[i].name;
-    body += html_image(overlays[i].before, name + ", at the start") +
-            html_image(overlays[i].after, name + ", registered") + "\n";
+    html += fmt::format(
+        "<section>{}{}{}</section>\n", i > 0 ? "" : "<h2>Overlays</h2>\n" + (is_planned ? overlay_legend(result) : ""),
+        html_image(overlays[i].before, name + ", at the start"), html_image(overlays[i].after, name + ", registered"));
   }
-  if (!result.loaded.assumptions.empty()) body += "<h2>Assumed</h2>\n" + bullets(result.loaded.assumptions);
-  body += "<h2>Run</h2>\n<table>" + html_row({"Device", escape_markup(result.hardware)}) +
-          html_row({"Registration", fmt::format("{:.3f} s", outcome.seconds)});
+  return html;
+}
+
+std::string objects_section(const Result& result) {
+  const bool is_planned = result.loaded.plan.has_value();
+  std::string html;
+  for (int i = 0; i < std::ssize(result.outcome.objects); ++i) {
+    const ObjectOutcome& object = result.outcome.objects[i];
+    html += fmt::format("<h2>{} {}</h2>\n",
+                        is_planned ? "The pose of " + escape_markup(object.name) : escape_markup(object.name),
+                        html_badge(name_of(object.verdict))) +
+            (is_planned ? "" : html_list(object.texts())) + pose_section(object, is_planned) +
+            format_plots({convergence(result.outcome, i)});
+  }
+  return html;
+}
+
+std::string run_section(const Result& result) {
+  std::string html = "<h2>Run</h2>\n<table>" + html_row({"Device", escape_markup(result.hardware)}) +
+                     html_row({"Registration", fmt::format("{:.3f} s", result.outcome.seconds)});
   const Json settings = settings_json(result.input.settings);
   for (const auto& [key, value] : settings.items())
-    body += html_row({key, value.is_string() ? value.get<std::string>() : value.dump()});
-  return html_page("Registration report", body + "</table>");
+    html += html_row({key, value.is_string() ? value.get<std::string>() : value.dump()});
+  return html + "</table>";
+}
+
+}  // namespace
+
+std::string format_report(const Result& result, const std::vector<Overlays>& overlays, bool identifies) {
+  const LoadedCase& loaded = result.loaded;
+  Warnings all = loaded.warnings;
+  all.insert(all.end(), result.outcome.notes.begin(), result.outcome.notes.end());
+  const std::string warnings = all.empty() ? "" : "<h2>Warnings</h2>\n" + html_list(all);
+  const std::string assumptions =
+      loaded.assumptions.empty() ? "" : "<h2>Assumptions</h2>\n" + html_list(loaded.assumptions);
+  std::string body = identifies ? patient_line(loaded) : "";
+  if (!loaded.plan) {
+    return html_page("Registration report", body + warnings + objects_section(result) +
+                                                overlay_section(result, overlays) + assumptions + run_section(result));
+  }
+  for (std::size_t i = 0; i < loaded.objects.size(); ++i) body += correction_section(result, i);
+  return html_page("Set-up verification", body + warnings + treatment_section(result) + assumptions +
+                                              overlay_section(result, overlays) + signature_section() +
+                                              objects_section(result) + run_section(result));
 }
 
 }  // namespace rayfit

@@ -11,6 +11,6 @@ struct Overlays {
 };
 
 /// One self-contained HTML page.
-std::string format_report(const Result& result, const std::vector<Overlays>& overlays);
+std::string format_report(const Result& result, const std::vector<Overlays>& overlays, bool identifies);
 
 }  // namespace rayfit
