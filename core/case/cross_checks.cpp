@@ -1,5 +1,6 @@
 #include "core/case/cross_checks.h"
 
+#include "core/io/dicom/table_position.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/text.h"
 
@@ -52,9 +53,35 @@ void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Fin
       const std::string move =
           fmt::format("the couch moved between the images: {} is {} in {} and {} in {}", name, before,
                       first.file->path().filename().string(), readout.value, view.file->path().filename().string());
+      if (!view.calibration.is_from_header || !first.calibration.is_from_header) {
+        const std::string text = fmt::format("The cameras that the case gives must allow for this: {}.", move);
+        // A room's cameras stay where they are when the couch moves.
+        view.file->dicom()->text(tag::kModality) == "RTIMAGE" ? findings.doubt(text) : findings.warn(text);
+        continue;
+      }
       if (!refines_cameras || view.calibration.world == World::room)
         refuse(view.file->path(), "{}. The patient has no one pose in them; use images from one position", move);
       findings.warn(fmt::format("Refining the cameras must make up for this: {}.", move));
+    }
+  }
+}
+
+void follow_table(const LoadedView& first, const ViewReader& reader, Findings& findings) {
+  if (first.calibration.table.empty()) return;
+  const DicomFile& header = *first.file->dicom();
+  std::vector<TablePosition> later;
+  for (int frame = 1; frame < header.frames(); ++frame) later.push_back(table_position(header, frame));
+  try {
+    if (later.empty()) later.push_back(reader.read(reader.frames() - 1).calibration.table);
+  } catch (const InputError&) {
+    return;  // the track reports that frame
+  }
+  for (const TablePosition& position : later) {
+    for (const auto& [name, readout] : first.calibration.table) {
+      if (position.contains(name) && readout.differs_from(position.at(name).value))
+        return findings.warn(fmt::format(
+            "The table moves during '{}', by {}. The poses are in the cameras' world, so they include that motion.",
+            first.view.name, name));
     }
   }
 }

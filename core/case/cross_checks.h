@@ -10,6 +10,9 @@ namespace rayfit {
 /// Refuses views between which the table moved, unless the cameras are to be refined.
 void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Findings& findings);
 
+/// Tells of a table that moves during a sequence.
+void follow_table(const LoadedView& first, const ViewReader& reader, Findings& findings);
+
 /// Tells of X-rays that are another patient's, or no X-rays at all.
 void compare_headers(std::span<const LoadedView> views, const PatientSetUp& of_volume, Findings& findings);
 

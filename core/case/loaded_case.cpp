@@ -154,6 +154,7 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   add_findings_of_cameras(views, loaded);
   follow_couch(views, loaded);
   compare_tables(views, input.settings.refine_cameras, loaded);
+  for (std::size_t i = 0; frame && i < views.size(); ++i) follow_table(views[i], *readers[i], loaded);
   compare_headers(views, volumes[0].set_up, loaded);
   compare_frame_numbers(readers, loaded);
   settle_sides(views, stated_place(loaded), loaded.warnings);

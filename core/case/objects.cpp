@@ -13,9 +13,10 @@ std::string recipe_of(const ObjectEntry& object) {
   return format_json(encode_case({.objects = {object}}, &Source::stamp));
 }
 
-std::shared_ptr<const Volume> select(std::shared_ptr<const Volume> volume, const ObjectEntry& object) {
+std::shared_ptr<const Volume> select(std::shared_ptr<const Volume> volume, const ObjectEntry& object,
+                                     Warnings& warnings) {
   if (const std::optional<LabelEntry>& label = object.label) {
-    const Volume labels = read_labels(label->file, *volume, label->values, object.options.flip);
+    const Volume labels = read_labels(label->file, *volume, label->values, object.options.flip, warnings);
     volume = std::make_shared<Volume>(
         naming(label->file.path(), [&] { return keep_labels(*volume, labels, label->values); }));
   }
@@ -50,7 +51,7 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
                                     file.warnings, volume->size,     volume->volume_from_voxel};
       }
       ObjectVolume selected = whole_files[file_recipe];
-      selected.volume = select(selected.volume, objects[i]);
+      selected.volume = select(selected.volume, objects[i], selected.warnings);
       kept_[recipes[i]] = selected;
     }
     volumes.push_back(kept_[recipes[i]]);

@@ -56,7 +56,7 @@ Rigid PoseReader::read(const PoseEntry& pose, const std::string& name, int index
   }
   if (place >= std::ssize(poses) || !poses[place].second)
     refuse(file, "it holds no pose for object '{}' at frame {}", wanted, entry->frame);
-  const Rigid found = poses[place].second.value_or(Rigid::Identity());
+  Rigid found = poses[place].second.value_or(Rigid::Identity());
   if (extension_of(file) != ".tra") return found;
   if (!volume.autoscoper_from_volume)
     refuse(file, "Autoscoper has no frame for a volume with sheared or left-handed axes");

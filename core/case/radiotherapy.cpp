@@ -57,6 +57,22 @@ Statement statement_of_plan(const DicomFile& plan, const PatientSetUp& volume, F
   return statement_of(plan);
 }
 
+/// An image that names a beam of the plan was taken as that beam is set up, unless it says otherwise.
+void add_set_up_of_beam(const DicomFile& image, const DicomFile& plan, Statement& statement, Findings& findings) {
+  const std::optional<double> number = image.number(tag::kReferencedBeam);
+  for (const DicomItem& beam : plan.items(tag::kBeams)) {
+    const std::vector<DicomItem> points = beam.items(tag::kControlPoints);
+    if (!number || parse_number(beam.text(tag::kBeamNumber)) != number || points.empty()) continue;
+    const std::vector<double> isocentre = parse_dicom_numbers(points[0].text(tag::kIsocentre));
+    if (statement.isocentres.empty() && isocentre.size() == 3) statement.isocentres.emplace_back(isocentre.data());
+    if (statement.couch_degrees) continue;
+    statement.couch_degrees = parse_number(points[0].text(tag::kSupportAngle));
+    if (statement.couch_degrees)
+      findings.assumptions.push_back(
+          fmt::format("for {} the couch stood at the angle of beam {}", statement.from, *number));
+  }
+}
+
 Statement statement_of_image(const LoadedView& view, const DicomFile* plan, const PatientSetUp& volume,
                              Findings& findings) {
   const DicomFile& image = *view.file->dicom();
@@ -70,9 +86,13 @@ Statement statement_of_image(const LoadedView& view, const DicomFile* plan, cons
     statement.isocentres.clear();
   }
   const std::vector<std::string> its_plans = image.all_texts(tag::kReferencedInstance, tag::kReferencedPlans);
-  if (plan != nullptr && !its_plans.empty() && std::ranges::count(its_plans, plan->text(tag::kSopInstance)) == 0)
+  if (plan == nullptr) return statement;
+  if (its_plans.empty() || std::ranges::count(its_plans, plan->text(tag::kSopInstance)) > 0) {
+    add_set_up_of_beam(image, *plan, statement, findings);
+  } else {
     findings.warn(
         fmt::format("{} was taken for another plan than {}.", statement.from, plan->path().filename().string()));
+  }
   return statement;
 }
 
@@ -100,7 +120,22 @@ auto settle(const char* what, const std::vector<Statement>& statements, Values S
   return settled;
 }
 
-double settle_couch(const std::vector<Statement>& statements, Findings& findings) {
+/// For when no image gives the couch's angle.
+double planned_couch(const DicomFile* plan, Findings& findings) {
+  std::set<double> angles;
+  for (const std::string& text : plan == nullptr ? std::vector<std::string>{} : plan->all_texts(tag::kSupportAngle))
+    angles.insert(std::remainder(parse_number(text).value_or(0), 360));
+  const double angle = angles.size() == 1 ? *angles.begin() : 0;
+  findings.assumptions.push_back(fmt::format("the couch stood at an angle of {}", angle));
+  if (angles.size() > 1 || angle != 0) {
+    findings.warn(fmt::format(
+        R"(The plan turns the couch to {} degrees, and no image says where it stood. It is taken to be {}; give "couch_degrees" if it was not.)",
+        fmt::join(angles, " and "), angle));
+  }
+  return angle;
+}
+
+double settle_couch(const std::vector<Statement>& statements, const DicomFile* plan, Findings& findings) {
   const Statement* first = nullptr;
   for (const Statement& other : statements) {
     if (!other.couch_degrees) continue;
@@ -111,8 +146,7 @@ double settle_couch(const std::vector<Statement>& statements, Findings& findings
                     first->from, *other.couch_degrees, other.from);
     first == statements.data() ? findings.warn(conflict) : findings.doubt(conflict);
   }
-  if (first == nullptr) findings.assumptions.emplace_back("the couch stood at an angle of 0");
-  return first == nullptr ? 0 : first->couch_degrees.value_or(0);
+  return first == nullptr ? planned_couch(plan, findings) : first->couch_degrees.value_or(0);
 }
 
 std::optional<PatientPosition> settle_position(const std::vector<Statement>& statements, const PatientSetUp& volume,
@@ -182,10 +216,21 @@ TreatmentRecord record_of(const DicomFile* plan, const std::vector<LoadedView>& 
   const DicomFile& image = *rt_header(*last);
   for (std::size_t i = 0; i < kReadouts.size(); ++i)
     record.readouts[i] = image.number(kReadouts[i], last->frame_in_file);
-  if (is_in_frame_of(image, volume)) return record;
+  if (is_in_frame_of(image, volume) && (plan == nullptr || is_in_frame_of(image, {plan->text(tag::kFrameOfReference)})))
+    return record;
   record.image_frame = image.text(tag::kFrameOfReference);
   if (const std::vector<double> own = image.numbers(tag::kIsocentre); own.size() == 3)
     record.isocentre_in_image_frame = Vec3(own.data());
+  for (const LoadedView& view : views) {
+    const DicomFile* other = rt_header(view);
+    if (other == nullptr || !record.isocentre_in_image_frame ||
+        other->text(tag::kFrameOfReference) != record.image_frame)
+      continue;
+    const Statement its = statement_of(*other);
+    if (!its.isocentres.empty() && !is_among(*record.isocentre_in_image_frame, its.isocentres))
+      findings.doubt(fmt::format("{} and {} name different isocentres in their own frame.", its.from,
+                                 image.path().filename().string()));
+  }
   return record;
 }
 
@@ -193,8 +238,10 @@ TreatmentRecord record_of(const DicomFile* plan, const std::vector<LoadedView>& 
 
 void follow_couch(std::vector<LoadedView>& views, Findings& findings) {
   const LoadedView* last = last_image(views);
-  if (last == nullptr) return;
-  const std::map<std::string, Readout> final = last->calibration.table;
+  if (last == nullptr ||
+      !std::ranges::all_of(views, [](const LoadedView& view) { return view.calibration.is_from_header; }))
+    return;
+  const TablePosition final = last->calibration.table;
   const double angle = rt_header(*last)->number(tag::kSupportAngle, last->frame_in_file).value_or(0);
   for (LoadedView& view : views) {
     Vec3 slide = Vec3::Zero();
@@ -232,9 +279,9 @@ Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& vol
       settle("isocentre", statements, &Statement::isocentres, is_among, shown, findings);
   const std::optional<PatientPosition> position = settle_position(statements, volume.set_up, findings);
 
-  Treatment treatment{
-      {isocentre.value_or(volume.centre), position.value_or(PatientPosition::hfs), settle_couch(statements, findings)},
-      ""};
+  Treatment treatment{{isocentre.value_or(volume.centre), position.value_or(PatientPosition::hfs),
+                       settle_couch(statements, plan.get(), findings)},
+                      ""};
   treatment.record = record_of(plan.get(), views, volume.set_up, findings);
   if (plan)
     treatment.set_up.planned_tilt = {planned_angle(*plan, tag::kTablePitch), planned_angle(*plan, tag::kTableRoll)};

@@ -3,6 +3,7 @@
 #include "core/base/overloaded.h"
 #include "core/geometry/landmarks.h"
 #include "core/io/dicom/header_camera.h"
+#include "core/io/dicom/table_position.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/formats/calibration_file.h"
 #include "core/io/text.h"
@@ -109,6 +110,7 @@ Calibration ViewCamera::calibration(const XrayFile* image, Detector detector) co
                  [&](const CalibrationFile& file) { return calibration_in_file(file, from_file_, detector); },
                  [&](const auto& form) { return calibration_from(form, detector); }},
       entry_);
+  if (header != nullptr) calibration.table = table_position(*header, detector.frame_in_file);
   if (pixel_spacing_mm_) compare_spacings(*pixel_spacing_mm_, header, calibration);
   if (pixel_spacing_mm_) calibration.pixel_spacing_mm = pixel_spacing_mm_;
   return calibration;

@@ -52,7 +52,7 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
   if (!stack_ && file && file->frames() > 1)
     refuse(file->path(), "it holds {} frames, but stands for one", file->frames());
   Xray xray = file ? file->read(stack_ ? frame : 0) : Xray{};
-  Detector detector{xray.image.width, xray.image.height, frame, stack_ ? frame : 0, frames_ > 1};
+  Detector detector{xray.image.width, xray.image.height, frame, stack_ ? frame : 0, frames_};
   if (view_.size) {
     const auto [width, height] = *view_.size;
     if (file && (width != detector.width || height != detector.height)) {
@@ -65,11 +65,13 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
   if (size && *size != std::array{detector.width, detector.height})
     refuse(file->path(), "its size differs from that of the view's other frames");
 
-  const Calibration calibration = at_place(place_, [&] { return camera_.calibration(file.get(), detector); });
+  Calibration calibration = at_place(place_, [&] { return camera_.calibration(file.get(), detector); });
   View view{.name = name_,
             .camera = calibration.camera,
             .mask = file ? mask_for(xray) : nullptr,
             .depth = depth_range(calibration)};
+  if (file && mask_frames_ > 1)
+    calibration.warnings.push_back(fmt::format("the mask has {} frames, and only its first is used.", mask_frames_));
   set_intensity(xray, view);
   if (file) view.image = std::make_shared<Image>(std::move(xray.image));
   return {view, calibration, file, detector.frame_in_file};
@@ -79,7 +81,9 @@ std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) const {
   const std::scoped_lock lock(mutex_);
   if (view_.mask && !mask_) {
     const Path& file = view_.mask->path();
-    Image mask = XrayFile(*view_.mask).read_stored(0);
+    XrayFile masks(*view_.mask);
+    mask_frames_ = masks.frames();
+    Image mask = masks.read_stored(0);
     if (mask.width != xray.image.width || mask.height != xray.image.height) {
       refuse(file, "the mask's size is {} x {}, but the image's is {} x {}", mask.width, mask.height, xray.image.width,
              xray.image.height);

@@ -52,6 +52,7 @@ class ViewReader {
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<XrayFile>> open_stacks_;
   mutable std::shared_ptr<const Image> mask_;
+  mutable int mask_frames_ = 0;
 };
 
 }  // namespace rayfit

@@ -25,6 +25,9 @@ struct Readout {
   }
 };
 
+/// By the tags' names.
+using TablePosition = std::map<std::string, Readout>;
+
 inline constexpr std::string_view kAssumed = "assumed: ";
 
 /// A camera, and where it came from.
@@ -35,7 +38,8 @@ struct Calibration {
   std::optional<Vec2> pixel_spacing_mm;
   std::vector<std::string> origins;  ///< one line for each number that was read, or else `kAssumed`
   Warnings warnings;
-  std::map<std::string, Readout> table;  ///< where the patient's table stood, by the tags' names
+  bool is_from_header = false;
+  TablePosition table;
 };
 
 /// What a calibration may need to know of its image.
@@ -43,8 +47,8 @@ struct Detector {
   int width = 0;
   int height = 0;
   int frame = 0;
-  int frame_in_file = 0;                 ///< 0 where each frame has a file of its own
-  bool is_one_of_several = false;        ///< frames
+  int frame_in_file = 0;  ///< 0 where each frame has a file of its own
+  int frames = 1;
   std::optional<Vec2> pixel_spacing_mm;  ///< as the case gives it
   std::optional<VoxelFrame> physical_frame;
 };

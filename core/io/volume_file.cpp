@@ -90,21 +90,22 @@ void add_layer(const Path& file, const Stack& layer, std::span<const int> wanted
 }  // namespace
 
 Volume read_labels(const Source& source, const Volume& volume, std::span<const int> wanted,
-                   const std::array<bool, 3>& flips) {
+                   const std::array<bool, 3>& flips, Warnings& warnings) {
   const Path& path = source.path();
   const Array* array = source.array();
   const PixelFormat format = format_of(source);
   if (format == PixelFormat::dicom || format == PixelFormat::png || format == PixelFormat::jpeg)
     return read_volume(source, {.units = Units::density, .flip = flips}).volume;
-  Warnings ignored;
-  Stack stack = array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, {.layer = 0}, ignored);
+
+  Stack stack = array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, {.layer = 0}, warnings);
   const int layers = stack.layers;
   if (!stack.frame && stack.size != volume.size)
     refuse(path, "a label map with no frame of its own must have the volume's size");
   if (!stack.frame) stack.frame = voxel_frame_of(volume.volume_from_voxel.matrix());
   Volume labels = volume_of(path, std::move(stack), std::nullopt);
+  Warnings repeated;
   for (int layer = 1; layer < layers; ++layer)
-    add_layer(path, read_stack(path, format, {.layer = layer}, ignored), wanted, labels);
+    add_layer(path, read_stack(path, format, {.layer = layer}, repeated), wanted, labels);
   check_geometry(path, labels, std::nullopt);
   flip(labels, flips);
   measure_values(labels, Units::density);

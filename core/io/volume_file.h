@@ -39,7 +39,7 @@ VolumeFile read_volume(const Source& source, const VolumeOptions& options = {});
 /// A label map, on the grid of `volume` if it stores none of its own. Of a segmentation in layers, each voxel has a
 /// wanted label if any layer gives it one.
 Volume read_labels(const Source& source, const Volume& volume, std::span<const int> wanted,
-                   const std::array<bool, 3>& flips);
+                   const std::array<bool, 3>& flips, Warnings& warnings);
 
 /// Throws InputError unless the last row is 0, 0, 0, 1.
 VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel);

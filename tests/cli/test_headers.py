@@ -1,6 +1,7 @@
 """Each tag that bears on a camera or a set-up is used, compared or refused."""
 
 import numpy as np
+import pydicom
 import pytest
 from PIL import Image
 from pydicom import uid
@@ -53,7 +54,7 @@ def test_a_point_to_the_left_and_towards_the_head(cli, tags, pixel):
         ([XA | {"PositionerIsocenterDetectorRotationAngle": 20}], ["Detector Rotation"]),
         ([{"Modality": "XA"}], ["(0018,1110)", "(0018,1164)", "(0018,1511)", "secondary_degrees", "pixel_spacing_mm"]),
         ([XA | {"TableTopLateralPosition": x} for x in (0, 9)], ["moved", "Lateral"]),
-        ([RT | {"TableTopVerticalPosition": z} for z in (-100, -98)], ["moved", "Vertical"]),
+        ([XA | {"TableHeight": z} for z in (150, 158)], ["moved", "Height"]),
         ([RT | {"PatientSupportAngle": angle} for angle in (0, 359)], ["moved", "Support Angle"]),
         ([RT | {"ExposureSequence": [item(GantryAngle=0), item(GantryAngle=5)]}], ["adds up", "Gantry Angle"]),
         ([RT | {"RTImageOrientation": [1, 0, 0, 1, 0, 0]}], ["RT Image Orientation"]),
@@ -110,6 +111,74 @@ def test_an_image_that_contradicts_the_plan_casts_doubt(cli, tags, words):
     for place in (said, str(result["warnings"] + result["assumptions"]), (cli.folder / "report.html").read_text()):
         assert (words or "") in place
         assert "gantry angle is that of the imaging source" in place
+
+
+def doubts(cli, *arguments):
+    cli("register", *arguments, "--search", "local", "-o", "result.json", status=3)
+    return "inputs-conflict" in cli.read("result.json")["objects"][0]["reason_codes"]
+
+
+@pytest.mark.parametrize(
+    "tags", [{"AcquisitionDate": "20260308"}, {"IsocenterPosition": [7, 2, 3]}, {"TableTopLateralPosition": 6}]
+)
+def test_images_that_are_no_pair_cast_doubt(cli, tags):
+    first = RT | {"AcquisitionDate": "20260301", "FrameOfReferenceUID": "1.2.7", "TableTopLateralPosition": 0}
+    write_dicom(cli.folder / "plan.dcm", None, **PLAN, FrameOfReferenceUID="1.2.9")
+    for changed in ({}, tags):
+        arguments = views(cli, first, first | {"GantryAngle": 270} | changed)
+        own = [
+            {"image": f"x{n}.dcm", "projection": view["projection"]}
+            for n, view in enumerate(info(cli, *arguments)["views"])
+        ]
+        assert doubts(cli, cli.case([{"volume": "ct"}], own, radiotherapy={"plan": "plan.dcm"})) == bool(changed)
+
+
+def test_an_image_takes_the_set_up_of_its_beam(cli):
+    starts = [item(IsocenterPosition=[0, 0, 12 * n], PatientSupportAngle=5 * n) for n in (1, 2)]
+    beams = [item(BeamNumber=n + 1, ControlPointSequence=[start]) for n, start in enumerate(starts)]
+    write_dicom(cli.folder / "plan.dcm", None, **PLAN | {"IsocenterPosition": None}, BeamSequence=beams)
+    bare = RT | {"IsocenterPosition": None}
+    arguments = (*views(cli, bare | {"ReferencedBeamNumber": 2}), "--plan", "plan.dcm")
+    set_up = info(cli, *arguments)["set_up"]
+    assert (set_up["isocentre_mm"], set_up["couch_degrees"]) == ([0, 0, 24], 10)
+    assert "(0.0, 0.0, 24.0) in x0.dcm" in str(info(cli, *arguments, "--isocentre", "0,0,12")["warnings"])
+    assert "5 and 10" in str(info(cli, *views(cli, bare), "--plan", "plan.dcm", "--isocentre", "0,0,12")["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("tags", "view", "words"),
+    [
+        ({}, {"calibration": {"primary_degrees": 10}}, "Positioner Primary Angle"),
+        ({"TableLongitudinalIncrement": [0, 3, 0]}, {}, "table moves"),
+        ({}, {"mask": "x0.dcm"}, "only its first"),
+    ],
+)
+def test_what_a_sequence_leaves_unused_is_warned_of(cli, tags, view, words):
+    for more_tags, more_keys in (({}, {"calibration": {"primary_degrees": 0}}), (tags, view)):
+        views(cli, XA | more_tags, pixels=noise(3, 41, 61))
+        warnings = info(cli, cli.case([{"volume": "ct"}], [{"frames": "x0.dcm"} | more_keys]))["warnings"]
+        assert words in str(warnings) if more_keys is view else warnings == []
+
+
+def test_slices_must_agree_and_a_saved_screen_is_no_slice(cli):
+    arguments = views(cli, XA)
+    write_dicom(cli.folder / "ct/dose", noise(9, 9), Modality="CT", ImageType=["DERIVED", "SECONDARY", "SCREEN SAVE"])
+    assert info(cli, *arguments)["warnings"] == []
+    odd = pydicom.dcmread(cli.folder / "ct/1-1")
+    odd.PatientPosition = "FFS"
+    odd.save_as(cli.folder / "ct/1-1")
+    assert "one scan" in str(info(cli, *arguments)["warnings"])
+    del odd.RescaleIntercept
+    odd.save_as(cli.folder / "ct/1-1")
+    cli.refuses("info", *arguments, naming=["1-1", "Rescale Intercept"])
+
+
+def test_endless_nesting_is_refused(cli):
+    arguments = views(cli, RT)
+    write_dicom(cli.folder / "x0.dcm", None, **RT)
+    with (cli.folder / "x0.dcm").open("ab") as file:
+        file.write(b"\x0c\x30\x02\x00SQ\0\0\xff\xff\xff\xff\xfe\xff\x00\xe0\xff\xff\xff\xff" * 50000)
+    cli.refuses("info", *arguments, naming=["x0.dcm", "nested"])
 
 
 def test_a_shutter_and_monochrome1_reach_the_metric(cli):

@@ -118,7 +118,7 @@ TEST(Calibration, RtkGivesEachFrameItsProjection) {
     </RTKThreeDCircularGeometry>)",
                                            {});
   const Camera camera =
-      rtk({.width = 101, .height = 61, .frame = 1, .is_one_of_several = true, .pixel_spacing_mm = Vec2(2, 3)}).camera;
+      rtk({.width = 101, .height = 61, .frame = 1, .frames = 2, .pixel_spacing_mm = Vec2(2, 3)}).camera;
   EXPECT_TRUE(camera.source().isApprox(Vec3(800, 0, 0)));
   EXPECT_TRUE(camera.project({0, 10, -20}).isApprox(Vec2(50 + (30 - 6) / 2.0, 30 + 15 / 3.0)));
   expect_refusal([&] { rtk({.width = 101, .height = 61, .pixel_spacing_mm = Vec2(2, 3)}); }, "index");

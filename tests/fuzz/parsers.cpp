@@ -49,7 +49,10 @@ void read_as_file(std::string_view bytes) {
   const Path file = std::filesystem::temp_directory_path() /
                     fmt::format("rayfit-fuzz-{}.{}", getpid(), bytes.starts_with("Object") ? "mha" : "nii");
   std::ofstream(file, std::ios::binary) << bytes;
-  attempt([&] { read_labels(file, read_volume(file, {}).volume, {}, {}); });
+  attempt([&] {
+    Warnings ignored;
+    read_labels(file, read_volume(file, {}).volume, {}, {}, ignored);
+  });
   attempt([&] { read_volume(file, {.spacing_mm = Vec3::Ones()}); });
   attempt([&] {
     XrayFile xrays(file);

@@ -24,21 +24,12 @@ double increment(const DicomFile& header, const Tag& tag, int frame, GeometryTag
   return turned;
 }
 
-void read_table(const DicomFile& header, int frame, GeometryTags& tags) {
-  tags.read_table(
-      {tag::kTableVertical, tag::kTableLongitudinal, tag::kTableLateral, tag::kTableX, tag::kTableY, tag::kTableZ},
-      false);
-  tags.read_table({tag::kTableAngle, tag::kTableTurn, tag::kTableHeadTilt, tag::kTableCradleTilt}, true);
-  for (const Tag& tag : {tag::kTableVerticalIncrement, tag::kTableLateralIncrement, tag::kTableLongitudinalIncrement}) {
-    const std::vector<double> moves = header.numbers(tag);
-    if (!moves.empty()) tags.note_table(tag, frame < std::ssize(moves) ? moves[frame] : moves[0] * frame, false);
-  }
-}
-
 void read_distances(const CArmOverrides& given, GeometryTags& tags, CArm& arm) {
-  std::optional<double> to_detector = tags.from_case("source_to_detector_mm", given.source_to_detector_mm);
+  std::optional<double> to_detector =
+      tags.from_case("source_to_detector_mm", given.source_to_detector_mm, {tag::kSourceToDetector});
   if (!to_detector) to_detector = tags.length(tag::kSourceToDetector);
-  std::optional<double> to_isocentre = tags.from_case("source_to_isocentre_mm", given.source_to_isocentre_mm);
+  std::optional<double> to_isocentre = tags.from_case("source_to_isocentre_mm", given.source_to_isocentre_mm,
+                                                      {tag::kSourceToIsocentre, tag::kSourceToPatient});
   if (!to_isocentre) to_isocentre = tags.length(tag::kSourceToIsocentre);
   if (!to_isocentre && (to_isocentre = tags.length(tag::kSourceToPatient))) {
     tags.assume("Distance Source to Patient reaches to the isocentre");
@@ -172,7 +163,7 @@ Calibration c_arm_calibration(const DicomFile* header, const CArmOverrides& give
   if (!spacing) tags.need(std::nullopt, tag::kImagerPixelSpacing, "pixel_spacing_mm");
   arm.pixel_spacing_mm = spacing.value_or(Vec2::Ones());
   const auto angle = [&](std::optional<double> stated, const char* key, const Tag& tag, const Tag& increments) {
-    if (stated || header == nullptr) return tags.need(tags.from_case(key, stated), tag, key);
+    if (stated || header == nullptr) return tags.need(tags.from_case(key, stated, {tag}), tag, key);
     const double first = tags.need(tags.number(tag), tag, key);
     return first + increment(*header, increments, detector.frame_in_file, tags);
   };
@@ -183,7 +174,6 @@ Calibration c_arm_calibration(const DicomFile* header, const CArmOverrides& give
   if (arm.source_to_isocentre_mm > arm.source_to_detector_mm)
     throw InputError("the distances put the isocentre behind the detector");
 
-  if (header != nullptr) read_table(*header, detector.frame_in_file, tags);
   check_field_size(tags, arm, detector);
   if (tags.text(tag::kGeometricalProperties) == "NON_UNIFORM")
     tags.warn("the header says that the image is distorted, and that is not corrected.");

@@ -33,6 +33,31 @@ void read_slice(const Slice& slice, std::span<float> values) {
   for (float& value : values) value = pads && value >= low && value <= high ? kAir : value * slope + intercept;
 }
 
+/// What is read from the first slice must hold for all.
+void compare_slices(const Path& path, const Series& series, Warnings& warnings) {
+  const Slice& first = series.slices[0];
+  const auto tell = [&](const std::string& what, const auto& value_of) {
+    const auto expected = value_of(first);
+    const auto odd =
+        std::ranges::find_if(series.slices, [&](const Slice& slice) { return value_of(slice) != expected; });
+    return odd == series.slices.end() ? ""
+                                      : fmt::format("{} and {} differ in {}", first.file->path().filename().string(),
+                                                    odd->file->path().filename().string(), what);
+  };
+  const std::string rescale = tell("whether they have a " + tag::kRescaleIntercept.label(), [](const Slice& slice) {
+    return slice.file->number(tag::kRescaleIntercept, slice.frame).has_value();
+  });
+  if (!rescale.empty()) refuse(path, "{}, so their values are not on one scale; export the CT again", rescale);
+  for (const std::string& conflict : {tell("Patient ID", [](const Slice& slice) { return slice.file->patient(); }),
+                                      tell(tag::kFrameOfReference.label(),
+                                           [](const Slice& slice) { return slice.file->text(tag::kFrameOfReference); }),
+                                      tell(tag::kPatientPosition.label(), [](const Slice& slice) {
+                                        return slice.file->text(tag::kPatientPosition);
+                                      })}) {
+    if (!conflict.empty()) warnings.push_back(fmt::format("The slices {}: are they of one scan?", conflict));
+  }
+}
+
 std::vector<Slice> without_copies(const Path& path, const Series& series, Warnings& warnings) {
   std::vector<Slice> slices;
   for (const Slice& slice : series.slices) {
@@ -93,6 +118,7 @@ Volume stack_slices(const Path& path, const Series& series, Warnings& warnings) 
   if (!series.slices[0].file->all_texts(tag::kLutDescriptor, Tag{0x0028, 0x3000, "Modality LUT Sequence"}).empty())
     refuse(path, "a Modality LUT in place of a rescale is not supported; convert it to HU first");
   warnings.insert(warnings.end(), series.warnings.begin(), series.warnings.end());
+  compare_slices(path, series, warnings);
   const std::vector<Slice> slices = without_copies(path, series, warnings);
   const Vec3 origin = slices[0].position;
   const Vec3 direction = (slices.back().position - origin).normalized();

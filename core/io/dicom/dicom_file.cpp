@@ -10,6 +10,7 @@
 #include <dcmtk/dcmjpls/djdecode.h>
 #include <dcmtk/oflog/oflog.h>
 
+#include <dcmtk/dcmdata/dcistrmf.h>
 #include <cmath>
 #include <mutex>
 
@@ -33,6 +34,21 @@ void set_up_dcmtk() {
     DcmRLEDecoderRegistration::registerCodecs();
   });
 }
+
+/// DCMTK reads nested sequences by recursion and sets no limit, so this fails before the stack does.
+class ShallowStream final : public DcmInputFileStream {
+ public:
+  using DcmInputFileStream::DcmInputFileStream;
+
+  [[nodiscard]] OFCondition status() const override {
+    constexpr std::ptrdiff_t kMostBytes = 256 << 10;
+    const bool is_deep = std::abs(top_ - static_cast<const char*>(__builtin_frame_address(0))) > kMostBytes;
+    return is_deep ? OFCondition(0, 1, OF_error, "its sequences are nested too deeply") : DcmInputFileStream::status();
+  }
+
+ private:
+  const char* top_ = static_cast<const char*>(__builtin_frame_address(0));
+};
 
 std::string text_in(DcmItem& item, const Tag& tag, bool deep) {
   OFString value;
@@ -67,7 +83,10 @@ std::vector<DicomItem> DicomItem::items(const Tag& sequence) const {
 DicomFile::DicomFile(Path file) : path_(std::move(file)), file_(std::make_unique<DcmFileFormat>()) {
   require_file(path_);
   set_up_dcmtk();
-  const OFCondition status = file_->loadFile(path_.c_str());
+  ShallowStream stream(path_.c_str());
+  file_->transferInit();
+  const OFCondition status = stream.good() ? file_->read(stream) : stream.status();
+  file_->transferEnd();
   if (status.bad()) refuse(path_, "the DICOM file is cut short or damaged ({})", status.text());
   frame_groups_ = items_in(dataset(), DCM_PerFrameFunctionalGroupsSequence);
   int place = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/io/text.h"
+
 namespace rayfit {
 
 std::vector<double> GeometryTags::find(const Tag& tag, std::size_t count) {
@@ -27,8 +29,17 @@ std::optional<Vec2> GeometryTags::spacing(const Tag& tag) {
   return values.empty() || !(values[0] > 0 && values[1] > 0) ? std::nullopt : std::optional(Vec2(values[1], values[0]));
 }
 
-std::optional<double> GeometryTags::from_case(const char* key, std::optional<double> value) {
-  if (value) note(fmt::format("{} = {}, from the case", key, *value));
+std::optional<double> GeometryTags::from_case(const char* key, std::optional<double> value,
+                                              std::initializer_list<Tag> in_header) {
+  if (!value) return value;
+  note(fmt::format("{} = {}, from the case", key, *value));
+  for (const Tag& tag : in_header) {
+    const std::optional<double> stated = parse_number(text(tag));
+    if (!stated) continue;
+    if (Readout{*value, std::string_view(key).ends_with("degrees")}.differs_from(*stated))
+      warn(fmt::format("the case gives {} as {}, where {} is {}.", key, *value, tag.label(), *stated));
+    break;
+  }
   return value;
 }
 
@@ -62,21 +73,13 @@ void GeometryTags::require_level(std::initializer_list<Tag> tags) const {
   }
 }
 
-void GeometryTags::note_table(const Tag& tag, std::optional<double> value, bool is_angle) {
-  if (value) table_[tag.label()] = {*value, is_angle};
-}
-
-void GeometryTags::read_table(std::initializer_list<Tag> tags, bool are_angles) {
-  for (const Tag& tag : tags) note_table(tag, number(tag), are_angles);
-}
-
 Calibration GeometryTags::calibration(const Camera& camera, World world, const Vec2& pixel_spacing_mm) const {
   return {.camera = camera,
           .world = world,
           .pixel_spacing_mm = pixel_spacing_mm,
           .origins = origins_,
           .warnings = warnings_,
-          .table = table_};
+          .is_from_header = header_ != nullptr};
 }
 
 }  // namespace rayfit

@@ -19,7 +19,8 @@ class GeometryTags {
   std::optional<double> length(const Tag& tag);
   /// Between columns and then between rows, which is the other way round from DICOM.
   std::optional<Vec2> spacing(const Tag& tag);
-  std::optional<double> from_case(const char* key, std::optional<double> value);
+  /// Warns if it overrules the first of `in_header` that is there.
+  std::optional<double> from_case(const char* key, std::optional<double> value, std::initializer_list<Tag> in_header);
 
   /// The value, or else 1 and a note that `tag` is missing, and that the case's `key` can stand in for it.
   double need(std::optional<double> value, const Tag& tag, const char* key);
@@ -31,9 +32,6 @@ class GeometryTags {
   void note(std::string origin) { origins_.push_back(std::move(origin)); }
   void assume(const std::string& what) { note(std::string(kAssumed) + what); }
   void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
-  void note_table(const Tag& tag, std::optional<double> value, bool is_angle);
-  void read_table(std::initializer_list<Tag> tags, bool are_angles);
-
   [[nodiscard]] Calibration calibration(const Camera& camera, World world, const Vec2& pixel_spacing_mm) const;
 
  private:
@@ -41,7 +39,7 @@ class GeometryTags {
   int frame_;
   std::vector<std::string> origins_;
   Warnings warnings_;
-  std::map<std::string, Readout> table_;
+
   std::vector<std::string> missing_tags_;
   std::vector<std::string> missing_keys_;
 };

@@ -60,9 +60,6 @@ Calibration rt_image_calibration(const DicomFile& header, const Detector& detect
   const double gantry = tags.need(tags.number(tag::kGantryAngle), tag::kGantryAngle, "");
   const double to_image = tags.need(tags.length(tag::kRtImageSid), tag::kRtImageSid, "");
   tags.require_complete();
-  tags.read_table({tag::kTableVertical, tag::kTableLongitudinal, tag::kTableLateral}, false);
-  tags.read_table({tag::kSupportAngle, tag::kEccentricAngle, tag::kTablePitch, tag::kTableRoll}, true);
-
   const Vec2 spacing = given_spacing.value_or(Vec2::Ones());
   const Vec3 receptor = receptor_place(tags, to_isocentre, to_image);
   const auto [columns, rows] = receptor_axes(tags);

@@ -29,7 +29,10 @@ std::shared_ptr<const DicomFile> open_slice_file(const Path& path, bool is_among
     return nullptr;
   // A slice that ends between two elements parses well, but it has lost its pixels.
   if (!file->has_pixels() && !is_of_ct_class(*file)) return nullptr;
-  if (file->text(tag::kImagePosition).empty() && file->has_pixels() && !is_of_ct_class(*file)) return nullptr;
+  // A scanner may save its dose report as a CT image.
+  const bool may_be_a_screen =
+      !is_of_ct_class(*file) || file->text(tag::kImageType).find("SECONDARY") != std::string::npos;
+  if (file->text(tag::kImagePosition).empty() && file->has_pixels() && may_be_a_screen) return nullptr;
   file->check_pixel_length();
   return file;
 }

@@ -23,6 +23,7 @@ inline constexpr Tag kSliceSpacing{0x0018, 0x0088, "Spacing Between Slices"};
 inline constexpr Tag kSourceToDetector{0x0018, 0x1110, "Distance Source to Detector"};
 inline constexpr Tag kSourceToPatient{0x0018, 0x1111, "Distance Source to Patient"};
 inline constexpr Tag kMagnification{0x0018, 0x1114, "Estimated Radiographic Magnification Factor"};
+inline constexpr Tag kTableHeight{0x0018, 0x1130, "Table Height"};
 inline constexpr Tag kTableVerticalIncrement{0x0018, 0x1135, "Table Vertical Increment"};
 inline constexpr Tag kTableLateralIncrement{0x0018, 0x1136, "Table Lateral Increment"};
 inline constexpr Tag kTableLongitudinalIncrement{0x0018, 0x1137, "Table Longitudinal Increment"};
@@ -120,6 +121,9 @@ inline constexpr Tag kReferencedRoi{0x3006, 0x0084, "Referenced ROI Number"};
 inline constexpr Tag kRoiType{0x3006, 0x00A4, "RT ROI Interpreted Type"};
 inline constexpr Tag kPlanLabel{0x300A, 0x0002, "RT Plan Label"};
 inline constexpr Tag kPlanDate{0x300A, 0x0006, "RT Plan Date"};
+inline constexpr Tag kBeams{0x300A, 0x00B0, "Beam Sequence"};
+inline constexpr Tag kBeamNumber{0x300A, 0x00C0, "Beam Number"};
+inline constexpr Tag kControlPoints{0x300A, 0x0111, "Control Point Sequence"};
 inline constexpr Tag kGantryAngle{0x300A, 0x011E, "Gantry Angle"};
 inline constexpr Tag kSupportAngle{0x300A, 0x0122, "Patient Support Angle"};
 inline constexpr Tag kEccentricAngle{0x300A, 0x0125, "Table Top Eccentric Angle"};
@@ -131,6 +135,7 @@ inline constexpr Tag kTablePitch{0x300A, 0x0140, "Table Top Pitch Angle"};
 inline constexpr Tag kTableRoll{0x300A, 0x0144, "Table Top Roll Angle"};
 inline constexpr Tag kGantryPitch{0x300A, 0x014A, "Gantry Pitch Angle"};
 inline constexpr Tag kReferencedPlans{0x300C, 0x0002, "Referenced RT Plan Sequence"};
+inline constexpr Tag kReferencedBeam{0x300C, 0x0006, "Referenced Beam Number"};
 inline constexpr Tag kReferencedStructures{0x300C, 0x0060, "Referenced Structure Set Sequence"};
 
 }  // namespace rayfit::tag

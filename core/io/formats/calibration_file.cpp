@@ -56,8 +56,14 @@ Calibration mayacam2(const std::vector<Section>& sections, const Detector& detec
   const Mat3 rotation = RowMajor3(under("rotation", 9));
   const Vec3 translation(under("translation", 3));
   require_size(size[0], size[1], detector);
+  Warnings warnings;
+  const auto lens = std::ranges::find(sections, "undistortion", &Section::heading);
+  if (lens != sections.end() && std::ranges::count(lens->numbers, 0) < std::ssize(lens->numbers))
+    warnings.emplace_back(
+        "the MayaCam file has undistortion coefficients, which are not applied; use undistorted pictures.");
   return {.camera = {compose_projection(intrinsics, rotation, translation), detector.width, detector.height},
-          .origins = {"MayaCam 2.0"}};
+          .origins = {"MayaCam 2.0"},
+          .warnings = warnings};
 }
 
 Calibration mayacam1(const Numbers& numbers, const Detector& detector) {

@@ -44,6 +44,28 @@ std::vector<RtkParameters> projections_of(std::string_view xml) {
   return projections;
 }
 
+Warnings oddities_of(const RtkParameters& parameters, std::size_t projections, int frames) {
+  constexpr std::array<std::string_view, 10> kKnown{"gantryangle",
+                                                    "outofplaneangle",
+                                                    "inplaneangle",
+                                                    "sourcetoisocenterdistance",
+                                                    "sourcetodetectordistance",
+                                                    "sourceoffsetx",
+                                                    "sourceoffsety",
+                                                    "projectionoffsetx",
+                                                    "projectionoffsety",
+                                                    "radiuscylindricaldetector"};
+  Warnings warnings;
+  for (const auto& [name, value] : parameters) {
+    if (std::ranges::count(kKnown, name) == 0)
+      warnings.push_back(fmt::format("the RTK geometry's '{}' is not known, and is left out.", name));
+  }
+  if (frames > 1 && std::cmp_not_equal(frames, projections))
+    warnings.push_back(fmt::format("the RTK geometry has {} projections for {} frames; they are paired from the first.",
+                                   projections, frames));
+  return warnings;
+}
+
 Calibration rtk_calibration(const std::vector<RtkParameters>& projections, const Detector& detector,
                             std::optional<int> index) {
   const int chosen = index.value_or(detector.frame);
@@ -51,7 +73,7 @@ Calibration rtk_calibration(const std::vector<RtkParameters>& projections, const
     throw InputError(
         fmt::format("it has no projection {}: its {} projections count from 0", chosen, projections.size()));
   }
-  if (!index && !detector.is_one_of_several && projections.size() > 1) {
+  if (!index && detector.frames == 1 && projections.size() > 1) {
     throw InputError(
         fmt::format("it holds {} projections; say which with \"calibration\": {{\"file\": ..., \"index\": N}}",
                     projections.size()));
@@ -88,7 +110,8 @@ Calibration rtk_calibration(const std::vector<RtkParameters>& projections, const
                                       in_room.col(2), in_room.col(0), in_room.col(1), detector.width, detector.height),
       .world = World::room,
       .pixel_spacing_mm = Vec2(in_room.col(0).norm(), in_room.col(1).norm()),
-      .origins = origins};
+      .origins = origins,
+      .warnings = oddities_of(projections[chosen], projections.size(), index ? 1 : detector.frames)};
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ bool TextHeader::is_set(const std::string& key) const {
 std::vector<double> TextHeader::numbers(const std::string& key) const {
   std::string text = (*this)[key];
   std::ranges::replace_if(
-      text, [](char c) { return c == '(' || c == ')' || c == ','; }, ' ');
+      text, [](char c) { return c == '(' || c == ')' || c == ',' || c == '\t'; }, ' ');
   std::vector<double> numbers;
   for (const std::string_view word : split(text, ' ')) {
     if (const std::optional<double> number = parse_number(word); number && std::isfinite(*number))
