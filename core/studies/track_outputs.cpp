@@ -146,6 +146,8 @@ void TrackOutputs::check(const std::vector<Path>& inputs) const {
   const bool has_our_table = bears_mark(all[0], "rayfit_poses");
   check_replaceable({all[0]}, has_our_table);
   check_replaceable(all, has_our_table || bears_mark(checkpoint_file(folder_), "rayfit_track"));
+  if (!joints_.empty()) check_replaceable({all[3]}, bears_mark(all[3], "rayfit_joints"));
+  if (smoothing_frames_ > 0) check_replaceable({all[4], all[5]}, bears_mark(all[4], "rayfit_poses"));
   all.push_back(checkpoint_file(folder_));
   check_outputs(all, inputs);
 }
@@ -195,8 +197,12 @@ Path TrackOutputs::write(const Schedule& schedule, const TrackSink& done, const 
     }
   }
   // An earlier run's would pass for this one's.
-  for (const char* name : {"joints.csv", "poses-smoothed.csv", "poses-smoothed.tra", "poses.tra"})
-    std::filesystem::remove(folder / name);
+  if (bears_mark(folder / "joints.csv", "rayfit_joints")) std::filesystem::remove(folder / "joints.csv");
+  if (bears_mark(folder / "poses-smoothed.csv", "rayfit_poses")) {
+    std::filesystem::remove(folder / "poses-smoothed.csv");
+    std::filesystem::remove(folder / "poses-smoothed.tra");
+  }
+  std::filesystem::remove(folder / "poses.tra");
   raw.commit();
   if (smooth) smooth->commit();
   if (!joints_.empty()) joint_table.commit();

@@ -8,6 +8,7 @@ import subprocess
 import time
 
 import pytest
+from samples import noise, write_dicom
 
 
 def verdicts(file):
@@ -118,3 +119,20 @@ def test_info_refuses_and_a_track_doubts_cameras_that_are_out_of_step(cli, film)
     (cli.folder / "frame0004.png").rename(cli.folder / "view1/frame0004.png")
     assert "pairs frame0000.png with frame0001.png" in cli("track", "case.json", "-o", "out", status=3).stderr
     assert "trusted" not in verdicts(cli.folder / "out/poses.csv")
+
+
+def test_a_track_leaves_the_users_own_tables_in_its_folder(cli, film):
+    cli("track", "case.json", "-o", "out", status=[0, 3])
+    for name in ("joints.csv", "poses-smoothed.csv"):
+        (cli.folder / "out" / name).write_text("mine")
+    cli("track", "case.json", "-o", "out", status=[0, 3])
+    cli.refuses("track", "case.json", "-o", "out", "--smooth", 1, naming=["poses-smoothed.csv"])
+    assert {(cli.folder / "out" / name).read_text() for name in ("joints.csv", "poses-smoothed.csv")} == {"mine"}
+
+
+def test_a_result_replaces_a_result_but_no_case_or_image(cli, bone):
+    write_dicom(cli.folder / "other.dcm", noise(4, 4))
+    for name in (cli.write("other.json", bone), "other.dcm"):
+        cli.refuses("register", "case.json", "-o", name, naming=[name, "overwritten"])
+    for _ in range(2):
+        cli("register", "case.json", "-o", "result.json")

@@ -28,6 +28,16 @@ Path metric_file(const Path& folder, std::size_t object, std::size_t view, const
 
 bool holds_one_pose(const Path& file) { return extension_of(file) == ".tfm" || extension_of(file) == ".dcm"; }
 
+/// A slip of the shell's completion must not cost a case, or a patient's image.
+void keep_if_precious(const Path& file) {
+  const bool is_case = bears_mark(file, "rayfit_case") && !bears_mark(file, "rayfit_result");
+  const bool is_foreign_dicom =
+      bears_mark(file, std::string_view("\0DICM", 5)) && !bears_mark(file, "rayfit 2D/3D match");
+  if (is_case || is_foreign_dicom)
+    refuse(file, "this is {}, and will not be overwritten",
+           is_case ? "a case" : "a DICOM file that rayfit did not write");
+}
+
 /// With a plan, the source frame is the room in the patient's axes, in which the planned set-up would be no motion but
 /// for the images' own origin.
 SpatialRegistration registration_of(const Result& result, std::size_t object) {
@@ -139,6 +149,9 @@ std::vector<Path> Exports::files(const Case& input) const {
 }
 
 void Exports::check(const LoadedCase& loaded) const {
+  keep_if_precious(result);
+  keep_if_precious(report);
+  std::ranges::for_each(poses, keep_if_precious);
   for (const Path& file : poses) {
     if (extension_of(file) == ".tra")
       naming(file, [&] { to_autoscoper(loaded, std::vector<std::optional<Rigid>>(loaded.objects.size())); });

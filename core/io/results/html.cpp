@@ -21,7 +21,7 @@ img, svg { max-width: 100%; break-inside: avoid; } figure img { width: 100%; }
 .conclusion { border: 2px solid; border-radius: .3rem; padding: .5rem .8rem; font-size: 1.1rem; font-weight: 600; }
 .good { color: #1b7a43; } .bad { color: #b3261e; font-weight: 600; } .unsure { color: #a86400; }
 .signatures td { width: 14rem; height: 2.4rem; border-bottom: 1px solid #1c2430; vertical-align: bottom; }
-section, tr { break-inside: avoid; } h2 { break-after: avoid; } td { overflow-wrap: anywhere; }
+section, tr { break-inside: avoid; } h2 + table { break-inside: avoid; } h2 { break-after: avoid; } td { overflow-wrap: anywhere; }
 @page { margin: 14mm; } @media print { body { margin: 0; font-size: 12px; } h2 { margin-top: 1.1rem; } }
 figcaption, footer { color: #667085; font-size: .85rem; } footer { margin-top: 2rem; }
 )";
