@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PROGRAM = os.environ.get("RAYFIT_PROGRAM", str(ROOT / "build/bin/rayfit"))
 DEVICE = "cuda" if os.environ.get("RAYFIT_REQUIRE_GPU") == "1" else "cpu"
+# The manual and the examples call both by their names.
+os.environ["PATH"] = os.pathsep.join([str(Path(PROGRAM).parent), str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
 class CommandLine:

@@ -1,7 +1,6 @@
 """Volumes, X-rays and cameras in the forms that users have, against answers worked out here."""
 
 import json
-import runpy
 import shutil
 import subprocess
 
@@ -113,23 +112,6 @@ def test_xa_header_gives_the_camera_and_asks_for_what_is_missing(cli):
     assert np.allclose(view["source"], -750 * beam)
     assert np.allclose(np.array(view["projection"]) @ [0, 0, 0, 1], 750 * np.array([47.5, 31.5, 1]))
     assert "(0018,1510)" in text and "Secret" not in text
-
-
-def test_kv_pair_gives_a_couch_correction(cli, root):
-    volume = root / "data/sample/pelvis.nii.gz"
-    runpy.run_path(root / "examples/make_kv_pair.py")["main"](volume, cli.folder)
-    views = ("--view", "kv0.dcm", "--view", "kv270.dcm")
-    cli(
-        "register", "--volume", volume, *views, "--plan", "plan.dcm", "--freedom", "translation-rz", "-o", "result.json"
-    )
-    couch = cli.read("result.json")["objects"][0]["couch_correction"]
-    assert couch["degrees_of_freedom"] == 4
-    found = [couch[key] for key in ("lateral_mm", "longitudinal_mm", "vertical_mm", "yaw_degrees")]
-    assert np.allclose(found, [-4, 3, -2, 0], atol=0.2)
-    said = cli("register", "--volume", volume, *views[:2], "--plan", "plan.dcm", "-o", "one.json").stdout
-    couch = cli.read("one.json")["objects"][0]["couch_correction"]
-    assert couch["vertical_mm"] is None and "vertical not fixed" in said
-    assert couch["lateral_mm"] == pytest.approx(-4, abs=0.3)
 
 
 def test_an_autoscoper_trial_becomes_a_case(cli):

@@ -34,7 +34,8 @@ constexpr const char* kEveryKey = R"({
     {"size": [64, 48], "calibration": {"points": [{"world": [1, 2, 3], "pixel": [4, 5]}]}},
     {"size": [64, 48], "calibration": {"primary_degrees": 10, "secondary_degrees": -5, "source_to_detector_mm": 1100,
                                        "source_to_isocentre_mm": 750}}],
-  "radiotherapy": {"plan": "plan.dcm", "isocentre_mm": [1, 2, 3], "patient_position": "FFP", "couch_degrees": 10},
+  "radiotherapy": {"plan": "plan.dcm", "structures": "rs.dcm", "contours": ["PTV"], "match": "L4", "margin_mm": 5, "couch_axes": 4,
+                   "tolerance_mm": 1, "tolerance_degrees": 0.5, "isocentre_mm": [1, 2, 3], "patient_position": "FFP", "couch_degrees": 10},
   "joints": [{"name": "knee", "parent": "femur", "child": "tibia",
               "parent_volume_from_anatomy": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 9], [0, 0, 0, 1]],
               "child_volume_from_anatomy": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]], "order": "zxy"}],
@@ -53,9 +54,10 @@ TEST(CaseJson, OnlyRelativePathsFollowTheCaseToAnotherFolder) {
 TEST(CaseJson, EverySourceIsKnownAsAnInput) {
   std::vector<std::string> names;
   for (const Source& source : sources_of(every_key())) names.push_back(source.path().filename());
-  EXPECT_THAT(names, testing::UnorderedElementsAre("femur.tif", "labels.nii", "start.tra", "key.csv", "truth.tfm",
-                                                   "tibia.nii.gz", "points.fcsv", "clicks.csv", "ap.dcm", "mask.png",
-                                                   "camera1", "f0.png", "f1.png", "geometry.xml", "plan.dcm"));
+  EXPECT_THAT(
+      names, testing::UnorderedElementsAre("femur.tif", "labels.nii", "start.tra", "key.csv", "truth.tfm",
+                                           "tibia.nii.gz", "points.fcsv", "clicks.csv", "ap.dcm", "mask.png", "camera1",
+                                           "f0.png", "f1.png", "geometry.xml", "plan.dcm", "rs.dcm"));
 }
 
 TEST(CaseJson, ChangesLieOverTheSettingsAndANullBringsTheDefaultBack) {

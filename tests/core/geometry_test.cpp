@@ -70,7 +70,7 @@ TEST(Rigs, PatientPositionsFollowIec61217) {
 
 TEST(Rigs, CouchCorrectionBringsThePatientToThePlan) {
   for_many_seeds([](Random& random) {
-    const TreatmentSetUp plan{100 * random_normal_vector(random), static_cast<PatientPosition>(random() % 4), 20};
+    const TreatmentSetUp plan{100 * random_normal_vector(random), static_cast<PatientPosition>(random() % 8), 20};
     const Mat3 off = rotation_from_vector(0.05 * random_normal_vector(random));
     const Rigid found = motion_about(Vec3::Zero(), off, 5 * random_normal_vector(random)) * plan.room_from_volume();
     const CouchCorrection move = couch_correction(plan, found);
