@@ -1,5 +1,6 @@
 #include "core/geometry/algebra.h"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <cmath>
 
@@ -14,6 +15,32 @@ Matrix Eigensystem::with_values(const Vector& others) const { return congruent(v
 Eigensystem eigensystem_of(const Matrix& symmetric) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(symmetric);
   return {solver.eigenvalues(), solver.eigenvectors()};
+}
+
+Matrix product(const Matrix& a, const Matrix& b) { return a * b; }
+
+Matrix gram_of(const Matrix& rows) {
+  Matrix gram = Matrix::Zero(rows.cols(), rows.cols());
+  gram.selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
+  return gram.selfadjointView<Eigen::Lower>();
+}
+
+Cholesky::Cholesky(Matrix matrix) {
+  const Eigen::LLT<Eigen::Ref<Matrix>> factors(matrix);
+  upper_ = factors.matrixU();
+  if (factors.info() != Eigen::Success) upper_.setConstant(NAN);
+}
+
+Matrix Cholesky::solve(Matrix right_sides) const {
+  upper_.transpose().triangularView<Eigen::Lower>().solveInPlace(right_sides);
+  upper_.triangularView<Eigen::Upper>().solveInPlace(right_sides);
+  return right_sides;
+}
+
+Matrix Cholesky::whitening() const {
+  Matrix inverse = Matrix::Identity(upper_.rows(), upper_.rows());
+  upper_.triangularView<Eigen::Upper>().solveInPlace(inverse);
+  return inverse;
 }
 
 Mat6 whitening_of(const Mat6& matrix) {

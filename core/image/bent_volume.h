@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/geometry/bend.h"
+#include "core/image/volume.h"
+
+namespace rayfit {
+
+/// A bend's displacements on a grid in the bent frame.
+struct DisplacementField {
+  Size3 size{};
+  Affine bent_from_node = Affine::Identity();
+  std::vector<Eigen::Vector3f> displacements;  ///< x runs fastest
+};
+
+/// The nodes lie a few mm apart, along the frame's axes, and cover the volume with a margin.
+DisplacementField displacement_field(const Bend& bend, const Volume& volume);
+
+/// The volume in its bent shape, on the same grid. `world_from_volume` still has to place it.
+Volume bent_volume(const Volume& volume, const Bend& bend);
+
+}  // namespace rayfit

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/base/image.h"
+#include "core/geometry/distortion.h"
+
+namespace rayfit {
+
+/// Corrects any number of pictures that share a distortion.
+class Undistortion {
+ public:
+  explicit Undistortion(const Distortion& distortion);
+
+  /// By cubic interpolation. Beyond the stored picture, its edge is repeated.
+  [[nodiscard]] Image apply(const Image& stored) const;
+  /// 1 where a corrected pixel comes from within the stored picture, and from within `stored_mask` if there is one.
+  [[nodiscard]] Image coverage(const Image* stored_mask) const;
+
+ private:
+  Raster<Eigen::Vector2f> sources_;
+};
+
+}  // namespace rayfit
