@@ -10,9 +10,12 @@ namespace {
 ComparisonView view_of(const Comparison& comparison) {
   const auto* target = static_cast<const CudaTarget*>(comparison.target);
   const auto* background = static_cast<const CudaImage*>(comparison.background);
+  const auto* bend = static_cast<const CudaImage*>(comparison.bend);
   return {static_cast<const CudaVolume*>(comparison.volume)->for_casting(),
-          target == nullptr ? TargetView{} : target->view, background == nullptr ? nullptr : background->pixels(),
-          comparison.floor};
+          target == nullptr ? TargetView{} : target->view,
+          background == nullptr ? nullptr : background->pixels(),
+          comparison.floor,
+          {bend == nullptr ? nullptr : bend->pixels(), comparison.bend_size}};
 }
 
 /// A batch where kernels can get at it. It borrows the batch's tasks.
@@ -70,6 +73,8 @@ class SentBatch {
   }
 
   void cast(const TaskList& run, CastOptions options = {}) const {
+    options.is_bent =
+        std::ranges::any_of(views_, [](const ComparisonView& view) { return view.bend.nodes != nullptr; });
     launch_cast(job_.stream(), run, options, job_.context().resident_threads());
     job_.mark("ray cast");
   }

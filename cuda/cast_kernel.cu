@@ -17,14 +17,17 @@ __device__ int2 place_in_tile(unsigned thread) {
                    ((thread >> 1U) & 1U) | ((thread >> 2U) & 2U) | ((thread >> 3U) & 4U));
 }
 
+template <bool kDerivatives>
+constexpr float kFirstTexel = kDerivatives ? 1.0F : 0.5F;
+
 /// See `add_sample`. It takes coordinates in texels, as `shifted` gives them.
 struct TexturePlanes {
   cudaTextureObject_t texture;
 
   template <bool kDerivatives>
   static __device__ Ray shifted(Ray ray) {
-    ray.column += kDerivatives ? 1.0F : 0.5F;
-    ray.row += kDerivatives ? 1.0F : 0.5F;
+    ray.column += kFirstTexel<kDerivatives>;
+    ray.row += kFirstTexel<kDerivatives>;
     return ray;
   }
 
@@ -122,11 +125,38 @@ __global__ void __launch_bounds__(kTilePixels* kMostParts)
   }
 }
 
+/// Each ray takes its own way, so a warp skips no space together.
+template <bool kDerivatives>
+__global__ void __launch_bounds__(kTilePixels) bent_cast_kernel(const __grid_constant__ KernelTasks list) {
+  const Shot& shot = list.task(blockIdx.x).shot;
+  const int2 place = place_in_tile(threadIdx.x);
+  const int x = blockIdx.y * kTileWidth + place.x;
+  const int y = blockIdx.z * kTileHeight + place.y;
+  if (x >= shot.width || y >= shot.height) return;
+  const ComparisonView& comparison = list.comparison_of(blockIdx.x);
+  const Occupancy& occupancy = comparison.volume.occupancy[shot.axis];
+  const TexturePlanes planes{comparison.volume.textures[shot.axis]};
+  const Ray ray = make_ray(shot, occupancy.size, x, y, false);
+  const RaySums<kDerivatives> sums =
+      comparison.bend.nodes == nullptr
+          ? sum_along<kDerivatives>(planes, TexturePlanes::shifted<kDerivatives>(ray), middle_of(occupancy.size[2]))
+          : sum_along_bent<kDerivatives>(planes, kFirstTexel<kDerivatives>, occupancy, comparison.bend, shot.axis, ray);
+  float* window = list.pixels + blockIdx.x * list.floats_each();
+  for (std::size_t plane = 0; plane < sums.size(); ++plane)
+    window[(plane * shot.height + y) * shot.width + x] = comparison.volume.unit * ray.step_mm * sums[plane];
+}
+
 }  // namespace
 
 void launch_cast(cudaStream_t stream, const TaskList& list, CastOptions options, int resident_threads) {
   if (list.floats_each() == 0) return;
   const dim3 grid(list.count, blocks_for(list.width, kTileWidth), blocks_for(list.height, kTileHeight));
+  if (options.is_bent) {
+    const auto kernel = list.planes == 1 ? bent_cast_kernel<false> : bent_cast_kernel<true>;
+    kernel<<<grid, kTilePixels, 0, stream>>>(KernelTasks(list));
+    RAYFIT_CUDA_CHECK(cudaGetLastError());
+    return;
+  }
   const long long rays = static_cast<long long>(grid.x) * grid.y * grid.z * kTilePixels;
   int parts = 1;
   while (parts < kMostParts && 2 * parts * rays <= resident_threads) parts *= 2;

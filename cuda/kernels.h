@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/backend/bent_ray.h"
 #include "core/backend/occupancy.h"
 #include "core/backend/scan.h"
 #include "core/backend/score.h"
@@ -86,6 +87,7 @@ struct ComparisonView {
   TargetView target;
   const float* background;
   float floor;
+  BendView bend;
 };
 
 /// Tasks, and a window of pixels for each.
@@ -139,7 +141,8 @@ class KernelTasks : public TaskList {
 
 struct CastOptions {
   bool main_axis_only = false;
-  bool add = false;  ///< to the pixels that are there
+  bool add = false;      ///< to the pixels that are there
+  bool is_bent = false;  ///< whether any comparison has a bend
 };
 
 /// With fewer rays than the card's `resident_threads`, each is split among several.

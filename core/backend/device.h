@@ -81,6 +81,8 @@ struct Comparison {
   const DeviceTarget* target = nullptr;
   const DeviceImage* background = nullptr;  ///< optional DRR of the other objects, of the target's size
   float floor = 0.0F;                       ///< the energy below which a patch of the DRR is as good as empty
+  const DeviceImage* bend = nullptr;        ///< optional; its pixels are the nodes of a `BendView` of this size
+  Size3 bend_size{};
 };
 
 /// The tasks may mix poses, views, levels, objects, frames and cases.

@@ -47,7 +47,7 @@ RAYFIT_HOST_DEVICE void correlate_patch(const CastWindow& window, const Patch& p
   const PatchVector<Real> target = centred<Real>(patch.target());
   PatchVector<Real> drr = centred(sobel<Real>(patch.block(kIntegral)));
   Real energy = dot(drr, drr);
-  sums[1] += energy / (energy + window.floor) * (1.0F - window.target.floor * gain * gain);
+  sums[1] += energy / (energy + window.floor) * gain * gain * dot(target, target);
 
   Real explained{};
   if (window.background != nullptr) {

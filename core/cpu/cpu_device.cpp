@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/backend/bent_ray.h"
 #include "core/base/parallel.h"
 #include "core/cpu/cpu_metrics.h"
 #include "core/cpu/cpu_target.h"
@@ -35,24 +36,27 @@ const Image* image_of(const DeviceImage* image) {
 }
 
 template <bool kDerivatives>
-void cast_ray_by_ray(const PlaneStack& stack, const RenderPass& pass, int y, float* planes) {
+void cast_ray_by_ray(const PlaneStack& stack, const RenderPass& pass, const BendView& bend, int y, float* planes) {
   const Shot& shot = pass.shot;
   for (int x = 0; x < shot.width; ++x) {
     const Ray ray = make_ray(shot, stack.size, static_cast<float>(x), static_cast<float>(y), pass.main_axis_only);
-    const RaySums<kDerivatives> sums = sum_along<kDerivatives>(stack, ray, middle_of(stack.size[2]));
+    const RaySums<kDerivatives> sums =
+        bend.nodes == nullptr ? sum_along<kDerivatives>(stack, ray, middle_of(stack.size[2]))
+                              : sum_along_bent<kDerivatives>(stack, 0, stack.occupancy, bend, shot.axis, ray);
     for (std::size_t plane = 0; plane < sums.size(); ++plane)
       planes[(plane * shot.height + y) * shot.width + x] = sums[plane] * ray.step_mm * stack.unit;
   }
 }
 
 /// `in_parallel` changes no result, so a pose scores alike in any batch.
-void cast(const RenderPass& pass, int plane_count, bool in_parallel, float* planes) {
+void cast(const RenderPass& pass, int plane_count, bool in_parallel, float* planes, const BendView& bend = {}) {
   const Shot& shot = pass.shot;
   if (shot.width == 0) return;
   const PlaneStack stack = static_cast<const CpuVolume*>(pass.volume)->planes(shot.axis);
-  if (pass.main_axis_only || !enters_from_outside(shot, stack.size[2])) {
+  if (bend.nodes != nullptr || pass.main_axis_only || !enters_from_outside(shot, stack.size[2])) {
     parallel_for(shot.height, in_parallel ? 1 : shot.height, [&](int y) {
-      plane_count == 1 ? cast_ray_by_ray<false>(stack, pass, y, planes) : cast_ray_by_ray<true>(stack, pass, y, planes);
+      plane_count == 1 ? cast_ray_by_ray<false>(stack, pass, bend, y, planes)
+                       : cast_ray_by_ray<true>(stack, pass, bend, y, planes);
     });
     return;
   }
@@ -77,7 +81,9 @@ std::vector<Result> for_each_task(const Batch& batch, int plane_count, const Com
     const Shot& shot = batch.tasks[i].shot;
     const Comparison& comparison = batch.comparisons[batch.tasks[i].comparison];
     const auto planes = std::make_unique_for_overwrite<float[]>(voxel_count({shot.width, shot.height, plane_count}));
-    cast({comparison.volume, shot}, plane_count, in_parallel, planes.get());
+    const Image* bend = image_of(comparison.bend);
+    cast({comparison.volume, shot}, plane_count, in_parallel, planes.get(),
+         {bend == nullptr ? nullptr : bend->pixels.data(), comparison.bend_size});
     const Image* background = image_of(comparison.background);
     results[i] = compare({shot, marching_size(comparison.volume->size(), shot.axis), planes.get(),
                           static_cast<const CpuTarget*>(comparison.target)->planes.view(),
