@@ -1,9 +1,12 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
 #include "core/geometry/algebra.h"
+#include "core/geometry/bend.h"
+#include "core/geometry/distortion.h"
 #include "core/objective/motion.h"
 
 // What a refinement fits is a list of parameter blocks. Another kind of thing to fit is one more kind of block.
@@ -14,12 +17,24 @@ struct Placement {
   std::vector<Rigid> world_from_volume;  ///< for each object
   /// For each view, what takes the rays of its camera to those in force. Any change of a camera is such a map.
   std::vector<Affine> world_from_camera_world;
+  // Only a `TiledProblem` heeds these.
+  std::map<int, Distortion> distortions;  ///< by view
+  std::map<std::size_t, Bend> bends;      ///< by object
 };
 
 /// A Gaussian belief about a block's parameters. With no precision, there is none.
 struct Prior {
   Vector mean;
   Matrix precision;
+};
+
+/// A place on the ray of a pixel.
+struct RayPoint {
+  std::size_t object = 0;
+  int view = 0;
+  Vec3 place;  ///< in the object's bent frame
+  Vec2 stored_pixel;
+  Eigen::Matrix<double, 3, 2> per_pixel;  ///< how the place moves as the ray moves by a corrected column or row
 };
 
 /// Some parameters that are 0 at the start. One unit of each moves a shadow by about 1 mm.
@@ -34,6 +49,14 @@ class ParameterBlock {
   /// Moves its part of the start. The chain rule is worked out from this, so it must be smooth.
   virtual void apply(std::span<const double> parameters, Placement& placement) const = 0;
   [[nodiscard]] virtual Prior prior() const { return {}; }
+  /// What a belief that is not quite Gaussian adds to the prior's penalty. It adds its derivatives to `gradient`.
+  virtual double further_penalty(std::span<const double> /*parameters*/, std::span<double> /*gradient*/) const {
+    return 0;
+  }
+
+  /// Whether it moves rays by no affine map. It must then tell how each parameter moves a ray's point in the volume.
+  [[nodiscard]] virtual bool is_local() const { return false; }
+  virtual void write_motions(const RayPoint& /*point*/, Eigen::Ref<Eigen::Matrix3Xd> /*motions*/) const {}
 };
 
 using ParameterBlocks = std::vector<std::unique_ptr<ParameterBlock>>;

@@ -16,6 +16,17 @@ Problem::Problem(std::vector<Evaluator*> objects, std::vector<Rigid> poses, Para
       start_{std::move(poses), std::vector<Affine>(objects_[0]->view_count(), Affine::Identity())},
       blocks_(std::move(blocks)),
       query_(query) {
+  gather_priors();
+  for (int view = 0; view < objects_[0]->view_count(); ++view) {
+    for (std::size_t object = 0; object < objects_.size() && query.only_view.value_or(view) == view; ++object) {
+      Term& term = terms_.emplace_back(Term{object, view});
+      // A metric that is not local would reward a shrinking window.
+      if (!is_local(query.metric)) term.window = level_of(term).window(view, start_.world_from_volume[object]);
+    }
+  }
+}
+
+void Problem::gather_priors() {
   int size = 0;
   for (const auto& block : blocks_) size += block->size();
   prior_ = {Vector::Zero(size), Matrix::Zero(size, size)};
@@ -26,20 +37,27 @@ Problem::Problem(std::vector<Evaluator*> objects, std::vector<Rigid> poses, Para
     prior_.precision.block(first, first, own.mean.size(), own.mean.size()) = own.precision;
     first += block->size();
   }
-  for (int view = 0; view < objects_[0]->view_count(); ++view) {
-    for (std::size_t object = 0; object < objects_.size() && query.only_view.value_or(view) == view; ++object) {
-      Term& term = terms_.emplace_back(Term{object, view});
-      // A metric that is not local would reward a shrinking window.
-      if (!is_local(query.metric)) term.window = level_of(term).window(view, start_.world_from_volume[object]);
-    }
-  }
 }
 
-Placement Problem::placement(const Vector& parameters) const {
+Problem::Penalty Problem::penalty(const Vector& parameters) const {
+  const Vector off = parameters - prior_.mean;
+  Penalty total{0, prior_.precision.lazyProduct(off)};
+  total.value = off.dot(total.gradient) / 2;
+  int first = 0;
+  for (const auto& block : blocks_) {
+    const auto count = static_cast<std::size_t>(block->size());
+    total.value += block->further_penalty({parameters.data() + first, count}, {total.gradient.data() + first, count});
+    first += block->size();
+  }
+  return total;
+}
+
+Placement Problem::placement(const Vector& parameters, bool with_local_blocks) const {
   Placement placement = start_;
   const double* next = parameters.data();
   for (const auto& block : blocks_) {
-    block->apply({next, static_cast<std::size_t>(block->size())}, placement);
+    if (with_local_blocks || !block->is_local())
+      block->apply({next, static_cast<std::size_t>(block->size())}, placement);
     next += block->size();
   }
   return placement;

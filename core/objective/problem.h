@@ -5,6 +5,12 @@
 
 namespace rayfit {
 
+/// What the default metric's score is worth against a prior, as a log-likelihood. A patch holds about four independent
+/// numbers, and a correlation r among n is worth `n r² / 2`.
+inline constexpr double kNatsPerScore = 2;
+/// The score's curvature over its Gauss-Newton estimate, which takes in the DRR's noise.
+inline constexpr double kTrueCurvature = 0.5;
+
 /// What a problem's score is made of.
 struct Query {
   int level = 0;
@@ -18,6 +24,9 @@ class Problem {
  public:
   /// `poses` has a start for each object. The objects share their views.
   Problem(std::vector<Evaluator*> objects, std::vector<Rigid> poses, ParameterBlocks blocks, const Query& query);
+
+  Problem(Problem&&) = default;
+  virtual ~Problem() = default;
 
   enum class Order { value, gradient, curvature };
 
@@ -33,12 +42,19 @@ class Problem {
   [[nodiscard]] Evaluator& first_object() const { return *objects_[0]; }
   /// All blocks' priors together.
   [[nodiscard]] const Prior& prior() const { return prior_; }
-  [[nodiscard]] Placement placement(const Vector& parameters) const;
+  /// Takes up a change in a block's prior.
+  void gather_priors();
+  struct Penalty {
+    double value = 0;
+    Vector gradient;
+  };
+  [[nodiscard]] Penalty penalty(const Vector& parameters) const;
+  [[nodiscard]] Placement placement(const Vector& parameters) const { return placement(parameters, true); }
 
   /// With `Order::curvature`, the metric is the default one whatever the query says.
-  [[nodiscard]] Evaluation evaluate(const Vector& parameters, Order order) const;
+  [[nodiscard]] virtual Evaluation evaluate(const Vector& parameters, Order order) const;
 
- private:
+ protected:
   using RayMotions = Eigen::Matrix<double, kRayMotions, Eigen::Dynamic>;
   struct Term {
     std::size_t object;
@@ -46,6 +62,7 @@ class Problem {
     std::optional<Window> window;
   };
 
+  [[nodiscard]] Placement placement(const Vector& parameters, bool with_local_blocks) const;
   [[nodiscard]] const Level& level_of(const Term& term) const { return objects_[term.object]->level(query_.level); }
   [[nodiscard]] PlacedGrid grid_of(const Term& term, const Placement& placement) const;
   /// The ray motions of each term for each parameter. `axes` are those of the terms' shots.

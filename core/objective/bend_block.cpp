@@ -1,0 +1,122 @@
+#include "core/objective/bend_block.h"
+
+#include <algorithm>
+
+namespace rayfit {
+namespace {
+
+/// Each is the farthest from those before.
+Eigen::Matrix3Xd spread_among(std::span<const Vec3> points, int count) {
+  std::vector<double> nearest(points.size(), HUGE_VAL);
+  Eigen::Matrix3Xd chosen(3, count);
+  for (int k = 0; k < count; ++k) {
+    const auto farthest = std::ranges::max_element(nearest);
+    if (*farthest < 1e-3 * (k > 1 ? (chosen.col(1) - chosen.col(0)).squaredNorm() : 0)) return chosen.leftCols(k);
+    chosen.col(k) = points[farthest - nearest.begin()];
+    for (std::size_t i = 0; i < points.size(); ++i)
+      nearest[i] = std::min(nearest[i], (points[i] - chosen.col(k)).squaredNorm());
+  }
+  return chosen;
+}
+
+}  // namespace
+
+BendBlock::BendBlock(std::size_t object, std::span<const Vec3> bone, int nodes)
+    : object_(object),
+      nodes_(spread_among(bone, nodes)),
+      centre_(nodes_.rowwise().mean()),
+      radius_(std::sqrt((nodes_.colwise() - centre_).squaredNorm() / static_cast<double>(nodes_.cols()))) {
+  // A usual body sags by this share of its radius, and its bone is strained by that much, root mean square.
+  constexpr double kSag = 0.012;
+  constexpr double kStrain = 0.008;
+  const Vector roughness = find_modes() / std::pow(kSag * radius_, 2);
+  const auto count = static_cast<int>(modes_.cols());
+  slopes_.resize(count, 3 * nodes_.cols());
+  for (int i = 0; i < slopes_.cols(); ++i) {
+    const Vec3 nudge = 1e-3 * radius_ * Vec3::Unit(i % 3);
+    slopes_.col(i) = (modes_at(nodes_.col(i / 3) + nudge) - modes_at(nodes_.col(i / 3) - nudge)) / (2e-3 * radius_);
+  }
+  strain_weight_ = 1 / (kStrain * kStrain * static_cast<double>(nodes_.cols()));
+  std::array<Matrix, 3> along;
+  for (int axis = 0; axis < 3; ++axis) along[axis] = slopes_(Eigen::all, Eigen::seqN(axis, nodes_.cols(), 3));
+  precision_ = Matrix::Zero(size(), size());
+  for (int a = 0; a < 3; ++a) {
+    for (int b = 0; b < 3; ++b) {
+      const Matrix products = strain_weight_ / 2 * product(along[b], along[a].transpose());
+      precision_(Eigen::seqN(a, count, 3), Eigen::seqN(b, count, 3)) += products;
+      for (int c = 0; c < 3 && a == b; ++c) precision_(Eigen::seqN(c, count, 3), Eigen::seqN(c, count, 3)) += products;
+    }
+  }
+  for (int i = 0; i < size(); ++i) precision_(i, i) += roughness[i / 3];
+}
+
+Vector BendBlock::kernels_at(const Vec3& place) const {
+  Vector kernels(nodes_.cols() + 4);
+  kernels << ((nodes_.colwise() - place).colwise().norm() / radius_).array().cube().transpose(),
+      (place - centre_) / radius_, 1;
+  return kernels;
+}
+
+Vector BendBlock::find_modes() {
+  const auto count = static_cast<int>(nodes_.cols());
+  Matrix at_nodes(count, count + 4);
+  for (int k = 0; k < count; ++k) at_nodes.row(k) = kernels_at(nodes_.col(k));
+  const Matrix affine = at_nodes.rightCols(4);
+  const Matrix affine_fit = Cholesky(gram_of(affine) + 1e-9 * Matrix::Identity(4, 4)).solve(affine.transpose());
+  // Among weights that hold nothing affine, the kernels' matrix is positive, and its eigenvectors are the modes.
+  const Matrix beyond_affine = Matrix::Identity(count, count) - product(affine, affine_fit);
+  const Eigensystem bends = eigensystem_of(product(product(beyond_affine, at_nodes.leftCols(count)), beyond_affine));
+  const auto kept = static_cast<int>((bends.values.array() > 1e-6 * bends.values.maxCoeff()).count());
+  modes_ = Matrix::Zero(count + 4, 4 + kept);
+  modes_.bottomLeftCorner(4, 4).setIdentity();
+  Vector roughness = Vector::Zero(4 + kept);
+  for (int m = 0; m < kept; ++m) {
+    const double value = bends.values[count - 1 - m];
+    modes_.col(4 + m).head(count) = std::sqrt(count) / value * bends.vectors.col(count - 1 - m);
+    roughness[4 + m] = count / value;
+  }
+  modes_.bottomRightCorner(4, kept) =
+      -product(affine_fit, product(at_nodes.leftCols(count), modes_.topRightCorner(count, kept)));
+  return roughness;
+}
+
+Vector BendBlock::modes_at(const Vec3& place) const { return modes_.transpose().lazyProduct(kernels_at(place)); }
+
+void BendBlock::apply(std::span<const double> parameters, Placement& placement) const {
+  if (std::ranges::count(parameters, 0.0) == size()) return;
+  const Eigen::Matrix3Xd weights =
+      Eigen::Matrix3Xd::Map(parameters.data(), 3, modes_.cols()).lazyProduct(modes_.transpose());
+  Bend& bend = placement.bends[object_] = {nodes_, weights.leftCols(nodes_.cols()) / std::pow(radius_, 3),
+                                           weights.rightCols<4>()};
+  bend.affine.leftCols<3>() /= radius_;
+  bend.affine.col(3) -= bend.affine.leftCols<3>() * centre_;
+}
+
+Prior BendBlock::prior() const {
+  constexpr double kFreeMm = 100;
+  return {Vector::Zero(size()), stiffness_ * precision_ + Matrix::Identity(size(), size()) / (kFreeMm * kFreeMm)};
+}
+
+double BendBlock::further_penalty(std::span<const double> parameters, std::span<double> gradient) const {
+  const auto amounts = Eigen::Matrix3Xd::Map(parameters.data(), 3, modes_.cols());
+  auto by_amounts = Eigen::Matrix3Xd::Map(gradient.data(), 3, modes_.cols());
+  const double weight = stiffness_ * strain_weight_;
+  double penalty = 0;
+  for (int k = 0; k < nodes_.cols(); ++k) {
+    const auto slopes = slopes_.middleCols<3>(3 * k);
+    const Mat3 change = amounts.lazyProduct(slopes);
+    const Mat3 first_order = (change + change.transpose()) / 2;
+    const Mat3 strain = first_order + change.transpose() * change / 2;
+    penalty += weight * (strain.squaredNorm() - first_order.squaredNorm()) / 2;
+    by_amounts += Mat3(weight * (strain + change * strain - first_order)).lazyProduct(slopes.transpose());
+  }
+  return penalty;
+}
+
+void BendBlock::write_motions(const RayPoint& point, Eigen::Ref<Eigen::Matrix3Xd> motions) const {
+  if (point.object != object_) return;
+  const Vector modes = modes_at(point.place);
+  for (int k = 0; k < size(); ++k) motions(k % 3, k) = modes[k / 3];
+}
+
+}  // namespace rayfit
