@@ -8,22 +8,20 @@ namespace {
 
 using Order = Problem::Order;
 
-/// What the default metric's score is worth against a prior, as a log-likelihood. A patch holds about four independent
-/// numbers, and a correlation r among n is worth `n r² / 2`.
-constexpr double kNatsPerScore = 2;
 constexpr double kReachPixels = 20;
 
 /// A problem as NLopt sees it. Its variables are scaled so that the hill is round: by the curvature at the start if the
 /// optimizer uses gradients, so that its first step is Newton's, and otherwise by the pixel's size.
 class Loop {
  public:
-  Loop(const Problem& problem, nlopt::opt& optimizer, bool uses_gradient, double tolerance)
+  Loop(const Problem& problem, Vector origin, nlopt::opt& optimizer, bool uses_gradient, double tolerance)
       : problem_(problem),
         optimizer_(optimizer),
         pixel_mm_(problem.first_object().pixel_mm(problem.query().level)),
         tolerance_mm_(tolerance * pixel_mm_),
         parameters_from_variables_(pixel_mm_ * Matrix::Identity(problem.size(), problem.size())),
-        best_parameters_(Vector::Zero(problem.size())) {
+        origin_(std::move(origin)),
+        best_parameters_(origin_) {
     start_ = problem.evaluate(best_parameters_, uses_gradient ? Order::curvature : Order::value);
     if (problem.query().metric != Metric::patch_gradient) {
       const Matrix curvature = start_.curvature;
@@ -50,23 +48,29 @@ class Loop {
 
   [[nodiscard]] Refinement result(bool ran_out) const {
     if (fault_) std::rethrow_exception(fault_);
-    return {problem_.placement(best_parameters_), best_score_, has_arrived_ || !ran_out};
+    return {problem_.placement(best_parameters_), best_score_, has_arrived_ || !ran_out, best_parameters_};
   }
 
  private:
   void whiten() {
-    // The score is smoother than its Gauss-Newton curvature, which takes in the DRR's noise.
-    constexpr double kStiffness = 0.5;
-    const Eigensystem hill = eigensystem_of(kStiffness * kNatsPerScore * start_.curvature + problem_.prior().precision);
+    const Matrix curvature = kTrueCurvature * kNatsPerScore * start_.curvature + problem_.prior().precision;
+    constexpr int kMostToDecompose = 30;
+    if (problem_.size() > kMostToDecompose) {
+      parameters_from_variables_ =
+          Cholesky(curvature + 1e-6 * curvature.diagonal().mean() * parameters_from_variables_ / pixel_mm_).whitening();
+      return;
+    }
+    const Eigensystem hill = eigensystem_of(curvature);
     const double flattest = 0.003 * hill.values.mean() + 1e-6 / (pixel_mm_ * pixel_mm_);
     parameters_from_variables_ = hill.with_values((hill.values.cwiseMax(0).array() + flattest).rsqrt());
   }
 
   double evaluate(const Vector& variables, double* gradient) {
-    const Vector parameters = parameters_from_variables_.lazyProduct(variables);
+    const Vector parameters = origin_ + parameters_from_variables_.lazyProduct(variables);
     if (gradient != nullptr) std::fill_n(gradient, variables.size(), 0.0);
     // A finite penalty, as NLopt's algorithms stall on any other.
-    if (fault_ || has_arrived_ || !(parameters.lpNorm<Eigen::Infinity>() <= kReachPixels * pixel_mm_ * 1.001))
+    if (fault_ || has_arrived_ ||
+        !((parameters - origin_).lpNorm<Eigen::Infinity>() <= kReachPixels * pixel_mm_ * 1.001))
       return best_value_.value_or(0) - std::abs(best_value_.value_or(0)) - 1;
     if (gradient != nullptr && best_value_ && (parameters - best_parameters_).norm() < tolerance_mm_ / 4)
       return arrive();
@@ -74,15 +78,15 @@ class Loop {
     const Problem::Evaluation found =
         variables.isZero(0) ? start_
                             : problem_.evaluate(parameters, gradient != nullptr ? Order::gradient : Order::value);
-    const Vector off_prior = parameters - problem_.prior().mean;
-    const Vector pull = problem_.prior().precision.lazyProduct(off_prior);
-    const double value = nats_per_score_ * found.score.value - off_prior.dot(pull) / 2;
+    const Problem::Penalty penalty = problem_.penalty(parameters);
+    const double value = nats_per_score_ * found.score.value - penalty.value;
     const bool is_best = !best_value_ || value > *best_value_;
     if (is_best) keep(parameters, found.score, value);
     if (gradient == nullptr) return value;
 
     Eigen::Map<Vector> by_variables(gradient, variables.size());
-    by_variables = parameters_from_variables_.lazyProduct(Vector(nats_per_score_ * found.gradient - pull));
+    by_variables =
+        parameters_from_variables_.transpose().lazyProduct(Vector(nats_per_score_ * found.gradient - penalty.gradient));
     if (is_best && parameters_from_variables_.lazyProduct(by_variables).norm() < tolerance_mm_ / 2) arrive();
     return value;
   }
@@ -108,7 +112,8 @@ class Loop {
   double pixel_mm_;
   double tolerance_mm_;
   double nats_per_score_ = kNatsPerScore;
-  Matrix parameters_from_variables_;  ///< symmetric
+  Matrix parameters_from_variables_;
+  Vector origin_;
   Problem::Evaluation start_;
   Vector best_parameters_;
   Score best_score_;
@@ -119,15 +124,16 @@ class Loop {
 
 }  // namespace
 
-Refinement refine(const Problem& problem, Optimizer optimizer, const Precision& precision) {
+Refinement refine(const Problem& problem, Optimizer optimizer, const Precision& precision,
+                  const std::optional<Vector>& start) {
   const bool uses_gradient = optimizer == Optimizer::automatic || optimizer == Optimizer::lbfgs;
   nlopt::opt nlopt(uses_gradient                     ? nlopt::LD_LBFGS
                    : optimizer == Optimizer::subplex ? nlopt::LN_SBPLX
                                                      : nlopt::LN_BOBYQA,
                    problem.size());
-  Loop loop(problem, nlopt, uses_gradient, precision.tolerance);
+  Loop loop(problem, start.value_or(Vector::Zero(problem.size())), nlopt, uses_gradient, precision.tolerance);
   nlopt.set_max_objective(&Loop::call, &loop);
-  const int most = precision.most_evaluations * std::max(1, problem.size() / 6);
+  const int most = precision.most_evaluations * (start ? 1 : std::max(1, problem.size() / 6));
   if (uses_gradient) {
     constexpr unsigned kRememberedSteps = 12;  // by default it clears megabytes for them
     nlopt.set_vector_storage(kRememberedSteps);

@@ -19,11 +19,13 @@ struct Refinement {
   Placement placement;  ///< the best that was met
   Score score;
   bool has_converged = false;  ///< rather than run out of evaluations
+  Vector parameters;
 };
 
 /// The NLopt loop, which maximises the score less the priors' penalties. It reports each improvement of a problem in
-/// all views to the first object's log.
-Refinement refine(const Problem& problem, Optimizer optimizer, const Precision& precision);
+/// all views to the first object's log. It begins at `start`, or else at 0.
+Refinement refine(const Problem& problem, Optimizer optimizer, const Precision& precision,
+                  const std::optional<Vector>& start = std::nullopt);
 
 /// The block for an object's pose near `start`.
 std::unique_ptr<ParameterBlock> pose_block(const SearchSpace& space, std::size_t object, const Rigid& start,
