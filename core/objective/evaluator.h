@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/objective/merit.h"
 #include "core/objective/pyramid.h"
 #include "core/objective/run.h"
 
@@ -60,6 +61,7 @@ class Evaluator {
   [[nodiscard]] int view_count() const { return static_cast<int>(views().size()); }
   [[nodiscard]] double pixel_mm(int level) const { return pyramid_->pixel_mm(level); }
 
+  [[nodiscard]] double merit(const Score& score) const { return merit_of(score.value, score.support, views().size()); }
   /// The level, made if need be.
   const Level& level(int index);
 

@@ -74,7 +74,8 @@ Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOp
     : device_(device), volume_(std::move(volume)), options_(options) {
   const Volume binned = options.binning > 1 ? bin_voxels(*volume_, options.binning) : Volume{};
   const Volume& used = options.binning > 1 ? binned : *volume_;
-  const Survey survey = survey_volume(used, options.keep_couch);
+  Survey survey = survey_volume(used, options.keep_couch || options.is_held);
+  if (options.is_held) survey.cut_low = survey.cut_high = {};
   shape_ = survey.shape;
   if (const auto& focus = options.focus)
     shape_ = survey_volume(crop_to_region(used, {(*focus)[0], (*focus)[1]}), true).shape;

@@ -48,6 +48,8 @@ struct ModelOptions {
 
   std::optional<std::array<Vec3, 2>> focus;  ///< the corners of a box; the shape is then that of the bone within it
 
+  bool is_held = false;  ///< then the rest of its CT is drawn around it, and its cut faces must stay as they are
+
   bool operator==(const ModelOptions&) const = default;
 };
 

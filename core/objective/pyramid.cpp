@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/base/parallel.h"
 
@@ -82,12 +83,14 @@ Pyramid::Pyramid(Device& device, const Model& model, std::vector<View> views, Sh
 Pyramid Pyramid::for_faint_bone(const Vec3& place) const {
   Pyramid finer(device_, model_, views_, xrays_, place, TargetUse::scanning_faint);
   finer.others_ = others_;
+  finer.mutes_clutter_ = true;
   return finer;
 }
 
 Pyramid Pyramid::with_views(std::vector<View> views) const {
   Pyramid other(device_, model_, std::move(views), xrays_, place_, coarsest_use_);
   other.others_ = others_;
+  other.mutes_clutter_ = mutes_clutter_;
   return other;
 }
 
@@ -114,13 +117,17 @@ void Pyramid::set_others(std::vector<Placed> others) {
   }
 }
 
+void Pyramid::set_mutes_clutter(bool mutes) {
+  if (std::exchange(mutes_clutter_, mutes) != mutes) drop_levels();
+}
+
 void Pyramid::drop_levels() {
   for (Level& level : levels_) {
     for (LevelView& view : level.views) view = {view.camera};
   }
 }
 
-void Pyramid::set_focus(const Rigid& world_from_volume) {
+void Pyramid::set_focus(const std::optional<Rigid>& world_from_volume) {
   focus_ = world_from_volume;
   for (LevelView& view : levels_[kFinest].views) view = {view.camera};
 }
@@ -144,7 +151,7 @@ TargetRecipe Pyramid::close_up(int view) {
   Level& level = levels_[kFinest];
   const Camera& camera = views_[view].camera;
   const Vec2 margin = kMarginPixels * level.pixel_mm * pixel_size(camera, place_).cwiseInverse();
-  const Eigen::AlignedBox2d shadow = level.grid->shadow(camera, focus_);
+  const Eigen::AlignedBox2d shadow = focus_ ? level.grid->shadow(camera, *focus_) : Eigen::AlignedBox2d();
   const Eigen::AlignedBox2d whole(Vec2::Zero(), Vec2(camera.width(), camera.height()));
   Eigen::AlignedBox2d box = whole.intersection({shadow.min() - margin, shadow.max() + margin});
   if (shadow.isEmpty() || !(box.sizes().array() > margin.array().max(8)).all() || box.volume() > 0.7 * whole.volume())
@@ -156,6 +163,7 @@ TargetRecipe Pyramid::close_up(int view) {
 }
 
 void Pyramid::make_targets(int first_level, int last_level) {
+  const TargetUse finer_use = mutes_clutter_ ? TargetUse::scanning_faint : TargetUse::scoring;
   std::vector<TargetRecipe> recipes;
   std::vector<LevelView*> waiting;
   if (last_level == kFinest) levels_[kFinest].grid = &model_.grid(pixel_mm(kFinest), true);
@@ -168,7 +176,7 @@ void Pyramid::make_targets(int first_level, int last_level) {
     for (int level = last_level; level >= first_level; --level) {
       const Camera& camera = waiting.emplace_back(&levels_[level].views[view])->camera;
       recipes.back().levels.push_back(
-          {camera.width(), camera.height(), level == kCoarsest ? coarsest_use_ : TargetUse::scoring});
+          {camera.width(), camera.height(), level == kCoarsest ? coarsest_use_ : finer_use});
     }
   }
   if (recipes.empty()) return;

@@ -71,22 +71,27 @@ class Pyramid {
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const std::vector<View>& views() const { return views_; }
   [[nodiscard]] const Vec3& place() const { return place_; }
-  [[nodiscard]] const Rigid& focus() const { return focus_; }
+  [[nodiscard]] Rigid focus() const { return focus_.value_or(Rigid::Identity()); }
   [[nodiscard]] const std::vector<Placed>& others() const { return others_; }
   [[nodiscard]] bool seeks_faint_bone() const { return coarsest_use_ == TargetUse::scanning_faint; }
+  [[nodiscard]] bool mutes_clutter() const { return mutes_clutter_; }
   [[nodiscard]] double pixel_mm(int level) const { return levels_[level].pixel_mm; }
   /// On any level but the finest.
   [[nodiscard]] const Camera& camera(int level, int view) const { return levels_[level].views[view].camera; }
 
   void set_view(int index, View view);
   void set_polarity_is_guess(int index, bool is_guess) { views_[index].polarity_is_guess = is_guess; }
-  /// The objects to draw in behind this one.
+  /// Whether straight and very strong edges count less on the finer levels too. Where bone is faint they are rims and
+  /// instruments, on which a wrong pose scores by chance.
+  void set_mutes_clutter(bool mutes);
   /// Frees all pictures. They are made again, the same, when they are next needed.
   void drop_levels();
+  /// The objects to draw in behind this one.
   void set_others(std::vector<Placed> others);
   void set_place(const Vec3& place);
   /// The finest level covers only the surroundings of this pose. A small bone then costs little in a large field.
-  void set_focus(const Rigid& world_from_volume);
+  /// With no pose, it covers all.
+  void set_focus(const std::optional<Rigid>& world_from_volume);
 
   [[nodiscard]] bool is_ready(int level) const;
   const Level& ready(int level);
@@ -104,7 +109,8 @@ class Pyramid {
   std::vector<Placed> others_;
   Vec3 place_;
   TargetUse coarsest_use_;
-  Rigid focus_ = Rigid::Identity();
+  bool mutes_clutter_ = false;
+  std::optional<Rigid> focus_;
   std::array<Level, kFinest + 1> levels_;
 };
 

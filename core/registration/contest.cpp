@@ -3,6 +3,7 @@
 #include "core/registration/inspection.h"
 #include "core/registration/polarity.h"
 #include "core/registration/rivals.h"
+#include "core/search/stages.h"
 #include "core/verdict/verdict.h"
 
 namespace rayfit {
@@ -48,14 +49,39 @@ void Contest::clear() {
   match_ = {};
 }
 
-void Contest::suit_levels_to_leader() {
+bool suit_levels(Evaluator& evaluator, const Rigid& pose) {
   constexpr double kTolerated = 1.25;
-  const Vec3 place = leader_ * evaluator_.shape().centroid;
-  const Camera& camera = evaluator_.views()[0].camera;
-  const double ratio = camera.depth(place) / camera.depth(evaluator_.pyramid().place());
-  if (!is_plausible(match_) || ratio <= 0 || (ratio < kTolerated && ratio > 1 / kTolerated)) return;
-  evaluator_.pyramid().set_place(place);
+  const Vec3 place = pose * evaluator.shape().centroid;
+  const Camera& camera = evaluator.views()[0].camera;
+  const double ratio = camera.depth(place) / camera.depth(evaluator.pyramid().place());
+  if (ratio <= 0 || (ratio < kTolerated && ratio > 1 / kTolerated)) return false;
+  evaluator.pyramid().set_place(place);
+  return true;
+}
+
+void Contest::suit_levels_to_leader() {
+  if (is_plausible(match_) && suit_levels(evaluator_, leader_)) rescore();
+}
+
+bool Contest::suit_weights(const SearchSpace& space) {
+  constexpr std::size_t kMostClimbed = 24;
+  Pyramid& pyramid = evaluator_.pyramid();
+
+  pyramid.set_mutes_clutter(!pyramid.mutes_clutter());
+  Candidates best = contenders_;
+  sort_best_first(best);
+  best.resize(std::min(best.size(), kMostClimbed));
+  Population population(space, best);
+  population.climb(kJudging, kStepsOnEachLevel);
+  const Rigid winner = std::ranges::max(population.candidates(), {}, &Candidate::value).pose;
+  if (measure_match(evaluator_, winner).significance <= match_.significance) {
+    pyramid.set_mutes_clutter(!pyramid.mutes_clutter());
+    return false;
+  }
+  enter_as_rivals(population.candidates());
   rescore();
+  crown(winner);
+  return true;
 }
 
 void Contest::rescore() {

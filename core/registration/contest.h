@@ -5,6 +5,9 @@
 
 namespace rayfit {
 
+/// Sizes the levels for where a pose has the object, if they are far from that. Returns whether they were.
+bool suit_levels(Evaluator& evaluator, const Rigid& pose);
+
 /// The poses that an object's searches have found, and the one that leads. All are scored on the judging level, and
 /// scored again whenever that level changes. A new leader settles any polarity that is a guess.
 class Contest {
@@ -31,6 +34,9 @@ class Contest {
 
   /// Sizes the levels for where the leader is, if they are far from that.
   void suit_levels_to_leader();
+  /// Mutes clutter, or stops that, if the best contender then stands out further from chance. Returns whether it did;
+  /// that contender then leads.
+  bool suit_weights(const SearchSpace& space);
   void rescore();
 
  private:

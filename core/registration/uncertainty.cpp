@@ -64,13 +64,13 @@ BlockSums sum_over_blocks(Evaluator& evaluator, const Surroundings& around) {
 
 /// Minus the score's second derivatives, from its gradients on both sides of the pose. The estimate only sets the
 /// directions and how far to go, as it takes a CT's noise for something that holds the pose.
-Matrix observed_curvature(Evaluator& evaluator, const Surroundings& around, const Matrix& estimate) {
-  constexpr double kStepPixels = 0.25;
+Matrix observed_curvature(Evaluator& evaluator, const Surroundings& around, const Matrix& estimate,
+                          double step_pixels) {
   constexpr double kLongestStretch = 3;  // a weak direction needs a longer step to rise above the score's ripple
   const int size = around.chart.size;
   const Eigensystem axes = eigensystem_of(estimate);
   const double typical = std::max(axes.values.mean(), 1e-12);
-  const Vector lengths = kStepPixels * (typical / axes.values.array().max(1e-12)).sqrt().max(1).min(kLongestStretch);
+  const Vector lengths = step_pixels * (typical / axes.values.array().max(1e-12)).sqrt().max(1).min(kLongestStretch);
   std::vector<Probe> probes;
   for (int i = 0; i < 2 * size; ++i) {
     Vec6 step = Vec6::Zero();
@@ -109,7 +109,9 @@ Mat6 pose_covariance(const SearchSpace& space, const Rigid& pose, const Vec3& ce
   around.chart.basis *= evaluator.pixel_mm(kJudging);
 
   const BlockSums blocks = sum_over_blocks(evaluator, around);
-  const Eigensystem bends = eigensystem_of(observed_curvature(evaluator, around, blocks.curvature));
+  // A noisy picture ripples, and shows its hill only to longer steps.
+  const double step_pixels = evaluator.pyramid().mutes_clutter() ? 0.5 : 0.25;
+  const Eigensystem bends = eigensystem_of(observed_curvature(evaluator, around, blocks.curvature, step_pixels));
   // A direction that is flat, or curves the wrong way, gets a wide interval rather than none.
   const double flattest = std::max(1e-9, 2e-3 * bends.values.maxCoeff());
   const Matrix inverse = bends.with_values(bends.values.cwiseMax(flattest).cwiseInverse());

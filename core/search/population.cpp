@@ -38,7 +38,7 @@ Vec6 bounded_step(const Vec6& gradient, const Mat6& curvature, double radius) {
 Candidates score_poses(Evaluator& evaluator, int level, std::span<const Rigid> poses) {
   const std::vector<Score> scores = evaluator.scores(level, poses);
   Candidates candidates(poses.size());
-  for (std::size_t i = 0; i < poses.size(); ++i) candidates[i] = {poses[i], scores[i].value};
+  for (std::size_t i = 0; i < poses.size(); ++i) candidates[i] = {poses[i], evaluator.merit(scores[i])};
   return candidates;
 }
 
@@ -169,7 +169,7 @@ void Population::evaluate(int level, std::span<const std::size_t> indices) {
     Candidate& candidate = candidates_[indices[i]];
     Climber& climber = climbers_[indices[i]];
     if (climber.step.isZero(0) || found[i].score.value > climber.score.value)
-      candidate = {probes[i].pose, found[i].score.value, candidate.only_view};
+      candidate = {probes[i].pose, space_.evaluator.merit(found[i].score), candidate.only_view};
     arrive(climber, found[i], pixel_mm);
   });
 }

@@ -10,7 +10,7 @@ namespace rayfit {
 
 struct Candidate {
   Rigid pose = Rigid::Identity();
-  double value = 0;
+  double value = 0;              ///< see `merit_of`
   std::optional<int> only_view;  ///< then no other view counts for it
 };
 

@@ -43,6 +43,7 @@ Candidates run_rounds(const SearchSpace& space, const Survivors& survivors, cons
     if (start_joins) population.add({*start});
     population.climb(round.level, round.steps);
     if (population.candidates().empty()) break;
+
     if (start_joins) from_start = {*start, population.candidates().back().pose};
     if (reports) {
       evaluator.log().report(round.level, share(population.best_score()),
@@ -64,7 +65,7 @@ Candidates search_in(const SearchSpace& space, const SearchStage& stage, const s
   const Candidates seeds = stage.around_start
                                ? seeds_near(space, turned_poses(space, start.value(), *stage.around_start),
                                             stage.around_start->shift_mm, wanted)
-                               : seeds_everywhere(space, wanted);
+                               : seeds_everywhere(space, wanted, stage.tries_mirror_images);
   return run_rounds(space, survivors, seeds, {}, start, true);
 }
 

@@ -220,9 +220,11 @@ Candidates seeds_near(const SearchSpace& space, std::span<const Rigid> poses, do
   return place_poses(space, poses, space.motion.chart(poses[0], space.evaluator.views()).pivot, reach_mm, wanted);
 }
 
-Candidates seeds_everywhere(const SearchSpace& space, std::size_t wanted) {
+Candidates seeds_everywhere(const SearchSpace& space, std::size_t wanted, bool with_mirror_images) {
   const Pyramid& pyramid = space.evaluator.pyramid();
-  const std::vector<Mat3> rotations = all_orientations(pyramid, random_rotation(space.random));
+  std::vector<Mat3> rotations = all_orientations(pyramid, random_rotation(space.random));
+  if (with_mirror_images)
+    std::ranges::copy(all_orientations(pyramid, -random_rotation(space.random)), std::back_inserter(rotations));
   const std::vector<Vec3> anchors = anchors_of(pyramid);
   const std::vector<Vec3> places = places_to_try(pyramid);
   const std::size_t wanted_of_each = std::max(wanted / 3, wanted / (anchors.size() * places.size()));

@@ -34,6 +34,7 @@ struct SearchStage {
   std::optional<Survivors> survivors_with_depth;
   /// Whether any trusted pose ends the search here. Otherwise it takes a decisive one.
   bool settles = true;
+  bool tries_mirror_images = false;  ///< as poses whose rotation is a reflection
 };
 
 inline constexpr SearchStage kNearSearch{
@@ -59,6 +60,11 @@ inline constexpr SearchStage kThoroughSearch{
     .seeks_faint_bone = true,
     .survivors = {.coarsest = 3000, .middle = 1000, .judging = 6},
     .survivors_with_depth = Survivors{.coarsest = 1000, .middle = 200, .judging = 6}};
+
+/// An unknown camera has two hands, and a perspective that is a guess.
+inline constexpr SearchStage kExhaustiveSearch{.name = "exhaustive search",
+                                               .seeks_faint_bone = true,
+                                               .survivors = {.coarsest = 12000, .middle = 3000, .judging = 8}};
 
 /// For a climb that has no rivals to outlast.
 inline constexpr int kStepsOnEachLevel = 4;
