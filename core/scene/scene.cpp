@@ -12,6 +12,13 @@ double sine_between(const View& a, const View& b) {
 
 }  // namespace
 
+std::vector<Vec3> Object::targets() const {
+  std::vector<Vec3> places;
+  for (const auto& [label, point] : points) places.push_back(point);
+  if (focus || planned) places.push_back(focus ? focus->center() : Vec3(planned->inverse().translation()));
+  return places;
+}
+
 std::optional<Vec3> where_views_cross(std::span<const View> views) {
   std::vector<Camera> cameras;
   for (const View& view : views) cameras.push_back(view.camera);

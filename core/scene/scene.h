@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,11 +8,16 @@
 
 #include "core/base/image.h"
 #include "core/geometry/camera.h"
+#include "core/geometry/distortion.h"
 #include "core/image/intensity.h"
 #include "core/image/volume.h"
 #include "core/verdict/reasons.h"
 
 namespace rayfit {
+
+/// Two points whose labels differ only by these endings are the ends of a path, such as a screw's.
+inline constexpr const char* kPathEntry = ":entry";
+inline constexpr const char* kPathTip = ":tip";
 
 struct Object {
   std::string name;
@@ -20,12 +26,26 @@ struct Object {
   std::optional<Rigid> planned;  ///< where a treatment plan has it, with the isocentre at the origin
   /// The part of the volume that the views' masks are about. The levels and the probes are then sized for it.
   std::optional<Eigen::AlignedBox3d> focus;
-  std::vector<Reason> doubts;  ///< about the inputs; with any, no pose is trusted
+  std::vector<Reason> doubts;          ///< about the inputs; with any, no pose is trusted
+  std::map<std::string, Vec3> points;  ///< places in the volume that the user cares about
+  bool bends = false;
+  std::shared_ptr<const Volume> whole;  ///< the CT that it was cut out of, on the same lattice of voxels
+  bool is_held = false;                 ///< by that CT's match, which has settled which bone it is and nearly where
+
+  /// Its points, isocentre and focus: where a misfit matters. With none, it matters everywhere.
+  [[nodiscard]] std::vector<Vec3> targets() const;
 };
 
 struct DepthRange {
   double nearest = 400;
   double farthest = 1500;
+};
+
+/// How well a view's camera is known.
+enum class CameraKind { exact, nominal, unknown };
+template <>
+struct Names<CameraKind> {
+  static constexpr std::array values{"exact", "nominal", "unknown"};
 };
 
 struct View {
@@ -37,6 +57,13 @@ struct View {
   bool polarity_is_guess = false;  ///< then the fit decides
   bool log_is_guess = false;
   DepthRange depth;  ///< where to look for an object with no start, in mm from the source
+  CameraKind camera_kind = CameraKind::exact;
+  bool may_be_nominal = false;  ///< it is a C-arm's header's, and nobody has said that it is exact
+  bool has_pixel_spacing = false;
+  bool fits_distortion = false;
+  std::shared_ptr<const Distortion> distortion;  ///< optional; it has been undone in `image` and `mask`
+
+  [[nodiscard]] bool is_calibrated() const { return camera_kind == CameraKind::exact && !fits_distortion; }
 };
 
 /// What a registration works on, with every file read.

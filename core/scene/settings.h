@@ -56,6 +56,9 @@ struct Settings {
   /// Throws InputError for a value out of range.
   void validate() const;
   [[nodiscard]] bool needs_start() const;
+  [[nodiscard]] bool leaves_pose_free() const {
+    return freedom == Freedom::all && !max_shift_mm && !max_rotation_degrees;
+  }
   bool operator==(const Settings&) const = default;
 };
 

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "core/geometry/bend.h"
 #include "core/geometry/rigid.h"
+#include "core/objective/merit.h"
 
 namespace rayfit {
 
@@ -38,15 +40,41 @@ struct ViewEvidence {
   double pull_gain = 0;     ///< and by what share its score would rise
 };
 
+/// How parts of a body would move from a rigid pose, if they could.
+struct Misfit {
+  double gain = 0;                      ///< the share by which the score would rise
+  double mean_mm = 0;                   ///< over the bone in view
+  double most_mm = 0;                   ///< over the tenth of it that moves most
+  Vec3 place = Vec3::Zero();            ///< the middle of the part that moves most, in the volume
+  Vec3 move = Vec3::Zero();             ///< how it moves, along the volume's axes
+  std::optional<double> at_targets_mm;  ///< the most at any place that the user cares about
+  std::optional<Vec3> unmatched;  ///< a part that no view shows where the pose has it, as it has moved out of reach
+  bool is_unmatched_at_targets = false;
+  Bend bend;
+};
+
+/// What it took to fit one view's camera.
+struct CameraEvidence {
+  std::string name;
+  bool is_unknown = false;
+  double significance = 0;
+  double rival_ratio = 0;      ///< with the camera fitted to the rival too
+  double mirror_ratio = 0;     ///< the same for the mirror image
+  double mirror_apart_mm = 0;  ///< between their shadows
+  double deviations = 0;       ///< by which a nominal camera is off, in the worst of its errors
+};
+
 /// All that a verdict rests on.
 struct Evidence {
   double match = 0;
   double significance = 0;
   double pixel_mm = 0;  ///< at the object, on the level where these were measured
   std::vector<ViewEvidence> views;
+  bool is_held = false;      ///< by the match of the whole CT that it is a piece of
   bool has_parallax = true;  ///< between some two of the views
 
   // The rest is measured only if the match is plausible.
+  double fine_significance = 0;  ///< on the finest level, if the default metric refined the pose
   std::vector<Rival> rivals;
   double rival_ratio = 0;   ///< the best distinct rival's score over the result's
   double mirror_ratio = 0;  ///< the same for the volume's mirror image
@@ -54,16 +82,21 @@ struct Evidence {
   std::optional<double> mirror_lead;
   std::optional<Uncertainty> uncertainty;
   std::optional<Rival> with_axes_free;  ///< a distinct pose that fits better once locked axes are let go
-  bool depth_is_weak = false;           ///< only one view fixes the pose
+  std::optional<Misfit> misfit;
+  /// Of a body that may bend, whose match is the bent one's: the merit of its rigid fit, and its points' median radius.
+  std::optional<double> rigid_value;
+  double bent_radius_mm = 0;
+  bool depth_is_weak = false;  ///< only one view fixes the pose
   bool has_converged = true;
   bool is_on_bound = false;
   bool camera_is_on_bound = false;
 
-  /// The score on that level.
+  /// The merit of the rigid pose on that level.
   [[nodiscard]] double value() const {
+    if (rigid_value) return *rigid_value;
     double sum = 0;
     for (const ViewEvidence& view : views) sum += view.match * view.coverage;
-    return sum;
+    return merit_of(sum, views.empty() ? 0 : views[0].coverage, views.size());
   }
 };
 

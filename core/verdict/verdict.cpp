@@ -11,6 +11,7 @@ namespace {
 constexpr double kPlausibleSignificance = 6;
 constexpr double kPromisingSignificance = 9;
 constexpr double kTrustedSignificance = 11;
+constexpr double kConfirmingSignificance = 12.5;  // on the finest level
 constexpr double kTrustedViewSignificance = 7.5;
 constexpr double kDecisiveSignificance = 17;
 constexpr double kTrustedMatch = 0.12;
@@ -22,6 +23,15 @@ constexpr double kPullMm = 0.5;
 constexpr double kPullGain = 0.15;
 constexpr double kWidestMm = 1.5;
 constexpr double kWidestDegrees = 3;
+constexpr double kHeldShare = 0.5;  // of each limit on significance
+constexpr double kMisfitGain = 0.08;
+constexpr double kMisfitMm = 1.8;
+constexpr double kWidestBentMm = 2.5;
+constexpr double kCameraDeviations = 4;
+
+double limit_for(const Evidence& evidence, double significance) {
+  return evidence.is_held ? kHeldShare * significance : significance;
+}
 
 class Reasons : public std::vector<Reason> {
  public:
@@ -53,7 +63,7 @@ void doubt_the_limits(const Evidence& evidence, Reasons& doubts) {
 void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
   for (const ViewEvidence& view : evidence.views) {
     if (evidence.views.size() == 1) break;
-    if (!(view.significance >= kTrustedViewSignificance)) {
+    if (!(view.significance >= limit_for(evidence, kTrustedViewSignificance))) {
       doubts.add(ReasonCode::weak_view,
                  "View '{}' does not bear the pose out ({:.1f} standard deviations above chance).", view.name,
                  view.significance);
@@ -62,11 +72,15 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
       doubts.add(
           ReasonCode::views_disagree,
           "The views disagree: '{}' alone would move the object by {:.1f} mm. If the calibration is only nominal, try "
-          "--refine-cameras.",
+          "--camera nominal.",
           view.name, view.pull_mm);
     }
   }
-  if (!(evidence.significance >= kTrustedSignificance && evidence.match >= kTrustedMatch)) {
+  // Fine detail that bears a pose out is evidence that the search had no hand in.
+  const bool is_confirmed =
+      is_promising(evidence) && evidence.fine_significance >= limit_for(evidence, kConfirmingSignificance);
+  if (!((is_confirmed || evidence.significance >= limit_for(evidence, kTrustedSignificance)) &&
+        evidence.match >= kTrustedMatch)) {
     doubts.add(ReasonCode::weak_match,
                "The match is weak: {:.0f}% of the edges agree, {:.1f} standard deviations above chance.",
                100 * evidence.match, evidence.significance);
@@ -88,6 +102,8 @@ void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
   }
   if (!evidence.has_converged)
     doubts.add(ReasonCode::not_converged, "The refinement ran out of steps while the score was still rising.");
+  if (!(evidence.bent_radius_mm <= scaled_mm(kWidestBentMm, evidence)))
+    doubts.add(ReasonCode::loose_optimum, "The pictures leave the bend loose by {:.1f} mm.", evidence.bent_radius_mm);
   if (!evidence.uncertainty) return doubts.add(ReasonCode::loose_optimum, "The optimum's sharpness was not measured.");
   const Uncertainty& uncertainty = *evidence.uncertainty;
   const double depth_mm = evidence.depth_is_weak ? 0 : uncertainty.depth_mm;
@@ -97,6 +113,49 @@ void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
                "The optimum is not sharp: the pose is loose by {:.1f} mm and {:.1f} degrees.",
                std::max(uncertainty.across_mm, depth_mm), uncertainty.worst_degrees);
   }
+}
+
+/// In the words of LPS, which is how a patient's volume lies.
+std::string direction_of(const Vec3& move) {
+  constexpr std::array kWords{"right", "left", "front", "back", "feet", "head"};
+  int axis = 0;
+  move.cwiseAbs().maxCoeff(&axis);
+  return kWords[2 * axis + (move[axis] > 0 ? 1 : 0)];
+}
+
+/// A small part gains little, but may move far.
+bool has_bent(const Misfit& misfit, double pixel_mm) {
+  const double move =
+      std::max(misfit.most_mm, misfit.at_targets_mm.value_or(0)) / scaled_mm(kMisfitMm, {.pixel_mm = pixel_mm});
+  return (misfit.gain > kMisfitGain && move > 1) || (misfit.gain > kMisfitGain / 2 && move > 1.7);
+}
+
+std::string describe(const Misfit& misfit, double pixel_mm) {
+  const bool has_move = has_bent(misfit, pixel_mm) && !misfit.is_unmatched_at_targets;
+  const Vec3 place = has_move ? misfit.place : misfit.unmatched.value();
+  const std::string bone =
+      fmt::format("The bone around ({:.0f}, {:.0f}, {:.0f}) in the volume", place.x(), place.y(), place.z());
+  if (!has_move) return bone + " is not in the pictures where the pose has it";
+  return fmt::format("{} would move by {:.1f} mm, mostly towards the {}", bone, misfit.move.norm(),
+                     direction_of(misfit.move));
+}
+
+/// A doubt, or else a remark for a pose that is right where it matters.
+std::optional<Reason> weigh_misfit(const Evidence& evidence) {
+  if (!evidence.misfit || !parts_move(*evidence.misfit, evidence.pixel_mm)) return std::nullopt;
+  const Misfit& misfit = *evidence.misfit;
+  const std::string what = describe(misfit, evidence.pixel_mm);
+  if (misfit.at_targets_mm && !misfit.is_unmatched_at_targets &&
+      *misfit.at_targets_mm <= scaled_mm(kMisfitMm, evidence) / 2) {
+    return Reason{ReasonCode::parts_move_elsewhere,
+                  fmt::format("The pose holds to {:.1f} mm at the places that the case names, but not everywhere. {}.",
+                              *misfit.at_targets_mm, what)};
+  }
+  return Reason{
+      ReasonCode::parts_move,
+      fmt::format(
+          R"(No rigid pose fits: the body has bent, or the pictures are distorted. {}. Try "motion": "bending", or match one part.)",
+          what)};
 }
 
 }  // namespace
@@ -121,16 +180,69 @@ std::vector<std::string> Judgement::codes() const {
   return all;
 }
 
-bool is_plausible(const Evidence& evidence) { return evidence.significance >= kPlausibleSignificance; }
+bool is_plausible(const Evidence& evidence) {
+  return evidence.significance >= limit_for(evidence, kPlausibleSignificance);
+}
 
-bool is_promising(const Evidence& evidence) { return evidence.significance >= kPromisingSignificance; }
+bool is_promising(const Evidence& evidence) {
+  return evidence.significance >= limit_for(evidence, kPromisingSignificance);
+}
 
-bool is_decisive(const Evidence& evidence) { return evidence.significance >= kDecisiveSignificance; }
+bool is_decisive(const Evidence& evidence) {
+  return evidence.significance >= limit_for(evidence, kDecisiveSignificance);
+}
 
 bool is_close_rival(double ratio) { return !(ratio <= kRivalRatio); }
 
 bool needs_mirror_lead(const Evidence& evidence) {
   return !evidence.has_parallax && evidence.mirror_ratio > kMirrorRatio && evidence.mirror_ratio * kMirrorRatio <= 1;
+}
+
+bool may_hide_misfit(double gain, double move_mm, double pixel_mm) {
+  // The first look sees about a third of a real bend.
+  return gain > kMisfitGain / 3.2 && move_mm > scaled_mm(kMisfitMm, {.pixel_mm = pixel_mm}) / 3.2;
+}
+
+bool fits_poorly(double relative_match, double expected_significance) {
+  return relative_match < 0.3 && expected_significance > 4;
+}
+
+bool is_unmatched(double relative_match, double expected_significance) {
+  return relative_match < 0.15 && expected_significance > kPlausibleSignificance;
+}
+
+bool parts_move(const Misfit& misfit, double pixel_mm) { return misfit.unmatched || has_bent(misfit, pixel_mm); }
+
+bool is_found_but_bent(const Judgement& judgement, const Evidence& evidence) {
+  return judgement.has(ReasonCode::parts_move) && evidence.significance >= kTrustedSignificance &&
+         !is_close_rival(evidence.rival_ratio) && evidence.mirror_ratio <= kMirrorRatio;
+}
+
+std::vector<Reason> doubts_of_camera(const CameraEvidence& camera, bool stands_alone) {
+  Reasons doubts;
+  if (!(camera.significance >= (stands_alone ? kTrustedSignificance : kPromisingSignificance)))
+    doubts.add(ReasonCode::weak_view,
+               "View '{}' matches too weakly to fit its camera ({:.1f} standard deviations above chance).", camera.name,
+               camera.significance);
+  if (is_close_rival(camera.rival_ratio))
+    doubts.add(ReasonCode::close_rival, "With its camera free, a different pose scores {:.0f}% as well in '{}'.",
+               100 * camera.rival_ratio, camera.name);
+  if (camera.is_unknown && !(camera.mirror_ratio <= kMirrorRatio)) {
+    doubts.add(ReasonCode::front_or_back,
+               "'{}' could as well be mirrored, or taken from the other side: that scores {:.0f}% as well, and moves "
+               "the CT's points in the picture by {:.1f} mm.",
+               camera.name, 100 * camera.mirror_ratio, camera.mirror_apart_mm);
+  } else if (!(camera.mirror_ratio <= (stands_alone ? kMirrorRatio : 1))) {
+    doubts.add(ReasonCode::close_mirror_image,
+               "With its camera free, the volume's mirror image scores {:.0f}% as well in '{}'.",
+               100 * camera.mirror_ratio, camera.name);
+  }
+  if (!(camera.deviations <= kCameraDeviations))
+    doubts.add(ReasonCode::camera_far_off,
+               "The camera of '{}' would be further off than a C-arm's can be ({:.0f} standard deviations). If that "
+               "may be, try --camera unknown.",
+               camera.name, camera.deviations);
+  return doubts;
 }
 
 std::optional<Reason> doubt_of_plan(const Rigid& planned, const Rigid& found,
@@ -160,16 +272,24 @@ Judgement judge(const Evidence& evidence) {
                 evidence.significance);
     return {Verdict::failed, reasons};
   }
+  const std::optional<Reason> misfit = weigh_misfit(evidence);
+  if (misfit && misfit->code == ReasonCode::parts_move) reasons.push_back(*misfit);
   doubt_the_match(evidence, reasons);
   doubt_the_optimum(evidence, reasons);
   const Verdict verdict = reasons.empty() ? Verdict::trusted : Verdict::doubtful;
-  if (verdict == Verdict::trusted) {
+  if (verdict == Verdict::trusted && evidence.is_held) {
+    reasons.add(ReasonCode::checks_passed, "{:.0f}% of the edges agree, {:.0f} standard deviations above chance.",
+                100 * evidence.match, evidence.significance);
+  } else if (verdict == Verdict::trusted) {
     reasons.add(
         ReasonCode::checks_passed,
         "{:.0f}% of the edges agree, {:.0f} standard deviations above chance. The best rival scores {:.0f}% as well, "
         "and the mirror image {:.0f}%.",
         100 * evidence.match, evidence.significance, 100 * evidence.rival_ratio, 100 * evidence.mirror_ratio);
   }
+  if (misfit && misfit->code != ReasonCode::parts_move) reasons.push_back(*misfit);
+  if (evidence.is_held)
+    reasons.add(ReasonCode::held_by_whole, "The match of the whole CT has settled which bone this is.");
   if (evidence.depth_is_weak && evidence.uncertainty) {
     reasons.add(ReasonCode::weak_depth,
                 "Depth along the beam of '{}' is weak ({:.1f} mm), and the verdict leaves it out.",

@@ -38,6 +38,22 @@ bool is_close_rival(double ratio);
 /// In one view only perspective tells a bone from its mirror image, so a close call is decided on the finest level.
 bool needs_mirror_lead(const Evidence& evidence);
 
+/// Whether a bend that promises this share of gain and this move, at first sight, is worth following.
+bool may_hide_misfit(double gain, double move_mm, double pixel_mm);
+
+// These take a part's match over the whole body's, and the significance that it would have if it fitted as well.
+bool fits_poorly(double relative_match, double expected_significance);
+bool is_unmatched(double relative_match, double expected_significance);
+
+/// Whether a misfit is more than noise and soft tissue make, and large enough to matter somewhere.
+bool parts_move(const Misfit& misfit, double pixel_mm);
+
+/// Whether only the body's shape is in doubt, which no wider search can mend.
+bool is_found_but_bent(const Judgement& judgement, const Evidence& evidence);
+
+/// Why a fitted camera cannot be trusted. `stands_alone` says that no other view can settle left and right for it.
+std::vector<Reason> doubts_of_camera(const CameraEvidence& camera, bool stands_alone);
+
 /// Where depth is weak, the verdict covers the pose across the first view's beam.
 Judgement judge(const Evidence& evidence);
 

@@ -36,6 +36,10 @@ TEST(Verdict, EachFlawAloneTakesTrustAwayUnderItsOwnCode) {
       {"loose-optimum", [](Evidence& e) { e.uncertainty = {.depth_mm = 2}; }},
       {"loose-optimum", [](Evidence& e) { e.uncertainty = {.worst_degrees = 4}; }},
       {"loose-optimum", [](Evidence& e) { e.uncertainty.reset(); }},
+      {"parts-move", [](Evidence& e) { e.misfit = {.gain = 0.1, .most_mm = 2}; }},
+      {"parts-move", [](Evidence& e) { e.misfit = {.gain = 0.05, .at_targets_mm = 4}; }},
+      {"parts-move", [](Evidence& e) { e.misfit = {.unmatched = Vec3::Zero()}; }},
+      {"loose-optimum", [](Evidence& e) { e.bent_radius_mm = 3; }},
       {"not-converged", [](Evidence& e) { e.has_converged = false; }},
       {"on-bound", [](Evidence& e) { e.is_on_bound = true; }},
       {"camera-on-bound", [](Evidence& e) { e.camera_is_on_bound = true; }},
@@ -79,6 +83,34 @@ TEST(Verdict, OneViewsCloseMirrorImageMustLoseOnTheFinestLevel) {
   EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("close-mirror-image"));
   evidence.mirror_lead = 2.5;
   EXPECT_EQ(judge(evidence).verdict, Verdict::trusted);
+}
+
+TEST(Verdict, AMisfitSaysWhatMovesAndMattersOnlyAtTheTargets) {
+  Evidence evidence = sound_evidence();
+  evidence.misfit = {.gain = 0.3, .most_mm = 5, .place = {10, 20, 30}, .move = {1, 5, 0}, .at_targets_mm = 0.5};
+  EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("checks-passed", "parts-move-elsewhere"));
+  EXPECT_THAT(judge(evidence).texts()[1],
+              testing::HasSubstr("(10, 20, 30) in the volume would move by 5.1 mm, mostly towards the back"));
+  evidence.misfit->at_targets_mm = 1.5;
+  EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("parts-move"));
+}
+
+TEST(Verdict, FineDetailConfirmsOnlyAMatchThatIsPromising) {
+  EXPECT_EQ(judge_with([](Evidence& e) { e.significance = 10, e.fine_significance = 13; }).verdict, Verdict::trusted);
+  EXPECT_EQ(judge_with([](Evidence& e) { e.significance = 10, e.fine_significance = 12; }).verdict, Verdict::doubtful);
+  EXPECT_EQ(judge_with([](Evidence& e) { e.significance = 8, e.fine_significance = 20; }).verdict, Verdict::doubtful);
+}
+
+TEST(Verdict, InOneViewALargerShadowMustScoreMore) {
+  EXPECT_GT(merit_of(100, 200, 1), merit_of(120, 800, 1));
+  EXPECT_LT(merit_of(100, 200, 2), merit_of(120, 800, 2));
+}
+
+TEST(Verdict, AnUnknownCameraWhoseMirrorImageTiesIsDoubted) {
+  CameraEvidence camera{.name = "a", .is_unknown = true, .significance = 20, .mirror_ratio = 0.5};
+  EXPECT_THAT(doubts_of_camera(camera, true), testing::IsEmpty());
+  camera.mirror_ratio = 0.97;
+  EXPECT_EQ(doubts_of_camera(camera, true).at(0).code, ReasonCode::front_or_back);
 }
 
 TEST(Verdict, LimitsInMmShrinkWithThePixels) {
