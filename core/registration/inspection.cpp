@@ -32,9 +32,13 @@ std::optional<Rival> better_with_axes_free(const SearchSpace& space, const Rigid
 }  // namespace
 
 Evidence measure_match(Evaluator& evaluator, const Rigid& pose) {
-  Evidence evidence;
+  return match_of(evaluator, evaluator.scores_by_view(kJudging, pose));
+}
+
+Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view) {
+  Evidence evidence{.is_held = evaluator.pyramid().model().options().is_held};
   Score total;
-  for (const Score& score : evaluator.scores_by_view(kJudging, pose)) {
+  for (const Score& score : by_view) {
     evidence.views.push_back(
         {evaluator.views()[evidence.views.size()].name, share(score), significance_of(score), score.support});
     add_score(total, score, 1);

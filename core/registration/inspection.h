@@ -9,6 +9,9 @@ namespace rayfit {
 /// The match and its significance, for all views and each. It costs one evaluation.
 Evidence measure_match(Evaluator& evaluator, const Rigid& pose);
 
+/// The same from each view's score.
+Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view);
+
 /// The pose that each view alone prefers, climbed from `first_level`.
 Candidates fit_views_alone(const SearchSpace& space, int first_level, const Rigid& pose);
 

@@ -3,12 +3,26 @@
 #include <algorithm>
 
 #include "core/base/parallel.h"
+#include "core/registration/bending.h"
 #include "core/registration/diagnosis.h"
 #include "core/registration/inspection.h"
+#include "core/registration/points.h"
 #include "core/registration/rivals.h"
+#include "core/registration/uncertainty.h"
 #include "core/search/search.h"
 
 namespace rayfit {
+
+namespace {
+
+/// A piece starts where its neighbours put it, and no joint between them gives by more than this.
+Settings held_settings(Settings settings) {
+  settings.max_shift_mm = 8;
+  settings.max_rotation_degrees = 15;
+  return settings;
+}
+
+}  // namespace
 
 ObjectRegistration::ObjectRegistration(Run& run, int index, const Object& object, Pyramid pyramid,
                                        const Settings& settings, Plan plan)
@@ -16,9 +30,12 @@ ObjectRegistration::ObjectRegistration(Run& run, int index, const Object& object
       plan_(std::move(plan)),
       start_(object.start),
       isocentre_(object.planned ? std::optional<Vec3>(object.planned->inverse().translation()) : std::nullopt),
+      targets_(object.targets()),
+      probes_(probes_of(object)),
+      bends_(object.bends),
       log_(run, index),
       evaluator_(log_, std::move(pyramid)),
-      motion_(settings, evaluator_.shape(), object.start, views()[0].camera),
+      motion_(object.is_held ? held_settings(settings) : settings, evaluator_.shape(), object.start, views()[0].camera),
       random_(settings.seed),
       contest_(evaluator_, start_),
       is_placed_(start_ && !evaluator_.shape().points.empty() && !plan_.is_hidden_at_first) {
@@ -97,7 +114,9 @@ void ObjectRegistration::solve() {
   } else {
     try {
       follow_plan();
-      if (outcome_.verdict != Verdict::trusted && log_.run().wants_diagnosis()) diagnose();
+      if (outcome_.verdict != Verdict::trusted && log_.run().wants_diagnosis() &&
+          !is_found_but_bent(outcome_, outcome_.evidence) && !outcome_.evidence.is_held)
+        diagnose();
     } catch (const Interrupted&) {
       give_up();
     }
@@ -123,7 +142,7 @@ void ObjectRegistration::follow_plan() {
       challenge();
       if (!is_inspected_) inspect_leader();
       deliver_verdict();
-      if (outcome_.verdict == Verdict::trusted) return;
+      if (outcome_.verdict == Verdict::trusted || is_found_but_bent(outcome_, outcome_.evidence)) return;
     }
   }
   widen_search();
@@ -153,7 +172,9 @@ void ObjectRegistration::widen_search() {
   bool is_challenged = is_inspected_;
   for (const SearchStage& stage : stages) {
     const bool is_nearby = &stage == stages.data() && !stage.settles;
-    if (contest_.enter(search(space(), stage, is_nearby || !start_ ? best : start_))) {
+    const bool has_new_leader = contest_.enter(search(space(), stage, is_nearby || !start_ ? best : start_));
+    const bool is_faint = stage.seeks_faint_bone && !is_decisive(contest_.match());
+    if ((is_faint && contest_.suit_weights(space())) || has_new_leader) {
       refinement_.reset();
       is_challenged = is_inspected_ = false;
     }
@@ -168,7 +189,8 @@ void ObjectRegistration::widen_search() {
     if (!is_inspected_) inspect_leader();
     // A wider search that found nothing better may still have found a closer rival.
     deliver_verdict();
-    if (outcome_.verdict == Verdict::trusted && (stage.settles || is_decisive(outcome_.evidence))) return;
+    const bool is_found = outcome_.verdict == Verdict::trusted || is_found_but_bent(outcome_, outcome_.evidence);
+    if (is_found && (stage.settles || is_decisive(outcome_.evidence))) return;
   }
   if (stages.size() < plan_.stages.size() && outcome_.verdict != Verdict::trusted) {
     outcome_.reasons.push_back(
@@ -229,30 +251,70 @@ void ObjectRegistration::refine_with_cameras() {
 void ObjectRegistration::inspect_leader() {
   const Rigid& pose = contest_.leader();
   const bool is_worth_it = is_plausible(contest_.match());
+  const bool is_held = contest_.match().is_held;
   if (is_worth_it && !refinement_ && moves_cameras()) refine_leader();
   Evidence evidence;
   std::optional<Candidate> mirror_image;
-  probe_meanwhile(
-      [&](const SearchSpace& aside, const Rigid& leader) {
-        if (is_worth_it) mirror_image = probe_mirror_image(aside, leader);
-      },
-      [&] {
-        if (is_worth_it && !refinement_) refine_leader();
-        evidence = inspect(space(), pose, cameras_ ? std::optional(cameras_->covariance) : std::nullopt, isocentre_);
-      });
-  if (is_plausible(evidence))
+  std::optional<TrialBend> trial;
+  const auto probe_mirror = [&](const SearchSpace& aside, const Rigid& leader) {
+    if (is_worth_it && !is_held) mirror_image = probe_mirror_image(aside, leader);
+  };
+  const auto probe_bend = [&](const SearchSpace& aside, const Rigid& leader) {
+    if (is_worth_it && !bends_) trial = try_bending(aside.evaluator, leader);
+  };
+
+  probe_meanwhile(probe_mirror, [&] {
+    probe_meanwhile(probe_bend, [&] {
+      if (is_worth_it && !refinement_) refine_leader();
+      evidence = inspect(space(), pose, cameras_ ? std::optional(cameras_->covariance) : std::nullopt, isocentre_);
+    });
+  });
+  if (trial) evidence.misfit = misfit_of(*trial, evaluator_, pose, targets_);
+  if (is_plausible(evidence) && !is_held)
     weigh_mirror_image(space(), pose, mirror_image ? *mirror_image : probe_mirror_image(space(), pose), evidence);
   evidence.has_converged = !refinement_ || refinement_->has_converged;
   evidence.camera_is_on_bound = cameras_ && cameras_->at_bound;
   if (!refinement_) evaluator_.pyramid().set_focus(pose);
   const Score score =
       refinement_ ? refinement_->score : evaluator_.scores(kFinest, std::array{Probe{pose}}, settings_.metric)[0];
+  if (settings_.metric == Metric::patch_gradient)
+    evidence.fine_significance = significance_of(score) / std::sqrt(views_per_direction(views()));
   outcome_ = {{}, outcome_.name, pose, share(score), std::move(evidence)};
+  outcome_.errors.of_object = rigid_errors(outcome_, probes_);
+  if (bends_ && is_plausible(outcome_.evidence)) follow_bend();
   is_inspected_ = true;
 }
 
+void ObjectRegistration::follow_bend() {
+  std::optional<BendFit> fit = fit_bend(evaluator_, contest_.leader(), targets_, probes_);
+  if (!fit) return;
+  Evidence& evidence = outcome_.evidence;
+  const Evidence bent = match_of(evaluator_, fit->by_view);
+  evidence.rigid_value = evidence.value();
+  evidence.match = bent.match;
+  evidence.significance = bent.significance;
+  evidence.views = bent.views;
+  evidence.bent_radius_mm = fit->radius_mm;
+  evidence.has_converged = true;
+  evidence.with_axes_free.reset();
+  if (!evidence.has_parallax)
+    fit->pose_covariance.topLeftCorner<3, 3>() += magnification_covariance(evaluator_, fit->centre);
+  evidence.uncertainty = intervals_of(fit->pose_covariance, fit->centre, views()[0].camera);
+  outcome_.world_from_volume = fit->pose;
+  outcome_.score = share(fit->score);
+  outcome_.bend = std::move(fit->bend);
+  outcome_.errors.of_object = std::move(fit->errors);
+}
+
 void ObjectRegistration::deliver_verdict() {
-  weigh_rivals(evaluator_, outcome_.world_from_volume, contest_.contenders(), outcome_.evidence);
+  Candidates contenders = contest_.contenders();
+  // Poses that each suit one end of a bent body are no rivals of the bend. The next vertebra is farther than this.
+  constexpr double kWithinBendMm = 10;
+  std::erase_if(contenders, [&](const Candidate& other) {
+    return !outcome_.bend.is_none() &&
+           mean_distance(other.pose, outcome_.world_from_volume, evaluator_.shape().few_points()) < kWithinBendMm;
+  });
+  weigh_rivals(evaluator_, outcome_.world_from_volume, std::move(contenders), outcome_.evidence);
   static_cast<Judgement&>(outcome_) = judge(outcome_.evidence);
 }
 

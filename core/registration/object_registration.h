@@ -53,6 +53,8 @@ class ObjectRegistration {
   void refine_leader();
   void refine_with_cameras();
   void inspect_leader();
+  /// Replaces the rigid pose and its match in the outcome by the bent body's.
+  void follow_bend();
   void deliver_verdict();
   void diagnose();
   void give_up();
@@ -61,6 +63,9 @@ class ObjectRegistration {
   Plan plan_;
   std::optional<Rigid> start_;
   std::optional<Vec3> isocentre_;  ///< in the volume
+  std::vector<Vec3> targets_;
+  std::vector<Vec3> probes_;
+  bool bends_;
   ObjectLog log_;
   Evaluator evaluator_;
   Motion motion_;

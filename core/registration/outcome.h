@@ -7,9 +7,23 @@
 #include "core/geometry/camera.h"
 #include "core/image/intensity.h"
 #include "core/objective/run.h"
+#include "core/scene/scene.h"
 #include "core/verdict/verdict.h"
 
 namespace rayfit {
+
+/// Where one of an object's points has come to lie.
+struct PlacedPoint {
+  Vec3 world;
+  std::vector<Vec2> pixels;  ///< in each view as it is stored
+  double radius_mm = 0;      ///< holds its true place 95% of the time; across the beams if depth is weak
+};
+
+/// The covariances of an object's `probes_of`, along the volume's axes.
+struct PlaceErrors {
+  std::vector<Mat3> of_object;
+  std::vector<std::vector<Mat3>> of_rays;  ///< by view, if cameras were fitted: of each ray against the object
+};
 
 struct ObjectOutcome : Judgement {
   std::string name;
@@ -18,17 +32,32 @@ struct ObjectOutcome : Judgement {
   Evidence evidence;
   Vec3 level_place = Vec3::Zero();        ///< the point in the world for which the levels were sized
   Rigid level_focus = Rigid::Identity();  ///< the pose around which the finest was cut out
+  Bend bend;
+  PlaceErrors errors;
+  std::map<std::string, PlacedPoint> points;
+  /// For each view, Q such that `(x, 1)' Q (x, 1)` is the variance, in any one direction across it, of the ray at x.
+  std::vector<Mat4> ray_variances;
+
+  [[nodiscard]] bool shows_misfit() const {
+    return has(ReasonCode::parts_move) || has(ReasonCode::parts_move_elsewhere);
+  }
 };
 
 /// A view as the registration ended up using it.
 struct ViewOutcome {
   Camera camera;
   Intensity intensity;
+  CameraKind camera_kind = CameraKind::exact;
+  std::shared_ptr<const Distortion> distortion;  ///< given or fitted; the camera is of the corrected picture
 };
+
+/// The view with the outcome's camera and polarity, and with a fitted distortion undone.
+View as_used(View view, const ViewOutcome& used);
 
 struct Outcome {
   std::vector<ObjectOutcome> objects;
   std::vector<ViewOutcome> views;
+  std::vector<CameraEvidence> cameras;  ///< by view, if any was fitted
   std::vector<std::string> notes;
   std::map<std::string, StageCost> stages;
   std::vector<Step> history;

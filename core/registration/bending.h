@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/search/population.h"
+#include "core/verdict/evidence.h"
+
+namespace rayfit {
+
+/// How well the bone around one place fits a rigid pose.
+struct PartMatch {
+  Vec3 place;
+  double relative_match = 0;         ///< over the whole body's, in the view where that is highest
+  double expected_significance = 0;  ///< if it fitted as the whole body does
+};
+
+/// A quick, coarse bend from a rigid pose, on the coarser levels.
+struct TrialBend {
+  Rigid pose = Rigid::Identity();
+  Bend bend;
+  double gain = 0;  ///< the share by which it raises the score on the judging level
+  std::vector<PartMatch> parts;
+};
+
+/// One look decides whether to climb at all. None if too little bone is in view to tell.
+std::optional<TrialBend> try_bending(Evaluator& evaluator, const Rigid& pose);
+
+/// What the trial would move from `pose`, a refinement of its own. `targets` are the
+/// places in the volume where that matters.
+Misfit misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> targets);
+
+struct BendFit {
+  Rigid pose = Rigid::Identity();  ///< the nearest rigid one
+  Bend bend;
+  Score score;                          ///< on the finest level
+  std::vector<Score> by_view;           ///< on the judging level
+  Vec3 centre = Vec3::Zero();           ///< of the bone in view, in the world
+  Mat6 pose_covariance = Mat6::Zero();  ///< of a step about `centre`
+  std::vector<Mat3> errors;             ///< the covariance at each probe
+  double radius_mm = 0;                 ///< the median, over the targets or else the bone in view
+};
+
+/// Follows the body's bend from a rigid pose. How stiff it is comes from the pictures.
+std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> targets,
+                                std::span<const Vec3> probes);
+
+}  // namespace rayfit
