@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/calibration/self_calibration.h"
+#include "core/image/bent_volume.h"
 #include "core/registration/fields.h"
+#include "core/registration/points.h"
 
 namespace rayfit {
 namespace {
@@ -31,7 +34,8 @@ std::vector<std::shared_ptr<const Model>> Engine::models_for(std::span<const Obj
   const auto options_of = [&](std::size_t i) {
     const std::optional<Eigen::AlignedBox3d>& focus = objects[i].focus;
     return ModelOptions{settings.tissue, settings.keep_couch, binnings[i],
-                        focus ? std::optional(std::array<Vec3, 2>{focus->min(), focus->max()}) : std::nullopt};
+                        focus ? std::optional(std::array<Vec3, 2>{focus->min(), focus->max()}) : std::nullopt,
+                        objects[i].is_held};
   };
   const auto find_in = [&](const std::vector<std::shared_ptr<const Model>>& models, std::size_t i) {
     const auto found = std::ranges::find_if(models, [&](const auto& model) {
@@ -54,18 +58,19 @@ std::vector<std::shared_ptr<const Model>> Engine::models_for(std::span<const Obj
 
 std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome,
                                                 std::size_t object) {
-  const std::vector<std::shared_ptr<const Model>> models = models_for(scene.objects, settings);
+  Scene used = scene;
+  for (std::size_t i = 0; i < used.views.size(); ++i) used.views[i] = as_used(scene.views[i], outcome.views[i]);
+  for (std::size_t i = 0; i < used.objects.size(); ++i) {
+    const Bend& bend = outcome.objects[i].bend;
+    if (!bend.is_none()) used.objects[i].volume = std::make_shared<Volume>(bent_volume(*scene.objects[i].volume, bend));
+  }
+  const std::vector<std::shared_ptr<const Model>> models = models_for(used.objects, settings);
   std::vector<Placed> drawn;
   for (std::size_t i = 0; i < models.size(); ++i) {
     if (i == object || outcome.objects[i].verdict != Verdict::failed)
       drawn.push_back({models[i].get(), outcome.objects[i].world_from_volume});
   }
-  const FocusedScene focused(scene);
-  std::vector<View> views = focused.scene().views;
-  for (std::size_t i = 0; i < views.size(); ++i) {
-    views[i].camera = focused.to_part(i, outcome.views[i].camera);
-    views[i].intensity = outcome.views[i].intensity;
-  }
+  const std::vector<View> views = FocusedScene(used).scene().views;
   const SharedXrays xrays = upload_xrays(device_, views);
   Pyramid pyramid(device_, *models[object], views, xrays, outcome.objects[object].level_place);
   pyramid.set_focus(outcome.objects[object].level_focus);
@@ -96,25 +101,40 @@ std::vector<double> Engine::score(const Scene& scene, const Settings& settings, 
   return shares;
 }
 
+RunContext Engine::context_for(const Settings& settings, Control control) {
+  settings.validate();
+  return {std::make_shared<Run>(device_, std::move(control), settings.time_budget_seconds), settings,
+          [this, settings](std::span<const Object> objects) { return models_for(objects, settings); }};
+}
+
 std::unique_ptr<Registration> Engine::begin(const Scene& scene, const Settings& settings, std::vector<Plan> plans,
                                             Control control, SharedXrays xrays) {
-  settings.validate();
   check_scene(scene);
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     if (!plans[i].is_empty()) require_start(scene.objects[i], settings);
   }
-  return std::make_unique<Registration>(
-      device_, [&] { return models_for(scene.objects, settings); }, scene, settings, std::move(plans),
-      std::move(control), std::move(xrays));
+  return std::make_unique<Registration>(context_for(settings, std::move(control)), scene, std::move(plans),
+                                        std::move(xrays));
 }
 
 Outcome Engine::run(const Scene& scene, const Settings& settings, Control control) {
-  std::vector<Plan> plans;
-  for (const Object& object : scene.objects) plans.push_back(plan_for(settings.search, object.start.has_value()));
+  check_scene(scene);
+  for (const Object& object : scene.objects) require_start(object, settings);
+  const RunContext context = context_for(settings, std::move(control));
   const FocusedScene focused(scene);
-  Outcome outcome = begin(focused.scene(), settings, std::move(plans), std::move(control))->finish();
+  Outcome outcome = register_with_any_cameras(context, focused.scene());
   for (std::size_t i = 0; i < outcome.views.size(); ++i)
     outcome.views[i].camera = focused.to_stored(i, outcome.views[i].camera);
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
+    place_points(scene.objects[i], outcome.views, outcome.objects[i]);
+    for (const Reason& reason : outcome.objects[i].reasons) {
+      if (reason.code == ReasonCode::parts_move_elsewhere) outcome.notes.push_back(reason.text);
+    }
+  }
+  outcome.stages = context.run->stages();
+  outcome.history = context.run->history();
+  outcome.cancelled = context.run->cancelled();
+  outcome.seconds = context.run->seconds();
   return outcome;
 }
 

@@ -42,6 +42,7 @@ class Engine {
   [[nodiscard]] Device& device() const { return device_; }
 
  private:
+  RunContext context_for(const Settings& settings, Control control);
   std::vector<std::shared_ptr<const Model>> models_for(std::span<const Object> objects, const Settings& settings);
 
   Device& device_;

@@ -1,5 +1,7 @@
 #include "core/registration/polarity.h"
 
+#include <fmt/format.h>
+
 namespace rayfit {
 
 bool correct_polarities(Pyramid& pyramid, const Evidence& evidence) {
@@ -13,6 +15,11 @@ bool correct_polarities(Pyramid& pyramid, const Evidence& evidence) {
     turned = true;
   }
   return turned;
+}
+
+std::string polarity_note(const std::string& view, const Intensity& fitted) {
+  return fmt::format("View '{}' fits as \"{}\", and not as its header or its look had suggested.", view,
+                     name_of(fitted.polarity));
 }
 
 }  // namespace rayfit

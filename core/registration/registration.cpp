@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/parallel.h"
+#include "core/registration/polarity.h"
 
 namespace rayfit {
 namespace {
@@ -30,23 +31,21 @@ bool lies_within(const Placed& inner, const Placed& outer) {
 
 }  // namespace
 
-Registration::Registration(Device& device, const ModelSource& models, const Scene& scene, const Settings& settings,
-                           std::vector<Plan> plans, Control control, SharedXrays xrays)
-    : run_(device, std::move(control), settings.time_budget_seconds),
-      given_(scene),
-      views_(scene.views),
-      xrays_(std::move(xrays)) {
-  ObjectLog log(run_, 0);
+Registration::Registration(const RunContext& context, const Scene& scene, std::vector<Plan> plans, SharedXrays xrays,
+                           std::span<const int> reported_as)
+    : run_(context.run), given_(scene), views_(scene.views), xrays_(std::move(xrays)) {
+  Device& device = run_->device();
+  ObjectLog log(*run_, 0);
   const ObjectLog::Stage stage(log, "prepare");
   parallel_for(xrays_ ? 1 : 2, 1, [&](int part) {
-    if (part == 0) models_ = models();
+    if (part == 0) models_ = context.models_of(scene.objects);
     if (part == 1) xrays_ = upload_xrays(device, views_);
   });
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     const Object& object = scene.objects[i];
     Pyramid pyramid(device, *models_[i], views_, xrays_, first_place(*models_[i], object.start, views_));
-    objects_.push_back(
-        std::make_unique<ObjectRegistration>(run_, i, object, std::move(pyramid), settings, std::move(plans[i])));
+    objects_.push_back(std::make_unique<ObjectRegistration>(*run_, reported_as.empty() ? i : reported_as[i], object,
+                                                            std::move(pyramid), context.settings, std::move(plans[i])));
   }
 }
 
@@ -157,7 +156,7 @@ Outcome Registration::finish() {
   std::vector<std::size_t> drawn_in(objects_.size());
   for (const std::size_t i : order) drawn_in[i] = solve(i);
   for (const std::size_t i : order) {
-    if (others_of(i).size() > drawn_in[i] && !run_.must_stop()) solve(i);
+    if (others_of(i).size() > drawn_in[i] && !run_->must_stop()) solve(i);
   }
 
   Outcome outcome;
@@ -170,16 +169,15 @@ Outcome Registration::finish() {
   }
   for (const View& view : views_) {
     if (view.intensity.polarity != given_.views[outcome.views.size()].intensity.polarity)
-      outcome.notes.push_back(fmt::format("View '{}' fits as \"{}\", and not as its header or its look had suggested.",
-                                          view.name, name_of(view.intensity.polarity)));
-    outcome.views.push_back({view.camera, view.intensity});
+      outcome.notes.push_back(polarity_note(view.name, view.intensity));
+    outcome.views.push_back({view.camera, view.intensity, view.camera_kind, view.distortion});
   }
   objects_.clear();
   xrays_.reset();
-  outcome.stages = run_.stages();
-  outcome.history = run_.history();
-  outcome.cancelled = run_.cancelled();
-  outcome.seconds = run_.seconds();
+  outcome.stages = run_->stages();
+  outcome.history = run_->history();
+  outcome.cancelled = run_->cancelled();
+  outcome.seconds = run_->seconds();
   return outcome;
 }
 

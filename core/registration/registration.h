@@ -6,16 +6,21 @@
 
 namespace rayfit {
 
-/// Gives a scene's models, in the order of its objects.
-using ModelSource = std::function<std::vector<std::shared_ptr<const Model>>()>;
+/// What all registrations of one run share.
+struct RunContext {
+  std::shared_ptr<Run> run;
+  Settings settings;
+  std::function<std::vector<std::shared_ptr<const Model>>(std::span<const Object>)> models_of;
+};
 
 /// One scene's registration, in which each object is matched with the others drawn in.
 /// Its three steps are taken in order, each on any one thread.
 class Registration {
  public:
   /// Puts the scene on the device, but for any `xrays` that are there. `plans` has one for each object.
-  Registration(Device& device, const ModelSource& models, const Scene& scene, const Settings& settings,
-               std::vector<Plan> plans, Control control, SharedXrays xrays);
+  /// Progress is reported under `reported_as`, if it has an index for each object.
+  Registration(const RunContext& context, const Scene& scene, std::vector<Plan> plans, SharedXrays xrays = nullptr,
+               std::span<const int> reported_as = {});
 
   /// Brings the objects that are followed to their final poses, all at the same time, without judging them.
   /// Returns where each object then is, if it is anywhere.
@@ -36,7 +41,7 @@ class Registration {
   void save_memory(ObjectRegistration& object) const;
   void doubt_shared_bones(std::vector<ObjectOutcome>& outcomes) const;
 
-  Run run_;
+  std::shared_ptr<Run> run_;
   Scene given_;
   std::vector<View> views_;
   std::vector<std::shared_ptr<const Model>> models_;

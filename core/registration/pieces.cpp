@@ -1,0 +1,107 @@
+#include "core/registration/pieces.h"
+
+#include <numeric>
+
+#include "core/base/parallel.h"
+#include "core/registration/points.h"
+
+namespace rayfit {
+namespace {
+
+bool may_be_held(const Object& object, const Settings& settings) {
+  return object.whole && !object.bends && settings.leaves_pose_free() && !settings.refine_cameras;
+}
+
+/// Whether even a good match would be too weak to trust without the whole's.
+bool is_too_small_alone(const Evidence& evidence) {
+  constexpr double kLeastPatches = 200;
+  return std::accumulate(evidence.views.begin(), evidence.views.end(), 0.0,
+                         [](double sum, const ViewEvidence& view) { return sum + view.coverage; }) < kLeastPatches;
+}
+
+/// Matches the whole CT of piece `first`. If that is trusted, holds all of its pieces and adds the rest to the scene.
+/// Returns what the whole's match was.
+ObjectOutcome hold_pieces(const RunContext& context, int first, Scene& scene, std::vector<Plan>& plans) {
+  const Object piece = scene.objects[first];
+  const Object whole{.name = piece.name, .volume = piece.whole, .start = piece.start, .bends = true};
+  // A start that is right for the piece may be too far off for the whole to be followed from.
+  const Plan plan = plans[first].opening == Plan::Opening::follow ? plan_for(Search::wide, true) : plans[first];
+  const Outcome found = Registration(context, {{whole}, scene.views}, {plan}, nullptr, std::array{first}).finish();
+  const ObjectOutcome& match = found.objects[0];
+  if (match.verdict != Verdict::trusted) return match;
+
+  for (std::size_t i = 0; i < scene.views.size(); ++i) {
+    scene.views[i].intensity = found.views[i].intensity;
+    scene.views[i].polarity_is_guess = false;
+  }
+  std::vector<const Volume*> pieces;
+  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
+    Object& object = scene.objects[i];
+    if (object.whole != piece.whole || !may_be_held(object, context.settings)) continue;
+    const Shape shape = survey_volume(*object.volume, true).shape;
+    object.start = shape.points.empty() ? match.world_from_volume
+                                        : match.world_from_volume * match.bend.nearest_rigid(shape.few_points());
+    object.is_held = true;
+    plans[i] = {.opening = Plan::Opening::follow, .stages = {kNearSearch}};
+    pieces.push_back(object.volume.get());
+  }
+  scene.objects.push_back({.name = "the rest of the CT",
+                           .volume = std::make_shared<Volume>(rest_of(*piece.whole, pieces)),
+                           .start = match.world_from_volume});
+  plans.emplace_back();
+  return match;
+}
+
+}  // namespace
+
+Volume rest_of(const Volume& whole, std::span<const Volume* const> pieces) {
+  Volume rest = whole;
+  for (const Volume* piece : pieces) {
+    const Eigen::Vector3i first =
+        (whole.volume_from_voxel.inverse() * piece->volume_from_voxel.translation()).array().round().cast<int>();
+    parallel_for(piece->size[2], 8, [&](int z) {
+      for (int y = 0; y < piece->size[1]; ++y) {
+        float* row = &rest.voxels[voxel_index(rest.size, first.x(), first.y() + y, first.z() + z)];
+        for (int x = 0; x < piece->size[0]; ++x)
+          row[x] = (*piece)(x, y, z) == piece->empty_value() ? row[x] : whole.empty_value();
+      }
+    });
+  }
+  return rest;
+}
+
+Outcome register_with_pieces(const RunContext& context, const Scene& scene, const std::vector<Plan>& plans) {
+  const std::size_t count = scene.objects.size();
+  Scene held = scene;
+  std::vector<Plan> held_plans = plans;
+  std::map<const Volume*, ObjectOutcome> wholes;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Object& object = scene.objects[i];
+    if (may_be_held(object, context.settings) && !wholes.contains(object.whole.get()))
+      wholes[object.whole.get()] = hold_pieces(context, static_cast<int>(i), held, held_plans);
+  }
+  std::vector<int> reported_as(held.objects.size());
+  std::iota(reported_as.begin(), reported_as.begin() + static_cast<std::ptrdiff_t>(count), 0);
+  Outcome outcome = Registration(context, held, held_plans, nullptr, reported_as).finish();
+  outcome.objects.resize(count);
+
+  Scene apart{scene.objects, held.views};
+  std::vector<Plan> apart_plans(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const ObjectOutcome& found = outcome.objects[i];
+    if (held.objects[i].is_held && found.verdict != Verdict::trusted && !is_too_small_alone(found.evidence)) {
+      apart_plans[i] = plans[i];
+    } else {
+      apart.objects[i].start = found.verdict == Verdict::failed ? std::nullopt : std::optional(found.world_from_volume);
+    }
+  }
+  if (std::ranges::all_of(apart_plans, &Plan::is_empty) || context.run->must_stop()) return outcome;
+  const Outcome alone = Registration(context, apart, apart_plans).finish();
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!apart_plans[i].is_empty() && alone.objects[i].verdict < outcome.objects[i].verdict)
+      outcome.objects[i] = alone.objects[i];
+  }
+  return outcome;
+}
+
+}  // namespace rayfit

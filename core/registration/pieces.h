@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/registration/registration.h"
+
+namespace rayfit {
+
+/// Registers a scene with known cameras. An object that was cut out of a CT is found by way of the whole of that: the
+/// whole is matched and bent first, the piece starts where that puts it, and the rest of the CT is drawn around it.
+/// A piece that has left its place in the whole, as a bone across a joint does, is sought alone by its own plan.
+Outcome register_with_pieces(const RunContext& context, const Scene& scene, const std::vector<Plan>& plans);
+
+/// The whole CT without the voxels that the pieces hold.
+Volume rest_of(const Volume& whole, std::span<const Volume* const> pieces);
+
+}  // namespace rayfit
