@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/names.h"
 #include "core/geometry/camera.h"
 #include "core/io/pixels/stack.h"
 
@@ -51,6 +52,13 @@ struct Detector {
   int frames = 1;
   std::optional<Vec2> pixel_spacing_mm;  ///< as the case gives it
   std::optional<VoxelFrame> physical_frame;
+};
+
+/// Where a program that wrote 11 DLT coefficients had its first pixel. MATLAB's programs count from 1.
+enum class DltOrigin { bottom_left, top_left, bottom_left_from_1, top_left_from_1 };
+template <>
+struct Names<DltOrigin> {
+  static constexpr std::array values{"bottom-left", "top-left", "bottom-left-from-1", "top-left-from-1"};
 };
 
 /// A calibration file once it is parsed, which may give each frame its own camera.

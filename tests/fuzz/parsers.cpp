@@ -11,9 +11,12 @@
 #include "core/io/dicom/structures.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/calibration_file.h"
+#include "core/io/formats/distortion_file.h"
+#include "core/io/formats/framespec.h"
 #include "core/io/formats/landmark_file.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
+#include "core/io/results/location.h"
 #include "core/io/text.h"
 #include "core/studies/jobs.h"
 
@@ -35,6 +38,13 @@ void read_as_text(const std::string& text) {
                 [](const Source& source) { return source.path().string(); });
   });
   attempt([&] { parse_calibration(text, std::nullopt)({.width = 97, .height = 64, .pixel_spacing_mm = Vec2(1, 1)}); });
+  attempt([&] { parse_calibration(text, 1, DltOrigin::top_left)({97, 64}); });
+  attempt([&] { static_cast<void>(parse_distortion(text).corrected({3, 4})); });
+  attempt([&] {
+    Framespec cube = parse_framespec(text);
+    add_references(text, cube);
+  });
+  attempt([&] { locate(parse_json(text), "missing/result.json", {{{0, {9, 9}}, {1, {9, 9}}}}); });
   attempt([&] { parse_landmarks(text); });
   attempt([&] { parse_pose_table(text); });
   attempt([&] { parse_tfm(text); });

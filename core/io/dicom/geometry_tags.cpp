@@ -59,8 +59,10 @@ void GeometryTags::require_complete() const {
   if (!in_calibration.empty())
     advice.push_back(fmt::format("\"calibration\": {{{}}}", fmt::join(in_calibration, ", ")));
   if (std::ranges::count(missing_keys_, "") > 0) advice = {R"(a "projection" or "calibration")"};
-  throw InputError(fmt::format("the camera's geometry lacks {}; in a case file, give the view {}",
-                               fmt::join(missing_tags_, ", "), fmt::join(advice, " and ")));
+  throw InputError(
+      fmt::format("the camera's geometry lacks {}; in a case file, give the view {}, or have the camera found with "
+                  "--camera unknown",
+                  fmt::join(missing_tags_, ", "), fmt::join(advice, " and ")));
 }
 
 void GeometryTags::require_level(std::initializer_list<Tag> tags) const {

@@ -1,5 +1,6 @@
 #include "core/io/formats/calibration_file.h"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 
@@ -88,6 +89,50 @@ Calibration plastimatch(const Numbers& numbers, const Detector& detector) {
           .origins = {"Plastimatch projection matrix"}};
 }
 
+constexpr int kDltCoefficients = 11;
+
+/// A column for each camera. One line would pass for a matrix that was cut short, so it needs its origin stated.
+const Section* dlt_table(const std::vector<Section>& sections, bool has_origin) {
+  const auto has_numbers = [](const Section& section) { return !section.numbers.empty(); };
+  if (std::ranges::count_if(sections, has_numbers) != 1) return nullptr;
+  const Section& table = *std::ranges::find_if(sections, has_numbers);
+  const bool is_one_line = has_origin && table.lines == 1 && table.numbers.size() == kDltCoefficients;
+  return is_one_line || (table.lines == kDltCoefficients && table.numbers.size() % kDltCoefficients == 0) ? &table
+                                                                                                          : nullptr;
+}
+
+Calibration dlt(const Numbers& numbers, std::optional<int> index, std::optional<DltOrigin> stated,
+                const Detector& detector) {
+  const int cameras = static_cast<int>(numbers.size()) / kDltCoefficients;
+  if (index.value_or(cameras - 1) >= (index ? cameras : 1))
+    throw InputError(
+        fmt::format(R"(the file has DLT coefficients of {} cameras; pick one with "index", from 0)", cameras));
+  RowMajor34 projection = RowMajor34::Ones();
+  for (int k = 0; k < kDltCoefficients; ++k) projection(k / 4, k % 4) = numbers[k * cameras + index.value_or(0)];
+  const DltOrigin origin = stated.value_or(DltOrigin::bottom_left);
+  if (origin >= DltOrigin::bottom_left_from_1) projection.topRows<2>().rowwise() -= projection.row(2).eval();
+  if (origin == DltOrigin::bottom_left || origin == DltOrigin::bottom_left_from_1)
+    projection.row(1) = (detector.height - 1) * projection.row(2) - projection.row(1);
+  Calibration calibration{.camera = {projection, detector.width, detector.height},
+                          .side_is_known = false,
+                          .origins = {"11 DLT coefficients"}};
+  if (!stated) {
+    calibration.origins.push_back(fmt::format(
+        R"({}DLT pixels count from 0 at the bottom left, as XMALab's do, unless "origin" says otherwise)", kAssumed));
+  }
+  return calibration;
+}
+
+template <class Rows>
+std::string format_rows(const Rows& matrix) {
+  std::string text;
+  for (int i = 0; i < matrix.rows(); ++i) {
+    const Eigen::RowVectorXd row = matrix.row(i);
+    text += fmt::format("{:.12g}\n", fmt::join(row.data(), row.data() + row.size(), ","));
+  }
+  return text;
+}
+
 /// A line of numbers with one bad cell would otherwise pass for a heading.
 void check_cells(std::string_view text) {
   int number = 0;
@@ -122,16 +167,22 @@ Calibration calibration_in(const std::vector<Section>& sections, const Detector&
   }
   throw InputError(
       fmt::format("the calibration is cut short or of an unknown format: it starts with {} numbers, but a 3x4 matrix "
-                  "has 12 in 3 rows, MayaCam 1.0 has 15 and Plastimatch 19",
+                  "has 12 in 3 rows, DLT has 11 rows, MayaCam 1.0 has 15 and Plastimatch 19",
                   numbers.size()));
 }
 
 }  // namespace
 
-Calibrator parse_calibration(std::string_view text, std::optional<int> index) {
-  if (trim(text).starts_with('<')) return parse_rtk_geometry(text, index);
-  if (index) throw InputError("\"index\" picks a projection of an RTK file, and this is not one");
-  return [sections = sections_of(text), text = std::string(text)](const Detector& detector) {
+Calibrator parse_calibration(std::string_view text, std::optional<int> index, std::optional<DltOrigin> origin) {
+  std::vector<Section> sections = trim(text).starts_with('<') ? std::vector<Section>() : sections_of(text);
+  if (const Section* table = dlt_table(sections, origin.has_value()))
+    return [=, numbers = table->numbers](const Detector& detector) { return dlt(numbers, index, origin, detector); };
+  if (origin) throw InputError(R"("origin" is for 11 DLT coefficients, and the file does not hold those)");
+  if (sections.empty()) return parse_rtk_geometry(text, index);
+  if (index)
+    throw InputError(
+        R"("index" picks a projection of an RTK file or a column of DLT coefficients, and this is neither)");
+  return [sections = std::move(sections), text = std::string(text)](const Detector& detector) {
     try {
       return calibration_in(sections, detector);
     } catch (const InputError&) {
@@ -140,5 +191,19 @@ Calibrator parse_calibration(std::string_view text, std::optional<int> index) {
     }
   };
 }
+
+std::string format_mayacam(const Camera& camera) {
+  const Mat34& projection = camera.projection();
+  const Vec3 along_rows = projection.row(1).head<3>();
+  const Vec3 down = (along_rows - along_rows.dot(camera.axis()) * camera.axis()).normalized();
+  Mat3 rotation;
+  rotation << down.cross(camera.axis()).transpose(), down.transpose(), camera.axis().transpose();
+  const Mat3 intrinsics = Mat3(projection.leftCols<3>() * rotation.transpose()).triangularView<Eigen::Upper>();
+  return fmt::format("image size\n{},{}\n\ncamera matrix\n{}\nrotation\n{}\ntranslation\n{}", camera.width(),
+                     camera.height(), format_rows(intrinsics), format_rows(rotation),
+                     format_rows(Vec3(-rotation * camera.source())));
+}
+
+std::string format_projection(const Camera& camera) { return format_rows(camera.projection()); }
 
 }  // namespace rayfit
