@@ -5,6 +5,7 @@
 
 #include "core/base/names.h"
 #include "core/geometry/rigs.h"
+#include "core/io/calibration.h"
 #include "core/io/source.h"
 
 // The ways in which a case can state a view's camera. docs/reference.md explains each.
@@ -30,6 +31,7 @@ struct CalibrationFile {
   Source file;
   std::optional<int> index;  ///< in a file of several cameras
   LengthUnit unit = LengthUnit::mm;
+  std::optional<DltOrigin> origin;
 };
 
 /// `K [R | t]`.

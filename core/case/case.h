@@ -27,6 +27,7 @@ using PoseEntry = std::variant<Mat4, PoseFile>;
 struct LabelEntry {
   Source file;
   std::vector<int> values;  ///< none keeps every label
+  bool has_names = false;   ///< some of them were given by TotalSegmentator's names
 };
 
 /// A file of points, or points by their labels.
@@ -36,6 +37,12 @@ using PointsEntry = std::variant<Source, std::map<std::string, Point>>;
 struct LandmarksEntry {
   PointsEntry<Vec3> volume;
   std::vector<std::optional<PointsEntry<Vec2>>> views;
+};
+
+enum class ObjectMotion { rigid, bending };
+template <>
+struct Names<ObjectMotion> {
+  static constexpr std::array values{"rigid", "bending"};
 };
 
 struct ObjectEntry {
@@ -49,6 +56,8 @@ struct ObjectEntry {
   std::optional<LandmarksEntry> landmarks;
   std::map<int, PoseEntry> key_frames;
   std::optional<PoseEntry> truth;
+  std::optional<PointsEntry<Vec3>> points;
+  ObjectMotion motion = ObjectMotion::rigid;
 
   /// Replaces whatever start it had.
   void start_at(PoseEntry pose);
@@ -69,6 +78,9 @@ struct ViewEntry {
   std::optional<bool> log;
   std::optional<Source> mask;
   std::optional<DepthRange> depth;
+  std::optional<CameraKind> camera_kind;
+  bool fits_distortion = false;
+  std::optional<Source> distortion;
 };
 
 struct RadiotherapyEntry {

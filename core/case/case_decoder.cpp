@@ -3,6 +3,7 @@
 
 #include "core/case/case_json.h"
 #include "core/case/settings_json.h"
+#include "core/io/formats/total_segmentator.h"
 
 // This sees to keys and types. Values are for `validate` to judge.
 namespace rayfit {
@@ -85,12 +86,11 @@ class Decoder {
 
   [[nodiscard]] ObjectEntry object(const JsonValue& json) const {
     json.allow_keys({"name", "volume", "initial", "spacing_mm", "units", "series", "label", "region", "threshold",
-                     "flip", "landmarks", "key_frames", "truth"});
+                     "flip", "landmarks", "key_frames", "truth", "points", "motion"});
     ObjectEntry entry{name_of_entry(json), source(json["volume"]), decode_volume_options(json)};
     if (const auto label = json.find("label")) {
-      label->allow_keys({"file", "values"});
-      entry.label = {source((*label)["file"]), {}};
-      std::ranges::transform(items_of(*label, "values"), std::back_inserter(entry.label->values), integer);
+      label->allow_keys({"file", "values", "each"});
+      entry.label = labels((*label)["file"], items_of(*label, "values"));
     }
     if (const auto region = json.find("region")) {
       region->allow_keys({"min", "max"});
@@ -104,12 +104,31 @@ class Decoder {
         key.refuse("this frame has a key already");
     }
     if (const auto truth = json.find("truth")) entry.truth = pose(*truth);
+    if (const auto given = json.find("points")) entry.points = points<Vec3>(*given);
+    entry.motion = if_given(json, "motion", &JsonValue::choice<ObjectMotion>).value_or(entry.motion);
     return entry;
+  }
+
+  /// The object, or with "each" one for each of its labels.
+  [[nodiscard]] std::vector<ObjectEntry> objects(const JsonValue& json) const {
+    const std::optional<JsonValue> label = json.find("label");
+    if (!label || !if_given(*label, "each", &JsonValue::flag).value_or(false)) return {object(json)};
+    const std::vector<JsonValue> values = items_of(*label, "values");
+    if (values.empty()) label->refuse(R"("each" needs the "values" that are to be objects)");
+    std::vector<ObjectEntry> pieces;
+    for (const JsonValue& value : values) {
+      Json alone = json.json();
+      alone["label"]["values"] = Json::array({value.json()});
+      ObjectEntry& piece = pieces.emplace_back(object(JsonValue(alone, json.place())));
+      const std::string own = value.json().is_string() ? value.text() : fmt::format("label{}", integer(value));
+      piece.name = piece.name.empty() ? own : fmt::format("{}-{}", piece.name, own);
+    }
+    return pieces;
   }
 
   [[nodiscard]] ViewEntry view(const JsonValue& json) const {
     json.allow_keys({"name", "image", "frame", "frames", "size", "projection", "calibration", "pixel_spacing_mm",
-                     "intensity", "log", "mask", "source_to_object_mm"});
+                     "intensity", "log", "mask", "source_to_object_mm", "camera", "distortion"});
     ViewEntry entry{.name = name_of_entry(json),
                     .image = source_if_given(json, "image"),
                     .frame = if_given(json, "frame", integer),
@@ -124,6 +143,9 @@ class Decoder {
     if (const auto intensity = json.find("intensity")) entry.polarity = intensity->choice_or_auto<Polarity>();
     if (const auto log = json.find("log"); log && log->json() != "auto") entry.log = log->flag();
     if (const auto range = if_given(json, "source_to_object_mm", vector_of<2>)) entry.depth = {range->x(), range->y()};
+    entry.camera_kind = if_given(json, "camera", &JsonValue::choice<CameraKind>);
+    entry.fits_distortion = json.find("distortion") && json["distortion"].text() == "auto";
+    if (!entry.fits_distortion) entry.distortion = source_if_given(json, "distortion");
     return entry;
   }
 
@@ -154,6 +176,24 @@ class Decoder {
     return if_given(owner, key, [this](const JsonValue& json) { return source(json); });
   }
 
+  /// TotalSegmentator writes one map, or a folder with a mask for each name.
+  [[nodiscard]] LabelEntry labels(const JsonValue& file, std::span<const JsonValue> values) const {
+    LabelEntry entry{source(file), {}};
+    for (const JsonValue& value : values) {
+      if (!value.json().is_string()) {
+        entry.values.push_back(integer(value));
+        continue;
+      }
+      if (entry.file.is_folder()) {
+        if (values.size() > 1) value.refuse(R"(a folder of masks gives one name to an object; add "each": true)");
+        return {Source::named_in(folder_, fmt::format("{}/{}.nii.gz", file.text(), value.text())), {}};
+      }
+      entry.values.push_back(at_place(value.place(), [&] { return total_segmentator_label(value.text()); }));
+      entry.has_names = true;
+    }
+    return entry;
+  }
+
   [[nodiscard]] FramesEntry frames(const JsonValue& json) const {
     if (!json.json().is_array()) return source(json);
     std::vector<Source> list;
@@ -181,7 +221,17 @@ class Decoder {
     if (json.json().is_string()) return source(json);
     if (!json.json().is_object()) json.refuse("expected a file's name, or points by their labels");
     std::map<std::string, Point> by_label;
-    for (const auto& [label, point] : json.json().items()) by_label[label] = json[label].numbers(Point().size());
+    for (const auto& [label, point] : json.json().items()) {
+      const auto add = [&](const std::string& name, const JsonValue& numbers) {
+        if (!by_label.emplace(name, numbers.numbers(Point().size())).second) numbers.refuse("this label stands twice");
+      };
+      if (point.is_array() && point.size() == 2 && point[0].is_array()) {
+        add(label + kPathEntry, json[label].items()[0]);
+        add(label + kPathTip, json[label].items()[1]);
+      } else {
+        add(label, json[label]);
+      }
+    }
     return by_label;
   }
 
@@ -204,8 +254,8 @@ class Decoder {
   }
 
   [[nodiscard]] CameraEntry calibration(const JsonValue& form) const {
-    form.allow_keys({"file", "index", "unit", "K", "R", "t", "source", "detector_centre", "column_step", "row_step",
-                     "nanodrr", "points", "primary_degrees", "secondary_degrees", "source_to_detector_mm",
+    form.allow_keys({"file", "index", "unit", "origin", "K", "R", "t", "source", "detector_centre", "column_step",
+                     "row_step", "nanodrr", "points", "primary_degrees", "secondary_degrees", "source_to_detector_mm",
                      "source_to_isocentre_mm"});
     // One key of a form rules out those of the others.
     const auto is_form = [&](const std::vector<std::string>& keys) {
@@ -213,9 +263,10 @@ class Decoder {
       if (is_it) form.allow_keys(keys);
       return is_it;
     };
-    if (is_form({"file", "index", "unit"})) {
+    if (is_form({"file", "index", "unit", "origin"})) {
       return CalibrationFile{source(form["file"]), if_given(form, "index", integer),
-                             if_given(form, "unit", &JsonValue::choice<LengthUnit>).value_or(LengthUnit::mm)};
+                             if_given(form, "unit", &JsonValue::choice<LengthUnit>).value_or(LengthUnit::mm),
+                             if_given(form, "origin", &JsonValue::choice<DltOrigin>)};
     }
     if (is_form({"K", "R", "t"}))
       return PinholeCamera{form["K"].matrix(3, 3), form["R"].matrix(3, 3), form["t"].numbers(3)};
@@ -255,7 +306,8 @@ Case decode_draft(const Json& document, const Path& file, std::span<const Source
     check_version(root, "rayfit_case", kCaseVersion);
     root.allow_keys({"$schema", "rayfit_case", "objects", "views", "settings", "radiotherapy", "joints"});
     const Decoder decoder(input.folder(), arrays);
-    for (const JsonValue& object : root["objects"].items()) input.objects.push_back(decoder.object(object));
+    for (const JsonValue& object : root["objects"].items())
+      std::ranges::move(decoder.objects(object), std::back_inserter(input.objects));
     for (const JsonValue& view : root["views"].items()) input.views.push_back(decoder.view(view));
     if (const auto settings = root.find("settings")) input.settings = changed_by({}, *settings);
     if (const auto radiotherapy = root.find("radiotherapy")) input.radiotherapy = decoder.radiotherapy(*radiotherapy);

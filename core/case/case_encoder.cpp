@@ -88,6 +88,8 @@ struct Encoder {
     for (const auto& [frame, key] : entry.key_frames)
       json["key_frames"].emplace_back(Json{{"frame", frame}}).update(pose(key));
     if (entry.truth) json["truth"] = pose(*entry.truth);
+    if (entry.points) json["points"] = points(*entry.points);
+    if (entry.motion != ObjectMotion::rigid) json["motion"] = name_of(entry.motion);
     return json;
   }
 
@@ -109,6 +111,9 @@ struct Encoder {
     put_if_given(json, "log", entry.log);
     if (entry.mask) json["mask"] = name_for(*entry.mask);
     if (entry.depth) json["source_to_object_mm"] = {entry.depth->nearest, entry.depth->farthest};
+    put_if_given(json, "camera", entry.camera_kind);
+    if (entry.fits_distortion) json["distortion"] = "auto";
+    if (entry.distortion) json["distortion"] = name_for(*entry.distortion);
     return json;
   }
 
@@ -164,6 +169,7 @@ struct Encoder {
   [[nodiscard]] Json calibration(const CalibrationFile& entry) const {
     Json json{{"file", name_for(entry.file)}};
     put_if_given(json, "index", entry.index);
+    put_if_given(json, "origin", entry.origin);
     if (entry.unit != LengthUnit::mm) json["unit"] = name_of(entry.unit);
     return json.size() == 1 ? json["file"] : json;
   }

@@ -59,7 +59,7 @@ void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Fin
         view.file->dicom()->text(tag::kModality) == "RTIMAGE" ? findings.doubt(text) : findings.warn(text);
         continue;
       }
-      if (!refines_cameras || view.calibration.world == World::room)
+      if ((!refines_cameras && view.view.camera_kind == CameraKind::exact) || view.calibration.world == World::room)
         refuse(view.file->path(), "{}. The patient has no one pose in them; use images from one position", move);
       findings.warn(fmt::format("Refining the cameras must make up for this: {}.", move));
     }
@@ -130,7 +130,8 @@ void check_lengths(const Scene& scene, Findings& findings) {
                                                  : where_views_cross(std::span(scene.views));
   for (const View& view : scene.views) {
     const double depth = place ? view.camera.depth(*place) : 0;
-    if (depth <= 0 || (depth >= kLeastDepthMm && depth <= kMostDepthMm)) continue;
+    if (view.camera_kind == CameraKind::unknown || depth <= 0 || (depth >= kLeastDepthMm && depth <= kMostDepthMm))
+      continue;
     return findings.warn(
         fmt::format("The units look wrong: '{}' is {:.3g} mm from the source of '{}'. Every length must be in mm, and "
                     "results are given as if it were.",

@@ -59,7 +59,8 @@ void add_pairs(const LandmarkSet& in_volume, const LandmarkSet& seen, const Load
   for (const auto& [label, point] : seen.points) {
     const auto partner = in_volume.points.find(label);
     if (partner == in_volume.points.end()) throw InputError(fmt::format("the volume has no landmark '{}'", label));
-    const Vec2 pixel = pixel_from_stored * point.head<2>();
+    const Vec2 stored = pixel_from_stored * point.head<2>();
+    const Vec2 pixel = view.view.distortion ? view.view.distortion->corrected(stored) : stored;
     if (!camera.sees(camera.source() + camera.ray(pixel), 0.25)) {
       throw InputError(fmt::format("the landmark '{}' is at pixel ({:.0f}, {:.0f}), well outside the image", label,
                                    pixel.x(), pixel.y()));
@@ -70,10 +71,15 @@ void add_pairs(const LandmarkSet& in_volume, const LandmarkSet& seen, const Load
 
 }  // namespace
 
+std::map<std::string, Vec3> read_points(const PointsEntry<Vec3>& entry, Warnings& warnings) {
+  LandmarkSet set = landmarks_of(entry, warnings);
+  if (set.in_pixels) throw InputError("the volume's points each need a label and three coordinates");
+  return std::move(set.points);
+}
+
 LandmarkPose start_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views,
                                   Warnings& warnings) {
-  const LandmarkSet in_volume = landmarks_of(landmarks.volume, warnings);
-  if (in_volume.in_pixels) throw InputError("the volume's points each need a label and three coordinates");
+  const LandmarkSet in_volume{read_points(landmarks.volume, warnings)};
   std::vector<Landmark> pairs;
   std::vector<Camera> cameras;
   for (int i = 0; i < std::ssize(views); ++i) {

@@ -39,11 +39,14 @@ World shared_world(const std::vector<LoadedView>& views) {
 void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& start_place, Warnings& warnings) {
   std::vector<Camera> cameras;
   cameras.reserve(views.size());
-  for (const LoadedView& view : views) cameras.push_back(view.view.camera);
+  for (const LoadedView& view : views) {
+    if (view.view.camera_kind != CameraKind::unknown) cameras.push_back(view.view.camera);
+  }
   const std::optional<Vec3> crossing = where_views_cross(cameras);
   const std::optional<Vec3> place = start_place ? start_place : crossing;
   for (LoadedView& loaded : views) {
     View& view = loaded.view;
+    if (view.camera_kind == CameraKind::unknown) continue;
     if (!place) {
       if (!loaded.calibration.side_is_known) {
         warnings.push_back(fmt::format(
@@ -63,6 +66,18 @@ void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& sta
   }
 }
 
+void add_points(const PointsEntry<Vec3>& entry, const std::string& place, const ObjectVolume& volume, Object& object,
+                Findings& findings) {
+  object.points = at_place(place, [&] { return read_points(entry, findings.warnings); });
+  const Eigen::AlignedBox3d voxels(Vec3::Constant(-0.5),
+                                   Eigen::Vector3i(volume.whole_size.data()).cast<double>().array() - 0.5);
+  for (const auto& [label, point] : object.points) {
+    if (!voxels.contains(volume.whole_from_voxel.inverse() * point))
+      findings.warn(fmt::format("The point '{}' lies outside the volume of '{}'. Are its coordinates LPS, in mm?",
+                                label, object.name));
+  }
+}
+
 /// The object with the poses that the case states for it.
 void add_object(const Case& input, const std::string& name, const ObjectVolume& volume, PoseReader& poses,
                 LoadedCase& loaded) {
@@ -76,6 +91,12 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
     details.start_origin = "the case";
     details.start_is_stated = true;
   }
+  object.bends = entry.motion == ObjectMotion::bending;
+  object.whole = volume.whole;
+  const std::string numbering = "the labels' names stand for the numbers of TotalSegmentator 2's task \"total\"";
+  if (entry.label && entry.label->has_names && std::ranges::count(loaded.assumptions, numbering) == 0)
+    loaded.assumptions.push_back(numbering);
+  if (entry.points) add_points(*entry.points, place_of("objects", index) + ".points", volume, object, loaded);
   if (entry.truth) details.truth = pose_of(*entry.truth);
   for (const auto& [frame, pose] : entry.key_frames) details.key_frames[frame] = pose_of(pose);
   if (const auto key = details.key_frames.find(input.views[0].frame.value_or(-1));

@@ -51,6 +51,8 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
                                     file.warnings, volume->size,     volume->volume_from_voxel};
       }
       ObjectVolume selected = whole_files[file_recipe];
+      if ((objects[i].label || objects[i].region) && selected.volume->units == Units::hu)
+        selected.whole = selected.volume;
       selected.volume = select(selected.volume, objects[i], selected.warnings);
       kept_[recipes[i]] = selected;
     }

@@ -17,6 +17,7 @@ struct ObjectVolume {
   Warnings warnings;
   Size3 whole_size{};  ///< with `whole_from_voxel`, the grid of the whole file
   Affine whole_from_voxel = Affine::Identity();
+  std::shared_ptr<const Volume> whole;  ///< if it is a CT that a label or a region has cut down
 };
 
 /// Reads objects' volumes, and keeps those of the latest case for the next one that asks for the same.

@@ -93,6 +93,10 @@ void check_view(const ViewEntry& view, const std::string& place) {
             fmt::format("the size exceeds the limit of {} pixels", limits::kPixels));
   }
   check_camera(view.camera, place);
+  require(view.camera_kind != CameraKind::unknown || std::holds_alternative<HeaderCamera>(view.camera),
+          place + ".camera",
+          R"(an unknown camera has no "projection" or "calibration"; one that is roughly right is "nominal")");
+  require(!view.fits_distortion || !view.distortion, place + ".distortion", R"(give "auto" or a file, not both)");
   if (view.pixel_spacing_mm) require_positive(*view.pixel_spacing_mm, place + ".pixel_spacing_mm");
   if (const std::optional<DepthRange>& depth = view.depth) {
     require_positive(Vec2(depth->nearest, depth->farthest), place + ".source_to_object_mm");
@@ -112,6 +116,32 @@ void check_radiotherapy(const RadiotherapyEntry& entry, std::size_t objects) {
           "expected 3, 4 or 6");
   require_length(entry.tolerance_mm, "radiotherapy.tolerance_mm");
   require_length(entry.tolerance_degrees, "radiotherapy.tolerance_degrees");
+}
+
+/// Refuses what a fit of cameras or of a bend would silently overrule.
+void check_what_is_fitted(const Case& input) {
+  const Settings& settings = input.settings;
+  const bool is_free = settings.leaves_pose_free();
+  for (std::size_t i = 0; i < input.views.size(); ++i) {
+    const ViewEntry& view = input.views[i];
+    if (view.camera_kind.value_or(CameraKind::exact) == CameraKind::exact && !view.fits_distortion) continue;
+    const std::string place = place_of("views", i);
+    require(
+        !input.is_sequence(), place,
+        "a track needs exact cameras and a known distortion; register one frame, and give its result's to the track");
+    require(is_free, place, "bounds and locked axes need exact cameras and a known distortion");
+    require(!input.radiotherapy, place, "a couch correction needs exact cameras and a known distortion");
+    require(view.camera_kind != CameraKind::unknown || !settings.needs_start(), place,
+            "an unknown camera gives no start to search near; leave the search at auto");
+  }
+  for (std::size_t i = 0; i < input.objects.size(); ++i) {
+    if (input.objects[i].motion != ObjectMotion::bending) continue;
+    require(!input.is_sequence(), place_of("objects", i),
+            "a track follows rigid objects; give each bone a label of its own");
+    require(is_free, place_of("objects", i), "a body that bends can have no bounds or locked axes");
+    require(!input.radiotherapy, place_of("objects", i),
+            R"(a couch cannot undo a bend; name the structure to "match" on)");
+  }
 }
 
 template <class Entry>
@@ -138,6 +168,7 @@ void validate(const Case& input) {
       require_rigid(input.joints[i].parent_volume_from_anatomy, place_of("joints", i) + ".parent_volume_from_anatomy");
       require_rigid(input.joints[i].child_volume_from_anatomy, place_of("joints", i) + ".child_volume_from_anatomy");
     }
+    check_what_is_fitted(input);
     if (input.radiotherapy) check_radiotherapy(*input.radiotherapy, input.objects.size());
     input.settings.validate();
   });

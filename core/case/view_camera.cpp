@@ -72,12 +72,32 @@ Calibration calibration_from(const PointPairs& pairs, const Detector& detector) 
 Calibration calibration_in_header(const DicomFile* header, const Detector& detector) {
   if (header == nullptr) {
     throw InputError(
-        R"(the view has no camera: give a "projection" or a "calibration", or use a DICOM image with its geometry)");
+        R"(the view has no camera: give a "projection" or a "calibration", use a DICOM image with its geometry, or have it found with --camera unknown)");
   }
   return naming(header->path(), [&] {
     return header->text(tag::kModality) == "RTIMAGE" ? rt_image_calibration(*header, detector)
                                                      : c_arm_calibration(header, {}, detector);
   });
+}
+
+/// Where the fit of an unknown camera begins: the source at the origin, the beam along z, and a usual C-arm's sizes.
+Calibration guessed_calibration(const DicomFile* header, const Detector& detector) {
+  constexpr double kSourceToDetectorMm = 1100;
+  constexpr double kDetectorMm = 300;
+  std::optional<Vec2> spacing = detector.pixel_spacing_mm;
+  for (const Tag& tag : {tag::kImagerPixelSpacing, tag::kImagePlaneSpacing}) {
+    const std::vector<double> stated = parse_dicom_numbers(header == nullptr ? "" : header->text(tag));
+    if (!spacing && stated.size() == 2 && stated[0] > 0 && stated[1] > 0) spacing = Vec2(stated[1], stated[0]);
+  }
+  const Vec2 pixel_mm = spacing.value_or(Vec2::Constant(kDetectorMm / std::max(detector.width, detector.height)));
+  const Vec3 first((1 - detector.width) * pixel_mm.x() / 2, (1 - detector.height) * pixel_mm.y() / 2,
+                   kSourceToDetectorMm);
+  return {.camera = Camera::from_detector(Vec3::Zero(), first, pixel_mm.x() * Vec3::UnitX(),
+                                          pixel_mm.y() * Vec3::UnitY(), detector.width, detector.height),
+          .pixel_spacing_mm = spacing,
+          .origins = {fmt::format(
+              "{}the unknown camera's source is about {} mm from the detector{}", kAssumed, kSourceToDetectorMm,
+              spacing ? "" : fmt::format(", which is about {} mm wide and has square pixels", kDetectorMm))}};
 }
 
 void compare_spacings(const Vec2& given, const DicomFile* header, Calibration& calibration) {
@@ -94,16 +114,20 @@ void compare_spacings(const Vec2& given, const DicomFile* header, Calibration& c
 
 }  // namespace
 
-ViewCamera::ViewCamera(const ViewEntry& view) : entry_(view.camera), pixel_spacing_mm_(view.pixel_spacing_mm) {
+ViewCamera::ViewCamera(const ViewEntry& view)
+    : entry_(view.camera),
+      pixel_spacing_mm_(view.pixel_spacing_mm),
+      is_unknown_(view.camera_kind == CameraKind::unknown) {
   if (const auto* entry = std::get_if<CalibrationFile>(&entry_))
-    from_file_ =
-        naming(entry->file.path(), [&] { return parse_calibration(read_text(entry->file.path()), entry->index); });
+    from_file_ = naming(entry->file.path(),
+                        [&] { return parse_calibration(read_text(entry->file.path()), entry->index, entry->origin); });
 }
 
 Calibration ViewCamera::calibration(const XrayFile* image, Detector detector) const {
   detector.pixel_spacing_mm = pixel_spacing_mm_;
   if (image != nullptr) detector.physical_frame = image->physical_frame();
   const DicomFile* header = image == nullptr ? nullptr : image->dicom();
+  if (is_unknown_) return guessed_calibration(header, detector);
   Calibration calibration = std::visit(
       Overloaded{[&](const HeaderCamera&) { return calibration_in_header(header, detector); },
                  [&](const CArmOverrides& given) { return c_arm_calibration(header, given, detector); },

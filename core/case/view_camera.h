@@ -17,6 +17,7 @@ class ViewCamera {
  private:
   CameraEntry entry_;
   std::optional<Vec2> pixel_spacing_mm_;
+  bool is_unknown_;
   Calibrator from_file_;
 };
 

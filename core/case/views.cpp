@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cmath>
 
+#include "core/io/formats/distortion_file.h"
+
 namespace rayfit {
 
 ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
@@ -20,6 +22,10 @@ ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
     if (files_.empty()) refuse(all->path(), "the folder holds no images");
   } else if (all != nullptr) {
     stack_ = *all;
+  }
+  if (view_.distortion) {
+    distortion_ = std::make_shared<Distortion>(read_distortion(view_.distortion->path()));
+    undistortion_.emplace(*distortion_);
   }
   frames_ = stack_ ? borrow_stack()->frames() : std::max(1, static_cast<int>(files_.size()));
 }
@@ -69,11 +75,16 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
   View view{.name = name_,
             .camera = calibration.camera,
             .mask = file ? mask_for(xray) : nullptr,
-            .depth = depth_range(calibration)};
+            .depth = depth_range(calibration),
+            .camera_kind = view_.camera_kind.value_or(CameraKind::exact),
+            .may_be_nominal = !view_.camera_kind && calibration.is_from_header && calibration.world == World::patient,
+            .has_pixel_spacing = calibration.pixel_spacing_mm.has_value(),
+            .fits_distortion = view_.fits_distortion};
   if (file && mask_frames_ > 1)
     calibration.warnings.push_back(fmt::format("the mask has {} frames, and only its first is used.", mask_frames_));
   set_intensity(xray, view);
   if (file) view.image = std::make_shared<Image>(std::move(xray.image));
+  if (distortion_) undistort(view);
   return {view, calibration, file, detector.frame_in_file};
 }
 
@@ -98,6 +109,15 @@ std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) const {
   return both;
 }
 
+void ViewReader::undistort(View& view) const {
+  naming(view_.distortion.value().path(),
+         [&] { require_size(*distortion_, view.camera.width(), view.camera.height()); });
+  view.distortion = distortion_;
+  if (!view.image) return;
+  view.image = std::make_shared<Image>(undistortion_.value().apply(*view.image));
+  view.mask = std::make_shared<Image>(undistortion_.value().coverage(view.mask.get()));
+}
+
 void ViewReader::set_intensity(const Xray& xray, View& view) const {
   const std::optional<Polarity> polarity = view_.polarity;
   const std::optional<bool> takes_log = view_.log ? view_.log : xray.log;
@@ -109,7 +129,9 @@ void ViewReader::set_intensity(const Xray& xray, View& view) const {
 
 DepthRange ViewReader::depth_range(const Calibration& calibration) const {
   if (view_.depth) return *view_.depth;
-  if (!calibration.pixel_spacing_mm) return {};
+  // A detector of another size than was guessed looks like another depth.
+  if (!calibration.pixel_spacing_mm)
+    return view_.camera_kind == CameraKind::unknown ? DepthRange{300, 1500} : DepthRange{};
   const double to_detector = std::sqrt(calibration.pixel_spacing_mm->prod() / calibration.camera.pixel_pitch().prod());
   return {0.3 * to_detector, 0.95 * to_detector};
 }

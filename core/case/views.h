@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/case/view_camera.h"
+#include "core/image/undistortion.h"
 #include "core/io/calibration.h"
 #include "core/io/xray_file.h"
 
@@ -38,6 +39,8 @@ class ViewReader {
   [[nodiscard]] std::shared_ptr<const Image> mask_for(const Xray& xray) const;
   /// A file of all frames that no other thread is using.
   [[nodiscard]] std::shared_ptr<XrayFile> borrow_stack() const;
+  /// Undoes the distortion that a file gives, in the image and in the mask.
+  void undistort(View& view) const;
   void set_intensity(const Xray& xray, View& view) const;
   [[nodiscard]] DepthRange depth_range(const Calibration& calibration) const;
 
@@ -53,6 +56,8 @@ class ViewReader {
   mutable std::vector<std::shared_ptr<XrayFile>> open_stacks_;
   mutable std::shared_ptr<const Image> mask_;
   mutable int mask_frames_ = 0;
+  std::shared_ptr<const Distortion> distortion_;
+  std::optional<Undistortion> undistortion_;
 };
 
 }  // namespace rayfit
