@@ -9,6 +9,17 @@
 
 namespace rayfit {
 
+namespace {
+
+Rgb mixed(Rgb under, Rgb over, float opacity) {
+  const auto mix = [&](std::uint8_t a, std::uint8_t b) {
+    return static_cast<std::uint8_t>(std::lerp(static_cast<float>(a), static_cast<float>(b), opacity));
+  };
+  return {mix(under.red, over.red), mix(under.green, over.green), mix(under.blue, over.blue)};
+}
+
+}  // namespace
+
 ColourImage show_xray(const Image& attenuation) {
   constexpr int kTrendPixels = 24;
   constexpr float kTrendRemoved = 0.7F;
@@ -43,11 +54,7 @@ void draw_edges(ColourImage& picture, const Image& drr, Rgb colour) {
       const auto dy = static_cast<int>(std::lround(1.3F * down / length));
       if (here < strength(x + dx, y + dy) || here < strength(x - dx, y - dy)) continue;
       const float opacity = 0.4F + 0.6F * ValueRange{weakest, strong}.place(here);
-      const auto mix = [&](std::uint8_t under, std::uint8_t over) {
-        return static_cast<std::uint8_t>(std::lerp(static_cast<float>(under), static_cast<float>(over), opacity));
-      };
-      Rgb& pixel = picture(x, y);
-      pixel = {mix(pixel.red, colour.red), mix(pixel.green, colour.green), mix(pixel.blue, colour.blue)};
+      picture(x, y) = mixed(picture(x, y), colour, opacity);
     }
   }
 }
@@ -61,19 +68,9 @@ void draw_outline(ColourImage& picture, const Image& silhouette, Rgb colour) {
   }
 }
 
-void draw_cross(ColourImage& picture, const Vec2& pixel, Rgb colour) {
-  const int arm = std::max(picture.width, picture.height) / 20 + 2;
-  const auto paint = [&](const Vec2& at) {
-    if (at.minCoeff() >= 0 && at.x() < picture.width && at.y() < picture.height)
-      picture(static_cast<int>(at.x()), static_cast<int>(at.y())) = colour;
-  };
-  // Two pixels wide, so that it is centred to half a pixel.
-  for (int along = -arm; along <= arm + 1; ++along) {
-    for (const int aside : {0, 1}) {
-      paint(pixel + Vec2(along, aside));
-      paint(pixel + Vec2(aside, along));
-    }
-  }
+void tint(ColourImage& picture, const Image& opacity, Rgb colour) {
+  for (std::size_t i = 0; i < picture.pixels.size(); ++i)
+    picture.pixels[i] = mixed(picture.pixels[i], colour, opacity.pixels[i]);
 }
 
 Rgb object_colour(std::size_t index) {

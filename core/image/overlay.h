@@ -14,7 +14,8 @@ void draw_edges(ColourImage& picture, const Image& drr, Rgb colour);
 /// Draws the rim of a silhouette of the same size.
 void draw_outline(ColourImage& picture, const Image& silhouette, Rgb colour);
 
-void draw_cross(ColourImage& picture, const Vec2& pixel, Rgb colour);
+/// Lays a colour over the picture, by each pixel's opacity from 0 to 1.
+void tint(ColourImage& picture, const Image& opacity, Rgb colour);
 
 /// A colour for each object, the first ones far apart even for colour-blind eyes.
 Rgb object_colour(std::size_t index);
@@ -23,5 +24,7 @@ Rgb object_colour(std::size_t index);
 inline Rgb structure_colour(std::size_t index) { return object_colour(1 + index % 5); }
 
 inline constexpr Rgb kIsocentreColour{255, 60, 60};
+inline constexpr Rgb kMisfitColour{255, 40, 40};
+inline constexpr Rgb kPointColour{80, 255, 80};
 
 }  // namespace rayfit

@@ -2,6 +2,7 @@
 
 #include <png.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <bit>
 
@@ -47,6 +48,20 @@ void write_meta_image(const Path& file, const Image& image) {
       "DimSize = {} {}\nElementType = MET_FLOAT\nElementDataFile = LOCAL\n",
       std::endian::native == std::endian::big ? "True" : "False", image.width, image.height));
   output.write({reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size() * sizeof(float)});
+  output.commit();
+}
+
+void write_meta_field(const Path& file, const std::array<int, 3>& size, const std::array<double, 3>& origin,
+                      double spacing, std::span<const float> vectors) {
+  AtomicFile output(file);
+  output.write(fmt::format(
+      "ObjectType = Image\nNDims = 3\nBinaryData = True\nBinaryDataByteOrderMSB = {0}\nCompressedData = False\nDimSize "
+      "= {1}\n"
+      "TransformMatrix = 1 0 0 0 1 0 0 0 1\nOffset = {2}\nElementSpacing = {3} {3} {3}\nElementNumberOfChannels = 3\n"
+      "ElementType = MET_FLOAT\nElementDataFile = LOCAL\n",
+      std::endian::native == std::endian::big ? "True" : "False", fmt::join(size, " "), fmt::join(origin, " "),
+      spacing));
+  output.write({reinterpret_cast<const char*>(vectors.data()), vectors.size_bytes()});
   output.commit();
 }
 

@@ -1,7 +1,6 @@
 #include "core/io/results/exports.h"
 
-#include "core/image/overlay.h"
-#include "core/image/silhouette.h"
+#include "core/image/bent_volume.h"
 #include "core/io/dicom/spatial_registration.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/pose_table.h"
@@ -9,13 +8,18 @@
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
 #include "core/io/results/report.h"
-#include "core/objective/renderer.h"
 
 namespace rayfit {
 namespace {
 
+/// NAME.INFIX.EXTENSION.
+Path with_infix(const Path& file, const std::string& infix) {
+  std::string name = file.string();
+  return name.insert(name.size() - extension_of(file).size(), '.' + infix);
+}
+
 Path object_file(const Path& file, std::size_t object, std::size_t objects) {
-  return objects == 1 ? file : Path(file).replace_extension(fmt::format(".{}{}", object, file.extension().string()));
+  return objects == 1 ? file : with_infix(file, std::to_string(object));
 }
 
 Path view_file(const Path& folder, std::size_t view, const char* ending) {
@@ -77,38 +81,11 @@ void write_poses(const Path& file, const Result& result) {
   }
 }
 
-/// The structures' contours at the first object's pose, and the cross of the machine's isocentre.
-void draw_plan(ColourImage& picture, const LoadedCase& loaded, const Camera& stored, const std::optional<Rigid>& pose) {
-  const Camera camera = stored.resized(picture.width, picture.height);
-  for (std::size_t i = 0; pose && i < loaded.structures.size(); ++i)
-    draw_outline(picture, silhouette(*loaded.structures[i].mask, *pose, camera), structure_colour(i));
-  if (loaded.plan) draw_cross(picture, camera.project(Vec3::Zero()), kIsocentreColour);
-}
-
-std::vector<Overlays> draw_overlays(const Result& result, Device& device, int longest_side) {
-  const Scene& scene = result.loaded.scene;
-  const Renderer renderer(device, scene.objects, Tissue::bone);
-  std::vector<std::optional<Rigid>> before;
-  std::vector<std::optional<Rigid>> after;
-  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
-    before.push_back(scene.objects[i].start);
-    after.emplace_back(result.outcome.objects[i].world_from_volume);
-  }
-  std::vector<Overlays> overlays;
-  for (std::size_t i = 0; i < scene.views.size(); ++i) {
-    const View& view = scene.views[i];
-    const ViewOutcome& used = result.outcome.views[i];
-    const auto draw = [&](const Camera& camera, const std::vector<std::optional<Rigid>>& poses) {
-      // Contours need more pixels than a coarse image has.
-      const double most_enlarged = result.loaded.plan ? 4 : 1;
-      ColourImage picture =
-          renderer.overlay(*view.image, camera_within(camera, longest_side, most_enlarged), used.intensity, poses);
-      draw_plan(picture, result.loaded, camera, poses[0]);
-      return encode_png(picture);
-    };
-    overlays.push_back({draw(view.camera, before), draw(used.camera, after)});
-  }
-  return overlays;
+void write_field(const Path& file, const Volume& volume, const Bend& bend) {
+  const DisplacementField field = displacement_field(bend, volume);
+  const Vec3 origin = field.bent_from_node.translation();
+  write_meta_field(file, field.size, {origin.x(), origin.y(), origin.z()}, field.bent_from_node(0, 0),
+                   {field.displacements[0].data(), 3 * field.displacements.size()});
 }
 
 }  // namespace
@@ -138,6 +115,14 @@ std::vector<Path> Exports::files(const Case& input) const {
       all.insert(all.end(), {metric_file(metric_folder, i, view, "xray"), metric_file(metric_folder, i, view, "drr")});
     }
   }
+  if (!bend_field.empty() && extension_of(bend_field) != ".mha")
+    refuse(bend_field, "a displacement field is written as .mha");
+  if (!bent_ct.empty() && extension_of(bent_ct) != ".nii.gz") refuse(bent_ct, "a bent volume is written as .nii.gz");
+  for (const Path& file : {bend_field, bent_ct}) {
+    if (!file.empty() && std::ranges::count(input.objects, ObjectMotion::bending, &ObjectEntry::motion) == 0)
+      refuse(file, "no object bends; give --motion bending");
+    for (std::size_t i = 0; i < objects && !file.empty(); ++i) all.push_back(object_file(file, i, objects));
+  }
   for (const Path& file : poses) {
     const std::string extension = extension_of(file);
     if (!holds_one_pose(file) && extension != ".tra" && extension != ".csv")
@@ -166,11 +151,8 @@ void Exports::check(const LoadedCase& loaded) const {
 
 bool Exports::step_aside(const Case& input) {
   if (std::ranges::none_of(files(input), [](const Path& file) { return exists(file); })) return false;
-  const auto rename = [](Path& file) {
-    file = file.empty() ? file : Path(file).replace_extension(".partial" + file.extension().string());
-  };
-  rename(result);
-  rename(report);
+  const auto rename = [](Path& file) { file = file.empty() ? file : with_infix(file, "partial"); };
+  for (Path* file : {&result, &report, &bend_field, &bent_ct}) rename(*file);
   std::ranges::for_each(poses, rename);
   for (Path* folder : {&overlay_folder, &metric_folder}) *folder = folder->empty() ? *folder : *folder / kPartialFolder;
   return true;
@@ -181,6 +163,12 @@ void Exports::write(const Result& found, Engine& engine) const {
   constexpr int kReportPixels = 800;
   if (!result.empty()) write_file(result, format_json(result_json(found, result.parent_path())));
   for (const Path& file : poses) write_poses(file, found);
+  for (std::size_t i = 0, objects = found.outcome.objects.size(); i < objects; ++i) {
+    const Volume& volume = *found.loaded.scene.objects[i].volume;
+    const Bend& bend = found.outcome.objects[i].bend;
+    if (!bend_field.empty()) write_field(object_file(bend_field, i, objects), volume, bend);
+    if (!bent_ct.empty()) write_volume(object_file(bent_ct, i, objects), bent_volume(volume, bend));
+  }
   if (!overlay_folder.empty()) {
     const std::vector<Overlays> overlays = draw_overlays(found, engine.device(), kOverlayPixels);
     for (std::size_t i = 0; i < overlays.size(); ++i) {

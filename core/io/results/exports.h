@@ -14,6 +14,8 @@ struct Exports {
   /// By extension: .tfm, .tra, .csv or .dcm. A .tfm or .dcm holds one pose, so with several objects NAME.tfm becomes
   /// NAME.0.tfm, ...
   std::vector<Path> poses;
+  Path bend_field;  ///< these two hold one object each as well
+  Path bent_ct;
   bool identifies = false;  ///< whether the report names the patient
 
   /// Every file that `write` will make. Throws InputError for an unknown extension.

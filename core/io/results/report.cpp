@@ -36,6 +36,33 @@ std::string pose_section(const ObjectOutcome& object, bool is_planned) {
   return html + "</table>\n";
 }
 
+std::string points_section(const ObjectOutcome& object, std::span<const View> views) {
+  if (object.points.empty()) return "";
+  std::vector<std::string> titles{"Point", "95% radius (mm)"};
+  for (const View& view : views) titles.push_back("Stored pixel in " + escape_markup(view.name));
+  std::string html = "<table>" + html_row(titles, true);
+  int number = 0;
+  for (const auto& [label, point] : object.points) {
+    std::vector<std::string> cells{fmt::format("{}. {}", ++number, escape_markup(label)),
+                                   fmt::format("{:.2f}", point.radius_mm)};
+    for (const Vec2& pixel : point.pixels) cells.push_back(fmt::format("{:.1f}, {:.1f}", pixel.x(), pixel.y()));
+    html += html_row(cells);
+  }
+  return html + "</table>\n";
+}
+
+std::string misfit_legend(const Outcome& outcome) {
+  std::string html;
+  for (const ObjectOutcome& object : outcome.objects) {
+    if (!object.shows_misfit()) continue;
+    html += fmt::format(
+        "<p>Red marks the bone of {} that does not fit, and is fullest where it would move by {:.1f} mm. "
+        "White arrows show the moves, {} times as long as they are.</p>\n",
+        escape_markup(object.name), object.evidence.misfit.value().most_mm, kMisfitArrowScale);
+  }
+  return html;
+}
+
 Plot convergence(const Outcome& outcome, int object) {
   Plot plot{"Seconds", "Score", {}};
   int last_level = -1;
@@ -63,7 +90,8 @@ std::string overlay_section(const Result& result, const std::vector<Overlays>& o
   for (std::size_t i = 0; i < overlays.size(); ++i) {
     const std::string& name = result.loaded.scene.views[i].name;
     html += fmt::format(
-        "<section>{}{}{}</section>\n", i > 0 ? "" : "<h2>Overlays</h2>\n" + (is_planned ? overlay_legend(result) : ""),
+        "<section>{}{}{}</section>\n",
+        i > 0 ? "" : "<h2>Overlays</h2>\n" + (is_planned ? overlay_legend(result) : "") + misfit_legend(result.outcome),
         html_image(overlays[i].before, name + ", at the start"), html_image(overlays[i].after, name + ", registered"));
   }
   return html;
@@ -78,7 +106,7 @@ std::string objects_section(const Result& result) {
                         is_planned ? "The pose of " + escape_markup(object.name) : escape_markup(object.name),
                         html_badge(name_of(object.verdict))) +
             (is_planned ? "" : html_list(object.texts())) + pose_section(object, is_planned) +
-            format_plots({convergence(result.outcome, i)});
+            points_section(object, result.loaded.scene.views) + format_plots({convergence(result.outcome, i)});
   }
   return html;
 }

@@ -4,6 +4,7 @@
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/case/settings_json.h"
+#include "core/io/formats/distortion_file.h"
 #include "core/io/text.h"
 
 namespace rayfit {
@@ -21,6 +22,18 @@ Json uncertainty_json(const std::optional<Uncertainty>& uncertainty) {
           {"worst_rotation_degrees", uncertainty->worst_degrees}};
 }
 
+Json misfit_json(const Evidence& evidence) {
+  if (!evidence.misfit) return nullptr;
+  const Misfit& misfit = *evidence.misfit;
+  return {{"gain", misfit.gain},
+          {"mean_mm", misfit.mean_mm},
+          {"most_mm", misfit.most_mm},
+          {"place", json_list(misfit.place)},
+          {"move_mm", json_list(misfit.move)},
+          {"unmatched", misfit.unmatched ? json_list(*misfit.unmatched) : Json()},
+          {"at_targets_mm", misfit.at_targets_mm ? Json(*misfit.at_targets_mm) : Json()}};
+}
+
 Json evidence_json(const Evidence& evidence) {
   Json views = Json::array();
   for (const ViewEvidence& view : evidence.views) {
@@ -32,10 +45,12 @@ Json evidence_json(const Evidence& evidence) {
   }
   return {{"match", evidence.match},
           {"significance", evidence.significance},
+          {"fine_significance", evidence.fine_significance},
           {"rival_ratio", evidence.rival_ratio},
           {"mirror_ratio", evidence.mirror_ratio},
           {"mirror_lead", evidence.mirror_lead ? Json(*evidence.mirror_lead) : Json()},
           {"pixel_mm", evidence.pixel_mm},
+          {"misfit", misfit_json(evidence)},
           {"views", views}};
 }
 
@@ -91,6 +106,15 @@ Json object_json(const Result& result, std::size_t index) {
     json["projection_from_volume"].push_back(
         json_rows(Mat34(view.camera.projection() * object.world_from_volume.matrix())));
   }
+  for (const Mat4& form : object.ray_variances) json["ray_variance"].push_back(json_rows(form));
+  for (const auto& [label, point] : object.points) {
+    Json& entry = json["points"][label] = {
+        {"world", json_list(point.world)}, {"pixels", Json::array()}, {"radius_mm", point.radius_mm}};
+    for (const Vec2& pixel : point.pixels) entry["pixels"].push_back(json_list(pixel));
+  }
+  if (const Bend& bend = object.bend; !bend.is_none())
+    json["bend"] = {
+        {"nodes", json_rows(bend.nodes)}, {"weights", json_rows(bend.weights)}, {"affine", json_rows(bend.affine)}};
   if (const std::optional<Correction> correction = result.correction(index))
     json["couch_correction"] = couch_json(*correction);
   return json;
@@ -155,8 +179,16 @@ Json result_json(const Result& result, const Path& folder) {
             {"inputs", stored_inputs(sources_of(result.input), result.input_hashes)}};
   for (std::size_t i = 0; i < outcome.objects.size(); ++i) json["objects"].push_back(object_json(result, i));
   for (std::size_t i = 0; i < outcome.views.size(); ++i) {
-    json["views"].push_back(
-        view_json(result.loaded.scene.views[i].name, outcome.views[i].camera, outcome.views[i].intensity));
+    const ViewOutcome& used = outcome.views[i];
+    Json& view = json["views"].emplace_back(view_json(result.loaded.scene.views[i].name, used.camera, used.intensity));
+    view["camera"] = name_of(used.camera_kind);
+    if (used.distortion && !used.distortion->is_table()) view["distortion"] = distortion_json(*used.distortion);
+    if (outcome.cameras.empty()) continue;
+    const CameraEvidence& camera = outcome.cameras[i];
+    view["camera_evidence"] = {{"significance", camera.significance},
+                               {"rival_ratio", camera.rival_ratio},
+                               {"mirror_ratio", camera.mirror_ratio},
+                               {"deviations", camera.deviations}};
   }
   for (const std::string& note : outcome.notes) json["warnings"].push_back(note);
   for (const auto& [stage, cost] : outcome.stages)
