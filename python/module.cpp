@@ -13,6 +13,7 @@
 #include "core/base/version.h"
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
+#include "core/io/results/location.h"
 #include "core/io/text.h"
 #include "core/studies/open_case.h"
 
@@ -124,6 +125,13 @@ auto track_frames(OpenCase& open, const std::optional<Path>& folder, const std::
   return points;
 }
 
+std::string locate_clicks(const std::string& result, const Path& file,
+                          const std::vector<std::tuple<int, double, double>>& clicks, int object, double click_error) {
+  LocationRequest request{{}, object, click_error};
+  for (const auto& [view, column, row] : clicks) request.clicks.push_back({view, {column, row}});
+  return format_json(locate(parse_json(result), file, request));
+}
+
 }  // namespace
 }  // namespace rayfit
 
@@ -143,6 +151,7 @@ NB_MODULE(_core, module) {
         }
       },
       input_error.ptr());
+  module.def("locate", &locate_clicks);
   nb::class_<OpenCase>(module, "OpenCase")
       .def(
           "__init__",

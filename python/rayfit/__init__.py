@@ -3,6 +3,19 @@
 from rayfit._case import Case
 from rayfit._core import InputError
 from rayfit._core import version as __version__
-from rayfit._results import FoundPose, Progress, Result, Track
+from rayfit._location import Location, Ray, locate
+from rayfit._results import FoundPose, Point, Progress, Result, Track
 
-__all__ = ["Case", "FoundPose", "InputError", "Progress", "Result", "Track", "__version__"]
+__all__ = [
+    "Case",
+    "FoundPose",
+    "InputError",
+    "Location",
+    "Point",
+    "Progress",
+    "Ray",
+    "Result",
+    "Track",
+    "__version__",
+    "locate",
+]

@@ -10,6 +10,10 @@ array_prefix: str
 
 class InputError(ValueError): ...
 
+def locate(
+    result: str, file: Path, clicks: list[tuple[int, float, float]], index: int, click_error: float, /
+) -> str: ...
+
 class OpenCase:
     def __init__(
         self, file: Path, json: str, arrays: list[tuple[str, NDArray[Any], NDArray[np.float64]]], device: str, /

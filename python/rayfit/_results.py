@@ -17,6 +17,14 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Point:
+    world: NDArray[np.float64]
+    pixels: NDArray[np.float64]
+    """A column and a row for each view, in the picture as it is stored."""
+    radius_mm: float
+
+
+@dataclass(frozen=True)
 class FoundPose:
     name: str
     world_from_volume: NDArray[np.float64]
@@ -26,6 +34,7 @@ class FoundPose:
     reasons: list[str]
     reason_codes: list[str] = field(default_factory=list)
     """One for each reason. Unlike the words, they never change."""
+    points: dict[str, Point] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,10 @@ def parse_result(text: str) -> Result:
             item["score"],
             item["reasons"],
             item["reason_codes"],
+            {
+                label: Point(np.array(point["world"]), np.array(point["pixels"]), point["radius_mm"])
+                for label, point in item.get("points", {}).items()
+            },
         )
         for item in document["objects"]
     ]

@@ -1,0 +1,58 @@
+"""From clicks in X-rays to a place in the CT."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayfit import _core
+from rayfit._results import Result
+
+
+@dataclass(frozen=True)
+class Ray:
+    """In the volume's frame, where it passes the point or else the bone."""
+
+    view: int
+    through: NDArray[np.float64]
+    direction: NDArray[np.float64]
+    radius_mm: float
+
+
+@dataclass(frozen=True)
+class Location:
+    verdict: str
+    """Trusted if the registration is, and the rays meet as nearly as they should."""
+    reasons: list[str]
+    rays: list[Ray]
+    point: NDArray[np.float64] | None
+    """In the volume's frame. One click gives no point, and so no radius or miss."""
+    radius_mm: float | None
+    miss_mm: float | None
+
+
+def locate(
+    result: Result | str | os.PathLike[str],
+    clicks: Mapping[int, Sequence[float]],
+    *,
+    object: int = 0,
+    click_error: float = 0.5,
+) -> Location:
+    """Finds what is seen at a (column, row) of each clicked view, given a result or its file.
+
+    `click_error` is a click's standard deviation in pixels.
+    """
+    file = Path("the result" if isinstance(result, Result) else result)
+    text = json.dumps(result.document) if isinstance(result, Result) else file.read_text(encoding="utf-8")
+    pixels = [(view, float(column), float(row)) for view, (column, row) in clicks.items()]
+    found = json.loads(_core.locate(text, file, pixels, object, click_error))
+    rays = [
+        Ray(ray["view"], np.array(ray["through"]), np.array(ray["direction"]), ray["radius_mm"])
+        for ray in found["rays"]
+    ]
+    point = np.array(found["point"]) if "point" in found else None
+    return Location(found["verdict"], found["reasons"], rays, point, found.get("radius_mm"), found.get("miss_mm"))
