@@ -9,10 +9,15 @@ namespace rayfit::app {
 void CaseOptions::declare(Options& options) {
   options.add("case", file_, "A case file, a result file or an Autoscoper trial");
   options.add("--volume", volume_, "In place of a case: the CT");
-  options.add("--view", views_, "In place of a case: a DICOM X-ray with its geometry; repeat for more");
+  options.add("--view", views_, "In place of a case: an X-ray; repeat for more");
   options.add("--series", series_, "Which series of the CT's folder");
   options.add("--folder", folder_,
               "In place of a case: a planning system's export, with the CT, plan, structures and RT Images");
+  options.add("--camera", camera_, "How well every view's camera is known", names_of<CameraKind>());
+  options.add("--distortion", distortion_, "Of every view: a distortion file, or auto to fit it");
+  options.add("--pixel-spacing-mm", pixel_spacing_mm_, "Of every view, at the detector", 1e-4, 100);
+  options.add("--points", points_, "Places in the CT to report and draw: a table, or 3D Slicer's markups");
+  options.add("--motion", motion_, "Whether the body may have bent since the CT", names_of<ObjectMotion>());
   radiotherapy_.declare(options);
   options.add("--initial", initial_, "Start poses: a result, .tfm, .tra or poses.csv");
 }
@@ -38,6 +43,8 @@ Case CaseOptions::read() const {
   const bool initial_has_frames = extension_of(initial_) == ".tra" || extension_of(initial_) == ".csv";
   for (ObjectEntry& object : input.objects) {
     if (!series_.empty()) object.options.series = series_;
+    if (!points_.empty()) object.points = Source(points_);
+    object.motion = from_name<ObjectMotion>(motion_).value_or(object.motion);
     if (!initial_.empty()) object.start_at(PoseFile{initial_, initial_has_frames ? frame_.value_or(0) : 0});
   }
   if (!folder_.empty()) {
@@ -45,6 +52,12 @@ Case CaseOptions::read() const {
   }
   for (ViewEntry& view : input.views) {
     if (frame_) view.frame = frame_;
+    if (!camera_.empty()) view.camera_kind = from_name<CameraKind>(camera_);
+    if (camera_ == name_of(CameraKind::unknown)) view.camera = HeaderCamera{};
+    if (pixel_spacing_mm_) view.pixel_spacing_mm = Vec2::Constant(*pixel_spacing_mm_);
+    if (distortion_.empty()) continue;
+    view.fits_distortion = distortion_ == "auto";
+    view.distortion = view.fits_distortion ? std::nullopt : std::optional<Source>(distortion_);
   }
   validate(input);
   return input;

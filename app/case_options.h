@@ -23,6 +23,11 @@ class CaseOptions {
   Path folder_;
   RadiotherapyOptions radiotherapy_;
   Path initial_;
+  std::string camera_;
+  Path distortion_;
+  std::optional<double> pixel_spacing_mm_;
+  Path points_;
+  std::string motion_;
   std::optional<int> frame_;
 };
 

@@ -5,6 +5,9 @@
 namespace rayfit::app {
 
 std::unique_ptr<Command> make_register_command();
+std::unique_ptr<Command> make_locate_command();
+std::unique_ptr<Command> make_calibrate_command();
+std::unique_ptr<Command> make_undistort_command();
 std::unique_ptr<Command> make_drr_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_batch_command();

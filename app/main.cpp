@@ -33,6 +33,10 @@ std::stop_token watch_for_interrupts() {
 std::vector<CommandEntry> all_commands() {
   std::vector<CommandEntry> commands;
   commands.push_back({"register", "Find the poses of a case's objects", make_register_command()});
+  commands.push_back({"locate", "Find in the CT what was clicked in a result's views", make_locate_command()});
+  commands.push_back(
+      {"calibrate", "Measure a distortion with a plate, or a camera with a bead cube", make_calibrate_command()});
+  commands.push_back({"undistort", "Correct a picture for its distortion", make_undistort_command()});
   commands.push_back({"drr", "Draw a case's objects at their initial poses", make_drr_command()});
   commands.push_back({"info", "Read a case and show how it was understood", make_info_command()});
   commands.push_back({"batch", "Register many cases, and carry on after any stop", make_batch_command()});

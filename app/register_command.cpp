@@ -37,6 +37,9 @@ class RegisterCommand final : public Command {
     options.add("--report", exports_.report, "One printable HTML page");
     options.add("--export", exports_.poses,
                 "The poses as .tfm, .tra, .csv, or .dcm for a DICOM Spatial Registration; repeat for more");
+    options.add("--bend-field", exports_.bend_field, "The bend as a displacement field (.mha) for ITK and 3D Slicer");
+    options.add("--bent-volume", exports_.bent_ct,
+                "The CT in its bent shape (.nii.gz), still to be placed by the pose");
     options.flag("--identify", exports_.identifies, "Put the patient's name and ID into the report");
     options.add("--metric-images", exports_.metric_folder,
                 "A folder for the X-ray and the DRR that the metric compared last");

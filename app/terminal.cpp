@@ -61,6 +61,11 @@ std::string describe(const ObjectOutcome& object, bool is_planned) {
          is_planned ? "mm, at the isocentre" : "mm, at the bone's centroid");
     line("95% about x, y, z", object.evidence.uncertainty->rotation_degrees, "degrees");
   }
+  for (const auto& [label, point] : object.points) {
+    text += fmt::format("  point {}: within {:.2f} mm, at pixels", printable(label), point.radius_mm);
+    for (const Vec2& pixel : point.pixels) text += fmt::format(" ({:.1f}, {:.1f})", pixel.x(), pixel.y());
+    text += '\n';
+  }
   return text;
 }
 
