@@ -5,7 +5,7 @@ namespace rayfit {
 namespace {
 
 /// Any affine map of one view's rays, which is all twelve of the motions by which a device differentiates.
-class FreeCameraBlock final : public ParameterBlock {
+class AffineRaysBlock final : public ParameterBlock {
  public:
   [[nodiscard]] int size() const override { return kRayMotions; }
   void apply(std::span<const double> parameters, Placement& placement) const override {
@@ -46,7 +46,7 @@ Problem pose_and_cameras(Evaluating& one, const Rigid& pose, const Query& query)
   ParameterBlocks blocks;
   blocks.push_back(pose_block(one.space(), 0, pose));
   blocks.push_back(std::make_unique<CameraBlock>(0, Vec3::Zero(), 40, Vec6::Zero(), Vec6::Ones()));
-  blocks.push_back(std::make_unique<FreeCameraBlock>());
+  blocks.push_back(std::make_unique<AffineRaysBlock>());
   return {{&one.evaluator}, {pose}, std::move(blocks), query};
 }
 

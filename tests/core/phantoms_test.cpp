@@ -1,0 +1,215 @@
+#include <complex>
+
+#include "core/base/filters.h"
+#include "core/calibration/cube.h"
+#include "core/image/undistortion.h"
+#include "core/io/formats/calibration_file.h"
+#include "core/io/formats/distortion_file.h"
+#include "core/io/formats/framespec.h"
+#include "tests/core/support.h"
+
+namespace rayfit {
+namespace {
+
+/// Pincushion and S distortion of no polynomial's form, from a stored pixel to the ideal one.
+Vec2 through_intensifier(const Vec2& stored, int side) {
+  const Vec2 centre(0.51 * side, 0.48 * side);
+  std::complex<double> z((stored - centre).x(), (stored - centre).y());
+  const double squared = std::norm(z) / (side * side / 4.0);
+  z *= std::polar(1 / (1 + 0.04 * squared), 0.025 * squared);
+  return centre + Vec2(z.real(), z.imag());
+}
+
+Image with_blur_and_noise(const Image& sharp) {
+  Image image = blur(sharp, 1.2);
+  Random random(1);
+  std::normal_distribution<float> normal;
+  for (float& value : image.pixels) value += (12 + 1.5F * std::sqrt(value)) * normal(random);
+  return image;
+}
+
+struct PlateLook {
+  int side = 512;
+  double pitch = 15;
+  bool is_hexagonal = true;
+  bool has_holes = true;
+};
+
+/// In a round field that is darker at its rim, and cut by two blades.
+Image plate_picture(const PlateLook& look) {
+  Eigen::Matrix2d basis;
+  basis << 1, look.is_hexagonal ? 0.5 : 0, 0, look.is_hexagonal ? std::sqrt(0.75) : 1;
+  basis = look.pitch * Eigen::Rotation2Dd(0.2).matrix() * basis;
+  Image image(look.side, look.side);
+  for (int i = 0; i < look.side * look.side; ++i) {
+    const Vec2 pixel(i % look.side, i / look.side);
+    const Vec2 in_lattice = basis.inverse() * through_intensifier(pixel, look.side);
+    double distance = HUGE_VAL;
+    for (int corner = 0; corner < 4; ++corner)
+      distance = std::min(
+          distance, (basis * (in_lattice.array().floor().matrix() + Vec2(corner % 2, corner / 2) - in_lattice)).norm());
+    const double inside = std::clamp((look.has_holes ? 0.33 : 0.17) * look.pitch - distance + 0.5, 0.0, 1.0);
+    const Vec2 place = pixel / (look.side / 2.0) - Vec2(1, 1);
+    const bool is_lit = place.norm() < 0.98 && std::abs(place.x() + 0.15 * place.y()) < 0.8;
+    image.pixels[i] = static_cast<float>(
+        is_lit ? (1 - 0.6 * place.squaredNorm()) * (look.has_holes ? 1300 + 900 * inside : 2200 - 900 * inside) : 60);
+  }
+  return with_blur_and_noise(image);
+}
+
+/// Root mean square over the lit field, but for the shift, turn and scale that a plate leaves free.
+double error_of(const Distortion& found, int side) {
+  std::vector<std::complex<double>> ideal;
+  std::vector<std::complex<double>> corrected;
+  for (int i = 0; i < 41 * 41; ++i) {
+    const Vec2 place = Vec2(i % 41, i / 41) / 20 - Vec2(1, 1);
+    if (place.norm() > 0.92 || std::abs(place.x() + 0.15 * place.y()) > 0.75) continue;
+    const Vec2 pixel = (place + Vec2(1, 1)) * side / 2;
+    ideal.emplace_back(through_intensifier(pixel, side).x(), through_intensifier(pixel, side).y());
+    corrected.emplace_back(found.corrected(pixel).x(), found.corrected(pixel).y());
+  }
+  Eigen::VectorXcd from = Eigen::VectorXcd::Map(ideal.data(), std::ssize(ideal));
+  Eigen::VectorXcd to = Eigen::VectorXcd::Map(corrected.data(), std::ssize(ideal));
+  from.array() -= from.mean();
+  to.array() -= to.mean();
+  return (to - from.dot(to) / from.squaredNorm() * from).norm() / std::sqrt(ideal.size());
+}
+
+TEST(Plate, ThousandsOfHolesInACutAndFadingFieldGiveTheDistortion) {
+  const PlateFit fit = fit_plate(plate_picture({.side = 1024}));
+  std::cout << fit.residuals.size() << " holes, " << fit.uncorrected_pixels << " pixels off before and "
+            << error_of(fit.distortion, 1024) << " after\n";
+  EXPECT_GT(fit.residuals.size(), 2800);
+  EXPECT_LT(error_of(fit.distortion, 1024), 0.1);
+  EXPECT_GT(error_of({1024, 1024}, 1024), 2);
+}
+
+TEST(Plate, DarkBeadsOnASquareLatticeServeToo) {
+  EXPECT_LT(
+      error_of(fit_plate(plate_picture({.pitch = 27, .is_hexagonal = false, .has_holes = false})).distortion, 512),
+      0.3);
+}
+
+TEST(Plate, ItsCorrectedPictureShowsNoDistortion) {
+  const Image stored = plate_picture({});
+  const PlateFit fit = fit_plate(stored);
+  const Distortion read_back = parse_distortion(format_json(distortion_json(fit.distortion)));
+  EXPECT_GT(fit.uncorrected_pixels, 1);
+  EXPECT_LT(fit_plate(Undistortion(read_back).apply(stored)).uncorrected_pixels, 0.3);
+}
+
+TEST(Plate, NoiseABlankAndABoneAreRefused) {
+  const std::unique_ptr<Device> cpu = open_device("cpu").device;
+  const Image blank(300, 300, 900);
+  for (const Image& image :
+       {blank, with_blur_and_noise(blank), Image(2, 2), *KnownScene(*cpu, PhantomKind::spine).scene.views[0].image})
+    expect_refusal([&] { fit_plate(image); }, "no plate");
+}
+
+struct CubeShot {
+  explicit CubeShot(const Vec3& angles, bool is_mirrored = false) : camera(camera_at(angles, is_mirrored)) {
+    Image sharp(camera.width(), camera.height(), 2000);
+    for (int i = 0; i < 64; ++i) {
+      const Vec3& bead = beads.emplace_back(40.0 * (i / 4 % 4), 40.0 * (i / 16), 40.0 * (i % 4));
+      const double radius = 1.5 / (camera.pixel_pitch().mean() * camera.depth(bead));
+      const Vec2 centre = camera.project(bead);
+      for (int n = 0; n < 21 * 21; ++n) {
+        const Eigen::Vector2i at = centre.cast<int>() + Eigen::Vector2i(n % 21 - 10, n / 21 - 10);
+        if (at.minCoeff() >= 0 && at.maxCoeff() < camera.width())
+          sharp(at.x(), at.y()) *=
+              static_cast<float>(1 - 0.6 * std::clamp(radius + 0.5 - (at.cast<double>() - centre).norm(), 0.0, 1.0));
+      }
+    }
+    image = with_blur_and_noise(sharp);
+    Random random(4);
+    for (const int bead : {21, 25, 38, 43})
+      clicks[bead] = camera.project(beads[bead]) + 1.5 * random_normal_vector(random).head<2>();
+  }
+
+  static Camera camera_at(const Vec3& angles, bool is_mirrored) {
+    const Mat3 axes = rotation_from_angles(angles);
+    const Vec3 middle = Vec3::Constant(60);
+    const Camera camera =
+        Camera::from_detector(middle - axes * Vec3(15, -10, 850), middle + axes * Vec3(-140, -140, 250),
+                              0.35 * axes.col(0), 0.35 * axes.col(1), 800, 800);
+    return is_mirrored ? camera.mirrored() : camera;
+  }
+
+  /// The worst between the beads.
+  [[nodiscard]] double error_of(const Camera& found) const {
+    double worst = 0;
+    for (const Vec3& bead : beads) {
+      const Vec3 place = bead * 0.9 + Vec3::Constant(6);
+      worst = std::max(worst, (found.project(place) - camera.project(place)).norm());
+    }
+    return worst;
+  }
+
+  Camera camera;
+  std::vector<Vec3> beads;
+  Image image;
+  std::map<int, Vec2> clicks;
+};
+
+TEST(Cube, FourRoughClicksGiveTheCameraOfEitherHand) {
+  for (const auto& [angles, is_mirrored] :
+       {std::pair{Vec3(12, 20, 5), false}, {Vec3(-30, 140, 70), true}, {Vec3(8, -11, 200), false}}) {
+    const CubeShot shot(angles, is_mirrored);
+    const Camera found = fit_cube(shot.image, shot.beads, shot.clicks).camera;
+    std::cout << "off by " << shot.error_of(found) << " pixels at most\n";
+    EXPECT_LT(shot.error_of(found), 0.3);
+    EXPECT_LT(shot.error_of(parse_calibration(format_mayacam(found), {})({800, 800}).camera), 0.3);
+    EXPECT_LT((found.source() - shot.camera.source()).norm(), 5);
+  }
+}
+
+TEST(Cube, MisnamedBeadsAndPicturesWithoutOneAreRefused) {
+  CubeShot shot({12, 20, 5});
+  for (const Image& image :
+       {with_blur_and_noise(Image(800, 800, 2000)), plate_picture({.side = 800, .pitch = 22, .has_holes = false})})
+    expect_refusal([&] { fit_cube(image, shot.beads, shot.clicks); }, "no cube");
+  std::swap(shot.clicks[21], shot.clicks[43]);
+  expect_refusal([&] { fit_cube(shot.image, shot.beads, shot.clicks); }, "no cube");
+}
+
+TEST(Framespec, ScalesNamesAndReferencesAreRead) {
+  Framespec cube = parse_framespec("s2,s3,s4,name\n0,0,0,a\n1,1,1.5,Tip\n0,0,2,\n");
+  add_references("3 circle\n", cube);
+  EXPECT_EQ(cube.beads.at(1), Vec3(2, 3, 6));
+  EXPECT_EQ(cube.find("tip"), 1);
+  EXPECT_EQ(cube.find("circle"), cube.find("3"));
+  EXPECT_EQ(parse_framespec("x y z\n1,2,3\n").beads.at(0), Vec3(1, 2, 3));
+  expect_refusal([&] { static_cast<void>(cube.find("4")); }, "no bead");
+  expect_refusal([] { parse_framespec("1,2,3\n4,5,6\n"); }, "header");
+  expect_refusal([] { parse_framespec("x,y,z\n1,2\n"); }, "bead 1");
+}
+
+TEST(Dlt, EachOriginAndColumnGivesItsPixel) {
+  // The second camera shows (1, 2, 100) at (30, 25) of its own counting.
+  const std::string text = "1,20\n0,0\n0,0\n0,40\n0,0\n1,10\n0,0\n0,30\n0,0\n0,0\n1,0.01\n";
+  const auto pixel = [&](std::optional<DltOrigin> origin) {
+    return parse_calibration(text, 1, origin)({97, 64}).camera.project({1, 2, 100});
+  };
+  EXPECT_TRUE(pixel(std::nullopt).isApprox(Vec2(30, 38)));
+  EXPECT_TRUE(pixel(DltOrigin::top_left).isApprox(Vec2(30, 25)));
+  EXPECT_TRUE(pixel(DltOrigin::top_left_from_1).isApprox(Vec2(29, 24)));
+  EXPECT_TRUE(pixel(DltOrigin::bottom_left_from_1).isApprox(Vec2(29, 39)));
+  expect_refusal([&] { parse_calibration(text, {})({97, 64}); }, "index");
+  expect_refusal([] { parse_calibration("20,0,0,40,0,10,0,30,0,0,0.01", {})({97, 64}); }, "cut short");
+}
+
+TEST(LookupTable, TellsWhereEachCorrectedPixelIsStored) {
+  std::string text;
+  for (int i = 0; i < 2 * 8 * 9; ++i)
+    text += fmt::format("{}{}", i == 0 ? -1 : i < 72 ? i % 9 + 0.5 : i / 9 - 8 - 0.25, i % 9 == 8 ? "\n\n" : ",");
+  const Distortion table = parse_distortion(text);
+  EXPECT_TRUE(table.stored({3, 4}).isApprox(Vec2(3.5, 3.75)));
+  EXPECT_TRUE(table.corrected({3.5, 3.75}).isApprox(Vec2(3, 4), 1e-4));
+  EXPECT_EQ(Undistortion(table).coverage(nullptr)(0, 0), 0);
+  EXPECT_EQ(Undistortion(table).coverage(nullptr)(3, 4), 1);
+  expect_refusal([&] { parse_distortion(text.substr(0, text.size() - 9)); }, "row 16");
+}
+
+}  // namespace
+
+}  // namespace rayfit
