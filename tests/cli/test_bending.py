@@ -1,0 +1,78 @@
+import json
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+
+@pytest.fixture
+def spine(cli):
+    """The X-rays show the spine as it is in `spine.nii.gz`, and the case's CT is arched."""
+    cli("simulate", "--phantom", "spine", "--size", 192, "--start-mm", 3, "-o", ".")
+    straight = sitk.ReadImage(cli.folder / "spine.nii.gz", sitk.sitkFloat32)
+    places = sitk.GetArrayFromImage(
+        sitk.PhysicalPointSource(
+            sitk.sitkVectorFloat64, straight.GetSize(), straight.GetOrigin(), straight.GetSpacing()
+        )
+    )
+    field = sitk.GetImageFromArray(arch(places), isVector=True)
+    field.CopyInformation(straight)
+    sitk.WriteImage(
+        sitk.Resample(straight, sitk.DisplacementFieldTransform(field), sitk.sitkLinear, -1000),
+        cli.folder / "arched.nii",
+    )
+    case = cli.read("case.json")
+    case["objects"][0]["volume"] = "arched.nii"
+    return case
+
+
+def arch(places):
+    """From a place in the arched CT to its place in the straight one."""
+    return 9 * (np.array(places)[..., 2:] / 85) ** 2 * [0, 1, 0]
+
+
+def test_itk_bends_the_ct_by_the_field_as_rayfit_does(cli, spine):
+    cli("register", cli.write("arched.json", spine), "--report", "rigid.html", status=3)
+    assert "does not fit" in (cli.folder / "rigid.html").read_text()
+
+    point = [0, 20, 60]
+    spine["objects"][0]["points"] = {"body": point}
+    exports = ["--bend-field", "bend.mha", "--bent-volume", "bent.nii.gz", "--export", "pose.tfm", "--overlay", "o"]
+    cli("register", cli.write("arched.json", spine), "--motion", "bending", "-o", "r.json", *exports)
+    found = cli.read("r.json")["objects"][0]["points"]["body"]
+    truth = np.array(spine["objects"][0]["truth"]["world_from_volume"]) @ [*(point + arch(point)), 1]
+    assert np.linalg.norm(found["world"] - truth[:3]) < 1
+    clicks = [word for view, (u, v) in enumerate(found["pixels"]) for word in ("--click", f"{view}={u},{v}")]
+    assert np.allclose(json.loads(cli("locate", "r.json", *clicks, "--json").stdout)["point"], point, atol=0.01)
+
+    bend = sitk.DisplacementFieldTransform(sitk.ReadImage(cli.folder / "bend.mha", sitk.sitkVectorFloat64))
+    assert np.allclose(
+        bend.TransformPoint(sitk.ReadTransform(cli.folder / "pose.tfm").TransformPoint(found["world"])),
+        point,
+        atol=0.02,
+    )
+    arched, bent = (sitk.ReadImage(cli.folder / name, sitk.sitkFloat32) for name in ("arched.nii", "bent.nii.gz"))
+    assert np.abs(sitk.GetArrayFromImage(sitk.Resample(arched, bend, sitk.sitkLinear, -1000) - bent)).mean() < 0.6
+    assert np.abs(sitk.GetArrayFromImage(arched - bent)).mean() > 10
+
+
+def test_one_line_makes_an_object_of_each_named_vertebra(cli, bone):
+    labels = np.zeros((12, 4, 4), "u1")
+    labels[:3], labels[5:] = 27, 28
+    sitk.WriteImage(sitk.GetImageFromArray(np.full(labels.shape, 500, "i2")), cli.folder / "ct.nii")
+    sitk.WriteImage(sitk.GetImageFromArray(labels), cli.folder / "labels.nii")
+    (cli.folder / "masks").mkdir()
+    sitk.WriteImage(sitk.GetImageFromArray((labels == 28).astype("u1")), cli.folder / "masks/vertebrae_L4.nii.gz")
+
+    def case(file, *values):
+        return cli.case([{"volume": "ct.nii", "label": {"file": file, "values": values, "each": True}}], bone["views"])
+
+    def sizes(info):
+        return {entry["name"]: entry["size"][2] for entry in info["objects"]}
+
+    info = json.loads(cli("info", case("labels.nii", "L5", "vertebrae_L4", 27), "--json").stdout)
+    assert sizes(info) == {"L5": 5, "vertebrae_L4": 9, "label27": 5}
+    assert any("TotalSegmentator" in assumption for assumption in info["assumptions"])
+    assert sizes(json.loads(cli("info", case("masks", "vertebrae_L4"), "--json").stdout)) == {"vertebrae_L4": 9}
+    cli.refuses("info", case("labels.nii", "vertebra_L4"), naming=["case.json", "vertebrae_L4"])
+    cli.refuses("info", case("labels.nii", "L1"), naming=["labels.nii", "no voxel"])

@@ -1,0 +1,254 @@
+#include "core/geometry/rigs.h"
+#include "core/image/bent_volume.h"
+#include "core/objective/bend_block.h"
+#include "core/objective/camera_blocks.h"
+#include "core/objective/tiled_problem.h"
+#include "core/simulation/exposure.h"
+#include "tests/core/support.h"
+
+namespace rayfit {
+namespace {
+
+/// The body arches backwards: the ends of the scan move by `ends_mm` against its middle, and turn to suit.
+Bend arch(double ends_mm) {
+  constexpr double kHalfLengthMm = 85;
+  const double curve = ends_mm / (kHalfLengthMm * kHalfLengthMm);
+  // The cubed distances from a far pair of nodes add up to a quadric. One pair gives the arch, and two more the turn.
+  Bend bend{Eigen::Matrix3Xd::Zero(3, 6), Eigen::Matrix3Xd::Zero(3, 6)};
+  constexpr double kFarMm = 300;
+  const double slant = std::sqrt(0.5);
+  bend.nodes.bottomRows<2>() << 0, 0, slant, -slant, slant, -slant, 1, -1, slant, -slant, -slant, slant;
+  bend.nodes = (kFarMm * bend.nodes).colwise() + Vec3(0, 30, 0);
+  bend.weights.bottomRows<2>() << 1, 1, 0, 0, 0, 0, 0, 0, -2, -2, 2, 2;
+  bend.weights *= curve / (6 * kFarMm);
+  bend.affine(1, 3) = -curve * kFarMm * kFarMm / 3;
+  return bend;
+}
+
+void expose(Device& device, const Volume& body, KnownScene& known, int pixels, double pixel_mm) {
+  const Object exposed{"", std::make_shared<Volume>(body)};
+  const XraySimulator simulator(device, {&exposed, 1});
+  Random random(2);
+  double angle = -20;
+  for (View& view : known.scene.views) {
+    view.camera = CArm{std::exchange(angle, 60), 5, 1100, 750, {pixel_mm, pixel_mm}}.camera(pixels, pixels);
+    view.image = std::make_shared<Image>(simulator.expose(view.camera, std::array{std::optional(known.truth)},
+                                                          {.photons = 30000, .instruments = 1}, random));
+  }
+}
+
+ParameterBlocks bend_of(const KnownScene& known) {
+  ParameterBlocks blocks;
+  blocks.push_back(std::make_unique<BendBlock>(0, known.shape.points, 12));
+  return blocks;
+}
+
+/// 1 less the distance of the tiles' gradient from central differences, over their length.
+double agreement(const TiledProblem& problem, const Vector& at) {
+  Vector numeric(problem.size());
+  for (int k = 0; k < problem.size(); ++k) {
+    const Vector step = 0.05 * Vector::Unit(problem.size(), k);
+    numeric[k] = (problem.detail(at + step).score.value - problem.detail(at - step).score.value) / 0.1;
+  }
+  const Vector gradient = problem.detail(at).gradient;
+  
+  return 1 - (gradient - numeric).norm() / numeric.norm();
+}
+
+Vector some_parameters(int count) {
+  Random random(5);
+  Vector parameters(count);
+  for (double& parameter : parameters) parameter = 0.3 * random_normal_vector(random).x();
+  return parameters;
+}
+
+class Bending : public OnDevice {};
+
+TEST_P(Bending, CurvedRaysSeeWhatStraightOnesSeeOfTheBentVolume) {
+  KnownScene known(device(), PhantomKind::pelvis);
+  Evaluating straight(device(), known);
+  TiledProblem curved({&straight.evaluator}, {known.truth}, bend_of(known), 10);
+  // A shift by whole voxels and a slight bend, so that resampling blurs little.
+  Vector parameters = 0.5 * some_parameters(curved.size());
+  parameters.segment<3>(9) = Vec3(2.5, 0, 0);
+  curved.set_level(kMiddle, parameters);
+  const double through_bend = curved.detail(parameters).score.value;
+  const double unbent = curved.detail(0 * parameters).score.value;
+
+  known.scene.objects[0].volume =
+      std::make_shared<Volume>(bent_volume(*known.scene.objects[0].volume, curved.placement(parameters).bends.at(0)));
+  Evaluating bent(device(), known);
+  const double of_bent_volume = bent.evaluator.scores(kMiddle, std::array{known.truth})[0].value;
+  EXPECT_NEAR(through_bend, of_bent_volume, 0.2 * (unbent - of_bent_volume));
+}
+
+TEST_P(Bending, TheTilesGradientsAreThoseOfTheScore) {
+  const KnownScene known(device(), PhantomKind::pelvis);
+  Evaluating one(device(), known);
+  for (const auto bends : {TiledProblem::Bends::curved, TiledProblem::Bends::affine_by_tile}) {
+    TiledProblem problem({&one.evaluator}, {known.truth}, bend_of(known), 14, bends);
+    const Vector at = some_parameters(problem.size()) + 2 * Vector::Unit(problem.size(), 9);
+    problem.set_level(kMiddle, at);
+    EXPECT_GT(agreement(problem, at), 0.85);
+  }
+  ParameterBlocks blocks;
+  blocks.push_back(
+      std::make_unique<FreeCameraBlock>(0, known.scene.views[0].camera, Vec3::Zero(), CameraErrors{10, 2, 0.1, 0.1}));
+  blocks.push_back(std::make_unique<DistortionBlock>(1, known.scene.views[1].camera, 1.4));
+  TiledProblem cameras({&one.evaluator}, {known.truth}, std::move(blocks), 14);
+  const Vector at = 3 * some_parameters(cameras.size());
+  cameras.set_level(kMiddle, at);
+  EXPECT_GT(agreement(cameras, at), 0.75);  // a zoom within a tile also changes the score, and the chain rule leaves that out
+}
+
+TEST_P(Bending, ARigidPoseIsTrustedOnlyWhereItFitsAndTheBendIsFollowed) {
+  KnownScene known(device(), PhantomKind::spine);
+  const auto run = [&] {
+    return Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).objects[0];
+  };
+  EXPECT_THAT(run().codes(), testing::ElementsAre("checks-passed"));
+
+  const Bend truth = arch(6);
+  expose(device(), bent_volume(make_phantom({PhantomKind::spine, 1, 2, false}), truth), known, 240, 1.3);
+  const ObjectOutcome rigid = run();
+  EXPECT_EQ(rigid.verdict, Verdict::doubtful);
+  EXPECT_TRUE(rigid.has(ReasonCode::parts_move));
+
+  Object& spine = known.scene.objects[0];
+  std::vector<Vec3> bone = known.shape.points;
+  std::erase_if(bone, [](const Vec3& point) { return std::abs(point.z()) > 65; });  // the scan's ends fade
+  const auto rigid_error = [&](const Vec3& point) {
+    return (rigid.world_from_volume * point - known.truth * truth.in_bent(point)).norm();
+  };
+  spine.points = {{"best", std::ranges::min(bone, {}, rigid_error)}};
+  const ObjectOutcome at_best = run();
+  EXPECT_EQ(at_best.verdict, Verdict::trusted) << testing::PrintToString(at_best.texts());
+  EXPECT_TRUE(at_best.has(ReasonCode::parts_move_elsewhere));
+  spine.points["worst"] = std::ranges::max(bone, {}, rigid_error);
+  EXPECT_GT(rigid_error(spine.points["worst"]), 2);
+  EXPECT_EQ(run().verdict, Verdict::doubtful);
+
+  spine.bends = true;
+  const ObjectOutcome bent = run();
+  EXPECT_EQ(bent.verdict, Verdict::trusted) << bent.reasons[0].text;
+  for (const auto& [label, point] : spine.points)
+    EXPECT_LT((bent.points.at(label).world - known.truth * truth.in_bent(point)).norm(), 1.2) << label;
+}
+
+/// A spine whose vertebrae have each moved on their own since the scan.
+class MovedVertebrae : public OnDevice {
+ protected:
+  static constexpr int kLevels = 2;  // on each side of the middle one
+
+  static Vec3 centre_of(int level) { return {0.25 * level * level, 35 + 0.4 * level * level, 29.0 * level}; }
+
+  /// The spinous processes slope down, and so do the borders between levels.
+  static int level_at(const Vec3& point) {
+    return static_cast<int>(std::lround((point.z() + 0.25 * std::max(0.0, point.y() - 38)) / 29));
+  }
+
+  /// Each voxel is `value(its place, its HU)`.
+  template <class Value>
+  static Volume mapped(Volume volume, const Value& value) {
+    for (int i = 0; i < std::ssize(volume.voxels); ++i) {
+      const Eigen::Vector3i voxel(i % volume.size[0], i / volume.size[0] % volume.size[1],
+                                  i / volume.size[0] / volume.size[1]);
+      volume.voxels[i] = value(volume.volume_from_voxel * voxel.cast<double>(), volume.voxels[i]);
+    }
+    return volume;
+  }
+
+  KnownScene moved_spine() {
+    static constexpr float kSoftHu = 48;
+    KnownScene known(device(), PhantomKind::spine);
+    const auto scan = std::make_shared<const Volume>(make_phantom({PhantomKind::spine, 1, 1.25, true}));
+    const Volume labels = mapped(*scan, [](const Vec3& place, float hu) {
+      return hu > kSoftHu && place.y() < 85 ? static_cast<float>(10 + level_at(place)) : 0.0F;
+    });
+    const Volume unmoved = make_phantom({PhantomKind::spine, 1, 1.1, false});
+    Volume body = mapped(unmoved, [](const Vec3& place, float hu) {
+      return std::abs(level_at(place)) <= kLevels ? std::min(hu, kSoftHu) : hu;
+    });
+    const std::optional<Rigid> start = known.scene.objects[0].start;
+    known.scene.objects.clear();
+    Random random(3);
+    for (int level = -kLevels; level <= kLevels; ++level) {
+      const Mat3 turn = rotation_from_vector(radians(3) * random_normal_vector(random).normalized());
+      const Rigid move = motion_about(centre_of(level), turn, 2 * random_normal_vector(random).normalized());
+      Volume bone = mapped(
+          crop_to_region(unmoved, {centre_of(level) - Vec3(55, 50, 35), centre_of(level) + Vec3(55, 55, 30)}),
+          [&](const Vec3& place, float hu) { return level_at(place) == level ? std::max(0.0F, hu - kSoftHu) : 0.0F; });
+      bone.units = Units::density;
+      bone = bent_volume(bone, {Eigen::Matrix3Xd::Zero(3, 1), Eigen::Matrix3Xd::Zero(3, 1),
+                                move.inverse().affine() - Mat34::Identity()});
+      const Eigen::Vector3i first =
+          (body.volume_from_voxel.inverse() * bone.volume_from_voxel.translation()).array().round().cast<int>();
+      for (int i = 0; i < std::ssize(bone.voxels); ++i)
+        body.voxels[voxel_index(body.size, first.x() + i % bone.size[0], first.y() + i / bone.size[0] % bone.size[1],
+                                first.z() + i / bone.size[0] / bone.size[1])] += bone.voxels[i];
+      known.scene.objects.push_back({.name = std::to_string(level),
+                                     .volume = std::make_shared<Volume>(keep_labels(*scan, labels, {10 + level})),
+                                     .start = start,
+                                     .whole = scan});
+      truths_.push_back(known.truth * move);
+    }
+    expose(device(), body, known, 400, 0.75);
+    return known;
+  }
+
+  [[nodiscard]] testing::AssertionResult is_recovered(const Rigid& found, int level) const {
+    const Eigen::Translation3d about_centre(centre_of(level));
+    return is_near(found * about_centre, truths_[level + kLevels] * about_centre, 0.5, 1);
+  }
+
+ private:
+  std::vector<Rigid> truths_;
+};
+
+TEST_P(MovedVertebrae, EachIsRecoveredAndTrusted) {
+  const KnownScene known = moved_spine();
+  const Outcome outcome = Engine(device()).run(known.scene, {}, {.diagnose = false});
+  for (int level = -kLevels; level <= kLevels; ++level) {
+    const ObjectOutcome& found = outcome.objects.at(level + kLevels);
+    std::cout << level << ": " << is_recovered(found.world_from_volume, level).message() << '\n';
+    EXPECT_TRUE(is_recovered(found.world_from_volume, level)) << level;
+    EXPECT_EQ(found.verdict, Verdict::trusted) << level << ": " << found.reasons[0].text;
+    EXPECT_FALSE(is_recovered(known.truth, level));
+  }
+}
+
+TEST_P(MovedVertebrae, OneThatStartsOnItsNeighbourIsNotTrustedThere) {
+  KnownScene known = moved_spine();
+  known.scene.objects = {known.scene.objects[kLevels]};
+  known.scene.objects[0].start = known.truth * Eigen::Translation3d(centre_of(1) - centre_of(0));
+  const ObjectOutcome near =
+      Engine(device()).run(known.scene, {.search = Search::local}, {.diagnose = false}).objects[0];
+  EXPECT_NE(near.verdict, Verdict::trusted);
+  const ObjectOutcome sought = Engine(device()).run(known.scene, {}, {.diagnose = false}).objects[0];
+  EXPECT_TRUE(is_recovered(sought.world_from_volume, 0));
+  EXPECT_TRUE(sought.has(ReasonCode::held_by_whole));
+}
+
+RAYFIT_ON_BOTH_DEVICES(Bending);
+RAYFIT_ON_BOTH_DEVICES(MovedVertebrae);
+
+TEST(BendPrior, ATurnCostsNothingAndAStretchDoes) {
+  Random random(1);
+  std::vector<Vec3> bone(100);
+  for (Vec3& point : bone) point = 50 * random_normal_vector(random);
+  const BendBlock block(0, bone, 12);
+  const double per_mm = block.modes_at(Vec3::UnitX())[0] - block.modes_at(Vec3::Zero())[0];
+  const auto penalty_of = [&](const Mat3& map) {
+    Vector parameters = Vector::Zero(block.size());
+    Mat3::Map(parameters.data()) = (map - Mat3::Identity()) / per_mm;
+    Vector gradient = 0 * parameters;
+    return parameters.dot(block.prior().precision.lazyProduct(parameters)) / 2 +
+           block.further_penalty({parameters.data(), 3 * 12}, {gradient.data(), 3 * 12});
+  };
+  EXPECT_LT(penalty_of(rotation_from_angles({15, 10, 0})), 0.2);  // all of it from the wide prior that holds any motion
+  EXPECT_GT(penalty_of(Vec3(1, 1, 1.04).asDiagonal()), 10);
+}
+
+}  // namespace
+
+}  // namespace rayfit
