@@ -242,11 +242,13 @@ PlateFit fit_plate(const Image& image) {
         "its middle, with {} or more inside the rim",
         kLeastSpots));
   }
-  // A fit of only a part has smaller residuals, so the count weighs far more.
+  // A fit of only a part has smaller residuals, so the area weighs far more. The count would not do: the gaps between
+  // the spots form a lattice too, with twice as many.
   return std::ranges::max_element(fits, {},
                                   [](const std::optional<PlateFit>& fit) {
-                                    return std::pow(fit->residuals.size(), 4) /
-                                           (root_mean_square(fit->residuals) + 0.01);
+                                    const double area =
+                                        static_cast<double>(fit->residuals.size()) * std::pow(fit->pitch_pixels, 2);
+                                    return std::pow(area, 4) / (root_mean_square(fit->residuals) + 0.01);
                                   })
       ->value();
 }
