@@ -203,15 +203,20 @@ Moments moments_of(std::span<const Sample> samples, float empty, const SparseVol
 
 Shape shape_of(const std::vector<Sample>& samples, float empty, const SparseVolume& sparse, const Volume& volume) {
   constexpr int kPoints = 256;
+  constexpr int kDenser = 15;  // odd, so that each of the points is the middle one of a run of the many
   auto [total, sum, squares] = moments_of(samples, empty, sparse);
   Shape shape;
-  double until_next = total / kPoints / 2;
+  const double each = total / (kPoints * kDenser);
+  double until_next = each / 2;
   for (const Sample& sample : samples) {
-    for (until_next -= sample.value - empty; until_next < 0; until_next += total / kPoints)
-      shape.points.push_back(volume.volume_from_voxel * voxel_of(sample, sparse));
+    for (until_next -= sample.value - empty; until_next < 0; until_next += each)
+      shape.many_points.push_back(volume.volume_from_voxel * voxel_of(sample, sparse));
   }
+  for (std::size_t i = kDenser / 2; i < shape.many_points.size(); i += kDenser)
+    shape.points.push_back(shape.many_points[i]);
   Random random(0);
   std::shuffle(shape.points.begin(), shape.points.end(), random);
+  std::shuffle(shape.many_points.begin(), shape.many_points.end(), random);
 
   sum /= total;
   squares /= total;

@@ -9,7 +9,8 @@ namespace rayfit {
 
 /// Where an object's bone is, in the volume's frame.
 struct Shape {
-  std::vector<Vec3> points;  ///< drawn by bone density, in random order; none if the volume is empty
+  std::vector<Vec3> points;       ///< drawn by bone density, in random order; none if the volume is empty
+  std::vector<Vec3> many_points;  ///< the same, for views that show little of the bone
   Vec3 centroid = Vec3::Zero();
   Mat3 axes = Mat3::Identity();  ///< principal axes as columns, the longest first
   Vec3 lengths = Vec3::Zero();   ///< along them, of a box with the same spread

@@ -153,6 +153,19 @@ std::vector<TiledProblem::TileMatch> TiledProblem::unbent_matches() const {
   return matches;
 }
 
+std::vector<TiledProblem::TileMatch> TiledProblem::matches_at(const Vector& parameters) const {
+  const Placement here = placement(parameters, true);
+  const std::vector<Shot> shots = shots_at(here);
+  const std::vector<ScoreCurvature> found = compare(shots, here);
+  std::vector<TileMatch> matches;
+  for (std::size_t i = 0; i < tiles_.size(); ++i) {
+    const Term& term = terms_[tiles_[i].term];
+    if (const std::optional<TileSlope> slope = slope_of(found[i], shots[i], *level_of(term).grid))
+      matches.push_back({term.view, (slope->places[0] + slope->places[1]) / 2, found[i].score});
+  }
+  return matches;
+}
+
 std::vector<Shot> TiledProblem::shots_at(const Placement& placement) const {
   std::vector<Shot> shots;
   for (const Tile& tile : tiles_) shots.push_back(shot_of(tile, placement));

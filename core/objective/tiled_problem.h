@@ -28,6 +28,7 @@ class TiledProblem final : public Problem {
   };
   /// With no bend, as `set_level` found them for `affine_by_tile`.
   [[nodiscard]] std::vector<TileMatch> unbent_matches() const;
+  [[nodiscard]] std::vector<TileMatch> matches_at(const Vector& parameters) const;
 
   struct Detail : Evaluation {
     std::vector<Score> by_view;

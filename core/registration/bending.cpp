@@ -5,6 +5,7 @@
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
 #include "core/objective/bend_block.h"
+#include "core/registration/inspection.h"
 #include "core/registration/points.h"
 #include "core/search/climb.h"
 #include "core/verdict/verdict.h"
@@ -13,14 +14,21 @@ namespace rayfit {
 namespace {
 
 constexpr std::size_t kLeastBone = 24;
+constexpr int kParts = 16;
 
 std::vector<Vec3> bone_in_view(const Evaluator& evaluator, const Rigid& pose, bool in_all) {
-  std::vector<Vec3> bone = evaluator.shape().points;
-  std::erase_if(bone, [&](const Vec3& point) {
+  const auto is_shown = [&](const Vec3& point) {
     const auto shown =
         std::ranges::count_if(evaluator.views(), [&](const View& view) { return view.camera.sees(pose * point); });
-    return shown < (in_all ? std::min(2, evaluator.view_count()) : 1);
-  });
+    return shown >= (in_all ? std::min(2, evaluator.view_count()) : 1);
+  };
+  const Shape& shape = evaluator.shape();
+  std::vector<Vec3> bone;
+  std::ranges::copy_if(shape.points, std::back_inserter(bone), is_shown);
+  if (bone.size() >= 2 * kLeastBone) return bone;
+  bone.clear();
+  std::ranges::copy_if(shape.many_points, std::back_inserter(bone), is_shown);
+  bone.resize(std::min(bone.size(), shape.points.size()));
   return bone;
 }
 
@@ -75,6 +83,65 @@ std::vector<PartMatch> match_by_part(std::span<const TiledProblem::TileMatch> ti
   }
 
   return matches;
+}
+
+bool is_missing(const PartMatch& part) { return is_unmatched(part.relative_match, part.expected_significance); }
+
+const PartMatch& part_at(const Misfit& misfit, const Vec3& place) {
+  return *std::ranges::min_element(misfit.parts, {},
+                                   [&](const PartMatch& part) { return (part.place - place).norm(); });
+}
+
+void add_parts(std::vector<PartMatch> parts, std::span<const Vec3> targets, Misfit& misfit) {
+  misfit.parts = std::move(parts);
+  for (const PartMatch& part : misfit.parts) {
+    if (is_missing(part)) misfit.unmatched = part.place;
+  }
+  for (const Vec3& target : targets) {
+    if (!is_unmatched_at(misfit, target)) continue;
+    misfit.unmatched = part_at(misfit, target).place;
+    misfit.is_unmatched_at_targets = true;
+  }
+}
+
+/// A bend that is not fitted any further.
+class FixedBend final : public ParameterBlock {
+ public:
+  explicit FixedBend(Bend bend) : bend_(std::move(bend)) {}
+
+  [[nodiscard]] int size() const override { return 0; }
+  void apply(std::span<const double> /*parameters*/, Placement& placement) const override {
+    placement.bends[0] = bend_;
+  }
+  [[nodiscard]] bool is_local() const override { return true; }
+
+ private:
+  Bend bend_;
+};
+
+/// Adds how far each of several views alone would move the bent body.
+void measure_bent_pulls(Evaluator& evaluator, const Rigid& pose, const Bend& bend, const Vec3& centre,
+                        Evidence& match) {
+  constexpr int kTilesAcross = 6;
+  constexpr int kSteps = 4;
+  if (evaluator.view_count() < 2) return;
+  const Vec6 loosely = (Vec6() << Vec3::Constant(20), Vec3::Constant(radians(10))).finished();
+  ParameterBlocks blocks;
+  for (int view = 0; view < evaluator.view_count(); ++view)
+    blocks.push_back(
+        std::make_unique<CameraBlock>(view, centre, evaluator.shape().lengths.norm() / 4, Vec6::Zero(), loosely));
+  blocks.push_back(std::make_unique<FixedBend>(bend));
+  TiledProblem alone({&evaluator}, {pose}, std::move(blocks), kTilesAcross);
+  const Foothold top =
+      climb(alone, kJudging, climb(alone, kMiddle, Vector::Zero(alone.size()), kSteps).parameters, kSteps);
+  const Placement placement = alone.placement(top.parameters);
+  for (int view = 0; view < evaluator.view_count(); ++view) {
+    ViewEvidence& own = match.views[view];
+    const Rigid pulled((placement.world_from_camera_world[view].inverse() * pose).matrix());
+    const double value = top.detail.by_view[view].value;
+    own.pull_mm = shadow_distance(pose, pulled, evaluator.shape(), evaluator.views(view));
+    own.pull_gain = value > 0 ? 1 - std::max(0.0, own.match * own.coverage) / value : 0;
+  }
 }
 
 /// A part that the rigid pose misses by far may catch on the wrong edges. A body that is stiff at first drags it along
@@ -139,12 +206,11 @@ Mat6 rigid_covariance(const BendBlock& block, const Matrix& covariance, std::spa
 
 std::optional<TrialBend> try_bending(Evaluator& evaluator, const Rigid& pose) {
   const ObjectLog::Stage stage(evaluator.log(), "misfit");
-  constexpr int kNodes = 16;
   constexpr int kTilesAcross = 8;
   constexpr int kSteps = 4;
   const std::vector<Vec3> shown = bone_in_view(evaluator, pose, false);
   if (shown.size() < kLeastBone) return std::nullopt;
-  Bending bending(evaluator, pose, shown, kNodes, kTilesAcross, TiledProblem::Bends::affine_by_tile);
+  Bending bending(evaluator, pose, shown, kParts, kTilesAcross, TiledProblem::Bends::affine_by_tile);
 
   const Vector none = Vector::Zero(bending.problem.size());
   bending.problem.set_level(kJudging, none);
@@ -196,16 +262,12 @@ Misfit misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid
   for (const Vec3& target : targets)
     misfit.at_targets_mm = std::max(misfit.at_targets_mm.value_or(0), move_of(target).norm());
 
-  for (const PartMatch& part : trial.parts) {
-    if (!is_unmatched(part.relative_match, part.expected_significance)) continue;
-    const auto holds = [&](const Vec3& target) {
-      return &part == &*std::ranges::min_element(trial.parts, {},
-                                                 [&](const PartMatch& any) { return (any.place - target).norm(); });
-    };
-    if (!misfit.is_unmatched_at_targets) misfit.unmatched = part.place;
-    misfit.is_unmatched_at_targets = misfit.is_unmatched_at_targets || std::ranges::any_of(targets, holds);
-  }
+  add_parts(trial.parts, targets, misfit);
   return misfit;
+}
+
+bool is_unmatched_at(const Misfit& misfit, const Vec3& place) {
+  return !misfit.parts.empty() && is_missing(part_at(misfit, place));
 }
 
 std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> targets,
@@ -220,7 +282,12 @@ std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::sp
   Foothold top = climb(bending.problem, kJudging, best_opening(evaluator, pose, bone, kNodes), kSteps);
   bending.set_stiffness(likeliest_stiffness(bending, top));
   top = climb(bending.problem, kJudging, top.parameters, kSteps);
-  BendFit fit{.by_view = top.detail.by_view};
+  BendFit fit{.match = match_of(evaluator, top.detail.by_view)};
+  const Eigen::Matrix3Xd& nodes = bending.block->nodes();
+  add_parts(match_by_part(bending.problem.matches_at(top.parameters),
+                          nodes.leftCols(std::min<Eigen::Index>(kParts, nodes.cols())), evaluator.view_count()),
+            targets, fit.misfit);
+
   top = climb_to_the_top(bending.problem, top.parameters);
   const Bend bend = bending.bend_at(top.parameters);
   const Rigid nearest = bend.nearest_rigid(bone);
@@ -249,12 +316,14 @@ std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::sp
         radius_of(where_views_cross(evaluator.views()) ? error_at(point) : across_ray(error_at(point), ray)));
   }
   fit.radius_mm = median(radii);
+  if (!targets.empty()) fit.misfit.at_targets_mm = std::ranges::max(radii);
 
   Vec3 centre = Vec3::Zero();
   for (const Vec3& point : bone) centre += point / static_cast<double>(bone.size());
   Mat6 world_from_volume = Mat6::Zero();
   world_from_volume.topLeftCorner<3, 3>() = world_from_volume.bottomRightCorner<3, 3>() = fit.pose.linear();
   fit.centre = fit.pose * centre;
+  measure_bent_pulls(evaluator, pose, bend, fit.centre, fit.match);
   fit.pose_covariance = congruent(world_from_volume, rigid_covariance(*bending.block, covariance, bone, centre));
   return fit;
 }

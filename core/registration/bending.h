@@ -5,13 +5,6 @@
 
 namespace rayfit {
 
-/// How well the bone around one place fits a rigid pose.
-struct PartMatch {
-  Vec3 place;
-  double relative_match = 0;         ///< over the whole body's, in the view where that is highest
-  double expected_significance = 0;  ///< if it fitted as the whole body does
-};
-
 /// A quick, coarse bend from a rigid pose, on the coarser levels.
 struct TrialBend {
   Rigid pose = Rigid::Identity();
@@ -27,11 +20,15 @@ std::optional<TrialBend> try_bending(Evaluator& evaluator, const Rigid& pose);
 /// places in the volume where that matters.
 Misfit misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> targets);
 
+/// Whether a place of the volume lies in a part that no view shows where the fit has it.
+bool is_unmatched_at(const Misfit& misfit, const Vec3& place);
+
 struct BendFit {
   Rigid pose = Rigid::Identity();  ///< the nearest rigid one
   Bend bend;
   Score score;                          ///< on the finest level
-  std::vector<Score> by_view;           ///< on the judging level
+  Evidence match;                       ///< with each view's pull
+  Misfit misfit;                        ///< only the parts that it could not follow
   Vec3 centre = Vec3::Zero();           ///< of the bone in view, in the world
   Mat6 pose_covariance = Mat6::Zero();  ///< of a step about `centre`
   std::vector<Mat3> errors;             ///< the covariance at each probe

@@ -6,6 +6,7 @@
 #include "core/registration/bending.h"
 #include "core/registration/diagnosis.h"
 #include "core/registration/inspection.h"
+#include "core/registration/pieces.h"
 #include "core/registration/points.h"
 #include "core/registration/rivals.h"
 #include "core/registration/uncertainty.h"
@@ -15,10 +16,9 @@ namespace rayfit {
 
 namespace {
 
-/// A piece starts where its neighbours put it, and no joint between them gives by more than this.
 Settings held_settings(Settings settings) {
-  settings.max_shift_mm = 8;
-  settings.max_rotation_degrees = 15;
+  settings.max_shift_mm = kHeldWithinMm;
+  settings.max_rotation_degrees = kHeldWithinDegrees;
   return settings;
 }
 
@@ -270,6 +270,7 @@ void ObjectRegistration::inspect_leader() {
     });
   });
   if (trial) evidence.misfit = misfit_of(*trial, evaluator_, pose, targets_);
+  evidence.shows_too_little = is_worth_it && !trial;
   if (is_plausible(evidence) && !is_held)
     weigh_mirror_image(space(), pose, mirror_image ? *mirror_image : probe_mirror_image(space(), pose), evidence);
   evidence.has_converged = !refinement_ || refinement_->has_converged;
@@ -289,7 +290,9 @@ void ObjectRegistration::follow_bend() {
   std::optional<BendFit> fit = fit_bend(evaluator_, contest_.leader(), targets_, probes_);
   if (!fit) return;
   Evidence& evidence = outcome_.evidence;
-  const Evidence bent = match_of(evaluator_, fit->by_view);
+  const Evidence& bent = fit->match;
+  evidence.shows_too_little = false;
+  if (fit->misfit.unmatched) evidence.misfit = std::move(fit->misfit);
   evidence.rigid_value = evidence.value();
   evidence.match = bent.match;
   evidence.significance = bent.significance;
@@ -309,10 +312,12 @@ void ObjectRegistration::follow_bend() {
 void ObjectRegistration::deliver_verdict() {
   Candidates contenders = contest_.contenders();
   // Poses that each suit one end of a bent body are no rivals of the bend. The next vertebra is farther than this.
-  constexpr double kWithinBendMm = 10;
+  const double within_mm = std::min(10.0, 0.05 * evaluator_.shape().lengths[0]);
+  constexpr double kWithinDegrees = 12;
   std::erase_if(contenders, [&](const Candidate& other) {
     return !outcome_.bend.is_none() &&
-           mean_distance(other.pose, outcome_.world_from_volume, evaluator_.shape().few_points()) < kWithinBendMm;
+           mean_distance(other.pose, outcome_.world_from_volume, evaluator_.shape().few_points()) < within_mm &&
+           degrees_between(other.pose, outcome_.world_from_volume) < kWithinDegrees;
   });
   weigh_rivals(evaluator_, outcome_.world_from_volume, std::move(contenders), outcome_.evidence);
   static_cast<Judgement&>(outcome_) = judge(outcome_.evidence);

@@ -40,6 +40,13 @@ struct ViewEvidence {
   double pull_gain = 0;     ///< and by what share its score would rise
 };
 
+/// How well the bone around one place fits.
+struct PartMatch {
+  Vec3 place;
+  double relative_match = 0;         ///< over the whole body's, in the view where that is highest
+  double expected_significance = 0;  ///< if it fitted as the whole body does
+};
+
 /// How parts of a body would move from a rigid pose, if they could.
 struct Misfit {
   double gain = 0;                      ///< the share by which the score would rise
@@ -51,6 +58,7 @@ struct Misfit {
   std::optional<Vec3> unmatched;  ///< a part that no view shows where the pose has it, as it has moved out of reach
   bool is_unmatched_at_targets = false;
   Bend bend;
+  std::vector<PartMatch> parts;
 };
 
 /// What it took to fit one view's camera.
@@ -83,6 +91,7 @@ struct Evidence {
   std::optional<Uncertainty> uncertainty;
   std::optional<Rival> with_axes_free;  ///< a distinct pose that fits better once locked axes are let go
   std::optional<Misfit> misfit;
+  bool shows_too_little = false;  ///< of the bone, to tell whether it has bent
   /// Of a body that may bend, whose match is the bent one's: the merit of its rigid fit, and its points' median radius.
   std::optional<double> rigid_value;
   double bent_radius_mm = 0;

@@ -102,6 +102,10 @@ void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
   }
   if (!evidence.has_converged)
     doubts.add(ReasonCode::not_converged, "The refinement ran out of steps while the score was still rising.");
+  if (evidence.shows_too_little)
+    doubts.add(
+        ReasonCode::loose_optimum,
+        "The views show too little of the bone to tell whether it has bent. Give a \"region\" around what they show.");
   if (!(evidence.bent_radius_mm <= scaled_mm(kWidestBentMm, evidence)))
     doubts.add(ReasonCode::loose_optimum, "The pictures leave the bend loose by {:.1f} mm.", evidence.bent_radius_mm);
   if (!evidence.uncertainty) return doubts.add(ReasonCode::loose_optimum, "The optimum's sharpness was not measured.");
@@ -151,6 +155,9 @@ std::optional<Reason> weigh_misfit(const Evidence& evidence) {
                   fmt::format("The pose holds to {:.1f} mm at the places that the case names, but not everywhere. {}.",
                               *misfit.at_targets_mm, what)};
   }
+  if (evidence.rigid_value)
+    return Reason{ReasonCode::parts_move,
+                  fmt::format("The bend does not follow the whole body. {}. Match that part on its own.", what)};
   return Reason{
       ReasonCode::parts_move,
       fmt::format(

@@ -55,6 +55,10 @@ std::string misfit_legend(const Outcome& outcome) {
   std::string html;
   for (const ObjectOutcome& object : outcome.objects) {
     if (!object.shows_misfit()) continue;
+    if (object.evidence.misfit.value().unmatched)
+      html += fmt::format("<p>A red ring marks the bone of {} that the pictures do not show there.</p>\n",
+                          escape_markup(object.name));
+    if (object.evidence.misfit.value().bend.is_none()) continue;
     html += fmt::format(
         "<p>Red marks the bone of {} that does not fit, and is fullest where it would move by {:.1f} mm. "
         "White arrows show the moves, {} times as long as they are.</p>\n",
