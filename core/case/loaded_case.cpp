@@ -7,6 +7,7 @@
 #include "core/case/cross_checks.h"
 #include "core/case/landmark_start.h"
 #include "core/case/poses.h"
+#include "core/registration/pieces.h"
 
 namespace rayfit {
 namespace {
@@ -141,7 +142,10 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
   if (radiotherapy || world == World::room) {
     treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views, loaded);
     loaded.record = treatment->record;
-    if (treatment->assumption.empty()) {
+    if (std::ranges::any_of(loaded.scene.objects, &Object::bends) ||
+        !std::ranges::all_of(views, &View::is_calibrated, &LoadedView::view)) {
+      loaded.warnings.emplace_back("There is no couch correction: it needs exact cameras and a rigid body.");
+    } else if (treatment->assumption.empty()) {
       loaded.plan = treatment->set_up;
     } else {
       loaded.warnings.push_back(fmt::format("There is no couch correction: {}.", treatment->assumption));
@@ -172,6 +176,8 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   PoseReader poses(of_poses);
   for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, names[i], volumes[i], poses, loaded);
   for (const std::string& warning : of_poses) loaded.warn(warning);
+  if (share_out_points(loaded.scene.objects))
+    loaded.assumptions.emplace_back("each point or path moves with the piece that is nearest to it");
   add_findings_of_cameras(views, loaded);
   follow_couch(views, loaded);
   compare_tables(views, input.settings.refine_cameras, loaded);

@@ -40,13 +40,23 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
   std::erase_if(kept_, [&](const auto& entry) { return std::ranges::count(recipes, entry.first) == 0; });
 
   std::map<std::string, ObjectVolume> whole_files;  // several labels may share one
+  // Pieces belong together only if they point to the same whole.
+  const auto file_recipe_of = [&](std::size_t i) { return recipe_of({"", objects[i].volume, objects[i].options}); };
+  const auto kept_whole = [&](const std::string& file_recipe) -> std::shared_ptr<const Volume> {
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      const auto kept = kept_.find(recipes[i]);
+      if (kept != kept_.end() && kept->second.whole && file_recipe_of(i) == file_recipe) return kept->second.whole;
+    }
+    return nullptr;
+  };
   std::vector<ObjectVolume> volumes;
   for (std::size_t i = 0; i < objects.size(); ++i) {
     if (!kept_.contains(recipes[i])) {
-      const std::string file_recipe = recipe_of({"", objects[i].volume, objects[i].options});
+      const std::string file_recipe = file_recipe_of(i);
       if (!whole_files.contains(file_recipe)) {
         VolumeFile file = read_volume(objects[i].volume, objects[i].options);
-        const auto volume = std::make_shared<const Volume>(std::move(file.volume));
+        std::shared_ptr<const Volume> volume = kept_whole(file_recipe);
+        if (!volume) volume = std::make_shared<const Volume>(std::move(file.volume));
         whole_files[file_recipe] = {volume,        volume->centre(), autoscoper_from_volume(*volume), file.set_up,
                                     file.warnings, volume->size,     volume->volume_from_voxel};
       }

@@ -1,8 +1,10 @@
 #include "core/registration/pieces.h"
 
 #include <numeric>
+#include <set>
 
 #include "core/base/parallel.h"
+#include "core/registration/bending.h"
 #include "core/registration/points.h"
 
 namespace rayfit {
@@ -19,16 +21,45 @@ bool is_too_small_alone(const Evidence& evidence) {
                          [](double sum, const ViewEvidence& view) { return sum + view.coverage; }) < kLeastPatches;
 }
 
-/// Matches the whole CT of piece `first`. If that is trusted, holds all of its pieces and adds the rest to the scene.
-/// Returns what the whole's match was.
-ObjectOutcome hold_pieces(const RunContext& context, int first, Scene& scene, std::vector<Plan>& plans) {
+/// A limb that has swung away takes nothing from the match of the rest.
+bool is_sure_but_for_missing_parts(const ObjectOutcome& match) {
+  if (!match.has(ReasonCode::parts_move)) return match.verdict == Verdict::trusted;
+  Evidence rest = match.evidence;
+  rest.misfit.reset();
+  return judge(rest).verdict == Verdict::trusted;
+}
+
+/// Whether a piece's own start lies beyond where the whole could hold it.
+bool starts_elsewhere(const Object& given, const Object& held) {
+  const Vec3 centre = given.volume->centre();
+  return given.start && held.start && (*given.start * centre - *held.start * centre).norm() > kHeldWithinMm;
+}
+
+/// The point itself, if it is no end of a path.
+Vec3 middle_of_path(const std::map<std::string, Vec3>& points, const std::string& label) {
+  const std::string name = label.substr(0, label.rfind(':'));
+  const auto entry = points.find(name + kPathEntry);
+  const auto tip = points.find(name + kPathTip);
+  const bool is_end = entry != points.end() && tip != points.end() && (label == entry->first || label == tip->first);
+  return is_end ? Vec3((entry->second + tip->second) / 2) : points.at(label);
+}
+
+double distance_to(const Shape& shape, const Vec3& place) {
+  double least = HUGE_VAL;
+  for (const Vec3& point : shape.many_points) least = std::min(least, (point - place).norm());
+  return least;
+}
+
+/// Matches the whole CT of piece `first`. If that is trusted, holds the pieces that it shows, and adds the rest to the
+/// scene.
+void hold_pieces(const RunContext& context, int first, Scene& scene, std::vector<Plan>& plans) {
   const Object piece = scene.objects[first];
   const Object whole{.name = piece.name, .volume = piece.whole, .start = piece.start, .bends = true};
   // A start that is right for the piece may be too far off for the whole to be followed from.
   const Plan plan = plans[first].opening == Plan::Opening::follow ? plan_for(Search::wide, true) : plans[first];
   const Outcome found = Registration(context, {{whole}, scene.views}, {plan}, nullptr, std::array{first}).finish();
   const ObjectOutcome& match = found.objects[0];
-  if (match.verdict != Verdict::trusted) return match;
+  if (!is_sure_but_for_missing_parts(match)) return;
 
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
     scene.views[i].intensity = found.views[i].intensity;
@@ -39,17 +70,17 @@ ObjectOutcome hold_pieces(const RunContext& context, int first, Scene& scene, st
     Object& object = scene.objects[i];
     if (object.whole != piece.whole || !may_be_held(object, context.settings)) continue;
     const Shape shape = survey_volume(*object.volume, true).shape;
+    pieces.push_back(object.volume.get());
+    if (match.evidence.misfit && is_unmatched_at(*match.evidence.misfit, shape.centroid)) continue;
     object.start = shape.points.empty() ? match.world_from_volume
                                         : match.world_from_volume * match.bend.nearest_rigid(shape.few_points());
     object.is_held = true;
     plans[i] = {.opening = Plan::Opening::follow, .stages = {kNearSearch}};
-    pieces.push_back(object.volume.get());
   }
   scene.objects.push_back({.name = "the rest of the CT",
                            .volume = std::make_shared<Volume>(rest_of(*piece.whole, pieces)),
                            .start = match.world_from_volume});
   plans.emplace_back();
-  return match;
 }
 
 }  // namespace
@@ -70,15 +101,40 @@ Volume rest_of(const Volume& whole, std::span<const Volume* const> pieces) {
   return rest;
 }
 
+bool share_out_points(std::span<Object> objects) {
+  bool has_shared = false;
+  for (const Object& first : objects) {
+    const std::map<std::string, Vec3> points = first.points;
+    std::vector<Object*> pieces;
+    for (Object& object : objects) {
+      if (object.whole && object.whole == first.whole && object.points == points) pieces.push_back(&object);
+    }
+    if (points.empty() || pieces.size() < 2) continue;
+    has_shared = true;
+    std::vector<Shape> shapes;
+    for (Object* piece : pieces) {
+      shapes.push_back(survey_volume(*piece->volume, true).shape);
+      piece->points.clear();
+    }
+    for (const auto& [label, point] : points) {
+      const Vec3 place = middle_of_path(points, label);
+      const auto nearest =
+          std::ranges::min_element(shapes, {}, [&](const Shape& shape) { return distance_to(shape, place); });
+      pieces[nearest - shapes.begin()]->points[label] = point;
+    }
+  }
+  return has_shared;
+}
+
 Outcome register_with_pieces(const RunContext& context, const Scene& scene, const std::vector<Plan>& plans) {
   const std::size_t count = scene.objects.size();
   Scene held = scene;
   std::vector<Plan> held_plans = plans;
-  std::map<const Volume*, ObjectOutcome> wholes;
+  std::set<const Volume*> wholes;
   for (std::size_t i = 0; i < count; ++i) {
     const Object& object = scene.objects[i];
-    if (may_be_held(object, context.settings) && !wholes.contains(object.whole.get()))
-      wholes[object.whole.get()] = hold_pieces(context, static_cast<int>(i), held, held_plans);
+    if (may_be_held(object, context.settings) && wholes.insert(object.whole.get()).second)
+      hold_pieces(context, static_cast<int>(i), held, held_plans);
   }
   std::vector<int> reported_as(held.objects.size());
   std::iota(reported_as.begin(), reported_as.begin() + static_cast<std::ptrdiff_t>(count), 0);
@@ -89,7 +145,8 @@ Outcome register_with_pieces(const RunContext& context, const Scene& scene, cons
   std::vector<Plan> apart_plans(count);
   for (std::size_t i = 0; i < count; ++i) {
     const ObjectOutcome& found = outcome.objects[i];
-    if (held.objects[i].is_held && found.verdict != Verdict::trusted && !is_too_small_alone(found.evidence)) {
+    if (held.objects[i].is_held && found.verdict != Verdict::trusted &&
+        (!is_too_small_alone(found.evidence) || starts_elsewhere(scene.objects[i], held.objects[i]))) {
       apart_plans[i] = plans[i];
     } else {
       apart.objects[i].start = found.verdict == Verdict::failed ? std::nullopt : std::optional(found.world_from_volume);

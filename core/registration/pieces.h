@@ -4,6 +4,10 @@
 
 namespace rayfit {
 
+/// A piece starts where its neighbours put it, and no joint between them gives by more than this.
+inline constexpr double kHeldWithinMm = 8;
+inline constexpr double kHeldWithinDegrees = 15;
+
 /// Registers a scene with known cameras. An object that was cut out of a CT is found by way of the whole of that: the
 /// whole is matched and bent first, the piece starts where that puts it, and the rest of the CT is drawn around it.
 /// A piece that has left its place in the whole, as a bone across a joint does, is sought alone by its own plan.
@@ -11,5 +15,9 @@ Outcome register_with_pieces(const RunContext& context, const Scene& scene, cons
 
 /// The whole CT without the voxels that the pieces hold.
 Volume rest_of(const Volume& whole, std::span<const Volume* const> pieces);
+
+/// Where pieces of one CT were all given the same points, each point or path stays only with the piece nearest to it.
+/// Returns whether there were any.
+bool share_out_points(std::span<Object> objects);
 
 }  // namespace rayfit

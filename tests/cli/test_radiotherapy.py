@@ -252,3 +252,11 @@ def test_a_batch_of_daily_checks_is_plotted_against_its_tolerance(cli, folder):
         ("2026-03-03", "no"),
     ]
     assert "Day, with 2026-03-02 as 1" in (cli.folder / "out/index.html").read_text()
+
+
+@pytest.mark.parametrize("flags", [["--motion", "bending"], ["--camera", "nominal"]])
+def test_images_alone_give_no_correction_from_a_bend_or_a_fitted_camera(cli, folder, flags):
+    views = [word for file in sorted(folder.glob("kv*.dcm")) for word in ("--view", file)]
+    given = ["--volume", VOLUME, *views]
+    assert "no couch correction: it needs exact" not in cli("info", *given).stderr
+    assert "no couch correction: it needs exact" in cli("info", *given, *flags).stderr

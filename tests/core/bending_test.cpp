@@ -1,8 +1,10 @@
+#include "core/registration/bending.h"
 #include "core/geometry/rigs.h"
 #include "core/image/bent_volume.h"
 #include "core/objective/bend_block.h"
 #include "core/objective/camera_blocks.h"
 #include "core/objective/tiled_problem.h"
+#include "core/registration/pieces.h"
 #include "core/simulation/exposure.h"
 #include "tests/core/support.h"
 
@@ -51,7 +53,7 @@ double agreement(const TiledProblem& problem, const Vector& at) {
     numeric[k] = (problem.detail(at + step).score.value - problem.detail(at - step).score.value) / 0.1;
   }
   const Vector gradient = problem.detail(at).gradient;
-  
+
   return 1 - (gradient - numeric).norm() / numeric.norm();
 }
 
@@ -98,7 +100,8 @@ TEST_P(Bending, TheTilesGradientsAreThoseOfTheScore) {
   TiledProblem cameras({&one.evaluator}, {known.truth}, std::move(blocks), 14);
   const Vector at = 3 * some_parameters(cameras.size());
   cameras.set_level(kMiddle, at);
-  EXPECT_GT(agreement(cameras, at), 0.75);  // a zoom within a tile also changes the score, and the chain rule leaves that out
+  // A zoom within a tile also changes the score, and the chain rule leaves that out.
+  EXPECT_GT(agreement(cameras, at), 0.75);
 }
 
 TEST_P(Bending, ARigidPoseIsTrustedOnlyWhereItFitsAndTheBendIsFollowed) {
@@ -133,6 +136,58 @@ TEST_P(Bending, ARigidPoseIsTrustedOnlyWhereItFitsAndTheBendIsFollowed) {
   EXPECT_EQ(bent.verdict, Verdict::trusted) << bent.reasons[0].text;
   for (const auto& [label, point] : spine.points)
     EXPECT_LT((bent.points.at(label).world - known.truth * truth.in_bent(point)).norm(), 1.2) << label;
+}
+
+TEST_P(Bending, ItDoesNotExcuseCamerasThatDisagree) {
+  KnownScene known(device(), PhantomKind::pelvis);
+  known.scene.objects[0].bends = true;
+  known.scene.objects[0].start = known.truth;
+  const auto codes = [&] {
+    return Engine(device()).run(known.scene, {.search = Search::local}, {.diagnose = false}).objects[0].codes();
+  };
+  expose(device(), make_phantom({PhantomKind::pelvis, 1, 2, false}), known, 240, 1.8);
+  EXPECT_THAT(codes(), testing::ElementsAre("checks-passed"));
+  Camera& second = known.scene.views[1].camera;
+  second = Camera(second.projection() * Affine(Eigen::Translation3d(0, 0, 5)).matrix(), 240, 240);
+  EXPECT_THAT(codes(), testing::Contains("views-disagree"));
+}
+
+TEST_P(Bending, ItDoesNotHideAPartThatIsMissing) {
+  KnownScene known(device(), PhantomKind::pelvis);
+  known.scene.views.pop_back();
+  Volume body = make_phantom({PhantomKind::pelvis, 1, 2, false});
+  const auto worst_part = [&] {
+    expose(device(), body, known, 240, 1.8);
+    Evaluating one(device(), known);
+    return std::ranges::min(fit_bend(one.evaluator, known.truth, {}, {}).value().misfit.parts, {},
+                            &PartMatch::relative_match);
+  };
+  const auto is_missing = [](const PartMatch& part) { return is_unmatched(part.relative_match, HUGE_VAL); };
+  EXPECT_FALSE(is_missing(worst_part()));
+  for (int i = 0; i < std::ssize(body.voxels); ++i) {
+    if (i % body.size[0] > 0.62 * body.size[0]) body.voxels[i] = std::min(body.voxels[i], 40.0F);
+  }
+  const PartMatch missing = worst_part();
+  EXPECT_TRUE(is_missing(missing));
+  EXPECT_GT(missing.place.x(), body.centre().x() + 20);
+}
+
+TEST_P(Bending, AFieldThatShowsLittleOfTheBoneIsTestedToo) {
+  KnownScene known(device(), PhantomKind::pelvis);
+  for (View& view : known.scene.views) {
+    const Vec3 middle = known.truth * known.shape.points[0];
+    const Vec2 corner = view.camera.project(middle) - Vec2::Constant(10);
+    view.camera = Camera(Eigen::Affine2d(Eigen::Translation2d(-corner)).matrix() * view.camera.projection(), 20, 20);
+    view.image = std::make_shared<Image>(20, 20, 1);
+  }
+  const auto is_shown = [&](const Vec3& point) {
+    return std::ranges::any_of(known.scene.views,
+                               [&](const View& view) { return view.camera.sees(known.truth * point); });
+  };
+  ASSERT_LT(std::ranges::count_if(known.shape.points, is_shown), 24);
+  Evaluating small(device(), known);
+  EXPECT_TRUE(try_bending(small.evaluator, known.truth));
+  EXPECT_FALSE(try_bending(small.evaluator, Eigen::Translation3d(0, 0, 400) * known.truth));
 }
 
 /// A spine whose vertebrae have each moved on their own since the scan.
@@ -210,7 +265,7 @@ TEST_P(MovedVertebrae, EachIsRecoveredAndTrusted) {
   const Outcome outcome = Engine(device()).run(known.scene, {}, {.diagnose = false});
   for (int level = -kLevels; level <= kLevels; ++level) {
     const ObjectOutcome& found = outcome.objects.at(level + kLevels);
-    std::cout << level << ": " << is_recovered(found.world_from_volume, level).message() << '\n';
+
     EXPECT_TRUE(is_recovered(found.world_from_volume, level)) << level;
     EXPECT_EQ(found.verdict, Verdict::trusted) << level << ": " << found.reasons[0].text;
     EXPECT_FALSE(is_recovered(known.truth, level));
@@ -231,6 +286,22 @@ TEST_P(MovedVertebrae, OneThatStartsOnItsNeighbourIsNotTrustedThere) {
 
 RAYFIT_ON_BOTH_DEVICES(Bending);
 RAYFIT_ON_BOTH_DEVICES(MovedVertebrae);
+
+TEST(Pieces, EachPointOrPathGoesToTheNearest) {
+  const auto whole = std::make_shared<const Volume>(make_phantom({PhantomKind::spine, 1, 3, false}));
+  const std::map<std::string, Vec3> points{
+      {"low", {0, 35, -40}}, {"screw:entry", {0, 35, -5}}, {"screw:tip", {0, 35, 45}}};
+  std::vector<Object> objects;
+  for (const double from : {-80, 0}) {
+    const Eigen::AlignedBox3d box(Vec3(-60, -20, from), Vec3(60, 90, from + 80));
+    objects.push_back({.volume = std::make_shared<Volume>(crop_to_region(*whole, box)), .points = points});
+  }
+  EXPECT_FALSE(share_out_points(objects));
+  for (Object& object : objects) object.whole = whole;
+  EXPECT_TRUE(share_out_points(objects));
+  EXPECT_THAT(objects[0].points, testing::ElementsAre(testing::Key("low")));
+  EXPECT_THAT(objects[1].points, testing::ElementsAre(testing::Key("screw:entry"), testing::Key("screw:tip")));
+}
 
 TEST(BendPrior, ATurnCostsNothingAndAStretchDoes) {
   Random random(1);
