@@ -151,8 +151,9 @@ void JointFit::widen(std::size_t object, Evidence& evidence) const {
     const Placement nudged = problem.placement(parameters_ + kNudge * Vector::Unit(problem.size(), first + k));
     steps.col(k) = step_between(pose, nudged.world_from_volume[object], pose.inverse() * centre) / kNudge;
   }
-  evidence.uncertainty =
-      intervals_of(congruent(steps, covariance_.block(first, first, 6, 6)), centre, views_[0].view.camera);
+  Mat6 covariance = congruent(steps, covariance_.block(first, first, 6, 6));
+  if (!evidence.has_parallax) covariance.topLeftCorner<3, 3>() += magnification_covariance(evaluators_[object], centre);
+  evidence.uncertainty = intervals_of(covariance, centre, views_[0].view.camera);
   evidence.depth_is_weak = evidence.depth_is_weak || std::ranges::any_of(views_, [](const ViewFit& fit) {
                              return fit.view.camera_kind != CameraKind::exact;
                            });

@@ -75,6 +75,14 @@ Reason note_on_cameras(std::span<const View> views) {
                                           : "The distortion was fitted along with the pose."};
 }
 
+/// With exact cameras the verdict covers the pose in the world, which a fitted distortion leaves less sure.
+void judge_widened_intervals(ObjectOutcome& object) {
+  for (const Reason& reason : judge(object.evidence).reasons) {
+    if (reason.code == ReasonCode::loose_optimum && !object.has(reason.code)) object.cast_doubt(reason);
+    if (reason.code == ReasonCode::weak_depth) object.reasons.push_back(reason);
+  }
+}
+
 Outcome register_with_free_cameras(const RunContext& context, const Scene& scene) {
   const int first = largest_object(scene);
   Object phantom = as_phantom(scene.objects[first]);
@@ -136,7 +144,15 @@ Outcome register_with_free_cameras(const RunContext& context, const Scene& scene
         object.cast_doubt(std::move(doubt));
     }
     std::erase_if(object.reasons, [](const Reason& reason) { return reason.code == ReasonCode::weak_depth; });
+    if (std::ranges::count(scene.views, CameraKind::exact, &View::camera_kind) == std::ssize(scene.views))
+      judge_widened_intervals(object);
     object.reasons.push_back(note_on_cameras(scene.views));
+  }
+  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
+    if (outcome.objects[i].verdict != Verdict::failed && std::ranges::count(matched, i) == 0)
+      outcome.objects[i].cast_doubt({ReasonCode::cameras_fitted,
+                                     "It was found only after the cameras had been fitted without it. Register again, "
+                                     "with this result as the start."});
   }
   outcome.cameras = cameras.evidence();
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
