@@ -32,6 +32,10 @@ class DrrCommand final : public Command {
     const Case input = source_.read();
     const LoadedCase loaded = load_case(input);
     const Scene& scene = loaded.scene;
+    for (const View& view : scene.views) {
+      if (view.camera_kind == CameraKind::unknown)
+        naming(input.file, [&] { require_exact_cameras({&view, 1}, "a DRR"); });
+    }
     std::vector<std::optional<Rigid>> poses;
     for (const Object& object : scene.objects) {
       if (!object.start) refuse(input.file, "object '{}' has no initial pose to draw it at", object.name);

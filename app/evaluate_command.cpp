@@ -34,6 +34,7 @@ class EvaluateCommand final : public Command {
     check_replaceable(files, bears_mark(files[0], "rayfit_trials"));
     check_replaceable({files[1]}, bears_mark(files[1], "rayfit_capture"));
     const LoadedCase loaded = load_case(input);
+    naming(input.file, [&] { require_exact_cameras(loaded.scene.views, "a comparison with the true pose"); });
     tell(loaded);
     const std::vector<Rigid> truths = truths_of(input, loaded);
 

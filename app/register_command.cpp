@@ -15,7 +15,10 @@ void print_summary(const Result& result) {
     fmt::print("{}", describe(object, result.loaded.plan.has_value()));
     if (const std::optional<Correction> correction = result.correction(i))
       fmt::print("{}\n", fmt::join(correction->lines(), "\n  "));
-    if (const std::optional<Rigid>& truth = result.loaded.objects[i].truth) {
+    // An unknown camera makes a world of its own.
+    const bool is_in_given_world = std::ranges::count(result.outcome.views, CameraKind::unknown,
+                                                      &ViewOutcome::camera_kind) < std::ssize(result.outcome.views);
+    if (const std::optional<Rigid>& truth = result.loaded.objects[i].truth; truth && is_in_given_world) {
       const Shape shape = survey_volume(*result.loaded.scene.objects[i].volume, false).shape;
       fmt::print("  error against the case's true pose: {:.3f} mm (mTRE), {:.3f} degrees\n",
                  mean_distance(*truth, object.world_from_volume, shape.points),

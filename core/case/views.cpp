@@ -26,6 +26,13 @@ ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
   if (view_.distortion) {
     distortion_ = std::make_shared<Distortion>(read_distortion(view_.distortion->path()));
     undistortion_.emplace(*distortion_);
+    if (auto* pairs = std::get_if<PointPairs>(&view_.camera)) {
+      for (Vec2& pixel : pairs->pixels) {
+        pixel = distortion_->corrected(pixel);
+        if (!pixel.allFinite()) refuse(view_.distortion->path(), "it does not cover all of the calibration's points");
+      }
+      camera_ = ViewCamera(view_);
+    }
   }
   frames_ = stack_ ? borrow_stack()->frames() : std::max(1, static_cast<int>(files_.size()));
 }

@@ -1,5 +1,9 @@
 #include "core/scene/scene.h"
 
+#include <fmt/format.h>
+
+#include "core/base/error.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -17,6 +21,15 @@ std::vector<Vec3> Object::targets() const {
   for (const auto& [label, point] : points) places.push_back(point);
   if (focus || planned) places.push_back(focus ? focus->center() : Vec3(planned->inverse().translation()));
   return places;
+}
+
+void require_exact_cameras(std::span<const View> views, std::string_view purpose) {
+  for (const View& view : views) {
+    if (view.camera_kind != CameraKind::exact)
+      throw InputError(fmt::format(
+          "{} needs exact cameras, but that of '{}' is {}; register a picture, and give its result's \"projection\"",
+          purpose, view.name, name_of(view.camera_kind)));
+  }
 }
 
 std::optional<Vec3> where_views_cross(std::span<const View> views) {

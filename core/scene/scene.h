@@ -72,6 +72,9 @@ struct Scene {
   std::vector<View> views;
 };
 
+/// Throws an `InputError` if a camera is still to be fitted. `purpose` is what needs them, such as "a track".
+void require_exact_cameras(std::span<const View> views, std::string_view purpose);
+
 /// The point nearest to the views' central rays; none if they do not cross, and so do not see depth.
 std::optional<Vec3> where_views_cross(std::span<const View> views);
 

@@ -45,9 +45,21 @@ std::vector<View> CaseFrames::read(int frame) const {
 
 Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, std::optional<Pass> only) {
   std::vector<TrackedObject> objects;
-  for (const Object& object : loaded.scene.objects)
-    objects.push_back({object, loaded.objects[objects.size()].key_frames});
-  return naming(input.file, [&] { return Schedule(std::move(objects), frames, input.settings, only); });
+  for (Object object : loaded.scene.objects) {
+    if (object.bends)
+      refuse(input.file, "a track follows rigid objects; give each bone of '{}' a label of its own", object.name);
+    // A track reports whole poses, so its verdicts must not be about a few places.
+    object.points.clear();
+    objects.push_back({std::move(object), loaded.objects[objects.size()].key_frames});
+  }
+  for (const View& view : loaded.scene.views) {
+    if (view.fits_distortion)
+      refuse(input.file, "a track needs a known distortion, but that of '{}' is to be fitted", view.name);
+  }
+  return naming(input.file, [&] {
+    require_exact_cameras(loaded.scene.views, "a track");
+    return Schedule(std::move(objects), frames, input.settings, only);
+  });
 }
 
 Journal open_checkpoint(const Case& input, const Path& folder) {

@@ -60,6 +60,7 @@ Image OpenCase::render(int view, std::span<const Mat4> poses) {
   const Scene& scene = loaded_.scene;
   if (view < 0 || view >= std::ssize(scene.views))
     throw InputError(fmt::format("there is no view {}: the {} views count from 0", view, scene.views.size()));
+  if (scene.views[view].camera_kind == CameraKind::unknown) require_exact_cameras({&scene.views[view], 1}, "a DRR");
   const std::vector<std::optional<Rigid>> placed = poses_or_initial(poses);
   if (!std::ranges::all_of(placed, &std::optional<Rigid>::has_value))
     throw InputError("an object has no initial pose to draw it at");
@@ -80,6 +81,7 @@ std::pair<Outcome, std::string> OpenCase::run(const Json& settings, std::span<co
   LoadedCase loaded = loaded_;
   Case input = with_settings(input_, settings);
   const std::vector<std::optional<Rigid>> poses = poses_or_initial(starts);
+  validate(input);
   for (std::size_t i = 0; i < starts.size(); ++i) {
     loaded.scene.objects[i].start = poses[i];
     input.objects[i].start_at(starts[i]);

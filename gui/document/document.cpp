@@ -221,7 +221,8 @@ void Document::start_from_picks() {
     in_volume[label] = pick.in_volume;
     for (const auto& [view, pixel] : pick.pixels) {
       pairs.push_back({pick.in_volume, view, pixel});
-      in_views[view][label] = pixel;
+      const std::shared_ptr<const Distortion>& distortion = scene().views[view].distortion;
+      in_views[view][label] = distortion ? distortion->stored(pixel) : pixel;
     }
   }
   const Rigid pose = pose_from_landmarks(pairs, cameras).world_from_volume;

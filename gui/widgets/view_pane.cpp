@@ -156,12 +156,17 @@ void ViewPane::apply_stroke(bool restores) {
   painter.setTransform(widget_from_pixel().inverted() * QTransform::fromTranslate(0.5, 0.5));
   painter.strokePath(stroke_, brush_pen(Qt::black));
   painter.end();
+  // The pane shows the corrected picture, but a mask is of the stored one.
+  const auto is_covered = [&, distortion = view().distortion](const Vec2& stored) {
+    const Vec2 shown = (distortion ? distortion->corrected(stored) : stored).array().round();
+    const QPoint at = shown.allFinite() ? QPointF(shown.x(), shown.y()).toPoint() : QPoint(-1, -1);
+    return covered.valid(at) && covered.constScanLine(at.y())[at.x()] > 0;
+  };
   // The file, not the view's mask: an earlier stroke may still be on its way there.
   const std::optional<Source>& file = workspace_.document.state().input.views[view_].mask;
   Image mask = file ? XrayFile(*file).read_stored(0) : Image(camera.width(), camera.height(), 1);
   for (int y = 0; y < mask.height; ++y) {
-    for (int x = 0; x < mask.width; ++x)
-      mask(x, y) = (covered.constScanLine(y)[x] > 0 ? restores : mask(x, y) > 0) ? 1 : 0;
+    for (int x = 0; x < mask.width; ++x) mask(x, y) = (is_covered(Vec2(x, y)) ? restores : mask(x, y) > 0) ? 1 : 0;
   }
   workspace_.document.set_mask(view_, workspace_.storage.keep_mask(mask));
 }

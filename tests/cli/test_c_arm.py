@@ -104,6 +104,10 @@ def test_a_track_undoes_a_distortion_as_it_reads(cli):
         np.genfromtxt(cli.folder / name / "poses.csv", delimiter=",", names=True) for name in ("plain", "shifted")
     )
     assert all(np.allclose(plain[f"m{row}3"], shifted[f"m{row}3"], atol=0.2) for row in range(3))
+    case["views"][0]["camera"] = "nominal"
+    picked = case | {"views": [view | {"frame": 0} for view in case["views"]]}
+    cli.refuses("track", cli.write("picked.json", picked), "-o", "picked", naming=["picked.json", "exact cameras"])
+    del case["views"][0]["camera"]
     case["views"][0]["distortion"] = "auto"
     cli.refuses("track", cli.write("auto.json", case), "-o", "auto", naming=["auto.json", "exact cameras"])
 
@@ -167,3 +171,33 @@ def test_a_plate_and_a_cube_calibrate_an_intensifier(cli):
 def test_what_a_fit_would_overrule_is_refused(cli, bone, keys, flags, words):
     bone["views"][0] |= keys
     cli.refuses("register", cli.write("bad.json", bone), *flags, naming=[words])
+
+
+def test_what_needs_a_known_camera_refuses_a_guessed_one(cli, bone):
+    cli.refuses("drr", "case.json", "--camera", "unknown", "-o", "drr", naming=["case.json", "exact cameras"])
+    cli.refuses("evaluate", "case.json", "--camera", "nominal", "-o", "study", naming=["case.json", "exact cameras"])
+    bone["views"][0]["camera"] = "nominal"
+    with pytest.raises(rayfit.InputError, match="bounds"):
+        rayfit.Case(cli.folder / cli.write("nominal.json", bone)).register(max_shift_mm=2)
+
+
+def test_a_calibrations_points_are_in_stored_pixels(cli, bone):
+    view = bone["views"][0]
+    corners = np.indices((2, 2, 2)).reshape(3, -1).T * 30.0 - 15
+    pairs = [{"world": list(corner), "pixel": list(project(view, corner) + np.array([5, -3]))} for corner in corners]
+    shift_table(cli.folder / "lut.csv", 128, 5, -3)
+    shifted = {"image": view["image"], "distortion": "lut.csv", "calibration": {"points": pairs}}
+    found = json.loads(cli("info", cli.case(bone["objects"], [shifted], "pairs.json"), "--json").stdout)["views"][0]
+    assert np.allclose(project(found, [1, 2, 3]), project(view, [1, 2, 3]), atol=0.05)
+
+
+def test_a_body_that_has_bent_elsewhere_locates_only_near_its_points(cli, bone):
+    bone["objects"][0]["points"] = {"target": [5, 2, 30]}
+    cli("register", cli.write("aimed.json", bone), "-o", "r.json")
+    far = clicks_at(true_pixels(bone, [0, 0, 0]))
+    cli("locate", "r.json", *far)
+    result = cli.read("r.json")
+    result["objects"][0]["reason_codes"].append("parts-move-elsewhere")
+    cli.write("r.json", result)
+    cli("locate", "r.json", *clicks_at(true_pixels(bone, [5, 2, 27])))
+    assert "has bent" in cli("locate", "r.json", *far, status=3).stdout

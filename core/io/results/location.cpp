@@ -128,6 +128,19 @@ Vec3 add_crossing(std::span<const ClickedRay> rays, Vec3 near, const Bend& bend,
   return near;
 }
 
+bool holds_only_at_targets(const JsonValue& object) {
+  const std::optional<JsonValue> codes = object.find("reason_codes");
+  return codes && std::ranges::count(codes->json(), Json(name_of(ReasonCode::parts_move_elsewhere))) > 0;
+}
+
+bool is_near_a_point(const JsonValue& object, const Vec3& in_world) {
+  constexpr double kNearMm = 10;
+  const std::optional<JsonValue> points = object.find("points");
+  return points && std::ranges::any_of(points->json(), [&](const Json& point) {
+           return (Vec3(JsonValue(point, points->place())["world"].numbers(3)) - in_world).norm() < kNearMm;
+         });
+}
+
 }  // namespace
 
 Json locate(const Json& result, const Path& file, const LocationRequest& request) {
@@ -155,14 +168,14 @@ Json locate(const Json& result, const Path& file, const LocationRequest& request
                 {"verdict", name_of(verdict)},
                 {"reasons", Json::array()}};
   if (verdict != Verdict::trusted) location["reasons"].push_back("The registration itself is not trusted.");
-  if (const auto codes = object.find("reason_codes");
-      codes && std::ranges::count(codes->json(), Json(name_of(ReasonCode::parts_move_elsewhere))) > 0)
-    location["reasons"].push_back(
-        "The body has bent away from the case's points; the radius allows for that only roughly.");
   const Rigid pose = object["world_from_volume"].rigid();
   const Bend bend = bend_in(object);
   Vec3 near = pose.inverse() * Vec3(object["uncertainty"]["centre"].numbers(3));
   if (rays.size() > 1) near = add_crossing(rays, near, bend, pose, location);
+  if (holds_only_at_targets(object) && !(rays.size() > 1 && is_near_a_point(object, pose * near))) {
+    location["verdict"] = name_of(Verdict::doubtful);
+    location["reasons"].push_back("The body has bent, and the registration is trusted only near the case's points.");
+  }
   for (std::size_t i = 0; i < rays.size(); ++i)
     location["rays"].push_back(ray_json(rays[i], request.clicks[i].view, near, bend));
   return location;
