@@ -34,8 +34,9 @@ constexpr const char* kEveryKey = R"({
     {"size": [64, 48], "calibration": {"points": [{"world": [1, 2, 3], "pixel": [4, 5]}]}},
     {"size": [64, 48], "calibration": {"primary_degrees": 10, "secondary_degrees": -5, "source_to_detector_mm": 1100,
                                        "source_to_isocentre_mm": 750}}],
-  "radiotherapy": {"plan": "plan.dcm", "structures": "rs.dcm", "contours": ["PTV"], "match": "L4", "margin_mm": 5, "couch_axes": 4,
-                   "tolerance_mm": 1, "tolerance_degrees": 0.5, "isocentre_mm": [1, 2, 3], "patient_position": "FFP", "couch_degrees": 10},
+  "radiotherapy": {"plan": "plan.dcm", "isocentre_mm": [1, 2, 3], "patient_position": "FFP", "couch_degrees": 10,
+                   "structures": "rs.dcm", "contours": ["PTV"], "margin_mm": 5, "couch_axes": 4, "tolerance_mm": 1,
+                   "tolerance_degrees": 0.5},
   "joints": [{"name": "knee", "parent": "femur", "child": "tibia",
               "parent_volume_from_anatomy": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 9], [0, 0, 0, 1]],
               "child_volume_from_anatomy": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]], "order": "zxy"}],
@@ -44,6 +45,15 @@ constexpr const char* kEveryKey = R"({
 Case every_key() { return decode_case(parse_json(kEveryKey), "study/case.json"); }
 
 TEST(CaseJson, EveryKeyComesBackAsItWent) { EXPECT_EQ(encode_case(every_key(), "study"), parse_json(kEveryKey)); }
+
+TEST(CaseJson, AStructureToMatchComesBackButNeedsASingleObject) {
+  Json json = parse_json(kEveryKey);
+  json["radiotherapy"]["match"] = "L4";
+  expect_refusal([&] { decode_case(json, "study/case.json"); }, "a case of one object");
+  json["objects"].erase(1);
+  json.erase("joints");
+  EXPECT_EQ(encode_case(decode_case(json, "study/case.json"), "study")["radiotherapy"]["match"], "L4");
+}
 
 TEST(CaseJson, OnlyRelativePathsFollowTheCaseToAnotherFolder) {
   const Json moved = encode_case(every_key(), "study/results");
