@@ -132,7 +132,7 @@ void Options::settings(Json& given) {
 
 ExitStatus run_command_line(int count, const char* const* arguments, std::vector<CommandEntry> commands,
                             const std::stop_token& stop) {
-  CLI::App program("rayfit finds the rigid pose of a CT from X-rays. It is research software, not a medical device.",
+  CLI::App program("rayfit finds the pose of a CT from X-rays. It is research software, not a medical device.",
                    "rayfit");
   program.set_version_flag("--version", fmt::format("rayfit {}", kVersion));
   program.require_subcommand(0, 1);

@@ -56,6 +56,7 @@ class ParameterBlock {
 
   /// Whether it moves rays by no affine map. It must then tell how each parameter moves a ray's point in the volume.
   [[nodiscard]] virtual bool is_local() const { return false; }
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): Eigen takes a block to write to by value
   virtual void write_motions(const RayPoint& /*point*/, Eigen::Ref<Eigen::Matrix3Xd> /*motions*/) const {}
 };
 

@@ -266,6 +266,18 @@ Misfit misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid
   return misfit;
 }
 
+double fine_gain_of(const TrialBend& trial, Evaluator& evaluator, const Rigid& pose) {
+  const ObjectLog::Stage stage(evaluator.log(), "misfit");
+  constexpr int kTilesAcross = 4;
+  ParameterBlocks blocks;
+  blocks.push_back(std::make_unique<FixedBend>(trial.bend));
+  TiledProblem bent({&evaluator}, {trial.pose}, std::move(blocks), kTilesAcross);
+  bent.set_level(kFinest, Vector());
+  double value = 0;
+  for (const TiledProblem::TileMatch& tile : bent.matches_at(Vector())) value += tile.score.value;
+  return value / std::max(evaluator.scores(kFinest, std::array{pose})[0].value, 1e-9F) - 1;
+}
+
 bool is_unmatched_at(const Misfit& misfit, const Vec3& place) {
   return !misfit.parts.empty() && is_missing(part_at(misfit, place));
 }

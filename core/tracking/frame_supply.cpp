@@ -12,7 +12,7 @@ constexpr int kUploaders = 2;
 
 /// Enough to keep up with a GPU. More would only take the cores of the tracker and of those that judge behind it.
 int reader_count(const FrameSource& source) {
-  constexpr std::size_t kPixelsEach = 350'000;
+  constexpr std::size_t kPixelsEach = 280'000;
   return std::clamp(static_cast<int>(source.pixels() / kPixelsEach) + 1, 2, std::max(2, worker_thread_count() - 2));
 }
 

@@ -50,6 +50,7 @@ struct PartMatch {
 /// How parts of a body would move from a rigid pose, if they could.
 struct Misfit {
   double gain = 0;                      ///< the share by which the score would rise
+  std::optional<double> fine_gain;      ///< the same on the finest level; see `needs_fine_gain`
   double mean_mm = 0;                   ///< over the bone in view
   double most_mm = 0;                   ///< over the tenth of it that moves most
   Vec3 place = Vec3::Zero();            ///< the middle of the part that moves most, in the volume

@@ -95,6 +95,16 @@ TEST(Verdict, AMisfitSaysWhatMovesAndMattersOnlyAtTheTargets) {
   EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("parts-move"));
 }
 
+TEST(Verdict, FineDetailRefutesOnlyAShortMoveThatItClearlyDislikes) {
+  const auto verdict_of = [](double most_mm, double fine_gain) {
+    return judge_with([&](Evidence& e) { e.misfit = {.gain = 0.2, .fine_gain = fine_gain, .most_mm = most_mm}; })
+        .verdict;
+  };
+  EXPECT_EQ(verdict_of(2, -0.1), Verdict::trusted);
+  EXPECT_EQ(verdict_of(2, -0.02), Verdict::doubtful);
+  EXPECT_EQ(verdict_of(4, -0.1), Verdict::doubtful);
+}
+
 TEST(Verdict, FineDetailConfirmsOnlyAMatchThatIsPromising) {
   EXPECT_EQ(judge_with([](Evidence& e) { e.significance = 10, e.fine_significance = 13; }).verdict, Verdict::trusted);
   EXPECT_EQ(judge_with([](Evidence& e) { e.significance = 10, e.fine_significance = 12; }).verdict, Verdict::doubtful);

@@ -26,6 +26,7 @@ Json misfit_json(const Evidence& evidence) {
   if (!evidence.misfit) return nullptr;
   const Misfit& misfit = *evidence.misfit;
   return {{"gain", misfit.gain},
+          {"fine_gain", misfit.fine_gain ? Json(*misfit.fine_gain) : Json()},
           {"mean_mm", misfit.mean_mm},
           {"most_mm", misfit.most_mm},
           {"place", json_list(misfit.place)},
