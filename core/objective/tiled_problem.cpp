@@ -148,7 +148,7 @@ std::vector<TiledProblem::TileMatch> TiledProblem::unbent_matches() const {
   std::vector<TileMatch> matches;
   for (std::size_t i = 0; i < unbent_.size(); ++i) {
     const std::array<Vec3, 2>& bone = tiles_[i].bone.value();
-    matches.push_back({terms_[tiles_[i].term].view, (bone[0] + bone[1]) / 2, unbent_[i].score});
+    matches.push_back({terms_[tiles_[i].term].view, (bone[0] + bone[1]) / 2, unbent_[i].score, i});
   }
   return matches;
 }
@@ -161,7 +161,7 @@ std::vector<TiledProblem::TileMatch> TiledProblem::matches_at(const Vector& para
   for (std::size_t i = 0; i < tiles_.size(); ++i) {
     const Term& term = terms_[tiles_[i].term];
     if (const std::optional<TileSlope> slope = slope_of(found[i], shots[i], *level_of(term).grid))
-      matches.push_back({term.view, (slope->places[0] + slope->places[1]) / 2, found[i].score});
+      matches.push_back({term.view, (slope->places[0] + slope->places[1]) / 2, found[i].score, i});
   }
   return matches;
 }

@@ -25,6 +25,7 @@ class TiledProblem final : public Problem {
     int view = 0;
     Vec3 place;  ///< of its bone, in the volume
     Score score;
+    std::size_t index = 0;  ///< among the level's tiles
   };
   /// With no bend, as `set_level` found them for `affine_by_tile`.
   [[nodiscard]] std::vector<TileMatch> unbent_matches() const;

@@ -85,6 +85,14 @@ std::vector<PartMatch> match_by_part(std::span<const TiledProblem::TileMatch> ti
   return matches;
 }
 
+/// How a bend moves a point of the volume, leaving out what the views cannot see.
+Vec3 seen_move(const Bend& bend, const Evaluator& evaluator, const Rigid& pose, const Vec3& point) {
+  const Vec3 move = -bend.displacement(point);
+  if (where_views_cross(evaluator.views())) return move;
+  const Vec3 unseen = (point - pose.inverse() * evaluator.views()[0].camera.source()).normalized();
+  return move - move.dot(unseen) * unseen;
+}
+
 bool is_missing(const PartMatch& part) { return is_unmatched(part.relative_match, part.expected_significance); }
 
 const PartMatch& part_at(const Misfit& misfit, const Vec3& place) {
@@ -242,14 +250,8 @@ std::optional<TrialBend> try_bending(Evaluator& evaluator, const Rigid& pose) {
 
 Misfit misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> targets) {
   Misfit misfit{.gain = trial.gain, .bend = trial.bend.moved(pose.inverse() * trial.pose)};
-  const std::optional<Vec3> source = where_views_cross(evaluator.views())
-                                         ? std::nullopt
-                                         : std::optional<Vec3>(pose.inverse() * evaluator.views()[0].camera.source());
-  const auto move_of = [&](const Vec3& point) {
-    const Vec3 move = -misfit.bend.displacement(point);
-    const Vec3 unseen = source ? (point - *source).normalized() : Vec3::Zero();
-    return Vec3(move - move.dot(unseen) * unseen);
-  };
+
+  const auto move_of = [&](const Vec3& point) { return seen_move(misfit.bend, evaluator, pose, point); };
   std::vector<Vec3> bone = bone_in_view(evaluator, pose, true);
   if (bone.size() < kLeastBone) bone = bone_in_view(evaluator, trial.pose, false);
   std::vector<double> lengths;
@@ -266,16 +268,26 @@ Misfit misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid
   return misfit;
 }
 
-double fine_gain_of(const TrialBend& trial, Evaluator& evaluator, const Rigid& pose) {
+FineLook look_finely(const Misfit& misfit, Evaluator& evaluator, const Rigid& pose) {
   const ObjectLog::Stage stage(evaluator.log(), "misfit");
-  constexpr int kTilesAcross = 4;
-  ParameterBlocks blocks;
-  blocks.push_back(std::make_unique<FixedBend>(trial.bend));
-  TiledProblem bent({&evaluator}, {trial.pose}, std::move(blocks), kTilesAcross);
-  bent.set_level(kFinest, Vector());
-  double value = 0;
-  for (const TiledProblem::TileMatch& tile : bent.matches_at(Vector())) value += tile.score.value;
-  return value / std::max(evaluator.scores(kFinest, std::array{pose})[0].value, 1e-9F) - 1;
+  constexpr int kTilesAcross = 12;
+  const auto matches_of = [&](std::optional<Bend> bend) {
+    ParameterBlocks blocks;
+    if (bend) blocks.push_back(std::make_unique<FixedBend>(std::move(*bend)));
+    TiledProblem problem({&evaluator}, {pose}, std::move(blocks), kTilesAcross);
+    problem.set_level(kFinest, Vector());
+    return problem.matches_at(Vector());
+  };
+  const std::vector<TiledProblem::TileMatch> bent = matches_of(misfit.bend);
+  Score as_it_is;
+  double moved = 0;
+  for (const TiledProblem::TileMatch& tile : matches_of(std::nullopt)) {
+    if (seen_move(misfit.bend, evaluator, pose, tile.place).norm() < misfit.most_mm / 2) continue;
+    add_score(as_it_is, tile.score, 1);
+    const auto same = std::ranges::find(bent, tile.index, &TiledProblem::TileMatch::index);
+    if (same != bent.end()) moved += same->score.value;
+  }
+  return {significance_of(as_it_is), (moved - as_it_is.value) / std::max(as_it_is.value, 1.0F)};
 }
 
 bool is_unmatched_at(const Misfit& misfit, const Vec3& place) {

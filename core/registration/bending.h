@@ -20,8 +20,8 @@ std::optional<TrialBend> try_bending(Evaluator& evaluator, const Rigid& pose);
 /// places in the volume where that matters.
 Misfit misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> targets);
 
-/// The share by which the trial's bend raises the score of `pose` on the finest level, which had no hand in it.
-double fine_gain_of(const TrialBend& trial, Evaluator& evaluator, const Rigid& pose);
+/// Tries a misfit's move on the finest level, which had no hand in finding it.
+FineLook look_finely(const Misfit& misfit, Evaluator& evaluator, const Rigid& pose);
 
 /// Whether a place of the volume lies in a part that no view shows where the fit has it.
 bool is_unmatched_at(const Misfit& misfit, const Vec3& place);

@@ -270,8 +270,8 @@ void ObjectRegistration::inspect_leader() {
     });
   });
   if (trial) evidence.misfit = misfit_of(*trial, evaluator_, pose, targets_);
-  if (trial && needs_fine_gain(*evidence.misfit, evidence.pixel_mm))
-    evidence.misfit->fine_gain = fine_gain_of(*trial, evaluator_, pose);
+  if (trial && has_bent(*evidence.misfit, evidence.pixel_mm))
+    evidence.misfit->fine = look_finely(*evidence.misfit, evaluator_, pose);
   evidence.shows_too_little = is_worth_it && !trial;
   if (is_plausible(evidence) && !is_held)
     weigh_mirror_image(space(), pose, mirror_image ? *mirror_image : probe_mirror_image(space(), pose), evidence);

@@ -47,10 +47,16 @@ struct PartMatch {
   double expected_significance = 0;  ///< if it fitted as the whole body does
 };
 
+/// What the finest level says of the bone that a misfit would move most.
+struct FineLook {
+  double significance = 0;  ///< of that bone where it is
+  double gain = 0;          ///< the share by which its score would rise
+};
+
 /// How parts of a body would move from a rigid pose, if they could.
 struct Misfit {
-  double gain = 0;                      ///< the share by which the score would rise
-  std::optional<double> fine_gain;      ///< the same on the finest level; see `needs_fine_gain`
+  double gain = 0;  ///< the share by which the score would rise
+
   double mean_mm = 0;                   ///< over the bone in view
   double most_mm = 0;                   ///< over the tenth of it that moves most
   Vec3 place = Vec3::Zero();            ///< the middle of the part that moves most, in the volume
@@ -60,6 +66,7 @@ struct Misfit {
   bool is_unmatched_at_targets = false;
   Bend bend;
   std::vector<PartMatch> parts;
+  std::optional<FineLook> fine;  ///< only if parts would move
 };
 
 /// What it took to fit one view's camera.

@@ -26,8 +26,8 @@ constexpr double kWidestDegrees = 3;
 constexpr double kHeldShare = 0.5;  // of each limit on significance
 constexpr double kMisfitGain = 0.08;
 constexpr double kMisfitMm = 1.8;
-constexpr double kFarMove = 1.7;  // times that
-constexpr double kRefutingLoss = 0.05;
+constexpr double kRefutingLoss = 0.25;
+constexpr double kRefutingSignificance = 4;
 constexpr double kWidestBentMm = 2.5;
 constexpr double kCameraDeviations = 4;
 
@@ -129,17 +129,6 @@ std::string direction_of(const Vec3& move) {
   return kWords[2 * axis + (move[axis] > 0 ? 1 : 0)];
 }
 
-double move_over_limit(const Misfit& misfit, double pixel_mm) {
-  return std::max(misfit.most_mm, misfit.at_targets_mm.value_or(0)) / scaled_mm(kMisfitMm, {.pixel_mm = pixel_mm});
-}
-
-/// A small part gains little, but may move far. A short move may only follow soft tissue, which fine detail gives away.
-bool has_bent(const Misfit& misfit, double pixel_mm) {
-  const double move = move_over_limit(misfit, pixel_mm);
-  if (move > kFarMove) return misfit.gain > kMisfitGain / 2;
-  return move > 1 && misfit.gain > kMisfitGain && !(misfit.fine_gain.value_or(0) < -kRefutingLoss);
-}
-
 std::string describe(const Misfit& misfit, double pixel_mm) {
   const bool has_move = has_bent(misfit, pixel_mm) && !misfit.is_unmatched_at_targets;
   const Vec3 place = has_move ? misfit.place : misfit.unmatched.value();
@@ -224,8 +213,14 @@ bool is_unmatched(double relative_match, double expected_significance) {
   return relative_match < 0.15 && expected_significance > kPlausibleSignificance;
 }
 
-bool needs_fine_gain(const Misfit& misfit, double pixel_mm) {
-  return has_bent(misfit, pixel_mm) && move_over_limit(misfit, pixel_mm) <= kFarMove;
+bool has_bent(const Misfit& misfit, double pixel_mm) {
+  // On a coarser level, bone can gain by sliding onto an instrument or an edge of soft tissue.
+  if (misfit.fine && misfit.fine->significance >= kRefutingSignificance && misfit.fine->gain < -kRefutingLoss)
+    return false;
+  const double move =
+      std::max(misfit.most_mm, misfit.at_targets_mm.value_or(0)) / scaled_mm(kMisfitMm, {.pixel_mm = pixel_mm});
+  // A small part gains little, but may move far.
+  return (misfit.gain > kMisfitGain && move > 1) || (misfit.gain > kMisfitGain / 2 && move > 1.7);
 }
 
 bool parts_move(const Misfit& misfit, double pixel_mm) { return misfit.unmatched || has_bent(misfit, pixel_mm); }

@@ -45,8 +45,8 @@ bool may_hide_misfit(double gain, double move_mm, double pixel_mm);
 bool fits_poorly(double relative_match, double expected_significance);
 bool is_unmatched(double relative_match, double expected_significance);
 
-/// Whether a misfit counts by so little that the finest level may refute it.
-bool needs_fine_gain(const Misfit& misfit, double pixel_mm);
+/// Whether a misfit's move counts.
+bool has_bent(const Misfit& misfit, double pixel_mm);
 
 /// Whether a misfit is more than noise and soft tissue make, and large enough to matter somewhere.
 bool parts_move(const Misfit& misfit, double pixel_mm);

@@ -110,7 +110,7 @@ struct CubeShot {
   explicit CubeShot(const Vec3& angles, bool is_mirrored = false) : camera(camera_at(angles, is_mirrored)) {
     Image sharp(camera.width(), camera.height(), 2000);
     for (int i = 0; i < 64; ++i) {
-      const Vec3& bead = beads.emplace_back(40.0 * (i / 4 % 4), 40.0 * (i / 16), 40.0 * (i % 4));
+      const Vec3& bead = beads.emplace_back(40 * Eigen::Vector3i(i / 4 % 4, i / 16, i % 4).cast<double>());
       const double radius = 1.5 / (camera.pixel_pitch().mean() * camera.depth(bead));
       const Vec2 centre = camera.project(bead);
       for (int n = 0; n < 21 * 21; ++n) {
@@ -201,7 +201,11 @@ TEST(Dlt, EachOriginAndColumnGivesItsPixel) {
 TEST(LookupTable, TellsWhereEachCorrectedPixelIsStored) {
   std::string text;
   for (int i = 0; i < 2 * 8 * 9; ++i)
-    text += fmt::format("{}{}", i == 0 ? -1 : i < 72 ? i % 9 + 0.5 : i / 9 - 8 - 0.25, i % 9 == 8 ? "\n\n" : ",");
+    text += fmt::format("{}{}",
+                        i == 0   ? -1
+                        : i < 72 ? i % 9 + 0.5
+                                 : std::floor(i / 9.0) - 8 - 0.25,
+                        i % 9 == 8 ? "\n\n" : ",");
   const Distortion table = parse_distortion(text);
   EXPECT_TRUE(table.stored({3, 4}).isApprox(Vec2(3.5, 3.75)));
   EXPECT_TRUE(table.corrected({3.5, 3.75}).isApprox(Vec2(3, 4), 1e-4));

@@ -95,14 +95,15 @@ TEST(Verdict, AMisfitSaysWhatMovesAndMattersOnlyAtTheTargets) {
   EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("parts-move"));
 }
 
-TEST(Verdict, FineDetailRefutesOnlyAShortMoveThatItClearlyDislikes) {
-  const auto verdict_of = [](double most_mm, double fine_gain) {
-    return judge_with([&](Evidence& e) { e.misfit = {.gain = 0.2, .fine_gain = fine_gain, .most_mm = most_mm}; })
-        .verdict;
+TEST(Verdict, AMisfitIsRefutedOnlyByBoneThatClearlyFitsBetterWhereItIs) {
+  const auto verdict_of = [](FineLook fine) {
+    Evidence evidence = sound_evidence();
+    evidence.misfit = {.gain = 0.2, .most_mm = 6, .fine = fine};
+    return judge(evidence).verdict;
   };
-  EXPECT_EQ(verdict_of(2, -0.1), Verdict::trusted);
-  EXPECT_EQ(verdict_of(2, -0.02), Verdict::doubtful);
-  EXPECT_EQ(verdict_of(4, -0.1), Verdict::doubtful);
+  EXPECT_EQ(verdict_of({.significance = 10, .gain = -0.5}), Verdict::trusted);
+  EXPECT_EQ(verdict_of({.significance = 10, .gain = -0.1}), Verdict::doubtful);
+  EXPECT_EQ(verdict_of({.significance = 3, .gain = -0.5}), Verdict::doubtful);
 }
 
 TEST(Verdict, FineDetailConfirmsOnlyAMatchThatIsPromising) {

@@ -26,7 +26,8 @@ Json misfit_json(const Evidence& evidence) {
   if (!evidence.misfit) return nullptr;
   const Misfit& misfit = *evidence.misfit;
   return {{"gain", misfit.gain},
-          {"fine_gain", misfit.fine_gain ? Json(*misfit.fine_gain) : Json()},
+          {"fine_gain", misfit.fine ? Json(misfit.fine->gain) : Json()},
+          {"fine_significance", misfit.fine ? Json(misfit.fine->significance) : Json()},
           {"mean_mm", misfit.mean_mm},
           {"most_mm", misfit.most_mm},
           {"place", json_list(misfit.place)},
