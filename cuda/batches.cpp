@@ -15,6 +15,7 @@ ComparisonView view_of(const Comparison& comparison) {
           target == nullptr ? TargetView{} : target->view,
           background == nullptr ? nullptr : background->pixels(),
           comparison.floor,
+          comparison.opacity,
           {bend == nullptr ? nullptr : bend->pixels(), comparison.bend_size}};
 }
 
@@ -75,6 +76,7 @@ class SentBatch {
   void cast(const TaskList& run, CastOptions options = {}) const {
     options.is_bent =
         std::ranges::any_of(views_, [](const ComparisonView& view) { return view.bend.nodes != nullptr; });
+    options.has_metal = std::ranges::any_of(views_, [](const ComparisonView& view) { return view.opacity > 0; });
     launch_cast(job_.stream(), run, options, job_.context().resident_threads());
     job_.mark("ray cast");
   }
@@ -136,7 +138,7 @@ Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const Rend
   Batch batch;
   for (const RenderPass& pass : passes) {
     batch.tasks.push_back({pass.shot, static_cast<int>(batch.comparisons.size())});
-    batch.comparisons.push_back({pass.volume});
+    batch.comparisons.push_back({.volume = pass.volume, .opacity = pass.opacity});
   }
   const auto picture = std::make_shared<std::unique_ptr<CudaImage>>(
       std::make_unique<CudaImage>(context, passes[0].shot.width, passes[0].shot.height));

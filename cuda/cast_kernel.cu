@@ -1,3 +1,4 @@
+#include "core/backend/opacity.h"
 #include "cuda/kernels.h"
 #include "cuda/warp.h"
 
@@ -78,7 +79,7 @@ __device__ RaySums<kDerivatives> sum_occupied(const TexturePlanes& planes, const
 }
 
 /// The task is the fastest grid index, so that similar poses share cache lines.
-template <bool kDerivatives>
+template <bool kDerivatives, bool kHasMetal>
 __global__ void __launch_bounds__(kTilePixels* kMostParts)
     cast_kernel(const __grid_constant__ KernelTasks list, CastOptions options) {
   const Shot& shot = list.task(blockIdx.x).shot;
@@ -118,10 +119,14 @@ __global__ void __launch_bounds__(kTilePixels* kMostParts)
     }
   }
   if (x >= shot.width || y >= shot.height) return;
+  for (float& sum : sums) sum *= volume.unit * ray.step_mm;
+  if constexpr (kHasMetal) {
+    if (const float opacity = list.comparison_of(blockIdx.x).opacity; opacity > 0) saturate(opacity, shot, ray, sums);
+  }
   float* window = list.pixels + blockIdx.x * list.floats_each();
   for (std::size_t plane = 0; plane < sums.size(); ++plane) {
     float& pixel = window[(plane * shot.height + y) * shot.width + x];
-    pixel = volume.unit * ray.step_mm * sums[plane] + (options.add ? pixel : 0.0F);
+    pixel = sums[plane] + (options.add ? pixel : 0.0F);
   }
 }
 
@@ -161,7 +166,8 @@ void launch_cast(cudaStream_t stream, const TaskList& list, CastOptions options,
   int parts = 1;
   while (parts < kMostParts && 2 * parts * rays <= resident_threads) parts *= 2;
   const std::size_t shared_bytes = parts == 1 ? 0 : sizeof(float) * parts * list.planes * kTilePixels;
-  const auto kernel = list.planes == 1 ? cast_kernel<false> : cast_kernel<true>;
+  const auto kernel = options.has_metal ? (list.planes == 1 ? cast_kernel<false, true> : cast_kernel<true, true>)
+                                        : (list.planes == 1 ? cast_kernel<false, false> : cast_kernel<true, false>);
   kernel<<<grid, dim3(kTilePixels, parts), shared_bytes, stream>>>(KernelTasks(list), options);
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }

@@ -87,6 +87,7 @@ struct ComparisonView {
   TargetView target;
   const float* background;
   float floor;
+  float opacity;
   BendView bend;
 };
 
@@ -141,8 +142,9 @@ class KernelTasks : public TaskList {
 
 struct CastOptions {
   bool main_axis_only = false;
-  bool add = false;      ///< to the pixels that are there
-  bool is_bent = false;  ///< whether any comparison has a bend
+  bool add = false;        ///< to the pixels that are there
+  bool is_bent = false;    ///< whether any comparison has a bend
+  bool has_metal = false;  ///< whether any has an opacity
 };
 
 /// With fewer rays than the card's `resident_threads`, each is split among several.

@@ -83,6 +83,7 @@ struct Comparison {
   float floor = 0.0F;                       ///< the energy below which a patch of the DRR is as good as empty
   const DeviceImage* bend = nullptr;        ///< optional; its pixels are the nodes of a `BendView` of this size
   Size3 bend_size{};
+  float opacity = 0;  ///< of metal, for each mm; see `saturate`
 };
 
 /// The tasks may mix poses, views, levels, objects, frames and cases.
@@ -103,6 +104,7 @@ struct RenderPass {
   const DeviceVolume* volume = nullptr;
   Shot shot{};
   bool main_axis_only = false;
+  float opacity = 0;
 };
 
 /// Work that has been handed in. It owns its pending results, and may be dropped unread. What the work uses must live

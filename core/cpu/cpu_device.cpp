@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/backend/bent_ray.h"
+#include "core/backend/opacity.h"
 #include "core/base/parallel.h"
 #include "core/cpu/cpu_metrics.h"
 #include "core/cpu/cpu_target.h"
@@ -48,8 +49,7 @@ void cast_ray_by_ray(const PlaneStack& stack, const RenderPass& pass, const Bend
   }
 }
 
-/// `in_parallel` changes no result, so a pose scores alike in any batch.
-void cast(const RenderPass& pass, int plane_count, bool in_parallel, float* planes, const BendView& bend = {}) {
+void sum_rays(const RenderPass& pass, int plane_count, bool in_parallel, float* planes, const BendView& bend) {
   const Shot& shot = pass.shot;
   if (shot.width == 0) return;
   const PlaneStack stack = static_cast<const CpuVolume*>(pass.volume)->planes(shot.axis);
@@ -71,6 +71,29 @@ void cast(const RenderPass& pass, int plane_count, bool in_parallel, float* plan
   });
 }
 
+template <std::size_t kPlanes>
+void saturate_window(const RenderPass& pass, float* planes) {
+  const Shot& shot = pass.shot;
+  const std::size_t count = voxel_count({shot.width, shot.height, 1});
+  for (int y = 0; y < shot.height; ++y) {
+    for (int x = 0; x < shot.width; ++x, ++planes) {
+      if (*planes == 0) continue;
+      const Float3 direction = direction_at(shot, static_cast<float>(x), static_cast<float>(y));
+      std::array<float, kPlanes> pixel;
+      for (std::size_t plane = 0; plane < kPlanes; ++plane) pixel[plane] = planes[plane * count];
+      saturate(pass.opacity, shot,
+               {.column_slope = direction[0] / direction[2], .row_slope = direction[1] / direction[2]}, pixel);
+      for (std::size_t plane = 0; plane < kPlanes; ++plane) planes[plane * count] = pixel[plane];
+    }
+  }
+}
+
+/// `in_parallel` changes no result, so a pose scores alike in any batch.
+void cast(const RenderPass& pass, int plane_count, bool in_parallel, float* planes, const BendView& bend = {}) {
+  sum_rays(pass, plane_count, in_parallel, planes, bend);
+  if (pass.opacity > 0) plane_count == 1 ? saturate_window<1>(pass, planes) : saturate_window<kRayPlanes>(pass, planes);
+}
+
 /// Casts each task and gives `compare(window, in_parallel)` of it. Many tasks are shared out whole, a few in pieces.
 template <class Result, class Compare>
 std::vector<Result> for_each_task(const Batch& batch, int plane_count, const Compare& compare) {
@@ -82,7 +105,7 @@ std::vector<Result> for_each_task(const Batch& batch, int plane_count, const Com
     const Comparison& comparison = batch.comparisons[batch.tasks[i].comparison];
     const auto planes = std::make_unique_for_overwrite<float[]>(voxel_count({shot.width, shot.height, plane_count}));
     const Image* bend = image_of(comparison.bend);
-    cast({comparison.volume, shot}, plane_count, in_parallel, planes.get(),
+    cast({comparison.volume, shot, false, comparison.opacity}, plane_count, in_parallel, planes.get(),
          {bend == nullptr ? nullptr : bend->pixels.data(), comparison.bend_size});
     const Image* background = image_of(comparison.background);
     results[i] = compare({shot, marching_size(comparison.volume->size(), shot.axis), planes.get(),
