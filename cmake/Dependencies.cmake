@@ -18,12 +18,14 @@ find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # Debian has no working CMake packages for these.
+find_library(ASSIMP_LIBRARY assimp REQUIRED)
 find_library(NIFTI2_LIBRARY nifti2 REQUIRED)
 find_path(NIFTI2_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_library(LODEPNG_LIBRARY lodepng REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET libavcodec libavformat libavutil libswscale)
 pkg_check_modules(OPENJPEG REQUIRED IMPORTED_TARGET libopenjp2)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 

@@ -27,11 +27,11 @@ rayfit_library(rayfit_pixels ${pixel_sources} ${text_sources})
 target_include_directories(rayfit_pixels SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR})
 target_link_libraries(rayfit_pixels PUBLIC rayfit_base
   PRIVATE ${ITK_LIBRARIES} ${LODEPNG_LIBRARY} ${NIFTI2_LIBRARY} ICU::i18n ICU::uc JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB
-          PkgConfig::DEFLATE PkgConfig::XXHASH)
+          PkgConfig::DEFLATE PkgConfig::FFMPEG PkgConfig::XXHASH)
 
 rayfit_sources(io_sources case io/dicom io/formats io/results studies)
 set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
-  PRIVATE DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::OPENJPEG pugixml::pugixml)
+  PRIVATE ${ASSIMP_LIBRARY} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::OPENJPEG pugixml::pugixml)

@@ -24,13 +24,22 @@ struct Names<Tissue> {
   static constexpr std::array values{"all", "bone", "blend"};
 };
 
+/// What a mesh is made of.
+enum class Material { metal, bone };
+
+template <>
+struct Names<Material> {
+  static constexpr std::array values{"metal", "bone"};
+};
+
 struct Volume {
   Size3 size{};
   /// Voxel centres in the volume's own frame. Any affine map: axes may be oblique, sheared or left-handed.
   Affine volume_from_voxel = Affine::Identity();
   std::vector<float> voxels;  ///< x runs fastest
   Units units = Units::hu;
-  float highest = 0;  ///< no voxel is above this; see `measure_values`
+  float highest = 0;                 ///< no voxel is above this; see `measure_values`
+  std::optional<Material> material;  ///< if it is a filled mesh
 
   [[nodiscard]] float operator()(int x, int y, int z) const { return voxels[voxel_index(size, x, y, z)]; }
   [[nodiscard]] Vec3 spacing() const { return volume_from_voxel.linear().colwise().norm(); }

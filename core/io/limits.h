@@ -13,6 +13,7 @@ inline constexpr int kViews = 256;
 inline constexpr int kObjects = 256;
 inline constexpr int kJsonDepth = 32;
 inline constexpr std::size_t kTextBytes = std::size_t{256} << 20U;
+inline constexpr std::size_t kMeshBytes = std::size_t{1} << 30U;
 inline constexpr std::size_t kFilesInFolder = 1'000'000;
 
 }  // namespace rayfit::limits

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/image/filled_mesh.h"
 #include "core/image/units.h"
 #include "core/io/dicom/ct.h"
 #include "core/io/dicom/tags.h"
+#include "core/io/formats/mesh_file.h"
 #include "core/io/pixels/format.h"
 #include "core/io/pixels/nifti.h"
 
@@ -116,6 +118,11 @@ VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
   const Path& path = source.path();
   const Array* array = source.array();
   VolumeFile result;
+  if (options.material) {
+    result.volume = fill_mesh(read_mesh(path, result.warnings), *options.material);
+    return result;
+  }
+  if (is_mesh_file(path)) refuse(path, R"(this is a mesh; give it as "mesh", or with --mesh)");
   std::optional<Units> units = options.units;
   const PixelFormat format = format_of(source);
   if (format == PixelFormat::dicom) {

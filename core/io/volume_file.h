@@ -13,7 +13,8 @@ struct VolumeOptions {
   std::optional<Vec3> spacing_mm;  ///< for a file that stores none
   std::optional<Units> units;
   std::string series;
-  std::array<bool, 3> flip{};  ///< reverses the voxels along an axis, within the same box
+  std::array<bool, 3> flip{};        ///< reverses the voxels along an axis, within the same box
+  std::optional<Material> material;  ///< says that the file is a mesh
 
   bool operator==(const VolumeOptions&) const = default;
 };
@@ -33,7 +34,7 @@ struct VolumeFile {
   Warnings warnings;
 };
 
-/// Reads a folder of DICOM slices, one DICOM, NIfTI, NRRD, MetaImage or TIFF file, or an array.
+/// Reads a folder of DICOM slices, one DICOM, NIfTI, NRRD, MetaImage or TIFF file, a mesh, or an array.
 VolumeFile read_volume(const Source& source, const VolumeOptions& options = {});
 
 /// A label map, on the grid of `volume` if it stores none of its own. Of a segmentation in layers, each voxel has a

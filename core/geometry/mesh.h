@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/geometry/rigid.h"
+
+namespace rayfit {
+
+struct Mesh {
+  std::vector<Vec3> vertices;
+  std::vector<std::array<int, 3>> triangles;  ///< anticlockwise, seen from outside
+
+  [[nodiscard]] Eigen::AlignedBox3d box() const;
+  [[nodiscard]] double area() const;
+  /// Of a closed mesh; negative if it is inside out.
+  [[nodiscard]] double volume() const;
+};
+
+/// Joins corners that lie at one place, to within rounding, and drops triangles that stand twice or have no three
+/// corners.
+Mesh welded(const Mesh& mesh);
+
+struct Holes {
+  int count = 0;
+  double area = 0;
+};
+
+/// Caps each hole of a welded mesh with a fan from the middle of its rim. The caps may face either way.
+Holes close_holes(Mesh& mesh);
+
+}  // namespace rayfit

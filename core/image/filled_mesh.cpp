@@ -1,0 +1,122 @@
+#include "core/image/filled_mesh.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/parallel.h"
+
+namespace rayfit {
+namespace {
+
+constexpr int kLinesAcross = 3;  // in each voxel, along x and along y
+
+/// Where a line along z passes through a triangle.
+struct Crossing {
+  int column = 0;  ///< of lines
+  float z = 0;     ///< in voxels, from the volume's low face
+  int winding = 0;
+};
+
+Volume empty_grid_around(const Eigen::AlignedBox3d& box) {
+  constexpr double kVoxels = 4e6;
+  constexpr double kMostAlong = 1000;
+  constexpr double kMarginShare = 0.04;  // smoothed copies fill the same box, and need room
+  const double margin = kMarginShare * box.sizes().mean();
+  const Vec3 sides = box.sizes().array() + 2 * margin;
+  const double voxel_mm = std::max(std::cbrt(sides.prod() / kVoxels), sides.maxCoeff() / kMostAlong);
+  const Vec3 counts = (sides / voxel_mm).array().ceil() + 2;
+  Volume volume{.size = {static_cast<int>(counts.x()), static_cast<int>(counts.y()), static_cast<int>(counts.z())}};
+  volume.volume_from_voxel =
+      Eigen::Translation3d(box.center() - voxel_mm * (counts - Vec3::Ones()) / 2) * Eigen::Scaling(voxel_mm);
+  volume.voxels.resize(voxel_count(volume.size));
+  return volume;
+}
+
+/// For each row of lines.
+std::vector<std::vector<Crossing>> crossings_of(const Mesh& mesh, const Volume& grid) {
+  // Lines lie at whole numbers here. The odd offset keeps them off the edges of a mesh with round coordinates.
+  const Affine lines_from_volume = Eigen::Translation3d(-0.5 + 1.234567e-4, -0.5 + 2.718281e-4, 0) *
+                                   Eigen::Scaling(Vec3(kLinesAcross, kLinesAcross, 1)) *
+                                   Eigen::Translation3d(0.5, 0.5, 0.5) * grid.volume_from_voxel.inverse();
+  std::vector<std::vector<Crossing>> rows(static_cast<std::size_t>(kLinesAcross) * grid.size[1]);
+  for (const std::array<int, 3>& triangle : mesh.triangles) {
+    Mat3 corners;
+    for (int k = 0; k < 3; ++k) corners.col(k) = lines_from_volume * mesh.vertices[triangle[k]];
+    const Eigen::Array3i low = corners.rowwise().minCoeff().array().ceil().cast<int>();
+    const Eigen::Array3i high = corners.rowwise().maxCoeff().cast<int>();
+    for (int y = low.y(); y <= high.y(); ++y) {
+      for (int x = low.x(); x <= high.x(); ++x) {
+        const Vec3 weights = (corners.row(0).array() - x).matrix().cross((corners.row(1).array() - y).matrix());
+        if (weights.minCoeff() > 0 || weights.maxCoeff() < 0)
+          rows[y].push_back(
+              {x, static_cast<float>(corners.row(2).dot(weights) / weights.sum()), weights[0] > 0 ? 1 : -1});
+      }
+    }
+  }
+  return rows;
+}
+
+/// Inside is where the surface winds around the line. Where its triangles face both ways, every crossing changes sides.
+void fill_line(std::span<const Crossing> line, int y, Volume& volume) {
+  int balance = 0;
+  for (const Crossing& crossing : line) balance += crossing.winding;
+  int winding = 0;
+  for (std::size_t i = 0; i + 1 < line.size(); ++i) {
+    winding += line[i].winding;
+    if (balance == 0 ? winding == 0 : i % 2 == 1) continue;
+    for (int z = static_cast<int>(line[i].z); z <= static_cast<int>(line[i + 1].z); ++z) {
+      const float length =
+          std::min(line[i + 1].z, static_cast<float>(z + 1)) - std::max(line[i].z, static_cast<float>(z));
+      volume.voxels[voxel_index(volume.size, line[i].column / kLinesAcross, y, z)] +=
+          length / (kLinesAcross * kLinesAcross);
+    }
+  }
+}
+
+/// The least value within `reach` voxels along an axis.
+std::vector<float> eroded_along(const std::vector<float>& values, std::ptrdiff_t stride, int reach) {
+  std::vector<float> least = values;
+  for (int step = -reach; step <= reach; ++step) {
+    const std::ptrdiff_t offset = step * stride;
+    // A row's ends are empty, so it does no harm to read on into the next.
+    for (std::ptrdiff_t i = std::max<std::ptrdiff_t>(0, -offset);
+         i < std::ssize(values) - std::max<std::ptrdiff_t>(0, offset); ++i)
+      least[i] = std::min(least[i], values[i + offset]);
+  }
+  return least;
+}
+
+void hollow_out(Volume& volume, double thickness_mm) {
+  constexpr double kCortexShare = 0.06;
+  constexpr float kCoreDensity = 0.3F;
+  const int reach = std::max(1, static_cast<int>(std::lround(kCortexShare * thickness_mm / volume.spacing().x())));
+  std::vector<float> core = volume.voxels;
+  for (const int stride : {1, volume.size[0], volume.size[0] * volume.size[1]})
+    core = eroded_along(core, stride, reach);
+  for (std::size_t i = 0; i < core.size(); ++i) volume.voxels[i] -= (1 - kCoreDensity) * core[i];
+}
+
+}  // namespace
+
+Volume fill_mesh(const Mesh& mesh, Material material) {
+  Volume volume = empty_grid_around(mesh.box());
+  std::vector<std::vector<Crossing>> rows = crossings_of(mesh, volume);
+  parallel_for(volume.size[1], 1, [&](int y) {
+    for (std::vector<Crossing>& row :
+         std::span(rows).subspan(static_cast<std::size_t>(kLinesAcross) * y, kLinesAcross)) {
+      std::ranges::sort(row, {}, [](const Crossing& crossing) { return std::pair(crossing.column, crossing.z); });
+      for (auto first = row.begin(); first != row.end();) {
+        const auto end = std::ranges::upper_bound(first, row.end(), first->column, {}, &Crossing::column);
+        fill_line({first, end}, y, volume);
+        first = end;
+      }
+    }
+  });
+  // A rod's diameter is four times its volume over its area.
+  if (material == Material::bone) hollow_out(volume, 4 * std::abs(mesh.volume()) / mesh.area());
+  volume.material = material;
+  measure_values(volume, Units::density);
+  return volume;
+}
+
+}  // namespace rayfit

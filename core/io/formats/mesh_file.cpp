@@ -1,0 +1,85 @@
+#include "core/io/formats/mesh_file.h"
+
+#include <assimp/postprocess.h>
+#include <assimp/scene.h>
+
+#include <assimp/Importer.hpp>
+
+#include "core/io/limits.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+Mesh parse_mesh(const std::string& bytes, const std::string& extension) {
+  Assimp::Importer importer;
+  // From memory, so that an OBJ file cannot have other files opened.
+  const aiScene* scene = importer.ReadFileFromMemory(
+      bytes.data(), bytes.size(), aiProcess_ValidateDataStructure | aiProcess_Triangulate, extension.c_str() + 1);
+  if (scene == nullptr) throw InputError("the mesh is cut short or damaged, or holds no triangles");
+  Mesh mesh;
+  for (const aiMesh* part : std::span(scene->mMeshes, scene->mNumMeshes)) {
+    const auto index = [first = mesh.vertices.size()](unsigned corner) { return static_cast<int>(first + corner); };
+    for (const aiFace& face : std::span(part->mFaces, part->mNumFaces)) {
+      if (face.mNumIndices == 3)
+        mesh.triangles.push_back({index(face.mIndices[0]), index(face.mIndices[1]), index(face.mIndices[2])});
+    }
+    for (const aiVector3D& vertex : std::span(part->mVertices, part->mNumVertices)) {
+      if (!mesh.vertices.emplace_back(vertex.x, vertex.y, vertex.z).allFinite())
+        throw InputError("the mesh has a corner that is not a finite number");
+    }
+  }
+  if (mesh.triangles.empty()) throw InputError("the mesh holds no triangles");
+  return mesh;
+}
+
+void check_size(const Mesh& mesh) {
+  constexpr double kLeastMm = 5;
+  constexpr double kMostMm = 2000;
+  if (const double length = mesh.box().sizes().maxCoeff(); length < kLeastMm || length > kMostMm) {
+    throw InputError(fmt::format("the mesh is {:.3g} long, so its units cannot be mm; scale it to mm", length));
+  }
+}
+
+}  // namespace
+
+bool is_mesh_file(const Path& file) {
+  const std::string extension = extension_of(file);
+  return extension == ".stl" || extension == ".ply" || extension == ".obj";
+}
+
+Mesh read_mesh(const Path& file, Warnings& warnings) {
+  constexpr double kWidestHoles = 0.05;  // as a share of the surface
+  if (!is_mesh_file(file)) refuse(file, "expected a mesh as .stl, .ply or .obj");
+  if (require_file(file) > limits::kMeshBytes) refuse(file, "it exceeds the limit of {} bytes", limits::kMeshBytes);
+  const std::string bytes = read_head(file, require_file(file));
+  const std::string name = file.filename().string();
+  return naming(file, [&] {
+    Mesh mesh = welded(parse_mesh(bytes, extension_of(file)));
+    check_size(mesh);
+    const double area = mesh.area();
+    const Holes holes = close_holes(mesh);
+    if (holes.area > kWidestHoles * area) {
+      throw InputError(
+          fmt::format("the mesh is open or cut short: its holes are {:.0f}% of its surface, too much to cap",
+                      100 * holes.area / area));
+    }
+    if (!(std::abs(mesh.volume()) > 1e-5 * std::pow(area, 1.5))) throw InputError("the mesh encloses no volume");
+    if (holes.area > 1e-4 * area)
+      warnings.push_back(fmt::format("{} is open. Its holes, {} of them and {:.2g}% of its surface, were capped.", name,
+                                     holes.count, 100 * holes.area / area));
+    if (mesh.volume() < 0)
+      warnings.push_back(
+          fmt::format("{} is inside out, and is filled all the same. If it was mirrored to make the other side's, "
+                      "check that this is meant.",
+                      name));
+    // 3D Slicer notes its frame in a comment near the start.
+    if (std::string_view(bytes).substr(0, 512).find("SPACE=RAS") != std::string_view::npos) {
+      for (Vec3& vertex : mesh.vertices) vertex.head<2>() *= -1;
+      warnings.push_back(fmt::format("{} says that it is RAS, so its poses are of the mesh in LPS.", name));
+    }
+    return mesh;
+  });
+}
+
+}  // namespace rayfit

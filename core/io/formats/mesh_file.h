@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/geometry/mesh.h"
+#include "core/io/files.h"
+
+namespace rayfit {
+
+/// By its extension.
+bool is_mesh_file(const Path& file);
+
+/// A closed surface in mm from STL, PLY or OBJ; in LPS if the file says that it is RAS. Small holes are capped.
+Mesh read_mesh(const Path& file, Warnings& warnings);
+
+}  // namespace rayfit
