@@ -39,6 +39,17 @@ Grid::Grid(std::unique_ptr<DeviceVolume> on_device, const Affine& frame)
       voxel_from_volume(frame.inverse()),
       gram(frame.linear().transpose() * frame.linear()) {}
 
+std::vector<RenderPass> Grid::passes(const Camera& camera, const Rigid& world_from_volume, float opacity) const {
+  std::vector<RenderPass> all = make_passes(camera, placed(world_from_volume.inverse()), *volume);
+  for (RenderPass& pass : all) pass.opacity = opacity;
+  return all;
+}
+
+float usual_opacity(const Volume& volume) {
+  constexpr float kOfImplants = 0.2F;
+  return volume.material == Material::metal ? kOfImplants : 0;
+}
+
 std::vector<int> binnings_to_fit(const Device& device, std::span<const Object> objects) {
   constexpr int kMost = 16;
   const DeviceLimits limits = device.limits();
@@ -76,6 +87,8 @@ Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOp
   const Volume& used = options.binning > 1 ? binned : *volume_;
   Survey survey = survey_volume(used, options.keep_couch || options.is_held);
   if (options.is_held) survey.cut_low = survey.cut_high = {};
+  // A mesh's flat faces are real, and its margin is room to be smoothed in.
+  if (volume_->material) survey = {.shape = survey.shape, .size = used.size, .bone_value = survey.bone_value};
   shape_ = survey.shape;
   if (const auto& focus = options.focus)
     shape_ = survey_volume(crop_to_region(used, {(*focus)[0], (*focus)[1]}), true).shape;

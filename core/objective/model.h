@@ -18,9 +18,8 @@ struct Grid {
   [[nodiscard]] PlacedGrid placed(const Affine& volume_from_world) const {
     return {voxel_from_volume * volume_from_world, gram, volume->size()};
   }
-  [[nodiscard]] std::vector<RenderPass> passes(const Camera& camera, const Rigid& world_from_volume) const {
-    return make_passes(camera, placed(world_from_volume.inverse()), *volume);
-  }
+  [[nodiscard]] std::vector<RenderPass> passes(const Camera& camera, const Rigid& world_from_volume,
+                                               float opacity = 0) const;
   [[nodiscard]] Eigen::AlignedBox2d shadow(const Camera& camera, const Affine& world_from_volume) const {
     return shadow_box(camera, world_from_volume * volume_from_voxel, volume->size());
   }
@@ -30,6 +29,9 @@ struct Grid {
   Affine voxel_from_volume;
   Mat3 gram;
 };
+
+/// The opacity at which a volume is drawn until one is fitted; 0 unless it is metal.
+float usual_opacity(const Volume& volume);
 
 /// For each object, the factor by which its volume must shrink for all of them to fit the device.
 /// Throws OutOfDeviceMemory if no sensible one will do.

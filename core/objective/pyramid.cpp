@@ -61,7 +61,8 @@ Ticket<std::unique_ptr<DeviceImage>> draw_placed(Device& device, const Camera& c
                                                  std::span<const Placed> objects) {
   std::vector<RenderPass> passes;
   for (const Placed& object : objects) {
-    std::ranges::copy(object.model->grid(pixel_mm, is_fine).passes(camera, object.world_from_volume),
+    std::ranges::copy(object.model->grid(pixel_mm, is_fine)
+                          .passes(camera, object.world_from_volume, usual_opacity(object.model->volume())),
                       std::back_inserter(passes));
   }
   return device.draw(std::move(passes));
@@ -100,7 +101,8 @@ void Pyramid::set_place(const Vec3& place) {
   std::array sizes = level_sizes(model_, views_, place);
   if (seeks_faint_bone()) sizes[kCoarsest] = std::max(kFaintScale * sizes[kCoarsest], sizes[kMiddle]);
   for (int i = 0; i <= kFinest; ++i) {
-    levels_[i] = {sizes[i], empty_energy(model_, sizes[i])};
+    levels_[i] = {
+        .pixel_mm = sizes[i], .floor = empty_energy(model_, sizes[i]), .opacity = usual_opacity(model_.volume())};
     for (const View& view : views_) levels_[i].views.push_back({level_camera(i, view.camera)});
   }
 }

@@ -44,9 +44,14 @@ struct Level {
   float floor = 0;      ///< see Comparison
   const Grid* grid = nullptr;
   std::vector<LevelView> views;
+  float opacity = 0;
 
   [[nodiscard]] Comparison comparison(int view) const {
-    return {grid->volume.get(), views[view].target.get(), views[view].background.get(), floor};
+    return {.volume = grid->volume.get(),
+            .target = views[view].target.get(),
+            .background = views[view].background.get(),
+            .floor = floor,
+            .opacity = opacity};
   }
   /// The part of a view that the pose's shadow can touch.
   [[nodiscard]] Window window(int view, const Affine& world_from_volume) const {
@@ -76,6 +81,7 @@ class Pyramid {
   [[nodiscard]] bool seeks_faint_bone() const { return coarsest_use_ == TargetUse::scanning_faint; }
   [[nodiscard]] bool mutes_clutter() const { return mutes_clutter_; }
   [[nodiscard]] double pixel_mm(int level) const { return levels_[level].pixel_mm; }
+  [[nodiscard]] float opacity(int level) const { return levels_[level].opacity; }
   /// On any level but the finest.
   [[nodiscard]] const Camera& camera(int level, int view) const { return levels_[level].views[view].camera; }
 
@@ -84,6 +90,7 @@ class Pyramid {
   /// Whether straight and very strong edges count less on the finer levels too. Where bone is faint they are rims and
   /// instruments, on which a wrong pose scores by chance.
   void set_mutes_clutter(bool mutes);
+  void set_opacity(int level, float opacity) { levels_[level].opacity = opacity; }
   /// Frees all pictures. They are made again, the same, when they are next needed.
   void drop_levels();
   /// The objects to draw in behind this one.

@@ -20,6 +20,7 @@ Renderer::Renderer(Device& device, std::span<const Object> objects, Tissue tissu
   const std::vector<int> binnings = binnings_to_fit(device, objects);
   for (std::size_t i = 0; i < objects.size(); ++i) {
     grids_.push_back(upload_whole(device, *objects[i].volume, tissue, binnings[i]));
+    opacities_.push_back(usual_opacity(*objects[i].volume));
     if (binnings[i] > 1) notes_.push_back(binning_note(objects[i].name, binnings[i]));
   }
 }
@@ -27,7 +28,7 @@ Renderer::Renderer(Device& device, std::span<const Object> objects, Tissue tissu
 Image Renderer::draw(const Camera& camera, std::span<const std::optional<Rigid>> poses) const {
   std::vector<RenderPass> passes;
   for (std::size_t i = 0; i < poses.size(); ++i) {
-    if (poses[i]) std::ranges::copy(grids_[i].passes(camera, *poses[i]), std::back_inserter(passes));
+    if (poses[i]) std::ranges::copy(grids_[i].passes(camera, *poses[i], opacities_[i]), std::back_inserter(passes));
   }
   if (passes.empty()) return {camera.width(), camera.height()};
   return device_.download(*device_.draw(std::move(passes)).get());

@@ -12,6 +12,7 @@ namespace rayfit {
 Camera camera_within(const Camera& camera, int longest_side, double most_enlarged = 1);
 
 /// Draws whole volumes as they are: a pixel is the line integral of attenuation from the source, in mm.
+/// Metal is drawn at its usual opacity.
 class Renderer {
  public:
   Renderer(Device& device, std::span<const Object> objects, Tissue tissue);
@@ -30,6 +31,7 @@ class Renderer {
  private:
   Device& device_;
   std::vector<Grid> grids_;
+  std::vector<float> opacities_;
   std::vector<std::string> notes_;
 };
 

@@ -17,7 +17,9 @@ bool Contest::beats_leader(const Candidate& newcomer) const {
   constexpr double kFarDegrees = 30;
   if (newcomer.value <= match_.value() || !is_distinct(evaluator_, leader_, newcomer.pose)) return false;
   const double farther = start_ ? degrees_between(*start_, newcomer.pose) - degrees_between(*start_, leader_) : 0;
-  const bool must_win_clearly = farther > kFarDegrees && is_plausible(match_);
+  // An implant's twin pose may lie at any angle.
+  const bool has_twin = match_.is_metal && !match_.has_parallax;
+  const bool must_win_clearly = farther > (has_twin ? 0 : kFarDegrees) && is_plausible(match_);
   return std::ranges::none_of(contenders_, [&](const Candidate& own) {
     const bool holds_out = must_win_clearly ? is_close_rival(own.value / newcomer.value) : own.value >= newcomer.value;
     return holds_out && !is_distinct(evaluator_, leader_, own.pose);

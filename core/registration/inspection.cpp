@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/registration/metal.h"
 #include "core/registration/rivals.h"
 #include "core/registration/uncertainty.h"
 #include "core/search/search.h"
@@ -46,6 +47,7 @@ Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view) {
   evidence.match = share(total);
   evidence.significance = significance_of(total) / std::sqrt(views_per_direction(evaluator.views()));
   evidence.has_parallax = where_views_cross(evaluator.views()).has_value();
+  evidence.is_metal = evaluator.pyramid().model().volume().material == Material::metal;
   evidence.pixel_mm = evaluator.pixel_mm(kJudging);
   return evidence;
 }
@@ -60,6 +62,8 @@ void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candi
                         Evidence& evidence) {
   const ObjectLog::Stage stage(space.evaluator.log(), "verdict");
   evidence.mirror_ratio = mirror_image.value / evidence.value();
+  evidence.is_symmetric =
+      evidence.is_metal && maps_onto_itself(space.evaluator.pyramid().model(), pose.inverse() * mirror_image.pose);
   if (needs_mirror_lead(evidence)) evidence.mirror_lead = lead_over(space, pose, mirror_image.pose);
 }
 

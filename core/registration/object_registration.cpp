@@ -6,6 +6,7 @@
 #include "core/registration/bending.h"
 #include "core/registration/diagnosis.h"
 #include "core/registration/inspection.h"
+#include "core/registration/metal.h"
 #include "core/registration/pieces.h"
 #include "core/registration/points.h"
 #include "core/registration/rivals.h"
@@ -210,6 +211,7 @@ void ObjectRegistration::probe_meanwhile(const std::function<void(const SearchSp
 }
 
 void ObjectRegistration::challenge() {
+  if (is_metal() && fit_opacity(evaluator_, kJudging, contest_.leader())) contest_.rescore();
   // A rival that wins is challenged in its turn.
   constexpr int kMostRounds = 3;
   for (int round = 0; round < kMostRounds; ++round) {
@@ -229,6 +231,9 @@ void ObjectRegistration::refine_leader() {
   evaluator_.pyramid().set_focus(contest_.leader());
   if (moves_cameras() && is_plausible(contest_.match())) return refine_with_cameras();
   const ObjectLog::Stage stage(log_, "refinement");
+  refinement_ = refine_pose(space(), {kFinest, settings_.metric}, settings_.optimizer, kFinal, contest_.leader());
+  contest_.move_leader(refinement_->placement.world_from_volume[0]);
+  if (!is_metal() || !fit_opacity(evaluator_, kFinest, contest_.leader())) return;
   refinement_ = refine_pose(space(), {kFinest, settings_.metric}, settings_.optimizer, kFinal, contest_.leader());
   contest_.move_leader(refinement_->placement.world_from_volume[0]);
 }
@@ -260,7 +265,7 @@ void ObjectRegistration::inspect_leader() {
     if (is_worth_it && !is_held) mirror_image = probe_mirror_image(aside, leader);
   };
   const auto probe_bend = [&](const SearchSpace& aside, const Rigid& leader) {
-    if (is_worth_it && !bends_) trial = try_bending(aside.evaluator, leader);
+    if (is_worth_it && !bends_ && !is_metal()) trial = try_bending(aside.evaluator, leader);
   };
 
   probe_meanwhile(probe_mirror, [&] {
@@ -272,7 +277,8 @@ void ObjectRegistration::inspect_leader() {
   if (trial) evidence.misfit = misfit_of(*trial, evaluator_, pose, targets_);
   if (trial && has_bent(*evidence.misfit, evidence.pixel_mm))
     evidence.misfit->fine = look_finely(*evidence.misfit, evaluator_, pose);
-  evidence.shows_too_little = is_worth_it && !trial;
+  evidence.shows_too_little = is_worth_it && !trial && !is_metal();
+  evidence.opacity = evaluator_.pyramid().opacity(kFinest);
   if (is_plausible(evidence) && !is_held)
     weigh_mirror_image(space(), pose, mirror_image ? *mirror_image : probe_mirror_image(space(), pose), evidence);
   evidence.has_converged = !refinement_ || refinement_->has_converged;
@@ -322,6 +328,7 @@ void ObjectRegistration::deliver_verdict() {
            degrees_between(other.pose, outcome_.world_from_volume) < kWithinDegrees;
   });
   weigh_rivals(evaluator_, outcome_.world_from_volume, std::move(contenders), outcome_.evidence);
+
   static_cast<Judgement&>(outcome_) = judge(outcome_.evidence);
 }
 

@@ -40,6 +40,7 @@ class ObjectRegistration {
 
  private:
   [[nodiscard]] SearchSpace space() { return {evaluator_, motion_, random_}; }
+  [[nodiscard]] bool is_metal() const { return evaluator_.pyramid().opacity(kFinest) > 0; }
   /// Runs a step before `solve`, which will be interrupted too if this is, and say so.
   void prepare_with(const std::function<void()>& step);
   void follow_plan();

@@ -33,6 +33,13 @@ Rigid front_for_back(const Evaluator& evaluator, const Rigid& pose) {
   return reflection(centre, (centre - evaluator.views()[0].camera.source()).normalized()) * pose;
 }
 
+/// Whether the other pose is this one seen front for back, and then mirrored in a plane of the object.
+bool is_twin(const Evaluator& evaluator, const Rigid& pose, const Rigid& other) {
+  constexpr double kWithinDegrees = 15;
+  return (front_for_back(evaluator, pose).linear().transpose() * other.linear()).trace() >
+         2 * std::cos(radians(kWithinDegrees)) - 1;
+}
+
 /// One view may be right while another has caught a neighbouring bone. Gives the best few places along each beam.
 Candidates along_beams(const SearchSpace& space, const Rigid& pose) {
   constexpr int kSteps = 16;
@@ -138,7 +145,8 @@ void weigh_rivals(Evaluator& evaluator, const Rigid& pose, Candidates contenders
       return is_distinct(evaluator, known.world_from_volume, contender.pose);
     };
     if (!is_distinct(evaluator, pose, contender.pose) || !std::ranges::all_of(evidence.rivals, is_new)) continue;
-    const Rival rival = as_rival(contender, pose, evidence, evaluator.shape());
+    Rival rival = as_rival(contender, pose, evidence, evaluator.shape());
+    rival.is_twin = evidence.is_metal && !evidence.has_parallax && is_twin(evaluator, pose, contender.pose);
     const double ratio = rival.relative_score;
     if (ratio > kWorthReporting && ratio < kNearlyFlat && is_on_same_hill(evaluator, pose, contender)) continue;
     evidence.rival_ratio = std::max(evidence.rival_ratio, ratio);

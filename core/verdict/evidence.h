@@ -16,6 +16,7 @@ struct Rival {
   double relative_score = 0;  ///< its score over the result's
   double distance_mm = 0;
   double degrees = 0;
+  bool is_twin = false;  ///< it is tilted the other way, which one view of a symmetric implant cannot tell
 };
 
 /// Half-widths of 95% intervals along and about the world's axes.
@@ -88,6 +89,7 @@ struct Evidence {
   std::vector<ViewEvidence> views;
   bool is_held = false;      ///< by the match of the whole CT that it is a piece of
   bool has_parallax = true;  ///< between some two of the views
+  bool is_metal = false;     ///< then its shadow is a silhouette, with edges only along its outline
 
   // The rest is measured only if the match is plausible.
   double fine_significance = 0;  ///< on the finest level, if the default metric refined the pose
@@ -96,6 +98,8 @@ struct Evidence {
   double mirror_ratio = 0;  ///< the same for the volume's mirror image
   /// In standard deviations, by which the pose beats the mirror image on the finest level; see `needs_mirror_lead`.
   std::optional<double> mirror_lead;
+  bool is_symmetric = false;  ///< the implant is its own mirror image
+  double opacity = 0;         ///< of metal, for each mm, as fitted on the finest level
   std::optional<Uncertainty> uncertainty;
   std::optional<Rival> with_axes_free;  ///< a distinct pose that fits better once locked axes are let go
   std::optional<Misfit> misfit;

@@ -7,6 +7,7 @@
 namespace rayfit {
 
 /// Programs rely on these, so a code keeps its spelling and its meaning for good. docs/verdict.md lists them.
+/// Checkpoints store their places, so new ones go at the end.
 enum class ReasonCode {
   checks_passed,
   weak_depth,
@@ -41,6 +42,10 @@ enum class ReasonCode {
   cameras_fitted,
   front_or_back,
   held_by_whole,
+  moved_by_smoothing,
+  left_the_track,
+  twin_pose,
+  symmetric,
 };
 
 template <>
@@ -77,7 +82,11 @@ struct Names<ReasonCode> {
                                      "camera-far-off",
                                      "cameras-fitted",
                                      "front-or-back",
-                                     "held-by-whole"};
+                                     "held-by-whole",
+                                     "moved-by-smoothing",
+                                     "left-the-track",
+                                     "twin-pose",
+                                     "symmetric"};
 };
 
 struct Reason {

@@ -90,6 +90,14 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
 }
 
 void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
+  for (const Rival& rival : evidence.rivals) {
+    if (!rival.is_twin || !is_close_rival(rival.relative_score)) continue;
+    doubts.add(ReasonCode::twin_pose,
+               "The implant is nearly symmetric. Its twin pose, tilted the other way and {:.0f} degrees off, scores "
+               "{:.0f}% as well.",
+               rival.degrees, 100 * rival.relative_score);
+    break;
+  }
   if (is_close_rival(evidence.rival_ratio))
     doubts.add(ReasonCode::close_rival, "A different pose scores {:.0f}% as well.", 100 * evidence.rival_ratio);
   if (evidence.mirror_ratio * kMirrorRatio > 1) {
@@ -97,7 +105,7 @@ void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
                "The volume's mirror image scores {:.0f}% as well: the volume or the views look mirrored, or this is "
                "the other side's bone.",
                100 * evidence.mirror_ratio);
-  } else if (!(evidence.mirror_ratio <= kMirrorRatio || evidence.mirror_lead >= kMirrorLead)) {
+  } else if (!(evidence.mirror_ratio <= kMirrorRatio || evidence.mirror_lead >= kMirrorLead || evidence.is_symmetric)) {
     doubts.add(ReasonCode::close_mirror_image,
                "The volume's mirror image scores {:.0f}% as well, so left and right cannot be told apart.",
                100 * evidence.mirror_ratio);
@@ -300,6 +308,9 @@ Judgement judge(const Evidence& evidence) {
         100 * evidence.match, evidence.significance, 100 * evidence.rival_ratio, 100 * evidence.mirror_ratio);
   }
   if (misfit && misfit->code != ReasonCode::parts_move) reasons.push_back(*misfit);
+  if (evidence.is_symmetric)
+    reasons.add(ReasonCode::symmetric,
+                "The implant is its own mirror image, so a mirrored calibration would not show.");
   if (evidence.is_held)
     reasons.add(ReasonCode::held_by_whole, "The match of the whole CT has settled which bone this is.");
   if (evidence.depth_is_weak && evidence.uncertainty) {

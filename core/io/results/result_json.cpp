@@ -52,6 +52,7 @@ Json evidence_json(const Evidence& evidence) {
           {"mirror_ratio", evidence.mirror_ratio},
           {"mirror_lead", evidence.mirror_lead ? Json(*evidence.mirror_lead) : Json()},
           {"pixel_mm", evidence.pixel_mm},
+          {"opacity_per_mm", evidence.is_metal ? Json(evidence.opacity) : Json()},
           {"misfit", misfit_json(evidence)},
           {"views", views}};
 }
@@ -102,7 +103,8 @@ Json object_json(const Result& result, std::size_t index) {
     json["rivals"].push_back({{"world_from_volume", json_rows(rival.world_from_volume.matrix())},
                               {"relative_score", rival.relative_score},
                               {"distance_mm", rival.distance_mm},
-                              {"degrees", rival.degrees}});
+                              {"degrees", rival.degrees},
+                              {"is_twin", rival.is_twin}});
   }
   for (const ViewOutcome& view : result.outcome.views) {
     json["projection_from_volume"].push_back(
