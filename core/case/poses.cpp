@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/io/formats/autoscoper.h"
+#include "core/io/formats/jointtrack.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/text.h"
@@ -25,7 +26,10 @@ const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
     for (const JsonValue& object : JsonValue(json)["objects"].items())
       poses[-1].emplace_back(object["name"].text(), object["world_from_volume"].rigid());
   } else if (extension == ".csv") {
-    for (const PoseRow& row : parse_pose_table(text)) poses[row.frame].emplace_back(row.object, row.world_from_volume);
+    for (const PoseRow& row : parse_pose_table(text)) poses[row.frame].emplace_back(row.object, row.point.pose);
+  } else if (extension == ".jts" || extension == ".jtak") {
+    for (const std::optional<Rigid>& pose : parse_jts(text))
+      poses[static_cast<int>(poses.size())].emplace_back("", pose);
   } else if (extension == ".tra") {
     for (const TraPoses& frame :
          parse_tra(text, {millimetres_in(entry.length_unit), entry.is_in_radians ? degrees(1) : 1.0})) {

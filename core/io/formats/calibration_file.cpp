@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/io/formats/jointtrack.h"
 #include "core/io/formats/rtk.h"
 #include "core/io/text.h"
 
@@ -182,6 +183,7 @@ Calibrator parse_calibration(std::string_view text, std::optional<int> index, st
   if (index)
     throw InputError(
         R"("index" picks a projection of an RTK file or a column of DLT coefficients, and this is neither)");
+  if (is_jointtrack_calibration(text)) return parse_jointtrack_calibration(text);
   return [sections = std::move(sections), text = std::string(text)](const Detector& detector) {
     try {
       return calibration_in(sections, detector);

@@ -3,6 +3,7 @@
 #include "core/image/bent_volume.h"
 #include "core/io/dicom/spatial_registration.h"
 #include "core/io/formats/autoscoper.h"
+#include "core/io/formats/jointtrack.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/output.h"
@@ -30,7 +31,9 @@ Path metric_file(const Path& folder, std::size_t object, std::size_t view, const
   return folder / fmt::format("object{}-view{}-{}.mha", object, view, what);
 }
 
-bool holds_one_pose(const Path& file) { return extension_of(file) == ".tfm" || extension_of(file) == ".dcm"; }
+bool holds_one_pose(const Path& file) {
+  return extension_of(file) == ".tfm" || extension_of(file) == ".dcm" || extension_of(file) == ".jts";
+}
 
 /// A slip of the shell's completion must not cost a case, or a patient's image.
 void keep_if_precious(const Path& file) {
@@ -66,12 +69,14 @@ void write_poses(const Path& file, const Result& result) {
   std::string table = pose_table_header();
   for (const ObjectOutcome& object : objects) {
     poses.push_back(object.verdict == Verdict::failed ? std::nullopt : std::optional(object.world_from_volume));
-    table += format_pose_row(pose_row(result.input.views[0].frame.value_or(0), object));
+    table += format_pose_row(result.input.views[0].frame.value_or(0), object);
   }
   if (extension_of(file) == ".csv") return write_file(file, table);
   if (extension_of(file) == ".tra") return write_file(file, format_tra_line(to_autoscoper(result.loaded, poses)));
   for (std::size_t i = 0; i < poses.size(); ++i) {
-    if (poses[i] && extension_of(file) == ".dcm") {
+    if (extension_of(file) == ".jts") {
+      write_file(object_file(file, i, poses.size()), jts_header() + format_jts_line(poses[i]));
+    } else if (poses[i] && extension_of(file) == ".dcm") {
       write_spatial_registration(object_file(file, i, poses.size()), registration_of(result, i));
     } else if (poses[i]) {
       write_file(object_file(file, i, poses.size()), format_tfm(*poses[i]));
@@ -126,7 +131,7 @@ std::vector<Path> Exports::files(const Case& input) const {
   for (const Path& file : poses) {
     const std::string extension = extension_of(file);
     if (!holds_one_pose(file) && extension != ".tra" && extension != ".csv")
-      refuse(file, "poses can be exported as .tfm, .tra, .csv or .dcm");
+      refuse(file, "poses can be exported as .tfm, .tra, .jts, .csv or .dcm");
     for (std::size_t i = 0; i < (holds_one_pose(file) ? objects : 1); ++i)
       all.push_back(holds_one_pose(file) ? object_file(file, i, objects) : file);
   }

@@ -11,8 +11,8 @@ struct Exports {
   Path overlay_folder;
   Path metric_folder;
   Path report;
-  /// By extension: .tfm, .tra, .csv or .dcm. A .tfm or .dcm holds one pose, so with several objects NAME.tfm becomes
-  /// NAME.0.tfm, ...
+  /// By extension: .tfm, .tra, .jts, .csv or .dcm. A .tfm, .jts or .dcm holds one object, so with several objects
+  /// NAME.tfm becomes NAME.0.tfm, ...
   std::vector<Path> poses;
   Path bend_field;  ///< these two hold one object each as well
   Path bent_ct;
