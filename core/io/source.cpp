@@ -17,7 +17,8 @@ bool is_listed(const Path& file, Listing listing) {
   if (listing == Listing::everything || extension == ".dcm" || extension == ".ima") return true;
   if (listing == Listing::frames && std::ranges::count(pictures, extension) > 0) return true;
   const PixelFormat format = is_empty(file) ? PixelFormat::unknown : pixel_format_of(file);
-  return listing == Listing::frames ? format != PixelFormat::unknown : format == PixelFormat::dicom;
+  return listing == Listing::frames ? format != PixelFormat::unknown && format != PixelFormat::video
+                                    : format == PixelFormat::dicom;
 }
 
 }  // namespace

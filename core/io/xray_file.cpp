@@ -83,6 +83,8 @@ XrayFile::XrayFile(const Source& source) : path_(source.path()) {
     content_.emplace<DicomFile>(path_);
   } else if (format == PixelFormat::tiff) {
     content_.emplace<TiffFile>(path_);
+  } else if (format == PixelFormat::video) {
+    content_.emplace<VideoFile>(path_);
   } else {
     Warnings about_its_frame;
     content_ = read_stack(path_, format, {.may_leave_unread = true}, about_its_frame);
@@ -91,14 +93,26 @@ XrayFile::XrayFile(const Source& source) : path_(source.path()) {
 
 int XrayFile::frames() const {
   if (dicom() != nullptr) return dicom()->frames();
+  if (video() != nullptr) return video()->frames();
   if (const auto* tiff = std::get_if<TiffFile>(&content_)) return tiff->pages();
   if (const auto* array = std::get_if<Array>(&content_)) return static_cast<int>(array->size[2]);
   return std::get<Stack>(content_).size[2];
 }
 
+std::vector<double> XrayFile::seconds() const {
+  if (video() != nullptr) return video()->seconds();
+  const std::vector<double> milliseconds =
+      parse_dicom_numbers(dicom() == nullptr ? "" : dicom()->text(tag::kFrameTime));
+  std::vector<double> all;
+  for (int k = 0; milliseconds.size() == 1 && milliseconds[0] > 0 && k < frames(); ++k)
+    all.push_back(k * milliseconds[0] / 1000);
+  return all;
+}
+
 Xray XrayFile::read(int frame) {
   if (frame < 0 || frame >= frames()) refuse(path_, "it has no frame {}: its {} frames count from 0", frame, frames());
   if (dicom() != nullptr) return read_dicom(*dicom(), frame);
+  if (video() != nullptr) return {video()->read(frame)};
   Xray xray;
   if (auto* tiff = std::get_if<TiffFile>(&content_)) {
     xray.image = tiff->read_shown(frame);

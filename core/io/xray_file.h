@@ -9,6 +9,7 @@
 #include "core/image/intensity.h"
 #include "core/io/dicom/dicom_file.h"
 #include "core/io/pixels/tiff.h"
+#include "core/io/pixels/video.h"
 #include "core/io/source.h"
 
 namespace rayfit {
@@ -34,11 +35,14 @@ class XrayFile {
   Image read_stored(int frame);
   /// Whether several threads may use it at once.
   [[nodiscard]] bool is_shareable() const {
-    return std::holds_alternative<Stack>(content_) || std::holds_alternative<Array>(content_);
+    return std::holds_alternative<Stack>(content_) || std::holds_alternative<Array>(content_) || video() != nullptr;
   }
 
   /// Null for other formats.
   [[nodiscard]] const DicomFile* dicom() const { return std::get_if<DicomFile>(&content_); }
+  [[nodiscard]] const VideoFile* video() const { return std::get_if<VideoFile>(&content_); }
+  /// Of each frame, from the first; empty if the file does not say.
+  [[nodiscard]] std::vector<double> seconds() const;
   /// The physical frame that a MetaImage, NRRD or NIfTI file gives its pixels.
   [[nodiscard]] std::optional<VoxelFrame> physical_frame() const;
   /// The size of a pixel as ITK has it for a PNG or JPEG.
@@ -46,7 +50,7 @@ class XrayFile {
 
  private:
   Path path_;
-  std::variant<Stack, Array, DicomFile, TiffFile> content_;
+  std::variant<Stack, Array, DicomFile, TiffFile, VideoFile> content_;
 };
 
 }  // namespace rayfit

@@ -20,6 +20,7 @@ inline constexpr Tag kSeriesDescription{0x0008, 0x103E, "Series Description"};
 inline constexpr Tag kReferencedInstance{0x0008, 0x1155, "Referenced SOP Instance UID"};
 inline constexpr Tag kSliceThickness{0x0018, 0x0050, "Slice Thickness"};
 inline constexpr Tag kSliceSpacing{0x0018, 0x0088, "Spacing Between Slices"};
+inline constexpr Tag kFrameTime{0x0018, 0x1063, "Frame Time"};
 inline constexpr Tag kSourceToDetector{0x0018, 0x1110, "Distance Source to Detector"};
 inline constexpr Tag kSourceToPatient{0x0018, 0x1111, "Distance Source to Patient"};
 inline constexpr Tag kMagnification{0x0018, 0x1114, "Estimated Radiographic Magnification Factor"};

@@ -19,6 +19,9 @@ PixelFormat pixel_format_of(const Path& file) {
   for (const std::string_view signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
     if (head.starts_with(signature)) return PixelFormat::tiff;
   }
+  for (const char* video : {".avi", ".mp4", ".mov", ".cine"}) {
+    if (extension == video) return PixelFormat::video;
+  }
   if (extension == ".nii" || extension == ".nii.gz") return PixelFormat::nifti;
   if (extension == ".mha" || extension == ".mhd") return PixelFormat::meta_image;
   // Old DICOM files have no preamble, and start with an element of group 2 or 8.
@@ -40,6 +43,8 @@ Stack read_stack(const Path& file, PixelFormat format, const StackRequest& reque
       return read_png(file);
     case PixelFormat::jpeg:
       return read_jpeg(file);
+    case PixelFormat::video:
+      refuse(file, R"(this is a video, which can be a view's "frames")");
     default:
       refuse(
           file,

@@ -4,7 +4,7 @@
 
 namespace rayfit {
 
-enum class PixelFormat { unknown, dicom, tiff, nifti, meta_image, nrrd, png, jpeg };
+enum class PixelFormat { unknown, dicom, tiff, nifti, meta_image, nrrd, png, jpeg, video };
 
 /// By the file's first bytes where the format has a signature, and otherwise by its extension.
 PixelFormat pixel_format_of(const Path& file);

@@ -1,0 +1,92 @@
+#include "core/io/pixels/movie_writer.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/io/output.h"
+#include "core/io/pixels/ffmpeg.h"
+
+namespace rayfit {
+namespace {
+
+struct CloseOutput {
+  void operator()(AVFormatContext* output) const {
+    if (output->pb != nullptr) av_free(output->pb->buffer);
+    avio_context_free(&output->pb);
+    avformat_free_context(output);
+  }
+};
+
+AVIOContext* writing_to(AtomicFile& file) {
+  constexpr int kBufferBytes = 1 << 16;
+  const auto write_bytes = [](void* to, std::uint8_t* bytes, int count) {
+    const ssize_t written = write(static_cast<AtomicFile*>(to)->descriptor(), bytes, count);
+    return written == count ? count : AVERROR(written < 0 ? errno : ENOSPC);
+  };
+  const auto seek = [](void* in, std::int64_t offset, int whence) -> std::int64_t {
+    return lseek(static_cast<AtomicFile*>(in)->descriptor(), offset, whence);
+  };
+  return avio_alloc_context(static_cast<unsigned char*>(av_malloc(kBufferBytes)), kBufferBytes, 1, &file, nullptr,
+                            write_bytes, seek);
+}
+
+}  // namespace
+
+void write_movie(const Path& file, int frames_per_second, const std::function<ColourImage()>& next) {
+  constexpr int kQuantiser = 3;  // fine enough for outlines one pixel wide
+  const auto check = [&](int status) {
+    if (status < 0) throw WriteError(file, AVUNERROR(status));
+  };
+  ColourImage picture = next();
+  if (picture.empty()) return;
+  av_log_set_level(AV_LOG_QUIET);
+  AtomicFile draft(file);
+  AVFormatContext* allocated = nullptr;
+  check(avformat_alloc_output_context2(&allocated, nullptr, "mp4", nullptr));
+  const std::unique_ptr<AVFormatContext, CloseOutput> output(allocated);
+  output->pb = writing_to(draft);
+  // FFmpeg's own encoder, which every build of it has.
+  const auto codec = ffmpeg::own(avcodec_alloc_context3(avcodec_find_encoder(AV_CODEC_ID_MPEG4)));
+  codec->width = picture.width;
+  codec->height = picture.height;
+  codec->pix_fmt = AV_PIX_FMT_YUV420P;
+  codec->time_base = {1, frames_per_second};
+  codec->flags = AV_CODEC_FLAG_QSCALE | AV_CODEC_FLAG_GLOBAL_HEADER;
+  check(avcodec_open2(codec.get(), nullptr, nullptr));
+  AVStream* stream = avformat_new_stream(output.get(), nullptr);
+  check(avcodec_parameters_from_context(stream->codecpar, codec.get()));
+  check(avformat_write_header(output.get(), nullptr));
+
+  const auto packet = ffmpeg::own(av_packet_alloc());
+  const auto encode = [&](const AVFrame* frame) {
+    check(avcodec_send_frame(codec.get(), frame));
+    while (avcodec_receive_packet(codec.get(), packet.get()) == 0) {
+      packet->duration = 1;
+      av_packet_rescale_ts(packet.get(), codec->time_base, stream->time_base);
+      check(av_interleaved_write_frame(output.get(), packet.get()));
+    }
+  };
+  const auto scaler =
+      ffmpeg::own(sws_getContext(picture.width, picture.height, AV_PIX_FMT_RGB24, picture.width, picture.height,
+                                 codec->pix_fmt, SWS_BILINEAR, nullptr, nullptr, nullptr));
+  for (std::int64_t index = 0; !picture.empty(); picture = next(), ++index) {
+    const auto frame = ffmpeg::own(av_frame_alloc());
+    frame->width = codec->width;
+    frame->height = codec->height;
+    frame->format = codec->pix_fmt;
+    frame->pts = index;
+    frame->quality = kQuantiser * FF_QP2LAMBDA;
+    check(av_frame_get_buffer(frame.get(), 0));
+    picture.pixels.resize(picture.pixels.size() + AV_INPUT_BUFFER_PADDING_SIZE);  // the scaler reads a little too far
+    const std::array<const std::uint8_t*, 4> planes{&picture.pixels[0].red};
+    const std::array<int, 4> strides{3 * picture.width};
+    check(sws_scale(scaler.get(), planes.data(), strides.data(), 0, picture.height, frame->data, frame->linesize));
+    encode(frame.get());
+  }
+  encode(nullptr);
+  check(av_write_trailer(output.get()));
+  draft.commit();
+}
+
+}  // namespace rayfit

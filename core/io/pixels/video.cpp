@@ -1,0 +1,192 @@
+#include "core/io/pixels/video.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "core/io/limits.h"
+#include "core/io/pixels/ffmpeg.h"
+#include "core/io/pixels/stack.h"
+
+namespace rayfit {
+namespace {
+
+void check_video(int status) {
+  if (status < 0) throw InputError(fmt::format("the video is cut short or damaged ({})", ffmpeg::describe(status)));
+}
+
+std::unique_ptr<AVFormatContext, ffmpeg::CloseInput> open_container(const Path& file) {
+  av_log_set_level(AV_LOG_QUIET);
+  // A playlist under a video's name could otherwise have other files opened.
+  AVDictionary* options = nullptr;
+  av_dict_set(&options, "format_whitelist", "avi,mov,cine", 0);
+  AVFormatContext* input = nullptr;
+  const int status = avformat_open_input(&input, ("file:" + file.string()).c_str(), nullptr, &options);
+  av_dict_free(&options);
+  check_video(status);
+  return std::unique_ptr<AVFormatContext, ffmpeg::CloseInput>(input);
+}
+
+Image grey_of(const AVFrame& frame) {
+  const ffmpeg::Owned<SwsContext> scaler(
+      sws_getContext(frame.width, frame.height, static_cast<AVPixelFormat>(frame.format), frame.width, frame.height,
+                     AV_PIX_FMT_GRAY16, SWS_POINT, nullptr, nullptr, nullptr));
+  if (!scaler) throw InputError("the video's pixel format is not supported");
+  const auto grey = ffmpeg::own(av_frame_alloc());
+  check_video(sws_scale_frame(scaler.get(), grey.get(), &frame));
+  Image image(frame.width, frame.height);
+  for (int y = 0; y < image.height; ++y)
+    convert_samples(grey->data[0] + std::ptrdiff_t{y} * grey->linesize[0], SampleType::u16, 1, image.width,
+                    image.row(y));
+  return image;
+}
+
+}  // namespace
+
+class VideoFile::Decoder {
+ public:
+  explicit Decoder(const Path& file) : input_(open_container(file)) {
+    const auto is_video = [](const AVStream* stream) {
+      return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+             (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
+    };
+    const std::span streams(input_->streams, input_->nb_streams);
+    if (const auto count = std::ranges::count_if(streams, is_video); count != 1)
+      throw InputError(fmt::format("expected one video stream, not {}", count));
+    stream_ = *std::ranges::find_if(streams, is_video);
+    const AVCodec* codec = avcodec_find_decoder(stream_->codecpar->codec_id);
+    if (codec == nullptr) throw InputError("the video's compression is not supported");
+    codec_ = ffmpeg::own(avcodec_alloc_context3(codec));
+    check_video(avcodec_parameters_to_context(codec_.get(), stream_->codecpar));
+    codec_->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;  // or damage would be painted over
+    codec_->max_pixels = limits::kPixels;
+    check_video(avcodec_open2(codec_.get(), codec, nullptr));
+    take_stock();
+  }
+
+  [[nodiscard]] bool is(std::string_view format) const { return input_->iformat->name == format; }
+
+  [[nodiscard]] std::vector<double> seconds() const {
+    std::vector<double> all;
+    for (const std::int64_t time : times_)
+      all.push_back(static_cast<double>(time - times_[0]) * av_q2d(stream_->time_base));
+    return all;
+  }
+
+  std::shared_ptr<const AVFrame> frame(int index) {
+    // Other threads are about to ask for the frames in a short gap.
+    constexpr int kShortGap = 16;
+    const std::scoped_lock lock(mutex_);
+    if (const auto kept = kept_.find(index); kept != kept_.end()) return kept->second;
+    const int key = *std::prev(std::ranges::upper_bound(keys_, index));
+    try {
+      if (!next_ || index < *next_ || key > *next_ + kShortGap) go_to(key);
+      while (next_ <= index) decode_next(index);
+      if (!kept_.contains(index)) check_video(AVERROR_INVALIDDATA);
+    } catch (const InputError&) {
+      next_.reset();
+      throw;
+    }
+    return kept_[index];
+  }
+
+ private:
+  /// Returns false at the end.
+  bool read_packet() {
+    int status = 0;
+    do {
+      av_packet_unref(packet_.get());
+      status = av_read_frame(input_.get(), packet_.get());
+    } while (status >= 0 && packet_->stream_index != stream_->index);
+    if (status == AVERROR_EOF) return false;
+    check_video(status);
+    if ((packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) throw InputError("the video is cut short within a frame");
+    return true;
+  }
+
+  /// Goes through the file without decoding it.
+  void take_stock() {
+    // AVI declares its length in ticks, of which a dropped frame leaves one empty. The others list their frames.
+    const std::int64_t declared = is("avi") ? stream_->nb_frames : avformat_index_get_entries_count(stream_);
+    std::int64_t found = 0;
+    std::vector<std::int64_t> key_times;
+    std::vector<std::int64_t> decoding_times;
+    for (std::int64_t before = 0; read_packet(); before = packet_->dts) {
+      found = is("avi") ? packet_->dts + std::max<std::int64_t>(1, packet_->dts - before) : found + 1;
+      if ((packet_->flags & AV_PKT_FLAG_DISCARD) != 0) continue;
+      times_.push_back(packet_->pts);
+      decoding_times.push_back(packet_->dts);
+      if ((packet_->flags & AV_PKT_FLAG_KEY) != 0) key_times.push_back(packet_->pts);
+      if (std::ssize(times_) > limits::kFrames)
+        throw InputError(fmt::format("it exceeds the limit of {} frames", limits::kFrames));
+    }
+    if (times_.empty() || found < declared)
+      throw InputError(fmt::format("the video is cut short: it holds {} of its {} frames", found, declared));
+    // Frames with no times of their own can be numbered only by counting them from the start.
+    has_times_ = std::ranges::count(times_, AV_NOPTS_VALUE) == 0;
+    if (!has_times_) times_ = decoding_times;
+    std::ranges::sort(times_);
+    for (const std::int64_t time : has_times_ ? key_times : std::vector<std::int64_t>())
+      keys_.push_back(index_at(time));
+    std::ranges::sort(keys_);
+  }
+
+  [[nodiscard]] int index_at(std::int64_t time) const {
+    return static_cast<int>(std::ranges::lower_bound(times_, time) - times_.begin());
+  }
+
+  void go_to(int key) {
+    check_video(av_seek_frame(input_.get(), stream_->index, times_[key], AVSEEK_FLAG_BACKWARD));
+    avcodec_flush_buffers(codec_.get());
+    next_ = key;
+  }
+
+  void decode_next(int wanted) {
+    auto decoded = ffmpeg::own(av_frame_alloc());
+    int status = 0;
+    while ((status = avcodec_receive_frame(codec_.get(), decoded.get())) == AVERROR(EAGAIN))
+      check_video(avcodec_send_packet(codec_.get(), read_packet() ? packet_.get() : nullptr));
+    check_video(status);
+    if (decoded->decode_error_flags != 0 || (decoded->flags & AV_FRAME_FLAG_CORRUPT) != 0)
+      check_video(AVERROR_INVALIDDATA);
+    const int index = has_times_ ? index_at(decoded->pts) : next_.value_or(0);
+    next_ = index + 1;
+    constexpr std::size_t kMostPixels = std::size_t{48} << 20U;
+    const std::size_t room = std::clamp<std::size_t>(kMostPixels / decoded->width / decoded->height, 4, 48);
+    kept_[index] = std::move(decoded);
+    if (kept_.size() > room)
+      kept_.erase(wanted - kept_.begin()->first > kept_.rbegin()->first - wanted ? kept_.begin()
+                                                                                 : std::prev(kept_.end()));
+  }
+
+  std::unique_ptr<AVFormatContext, ffmpeg::CloseInput> input_;
+  AVStream* stream_ = nullptr;
+  ffmpeg::Owned<AVCodecContext> codec_;
+  ffmpeg::Owned<AVPacket> packet_ = ffmpeg::own(av_packet_alloc());
+  std::vector<std::int64_t> times_;  ///< of the frames as they are shown
+  bool has_times_ = true;
+  std::vector<int> keys_{0};  ///< the frames at which decoding can begin
+  std::mutex mutex_;
+  std::optional<int> next_;
+  std::map<int, std::shared_ptr<const AVFrame>> kept_;
+};
+
+VideoFile::VideoFile(const Path& file)
+    : path_(file),
+      decoder_(naming(file, [&] { return std::make_unique<Decoder>(file); })),
+      seconds_(decoder_->seconds()) {
+  constexpr std::size_t kFirstImageNo = 16;  // its place in a cine file's header; FFmpeg passes it over
+  if (decoder_->is("cine"))
+    std::memcpy(&first_number_, &read_head(file, kFirstImageNo + sizeof(int))[kFirstImageNo], sizeof(int));
+}
+
+VideoFile::~VideoFile() = default;
+
+Image VideoFile::read(int frame) const {
+  return naming(path_, [&] {
+    return at_place(fmt::format("frame {}", frame), [&] { return grey_of(*decoder_->frame(frame)); });
+  });
+}
+
+}  // namespace rayfit
