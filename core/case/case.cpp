@@ -41,6 +41,15 @@ std::vector<std::string> Case::object_names() const {
   });
 }
 
+std::size_t Case::object_named(const std::string& name) const {
+  const std::vector<std::string> names = object_names();
+  auto found = std::ranges::find(names, name);
+  if (found == names.end()) found = std::ranges::find(names, lower_case(name), lower_case);
+  if (found == names.end())
+    throw InputError(fmt::format("there is no object '{}'; expected one of {}", name, fmt::join(names, ", ")));
+  return found - names.begin();
+}
+
 std::vector<std::string> Case::view_names() const {
   return names_in(views, [](std::size_t index) { return fmt::format("view{}", index); });
 }

@@ -81,6 +81,7 @@ struct ViewEntry {
   std::optional<CameraKind> camera_kind;
   bool fits_distortion = false;
   std::optional<Source> distortion;
+  int frame_offset = 0;  ///< how many of its `frames` come before the trial's frame 0
 };
 
 struct RadiotherapyEntry {
@@ -97,13 +98,47 @@ struct RadiotherapyEntry {
   double tolerance_degrees = 1;
 };
 
+/// The labels of three of the points; see `frame_from_landmarks`.
+struct AnatomicalLandmarks {
+  PointsEntry<Vec3> points;
+  std::string origin;
+  std::string along;
+  std::string towards;
+  std::string axes;  ///< such as "yz"
+};
+
+/// `volume_from_anatomy`: as it was given, in a file, or from landmarks.
+using AnatomyEntry = std::variant<Mat4, Source, AnatomicalLandmarks>;
+
+enum class Side { right, left };
+template <>
+struct Names<Side> {
+  static constexpr std::array values{"right", "left"};
+};
+
+enum class Axis { x, y, z };
+template <>
+struct Names<Axis> {
+  static constexpr std::array values{"x", "y", "z"};
+};
+
 struct JointEntry {
   std::string name;
   std::string parent;
   std::string child;
-  Mat4 parent_volume_from_anatomy;
-  Mat4 child_volume_from_anatomy;
+  AnatomyEntry parent_volume_from_anatomy;
+  AnatomyEntry child_volume_from_anatomy;
   AxisOrder order = AxisOrder::xyz;
+  Side side = Side::right;
+  Axis lateral_axis = Axis::z;
+  Vec3 signs = Vec3::Ones();
+  std::optional<std::array<std::string, 6>> coordinates;
+};
+
+struct TrialEntry {
+  std::optional<double> frame_rate_hz;
+  int first = 0;
+  std::optional<int> last;
 };
 
 struct Case {
@@ -113,6 +148,7 @@ struct Case {
   Settings settings;
   std::optional<RadiotherapyEntry> radiotherapy;
   std::vector<JointEntry> joints;
+  TrialEntry trial;
   std::string schema;      ///< for an editor's sake
   std::string as_written;  ///< the JSON that it came from, if any: release 0.1 knew its checkpoints by that
 
@@ -122,6 +158,8 @@ struct Case {
   /// The stated names, or else the files' own, made unique.
   [[nodiscard]] std::vector<std::string> object_names() const;
   [[nodiscard]] std::vector<std::string> view_names() const;
+  /// Its index, by a name in any case. Throws InputError if there is none.
+  [[nodiscard]] std::size_t object_named(const std::string& name) const;
 };
 
 /// Checks all that can be checked without reading a source, however the case was made. Throws an InputError that names

@@ -56,6 +56,9 @@ PointPairs decode_point_pairs(const JsonValue& list) {
 
 VolumeOptions decode_volume_options(const JsonValue& object) {
   VolumeOptions options{.spacing_mm = if_given(object, "spacing_mm", vector_of<3>)};
+  options.material = if_given(object, "material", &JsonValue::choice<Material>);
+  if (options.material && !object.find("mesh")) object.refuse(R"("material" is for a "mesh")");
+  if (object.find("mesh")) options.material = options.material.value_or(Material::metal);
   if (const auto units = object.find("units")) options.units = units->choice_or_auto<Units>();
   if (const auto series = object.find("series"))
     options.series = series->json().is_number() ? series->json().dump() : series->text();
@@ -67,14 +70,10 @@ VolumeOptions decode_volume_options(const JsonValue& object) {
   return options;
 }
 
-JointEntry decode_joint(const JsonValue& joint) {
-  joint.allow_keys({"name", "parent", "child", "parent_volume_from_anatomy", "child_volume_from_anatomy", "order"});
-  return {joint["name"].text(),
-          joint["parent"].text(),
-          joint["child"].text(),
-          joint["parent_volume_from_anatomy"].matrix(4, 4),
-          joint["child_volume_from_anatomy"].matrix(4, 4),
-          if_given(joint, "order", &JsonValue::choice<AxisOrder>).value_or(AxisOrder::xyz)};
+TrialEntry decode_trial(const JsonValue& trial) {
+  trial.allow_keys({"frame_rate_hz", "first", "last"});
+  return {if_given(trial, "frame_rate_hz", &JsonValue::number), if_given(trial, "first", integer).value_or(0),
+          if_given(trial, "last", integer)};
 }
 
 /// For the entries that name sources.
@@ -85,9 +84,11 @@ class Decoder {
   }
 
   [[nodiscard]] ObjectEntry object(const JsonValue& json) const {
-    json.allow_keys({"name", "volume", "initial", "spacing_mm", "units", "series", "label", "region", "threshold",
-                     "flip", "landmarks", "key_frames", "truth", "points", "motion"});
-    ObjectEntry entry{name_of_entry(json), source(json["volume"]), decode_volume_options(json)};
+    json.allow_keys({"name", "volume", "mesh", "material", "initial", "spacing_mm", "units", "series", "label",
+                     "region", "threshold", "flip", "landmarks", "key_frames", "truth", "points", "motion"});
+    if (json.find("mesh") && json.find("volume")) json.refuse(R"(give a "volume" or a "mesh", not both)");
+    ObjectEntry entry{name_of_entry(json), source(json[json.find("mesh") ? "mesh" : "volume"]),
+                      decode_volume_options(json)};
     if (const auto label = json.find("label")) {
       label->allow_keys({"file", "values", "each"});
       entry.label = labels((*label)["file"], items_of(*label, "values"));
@@ -128,7 +129,7 @@ class Decoder {
 
   [[nodiscard]] ViewEntry view(const JsonValue& json) const {
     json.allow_keys({"name", "image", "frame", "frames", "size", "projection", "calibration", "pixel_spacing_mm",
-                     "intensity", "log", "mask", "source_to_object_mm", "camera", "distortion"});
+                     "intensity", "log", "mask", "source_to_object_mm", "camera", "distortion", "frame_offset"});
     ViewEntry entry{.name = name_of_entry(json),
                     .image = source_if_given(json, "image"),
                     .frame = if_given(json, "frame", integer),
@@ -136,6 +137,7 @@ class Decoder {
                     .pixel_spacing_mm = if_given(json, "pixel_spacing_mm", vector_of<2>),
                     .mask = source_if_given(json, "mask")};
     if (const auto given = json.find("frames")) entry.frames = frames(*given);
+    entry.frame_offset = if_given(json, "frame_offset", integer).value_or(0);
     if (const auto size = json.find("size")) {
       if (size->items().size() != 2) size->refuse("expected a width and a height");
       entry.size = {integer(size->items()[0]), integer(size->items()[1])};
@@ -164,7 +166,31 @@ class Decoder {
     return entry;
   }
 
+  [[nodiscard]] JointEntry joint(const JsonValue& json) const {
+    json.allow_keys({"name", "parent", "child", "parent_volume_from_anatomy", "child_volume_from_anatomy", "order",
+                     "side", "lateral_axis", "signs", "coordinates"});
+    JointEntry entry{json["name"].text(), json["parent"].text(), json["child"].text(),
+                     anatomy(json["parent_volume_from_anatomy"]), anatomy(json["child_volume_from_anatomy"])};
+    entry.order = if_given(json, "order", &JsonValue::choice<AxisOrder>).value_or(entry.order);
+    entry.side = if_given(json, "side", &JsonValue::choice<Side>).value_or(entry.side);
+    entry.lateral_axis = if_given(json, "lateral_axis", &JsonValue::choice<Axis>).value_or(entry.lateral_axis);
+    entry.signs = if_given(json, "signs", vector_of<3>).value_or(entry.signs);
+    if (const auto names = json.find("coordinates")) {
+      if (names->items().size() != 6) names->refuse(R"(expected six names, with "" for those to leave out)");
+      std::ranges::transform(names->items(), entry.coordinates.emplace().begin(), &JsonValue::text);
+    }
+    return entry;
+  }
+
  private:
+  [[nodiscard]] AnatomyEntry anatomy(const JsonValue& json) const {
+    if (json.json().is_string()) return source(json);
+    if (!json.json().is_object()) return Mat4(json.matrix(4, 4));
+    json.allow_keys({"points", "origin", "along", "towards", "axes"});
+    return AnatomicalLandmarks{points<Vec3>(json["points"]), json["origin"].text(), json["along"].text(),
+                               json["towards"].text(), json["axes"].text()};
+  }
+
   [[nodiscard]] Source source(const JsonValue& json) const {
     const std::string name = json.text();
     if (name.empty() || name.find('\0') != std::string::npos) json.refuse("expected the name of a file or folder");
@@ -304,14 +330,15 @@ Case decode_draft(const Json& document, const Path& file, std::span<const Source
     const JsonValue root(document);
     if (!root.find("rayfit_case")) root.refuse(R"(this is not a case file: the key "rayfit_case" is missing)");
     check_version(root, "rayfit_case", kCaseVersion);
-    root.allow_keys({"$schema", "rayfit_case", "objects", "views", "settings", "radiotherapy", "joints"});
+    root.allow_keys({"$schema", "rayfit_case", "objects", "views", "settings", "radiotherapy", "joints", "trial"});
     const Decoder decoder(input.folder(), arrays);
     for (const JsonValue& object : root["objects"].items())
       std::ranges::move(decoder.objects(object), std::back_inserter(input.objects));
     for (const JsonValue& view : root["views"].items()) input.views.push_back(decoder.view(view));
     if (const auto settings = root.find("settings")) input.settings = changed_by({}, *settings);
     if (const auto radiotherapy = root.find("radiotherapy")) input.radiotherapy = decoder.radiotherapy(*radiotherapy);
-    std::ranges::transform(items_of(root, "joints"), std::back_inserter(input.joints), decode_joint);
+    for (const JsonValue& joint : items_of(root, "joints")) input.joints.push_back(decoder.joint(joint));
+    input.trial = if_given(root, "trial", decode_trial).value_or(TrialEntry{});
     if (const auto schema = root.find("$schema"); schema && schema->json().is_string()) input.schema = schema->text();
   });
   return input;

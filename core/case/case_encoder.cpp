@@ -57,13 +57,12 @@ Json encode_form(const CArmOverrides& arm) {
   return json;
 }
 
-Json encode_joint(const JointEntry& joint) {
-  return {{"name", joint.name},
-          {"parent", joint.parent},
-          {"child", joint.child},
-          {"parent_volume_from_anatomy", json_rows(joint.parent_volume_from_anatomy)},
-          {"child_volume_from_anatomy", json_rows(joint.child_volume_from_anatomy)},
-          {"order", name_of(joint.order)}};
+Json encode_trial(const TrialEntry& trial) {
+  Json json;
+  put_if_given(json, "frame_rate_hz", trial.frame_rate_hz);
+  if (trial.first != 0) json["first"] = trial.first;
+  put_if_given(json, "last", trial.last);
+  return json;
 }
 
 /// For the entries that name sources.
@@ -73,7 +72,8 @@ struct Encoder {
   [[nodiscard]] Json object(const ObjectEntry& entry) const {
     Json json;
     if (!entry.name.empty()) json["name"] = entry.name;
-    json["volume"] = name_for(entry.volume);
+    json[entry.options.material ? "mesh" : "volume"] = name_for(entry.volume);
+    put_if_given(json, "material", entry.options.material);
     put_if_given(json, "spacing_mm", entry.options.spacing_mm);
     put_if_given(json, "units", entry.options.units);
     if (!entry.options.series.empty()) json["series"] = entry.options.series;
@@ -99,6 +99,7 @@ struct Encoder {
     if (entry.image) json["image"] = name_for(*entry.image);
     if (entry.frames) json["frames"] = frames(*entry.frames);
     put_if_given(json, "frame", entry.frame);
+    if (entry.frame_offset != 0) json["frame_offset"] = entry.frame_offset;
     put_if_given(json, "size", entry.size);
     std::visit(
         Overloaded{[](const HeaderCamera&) {},
@@ -132,6 +133,27 @@ struct Encoder {
     if (entry.tolerance_mm != usual.tolerance_mm) json["tolerance_mm"] = entry.tolerance_mm;
     if (entry.tolerance_degrees != usual.tolerance_degrees) json["tolerance_degrees"] = entry.tolerance_degrees;
     return json;
+  }
+
+  [[nodiscard]] Json joint(const JointEntry& entry) const {
+    Json json{{"name", entry.name},
+              {"parent", entry.parent},
+              {"child", entry.child},
+              {"parent_volume_from_anatomy", anatomy(entry.parent_volume_from_anatomy)},
+              {"child_volume_from_anatomy", anatomy(entry.child_volume_from_anatomy)},
+              {"order", name_of(entry.order)}};
+    if (entry.side != Side::right) json["side"] = name_of(entry.side);
+    if (entry.lateral_axis != Axis::z) json["lateral_axis"] = name_of(entry.lateral_axis);
+    if (entry.signs != Vec3::Ones()) json["signs"] = json_list(entry.signs);
+    put_if_given(json, "coordinates", entry.coordinates);
+    return json;
+  }
+
+  [[nodiscard]] Json anatomy(const AnatomyEntry& entry) const {
+    if (const auto* matrix = std::get_if<Mat4>(&entry)) return json_rows(*matrix);
+    if (const auto* file = std::get_if<Source>(&entry)) return name_for(*file);
+    const auto& [all, origin, along, towards, axes] = std::get<AnatomicalLandmarks>(entry);
+    return {{"points", points(all)}, {"origin", origin}, {"along", along}, {"towards", towards}, {"axes", axes}};
   }
 
   [[nodiscard]] Json frames(const FramesEntry& entry) const {
@@ -185,7 +207,8 @@ Json encode_case(const Case& input, const std::function<std::string(const Source
   for (const ObjectEntry& object : input.objects) json["objects"].push_back(encoder.object(object));
   for (const ViewEntry& view : input.views) json["views"].push_back(encoder.view(view));
   if (input.radiotherapy) json["radiotherapy"] = encoder.radiotherapy(*input.radiotherapy);
-  for (const JointEntry& joint : input.joints) json["joints"].push_back(encode_joint(joint));
+  for (const JointEntry& joint : input.joints) json["joints"].push_back(encoder.joint(joint));
+  if (const Json trial = encode_trial(input.trial); !trial.is_null()) json["trial"] = trial;
   if (input.settings != Settings{}) json["settings"] = chosen_settings_json(input.settings);
   return json;
 }

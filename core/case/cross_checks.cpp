@@ -1,26 +1,13 @@
 #include "core/case/cross_checks.h"
 
+#include "core/base/statistics.h"
+#include "core/case/numbered_name.h"
 #include "core/io/dicom/table_position.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/text.h"
 
 namespace rayfit {
 namespace {
-
-/// A frame's file name, cut at its last number.
-struct NumberedName {
-  explicit NumberedName(const Source& file) : name(file.path().filename().string()) {
-    const std::string stem = name.substr(0, name.size() - extension_of(file.path()).size());
-    const std::size_t end = stem.find_last_of("0123456789") + 1;
-    const std::size_t begin = end == 0 ? 0 : stem.find_last_not_of("0123456789", end - 1) + 1;
-    number = parse_number(stem.substr(begin, end - begin));
-    pattern = name.substr(0, begin) + '#' + name.substr(end);
-  }
-
-  std::string name;
-  std::string pattern;
-  std::optional<double> number;
-};
 
 /// Returns whether the files are all of one numbered run.
 bool check_run(const std::vector<NumberedName>& names, Findings& findings) {
@@ -119,6 +106,31 @@ void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> re
           i, first[i].name, names[i].name));
       break;
     }
+  }
+}
+
+void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> readers, bool rate_is_stated,
+                         Findings& findings) {
+  std::optional<double> first_step;
+  for (const auto& reader : readers) {
+    const std::span<const double> seconds = reader->seconds();
+    if (seconds.size() < 2) continue;
+    std::vector<double> steps;
+    for (std::size_t i = 1; i < seconds.size(); ++i) steps.push_back(seconds[i] - seconds[i - 1]);
+    const double usual = median(steps);
+    const auto gap = std::ranges::find_if(steps, [&](double step) { return step > 1.6 * usual; });
+    if (gap != steps.end()) {
+      const std::string text =
+          fmt::format("A frame seems to be missing from '{}' after frame {}, where its times jump.", reader->name(),
+                      gap - steps.begin());
+      readers.size() > 1 ? findings.doubt(text + " The cameras may be out of step from there on.")
+                         : findings.warn(text);
+    }
+    if (!rate_is_stated && std::abs(first_step.value_or(usual) - usual) > 0.02 * usual)
+      findings.doubt(fmt::format(
+          R"(The views' files state {:.4g} and {:.4g} frames a second, but frames are paired in order. If that is right, give "trial": {{"frame_rate_hz": ...}}.)",
+          1 / *first_step, 1 / usual));
+    first_step = first_step.value_or(usual);
   }
 }
 

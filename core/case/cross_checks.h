@@ -19,6 +19,10 @@ void compare_headers(std::span<const LoadedView> views, const PatientSetUp& of_v
 /// Tells of folders whose files' numbers or names say that they are not one camera's frames, in step with the others'.
 void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> readers, Findings& findings);
 
+/// Looks for dropped frames, and for views at different rates.
+void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> readers, bool rate_is_stated,
+                         Findings& findings);
+
 /// Tells of lengths that can hardly be in mm.
 void check_lengths(const Scene& scene, Findings& findings);
 

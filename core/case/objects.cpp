@@ -57,8 +57,13 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
         VolumeFile file = read_volume(objects[i].volume, objects[i].options);
         std::shared_ptr<const Volume> volume = kept_whole(file_recipe);
         if (!volume) volume = std::make_shared<const Volume>(std::move(file.volume));
-        whole_files[file_recipe] = {volume,        volume->centre(), autoscoper_from_volume(*volume), file.set_up,
-                                    file.warnings, volume->size,     volume->volume_from_voxel};
+        whole_files[file_recipe] = {volume,
+                                    volume->centre(),
+                                    volume->material ? Rigid::Identity() : autoscoper_from_volume(*volume),
+                                    file.set_up,
+                                    file.warnings,
+                                    volume->size,
+                                    volume->volume_from_voxel};
       }
       ObjectVolume selected = whole_files[file_recipe];
       if ((objects[i].label || objects[i].region) && selected.volume->units == Units::hu)

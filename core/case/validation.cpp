@@ -43,6 +43,11 @@ void check_pose(const PoseEntry& pose, const std::string& place) {
 
 void check_object(const ObjectEntry& object, std::size_t views, const std::string& place) {
   require(!object.volume.path().empty(), place, R"(the object needs a "volume")");
+  const bool is_plain = object.options == VolumeOptions{.material = object.options.material} && !object.label &&
+                        !object.region && !object.threshold && object.motion == ObjectMotion::rigid;
+  require(is_plain || !object.options.material, place,
+          "a mesh is whole, rigid and in mm, so it takes no spacing, units, series, flip, label, region, threshold or "
+          "motion");
   if (object.options.spacing_mm) require_positive(*object.options.spacing_mm, place + ".spacing_mm");
   if (object.label) {
     for (const int value : object.label->values)
@@ -87,6 +92,8 @@ void check_view(const ViewEntry& view, const std::string& place) {
   if (const auto* list = view.frames ? std::get_if<std::vector<Source>>(&*view.frames) : nullptr)
     require(!list->empty(), place + ".frames", "the list is empty");
   require_within(view.frame.value_or(0), 0, limits::kFrames, place + ".frame");
+  require_within(view.frame_offset, 0, limits::kFrames, place + ".frame_offset");
+  require(view.frames || view.frame_offset == 0, place, R"("frame_offset" is for "frames")");
   if (view.size) {
     for (const int side : *view.size) require_within(side, 1, limits::kSide, place + ".size");
     require(voxel_count({(*view.size)[0], (*view.size)[1], 1}) <= limits::kPixels, place + ".size",
@@ -116,6 +123,30 @@ void check_radiotherapy(const RadiotherapyEntry& entry, std::size_t objects) {
           "expected 3, 4 or 6");
   require_length(entry.tolerance_mm, "radiotherapy.tolerance_mm");
   require_length(entry.tolerance_degrees, "radiotherapy.tolerance_degrees");
+}
+
+void check_anatomy(const AnatomyEntry& entry, const std::string& place) {
+  if (const auto* matrix = std::get_if<Mat4>(&entry)) require_rigid(*matrix, place);
+  if (const auto* landmarks = std::get_if<AnatomicalLandmarks>(&entry)) {
+    const std::string& axes = landmarks->axes;
+    require(axes.size() == 2 && axes[0] != axes[1] && axes.find_first_not_of("xyz") == std::string::npos,
+            place + ".axes", R"(expected two different axes, such as "yz")");
+  }
+}
+
+void check_joint(const JointEntry& joint, const std::string& place) {
+  check_anatomy(joint.parent_volume_from_anatomy, place + ".parent_volume_from_anatomy");
+  check_anatomy(joint.child_volume_from_anatomy, place + ".child_volume_from_anatomy");
+  require(joint.signs.cwiseAbs() == Vec3::Ones(), place + ".signs", "expected 1 or -1 for each angle");
+  for (const std::string& name : joint.coordinates.value_or(std::array<std::string, 6>{}))
+    require(name.find_first_of(" \t\r\n") == std::string::npos, place + ".coordinates",
+            "a name cannot hold white space");
+}
+
+void check_trial(const TrialEntry& trial) {
+  require_length(trial.frame_rate_hz, "trial.frame_rate_hz");
+  require_within(trial.first, 0, limits::kFrames, "trial.first");
+  require_within(trial.last.value_or(trial.first), trial.first, limits::kFrames, "trial.last");
 }
 
 /// Refuses what a fit of cameras or of a bend would silently overrule.
@@ -164,10 +195,8 @@ void validate(const Case& input) {
     for (std::size_t i = 0; i < input.objects.size(); ++i)
       check_object(input.objects[i], input.views.size(), place_of("objects", i));
     for (std::size_t i = 0; i < input.views.size(); ++i) check_view(input.views[i], place_of("views", i));
-    for (std::size_t i = 0; i < input.joints.size(); ++i) {
-      require_rigid(input.joints[i].parent_volume_from_anatomy, place_of("joints", i) + ".parent_volume_from_anatomy");
-      require_rigid(input.joints[i].child_volume_from_anatomy, place_of("joints", i) + ".child_volume_from_anatomy");
-    }
+    for (std::size_t i = 0; i < input.joints.size(); ++i) check_joint(input.joints[i], place_of("joints", i));
+    check_trial(input.trial);
     check_what_is_fitted(input);
     if (input.radiotherapy) check_radiotherapy(*input.radiotherapy, input.objects.size());
     input.settings.validate();

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "core/case/numbered_name.h"
 #include "core/io/formats/distortion_file.h"
 
 namespace rayfit {
@@ -35,6 +36,18 @@ ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
     }
   }
   frames_ = stack_ ? borrow_stack()->frames() : std::max(1, static_cast<int>(files_.size()));
+  if (frames() < 1) throw InputError(fmt::format("{}.frame_offset: the view has only {} frames", place_, frames_));
+  if (!stack_) return;
+  const std::shared_ptr<const XrayFile> stack = borrow_stack();
+  if (stack->video() != nullptr) first_number_ = stack->video()->first_number();
+  seconds_ = stack->seconds();
+  if (!seconds_.empty()) seconds_.erase(seconds_.begin(), seconds_.begin() + view_.frame_offset);
+}
+
+double ViewReader::source_number(int frame) const {
+  frame += view_.frame_offset;
+  return files_.empty() ? static_cast<double>(first_number_) + frame
+                        : NumberedName(files_[frame]).number.value_or(frame);
 }
 
 std::shared_ptr<XrayFile> ViewReader::borrow_stack() const {
@@ -57,6 +70,7 @@ LoadedView ViewReader::read() const {
 }
 
 LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) const {
+  frame += view_.frame_offset;
   if (!stack_ && frame >= frames_)
     throw InputError(fmt::format("{}: it has no frame {}: its {} frames count from 0", place_, frame, frames_));
   const std::shared_ptr<XrayFile> file = stack_           ? borrow_stack()

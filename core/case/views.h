@@ -27,7 +27,13 @@ class ViewReader {
 
   /// Whether the view gives `frames` rather than one picture.
   [[nodiscard]] bool is_sequence() const { return view_.frames.has_value(); }
-  [[nodiscard]] int frames() const { return frames_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// From the view's offset on, as are all frames' numbers here.
+  [[nodiscard]] int frames() const { return frames_ - view_.frame_offset; }
+  /// Of each frame, by its file's own clock; empty if that has none.
+  [[nodiscard]] std::span<const double> seconds() const { return seconds_; }
+  /// What its source calls a frame: the number in its file's name, or its place in the one file.
+  [[nodiscard]] double source_number(int frame) const;
   /// The files of a folder of frames, in their order; none for frames that are given in any other way.
   [[nodiscard]] std::span<const Source> folder_files() const { return is_folder_ ? files_ : std::span<const Source>(); }
   /// The one picture of the view: its image, or the `frame` that it picks.
@@ -52,6 +58,8 @@ class ViewReader {
   std::optional<Source> stack_;  ///< one for all
   bool is_folder_ = false;
   int frames_ = 1;
+  int first_number_ = 0;
+  std::vector<double> seconds_;
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<XrayFile>> open_stacks_;
   mutable std::shared_ptr<const Image> mask_;
