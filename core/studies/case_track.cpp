@@ -1,28 +1,40 @@
 #include "core/studies/case_track.h"
 
-#include "core/case/first_release.h"
-
 namespace rayfit {
-namespace {
 
-/// Of all that bears on the poses. Defaults are left out, so a new setting orphans no checkpoint.
-std::string fingerprint_of(Case input) {
-  input.joints.clear();
-  input.schema.clear();
-  const auto content_of = [](const Source& source) {
-    return source.array() != nullptr ? source.hash() : source.path().filename().string() + hash_each(source.files());
-  };
-  return hash_bytes(format_json(encode_case(input, content_of)));
+CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
+    : readers_(loaded.readers), stated_rate_hz_(input.trial.frame_rate_hz), frames_(readers_[0]->frames()) {
+  for (const View& view : loaded.scene.views) settled_.push_back(view.camera);
+  const bool is_aligned = input.trial.last || std::ranges::any_of(input.views, &ViewEntry::frame_offset);
+  for (const auto& reader : readers_) {
+    if (reader->frames() != frames_ && !is_aligned)
+      refuse(
+          input.file,
+          R"(its views have {} and {} frames, so they cannot be paired; give a view's "frame_offset", or the trial's "last" frame)",
+          frames_, reader->frames());
+    frames_ = std::min(frames_, reader->frames());
+  }
+  range_ = {input.trial.first, input.trial.last.value_or(frames_ - 1)};
+  if (range_.last >= frames_)
+    refuse(input.file, "there is no frame {}: the {} frames count from 0", range_.last, frames_);
 }
 
-}  // namespace
+std::optional<double> CaseFrames::rate_hz() const {
+  const std::span<const double> times = readers_[0]->seconds();
+  if (stated_rate_hz_ || times.size() < 2 || !(times.back() > times.front())) return stated_rate_hz_;
+  return static_cast<double>(times.size() - 1) / (times.back() - times.front());
+}
 
-CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded) : readers_(loaded.readers) {
-  for (const View& view : loaded.scene.views) settled_.push_back(view.camera);
-  for (const auto& reader : readers_) {
-    if (reader->frames() != frames())
-      refuse(input.file, "its views have {} and {} frames, so they cannot be paired", frames(), reader->frames());
-  }
+std::optional<double> CaseFrames::seconds(int frame) const {
+  if (stated_rate_hz_) return frame / *stated_rate_hz_;
+  const std::span<const double> times = readers_[0]->seconds();
+  return times.empty() ? std::nullopt : std::optional(times[frame] - times[0]);
+}
+
+std::vector<double> CaseFrames::source_numbers(int frame) const {
+  std::vector<double> numbers;
+  for (const auto& reader : readers_) numbers.push_back(reader->source_number(frame));
+  return numbers;
 }
 
 std::size_t CaseFrames::pixels() const {
@@ -43,7 +55,7 @@ std::vector<View> CaseFrames::read(int frame) const {
   return views;
 }
 
-Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, std::optional<Pass> only) {
+Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Scope scope) {
   std::vector<TrackedObject> objects;
   for (Object object : loaded.scene.objects) {
     if (object.bends)
@@ -58,25 +70,8 @@ Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, st
   }
   return naming(input.file, [&] {
     require_exact_cameras(loaded.scene.views, "a track");
-    return Schedule(std::move(objects), frames, input.settings, only);
+    return Schedule(std::move(objects), frames, input.settings, std::move(scope));
   });
-}
-
-Journal open_checkpoint(const Case& input, const Path& folder) {
-  return {checkpoint_file(folder), fingerprint_of(input), [&] { return first_release::fingerprint_of(input); },
-          input.objects.size()};
-}
-
-void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Journal& journal) {
-  for (int step = 0; step < journal.size(); ++step) {
-    if (std::ranges::none_of(journal.read(step), &TrackPoint::is_unread)) continue;
-    try {
-      static_cast<void>(frames.read(schedule.frame_of(step)));
-      return journal.go_back_to(step);
-    } catch (const InputError&) {
-      continue;
-    }
-  }
 }
 
 }  // namespace rayfit

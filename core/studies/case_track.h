@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/case/loaded_case.h"
-#include "core/studies/journal.h"
+#include "core/io/output.h"
 #include "core/tracking/frame_source.h"
 #include "core/tracking/schedule.h"
 
@@ -14,23 +14,27 @@ class CaseFrames final : public FrameSource {
   /// Throws InputError if the views' frames cannot be paired.
   CaseFrames(const Case& input, const LoadedCase& loaded);
 
-  [[nodiscard]] int frames() const { return readers_[0]->frames(); }
+  [[nodiscard]] int frames() const { return frames_; }
+  /// Those of them that the case's `trial` asks for.
+  [[nodiscard]] FrameRange range() const { return range_; }
+  /// As the case states it, or else the first view's file.
+  [[nodiscard]] std::optional<double> rate_hz() const;
+  [[nodiscard]] std::optional<double> seconds(int frame) const;
+  /// In each view; see `ViewReader::source_number`.
+  [[nodiscard]] std::vector<double> source_numbers(int frame) const;
   [[nodiscard]] std::size_t pixels() const override;
   [[nodiscard]] std::vector<View> read(int frame) const override;
 
  private:
   std::vector<Camera> settled_;
   std::vector<std::shared_ptr<const ViewReader>> readers_;
+  std::optional<double> stated_rate_hz_;
+  int frames_;
+  FrameRange range_;
 };
 
-Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, std::optional<Pass> only = std::nullopt);
+Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Scope scope);
 
 inline Path checkpoint_file(const Path& folder) { return folder / "checkpoint.bin"; }
-
-/// It carries on from an earlier run with the same settings and the same content of all inputs, wherever they were.
-Journal open_checkpoint(const Case& input, const Path& folder);
-
-/// Goes back to the first step whose frame could not be read then, and can be now.
-void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Journal& journal);
 
 }  // namespace rayfit

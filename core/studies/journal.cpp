@@ -11,11 +11,13 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "records are stored as little-endian doubles");
 
-constexpr std::string_view kJournalSignature = "rayfit_track 1 ";
-constexpr std::size_t kChecksumBytes = 32;
-using StoredPoint = std::array<double, 18>;
+static_assert(ReasonSet().size() <= std::numeric_limits<double>::digits, "the reasons are stored as one of them");
 
-StoredPoint stored(const TrackPoint& point) {
+constexpr std::size_t kFirstNumbers = 18;  // all that version 1 has
+constexpr std::size_t kChecksumBytes = 32;
+using StoredPoint = std::vector<double>;
+
+StoredPoint stored(const TrackPoint& point, std::size_t count) {
   StoredPoint numbers{static_cast<double>(point.verdict),
                       !point.is_tried   ? 0.0
                       : point.is_unread ? 2.0
@@ -24,7 +26,10 @@ StoredPoint stored(const TrackPoint& point) {
                       point.score,
                       point.uncertainty_mm,
                       point.uncertainty_degrees};
-  for (int i = 0; point.pose && i < 12; ++i) numbers[6 + i] = point.pose->matrix()(i / 4, i % 4);
+  for (int i = 0; i < 12; ++i) numbers.push_back(point.pose ? point.pose->matrix()(i / 4, i % 4) : 0);
+  numbers.push_back(static_cast<double>(point.reasons.to_ullong()));
+  numbers.insert(numbers.end(), point.residuals_mm.begin(), point.residuals_mm.end());
+  numbers.resize(count, -1);
   return numbers;
 }
 
@@ -38,24 +43,31 @@ TrackPoint restored(const StoredPoint& numbers) {
                    numbers[1] == 2};
   if (numbers[2] != 0) point.pose = Rigid::Identity();
   for (int i = 0; point.pose && i < 12; ++i) point.pose->matrix()(i / 4, i % 4) = numbers[6 + i];
+  if (numbers.size() == kFirstNumbers) return point;
+  point.reasons = static_cast<unsigned long long>(numbers[kFirstNumbers]);
+  if (numbers.back() >= 0) point.residuals_mm.assign(numbers.begin() + kFirstNumbers + 1, numbers.end());
   return point;
 }
 
 }  // namespace
 
 Journal::Journal(const Path& file, const std::string& fingerprint,
-                 const std::function<std::string()>& former_fingerprint, std::size_t objects)
+                 const std::function<std::string()>& former_fingerprint, std::size_t objects, std::size_t views)
     : path_(file),
-      header_(fmt::format("{}{}\n", kJournalSignature, fingerprint)),
+      header_(fmt::format("rayfit_track 2 {}\n", fingerprint)),
       objects_(objects),
+      numbers_each_(kFirstNumbers + 1 + views),
       file_(file, LockedFile::kRefuse) {
   std::string found = read_bytes(0, header_.size());
   const auto set_aside_as = [&](const std::string& header) {
     return Path(file).replace_extension(fmt::format(".{:.12}.bin", hash_bytes(header)));
   };
   if (!found.empty() && found != header_ && !exists(set_aside_as(header_))) {
-    const std::string former = fmt::format("{}{}\n", kJournalSignature, former_fingerprint());
-    if (found == former || exists(set_aside_as(former))) header_ = former;
+    const std::string former = fmt::format("rayfit_track 1 {}\n", former_fingerprint());
+    if (found == former || exists(set_aside_as(former))) {
+      header_ = former;
+      numbers_each_ = kFirstNumbers;
+    }
   }
   if (found != header_) {
     has_set_aside_ = !header_.starts_with(found);
@@ -86,7 +98,7 @@ void Journal::go_back_to(int steps) {
   size_ = steps;
 }
 
-std::size_t Journal::record_bytes() const { return objects_ * sizeof(StoredPoint) + kChecksumBytes; }
+std::size_t Journal::record_bytes() const { return objects_ * numbers_each_ * sizeof(double) + kChecksumBytes; }
 
 std::string Journal::read_bytes(std::size_t offset, std::size_t count) const {
   std::string bytes(count, '\0');
@@ -101,8 +113,8 @@ TrackFrame Journal::read(int index) const {
   if (bytes.size() != record_bytes()) refuse(path_, "the checkpoint was cut short while in use");
   TrackFrame frame;
   for (std::size_t i = 0; i < objects_; ++i) {
-    StoredPoint numbers{};
-    std::memcpy(numbers.data(), bytes.data() + i * sizeof numbers, sizeof numbers);
+    StoredPoint numbers(numbers_each_);
+    std::memcpy(numbers.data(), bytes.data() + i * numbers_each_ * sizeof(double), numbers_each_ * sizeof(double));
     frame.push_back(restored(numbers));
   }
   return frame;
@@ -111,7 +123,7 @@ TrackFrame Journal::read(int index) const {
 void Journal::append(const TrackFrame& frame) {
   std::string bytes;
   for (const TrackPoint& point : frame)
-    bytes.append(reinterpret_cast<const char*>(stored(point).data()), sizeof(StoredPoint));
+    bytes.append(reinterpret_cast<const char*>(stored(point, numbers_each_).data()), numbers_each_ * sizeof(double));
   write_all(file_.descriptor(), path_, bytes + hash_bytes(bytes));
   ++size_;
   // A killed process loses nothing that it wrote. Only a power cut can cost the work since the last sync.

@@ -15,9 +15,10 @@ namespace rayfit {
 class Journal final : public TrackSink {
  public:
   /// Keeps the whole records of an earlier run with this fingerprint. Another run's are set aside, and come back when
-  /// that run does. `former_fingerprint` gives what release 0.1 made of the same run.
+  /// that run does. `former_fingerprint` gives what release 0.1 made of the same run, whose records
+  /// then go on without reasons and residuals.
   Journal(const Path& file, const std::string& fingerprint, const std::function<std::string()>& former_fingerprint,
-          std::size_t objects);
+          std::size_t objects, std::size_t views);
 
   [[nodiscard]] bool has_set_aside() const { return has_set_aside_; }
   [[nodiscard]] int size() const override { return size_; }
@@ -36,6 +37,7 @@ class Journal final : public TrackSink {
   Path path_;
   std::string header_;
   std::size_t objects_;
+  std::size_t numbers_each_;
   LockedFile file_;
   int size_ = 0;
   bool has_set_aside_ = false;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/base/error.h"
 
@@ -45,13 +46,14 @@ bool is_believable(const ObjectOutcome& found, const Errand& errand, const Vec3&
 
 bool TrackStep::has_work() const { return std::ranges::any_of(errands, &Errand::is_wanted); }
 
-Schedule::Schedule(std::vector<TrackedObject> objects, int frames, const Settings& settings, std::optional<Pass> only)
+Schedule::Schedule(std::vector<TrackedObject> objects, int frames, const Settings& settings, Scope scope)
     : objects_(std::move(objects)),
       settings_(settings),
+      scope_(std::move(scope)),
       frames_(frames),
-      first_frame_(only ? only->from : first_key_frame()),
-      forward_steps_(only && !only->forward ? 1 : frames_ - first_frame_),
-      backward_steps_(only && only->forward ? 0 : first_frame_ + forward_steps_) {
+      first_frame_(scope_.only ? scope_.only->from : first_key_frame()),
+      forward_steps_(scope_.only && !scope_.only->forward ? 1 : frames_ - first_frame_),
+      backward_steps_(scope_.only && scope_.only->forward ? 0 : first_frame_ + forward_steps_) {
   if (settings.refine_cameras) {
     throw InputError(
         "a track cannot refine cameras; refine them on one frame, and put the result's projections in the case");
@@ -84,6 +86,37 @@ TrackFrame Schedule::frame(const TrackSink& done, int index) const {
   return TrackFrame(objects_.size());
 }
 
+Track Schedule::track(const TrackSink& done) const {
+  return {frames_, [this, &done](int index) { return frame(done, index); }, done.size() < steps()};
+}
+
+TrackPoint Schedule::earlier_point(std::size_t object, int frame) const {
+  return frame >= 0 && frame < std::ssize(scope_.earlier) ? scope_.earlier[frame][object] : TrackPoint{};
+}
+
+bool Schedule::is_sure_to_read(int step) const {
+  const int frame = frame_of(step);
+  const auto is_new = [&](std::size_t object) {
+    return scope_.contains(object, frame) && (scope_.changed_keys.empty() || !earlier_point(object, frame).is_tried);
+  };
+  return (step < forward_steps_ || frame < first_frame_) &&
+         std::ranges::any_of(std::views::iota(std::size_t{0}, objects_.size()), is_new);
+}
+
+bool Schedule::keeps(std::size_t object, int frame, const TrackPoint& last, int back) const {
+  constexpr double kAlikeMm = 1;
+  constexpr double kAlikeDegrees = 1;
+
+  const TrackPoint kept = earlier_point(object, frame);
+  if (scope_.changed_keys.empty() || scope_.changed_keys[object].contains(frame) || !kept.is_tried || kept.is_unread)
+    return false;
+  if (!last.seen() || kept.verdict < last.verdict) return true;
+  const TrackPoint before = earlier_point(object, frame + back);
+  const Vec3 centre = objects_[object].object.volume->centre();
+  return before.verdict == last.verdict && degrees_between(*before.pose, *last.pose) < kAlikeDegrees &&
+         (*before.pose * centre - *last.pose * centre).norm() < kAlikeMm;
+}
+
 TrackStep Schedule::next_step(const TrackSink& done) const {
   const bool forward = done.size() < forward_steps_;
   const int back = forward ? -1 : 1;
@@ -93,14 +126,20 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
   const TrackFrame earlier = frame(done, step.frame + 2 * back);
   for (std::size_t i = 0; i < objects_.size(); ++i) {
     const auto& [object, keys] = objects_[i];
+    if (!scope_.contains(i, step.frame) || (!now[i].is_tried && keeps(i, step.frame, last[i], back))) {
+      const TrackPoint kept = earlier_point(i, step.frame);
+      step.errands.push_back({.start = kept.seen(), .before = kept});
+      continue;
+    }
     std::optional<Rigid> start = last[i].pose ? predict(last[i], earlier[i], object.volume->centre()) : object.start;
     if (keys.contains(step.frame)) start = keys.at(step.frame);
     const bool is_wanted =
         forward ? keys.empty() || keys.begin()->first <= step.frame
                 : (!now[i].is_tried && (start || !settings_.needs_start())) || last[i].verdict < now[i].verdict;
-    step.errands.push_back(
-        {is_wanted, is_wanted ? start : now[i].seen(), last[i].seen() || keys.contains(step.frame) || step.frame == 0,
-         is_wanted ? plan_after(last[i], step.frame, settings_.search, start.has_value()) : Plan{}, now[i]});
+    step.errands.push_back({is_wanted, is_wanted ? start : now[i].seen(),
+                            last[i].seen() || keys.contains(step.frame) || step.frame == scope_.range.first,
+                            is_wanted ? plan_after(last[i], step.frame, settings_.search, start.has_value()) : Plan{},
+                            now[i]});
   }
   return step;
 }
@@ -115,7 +154,11 @@ TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome
     if (!found.empty() && (!point.seen() || found[i].verdict < point.verdict) &&
         is_believable(found[i], errand, objects_[i].object.volume->centre()))
       point = track_point(found[i]);
-    if (!point.seen()) point.pose = errand.start;
+    if (point.seen()) continue;
+    point.pose = errand.start;
+    if (found.empty()) continue;
+    point.reasons = track_point(found[i]).reasons;
+    point.reasons.set(static_cast<std::size_t>(ReasonCode::left_the_track), found[i].verdict != Verdict::failed);
   }
   return frame;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 
 #include "core/registration/plan.h"
@@ -18,6 +19,25 @@ struct TrackedObject {
 struct Pass {
   int from = 0;
   bool forward = true;
+};
+
+/// What a run is to track, and what it takes over from an earlier one.
+struct Scope {
+  FrameRange range;
+  std::set<std::size_t> objects;  ///< none means all
+  std::optional<Pass> only;
+  std::vector<TrackFrame> earlier;  ///< by frame, or empty. Outside the scope these stay as they are
+  /// By object, the frames whose keys differ from the earlier run's. Within the scope, its poses stay as far as those
+  /// do not affect them. Empty if they are all to be redone.
+  std::vector<std::set<int>> changed_keys;
+
+  [[nodiscard]] bool contains(std::size_t object, int frame) const {
+    return range.contains(frame) && (objects.empty() || objects.contains(object));
+  }
+  [[nodiscard]] bool is_whole(int frames) const { return objects.empty() && range.size() >= frames; }
+  [[nodiscard]] bool builds_on_earlier(int frames) const {
+    return !earlier.empty() && (!changed_keys.empty() || !is_whole(frames));
+  }
 };
 
 /// What to do about one object in one step.
@@ -42,19 +62,21 @@ struct TrackStep {
 class Schedule {
  public:
   /// Throws InputError for key frames and settings that cannot be tracked with.
-  Schedule(std::vector<TrackedObject> objects, int frames, const Settings& settings,
-           std::optional<Pass> only = std::nullopt);
+  Schedule(std::vector<TrackedObject> objects, int frames, const Settings& settings, Scope scope = {});
 
   [[nodiscard]] const std::vector<TrackedObject>& objects() const { return objects_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Scope& scope() const { return scope_; }
   [[nodiscard]] int frames() const { return frames_; }
   [[nodiscard]] int steps() const { return forward_steps_ + backward_steps_; }
   [[nodiscard]] int frame_of(int step) const;
-  /// Whether the step is the first to come to its frame, so that the frame is sure to be read.
-  [[nodiscard]] bool is_first_visit(int step) const { return step < forward_steps_ || frame_of(step) < first_frame_; }
+  /// Whether the step is the first to come to a frame that is sure to be read.
+  [[nodiscard]] bool is_sure_to_read(int step) const;
 
   /// What the steps so far know of a frame.
   [[nodiscard]] TrackFrame frame(const TrackSink& done, int index) const;
+  /// The same for all frames. It reads from this schedule and from `done`.
+  [[nodiscard]] Track track(const TrackSink& done) const;
   [[nodiscard]] TrackStep next_step(const TrackSink& done) const;
 
   /// The frame after a step. `found` has an outcome for each object, or none if nothing was registered.
@@ -66,9 +88,13 @@ class Schedule {
 
  private:
   [[nodiscard]] int first_key_frame() const;
+  [[nodiscard]] TrackPoint earlier_point(std::size_t object, int frame) const;
+  /// Whether the earlier run's pose stands, after `last` in the frame `back` from this one.
+  [[nodiscard]] bool keeps(std::size_t object, int frame, const TrackPoint& last, int back) const;
 
   std::vector<TrackedObject> objects_;
   Settings settings_;
+  Scope scope_;
   int frames_;
   int first_frame_;
   int forward_steps_;

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <bitset>
+#include <functional>
+#include <limits>
 #include <optional>
 #include <vector>
 
 #include "core/registration/outcome.h"
 
 namespace rayfit {
+
+/// A bit for each `ReasonCode`.
+using ReasonSet = std::bitset<Names<ReasonCode>::values.size()>;
 
 /// How one object stands in one frame.
 struct TrackPoint {
@@ -16,17 +22,49 @@ struct TrackPoint {
   double uncertainty_mm = 0;  ///< the largest 95% half-widths; 0 if not known
   double uncertainty_degrees = 0;
   bool is_unread = false;  ///< its frame could not be read, which may pass
+  ReasonSet reasons;
+  std::vector<double> residuals_mm;  ///< how far each of several views alone would move it
 
   [[nodiscard]] std::optional<Rigid> seen() const { return verdict == Verdict::failed ? std::nullopt : pose; }
+  void cast_doubt(ReasonCode code) {
+    verdict = std::max(verdict, Verdict::doubtful);
+    reasons.reset(static_cast<std::size_t>(ReasonCode::checks_passed)).set(static_cast<std::size_t>(code));
+  }
 };
 
 inline TrackPoint track_point(const ObjectOutcome& found) {
   const Uncertainty within = found.evidence.uncertainty.value_or(Uncertainty{});
-  return {found.verdict,       true, found.world_from_volume, found.score, std::max(within.across_mm, within.depth_mm),
-          within.worst_degrees};
+  TrackPoint point{
+      found.verdict,       true, found.world_from_volume, found.score, std::max(within.across_mm, within.depth_mm),
+      within.worst_degrees};
+  for (const Reason& reason : found.reasons) point.reasons.set(static_cast<std::size_t>(reason.code));
+  if (found.evidence.views.size() > 1 && found.verdict != Verdict::failed) {
+    for (const ViewEvidence& view : found.evidence.views) point.residuals_mm.push_back(view.pull_mm);
+  }
+  return point;
 }
 
 using TrackFrame = std::vector<TrackPoint>;
+
+struct FrameRange {
+  int first = 0;
+  int last = std::numeric_limits<int>::max() - 1;
+
+  [[nodiscard]] bool contains(int frame) const { return frame >= first && frame <= last; }
+  [[nodiscard]] int size() const { return last + 1 - first; }
+};
+
+/// Poses by frame, wherever they are kept.
+struct Track {
+  int frames = 0;
+  std::function<TrackFrame(int)> frame;
+  bool is_stopped = false;  ///< then what is not tried is still to come
+};
+
+inline Track track_of(std::vector<TrackFrame> frames, bool is_stopped = false) {
+  const auto shared = std::make_shared<const std::vector<TrackFrame>>(std::move(frames));
+  return {static_cast<int>(shared->size()), [shared](int index) { return (*shared)[index]; }, is_stopped};
+}
 
 /// Where a track's steps go. Each holds one frame as it then stood.
 class TrackSink {

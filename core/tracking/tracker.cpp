@@ -39,7 +39,7 @@ class ForeseenTrack final : public TrackSink {
 
 void request_ahead(const Schedule& schedule, int first_step, FrameSupply& supply) {
   for (int step = first_step; step < std::min(schedule.steps(), first_step + supply.lead()); ++step) {
-    if (schedule.is_first_visit(step)) supply.request(schedule.frame_of(step));
+    if (schedule.is_sure_to_read(step)) supply.request(schedule.frame_of(step));
   }
 }
 

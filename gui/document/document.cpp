@@ -41,8 +41,8 @@ class Document::Edit final : public QUndoCommand {
   int gesture_;
 };
 
-void Document::reset(const Case& input, std::shared_ptr<const Contents> contents, Track track) {
-  state_ = {.input = input, .track = std::make_shared<Track>(std::move(track))};
+void Document::reset(const Case& input, std::shared_ptr<const Contents> contents, TrackedFrames track) {
+  state_ = {.input = input, .track = std::make_shared<TrackedFrames>(std::move(track))};
   contents_ = std::move(contents);
   frame_ = contents_->frame;
   selected_ = 0;
@@ -152,9 +152,9 @@ void Document::move(const Rigid& pose, int gesture) {
   State state = editable();
   write_pose(state.input, selected_, pose);
   if (state.track->contains(frame_)) {
-    Track track = *state.track;
+    TrackedFrames track = *state.track;
     track[frame_][selected_] = {};
-    state.track = std::make_shared<Track>(std::move(track));
+    state.track = std::make_shared<TrackedFrames>(std::move(track));
   }
   push("move", std::move(state), gesture);
 }
@@ -239,19 +239,19 @@ void Document::start_from_picks() {
 void Document::accept(std::shared_ptr<const Finding> finding) {
   State state = state_;
   if (is_sequence()) {
-    Track track = *state.track;
+    TrackedFrames track = *state.track;
     track[finding->frame].clear();
     for (const ObjectOutcome& object : finding->outcome.objects) track[finding->frame].push_back(track_point(object));
-    state.track = std::make_shared<Track>(std::move(track));
+    state.track = std::make_shared<TrackedFrames>(std::move(track));
   }
   state.finding = std::move(finding);
   push("registration", std::move(state));
 }
 
-void Document::accept(const Case& input, const Track& track) {
-  Track merged = track;
+void Document::accept(const Case& input, const TrackedFrames& track) {
+  TrackedFrames merged = track;
   merged.insert(state_.track->begin(), state_.track->end());
-  push("tracking", {input, nullptr, std::make_shared<Track>(std::move(merged)), state_.picks});
+  push("tracking", {input, nullptr, std::make_shared<TrackedFrames>(std::move(merged)), state_.picks});
 }
 
 }  // namespace rayfit::gui

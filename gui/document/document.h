@@ -13,7 +13,7 @@ class Document : public QObject {
 
  public:
   /// Starts afresh with a case that has been read.
-  void reset(const Case& input, std::shared_ptr<const Contents> contents, Track track);
+  void reset(const Case& input, std::shared_ptr<const Contents> contents, TrackedFrames track);
   void set_contents(std::shared_ptr<const Contents> contents);
 
   [[nodiscard]] bool is_open() const { return contents_ != nullptr; }
@@ -58,7 +58,7 @@ class Document : public QObject {
   /// Throws InputError if the picks fix no pose.
   void start_from_picks();
   void accept(std::shared_ptr<const Finding> finding);
-  void accept(const Case& input, const Track& track);
+  void accept(const Case& input, const TrackedFrames& track);
 
  Q_SIGNALS:
   void opened();

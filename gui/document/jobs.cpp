@@ -86,7 +86,7 @@ void Jobs::open(const Case& input, std::function<void()> on_read, std::function<
           try {
             const std::shared_ptr<const Contents> contents = read(input, 0);
             if (stop.stop_requested()) return;
-            worker_.post([this, input, contents, on_read, track = read_track(input, *contents)] {
+            worker_.post([this, input, contents, on_read, track = read_saved_track(input, *contents)] {
               document_.reset(input, contents, track);
               on_read();
             });
@@ -154,7 +154,7 @@ void Jobs::track(bool forward) {
          pass = Pass{document_.frame(), forward}](const std::stop_token& stop) {
           const LoadedCase loaded = load_case(input, volumes_, pass.from);
           const CaseFrames frames(input, loaded);
-          const Schedule schedule = schedule_of(input, loaded, frames.frames(), pass);
+          const Schedule schedule = schedule_of(input, loaded, frames.frames(), {.only = pass});
           TrackInMemory done;
           Stopwatch since_shown;
           int last = pass.from;

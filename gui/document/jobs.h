@@ -32,7 +32,7 @@ class Jobs : public QObject {
   [[nodiscard]] bool is_running() const { return is_running_; }
   [[nodiscard]] const QString& hardware() const { return hardware_; }
   [[nodiscard]] const std::vector<Step>& live_steps() const { return live_steps_; }
-  [[nodiscard]] const Track& live_track() const { return live_track_; }
+  [[nodiscard]] const TrackedFrames& live_track() const { return live_track_; }
 
  Q_SIGNALS:
   void progressed();
@@ -54,7 +54,7 @@ class Jobs : public QObject {
   std::vector<Step> live_steps_;
   std::size_t steps_shown_ = 0;
   Stopwatch since_steps_shown_;
-  Track live_track_;
+  TrackedFrames live_track_;
   QTimer timer_;
 
   std::string device_name_;

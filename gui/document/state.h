@@ -8,7 +8,7 @@
 namespace rayfit::gui {
 
 using Poses = std::vector<Rigid>;
-using Track = std::map<int, TrackFrame>;
+using TrackedFrames = std::map<int, TrackFrame>;
 
 /// A registration, with all that it was run on.
 struct Finding {
@@ -32,7 +32,7 @@ struct Pick {
 struct State {
   Case input;
   std::shared_ptr<const Finding> finding;
-  std::shared_ptr<const Track> track = std::make_shared<Track>();
+  std::shared_ptr<const TrackedFrames> track = std::make_shared<TrackedFrames>();
   std::vector<Pick> picks;
 };
 

@@ -53,14 +53,14 @@ Case Storage::moved_beside(Case input, const Path& file) const {
 
 void Storage::write(const Case& input, const Path& file) const {
   const Case moved = moved_beside(input, file);
-  const Track& track = *document_.state().track;
+  const TrackedFrames& track = *document_.state().track;
   check_outputs(track.empty() ? std::vector{file} : std::vector{file, track_file(file)}, input_files(moved));
   write_file(file, format_case(moved, file.parent_path()));
   if (track.empty()) return;
   std::string table = pose_table_header();
   for (const auto& [frame, points] : track) {
     for (std::size_t i = 0; i < points.size(); ++i) {
-      if (points[i].is_tried) table += format_pose_row(pose_row(frame, document_.scene().objects[i].name, points[i]));
+      if (points[i].is_tried) table += format_pose_row({frame, document_.scene().objects[i].name, points[i]});
     }
   }
   write_file(track_file(file), table);
@@ -106,20 +106,20 @@ Path Storage::find_abandoned() const {
   return {};
 }
 
-Track read_track(const Case& input, const Contents& contents) {
+TrackedFrames read_saved_track(const Case& input, const Contents& contents) {
   const Path file = track_file(input.file);
   if (contents.frames == 1 || !exists(file)) return {};
   const std::vector<std::string> names = input.object_names();
   // A verdict holds only for the files that it was made on.
   const Verdict best = has_newer_input(input, file) ? Verdict::doubtful : Verdict::trusted;
-  Track track;
+  TrackedFrames track;
   for (const PoseRow& row : naming(file, [&] { return parse_pose_table(read_text(file)); })) {
     const auto object = std::ranges::find(names, row.object) - names.begin();
     if (object == std::ssize(names) || row.frame >= contents.frames) refuse(file, "it is not a track of this case");
     if (row.is_pending) continue;
     track[row.frame].resize(names.size());
-    track[row.frame][object] = {std::max(row.verdict, best), true, row.world_from_volume, row.score, row.uncertainty_mm,
-                                row.uncertainty_degrees};
+    track[row.frame][object] = row.point;
+    track[row.frame][object].verdict = std::max(row.point.verdict, best);
   }
   return track;
 }

@@ -39,6 +39,6 @@ class Storage : public QObject {
 };
 
 /// The track that was saved beside a sequence's case, if any.
-Track read_track(const Case& input, const Contents& contents);
+TrackedFrames read_saved_track(const Case& input, const Contents& contents);
 
 }  // namespace rayfit::gui

@@ -43,7 +43,7 @@ void Timeline::paintEvent(QPaintEvent* /*event*/) {
     painter.fillRect(row, kFaint.darker(130));
     // The worst verdicts go on top, so that one bad frame among thousands still shows.
     for (const Verdict verdict : {Verdict::trusted, Verdict::doubtful, Verdict::failed}) {
-      for (const Track* track : {document.state().track.get(), &workspace_.jobs.live_track()}) {
+      for (const TrackedFrames* track : {document.state().track.get(), &workspace_.jobs.live_track()}) {
         for (const auto& [frame, points] : *track) {
           if (!points[i].is_tried || points[i].verdict != verdict) continue;
           painter.fillRect(QRectF(kNames + frame * frame_width(), row.top(),

@@ -23,17 +23,30 @@ std::optional<Rigid> pose_in(const TableRow& row, const TableRow& header) {
   return pose;
 }
 
+constexpr std::string_view kUnread = "unread-frame";
+constexpr std::string_view kNotTracked = "not-tracked";
+
+std::string pose_columns() {
+  return fmt::format("frame,object,verdict,{},score,uncertainty_mm,uncertainty_degrees,rayfit_poses", matrix_columns());
+}
+
+std::string pose_cells(const PoseRow& row, const std::optional<Rigid>& pose) {
+  const auto if_known = [](double value) { return value > 0 ? fmt::format("{:.3f}", value) : ""; };
+  return fmt::format("{},{},{},{},{:.4f},{},{},1", row.frame, csv_text(row.object),
+                     row.is_pending ? kPending : name_of(row.point.verdict), matrix_cells(pose), row.point.score,
+                     if_known(row.point.uncertainty_mm), if_known(row.point.uncertainty_degrees));
+}
+
+std::string reasons_cell(const TrackPoint& point) {
+  if (!point.is_tried || (point.is_unread && !point.seen())) return std::string(point.is_tried ? kUnread : kNotTracked);
+  std::vector<std::string> codes;
+  for (std::size_t bit = 0; bit < point.reasons.size(); ++bit) {
+    if (point.reasons[bit]) codes.push_back(name_of(static_cast<ReasonCode>(bit)));
+  }
+  return fmt::format("{}", fmt::join(codes, " "));
+}
+
 }  // namespace
-
-PoseRow pose_row(int frame, const ObjectOutcome& outcome) {
-  PoseRow row = pose_row(frame, outcome.name, track_point(outcome));
-  row.world_from_volume = outcome.world_from_volume;
-  return row;
-}
-
-PoseRow pose_row(int frame, const std::string& object, const TrackPoint& point) {
-  return {frame, object, point.verdict, point.seen(), point.score, point.uncertainty_mm, point.uncertainty_degrees};
-}
 
 std::string matrix_columns() { return "m00,m01,m02,m03,m10,m11,m12,m13,m20,m21,m22,m23"; }
 
@@ -43,17 +56,31 @@ std::string matrix_cells(const std::optional<Rigid>& pose) {
   return fmt::format("{}", fmt::join(cells, ","));
 }
 
-std::string pose_table_header() {
-  return fmt::format("frame,object,verdict,{},score,uncertainty_mm,uncertainty_degrees,rayfit_poses\n",
-                     matrix_columns());
+std::string pose_table_header() { return pose_columns() + '\n'; }
+
+std::string format_pose_row(const PoseRow& row) { return pose_cells(row, row.point.seen()) + '\n'; }
+
+std::string format_pose_row(int frame, const ObjectOutcome& outcome) {
+  return pose_cells({frame, outcome.name, track_point(outcome)}, outcome.world_from_volume) + '\n';
 }
 
-std::string format_pose_row(const PoseRow& row) {
-  const auto if_known = [](double value) { return value > 0 ? fmt::format("{:.3f}", value) : ""; };
-  return fmt::format("{},{},{},{},{:.4f},{},{},1\n", row.frame, csv_text(row.object),
-                     row.is_pending ? kPending : name_of(row.verdict), matrix_cells(row.world_from_volume), row.score,
-                     if_known(row.uncertainty_mm), if_known(row.uncertainty_degrees));
+std::string track_table_header(std::size_t views) {
+  std::string header = pose_columns() + ",time_s,reasons";
+  for (std::size_t view = 0; view < views; ++view) header += fmt::format(",view{0}_frame,view{0}_residual_mm", view);
+  return header + '\n';
 }
+
+std::string format_track_row(const PoseRow& row, std::optional<double> seconds, std::span<const double> source_frames) {
+  std::string line =
+      fmt::format("{},{},{}", pose_cells(row, row.point.seen()), seconds_cell(seconds), reasons_cell(row.point));
+  const std::vector<double>& residuals = row.point.residuals_mm;
+  for (std::size_t view = 0; view < source_frames.size(); ++view)
+    line += fmt::format(",{:.0f},{}", source_frames[view],
+                        view < residuals.size() ? fmt::format("{:.3f}", residuals[view]) : "");
+  return line + '\n';
+}
+
+std::string seconds_cell(std::optional<double> seconds) { return seconds ? fmt::format("{:.7f}", *seconds) : ""; }
 
 std::vector<PoseRow> parse_pose_table(std::string_view text) {
   const std::vector<TableRow> table = parse_table(text);
@@ -70,10 +97,23 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
     const double frame = number("frame");
     if (frame < 0 || frame > limits::kFrames || frame != static_cast<int>(frame))
       throw InputError(fmt::format("line {}: there is no frame {}", row->line, frame));
-    rows.push_back({static_cast<int>(frame), cell("object"),
-                    from_name<Verdict>(cell("verdict")).value_or(Verdict::doubtful), pose_in(*row, *header),
-                    number("score"), number("uncertainty_mm"), number("uncertainty_degrees"),
-                    cell("verdict") == kPending});
+    const std::string reasons = cell("reasons");
+    const bool is_pending = cell("verdict") == kPending;
+    TrackPoint point{from_name<Verdict>(cell("verdict")).value_or(Verdict::doubtful),
+                     !is_pending && reasons != kNotTracked,
+                     pose_in(*row, *header),
+                     number("score"),
+                     number("uncertainty_mm"),
+                     number("uncertainty_degrees"),
+                     reasons == kUnread};
+    if (!point.pose) point.verdict = Verdict::failed;
+    for (const std::string_view word : split(reasons, ' ')) {
+      if (const std::optional<ReasonCode> code = from_name<ReasonCode>(word))
+        point.reasons.set(static_cast<std::size_t>(*code));
+    }
+    for (std::string name; !cell(name = fmt::format("view{}_residual_mm", point.residuals_mm.size())).empty();)
+      point.residuals_mm.push_back(number(name));
+    rows.push_back({static_cast<int>(frame), cell("object"), point, is_pending});
   }
   return rows;
 }
