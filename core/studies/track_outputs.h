@@ -1,36 +1,42 @@
 #pragma once
 
-#include "core/geometry/kinematics.h"
+#include "core/case/joints.h"
 #include "core/studies/case_track.h"
 
 namespace rayfit {
 
-/// One bone's pose relative to another's.
-struct Joint {
-  std::string name;
-  std::size_t parent = 0;
-  std::size_t child = 0;
-  Rigid parent_volume_from_anatomy = Rigid::Identity();
-  Rigid child_volume_from_anatomy = Rigid::Identity();
-  AxisOrder order = AxisOrder::xyz;
+struct OutputOptions {
+  double smoothing_frames = 0;  ///< with this or a cut-off, smoothed poses are written too, and all else uses them
+  std::optional<double> cutoff_hz;
+  bool trusted_only = false;  ///< for the files that have no room for a verdict
 };
 
-/// The files that a track leaves beside its checkpoint.
+/// The files that are made of a track.
 class TrackOutputs {
  public:
-  /// Reads the case's `joints`. With `smoothing_frames` above 0, smoothed poses are written too, and joints use them.
-  TrackOutputs(const Case& input, Path folder, double smoothing_frames);
+  /// Reads the case's `joints`, and refuses options that the frames do not allow.
+  TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFrames& frames, Path folder,
+               const OutputOptions& options);
 
   /// Refuses, before any work, to replace an input or a file that no track wrote.
   void check(const std::vector<Path>& inputs) const;
-  /// Writes them frame by frame, from the steps that are done, and returns their folder. That is another if the track
-  /// was stopped, and the folder holds a whole one.
-  Path write(const Schedule& schedule, const TrackSink& done, const LoadedCase& loaded) const;
+  /// Writes them frame by frame, and returns their folder. That is another if the track was stopped, and the folder
+  /// holds a whole one.
+  Path write(const Track& track, bool writes_raw_table = true) const;
+  /// As the options smooth it.
+  [[nodiscard]] Track finished(const Track& track) const;
 
  private:
+  [[nodiscard]] bool smooths() const { return options_.smoothing_frames > 0 || options_.cutoff_hz; }
+
+  const LoadedCase& loaded_;
+  const CaseFrames& frames_;
   Path folder_;
-  double smoothing_frames_;
+  OutputOptions options_;
   std::vector<Joint> joints_;
 };
+
+/// A saved poses.csv as a track of the case's objects.
+Track read_track(const Path& file, const Case& input, int frames);
 
 }  // namespace rayfit
