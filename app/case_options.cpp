@@ -9,6 +9,8 @@ namespace rayfit::app {
 void CaseOptions::declare(Options& options) {
   options.add("case", file_, "A case file, a result file or an Autoscoper trial");
   options.add("--volume", volume_, "In place of a case: the CT");
+  options.add("--mesh", mesh_, "In place of --volume: an implant or a bone as STL, PLY or OBJ");
+  options.add("--material", material_, "Of that mesh; metal unless it is given", names_of<Material>());
   options.add("--view", views_, "In place of a case: an X-ray; repeat for more");
   options.add("--series", series_, "Which series of the CT's folder");
   options.add("--folder", folder_,
@@ -19,7 +21,7 @@ void CaseOptions::declare(Options& options) {
   options.add("--points", points_, "Places in the CT to report and draw: a table, or 3D Slicer's markups");
   options.add("--motion", motion_, "Whether the body may have bent since the CT", names_of<ObjectMotion>());
   radiotherapy_.declare(options);
-  options.add("--initial", initial_, "Start poses: a result, .tfm, .tra or poses.csv");
+  options.add("--initial", initial_, "Start poses: a result, .tfm, .tra, .jts or poses.csv");
 }
 
 void CaseOptions::declare_start(Options& options) {
@@ -28,19 +30,23 @@ void CaseOptions::declare_start(Options& options) {
 }
 
 Case CaseOptions::from_flags() const {
-  if (folder_.empty() && (volume_.empty() || views_.empty()))
-    throw InputError("give a case file, --folder, or --volume and at least one --view (see --help)");
+  if (folder_.empty() && (volume_.empty() == mesh_.empty() || views_.empty()))
+    throw InputError("give a case file, --folder, or --volume or --mesh and at least one --view (see --help)");
   Case input{.file = "the command line", .objects = {{.volume = volume_}}};
+  if (!mesh_.empty())
+    input.objects[0] = {.volume = mesh_,
+                        .options = {.material = from_name<Material>(material_).value_or(Material::metal)}};
   for (const Path& view : views_) input.views.push_back({.image = view});
   return input;
 }
 
 Case CaseOptions::read() const {
-  if (!file_.empty() && (!volume_.empty() || !views_.empty() || !folder_.empty()))
+  if (!file_.empty() && (!volume_.empty() || !mesh_.empty() || !views_.empty() || !folder_.empty()))
     throw InputError("give a case file, or else --folder, --volume and --view, not both");
+  if (!material_.empty() && mesh_.empty()) throw InputError("--material is for --mesh");
   Case input = file_.empty() ? from_flags() : read_case(file_);
   radiotherapy_.apply(input);
-  const bool initial_has_frames = extension_of(initial_) == ".tra" || extension_of(initial_) == ".csv";
+  const bool initial_has_frames = extension_of(initial_) != ".json" && extension_of(initial_) != ".tfm";
   for (ObjectEntry& object : input.objects) {
     if (!series_.empty()) object.options.series = series_;
     if (!points_.empty()) object.points = Source(points_);

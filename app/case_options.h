@@ -18,6 +18,8 @@ class CaseOptions {
 
   Path file_;
   Path volume_;
+  Path mesh_;
+  std::string material_;
   std::vector<Path> views_;
   std::string series_;
   Path folder_;

@@ -1,8 +1,9 @@
 #include "app/case_options.h"
 #include "app/commands.h"
 #include "app/terminal.h"
+#include "core/case/joints.h"
 #include "core/io/results/result_json.h"
-#include "core/studies/track_outputs.h"
+#include "core/studies/case_track.h"
 
 namespace rayfit::app {
 namespace {
@@ -39,9 +40,11 @@ void print_case(const LoadedCase& loaded) {
 
 /// Refuses what `register` or `track` would, once the files are read.
 void check_runnable(const Case& input, const LoadedCase& loaded) {
-  const TrackOutputs with_joints(input, "", 0);
+  Warnings of_joints;
+  read_joints(input, of_joints);
+  warn(of_joints);
   if (input.is_sequence()) {
-    schedule_of(input, loaded, CaseFrames(input, loaded).frames());
+    schedule_of(input, loaded, CaseFrames(input, loaded).frames(), {});
     return;
   }
   for (const Object& object : loaded.scene.objects) naming(input.file, [&] { require_start(object, input.settings); });

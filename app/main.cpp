@@ -41,6 +41,8 @@ std::vector<CommandEntry> all_commands() {
   commands.push_back({"info", "Read a case and show how it was understood", make_info_command()});
   commands.push_back({"batch", "Register many cases, and carry on after any stop", make_batch_command()});
   commands.push_back({"track", "Follow objects through a sequence of frames", make_track_command()});
+  commands.push_back({"kinematics", "Make joint angles and the other files of a track from its saved poses",
+                      make_kinematics_command()});
   commands.push_back({"evaluate", "Measure the capture range on a case with a known pose", make_evaluate_command()});
   commands.push_back({"simulate", "Make X-rays with a known pose, and their case", make_simulate_command()});
   commands.push_back({"import", "Write a case file for an Autoscoper trial or DICOM files", make_import_command()});

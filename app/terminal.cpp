@@ -38,7 +38,10 @@ void StatusLine::show_count(std::size_t done, std::size_t total, std::size_t don
         std::lround(clock_.seconds() / static_cast<double>(done - done_before) * static_cast<double>(total - done));
     text += fmt::format(", {}:{:02} left", left / 60, left % 60);
   }
-  show(text);
+  constexpr double kLogIntervalSeconds = 10;
+  if (is_terminal_ || clock_.seconds() < last_shown_ + kLogIntervalSeconds) return show(text);
+  last_shown_ = clock_.seconds();
+  say(text);
 }
 
 void StatusLine::clear() {

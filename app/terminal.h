@@ -16,7 +16,8 @@ void warn(const std::vector<std::string>& warnings);
 /// Its assumptions and its warnings.
 void tell(const Findings& findings);
 
-/// A line that is rewritten in place, and wiped at the end. It stays quiet unless standard error is a terminal.
+/// A line that is rewritten in place, and wiped at the end. Unless standard error is a terminal, it only
+/// adds a line with the count now and then.
 class StatusLine {
  public:
   StatusLine();

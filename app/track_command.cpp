@@ -1,7 +1,8 @@
 #include "app/commands.h"
 #include "app/terminal.h"
-#include "core/studies/track_outputs.h"
-#include "core/tracking/tracker.h"
+#include "app/track_options.h"
+#include "core/studies/track_movie.h"
+#include "core/studies/track_run.h"
 
 namespace rayfit::app {
 namespace {
@@ -9,10 +10,9 @@ namespace {
 class TrackCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options.required("case", file_, "A case whose views have \"frames\", or an Autoscoper trial");
-    options.required("-o,--output", folder_, "The folder for poses.csv and the rest; a second run carries on there");
-    options.add("--smooth", smoothing_frames_, "Also write poses smoothed over this many frames (a Gaussian's sigma)",
-                0, 100);
+    options_.declare(options);
+    options.add("--object", objects_,
+                "Track only this one, and keep the folder's poses of the others; repeat for more");
     options.device(device_);
     options.settings(settings_);
   }
@@ -20,54 +20,48 @@ class TrackCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     const Stopwatch clock;
     StartingDevice device(device_);
-    const Case input = with_settings(read_case(file_), settings_);
-    const TrackOutputs outputs(input, folder_, smoothing_frames_);
-    outputs.check(input_files(input));
-    const LoadedCase loaded = load_case(input, 0);
-    tell(loaded);
-    const CaseFrames frames(input, loaded);
-    const Schedule schedule = schedule_of(input, loaded, frames.frames());
-    Journal journal = open_checkpoint(input, folder_);
-    retry_unread_frames(schedule, frames, journal);
-    const int done_before = journal.size();
-    if (journal.has_set_aside())
+    VolumeCache volumes;
+    TrackRun trial(with_settings(options_.read(), settings_), options_.folder, options_.outputs, objects_, volumes);
+    tell(trial.loaded());
+    const int steps_before = trial.journal().size();
+    if (trial.journal().has_set_aside())
       say("The folder holds a track of other inputs or settings. Its checkpoint is kept, and its command brings it "
           "back.");
-    if (done_before > 0) say("Carrying on from the checkpoint.");
+    if (trial.schedule().scope().builds_on_earlier(trial.frames().frames()))
+      say("Keeping the poses that this run does not affect.");
+    if (steps_before > 0) say("Carrying on from the checkpoint.");
 
     StatusLine status;
+    const FrameRange range = trial.frames().range();
+    int registered = 0;
     const auto on_frame = [&](int frame, const std::string& error) {
+      ++registered;
       if (!error.empty()) status.clear();
       if (!error.empty()) warn({fmt::format("Frame {} is left out: {}", frame, error)});
-      status.show_count(std::min(journal.size(), schedule.frames()), schedule.frames(), done_before, "frames");
+      const auto done_after = [&](int steps) { return std::clamp(steps - range.first, 0, range.size()); };
+      status.show_count(done_after(trial.journal().size()), range.size(), done_after(steps_before), "frames");
     };
-    const auto engine = [&]() -> Engine& { return device.engine(); };
-    const auto seconds_by_stage = naming(file_, [&] {
-      return track(schedule, frames, journal, engine, {stop, on_frame});
-    });
+    const TrackRun::Summary summary = trial.run([&]() -> Engine& { return device.engine(); }, {stop, on_frame});
     status.clear();
-    const Path written = outputs.write(schedule, journal, loaded);
+    warn(summary.warnings);
+    bool is_whole = !trial.track().is_stopped;
+    if (is_whole && !options_.movie.empty())
+      is_whole = write_track_movie(options_.movie, trial.outputs().finished(trial.track()), trial.loaded().scene,
+                                   trial.frames(), device.get(), stop);
 
-    bool all_trusted = true;
-    for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
-      std::array<int, 3> counts{};
-      for (int frame = 0; frame < schedule.frames(); ++frame)
-        ++counts[static_cast<int>(schedule.frame(journal, frame)[i].verdict)];
-      fmt::print("{}: {} frames trusted, {} doubtful, {} lost or not reached\n",
-                 printable(loaded.scene.objects[i].name), counts[0], counts[1], counts[2]);
-      all_trusted = all_trusted && counts[0] == schedule.frames();
-    }
+    for (const Tally& tally : summary.tallies) fmt::print("{}\n", printable(tally.describe()));
     std::vector<std::string> stages;
-    for (const auto& [stage, seconds] : seconds_by_stage) stages.push_back(fmt::format("{} {:.1f}", stage, seconds));
-    fmt::print("Took {:.2f} s on {} ({}). See {}.\n", clock.seconds(), device.get().description(),
-               fmt::join(stages, ", "), (written / "poses.csv").string());
-    return journal.size() < schedule.steps() ? kInterrupted : all_trusted ? kDone : kNotTrusted;
+    for (const auto& [stage, seconds] : summary.seconds_by_stage)
+      stages.push_back(fmt::format("{} {:.1f}", stage, seconds));
+    fmt::print("Took {:.2f} s for {} registrations on {} ({}). See {}.\n", clock.seconds(), registered,
+               device.get().description(), fmt::join(stages, ", "), (summary.folder / "poses.csv").string());
+    const auto is_trusted = [](const Tally& tally) { return tally.worst() == Verdict::trusted; };
+    return !is_whole ? kInterrupted : std::ranges::all_of(summary.tallies, is_trusted) ? kDone : kNotTrusted;
   }
 
  private:
-  Path file_;
-  Path folder_;
-  double smoothing_frames_ = 0;
+  TrackOptions options_;
+  std::vector<std::string> objects_;
   std::string device_;
   Json settings_;
 };

@@ -9,11 +9,13 @@
 #include "core/case/case_file.h"
 #include "core/io/output.h"
 #include "core/io/results/exports.h"
+#include "core/studies/track_run.h"
 
 namespace rayfit {
 namespace {
 
-/// A job as far as it can be taken without the device. Exactly one of `reused`, `loaded` and `error` is set.
+/// A job as far as it can be taken without the device. Unless it is a track, one of `reused`, `loaded` and `error` is
+/// set.
 struct PreparedJob {
   std::optional<Json> reused;
   std::optional<LoadedCase> loaded;
@@ -28,7 +30,7 @@ class JobReader {
 
   PreparedJob prepare(const Job& job) {
     PreparedJob prepared{.error = job.error};
-    if (!job.input) return prepared;
+    if (!job.input || job.input->is_sequence()) return prepared;
     const Stopwatch clock;
     try {
       prepared.hashes = hashes_.of(*job.input);
@@ -97,6 +99,9 @@ class BatchRun {
       if (prepared.reused) {
         report_until(0);
         options_.on_job(status_of_result(jobs_[next_].name, *prepared.reused), true);
+      } else if (jobs_[next_].input && jobs_[next_].input->is_sequence()) {
+        report_until(0);
+        track(jobs_[next_]);
       } else {
         begin(jobs_[next_], std::move(prepared));
       }
@@ -128,6 +133,20 @@ class BatchRun {
                                 : std::async(std::launch::deferred, std::move(work)));
   }
 
+  /// A track keeps the device busy by itself.
+  void track(const Job& job) {
+    if (const JobStatus status = folder_.status(job); status.is_track) return options_.on_job(status, true);
+    try {
+      TrackRun trial(job.input.value(), folder_.track_folder(job), {}, {}, track_volumes_);
+      trial.run(start_engine_, {.stop = options_.stop});
+      if (trial.track().is_stopped) return;
+      folder_.forget_error(job);
+    } catch (const InputError& error) {
+      folder_.record_error(job, error.what());
+    }
+    options_.on_job(folder_.status(job), false);
+  }
+
   void report_until(std::size_t still_running) {
     for (; !running_.empty() && (running_.size() > still_running || is_ready(running_.front())); running_.pop_front()) {
       if (const std::optional<JobStatus> status = running_.front().get()) options_.on_job(*status, false);
@@ -139,6 +158,7 @@ class BatchRun {
   const std::function<Engine&()>& start_engine_;
   const BatchOptions& options_;
   JobReader reader_;
+  VolumeCache track_volumes_;
   Engine* engine_ = nullptr;
   int concurrency_ = 1;
   std::size_t next_ = 0;

@@ -10,6 +10,7 @@
 #include "core/io/results/html.h"
 #include "core/io/table.h"
 #include "core/studies/couch_summary.h"
+#include "core/studies/track_record.h"
 
 namespace rayfit {
 namespace {
@@ -50,8 +51,8 @@ std::string summary_table(const std::vector<JobStatus>& jobs) {
 std::string link_to(const std::string& file, const char* text) {
   std::string address;
   for (const unsigned char c : file)
-    address +=
-        std::isalnum(c) != 0 || c == '.' || c == '-' ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+    address += std::isalnum(c) != 0 || c == '.' || c == '-' || c == '/' ? std::string(1, static_cast<char>(c))
+                                                                        : fmt::format("%{:02X}", c);
   return fmt::format("<a href=\"{}\">{}</a> ", address, text);
 }
 
@@ -62,7 +63,10 @@ std::string index_page(std::vector<JobStatus> jobs, const Path& folder) {
                                  std::ranges::count(jobs, "trusted", &JobStatus::status), jobs.size(), trends);
   body += html_row({"Case", "Status", "Why", "Files"}, true);
   for (const JobStatus& job : jobs) {
-    std::string links = job.objects.empty() ? "" : link_to(job.name + ".result.json", "result");
+    std::string links =
+        job.is_track ? link_to(job.name + ".track/plot.svg", "plot") + link_to(job.name + ".track/poses.csv", "poses")
+        : job.objects.empty() ? ""
+                              : link_to(job.name + ".result.json", "result");
     if (!job.objects.empty() && std::filesystem::exists(folder / (job.name + ".report.html")))
       links += link_to(job.name + ".report.html", "report");
     body += html_row(
@@ -130,6 +134,14 @@ bool BatchFolder::has_same_inputs(const Job& job, const Json& result, InputHashe
 
 JobStatus BatchFolder::status(const Job& job) const {
   if (!job.input) return {job.name, "error", job.error};
+  if (const auto tallies = job.input->is_sequence() ? current_tallies(track_folder(job), *job.input) : std::nullopt) {
+    std::vector<std::string> lines;
+    for (const Tally& tally : *tallies) lines.push_back(tally.describe());
+    return {.name = job.name,
+            .status = name_of(std::ranges::max(*tallies, {}, &Tally::worst).worst()),
+            .message = fmt::format("{}", fmt::join(lines, "; ")),
+            .is_track = true};
+  }
   InputHashes hashes;
   // Only inputs that were touched after the result are read.
   if (const std::optional<Json> result = current_result(job);
@@ -143,8 +155,10 @@ JobStatus BatchFolder::status(const Job& job) const {
 
 void BatchFolder::record_result(const Job& job, const Json& result) const {
   write_file(result_file(job), format_json(result));
-  std::filesystem::remove(error_file(job));
+  forget_error(job);
 }
+
+void BatchFolder::forget_error(const Job& job) const { std::filesystem::remove(error_file(job)); }
 
 void BatchFolder::record_error(const Job& job, const std::string& message) const {
   if (std::filesystem::exists(result_file(job))) std::filesystem::rename(result_file(job), outdated_file(job));

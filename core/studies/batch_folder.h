@@ -14,6 +14,7 @@ struct JobStatus {
   std::string message;
   Json objects = Json::array();  ///< as in the result file
   double seconds = 0;
+  bool is_track = false;
 };
 
 /// A batch's output folder. It is all the state that a batch has, so several shards can share one.
@@ -24,6 +25,7 @@ class BatchFolder {
   [[nodiscard]] const Path& path() const { return folder_; }
   [[nodiscard]] Path result_file(const Job& job) const { return folder_ / (job.name + ".result.json"); }
   [[nodiscard]] Path report_file(const Job& job) const { return folder_ / (job.name + ".report.html"); }
+  [[nodiscard]] Path track_folder(const Job& job) const { return folder_ / (job.name + ".track"); }
   [[nodiscard]] std::vector<Path> all_files(std::span<const Job> jobs) const;
 
   /// The job's result, if there is a whole one for its case and settings as they now stand.
@@ -33,6 +35,7 @@ class BatchFolder {
   [[nodiscard]] JobStatus status(const Job& job) const;
 
   void record_result(const Job& job, const Json& result) const;
+  void forget_error(const Job& job) const;
   /// An older result is kept, under a name that cannot be taken for a current one.
   void record_error(const Job& job, const std::string& message) const;
 

@@ -8,6 +8,7 @@
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/case/export_folder.h"
+#include "core/io/output.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
 
@@ -33,9 +34,12 @@ bool is_case_file(const Path& file) {
     return json.is_object() && json.contains("rayfit_case");
   } catch (const InputError&) {
     const std::string head = read_head(file, 1U << 16U);
+    if (head.find("rayfit_track_record") != std::string::npos) return false;
     return head.find("rayfit_case") != std::string::npos && head.find("rayfit_result") == std::string::npos;
   }
 }
+
+bool is_autoscoper_trial(const Path& file) { return extension_of(file) == ".cfg" && bears_mark(file, "mayaCam_csv"); }
 
 /// Such as "image2" for ("image", 1). The first view's number may be left out.
 std::string view_cell(const TableRow& header, const TableRow& row, const std::string& key, int view) {
@@ -124,7 +128,7 @@ std::vector<Job> jobs_in(const Path& source, Warnings& warnings) {
   }
   std::vector<Job> jobs;
   for (const Path& file : list_files(source)) {
-    if (is_case_file(file)) jobs.push_back(from_file(file));
+    if (is_case_file(file) || is_autoscoper_trial(file)) jobs.push_back(from_file(file));
   }
   return jobs;
 }

@@ -3,7 +3,7 @@
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/devices/open_device.h"
-#include "core/studies/track_outputs.h"
+#include "core/studies/track_run.h"
 
 namespace rayfit {
 namespace {
@@ -97,23 +97,23 @@ std::pair<Outcome, std::string> OpenCase::run(const Json& settings, std::span<co
 std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optional<Path>& folder,
                                         const TrackControl& control) {
   const Case input = with_settings(input_, settings);
-  const TrackOutputs outputs(input, folder.value_or(""), 0);
-  if (folder) outputs.check(input_files(input));
-  const LoadedCase loaded = load_case(input, volumes_, 0);
-  const CaseFrames frames(input, loaded);
-  const Schedule schedule = schedule_of(input, loaded, frames.frames());
-  const auto track_into = [&](TrackSink& sink) {
-    rayfit::track(
-        schedule, frames, sink, [this]() -> Engine& { return *engine_; }, control);
-    if (folder) outputs.write(schedule, sink, loaded);
-    std::vector<TrackFrame> all(frames.frames());
-    for (int i = 0; i < frames.frames(); ++i) all[i] = schedule.frame(sink, i);
+  const auto engine = [this]() -> Engine& { return *engine_; };
+  const auto frames_of = [](const Track& track) {
+    std::vector<TrackFrame> all(track.frames);
+    for (int i = 0; i < track.frames; ++i) all[i] = track.frame(i);
     return all;
   };
-  if (TrackInMemory memory; !folder) return track_into(memory);
-  Journal journal = open_checkpoint(input, *folder);
-  retry_unread_frames(schedule, frames, journal);
-  return track_into(journal);
+  if (folder) {
+    TrackRun trial(input, *folder, {}, {}, volumes_);
+    trial.run(engine, control);
+    return frames_of(trial.track());
+  }
+  const LoadedCase loaded = load_case(input, volumes_, input.trial.first);
+  const CaseFrames frames(input, loaded);
+  const Schedule schedule = schedule_of(input, loaded, frames.frames(), {.range = frames.range()});
+  TrackInMemory done;
+  rayfit::track(schedule, frames, done, engine, control);
+  return frames_of(schedule.track(done));
 }
 
 }  // namespace rayfit

@@ -118,7 +118,7 @@ class Simulation {
       std::vector<std::optional<Rigid>> poses;
       for (std::size_t i = 0; i < paths_.size(); ++i) {
         poses.emplace_back(paths_[i].pose(frame));
-        truth.write(format_pose_row({frame, objects[i].name, Verdict::trusted, poses.back(), 1}));
+        truth.write(format_pose_row({frame, objects[i].name, {Verdict::trusted, true, poses.back(), 1}}));
       }
       for (std::size_t view = 0; view < cameras_.size(); ++view) {
         std::future<void>& slot = writing[(frame * cameras_.size() + view) % writing.size()];

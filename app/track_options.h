@@ -1,0 +1,23 @@
+#pragma once
+
+#include "app/command.h"
+#include "core/studies/track_outputs.h"
+
+namespace rayfit::app {
+
+/// The flags that `track` and `kinematics` share.
+struct TrackOptions {
+  void declare(Options& options);
+  /// The case, with the flags laid over its `trial`.
+  [[nodiscard]] Case read() const;
+
+  Path file;
+  Path folder;
+  OutputOptions outputs;
+  Path movie;
+  std::optional<double> frame_rate_hz;
+  std::optional<int> first;
+  std::optional<int> last;
+};
+
+}  // namespace rayfit::app

@@ -1,0 +1,105 @@
+#include "core/studies/track_run.h"
+
+#include "core/case/case_file.h"
+#include "core/case/first_release.h"
+#include "core/tracking/synchrony.h"
+
+namespace rayfit {
+namespace {
+
+std::string offset_warning(const BetterOffset& better, const Case& input) {
+  const std::vector<std::string> names = input.view_names();
+  const int offset = input.views[better.view].frame_offset + better.frames;
+  return fmt::format(
+      R"(The cameras may be out of step: '{}' fits {:.0f}% better {} frames {}. Try "frame_offset": {} for '{}'.)",
+      names[better.view], 100 * better.gain, std::abs(better.frames), better.frames > 0 ? "later" : "earlier",
+      offset >= 0 ? offset : input.views[0].frame_offset - better.frames, names[offset >= 0 ? better.view : 0]);
+}
+
+}  // namespace
+
+Journal open_checkpoint(const Case& input, const Path& folder, const std::string& fingerprint, bool is_whole) {
+  return {checkpoint_file(folder), fingerprint, [&] { return is_whole ? first_release::fingerprint_of(input) : ""; },
+          input.objects.size(), input.views.size()};
+}
+
+void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Journal& journal) {
+  for (int step = 0; step < journal.size(); ++step) {
+    if (std::ranges::none_of(journal.read(step), &TrackPoint::is_unread)) continue;
+    try {
+      static_cast<void>(frames.read(schedule.frame_of(step)));
+      return journal.go_back_to(step);
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+}
+
+TrackRun::TrackRun(Case input, const Path& folder, const OutputOptions& options, std::span<const std::string> objects,
+                   VolumeCache& volumes)
+    : input_(std::move(input)),
+      folder_(folder),
+      loaded_(load_case(input_, volumes, input_.trial.first)),
+      frames_(input_, loaded_),
+      outputs_(input_, loaded_, frames_, folder, options),
+      fingerprints_(input_),
+      schedule_(schedule_of(input_, loaded_, frames_.frames(), scope_of(objects))),
+      journal_(
+          open_checkpoint(input_, folder, checkpoint_fingerprint(), schedule_.scope().is_whole(frames_.frames()))) {
+  retry_unread_frames(schedule_, frames_, journal_);
+}
+
+Scope TrackRun::scope_of(std::span<const std::string> objects) const {
+  const std::vector<Path> inputs = input_files(input_);
+  outputs_.check(inputs);
+  check_replaceable({record_file(folder_)}, bears_mark(record_file(folder_), "rayfit_track_record"));
+  Scope scope{.range = frames_.range()};
+  for (const std::string& name : objects)
+    scope.objects.insert(naming(input_.file, [&] { return input_.object_named(name); }));
+  if (scope.objects.size() == input_.objects.size()) scope.objects.clear();
+  if (exists(checkpoint_file(folder_)))
+    add_earlier_track(folder_, input_, loaded_, fingerprints_, frames_.frames(), scope);
+  return scope;
+}
+
+/// A part of a track also depends on the poses that it leaves as they are.
+std::string TrackRun::checkpoint_fingerprint() const {
+  const Scope& scope = schedule_.scope();
+  if (scope.is_whole(frames_.frames())) return fingerprints_.all;
+  std::string text = fmt::format("{} {}", fingerprints_.all, fmt::join(scope.objects, ","));
+  for (int index = 0; index < std::ssize(scope.earlier); ++index) {
+    for (std::size_t i = 0; i < input_.objects.size(); ++i) {
+      const std::optional<Rigid> pose = scope.earlier[index][i].seen();
+      if (pose && !scope.contains(i, index)) text += fmt::format(" {} {} {}", index, i, pose->translation().sum());
+    }
+  }
+  return hash_bytes(text);
+}
+
+std::vector<Tally> TrackRun::tallies() const {
+  const FrameRange range = frames_.range();
+  std::vector<Tally> all;
+  for (std::size_t i = 0; i < input_.objects.size(); ++i) {
+    if (!schedule_.scope().contains(i, range.first)) continue;
+    Tally& tally = all.emplace_back(Tally{loaded_.scene.objects[i].name});
+    for (int index = range.first; index <= range.last; ++index)
+      ++tally.frames[static_cast<int>(schedule_.frame(journal_, index)[i].verdict)];
+  }
+  return all;
+}
+
+TrackRun::Summary TrackRun::run(const std::function<Engine&()>& engine, const TrackControl& control) {
+  Summary summary;
+  summary.seconds_by_stage =
+      naming(input_.file, [&] { return rayfit::track(schedule_, frames_, journal_, engine, control); });
+  summary.folder = outputs_.write(track());
+  summary.tallies = tallies();
+  if (track().is_stopped) return summary;
+  write_track_record(folder_, input_, loaded_, fingerprints_, summary.tallies);
+  for (const BetterOffset& better : better_offsets(track(), loaded_.scene.objects, frames_, input_.settings, engine))
+    loaded_.warn(summary.warnings.emplace_back(offset_warning(better, input_)));
+  if (!summary.warnings.empty()) write_track_record(folder_, input_, loaded_, fingerprints_, summary.tallies);
+  return summary;
+}
+
+}  // namespace rayfit
