@@ -3,7 +3,7 @@
 #include "core/case/loaded_case.h"
 #include "core/io/output.h"
 #include "core/studies/batch_folder.h"
-#include "core/studies/case_track.h"
+#include "core/studies/track_run.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
@@ -97,7 +97,8 @@ TEST(Validation, ACaseMadeInCodeMeetsTheChecksOfAFile) {
        [](Case& c) {
          c.views[0].depth = {900, 500};
        }},
-      {"joints[0].child_volume_from_anatomy", [](Case& c) { c.joints[0].child_volume_from_anatomy(0, 0) = -1; }},
+      {"joints[0].child_volume_from_anatomy",
+       [](Case& c) { std::get<Mat4>(c.joints[0].child_volume_from_anatomy)(0, 0) = -1; }},
       {"seed", [](Case& c) { c.settings.seed = -1; }}};
   for (const auto& fault : faults) {
     Case input = every_key();
@@ -133,6 +134,9 @@ class StoredWork : public InFolder {
         R"({"rayfit_case": 1, "views": [{"frames": "frames", "log": "auto"}], "objects": [{"volume": "v.nii"}]})");
   }
   [[nodiscard]] Case input() const { return read_case(file("case.json")); }
+  [[nodiscard]] Journal checkpoint_of(const Case& given) const {
+    return open_checkpoint(given, folder(), Fingerprints(given).all);
+  }
 };
 
 TEST_F(StoredWork, TheFirstReleasesCheckpointIsCarriedOnUntilASettingChanges) {
@@ -142,18 +146,22 @@ TEST_F(StoredWork, TheFirstReleasesCheckpointIsCarriedOnUntilASettingChanges) {
                  R"("optimizer":"bobyqa","refine_cameras":false,"search":"auto","seed":0,"tissue":"blend"},)"
                  R"("views":[{"frames":"frames","log":"auto"}]})" +
                  hash_bytes("pixels") + "," + hash_bytes("voxels"));
-  Journal(checkpoint_file(folder()), as_release_wrote, {}, 1).append({TrackPoint{.score = 0.5}});
-  EXPECT_EQ(open_checkpoint(input(), folder()).read(0)[0].score, 0.5);
-  EXPECT_EQ(open_checkpoint(with_settings(input(), {{"seed", 1}}), folder()).size(), 0);
-  EXPECT_EQ(open_checkpoint(input(), folder()).size(), 1);
+  const std::array<double, 18> numbers{0, 1, 0, 0.5};
+  const std::string record(reinterpret_cast<const char*>(numbers.data()), sizeof numbers);
+  write_file(checkpoint_file(folder()), "rayfit_track 1 " + as_release_wrote + '\n' + record + hash_bytes(record));
+  checkpoint_of(input()).append({TrackPoint{.score = 0.25, .residuals_mm = {1}}});
+  EXPECT_EQ(checkpoint_of(input()).read(1)[0].score, 0.25);
+  EXPECT_EQ(checkpoint_of(input()).read(0)[0].score, 0.5);
+  EXPECT_EQ(checkpoint_of(with_settings(input(), {{"seed", 1}})).size(), 0);
+  EXPECT_EQ(checkpoint_of(input()).size(), 2);
 }
 
 TEST_F(StoredWork, ACheckpointFollowsContentAndNotSpelling) {
-  open_checkpoint(input(), folder()).append({TrackPoint{}});
+  checkpoint_of(input()).append({TrackPoint{}});
   write_file(file("case.json"), format_case(with_settings(input(), {{"seed", 0}}), folder()));
-  EXPECT_EQ(open_checkpoint(input(), folder()).size(), 1);
+  EXPECT_EQ(checkpoint_of(input()).size(), 1);
   write_file(file("frames/0.png"), "others");
-  EXPECT_EQ(open_checkpoint(input(), folder()).size(), 0);
+  EXPECT_EQ(checkpoint_of(input()).size(), 0);
 }
 
 TEST_F(StoredWork, AFrameThatCouldNotBeReadIsTriedAgainOnceItCanBe) {
@@ -165,9 +173,9 @@ TEST_F(StoredWork, AFrameThatCouldNotBeReadIsTriedAgainOnceItCanBe) {
     bool is_away = true;
   } frames;
   for (const bool is_unread : {false, true, false})
-    open_checkpoint(input(), folder()).append({TrackPoint{.is_tried = true, .is_unread = is_unread}});
+    checkpoint_of(input()).append({TrackPoint{.is_tried = true, .is_unread = is_unread}});
   const Schedule schedule({TrackedObject{}}, 3, {});
-  Journal journal = open_checkpoint(input(), folder());
+  Journal journal = checkpoint_of(input());
   retry_unread_frames(schedule, frames, journal);
   EXPECT_EQ(journal.size(), 3);
   frames.is_away = false;

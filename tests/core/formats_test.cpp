@@ -21,10 +21,10 @@ TEST(PoseFormats, RoundTripAtAwkwardAngles) {
     EXPECT_FALSE(tra[0]);
     EXPECT_TRUE(is_near(tra[1].value(), pose, 1e-6, 1e-5));
     const PoseRow row =
-        parse_pose_table(pose_table_header() + format_pose_row({7, "a,\"b\"", Verdict::doubtful, pose}))[0];
+        parse_pose_table(pose_table_header() + format_pose_row({7, "a,\"b\"", {Verdict::doubtful, true, pose}}))[0];
     EXPECT_EQ(row.frame, 7);
     EXPECT_EQ(row.object, "a,\"b\"");
-    EXPECT_TRUE(is_near(row.world_from_volume.value(), pose, 1e-6, 1e-5));
+    EXPECT_TRUE(is_near(row.point.pose.value(), pose, 1e-6, 1e-5));
   }
 }
 

@@ -21,7 +21,7 @@ TEST(Rigid, StepsAndAnglesRoundTrip) {
     const Vec3 centre = 100 * random_normal_vector(random);
     EXPECT_TRUE(is_near(motion_about(from * centre, step_between(from, to, centre)) * from, to, 1e-6, 1e-5));
     EXPECT_TRUE(rotation_from_angles(angles_from_rotation(to.linear())).isApprox(to.linear(), 1e-9));
-    const Vec3 angles = radians(1) * cardan_angles(to.linear(), AxisOrder::yxz);
+    const Vec3 angles = radians(1) * turns_of(to.linear(), AxisOrder::yxz);
     EXPECT_TRUE((rotation_from_vector(angles[0] * Vec3::UnitY()) * rotation_from_vector(angles[1] * Vec3::UnitX()) *
                  rotation_from_vector(angles[2] * Vec3::UnitZ()))
                     .isApprox(to.linear(), 1e-9));

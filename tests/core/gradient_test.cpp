@@ -1,3 +1,5 @@
+#include "core/backend/opacity.h"
+#include "core/backend/ray_motion.h"
 #include "core/search/refine.h"
 #include "tests/core/support.h"
 
@@ -31,7 +33,7 @@ double gradient_error(const Problem& problem) {
     return problem.evaluate(parameters, Problem::Order::gradient);
   };
   double least = 1;
-  for (const double pixels : {0.003, 0.01, 0.03}) {
+  for (const double pixels : {0.001, 0.003, 0.01, 0.03}) {
     Vector numeric(problem.size());
     for (int k = 0; k < problem.size(); ++k) {
       const Vector step = pixels * pixel_mm * Vector::Unit(problem.size(), k);
@@ -71,6 +73,36 @@ TEST_P(Gradient, OfEveryMetricMatchesFiniteDifferencesWithAndWithoutBackground) 
       }
     }
   }
+}
+
+TEST_P(Gradient, HoldsForMetalOfAnyOpacity) {
+  const KnownScene known(device(), PhantomKind::femur);
+  Evaluating one(device(), known);
+  const Rigid pose = on_the_slope(known, one.evaluator.pixel_mm(kJudging));
+  const float unsaturated = one.evaluator.scores(kJudging, std::array{pose})[0].value;
+  for (const float opacity : {0.03F, 0.3F}) {
+    one.evaluator.pyramid().set_opacity(kJudging, opacity);
+    EXPECT_NE(one.evaluator.scores(kJudging, std::array{pose})[0].value, unsaturated);
+    // A silhouette bends the score so sharply that differences only come near. The next test is exact.
+    EXPECT_LT(gradient_error(pose_and_cameras(one, pose, {kJudging})), 0.05) << opacity;
+  }
+}
+
+TEST(Saturation, ScalesEveryDerivativeOfAPixelByTheLightThatPasses) {
+  constexpr float kOpacity = 0.2F;
+  const Shot shot{.source = {-90, 40, -300}, .corner = {0.4F, -0.1F, 1}, .gram = {1, 0.1F, 0.2F, 2, 0, 1.5F}};
+  const auto gradient_of = [&](const RaySums<true>& planes, float by_pixel) {
+    std::array<float, kRayMotions> gradient{};
+    add_pixel_gradient<float>(shot, {shot, {50, 50, 50}, 0, 0}, planes, by_pixel, gradient);
+    return gradient;
+  };
+  const RaySums<true> linear{7, 0.5F, -0.3F, 2, 1};
+  const auto is_expected = testing::Pointwise(testing::FloatNear(1e-4F), gradient_of(linear, std::exp(-kOpacity * 7)));
+  RaySums<true> saturated = linear;
+  saturate(kOpacity, shot, make_ray(shot, {50, 50, 50}, 0, 0, false), saturated);
+  EXPECT_THAT(gradient_of(saturated, 1), is_expected);
+  saturated[kByColumnSlope] = std::exp(-kOpacity * 7) * linear[kByColumnSlope];
+  EXPECT_THAT(gradient_of(saturated, 1), testing::Not(is_expected));
 }
 
 TEST_P(Gradient, HoldsAlongEachMarchingAxisOfAShearedVolume) {

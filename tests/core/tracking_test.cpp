@@ -8,9 +8,9 @@ Rigid shifted_by(double x) { return Rigid(Eigen::Translation3d(x, 0, 0)); }
 
 /// A schedule of one object, with the outcomes made up.
 struct Rehearsal {
-  explicit Rehearsal(int frames, std::map<int, Rigid> keys = {{0, shifted_by(0)}})
+  explicit Rehearsal(int frames, std::map<int, Rigid> keys = {{0, shifted_by(0)}}, Scope scope = {})
       : schedule({{{"bone", std::make_shared<Volume>(Volume{{1, 1, 1}, Affine::Identity(), {1}})}, std::move(keys)}},
-                 frames, {}) {}
+                 frames, {}, std::move(scope)) {}
 
   [[nodiscard]] Errand next() const { return schedule.next_step(done).errands[0]; }
   TrackPoint play(Verdict verdict, double x) {
@@ -52,6 +52,27 @@ TEST(Schedule, TheWayBackVisitsOnlyWhatHasABetterNeighbourOrWasNeverTried) {
   }
   EXPECT_THAT(visited, testing::ElementsAre(2, 0));
   expect_refusal([] { Rehearsal(4, {{4, shifted_by(0)}}); }, "no key frame 4");
+}
+
+/// The frames that a second run registers. It finds the bone at 0, where the first had it too but for frames 3 to 5.
+std::vector<int> redone(Scope scope) {
+  for (int frame = 0; frame < 9; ++frame) {
+    const bool strayed = frame >= 3 && frame <= 5;
+    scope.earlier.push_back({{strayed ? Verdict::doubtful : Verdict::trusted, true, shifted_by(strayed ? 8 : 0)}});
+  }
+  Rehearsal track(9, {{0, shifted_by(0)}, {4, shifted_by(0)}}, std::move(scope));
+  std::vector<int> visited;
+  while (track.done.size() < track.schedule.steps()) {
+    if (track.next().is_wanted) visited.push_back(track.schedule.frame_of(track.done.size()));
+    track.play(Verdict::trusted, 0);
+  }
+  return visited;
+}
+
+TEST(Schedule, ANewKeyRedoesOnlyItsStretchAndARangeOnlyItself) {
+  EXPECT_THAT(redone({.changed_keys = {{4}}}), testing::ElementsAre(4, 5, 6, 3));
+  EXPECT_THAT(redone({.range = {6, 7}}), testing::ElementsAre(6, 7));
+  EXPECT_EQ(redone({}).size(), 9U);
 }
 
 /// A femur that turns steadily. In one frame it is the other side's, and another cannot be read.

@@ -13,6 +13,7 @@
 #include "core/io/formats/calibration_file.h"
 #include "core/io/formats/distortion_file.h"
 #include "core/io/formats/framespec.h"
+#include "core/io/formats/jointtrack.h"
 #include "core/io/formats/landmark_file.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
@@ -49,6 +50,7 @@ void read_as_text(const std::string& text) {
   attempt([&] { parse_pose_table(text); });
   attempt([&] { parse_tfm(text); });
   attempt([&] { parse_tra(text); });
+  attempt([&] { parse_jts(text); });
   attempt([&] { parse_autoscoper_trial(text); });
   attempt([&] { parse_job_table(text, "missing/cases.csv", warnings); });
   attempt([&] { parse_dicom_numbers(text); });

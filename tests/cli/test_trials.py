@@ -1,0 +1,193 @@
+import csv
+import re
+import shutil
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+FRAMES = 12
+ENCODINGS = {
+    "reordered.mp4": "-c:v libx264 -crf 12 -g 5 -bf 2 -pix_fmt yuv420p -movflags +faststart",
+    "open-groups.mov": "-c:v libx264 -crf 12 -x264-params open-gop=1:keyint=6:bframes=3:b-adapt=0 -pix_fmt yuv420p",
+    "reordered.avi": "-c:v libx264 -crf 12 -g 5 -bf 2 -pix_fmt yuv420p",
+    "mpeg4.avi": "-c:v mpeg4 -q:v 2 -g 5 -bf 2",
+    "raw.avi": "-c:v rawvideo -pix_fmt bgr24",
+    "jpeg.avi": "-c:v mjpeg -q:v 2",
+    "deep.avi": "-c:v ffv1 -pix_fmt gray16le",
+}
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def places(rows):
+    return np.array([[float(row[f"m{i}3"]) for i in range(3)] for row in rows])
+
+
+def encode(folder, pictures, name, options):
+    command = ["ffmpeg", "-v", "error", "-y", "-framerate", "50", "-i", pictures, *options.split(), name]
+    subprocess.run(command, cwd=folder, check=True)
+
+
+def cine(frames, first_number, rate):
+    """A Phantom file of 16-bit frames, which it stores from the bottom row up."""
+    count, height, width = frames.shape
+    setup = bytearray(8000)
+    struct.pack_into("<2sH", setup, 140, b"ST", len(setup))
+    struct.pack_into("<I", setup, 768, rate)
+    struct.pack_into("<I", setup, 896, 16)
+    table = 84 + len(setup)
+    records = [struct.pack("<II", 8, frame.size * 2) + frame[::-1].astype("<u2").tobytes() for frame in frames]
+    offsets = table + 8 * count + len(records[0]) * np.arange(count, dtype="<i8")
+    header = struct.pack("<2s3HiIi4I8x", b"CI", 44, 0, 1, first_number, count, first_number, count, 44, 84, table)
+    bitmap = struct.pack("<I2i2H2I16x", 40, width, height, 1, 16, 0, 2 * width * height)
+    return header + bitmap + setup + offsets.tobytes() + b"".join(records)
+
+
+@pytest.fixture
+def femur(cli):
+    cli("simulate", "--phantom", "femur", "--frames", FRAMES, "--size", 128, "--start-mm", 3, "--step-mm", 2, "-o", ".")
+    return cli.read("case.json")
+
+
+@pytest.fixture
+def knee(cli):
+    cli("simulate", "--phantom", "two-bones", "--frames", 6, "--size", 192, "--start-mm", 3, "-o", ".")
+    return cli.read("case.json")
+
+
+def registrations(done):
+    return int(re.search(r"for (\d+) registrations", done.stdout)[1])
+
+
+@pytest.mark.parametrize("name", ENCODINGS)
+def test_each_frame_of_a_video_is_the_right_one_and_a_cut_video_is_refused(cli, femur, name):
+    # A key in the middle makes the track read both ways.
+    truth = rows_of(cli.folder / "truth.csv")
+    femur["objects"][0]["key_frames"] = [{"frame": 8, "file": "truth.csv"}]
+    encode(cli.folder, "view1/frame%04d.png", name, ENCODINGS[name])
+    femur["views"][1]["frames"] = name
+    cli("track", cli.write("video.json", femur), "-o", "out")
+    assert np.abs(places(rows_of(cli.folder / "out/poses.csv")) - places(truth)).max() < 0.5
+    video = cli.folder / name
+    video.write_bytes(video.read_bytes()[: video.stat().st_size * 4 // 5])
+    cli.refuses("track", "video.json", "-o", "cut", naming=[name, "cut short"])
+
+
+def test_a_cine_gives_its_own_frame_numbers_and_times(cli, femur):
+    frames = np.array([Image.open(file) for file in sorted((cli.folder / "view0").iterdir())])
+    (cli.folder / "a.cine").write_bytes(cine(frames, -5, 250))
+    femur["views"][0]["frames"] = "a.cine"
+    cli("track", cli.write("video.json", femur), "-o", "out", "--first", 0, "--last", 2)
+    rows = rows_of(cli.folder / "out/poses.csv")
+    assert [(row["view0_frame"], row["view1_frame"], float(row["time_s"])) for row in rows][1:] == [
+        ("-4", "1", 0.004),
+        ("-3", "2", 0.008),
+    ]
+    assert np.abs(places(rows) - places(rows_of(cli.folder / "truth.csv")[:3])).max() < 0.3
+    (cli.folder / "a.cine").write_bytes(cine(frames, -5, 250)[:-1000])
+    cli.refuses("info", "video.json", naming=["a.cine", "cut short"])
+
+
+def test_videos_that_dropped_a_frame_or_differ_in_rate_are_not_trusted(cli, femur):
+    for view in (0, 1):
+        encode(cli.folder, f"view{view}/frame%04d.png", f"{view}.avi", "-c:v ffv1")
+        femur["views"][view]["frames"] = f"{view}.avi"
+    cli.write("video.json", femur)
+    cli("track", "video.json", "-o", "whole", "--last", 1)
+    encode(cli.folder, "view1/frame%04d.png", "1.avi", r"-vf select=not(eq(n\,5)) -fps_mode passthrough -c:v ffv1")
+    assert "missing" in cli("track", "video.json", "-o", "dropped", "--last", 1, status=3).stderr
+    encode(cli.folder, "view1/frame%04d.png", "1.avi", "-vf setpts=2*PTS -r 25 -frames 12 -c:v ffv1")
+    assert "50 and 25" in cli("track", "video.json", "-o", "slow", "--last", 1, status=3).stderr
+    cli("track", "video.json", "-o", "stated", "--last", 1, "--frame-rate-hz", 50)
+
+
+def test_cameras_out_of_step_are_named_and_an_offset_mends_them(cli, femur):
+    files = [f"view1/frame{k:04}.png" for k in range(FRAMES)]
+    femur["views"][1]["frames"] = files[:1] + files[:-1]
+    told = cli("track", cli.write("late.json", femur), "-o", "late", "--search", "wide", status=(0, 3)).stderr
+    assert "\"frame_offset\": 1 for 'view1'" in told
+    femur["views"][1]["frame_offset"] = 1
+    assert "out of step" not in cli("track", cli.write("mended.json", femur), "-o", "mended").stderr
+    residuals = [
+        np.max(
+            [
+                max(float(row[f"view{k}_residual_mm"] or 9) for k in (0, 1))
+                for row in rows_of(cli.folder / name / "poses.csv")
+            ]
+        )
+        for name in ("late", "mended")
+    ]
+    assert residuals[0] > 2 * residuals[1]
+
+
+def test_bones_and_ranges_are_tracked_one_by_one_and_a_new_key_redoes_only_its_frame(cli, knee):
+    assert registrations(cli("track", "case.json", "-o", "out", "--object", "femur", "--last", 3)) == 4
+    femur, tibia = rows_of(cli.folder / "out/poses.csv")[:2]
+    assert (femur["reasons"], tibia["reasons"], tibia["m00"]) == ("checks-passed", "not-tracked", "")
+    assert registrations(cli("track", "case.json", "-o", "out", "--object", "tibia", "--last", 3)) == 4
+    assert registrations(cli("track", "case.json", "-o", "out", "--object", "femur", "--last", 3)) == 0
+    assert registrations(cli("track", "case.json", "-o", "out")) == 2
+    truth = places(rows_of(cli.folder / "truth.csv"))
+    assert np.abs(places(rows_of(cli.folder / "out/poses.csv")) - truth).max() < 0.5
+
+    knee["objects"][1]["key_frames"] = [{"frame": 3, "file": "truth.csv"}]
+    assert registrations(cli("track", cli.write("case.json", knee), "-o", "out")) == 1
+    table = cli.folder / "out/poses.csv"
+    assert np.abs(places(rows_of(table)) - truth).max() < 0.5
+    table.write_text(table.read_text().replace("checks-passed", "edited", 1))
+    knee["objects"][1]["key_frames"] = [{"frame": 0, "file": "truth.csv"}]
+    assert registrations(cli("track", cli.write("case.json", knee), "-o", "out")) == 6
+
+
+def test_saved_poses_become_joint_angles_and_a_movie(cli, knee):
+    landmarks = {"points": {"knee": [0, 0, 0], "hip": [0, 0, 400], "side": [-40, 0, 9]}, "axes": "yz"}
+    landmarks |= {"origin": "knee", "along": "hip", "towards": "side"}
+    anatomy = np.array([[0, 0, -1, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+    np.savetxt(cli.folder / "tibia.txt", anatomy)
+    joint = {"name": "knee", "parent": "femur", "child": "tibia", "order": "zxy", "signs": [-1, 1, 1]}
+    joint |= {"parent_volume_from_anatomy": landmarks, "child_volume_from_anatomy": "tibia.txt"}
+    joint |= {"coordinates": ["knee_angle_r", "", "", "knee_tx", "", ""]}
+    cli.write("case.json", knee | {"joints": [joint], "trial": {"frame_rate_hz": 100}})
+    lines = ["frame,object,verdict," + ",".join(f"m{i}{j}" for i in range(3) for j in range(4))]
+    for frame in range(6):
+        c, s = np.cos(np.radians(3 * frame)), np.sin(np.radians(3 * frame))
+        lines.append(f"{frame},femur,trusted,1,0,0,0,0,1,0,0,0,0,1,0")
+        lines.append(f"{frame},tibia,{'doubtful' if frame == 4 else 'trusted'},1,0,0,0,0,{c},{-s},-2,0,{s},{c},0")
+    (cli.folder / "saved.csv").write_text("\n".join(lines))
+
+    cli("kinematics", "case.json", "--poses", "saved.csv", "-o", "out", "--trusted-only", "--movie", "a.mp4")
+    flexion = [float(row["angle1_degrees"]) for row in rows_of(cli.folder / "out/joints.csv")]
+    assert flexion == pytest.approx([0, 3, 6, 9, 12, 15], abs=1e-3)
+    header, table = (cli.folder / "out/joints.mot").read_text().split("endheader\n")
+    assert "nRows=5\nnColumns=3\ninDegrees=yes" in header
+    assert table.splitlines()[0].split() == ["time", "knee_angle_r", "knee_tx"]
+    assert np.loadtxt(table.splitlines()[1:])[-1] == pytest.approx([0.05, 15, 0.002])
+    step = rows_of(cli.folder / "out/helical.csv")[0]
+    assert (step["last_frame"], float(step["turn_degrees"]), float(step["axis_z"])) == ("2", 6, -1)
+    assert np.isnan(np.loadtxt(cli.folder / "out/bones/tibia.tra", delimiter=",")[:, 0]).nonzero()[0] == [4]
+    subprocess.run(["ffmpeg", "-v", "error", "-i", "a.mp4", "shown%d.png"], cwd=cli.folder, check=True)
+    assert [Image.open(file).size for file in cli.folder.glob("shown*.png")] == [(384, 192)] * 6
+
+    cli("kinematics", "case.json", "--poses", "out/poses.csv", "-o", "out", "--cutoff-hz", 10)
+    assert [float(row["angle1_degrees"]) for row in rows_of(cli.folder / "out/joints.csv")] == pytest.approx(
+        flexion, abs=0.05
+    )
+    cli.refuses("kinematics", "case.json", "--poses", "saved.csv", "-o", "out", "--cutoff-hz", 60, naming=["half"])
+
+
+def test_a_batch_tracks_sequences(cli, femur):
+    (cli.folder / "trials").mkdir()
+    for name in ("femur.nii.gz", "view0", "view1"):
+        shutil.move(cli.folder / name, cli.folder / "trials")
+    cli.write("trials/walk.json", femur | {"trial": {"last": 2}})
+    assert '"reused":false' in cli("batch", "trials", "-o", "out", "--json").stdout
+    assert len(rows_of(cli.folder / "out/walk.track/poses.csv")) == 3
+    assert "3 frames trusted" in rows_of(cli.folder / "out/summary.csv")[0]["reason"]
+    assert '"reused":true' in cli("batch", "trials", "-o", "out", "--json").stdout
+    cli.write("trials/walk.json", femur | {"trial": {"last": 99}})
+    assert "no frame 99" in cli("batch", "trials", "-o", "out", status=3).stderr
