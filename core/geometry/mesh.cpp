@@ -14,23 +14,41 @@ Vec3 area_vector(const Mesh& mesh, const std::array<int, 3>& triangle) {
   return (mesh.vertices[triangle[1]] - first).cross(mesh.vertices[triangle[2]] - first) / 2;
 }
 
-/// The edges of an odd number of triangles, as one of those runs along them.
-std::vector<Edge> rim_edges(const Mesh& mesh) {
-  std::vector<std::pair<Edge, bool>> edges;  // with the lower corner first, and whether that reversed it
-  for (const std::array<int, 3>& triangle : mesh.triangles) {
+/// One side of one triangle.
+struct TriangleSide {
+  Edge edge;  ///< with the lower corner first
+  bool is_reversed = false;
+  int triangle = 0;
+
+  auto operator<=>(const TriangleSide&) const = default;
+};
+
+/// Calls `use` with the sides that share each edge.
+template <class Use>
+void for_each_edge(const Mesh& mesh, const Use& use) {
+  std::vector<TriangleSide> sides;
+  for (int i = 0; i < std::ssize(mesh.triangles); ++i) {
+    const std::array<int, 3>& corners = mesh.triangles[i];
     for (int k = 0; k < 3; ++k)
-      edges.emplace_back(std::minmax(triangle[k], triangle[(k + 1) % 3]), triangle[k] > triangle[(k + 1) % 3]);
+      sides.push_back({std::minmax(corners[k], corners[(k + 1) % 3]), corners[k] > corners[(k + 1) % 3], i});
   }
-  std::ranges::sort(edges);
+  std::sort(sides.begin(), sides.end());
+  for (auto first = sides.begin(); first != sides.end();) {
+    const auto end =
+        std::find_if(first, sides.end(), [&](const TriangleSide& side) { return side.edge != first->edge; });
+    use(std::span(first, end));
+    first = end;
+  }
+}
+
+/// The edges of an odd number of triangles, as most of those run along them.
+std::vector<Edge> rim_edges(const Mesh& mesh) {
   std::vector<Edge> rim;
-  for (std::size_t i = 0; i < edges.size(); ++i) {
-    const auto& [edge, is_reversed] = edges[i];
-    if (i + 1 < edges.size() && edges[i + 1].first == edge) {
-      ++i;
-    } else {
-      rim.push_back(is_reversed ? Edge(edge.second, edge.first) : edge);
-    }
-  }
+  for_each_edge(mesh, [&](std::span<const TriangleSide> sides) {
+    const TriangleSide& middle = sides[sides.size() / 2];
+    if (sides.size() % 2 == 1)
+      rim.push_back(middle.is_reversed ? Edge(middle.edge.second, middle.edge.first) : middle.edge);
+  });
   return rim;
 }
 
@@ -80,6 +98,32 @@ Mesh welded(const Mesh& mesh) {
   std::ranges::sort(joined.triangles);
   joined.triangles.erase(std::ranges::unique(joined.triangles).begin(), joined.triangles.end());
   return joined;
+}
+
+void orient(Mesh& mesh) {
+  std::vector<std::vector<std::pair<int, bool>>> neighbours(
+      mesh.triangles.size());  // and whether each faces the other way
+  for_each_edge(mesh, [&](std::span<const TriangleSide> sides) {
+    for (std::size_t k = 0; sides.size() == 2 && k < 2; ++k)
+      neighbours[sides[k].triangle].emplace_back(sides[1 - k].triangle, sides[0].is_reversed == sides[1].is_reversed);
+  });
+  std::vector<bool> is_reached(mesh.triangles.size());
+  for (int first = 0; first < std::ssize(mesh.triangles); ++first) {
+    if (is_reached[first]) continue;
+    is_reached[first] = true;
+    std::vector<std::pair<int, bool>> part{{first, false}};  // and whether each faces against the first
+    for (std::size_t k = 0; k < part.size(); ++k) {
+      const auto [triangle, is_against] = part[k];
+      for (const auto& [other, differs] : neighbours[triangle]) {
+        if (!is_reached[other]) part.emplace_back(other, is_against != differs);
+        is_reached[other] = true;
+      }
+    }
+    const bool most_are_against = 2 * std::ranges::count(part, true, &std::pair<int, bool>::second) > std::ssize(part);
+    for (const auto& [triangle, is_against] : part) {
+      if (is_against != most_are_against) std::swap(mesh.triangles[triangle][0], mesh.triangles[triangle][1]);
+    }
+  }
 }
 
 Holes close_holes(Mesh& mesh) {

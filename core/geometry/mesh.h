@@ -21,12 +21,15 @@ struct Mesh {
 /// corners.
 Mesh welded(const Mesh& mesh);
 
+/// Turns triangles of a welded mesh over, until those of each connected part face as most of them did.
+void orient(Mesh& mesh);
+
 struct Holes {
   int count = 0;
   double area = 0;
 };
 
-/// Caps each hole of a welded mesh with a fan from the middle of its rim. The caps may face either way.
+/// Caps each hole of a welded mesh with a fan from the middle of its rim.
 Holes close_holes(Mesh& mesh);
 
 }  // namespace rayfit

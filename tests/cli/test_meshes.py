@@ -54,6 +54,19 @@ def test_every_format_casts_the_shadow_of_metal_and_is_refused_when_cut(cli, nam
     cli.refuses("info", cli.case([cut], [VIEW]), naming=[name])
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.ply", ply(False)[:60]),
+        ("a.ply", ply(True)[:-17] + bytes(17)),
+        ("a.stl", text_stl()[: -len("endsolid brick\n")]),
+    ],
+    ids=["header", "zeros", "no-end"],
+)
+def test_damage_that_leaves_a_plausible_mesh_or_none_is_refused(cli, name, content):
+    assert name in cli("info", cli.case([brick(cli, name, content)], [VIEW]), status=2, timeout=60).stderr
+
+
 def test_bone_has_a_cortex_and_ras_becomes_lps(cli):
     shadow = cli.drr(brick(cli, "a.stl", binary_stl(header=b"3D Slicer output. SPACE=RAS"), material="bone"), VIEW)
     assert shadow[20, 60] == 0

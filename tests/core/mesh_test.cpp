@@ -57,6 +57,18 @@ TEST(Mesh, PartsThatOverlapAreFilledOnce) {
   EXPECT_NEAR(filled_mm3(welded(mesh)), 7500, 40);
 }
 
+TEST(Mesh, TheGapBetweenPartsStaysEmptyOnceTheirTrianglesAgree) {
+  Mesh mesh;
+  add_box(mesh, {0, 0, 0}, {20, 30, 10});
+  add_box(mesh, {0, 0, 20}, {20, 30, 30});
+  for (const int facing_the_gap : {10, 11, 20, 21})
+    std::swap(mesh.triangles[facing_the_gap][0], mesh.triangles[facing_the_gap][1]);
+  mesh = welded(mesh);
+  EXPECT_GT(filled_mm3(mesh), 17000);
+  orient(mesh);
+  EXPECT_NEAR(filled_mm3(mesh), 12000, 60);
+}
+
 TEST(Mesh, AHoleIsCapped) {
   Mesh mesh = brick();
   EXPECT_EQ(close_holes(mesh).count, 0);

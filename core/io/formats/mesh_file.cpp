@@ -11,24 +11,48 @@
 namespace rayfit {
 namespace {
 
+/// The faces that a PLY file declares. Assimp takes a text STL or PLY that was cut short for a smaller mesh, and never
+/// returns from a PLY header that has no end.
+std::optional<double> declared_faces(std::string_view bytes, const std::string& extension) {
+  if (extension == ".stl" && bytes.find('\0') == std::string_view::npos &&
+      lower_case(bytes.substr(bytes.size() - std::min<std::size_t>(bytes.size(), 1024))).find("endsolid") ==
+          std::string::npos)
+    throw InputError("the mesh is cut short: it does not end with endsolid");
+  if (extension != ".ply") return std::nullopt;
+  const std::size_t end = bytes.find("\nend_header");
+  if (end == std::string_view::npos || bytes.size() < end + 16)
+    throw InputError("the mesh is cut short or damaged: its header has no end");
+  constexpr std::string_view kFaces = "element face ";
+  for (const std::string_view line : lines_of(bytes.substr(0, end))) {
+    if (line.starts_with(kFaces)) return parse_number(trim(line.substr(kFaces.size())));
+  }
+  return std::nullopt;
+}
+
 Mesh parse_mesh(const std::string& bytes, const std::string& extension) {
+  const std::optional<double> declared = declared_faces(bytes, extension);
+  double faces = 0;
   Assimp::Importer importer;
   // From memory, so that an OBJ file cannot have other files opened.
-  const aiScene* scene = importer.ReadFileFromMemory(
-      bytes.data(), bytes.size(), aiProcess_ValidateDataStructure | aiProcess_Triangulate, extension.c_str() + 1);
+  const aiScene* scene =
+      importer.ReadFileFromMemory(bytes.data(), bytes.size(), aiProcess_ValidateDataStructure, extension.c_str() + 1);
   if (scene == nullptr) throw InputError("the mesh is cut short or damaged, or holds no triangles");
   Mesh mesh;
   for (const aiMesh* part : std::span(scene->mMeshes, scene->mNumMeshes)) {
     const auto index = [first = mesh.vertices.size()](unsigned corner) { return static_cast<int>(first + corner); };
     for (const aiFace& face : std::span(part->mFaces, part->mNumFaces)) {
-      if (face.mNumIndices == 3)
-        mesh.triangles.push_back({index(face.mIndices[0]), index(face.mIndices[1]), index(face.mIndices[2])});
+      faces += face.mNumIndices >= 3 ? 1 : 0;
+      // A fan winds around the same space as its polygon does, even if that is not convex.
+      for (unsigned k = 2; k < face.mNumIndices; ++k)
+        mesh.triangles.push_back({index(face.mIndices[0]), index(face.mIndices[k - 1]), index(face.mIndices[k])});
     }
     for (const aiVector3D& vertex : std::span(part->mVertices, part->mNumVertices)) {
       if (!mesh.vertices.emplace_back(vertex.x, vertex.y, vertex.z).allFinite())
         throw InputError("the mesh has a corner that is not a finite number");
     }
   }
+  if (faces < declared.value_or(0))
+    throw InputError(fmt::format("the mesh is cut short: it holds {} of its {} faces", faces, *declared));
   if (mesh.triangles.empty()) throw InputError("the mesh holds no triangles");
   return mesh;
 }
@@ -58,6 +82,7 @@ Mesh read_mesh(const Path& file, Warnings& warnings) {
     Mesh mesh = welded(parse_mesh(bytes, extension_of(file)));
     check_size(mesh);
     const double area = mesh.area();
+    orient(mesh);
     const Holes holes = close_holes(mesh);
     if (holes.area > kWidestHoles * area) {
       throw InputError(
