@@ -1,6 +1,5 @@
 #include "core/case/cross_checks.h"
 
-#include "core/base/statistics.h"
 #include "core/case/numbered_name.h"
 #include "core/io/dicom/table_position.h"
 #include "core/io/dicom/tags.h"
@@ -110,27 +109,24 @@ void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> re
 }
 
 void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> readers, bool rate_is_stated,
-                         Findings& findings) {
-  std::optional<double> first_step;
+                         bool offset_is_stated, Findings& findings) {
+  std::optional<double> first_rate;
   for (const auto& reader : readers) {
-    const std::span<const double> seconds = reader->seconds();
-    if (seconds.size() < 2) continue;
-    std::vector<double> steps;
-    for (std::size_t i = 1; i < seconds.size(); ++i) steps.push_back(seconds[i] - seconds[i - 1]);
-    const double usual = median(steps);
-    const auto gap = std::ranges::find_if(steps, [&](double step) { return step > 1.6 * usual; });
-    if (gap != steps.end()) {
-      const std::string text =
-          fmt::format("A frame seems to be missing from '{}' after frame {}, where its times jump.", reader->name(),
-                      gap - steps.begin());
+    const std::span<const int> ticks = reader->ticks();
+    if (ticks.size() < 2) continue;
+    const auto gap = std::ranges::adjacent_find(ticks, [](int before, int after) { return after > before + 1; });
+    if (gap != ticks.end() || (reader->starts_late() && !offset_is_stated)) {
+      const std::string text = fmt::format("A frame seems to be missing from '{}' before frame {}, by its times.",
+                                           reader->name(), gap == ticks.end() ? 0 : gap + 1 - ticks.begin());
       readers.size() > 1 ? findings.doubt(text + " The cameras may be out of step from there on.")
                          : findings.warn(text);
     }
-    if (!rate_is_stated && std::abs(first_step.value_or(usual) - usual) > 0.02 * usual)
+    const double rate = ticks.back() / (reader->seconds().back() - reader->seconds().front());
+    if (!rate_is_stated && std::abs(first_rate.value_or(rate) - rate) > 0.02 * rate)
       findings.doubt(fmt::format(
           R"(The views' files state {:.4g} and {:.4g} frames a second, but frames are paired in order. If that is right, give "trial": {{"frame_rate_hz": ...}}.)",
-          1 / *first_step, 1 / usual));
-    first_step = first_step.value_or(usual);
+          *first_rate, rate));
+    first_rate = first_rate.value_or(rate);
   }
 }
 

@@ -21,7 +21,7 @@ void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> re
 
 /// Looks for dropped frames, and for views at different rates.
 void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> readers, bool rate_is_stated,
-                         Findings& findings);
+                         bool offset_is_stated, Findings& findings);
 
 /// Tells of lengths that can hardly be in mm.
 void check_lengths(const Scene& scene, Findings& findings);

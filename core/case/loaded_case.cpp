@@ -183,9 +183,9 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   compare_tables(views, input.settings.refine_cameras, loaded);
   for (std::size_t i = 0; frame && i < views.size(); ++i) follow_table(views[i], *readers[i], loaded);
   compare_headers(views, volumes[0].set_up, loaded);
-  if (std::ranges::all_of(input.views, [](const ViewEntry& view) { return view.frame_offset == 0; }))
-    compare_frame_numbers(readers, loaded);
-  if (frame) compare_frame_times(readers, input.trial.frame_rate_hz.has_value(), loaded);
+  const bool has_offset = std::ranges::any_of(input.views, &ViewEntry::frame_offset);
+  if (!has_offset) compare_frame_numbers(readers, loaded);
+  if (frame) compare_frame_times(readers, input.trial.frame_rate_hz.has_value(), has_offset, loaded);
   settle_sides(views, stated_place(loaded), loaded.warnings);
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const std::optional<LandmarksEntry>& landmarks = entries[i].landmarks;

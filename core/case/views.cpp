@@ -4,10 +4,25 @@
 #include <atomic>
 #include <cmath>
 
+#include "core/base/statistics.h"
 #include "core/case/numbered_name.h"
 #include "core/io/formats/distortion_file.h"
 
 namespace rayfit {
+
+namespace {
+
+std::vector<int> ticks_of(std::span<const double> seconds) {
+  std::vector<double> steps;
+  for (std::size_t i = 1; i < seconds.size(); ++i) steps.push_back(seconds[i] - seconds[i - 1]);
+  const double usual = std::max(quantile(steps, 0.2), 1e-9);
+  std::vector<int> ticks(seconds.size());
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    ticks[i + 1] = ticks[i] + static_cast<int>(std::clamp(steps[i] / usual + 0.4, 1.0, 1000.0));
+  return ticks;
+}
+
+}  // namespace
 
 ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
     : view_(std::move(view)),
@@ -39,9 +54,13 @@ ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
   if (frames() < 1) throw InputError(fmt::format("{}.frame_offset: the view has only {} frames", place_, frames_));
   if (!stack_) return;
   const std::shared_ptr<const XrayFile> stack = borrow_stack();
-  if (stack->video() != nullptr) first_number_ = stack->video()->first_number();
+  if (const VideoFile* video = stack->video()) {
+    first_number_ = video->first_number();
+    starts_late_ = video->starts_late();
+  }
   seconds_ = stack->seconds();
   if (!seconds_.empty()) seconds_.erase(seconds_.begin(), seconds_.begin() + view_.frame_offset);
+  ticks_ = ticks_of(seconds_);
 }
 
 double ViewReader::source_number(int frame) const {

@@ -32,6 +32,9 @@ class ViewReader {
   [[nodiscard]] int frames() const { return frames_ - view_.frame_offset; }
   /// Of each frame, by its file's own clock; empty if that has none.
   [[nodiscard]] std::span<const double> seconds() const { return seconds_; }
+  /// How many frames' time passes before each frame: more than its index, once some were dropped.
+  [[nodiscard]] std::span<const int> ticks() const { return ticks_; }
+  [[nodiscard]] bool starts_late() const { return starts_late_; }
   /// What its source calls a frame: the number in its file's name, or its place in the one file.
   [[nodiscard]] double source_number(int frame) const;
   /// The files of a folder of frames, in their order; none for frames that are given in any other way.
@@ -60,6 +63,8 @@ class ViewReader {
   int frames_ = 1;
   int first_number_ = 0;
   std::vector<double> seconds_;
+  std::vector<int> ticks_;
+  bool starts_late_ = false;
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<XrayFile>> open_stacks_;
   mutable std::shared_ptr<const Image> mask_;

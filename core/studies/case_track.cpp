@@ -22,12 +22,12 @@ CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
 std::optional<double> CaseFrames::rate_hz() const {
   const std::span<const double> times = readers_[0]->seconds();
   if (stated_rate_hz_ || times.size() < 2 || !(times.back() > times.front())) return stated_rate_hz_;
-  return static_cast<double>(times.size() - 1) / (times.back() - times.front());
+  return readers_[0]->ticks().back() / (times.back() - times.front());
 }
 
 std::optional<double> CaseFrames::seconds(int frame) const {
-  if (stated_rate_hz_) return frame / *stated_rate_hz_;
   const std::span<const double> times = readers_[0]->seconds();
+  if (stated_rate_hz_) return (times.empty() ? frame : readers_[0]->ticks()[frame]) / *stated_rate_hz_;
   return times.empty() ? std::nullopt : std::optional(times[frame] - times[0]);
 }
 

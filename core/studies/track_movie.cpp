@@ -36,6 +36,8 @@ std::vector<View> views_if_readable(const CaseFrames& frames, int index) {
 void check_movie(const Path& file, const std::vector<Path>& inputs) {
   if (extension_of(file) != ".mp4") refuse(file, "a movie is written as .mp4");
   check_outputs({file}, inputs);
+  if (exists(file) && !bears_mark(file, kMovieMark))
+    refuse(file, "this is a video that rayfit did not write, and will not be overwritten");
 }
 
 bool write_track_movie(const Path& file, const Track& track, const Scene& scene, const CaseFrames& frames,

@@ -6,7 +6,7 @@
 
 namespace rayfit {
 
-/// Refuses, before any work, a name that is no .mp4's or is an input's.
+/// Refuses, before any work, a name that is no .mp4's or is another video's.
 void check_movie(const Path& file, const std::vector<Path>& inputs);
 
 /// The trial's views side by side, under each object's edges: in its own colour where it is trusted, and otherwise red.

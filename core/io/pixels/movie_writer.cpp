@@ -24,11 +24,9 @@ AVIOContext* writing_to(AtomicFile& file) {
     const ssize_t written = write(static_cast<AtomicFile*>(to)->descriptor(), bytes, count);
     return written == count ? count : AVERROR(written < 0 ? errno : ENOSPC);
   };
-  const auto seek = [](void* in, std::int64_t offset, int whence) -> std::int64_t {
-    return lseek(static_cast<AtomicFile*>(in)->descriptor(), offset, whence);
-  };
+
   return avio_alloc_context(static_cast<unsigned char*>(av_malloc(kBufferBytes)), kBufferBytes, 1, &file, nullptr,
-                            write_bytes, seek);
+                            write_bytes, nullptr);
 }
 
 }  // namespace
@@ -56,6 +54,9 @@ void write_movie(const Path& file, int frames_per_second, const std::function<Co
   check(avcodec_open2(codec.get(), nullptr, nullptr));
   AVStream* stream = avformat_new_stream(output.get(), nullptr);
   check(avcodec_parameters_from_context(stream->codecpar, codec.get()));
+  check(av_dict_set(&output->metadata, "comment", kMovieMark, 0));
+  // In fragments, the header comes first and is never gone back to.
+  check(av_opt_set(output->priv_data, "movflags", "frag_keyframe+empty_moov", 0));
   check(avformat_write_header(output.get(), nullptr));
 
   const auto packet = ffmpeg::own(av_packet_alloc());

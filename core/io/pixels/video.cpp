@@ -67,6 +67,8 @@ class VideoFile::Decoder {
 
   [[nodiscard]] bool is(std::string_view format) const { return input_->iformat->name == format; }
 
+  [[nodiscard]] bool starts_late() const { return starts_late_; }
+
   [[nodiscard]] std::vector<double> seconds() const {
     std::vector<double> all;
     for (const std::int64_t time : times_)
@@ -123,6 +125,7 @@ class VideoFile::Decoder {
     }
     if (times_.empty() || found < declared)
       throw InputError(fmt::format("the video is cut short: it holds {} of its {} frames", found, declared));
+    starts_late_ = is("avi") && decoding_times[0] > 0;
     // Frames with no times of their own can be numbered only by counting them from the start.
     has_times_ = std::ranges::count(times_, AV_NOPTS_VALUE) == 0;
     if (!has_times_) times_ = decoding_times;
@@ -166,6 +169,7 @@ class VideoFile::Decoder {
   ffmpeg::Owned<AVPacket> packet_ = ffmpeg::own(av_packet_alloc());
   std::vector<std::int64_t> times_;  ///< of the frames as they are shown
   bool has_times_ = true;
+  bool starts_late_ = false;
   std::vector<int> keys_{0};  ///< the frames at which decoding can begin
   std::mutex mutex_;
   std::optional<int> next_;
@@ -182,6 +186,8 @@ VideoFile::VideoFile(const Path& file)
 }
 
 VideoFile::~VideoFile() = default;
+
+bool VideoFile::starts_late() const { return decoder_->starts_late(); }
 
 Image VideoFile::read(int frame) const {
   return naming(path_, [&] {

@@ -22,6 +22,8 @@ class VideoFile {
   [[nodiscard]] const std::vector<double>& seconds() const { return seconds_; }
   /// What the camera called the first frame. A Phantom counts from its trigger.
   [[nodiscard]] int first_number() const { return first_number_; }
+  /// Whether frames were dropped before the first that it holds.
+  [[nodiscard]] bool starts_late() const;
   /// Grey, from 0 to 65535. Frames near the last one are the quickest.
   [[nodiscard]] Image read(int frame) const;
 
