@@ -27,11 +27,14 @@ class KinematicsCommand final : public Command {
     const bool is_in_place = equivalent(poses_, table, missing);
     if (!is_in_place && exists(checkpoint_file(options_.folder)))
       refuse(table, "this is another track's table, and will not be overwritten; choose another folder");
+    if (is_in_place && (options_.first || options_.last))
+      refuse(table, "a range would cut the files beside it short; choose another folder");
     std::vector<Path> inputs = input_files(input);
     if (!is_in_place) inputs.push_back(poses_);
     outputs.check(inputs);
     const Track track{saved.frames, [&](int index) {
-                        return frames.range().contains(index) ? saved.frame(index) : TrackFrame(input.objects.size());
+                        return is_in_place || frames.range().contains(index) ? saved.frame(index)
+                                                                             : TrackFrame(input.objects.size());
                       }};
     outputs.write(track, !is_in_place);
     if (!options_.movie.empty() && !write_track_movie(options_.movie, outputs.finished(track), loaded.scene, frames,

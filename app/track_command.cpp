@@ -27,8 +27,6 @@ class TrackCommand final : public Command {
     if (trial.journal().has_set_aside())
       say("The folder holds a track of other inputs or settings. Its checkpoint is kept, and its command brings it "
           "back.");
-    if (trial.schedule().scope().builds_on_earlier(trial.frames().frames()))
-      say("Keeping the poses that this run does not affect.");
     if (steps_before > 0) say("Carrying on from the checkpoint.");
 
     StatusLine status;

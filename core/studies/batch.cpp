@@ -135,16 +135,17 @@ class BatchRun {
 
   /// A track keeps the device busy by itself.
   void track(const Job& job) {
-    if (const JobStatus status = folder_.status(job); status.is_track) return options_.on_job(status, true);
+    bool is_reused = false;
     try {
       TrackRun trial(job.input.value(), folder_.track_folder(job), {}, {}, track_volumes_);
+      is_reused = !trial.track().is_stopped;
       trial.run(start_engine_, {.stop = options_.stop});
       if (trial.track().is_stopped) return;
       folder_.forget_error(job);
     } catch (const InputError& error) {
       folder_.record_error(job, error.what());
     }
-    options_.on_job(folder_.status(job), false);
+    options_.on_job(folder_.status(job), is_reused);
   }
 
   void report_until(std::size_t still_running) {

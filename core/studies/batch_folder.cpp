@@ -134,7 +134,9 @@ bool BatchFolder::has_same_inputs(const Job& job, const Json& result, InputHashe
 
 JobStatus BatchFolder::status(const Job& job) const {
   if (!job.input) return {job.name, "error", job.error};
-  if (const auto tallies = job.input->is_sequence() ? current_tallies(track_folder(job), *job.input) : std::nullopt) {
+  if (const auto tallies = job.input->is_sequence() && !exists(error_file(job))
+                               ? current_tallies(track_folder(job), *job.input)
+                               : std::nullopt) {
     std::vector<std::string> lines;
     for (const Tally& tally : *tallies) lines.push_back(tally.describe());
     return {.name = job.name,

@@ -15,12 +15,12 @@ std::array<std::string, 6> coordinates_of(const JointEntry& joint) {
   return {name + "_angle1", name + "_angle2", name + "_angle3", name + "_tx", name + "_ty", name + "_tz"};
 }
 
-std::string motion_cells(const Joint& joint, const Vec6& values) {
+std::string motion_cells(const Joint& joint, const Vec3& shift, const Vec3& angles) {
   constexpr double kMetresPerMm = 1e-3;
   const std::array<std::string, 6> names = coordinates_of(joint.entry);
   std::string cells;
   for (int k = 0; k < 6; ++k) {
-    if (!names[k].empty()) cells += fmt::format("\t{:.7f}", k < 3 ? values[3 + k] : kMetresPerMm * values[k - 3]);
+    if (!names[k].empty()) cells += fmt::format("\t{:.7f}", k < 3 ? angles[k] : kMetresPerMm * shift[k - 3]);
   }
   return cells;
 }
@@ -39,7 +39,8 @@ JointFiles::JointFiles(std::span<const Joint> joints, const Path& folder, bool t
       trusted_only_(trusted_only),
       table_(folder / "joints.csv"),
       helical_(folder / "helical.csv"),
-      anchors_(joints.size()) {
+      anchors_(joints.size()),
+      angles_(joints.size(), Vec3::Zero()) {
   table_.write(
       "frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints,time_s\n");
   helical_.write(
@@ -71,7 +72,8 @@ void JointFiles::add(int index, std::optional<double> seconds, const TrackFrame&
                              name_of(joint.entry.order), seconds_cell(seconds)));
     const bool counts = pose && (!trusted_only_ || verdict == Verdict::trusted);
     add_helical_step(i, counts ? std::optional(Anchor{index, *pose, verdict}) : std::nullopt);
-    motion += motion_cells(joint, values);
+    for (int k = 0; pose && k < 3; ++k) angles_[i][k] += std::remainder(values[3 + k] - angles_[i][k], 360);
+    motion += motion_cells(joint, values.head<3>(), angles_[i]);
     has_all = has_all && counts;
   }
   if (seconds && has_all) motion_rows_ += seconds_cell(seconds) + motion + '\n';

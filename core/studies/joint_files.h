@@ -38,7 +38,8 @@ class JointFiles {
   AtomicFile table_;
   AtomicFile helical_;
   std::vector<std::optional<Anchor>> anchors_;
-  std::string motion_rows_;  ///< the header must count them
+  std::vector<Vec3> angles_;  ///< the latest, counted on past a half turn, as OpenSim interpolates them
+  std::string motion_rows_;   ///< the header must count them
 };
 
 }  // namespace rayfit

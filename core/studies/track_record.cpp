@@ -9,12 +9,6 @@ namespace {
 
 constexpr const char* kRecordKey = "rayfit_track_record";
 
-Json keys_json(const ObjectDetails& object) {
-  Json keys = Json::object();
-  for (const auto& [frame, pose] : object.key_frames) keys[std::to_string(frame)] = json_rows(pose.matrix());
-  return keys;
-}
-
 /// Gives `use` the record, unless it is missing or damaged, or the table has changed since.
 template <class Use>
 void with_record(const Path& folder, const Use& use) {
@@ -31,16 +25,19 @@ void with_record(const Path& folder, const Use& use) {
 
 }  // namespace
 
-Fingerprints::Fingerprints(const Case& input) {
+Fingerprints::Fingerprints(const Case& input, std::span<const Reason> doubts) {
+  std::string doubted;
+  for (const Reason& doubt : doubts) doubted += doubt.text;
   std::map<Path, std::string> contents;
   const auto hash_of = [&](const Case& part) {
-    return hash_bytes(format_json(encode_case(part, [&](const Source& source) {
-      const auto [known, is_new] = contents.try_emplace(source.path());
-      if (is_new)
-        known->second =
-            source.array() != nullptr ? source.hash() : source.path().filename().string() + hash_each(source.files());
-      return known->second;
-    })));
+    return hash_bytes(doubted + format_json(encode_case(part, [&](const Source& source) {
+                        const auto [known, is_new] = contents.try_emplace(source.path());
+                        if (is_new)
+                          known->second = source.array() != nullptr
+                                              ? source.hash()
+                                              : source.path().filename().string() + hash_each(source.files());
+                        return known->second;
+                      })));
   };
   Case part = input;
   part.joints.clear();
@@ -61,8 +58,29 @@ std::string Tally::describe() const {
                      frames[2]);
 }
 
+EarlierTrack::EarlierTrack(const Path& folder, const Case& input, const Fingerprints& fingerprints, int frame_count) {
+  with_record(folder, [&](const JsonValue& record) {
+    const std::vector<JsonValue> lists = record["stamps"].items();
+    if (record["data"].text() != fingerprints.data || lists.size() != input.objects.size()) return;
+    for (const JsonValue& list : lists) {
+      std::map<int, std::string>& own = stamps.emplace_back(std::map<int, std::string>{{0, ""}});
+      for (const JsonValue& change : list.items()) own[change["frame"].whole(0, frame_count)] = change["stamp"].text();
+    }
+    is_the_same = record["all"].text() == fingerprints.all && record["objects"].items().size() == lists.size();
+    const Track track = read_track(folder / "poses.csv", input, frame_count);
+    for (int index = 0; index < frame_count; ++index) frames.push_back(track.frame(index));
+  });
+}
+
+std::string stamp_of(const Fingerprints& fingerprints, const ObjectDetails& object, int frame) {
+  const auto key = object.key_frames.find(frame);
+  return key == object.key_frames.end() ? fingerprints.settings
+                                        : hash_bytes(fingerprints.settings + json_rows(key->second.matrix()).dump());
+}
+
 void write_track_record(const Path& folder, const Case& input, const LoadedCase& loaded,
-                        const Fingerprints& fingerprints, std::span<const Tally> tallies) {
+                        const Fingerprints& fingerprints, std::span<const std::map<int, std::string>> stamps,
+                        std::span<const Tally> tallies) {
   Json record{{kRecordKey, 1},
               {"objects", Json::array()},
               {"assumptions", loaded.assumptions},
@@ -70,39 +88,24 @@ void write_track_record(const Path& folder, const Case& input, const LoadedCase&
               {"case", encode_case(input, folder)},
               {"poses", hash_files({folder / "poses.csv"})},
               {"data", fingerprints.data},
-              {"settings", fingerprints.settings},
               {"all", fingerprints.all},
-              {"key_frames", Json::array()}};
+              {"stamps", Json::array()}};
   for (const Tally& tally : tallies)
     record["objects"].push_back({{"name", tally.object},
                                  {"trusted", tally.frames[0]},
                                  {"doubtful", tally.frames[1]},
                                  {"failed", tally.frames[2]}});
-  for (const ObjectDetails& object : loaded.objects) record["key_frames"].push_back(keys_json(object));
+  for (const std::map<int, std::string>& own : stamps) {
+    Json& list = record["stamps"].emplace_back(Json::array());
+    for (const auto& [frame, stamp] : own) list.push_back({{"frame", frame}, {"stamp", stamp}});
+  }
   write_file(record_file(folder), format_json(record));
 }
 
-void add_earlier_track(const Path& folder, const Case& input, const LoadedCase& loaded,
-                       const Fingerprints& fingerprints, int frames, Scope& scope) {
-  with_record(folder, [&](const JsonValue& record) {
-    const std::vector<JsonValue> keys = record["key_frames"].items();
-    if (record["data"].text() != fingerprints.data || keys.size() != loaded.objects.size()) return;
-    // The very same track is the checkpoint's business.
-    if (scope.is_whole(frames) && record["all"].text() == fingerprints.all &&
-        record["objects"].items().size() == keys.size())
-      return;
-    const Track track = read_track(folder / "poses.csv", input, frames);
-    for (int index = 0; index < frames; ++index) scope.earlier.push_back(track.frame(index));
-    if (record["settings"].text() != fingerprints.settings) return;
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      std::set<int>& changed = scope.changed_keys.emplace_back();
-      const Json now = keys_json(loaded.objects[i]);
-      for (int index = 0; index < frames; ++index) {
-        const std::string key = std::to_string(index);
-        if (now.value(key, Json()) != (keys[i].find(key) ? keys[i][key].json() : Json())) changed.insert(index);
-      }
-    }
-  });
+bool has_edited_table(const Path& folder) {
+  bool is_as_written = false;
+  with_record(folder, [&](const JsonValue&) { is_as_written = true; });
+  return exists(record_file(folder)) && !is_as_written;
 }
 
 std::optional<std::vector<Tally>> current_tallies(const Path& folder, const Case& input) {

@@ -10,7 +10,8 @@ inline Path record_file(const Path& folder) { return folder / "track.json"; }
 
 /// Hashes of what bears on a track's poses. Defaults are left out, so a new setting orphans no checkpoint.
 struct Fingerprints {
-  explicit Fingerprints(const Case& input);
+  /// `doubts` are those about the inputs, which every verdict takes in.
+  explicit Fingerprints(const Case& input, std::span<const Reason> doubts = {});
 
   std::string data;      ///< the objects and the views
   std::string settings;  ///< with the objects' starts
@@ -28,12 +29,30 @@ struct Tally {
   }
 };
 
-void write_track_record(const Path& folder, const Case& input, const LoadedCase& loaded,
-                        const Fingerprints& fingerprints, std::span<const Tally> tallies);
+/// What the folder's whole track holds. It is empty unless that is of the same data, and nobody has changed it.
+struct EarlierTrack {
+  EarlierTrack() = default;
+  EarlierTrack(const Path& folder, const Case& input, const Fingerprints& fingerprints, int frame_count);
 
-/// Adds what the folder's whole track of the same data holds, if it has one that nobody has changed.
-void add_earlier_track(const Path& folder, const Case& input, const LoadedCase& loaded,
-                       const Fingerprints& fingerprints, int frames, Scope& scope);
+  std::vector<TrackFrame> frames;
+  std::vector<std::map<int, std::string>>
+      stamps;                ///< by object, from each frame on at which it changes; see `stamp_of`
+  bool is_the_same = false;  ///< in all that a checkpoint depends on
+
+  [[nodiscard]] const std::string& stamp(std::size_t object, int frame) const {
+    return std::prev(stamps[object].upper_bound(frame))->second;
+  }
+};
+
+/// Stands for the settings and for any key with which an object is tracked in a frame.
+std::string stamp_of(const Fingerprints& fingerprints, const ObjectDetails& object, int frame);
+
+void write_track_record(const Path& folder, const Case& input, const LoadedCase& loaded,
+                        const Fingerprints& fingerprints, std::span<const std::map<int, std::string>> stamps,
+                        std::span<const Tally> tallies);
+
+/// Whether poses.csv has changed since a track wrote it.
+bool has_edited_table(const Path& folder);
 
 /// None unless the folder holds a whole track of this case, made after its inputs were.
 std::optional<std::vector<Tally>> current_tallies(const Path& folder, const Case& input);

@@ -42,14 +42,15 @@ TrackRun::TrackRun(Case input, const Path& folder, const OutputOptions& options,
       loaded_(load_case(input_, volumes, input_.trial.first)),
       frames_(input_, loaded_),
       outputs_(input_, loaded_, frames_, folder, options),
-      fingerprints_(input_),
+      fingerprints_(input_, loaded_.doubts),
       schedule_(schedule_of(input_, loaded_, frames_.frames(), scope_of(objects))),
       journal_(
           open_checkpoint(input_, folder, checkpoint_fingerprint(), schedule_.scope().is_whole(frames_.frames()))) {
   retry_unread_frames(schedule_, frames_, journal_);
+  set_table_aside();
 }
 
-Scope TrackRun::scope_of(std::span<const std::string> objects) const {
+Scope TrackRun::scope_of(std::span<const std::string> objects) {
   const std::vector<Path> inputs = input_files(input_);
   outputs_.check(inputs);
   check_replaceable({record_file(folder_)}, bears_mark(record_file(folder_), "rayfit_track_record"));
@@ -57,9 +58,44 @@ Scope TrackRun::scope_of(std::span<const std::string> objects) const {
   for (const std::string& name : objects)
     scope.objects.insert(naming(input_.file, [&] { return input_.object_named(name); }));
   if (scope.objects.size() == input_.objects.size()) scope.objects.clear();
-  if (exists(checkpoint_file(folder_)))
-    add_earlier_track(folder_, input_, loaded_, fingerprints_, frames_.frames(), scope);
+  if (exists(checkpoint_file(folder_))) earlier_ = {folder_, input_, fingerprints_, frames_.frames()};
+  // The very same track is the checkpoint's business.
+  if (earlier_.frames.empty() || (earlier_.is_the_same && scope.is_whole(frames_.frames()))) return scope;
+  scope.earlier = std::move(earlier_.frames);
+  for (std::size_t i = 0; i < loaded_.objects.size(); ++i) {
+    std::set<int>& outdated = scope.outdated.emplace_back();
+    for (int index = 0; index < frames_.frames(); ++index) {
+      if (earlier_.stamp(i, index) != stamp_of(fingerprints_, loaded_.objects[i], index)) outdated.insert(index);
+    }
+  }
   return scope;
+}
+
+std::vector<std::map<int, std::string>> TrackRun::stamps() const {
+  const Scope& scope = schedule_.scope();
+  std::vector<std::map<int, std::string>> all(loaded_.objects.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (int index = 0; index < frames_.frames(); ++index) {
+      const bool is_kept = !scope.earlier.empty() && !scope.contains(i, index);
+      const std::string stamp = is_kept ? earlier_.stamp(i, index) : stamp_of(fingerprints_, loaded_.objects[i], index);
+      if (index == 0 || all[i].rbegin()->second != stamp) all[i][index] = stamp;
+    }
+  }
+  return all;
+}
+
+/// No checkpoint could bring an edited table back, and a part of a track must not drop the rest in silence.
+void TrackRun::set_table_aside() {
+  const Scope& scope = schedule_.scope();
+  const Path table = folder_ / "poses.csv";
+  const bool drops_the_rest = !scope.is_whole(frames_.frames()) && scope.earlier.empty() && journal_.size() == 0;
+  if (!exists(table) || !(drops_the_rest || has_edited_table(folder_))) return;
+  const std::string bytes = read_head(table, require_file(table));
+  const std::string name = fmt::format("poses.{:.12}.csv", hash_bytes(bytes));
+  write_file(folder_ / name, bytes);
+  loaded_.warn(fmt::format(
+      "The folder's poses.csv was edited or is of other inputs, so none of its poses are kept. It is saved as {}.",
+      name));
 }
 
 /// A part of a track also depends on the poses that it leaves as they are.
@@ -95,10 +131,10 @@ TrackRun::Summary TrackRun::run(const std::function<Engine&()>& engine, const Tr
   summary.folder = outputs_.write(track());
   summary.tallies = tallies();
   if (track().is_stopped) return summary;
-  write_track_record(folder_, input_, loaded_, fingerprints_, summary.tallies);
+  write_track_record(folder_, input_, loaded_, fingerprints_, stamps(), summary.tallies);
   for (const BetterOffset& better : better_offsets(track(), loaded_.scene.objects, frames_, input_.settings, engine))
     loaded_.warn(summary.warnings.emplace_back(offset_warning(better, input_)));
-  if (!summary.warnings.empty()) write_track_record(folder_, input_, loaded_, fingerprints_, summary.tallies);
+  if (!summary.warnings.empty()) write_track_record(folder_, input_, loaded_, fingerprints_, stamps(), summary.tallies);
   return summary;
 }
 

@@ -37,7 +37,9 @@ class TrackRun {
   Summary run(const std::function<Engine&()>& engine, const TrackControl& control);
 
  private:
-  [[nodiscard]] Scope scope_of(std::span<const std::string> objects) const;
+  [[nodiscard]] Scope scope_of(std::span<const std::string> objects);
+  void set_table_aside();
+  [[nodiscard]] std::vector<std::map<int, std::string>> stamps() const;
   [[nodiscard]] std::string checkpoint_fingerprint() const;
 
   [[nodiscard]] std::vector<Tally> tallies() const;
@@ -48,6 +50,7 @@ class TrackRun {
   CaseFrames frames_;
   TrackOutputs outputs_;
   Fingerprints fingerprints_;
+  EarlierTrack earlier_;  ///< its frames go to the schedule
   Schedule schedule_;
   Journal journal_;
 };

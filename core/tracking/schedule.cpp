@@ -97,7 +97,7 @@ TrackPoint Schedule::earlier_point(std::size_t object, int frame) const {
 bool Schedule::is_sure_to_read(int step) const {
   const int frame = frame_of(step);
   const auto is_new = [&](std::size_t object) {
-    return scope_.contains(object, frame) && (scope_.changed_keys.empty() || !earlier_point(object, frame).is_tried);
+    return scope_.contains(object, frame) && !scope_.has_current(object, frame);
   };
   return (step < forward_steps_ || frame < first_frame_) &&
          std::ranges::any_of(std::views::iota(std::size_t{0}, objects_.size()), is_new);
@@ -108,8 +108,7 @@ bool Schedule::keeps(std::size_t object, int frame, const TrackPoint& last, int 
   constexpr double kAlikeDegrees = 1;
 
   const TrackPoint kept = earlier_point(object, frame);
-  if (scope_.changed_keys.empty() || scope_.changed_keys[object].contains(frame) || !kept.is_tried || kept.is_unread)
-    return false;
+  if (!scope_.has_current(object, frame)) return false;
   if (!last.seen() || kept.verdict < last.verdict) return true;
   const TrackPoint before = earlier_point(object, frame + back);
   const Vec3 centre = objects_[object].object.volume->centre();

@@ -27,16 +27,18 @@ struct Scope {
   std::set<std::size_t> objects;  ///< none means all
   std::optional<Pass> only;
   std::vector<TrackFrame> earlier;  ///< by frame, or empty. Outside the scope these stay as they are
-  /// By object, the frames whose keys differ from the earlier run's. Within the scope, its poses stay as far as those
-  /// do not affect them. Empty if they are all to be redone.
-  std::vector<std::set<int>> changed_keys;
+  /// By object, the frames that had another key or other settings then. Within the scope, the earlier poses stay as far
+  /// as those do not affect them.
+  std::vector<std::set<int>> outdated;
 
   [[nodiscard]] bool contains(std::size_t object, int frame) const {
     return range.contains(frame) && (objects.empty() || objects.contains(object));
   }
   [[nodiscard]] bool is_whole(int frames) const { return objects.empty() && range.size() >= frames; }
-  [[nodiscard]] bool builds_on_earlier(int frames) const {
-    return !earlier.empty() && (!changed_keys.empty() || !is_whole(frames));
+  /// Whether the earlier run has a pose that may still stand.
+  [[nodiscard]] bool has_current(std::size_t object, int frame) const {
+    return !earlier.empty() && earlier[frame][object].is_tried && !earlier[frame][object].is_unread &&
+           !outdated[object].contains(frame);
   }
 };
 

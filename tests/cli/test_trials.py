@@ -101,9 +101,15 @@ def test_videos_that_dropped_a_frame_or_differ_in_rate_are_not_trusted(cli, femu
     cli("track", "video.json", "-o", "whole", "--last", 1)
     encode(cli.folder, "view1/frame%04d.png", "1.avi", r"-vf select=not(eq(n\,5)) -fps_mode passthrough -c:v ffv1")
     assert "missing" in cli("track", "video.json", "-o", "dropped", "--last", 1, status=3).stderr
+    encode(cli.folder, "view1/frame%04d.png", "1.avi", "-c:v ffv1 -g 1")
+    whole = (cli.folder / "1.avi").read_bytes()
+    first, index = whole.index(b"movi") + 4, whole.rindex(b"idx1")
+    empty_first = b"00dc" + bytes(4) + b"JUNK" + struct.pack("<I", struct.unpack_from("<I", whole, first + 4)[0] - 8)
+    (cli.folder / "1.avi").write_bytes(whole[:first] + empty_first + whole[first + 16 : index])
+    assert "before frame 0" in cli("track", "video.json", "-o", "late", "--last", 1, status=3).stderr
     encode(cli.folder, "view1/frame%04d.png", "1.avi", "-vf setpts=2*PTS -r 25 -frames 12 -c:v ffv1")
     assert "50 and 25" in cli("track", "video.json", "-o", "slow", "--last", 1, status=3).stderr
-    cli("track", "video.json", "-o", "stated", "--last", 1, "--frame-rate-hz", 50)
+    cli("track", "video.json", "-o", "slow", "--last", 1, "--frame-rate-hz", 50)
 
 
 def test_cameras_out_of_step_are_named_and_an_offset_mends_them(cli, femur):
@@ -136,12 +142,16 @@ def test_bones_and_ranges_are_tracked_one_by_one_and_a_new_key_redoes_only_its_f
     assert np.abs(places(rows_of(cli.folder / "out/poses.csv")) - truth).max() < 0.5
 
     knee["objects"][1]["key_frames"] = [{"frame": 3, "file": "truth.csv"}]
-    assert registrations(cli("track", cli.write("case.json", knee), "-o", "out")) == 1
+    assert registrations(cli("track", cli.write("case.json", knee), "-o", "out", "--object", "femur")) == 0
+    assert registrations(cli("track", "case.json", "-o", "out")) == 1
+    for name in ("femur", "tibia"):
+        assert registrations(cli("track", "case.json", "-o", "out", "--object", name, "--first", 4, "--seed", 1)) == 2
     table = cli.folder / "out/poses.csv"
     assert np.abs(places(rows_of(table)) - truth).max() < 0.5
     table.write_text(table.read_text().replace("checks-passed", "edited", 1))
     knee["objects"][1]["key_frames"] = [{"frame": 0, "file": "truth.csv"}]
     assert registrations(cli("track", cli.write("case.json", knee), "-o", "out")) == 6
+    assert "edited" in next(table.parent.glob("poses.*.csv")).read_text()
 
 
 def test_saved_poses_become_joint_angles_and_a_movie(cli, knee):
@@ -173,7 +183,9 @@ def test_saved_poses_become_joint_angles_and_a_movie(cli, knee):
     subprocess.run(["ffmpeg", "-v", "error", "-i", "a.mp4", "shown%d.png"], cwd=cli.folder, check=True)
     assert [Image.open(file).size for file in cli.folder.glob("shown*.png")] == [(384, 192)] * 6
 
-    cli("kinematics", "case.json", "--poses", "out/poses.csv", "-o", "out", "--cutoff-hz", 10)
+    encode(cli.folder, "view0/frame%04d.png", "raw.mp4", "-c:v mpeg4")
+    cli.refuses("track", "case.json", "-o", "other", "--movie", "raw.mp4", naming=["raw.mp4", "overwritten"])
+    cli("kinematics", "case.json", "--poses", "out/poses.csv", "-o", "out", "--cutoff-hz", 10, "--movie", "a.mp4")
     assert [float(row["angle1_degrees"]) for row in rows_of(cli.folder / "out/joints.csv")] == pytest.approx(
         flexion, abs=0.05
     )
@@ -189,5 +201,7 @@ def test_a_batch_tracks_sequences(cli, femur):
     assert len(rows_of(cli.folder / "out/walk.track/poses.csv")) == 3
     assert "3 frames trusted" in rows_of(cli.folder / "out/summary.csv")[0]["reason"]
     assert '"reused":true' in cli("batch", "trials", "-o", "out", "--json").stdout
+    shutil.copy2(cli.folder / "trials/view0/frame0009.png", cli.folder / "trials/view0/frame0002.png")
+    assert '"reused":false' in cli("batch", "trials", "-o", "out", "--json", status=(0, 3)).stdout
     cli.write("trials/walk.json", femur | {"trial": {"last": 99}})
     assert "no frame 99" in cli("batch", "trials", "-o", "out", status=3).stderr

@@ -70,9 +70,9 @@ std::vector<int> redone(Scope scope) {
 }
 
 TEST(Schedule, ANewKeyRedoesOnlyItsStretchAndARangeOnlyItself) {
-  EXPECT_THAT(redone({.changed_keys = {{4}}}), testing::ElementsAre(4, 5, 6, 3));
-  EXPECT_THAT(redone({.range = {6, 7}}), testing::ElementsAre(6, 7));
-  EXPECT_EQ(redone({}).size(), 9U);
+  EXPECT_THAT(redone({.outdated = {{4}}}), testing::ElementsAre(4, 5, 6, 3));
+  EXPECT_THAT(redone({.range = {6, 7}, .outdated = {{2, 6, 7, 8}}}), testing::ElementsAre(6, 7));
+  EXPECT_EQ(redone({.outdated = {{0, 1, 2, 3, 4, 5, 6, 7, 8}}}).size(), 9U);
 }
 
 /// A femur that turns steadily. In one frame it is the other side's, and another cannot be read.
