@@ -19,8 +19,6 @@ struct TriangleSide {
   Edge edge;  ///< with the lower corner first
   bool is_reversed = false;
   int triangle = 0;
-
-  auto operator<=>(const TriangleSide&) const = default;
 };
 
 /// Calls `use` with the sides that share each edge.
@@ -32,7 +30,7 @@ void for_each_edge(const Mesh& mesh, const Use& use) {
     for (int k = 0; k < 3; ++k)
       sides.push_back({std::minmax(corners[k], corners[(k + 1) % 3]), corners[k] > corners[(k + 1) % 3], i});
   }
-  std::sort(sides.begin(), sides.end());
+  std::ranges::sort(sides, {}, [](const TriangleSide& side) { return std::pair(side.edge, side.is_reversed); });
   for (auto first = sides.begin(); first != sides.end();) {
     const auto end =
         std::find_if(first, sides.end(), [&](const TriangleSide& side) { return side.edge != first->edge; });
@@ -91,12 +89,12 @@ Mesh welded(const Mesh& mesh) {
   }
   for (std::array<int, 3> triangle : mesh.triangles) {
     for (int& corner : triangle) corner = new_index[corner];
-    std::ranges::rotate(triangle, std::ranges::min_element(triangle));
+    std::rotate(triangle.begin(), std::ranges::min_element(triangle), triangle.end());
     if (triangle[0] != triangle[1] && triangle[1] != triangle[2] && triangle[0] != triangle[2])
       joined.triangles.push_back(triangle);
   }
   std::ranges::sort(joined.triangles);
-  joined.triangles.erase(std::ranges::unique(joined.triangles).begin(), joined.triangles.end());
+  joined.triangles.erase(std::unique(joined.triangles.begin(), joined.triangles.end()), joined.triangles.end());
   return joined;
 }
 

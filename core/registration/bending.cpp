@@ -87,7 +87,7 @@ std::vector<PartMatch> match_by_part(std::span<const TiledProblem::TileMatch> ti
 
 /// How a bend moves a point of the volume, leaving out what the views cannot see.
 Vec3 seen_move(const Bend& bend, const Evaluator& evaluator, const Rigid& pose, const Vec3& point) {
-  const Vec3 move = -bend.displacement(point);
+  Vec3 move = -bend.displacement(point);
   if (where_views_cross(evaluator.views())) return move;
   const Vec3 unseen = (point - pose.inverse() * evaluator.views()[0].camera.source()).normalized();
   return move - move.dot(unseen) * unseen;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "core/base/error.h"
 
@@ -96,11 +95,11 @@ TrackPoint Schedule::earlier_point(std::size_t object, int frame) const {
 
 bool Schedule::is_sure_to_read(int step) const {
   const int frame = frame_of(step);
-  const auto is_new = [&](std::size_t object) {
-    return scope_.contains(object, frame) && !scope_.has_current(object, frame);
-  };
-  return (step < forward_steps_ || frame < first_frame_) &&
-         std::ranges::any_of(std::views::iota(std::size_t{0}, objects_.size()), is_new);
+  if (step >= forward_steps_ && frame >= first_frame_) return false;
+  for (std::size_t i = 0; i < objects_.size(); ++i) {
+    if (scope_.contains(i, frame) && !scope_.has_current(i, frame)) return true;
+  }
+  return false;
 }
 
 bool Schedule::keeps(std::size_t object, int frame, const TrackPoint& last, int back) const {
