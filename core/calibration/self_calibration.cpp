@@ -15,7 +15,8 @@ namespace {
 
 std::vector<Plan> plans_for(const Scene& scene, Search search) {
   std::vector<Plan> plans;
-  for (const Object& object : scene.objects) plans.push_back(plan_for(search, object.start.has_value()));
+  for (const Object& object : scene.objects)
+    plans.push_back(object.is_fixed ? Plan{} : plan_for(search, object.start.has_value()));
   return plans;
 }
 

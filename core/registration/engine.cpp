@@ -23,7 +23,7 @@ void check_scene(const Scene& scene) {
 }  // namespace
 
 void require_start(const Object& object, const Settings& settings) {
-  if (object.start || !settings.needs_start()) return;
+  if (object.start || object.is_fixed || !settings.needs_start()) return;
   throw InputError(fmt::format(
       "object '{}' has no initial pose, which a local or wide search, bounds and locked axes all need", object.name));
 }

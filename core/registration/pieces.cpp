@@ -11,7 +11,7 @@ namespace rayfit {
 namespace {
 
 bool may_be_held(const Object& object, const Settings& settings) {
-  return object.whole && !object.bends && settings.leaves_pose_free() && !settings.refine_cameras;
+  return object.whole && !object.bends && !object.is_fixed && settings.leaves_pose_free() && !settings.refine_cameras;
 }
 
 /// Whether even a good match would be too weak to trust without the whole's.
@@ -68,6 +68,7 @@ void hold_pieces(const RunContext& context, int first, Scene& scene, std::vector
   std::vector<const Volume*> pieces;
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     Object& object = scene.objects[i];
+    if (object.whole == piece.whole && object.is_fixed && object.start) pieces.push_back(object.volume.get());
     if (object.whole != piece.whole || !may_be_held(object, context.settings)) continue;
     const Shape shape = survey_volume(*object.volume, true).shape;
     pieces.push_back(object.volume.get());

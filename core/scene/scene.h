@@ -31,6 +31,7 @@ struct Object {
   bool bends = false;
   std::shared_ptr<const Volume> whole;  ///< the CT that it was cut out of, on the same lattice of voxels
   bool is_held = false;                 ///< by that CT's match, which has settled which bone it is and nearly where
+  bool is_fixed = false;  ///< it is only drawn in behind the others, at its start; its outcome means nothing
 
   /// Its points, isocentre and focus: where a misfit matters. With none, it matters everywhere.
   [[nodiscard]] std::vector<Vec3> targets() const;

@@ -23,6 +23,17 @@ TEST_P(Registering, FindsTheSample) {
   EXPECT_TRUE(outcome.all_trusted());
 }
 
+TEST_P(Registering, AFixedObjectStaysAtItsStart) {
+  KnownScene known(device(), PhantomKind::femur);
+  const Rigid start = known.scene.objects[0].start.value();
+  for (const bool is_fixed : {true, false}) {
+    known.scene.objects[0].is_fixed = is_fixed;
+    const Outcome outcome = Engine(device()).run(known.scene, {});
+    EXPECT_EQ(outcome.objects[0].world_from_volume.isApprox(start), is_fixed);
+    EXPECT_EQ(outcome.all_trusted(), !is_fixed);
+  }
+}
+
 TEST_P(Registering, FindsASpineFromAVertebraAway) {
   KnownScene known(device(), PhantomKind::spine);
   known.scene.objects[0].start = known.truth * Eigen::Translation3d(0, 0, 29);
