@@ -2,11 +2,8 @@
 
 #include "core/case/case_file.h"
 #include "core/case/first_release.h"
-#include "core/tracking/synchrony.h"
 
 namespace rayfit {
-namespace {
-
 std::string offset_warning(const BetterOffset& better, const Case& input) {
   const std::vector<std::string> names = input.view_names();
   const int offset = input.views[better.view].frame_offset + better.frames;
@@ -15,8 +12,6 @@ std::string offset_warning(const BetterOffset& better, const Case& input) {
       names[better.view], 100 * better.gain, std::abs(better.frames), better.frames > 0 ? "later" : "earlier",
       offset >= 0 ? offset : input.views[0].frame_offset - better.frames, names[offset >= 0 ? better.view : 0]);
 }
-
-}  // namespace
 
 Journal open_checkpoint(const Case& input, const Path& folder, const std::string& fingerprint, bool is_whole) {
   return {checkpoint_file(folder), fingerprint, [&] { return is_whole ? first_release::fingerprint_of(input) : ""; },

@@ -46,6 +46,9 @@ enum class ReasonCode {
   left_the_track,
   twin_pose,
   symmetric,
+  by_hand,
+  not_registered,
+  inputs_changed,
 };
 
 template <>
@@ -86,7 +89,10 @@ struct Names<ReasonCode> {
                                      "moved-by-smoothing",
                                      "left-the-track",
                                      "twin-pose",
-                                     "symmetric"};
+                                     "symmetric",
+                                     "by-hand",
+                                     "not-registered",
+                                     "inputs-changed"};
 };
 
 struct Reason {

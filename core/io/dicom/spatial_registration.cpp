@@ -50,12 +50,15 @@ void copy_patient_and_study(DcmItem& ct, DcmItem& to) {
     to.insertEmptyElement(DCM_Laterality);
 }
 
-void describe(DcmItem& data, bool is_trusted) {
+void describe(DcmItem& data, const SpatialRegistration& registration) {
   OFString date;
   OFString time;
   DcmDate::getCurrentDate(date);
   DcmTime::getCurrentTime(time);
-  const char* description = is_trusted ? "rayfit 2D/3D match, trusted" : "rayfit 2D/3D match, DOUBTFUL: do not apply";
+  const char* description = registration.is_by_hand   ? "rayfit 2D/3D match, BY HAND: not checked"
+                            : registration.is_trusted ? "rayfit 2D/3D match, trusted"
+                                                      : "rayfit 2D/3D match, DOUBTFUL: do not apply";
+  const char* label = registration.is_by_hand ? "BY_HAND" : registration.is_trusted ? "TRUSTED" : "DOUBTFUL";
   for (const auto& [key, value] :
        std::initializer_list<std::pair<DcmTagKey, std::string>>{{DCM_SOPClassUID, UID_SpatialRegistrationStorage},
                                                                 {DCM_SOPInstanceUID, new_uid()},
@@ -68,7 +71,7 @@ void describe(DcmItem& data, bool is_trusted) {
                                                                 {DCM_ContentDate, date.c_str()},
                                                                 {DCM_ContentTime, time.c_str()},
                                                                 {DCM_InstanceNumber, "1"},
-                                                                {DCM_ContentLabel, is_trusted ? "TRUSTED" : "DOUBTFUL"},
+                                                                {DCM_ContentLabel, label},
                                                                 {DCM_ContentDescription, description},
                                                                 {DCM_ContentCreatorName, ""}})
     put(data, key, value);
@@ -119,12 +122,13 @@ void write_spatial_registration(const Path& file, const SpatialRegistration& reg
   DcmFileFormat written;
   DcmItem& data = *written.getDataset();
   copy_patient_and_study(*ct.getDataset(), data);
-  describe(data, registration.is_trusted);
+  describe(data, registration);
 
   DcmItem& of_ct =
       add_frame(data, first.text(tag::kFrameOfReference), Rigid::Identity(), "125021", "Frame of Reference Identity");
   add_frame(data, registration.source_frame.empty() ? new_uid() : registration.source_frame,
-            registration.ct_from_source, "125024", "Image Content-based Alignment");
+            registration.ct_from_source, registration.is_by_hand ? "125025" : "125024",
+            registration.is_by_hand ? "Visual Alignment" : "Image Content-based Alignment");
   DcmItem& series = add_item(data, DCM_ReferencedSeriesSequence);
   put(series, DCM_SeriesInstanceUID, first.text(tag::kSeriesUid));
   for (const Path& path : registration.ct_files) {

@@ -10,6 +10,7 @@ struct SpatialRegistration {
   std::string source_frame;    ///< a Frame of Reference UID; one is made up if it is empty
   Rigid ct_from_source = Rigid::Identity();
   bool is_trusted = false;
+  bool is_by_hand = false;
 };
 
 /// Writes a DICOM Spatial Registration (PS3.3 A.39.1). It joins the CT's study, and so copies the patient's

@@ -46,6 +46,7 @@ std::string Correction::shown(std::size_t axis) const {
 }
 
 std::string Correction::conclusion() const {
+  if (is_by_hand) return "MATCHED BY HAND: rayfit has not checked it.";
   if (!is_trusted) return "DO NOT APPLY: the match is doubtful.";
   const std::optional<bool> is_within = is_within_tolerance();
   const std::string limits = fmt::format("the tolerance of {:g} mm and {:g}°", tolerance_mm, tolerance_degrees);
@@ -80,10 +81,11 @@ std::optional<Correction> correction_of(const Case& input, const LoadedCase& loa
   Correction correction{.plan = plan,
                         .freedom = axes,
                         .is_trusted = found.verdict == Verdict::trusted,
+                        .is_by_hand = found.has(ReasonCode::by_hand),
                         .left_degrees = axes < fitted ? std::optional(couch.left_degrees) : std::nullopt,
                         .tolerance_mm = entry.tolerance_mm,
                         .tolerance_degrees = entry.tolerance_degrees};
-  if (const auto& uncertainty = found.evidence.uncertainty)
+  if (const auto& uncertainty = found.evidence.uncertainty; uncertainty && !uncertainty->steps.isZero(0))
     correction.half_widths = half_widths_of(plan, found.world_from_volume, axes, *uncertainty);
   for (const std::string& date : loaded.record.image_dates) correction.imaged = std::max(correction.imaged, date);
 

@@ -26,6 +26,7 @@ struct Correction {
   TreatmentSetUp plan;
   int freedom = 6;
   bool is_trusted = false;
+  bool is_by_hand = false;
   std::array<std::optional<double>, 6> values;  ///< by `kCouchAxes`; none for an axis that the views do not fix
 
   std::optional<Vec6> half_widths;   ///< of 95% intervals

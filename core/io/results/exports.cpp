@@ -51,7 +51,7 @@ SpatialRegistration registration_of(const Result& result, std::size_t object) {
   const LoadedCase& loaded = result.loaded;
   const ObjectOutcome& found = result.outcome.objects[object];
   SpatialRegistration registration{loaded.objects[object].source.set_up.files, "", found.world_from_volume.inverse(),
-                                   found.verdict == Verdict::trusted};
+                                   found.verdict == Verdict::trusted, found.has(ReasonCode::by_hand)};
   if (!loaded.plan) return registration;
   TreatmentSetUp of_images = *loaded.plan;
   if (const std::optional<Vec3>& own = loaded.record.isocentre_in_image_frame) {

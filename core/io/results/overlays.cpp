@@ -11,13 +11,6 @@
 namespace rayfit {
 namespace {
 
-/// The structures' contours at the first object's pose, and the cross of the machine's isocentre.
-void draw_plan(ColourImage& picture, const LoadedCase& loaded, const Camera& camera, const std::optional<Rigid>& pose) {
-  for (std::size_t i = 0; pose && i < loaded.structures.size(); ++i)
-    draw_outline(picture, silhouette(*loaded.structures[i].mask, *pose, camera), structure_colour(i));
-  if (loaded.plan) draw_cross(picture, camera.project(Vec3::Zero()), kIsocentreColour);
-}
-
 /// Each is numbered in the order of the labels, within a ring of its radius. The ends of a path are joined.
 void draw_points(ColourImage& picture, const ObjectOutcome& object, const Camera& camera) {
   const double gap = std::max(picture.width, picture.height) / 120.0 + 2;
@@ -38,9 +31,16 @@ void draw_points(ColourImage& picture, const ObjectOutcome& object, const Camera
   }
 }
 
-/// Bone is tinted by how far it would move across the beam, and arrows show which way.
-void draw_misfit(ColourImage& picture, const Volume& volume, const ObjectOutcome& object, const Camera& camera) {
-  if (!object.shows_misfit()) return;
+}  // namespace
+
+void draw_plan(ColourImage& picture, const LoadedCase& loaded, const Camera& camera, const std::optional<Rigid>& pose) {
+  for (std::size_t i = 0; pose && i < loaded.structures.size(); ++i)
+    draw_outline(picture, silhouette(*loaded.structures[i].mask, *pose, camera), structure_colour(i));
+  if (loaded.plan) draw_cross(picture, camera.project(Vec3::Zero()), kIsocentreColour);
+}
+
+void draw_misfit(ColourImage& picture, const Shape& shape, const ObjectOutcome& object, const Camera& camera) {
+  if (!object.shows_misfit() || !object.evidence.misfit) return;
   constexpr float kMostOpacity = 0.55F;
   const Misfit& misfit = object.evidence.misfit.value();
   const auto ends_of = [&](const Vec3& point) {
@@ -50,7 +50,7 @@ void draw_misfit(ColourImage& picture, const Volume& volume, const ObjectOutcome
   const Camera coarse = camera_within(camera, 64);
   Image moves(coarse.width(), coarse.height());
   Image counts = moves;
-  for (const Vec3& point : survey_volume(volume, false).shape.points) {
+  for (const Vec3& point : shape.points) {
     const Vec3 place = object.world_from_volume * point;
     if (!coarse.sees(place)) continue;
     const Eigen::Vector2i cell =
@@ -77,8 +77,6 @@ void draw_misfit(ColourImage& picture, const Volume& volume, const ObjectOutcome
     draw_arrow(picture, from, from + kMisfitArrowScale * (to - from), {255, 255, 255});
   }
 }
-
-}  // namespace
 
 std::vector<Overlays> draw_overlays(const Result& result, Device& device, int longest_side) {
   const Scene& scene = result.loaded.scene;
@@ -112,7 +110,10 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
     const Camera camera = shown(used.camera);
     ColourImage picture = renderer->overlay(*as_used(scene.views[i], used).image, camera, used.intensity, after);
     draw_plan(picture, result.loaded, camera, after[0]);
-    for (std::size_t k = 0; k < found.size(); ++k) draw_misfit(picture, *scene.objects[k].volume, found[k], camera);
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      if (found[k].shows_misfit())
+        draw_misfit(picture, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
+    }
     for (const ObjectOutcome& object : found) draw_points(picture, object, camera);
     overlays[i].after = encode_png(picture);
   }

@@ -54,7 +54,7 @@ std::string points_section(const ObjectOutcome& object, std::span<const View> vi
 std::string misfit_legend(const Outcome& outcome) {
   std::string html;
   for (const ObjectOutcome& object : outcome.objects) {
-    if (!object.shows_misfit()) continue;
+    if (!object.shows_misfit() || !object.evidence.misfit) continue;
     if (object.evidence.misfit.value().unmatched)
       html += fmt::format("<p>A red ring marks the bone of {} that the pictures do not show there.</p>\n",
                           escape_markup(object.name));
@@ -110,7 +110,8 @@ std::string objects_section(const Result& result) {
                         is_planned ? "The pose of " + escape_markup(object.name) : escape_markup(object.name),
                         html_badge(name_of(object.verdict))) +
             (is_planned ? "" : html_list(object.texts())) + pose_section(object, is_planned) +
-            points_section(object, result.loaded.scene.views) + format_plots({convergence(result.outcome, i)});
+            points_section(object, result.loaded.scene.views);
+    if (const Plot plot = convergence(result.outcome, i); !plot.curves.empty()) html += format_plots({plot});
   }
   return html;
 }
