@@ -6,6 +6,7 @@
 #include "core/geometry/triangulation.h"
 #include "core/io/formats/distortion_file.h"
 #include "core/io/limits.h"
+#include "core/io/results/result_reader.h"
 #include "core/registration/points.h"
 
 namespace rayfit {
@@ -18,13 +19,6 @@ JsonValue item_of(const JsonValue& list, int index, const char* what) {
   if (index < 0 || index >= std::ssize(items))
     throw InputError(fmt::format("there is no {0} {1}: the {2} {0}s count from 0", what, index, items.size()));
   return items[index];
-}
-
-Bend bend_in(const JsonValue& object) {
-  const std::optional<JsonValue> bend = object.find("bend");
-  if (!bend) return {};
-  const auto nodes = static_cast<int>(item_of((*bend)["nodes"], 0, "row").items().size());
-  return {(*bend)["nodes"].matrix(3, nodes), (*bend)["weights"].matrix(3, nodes), (*bend)["affine"].matrix(3, 4)};
 }
 
 /// A lookup table is too large for a result, which names its file.

@@ -19,7 +19,8 @@ Json uncertainty_json(const std::optional<Uncertainty>& uncertainty) {
           {"rotation_degrees", json_list(uncertainty->rotation_degrees)},
           {"along_first_beam_mm", uncertainty->depth_mm},
           {"across_first_beam_mm", uncertainty->across_mm},
-          {"worst_rotation_degrees", uncertainty->worst_degrees}};
+          {"worst_rotation_degrees", uncertainty->worst_degrees},
+          {"steps", json_rows(uncertainty->steps)}};
 }
 
 Json misfit_json(const Evidence& evidence) {
