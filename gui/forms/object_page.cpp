@@ -1,0 +1,127 @@
+#include <QPointer>
+
+#include "core/io/dicom/series.h"
+#include "core/io/formats/total_segmentator.h"
+#include "core/io/text.h"
+#include "gui/forms/pages.h"
+
+namespace rayfit::gui {
+namespace {
+
+Offers series_in(const Path& folder) {
+  Offers offers;
+  for (const Series& series : find_series(folder)) {
+    offers.emplace_back(fmt::format("{}: {} ({} slices of {} x {})", series.id, series.description,
+                                    series.slices.size(), series.columns, series.rows),
+                        series.id);
+  }
+  return offers;
+}
+
+void set_labels(LabelEntry& entry, const std::string& text) {
+  LabelEntry next{entry.file, {}};
+  for (const QString& word :
+       text_of(text).replace(',', ' ').replace(';', ' ').simplified().split(' ', Qt::SkipEmptyParts)) {
+    bool is_number = false;
+    const int number = word.toInt(&is_number);
+    next.values.push_back(is_number ? number : total_segmentator_label(word.toStdString()));
+    next.has_names = next.has_names || !is_number;
+  }
+  entry = next;
+}
+
+void add_label_fields(Form& form, Draft& draft, std::size_t index) {
+  std::optional<LabelEntry>& label = draft.input.objects[index].label;
+  form.file("Label map", label ? std::optional(label->file) : std::nullopt,
+            [&label](const std::optional<Source>& file) {
+              if (!file) return label.reset();
+              (label ? *label : label.emplace()).file = *file;
+            });
+  form.text(
+      "Labels", label ? fmt::format("{}", fmt::join(label->values, " ")) : "",
+      [&label](const std::string& text) {
+        if (!label && !text.empty()) throw InputError("choose a label map first");
+        if (label) set_labels(*label, text);
+      },
+      "all; or numbers, or TotalSegmentator's names");
+  form.button("One object for each label", [&draft, index] { draft.split_labels(index); });
+}
+
+void add_volume_fields(Form& form, Draft& draft, std::size_t index, Jobs& jobs) {
+  ObjectEntry& object = draft.input.objects[index];
+  VolumeOptions& options = object.options;
+  const Path path = object.volume.path();
+  if (object.volume.is_folder())
+    offer_later(form.offer("Series", options.series, "the only one"), jobs, [path] { return series_in(path); });
+  const bool is_stack = extension_of(path).starts_with(".tif");
+  if (is_stack) {
+    form.button("It is a sequence of X-rays", [&draft, index, path] {
+      draft.remove_object(index);
+      draft.add_view({.frames = Source(path)});
+    });
+  }
+  form.numbers("Voxel size", options.spacing_mm, "mm", is_stack ? "" : "the file's", true);
+  form.choice("Values", options.units, "Automatic", {"Hounsfield units", "Density"});
+  form.tick("May have bent", object.motion == ObjectMotion::bending,
+            [&object](bool bends) { object.motion = bends ? ObjectMotion::bending : ObjectMotion::rigid; });
+  form.heading("Only some bones");
+  add_label_fields(form, draft, index);
+}
+
+void add_start_and_points(Form& form, ObjectEntry& object) {
+  form.heading("Start and points");
+  const PoseFile* start = object.initial ? std::get_if<PoseFile>(&*object.initial) : nullptr;
+  const bool has_start = object.initial || object.landmarks;
+  form.file(
+      "Start pose", start != nullptr ? std::optional(start->file) : std::nullopt,
+      [&object](const std::optional<Source>& file) {
+        file ? object.start_at(PoseFile{*file}) : object.initial.reset();
+      },
+      Form::Picks::file, has_start ? "where it is now" : "none; or .tfm, .tra, .jts, .csv");
+  if (has_start) {
+    form.button("Forget the start", [&object] {
+      object.initial.reset();
+      object.landmarks.reset();
+    });
+  }
+  const Source* file = object.points ? std::get_if<Source>(&*object.points) : nullptr;
+  form.file(
+      "Points", file != nullptr ? std::optional(*file) : std::nullopt,
+      [&object](const std::optional<Source>& given) { object.points = given; }, Form::Picks::file,
+      object.points && file == nullptr ? "those that the case holds" : "none; or Slicer's markups, .csv");
+  if (object.points) form.button("Forget the points", [&object] { object.points.reset(); });
+}
+
+}  // namespace
+
+void offer_later(QComboBox* box, Jobs& jobs, std::function<Offers()> find) {
+  const auto found = std::make_shared<Offers>();
+  // A refusal is shown when the case itself is read.
+  jobs.do_aside([found, find = std::move(find)] { *found = find(); },
+                [found, list = QPointer(box)](const std::string& /*refusal*/) {
+                  for (const auto& [text, value] : list ? *found : Offers())
+                    list->addItem(text_of(text), text_of(value));
+                });
+}
+
+void fill_object_page(Form& form, Draft& draft, std::size_t index, Jobs& jobs) {
+  ObjectEntry& object = draft.input.objects[index];
+  form.text(
+      "Name", object.name, [&draft, index](const std::string& name) { draft.rename_object(index, name); },
+      text_of(draft.input.object_names()[index]));
+  form.file(
+      object.options.material ? "Mesh" : "Volume", object.volume,
+      [&object](const std::optional<Source>& file) {
+        if (!file) throw InputError("choose a file");
+        object.volume = *file;
+      },
+      object.options.material ? Form::Picks::file : Form::Picks::either);
+  if (object.options.material) {
+    form.choice("Material", *object.options.material);
+  } else {
+    add_volume_fields(form, draft, index, jobs);
+  }
+  add_start_and_points(form, object);
+}
+
+}  // namespace rayfit::gui
