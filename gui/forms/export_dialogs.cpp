@@ -1,0 +1,145 @@
+#include "gui/forms/export_dialogs.h"
+
+#include <QDialog>
+#include <QDialogButtonBox>
+#include <QLabel>
+#include <QMessageBox>
+
+#include "gui/forms/form.h"
+
+namespace rayfit::gui {
+namespace {
+
+/// Shows a form until it is cancelled, or `files` gives outputs that are new or that the user agrees to replace.
+bool ask(const QString& title, Form* form, const std::function<std::vector<Path>()>& files, QWidget* parent) {
+  QDialog dialog(parent);
+  dialog.setWindowTitle(title);
+  dialog.setMinimumWidth(560);
+  auto* message = new QLabel;
+  auto* buttons = new QDialogButtonBox(QDialogButtonBox::Save | QDialogButtonBox::Cancel);
+  auto* column = new QVBoxLayout(&dialog);
+  message->setWordWrap(true);
+  message->setTextFormat(Qt::PlainText);
+  message->setStyleSheet("color: " + colour_of(Verdict::doubtful).name());
+  for (QWidget* widget : std::initializer_list<QWidget*>{form, message, buttons}) column->addWidget(widget);
+  QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
+  QObject::connect(buttons, &QDialogButtonBox::accepted, &dialog, [&] {
+    QStringList taken;
+    try {
+      if (!form->fault().isEmpty()) throw InputError(form->fault().toStdString());
+      for (const Path& file : files()) {
+        if (exists(file)) taken << text_of(file.filename().string());
+      }
+    } catch (const std::exception& error) {
+      return message->setText(error.what());
+    }
+    if (taken.isEmpty() ||
+        QMessageBox::question(&dialog, title, "Replace " + taken.join(", ") + "?") == QMessageBox::Yes)
+      dialog.accept();
+  });
+  return dialog.exec() == QDialog::Accepted;
+}
+
+void add_folder_field(Form& form, Path& folder) {
+  const auto set = [&folder](const std::optional<Source>& given) {
+    if (!given) throw InputError("choose one");
+    folder = given->path();
+  };
+  form.file("Folder", Source(folder), set, Form::Picks::folder);
+}
+
+/// One kind of file that a finding can give.
+struct Kind {
+  const char* label;
+  const char* ending;
+  bool is_offered;
+  bool is_ticked;
+  Path Exports::*member = nullptr;  ///< null for a file of poses, and for the location
+};
+
+constexpr std::string_view kLocationEnding = ".location.json";
+
+std::vector<Kind> kinds_for(const Document& document) {
+  const Finding& found = *document.finding();
+  const bool bends = std::ranges::count(found.input.objects, ObjectMotion::bending, &ObjectEntry::motion) > 0;
+  const bool is_dicom = std::ranges::none_of(found.loaded.objects, [](const ObjectDetails& object) {
+    return object.source.set_up.frame_of_reference.empty();
+  });
+  const bool has_plan = found.loaded.plan.has_value();
+  return {{"Result, with its case", ".result.json", true, true, &Exports::result},
+          {"Report to print", ".html", true, true, &Exports::report},
+          {"Located needle", kLocationEnding.data(), !document.location().json.is_null(), true},
+          {"DICOM registration, which names the patient", ".dcm", is_dicom, has_plan},
+          {"ITK and 3D Slicer transform", ".tfm", true, !has_plan},
+          {"Table of poses", ".csv", true, false},
+          {"Autoscoper pose", ".tra", true, false},
+          {"JointTrack pose", ".jts", true, false},
+          {"Overlays", "-overlays", true, false, &Exports::overlay_folder},
+          {"What the metric sees", "-metric", true, false, &Exports::metric_folder},
+          {"Displacement field", ".field.mha", bends, true, &Exports::bend_field},
+          {"Bent CT", ".bent.nii.gz", bends, false, &Exports::bent_ct}};
+}
+
+}  // namespace
+
+std::optional<ResultExports> ask_result_exports(const Document& document, const Path& stem, QWidget* parent) {
+  Path folder = stem.parent_path();
+  std::string name = stem.filename().string();
+  bool identifies = false;
+  std::vector<Kind> kinds = kinds_for(document);
+  std::erase_if(kinds, [](const Kind& kind) { return !kind.is_offered; });
+  auto* form = new Form;
+  add_folder_field(*form, folder);
+  form->text("Name", name);
+  for (Kind& kind : kinds)
+    form->tick(QString("%1 (%2)").arg(kind.label, kind.ending), kind.is_ticked,
+               [&kind](bool is_on) { kind.is_ticked = is_on; });
+  form->tick("Name the patient in the report", false, [&identifies](bool is_on) { identifies = is_on; });
+
+  ResultExports chosen;
+  const auto files = [&] {
+    if (name.empty()) throw InputError("Give a name.");
+    chosen = {{.identifies = identifies}};
+    for (const Kind& kind : kinds) {
+      if (!kind.is_ticked) continue;
+      (kind.member != nullptr           ? chosen.files.*kind.member
+       : kind.ending == kLocationEnding ? chosen.location
+                                        : chosen.files.poses.emplace_back()) = folder / (name + kind.ending);
+    }
+    std::vector<Path> all = chosen.files.files(document.finding()->input);
+    if (!chosen.location.empty()) all.push_back(chosen.location);
+    if (all.empty()) throw InputError("Tick a file to write.");
+    return all;
+  };
+  return ask("Export", form, files, parent) ? std::optional(chosen) : std::nullopt;
+}
+
+std::optional<TrackExports> ask_track_exports(const Document& document, const Path& stem, QWidget* parent) {
+  TrackExports chosen{stem.string() + "-track"};
+  std::optional<double> smoothing;
+  bool has_movie = false;
+  const std::optional<double> rate = document.contents()->sequence->rate_hz();
+  auto* form = new Form;
+  form->remark(
+      "The folder gets the poses for a spreadsheet, Autoscoper and JointTrack, the joints' angles and helical "
+      "axes, OpenSim's file and a plot.");
+  add_folder_field(*form, chosen.folder);
+  if (rate) form->number("Low-pass filter", chosen.options.cutoff_hz, "Hz", "none");
+  form->number("Smooth over", smoothing, "frames", "none");
+  form->tick("Only trusted frames, in files with no room for a verdict", false,
+             [&chosen](bool is_on) { chosen.options.trusted_only = is_on; });
+  form->tick("Overlay movie", false, [&has_movie](bool is_on) { has_movie = is_on; });
+  const auto files = [&] {
+    const std::optional<double>& cutoff = chosen.options.cutoff_hz;
+    if (smoothing && cutoff) throw InputError("Filter or smooth, but not both.");
+    if (smoothing && !(*smoothing > 0 && *smoothing <= 100)) throw InputError("Smooth over at most 100 frames.");
+    if (cutoff && rate && !(*cutoff > 0 && *cutoff < *rate / 2))
+      throw InputError(fmt::format("The filter must lie between 0 and {:g} Hz, half of the frame rate.", *rate / 2));
+    chosen.options.smoothing_frames = smoothing.value_or(0);
+    chosen.movie = has_movie ? chosen.folder / "overlay.mp4" : Path();
+    return std::vector<Path>{chosen.folder / "poses.csv", chosen.movie};
+  };
+  return ask("Export the track", form, files, parent) ? std::optional(chosen) : std::nullopt;
+}
+
+}  // namespace rayfit::gui

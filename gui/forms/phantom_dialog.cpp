@@ -1,0 +1,148 @@
+#include "gui/forms/phantom_dialog.h"
+
+#include <QDialogButtonBox>
+#include <QFileDialog>
+#include <QMouseEvent>
+#include <QPointer>
+
+#include "core/base/filters.h"
+#include "core/io/xray_file.h"
+#include "gui/document/display.h"
+#include "gui/document/wording.h"
+#include "gui/panes/marks.h"
+
+namespace rayfit::gui {
+namespace {
+
+constexpr int kPictureSide = 560;
+
+QImage picture_of(const ColourImage& colours) {
+  static_assert(sizeof(Rgb) == 3);
+  return QImage(reinterpret_cast<const uchar*>(colours.pixels.data()), colours.width, colours.height,
+                qsizetype{3} * colours.width, QImage::Format_RGB888)
+      .copy();
+}
+
+}  // namespace
+
+PhantomDialog::PhantomDialog(Phantom phantom, const std::optional<Source>& distortion, Jobs& jobs, QWidget* parent)
+    : QDialog(parent), phantom_(phantom), jobs_(jobs), form_(new Form([this](bool) { schedule(); })) {
+  setWindowTitle(phantom == Phantom::plate ? "Calibrate with a plate" : "Calibrate with a bead cube");
+  cube_.distortion = distortion.value_or(Source()).path();
+  form_->file("Picture", std::nullopt,
+              [this](const std::optional<Source>& file) { picture_file_ = file.value_or(Source()).path(); });
+  form_->whole(
+      "Frame", std::nullopt, [this](const std::optional<int>& frame) { frame_ = frame.value_or(0); }, "0");
+  if (phantom == Phantom::cube) add_cube_fields();
+  form_->setMinimumWidth(380);
+  picture_->setObjectName("phantom");
+  picture_->setFixedSize(kPictureSide, kPictureSide);
+  picture_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
+  picture_->installEventFilter(this);
+  message_->setObjectName("message");
+  message_->setWordWrap(true);
+  message_->setTextFormat(Qt::PlainText);
+  auto* buttons = new QDialogButtonBox(QDialogButtonBox::Save | QDialogButtonBox::Cancel);
+  save_ = buttons->button(QDialogButtonBox::Save);
+  auto* grid = new QGridLayout(this);
+  grid->addWidget(form_, 0, 0);
+  grid->addWidget(message_, 1, 0);
+  grid->addWidget(buttons, 2, 0);
+  grid->addWidget(picture_, 0, 1, 3, 1);
+  pause_.setSingleShot(true);
+  connect(&pause_, &QTimer::timeout, this, &PhantomDialog::fit);
+  connect(buttons, &QDialogButtonBox::accepted, this, &PhantomDialog::save);
+  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+  schedule();
+}
+
+void PhantomDialog::add_cube_fields() {
+  form_->file("Framespec", std::nullopt,
+              [this](const std::optional<Source>& file) { cube_.framespec = file.value_or(Source()).path(); });
+  form_->file("Bead names", std::nullopt,
+              [this](const std::optional<Source>& file) { cube_.references = file.value_or(Source()).path(); });
+  form_->choice("Length unit", cube_.unit);
+  form_->remark("XMALab's framespecs are often in cm. Name four beads, and click them in that order.");
+  for (int k = 0; k < kBeads; ++k)
+    form_->text(QString("Bead %1").arg(k + 1), bead_names_[k], "a name, or a number from 1");
+  form_->button("Click again", [this] { clicks_.clear(); });
+}
+
+void PhantomDialog::schedule() {
+  ++edits_;
+  save_->setEnabled(false);
+  message_->setText(picture_file_.empty()      ? "Choose the phantom's picture."
+                    : form_->fault().isEmpty() ? "Fitting…"
+                                               : form_->fault());
+  if (!picture_file_.empty() && form_->fault().isEmpty()) pause_.start(250);
+}
+
+void PhantomDialog::fit() {
+  CubeRequest cube = cube_;
+  for (std::size_t k = 0; k < clicks_.size(); ++k) cube.clicks.emplace_back(bead_names_[k], clicks_[k]);
+  const auto attempt = std::make_shared<Attempt>();
+  const auto work = [attempt, cube, phantom = phantom_, file = picture_file_, frame = frame_] {
+    const Image image = XrayFile(file).read(frame).image;
+    const ValueRange range = value_range(image, 0.005);
+    attempt->picture = shaded(image, (range.low + range.high) / 2, std::max(range.high - range.low, 1e-9F));
+    if (phantom == Phantom::cube && (cube.framespec.empty() || cube.clicks.size() < kBeads))
+      throw InputError("Choose the framespec, and click the four beads.");
+    attempt->made =
+        phantom == Phantom::plate ? calibrate_with_plate(image, file) : calibrate_with_cube(image, file, cube);
+    attempt->picture = picture_of(attempt->made->residuals);
+  };
+  jobs_.do_aside(work, [this, alive = QPointer(this), attempt, edits = edits_](const std::string& refusal) {
+    if (!alive || edits != edits_) return;
+    attempt_ = *attempt;
+    const std::optional<PhantomCalibration>& made = attempt_.made;
+    message_->setText(in_window_words(made ? fmt::format("{} The residuals are drawn {} times as long as they are. {}",
+                                                         made->summary, kResidualScale, fmt::join(made->warnings, " "))
+                                           : refusal,
+                                      {}));
+    save_->setEnabled(made.has_value());
+    show_picture();
+  });
+}
+
+void PhantomDialog::show_picture() {
+  if (attempt_.picture.isNull()) return picture_->clear();
+  QPixmap shown =
+      QPixmap::fromImage(attempt_.picture.scaled(picture_->size(), Qt::KeepAspectRatio, Qt::SmoothTransformation));
+  std::map<std::string, ShownPoint> beads;
+  for (std::size_t k = 0; k < clicks_.size() && !attempt_.made; ++k)
+    beads[std::to_string(k + 1)] = {point_of(clicks_[k].array() + 0.5) * shown.width() / attempt_.picture.width(), 6};
+  QPainter painter(&shown);
+  draw_points(painter, beads, kLandmark);
+  painter.end();
+  picture_->setPixmap(shown);
+}
+
+bool PhantomDialog::eventFilter(QObject* watched, QEvent* event) {
+  const auto* click = event->type() == QEvent::MouseButtonPress ? dynamic_cast<QMouseEvent*>(event) : nullptr;
+  if (click == nullptr || phantom_ != Phantom::cube || attempt_.picture.isNull() || clicks_.size() == kBeads)
+    return QDialog::eventFilter(watched, event);
+  const QPointF place = click->position() * attempt_.picture.width() / picture_->pixmap().width();
+  clicks_.emplace_back(place.x() - 0.5, place.y() - 0.5);
+  show_picture();
+  schedule();
+  return true;
+}
+
+void PhantomDialog::save() {
+  const Path offered =
+      Path(picture_file_).replace_extension(phantom_ == Phantom::plate ? ".distortion.json" : ".camera.txt");
+  written_ =
+      QFileDialog::getSaveFileName(this, "Save the calibration", text_of(absolute(offered).string())).toStdString();
+  if (written_.empty()) return;
+  try {
+    std::vector<Path> inputs{picture_file_, cube_.framespec, cube_.references, cube_.distortion};
+    std::erase(inputs, Path());
+    check_outputs({written_}, inputs);
+    write_file(written_, attempt_.made.value().text);
+    accept();
+  } catch (const std::exception& error) {
+    message_->setText(error.what());
+  }
+}
+
+}  // namespace rayfit::gui

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <QDialog>
+#include <QLabel>
+#include <QPushButton>
+
+#include "core/studies/phantom_calibration.h"
+#include "gui/document/jobs.h"
+#include "gui/forms/form.h"
+
+namespace rayfit::gui {
+
+/// Calibrates from a picture of a hole plate or a bead cube, shows the residuals, and saves the file.
+class PhantomDialog : public QDialog {
+ public:
+  enum class Phantom { plate, cube };
+
+  /// `distortion` is undone in a cube's picture first.
+  PhantomDialog(Phantom phantom, const std::optional<Source>& distortion, Jobs& jobs, QWidget* parent);
+
+  [[nodiscard]] const Path& written() const { return written_; }
+
+ protected:
+  /// Takes the clicks on the picture.
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
+ private:
+  static constexpr int kBeads = 4;
+
+  /// What the other thread makes of the fields.
+  struct Attempt {
+    QImage picture;
+    std::optional<PhantomCalibration> made;
+  };
+
+  void add_cube_fields();
+  void schedule();
+  void fit();
+  void show_picture();
+  void save();
+
+  Phantom phantom_;
+  Jobs& jobs_;
+  Path picture_file_;
+  int frame_ = 0;
+  CubeRequest cube_;
+  std::array<std::string, kBeads> bead_names_;
+  std::vector<Vec2> clicks_;
+  int edits_ = 0;
+  Attempt attempt_;
+  Path written_;
+
+  QTimer pause_;
+  Form* form_;
+  QLabel* picture_ = new QLabel;
+  QLabel* message_ = new QLabel;
+  QPushButton* save_ = nullptr;
+};
+
+}  // namespace rayfit::gui
