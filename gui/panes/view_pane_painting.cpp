@@ -1,0 +1,110 @@
+#include "core/image/overlay.h"
+#include "gui/panes/marks.h"
+#include "gui/panes/view_pane.h"
+#include "gui/widgets/theme.h"
+
+// What a view's pane shows. Its mouse and keys are in view_pane.cpp.
+namespace rayfit::gui {
+namespace {
+
+QImage veil_of(const Image& mask, QRgb colour) {
+  const int step = 1 + std::max(mask.width, mask.height) / 900;
+  QImage veil(std::max(mask.width / step, 1), std::max(mask.height / step, 1), QImage::Format_ARGB32_Premultiplied);
+  for (int y = 0; y < veil.height(); ++y) {
+    auto* row = reinterpret_cast<QRgb*>(veil.scanLine(y));
+    const float* kept = mask.row(y * mask.height / veil.height());
+    for (int x = 0; x < veil.width(); ++x) row[x] = kept[x * mask.width / veil.width()] > 0 ? 0 : colour;
+  }
+  return veil;
+}
+
+}  // namespace
+
+void ViewPane::shade() {
+  if (view_ >= std::ssize(workspace_.display.xrays())) return;
+  shaded_ = shaded(workspace_.display.xrays()[view_], level_, window_);
+  // What a user has left out stays visible. What a shutter hides is only surround.
+  const bool is_painted = workspace_.document.state().input.views[view_].mask.has_value();
+  masked_ = view().mask ? veil_of(*view().mask, is_painted ? qRgba(5, 10, 25, 170) : kBackdrop.rgb()) : QImage();
+  update();
+}
+
+void ViewPane::draw_pictures(QPainter& painter) const {
+  const QRectF field = widget_from_pixel().mapRect(QRectF(-0.5, -0.5, view().camera.width(), view().camera.height()));
+  painter.drawImage(field, shaded_);
+  if (view_ < std::ssize(workspace_.display.layers())) {
+    const Layers& layers = workspace_.display.layers()[view_];
+    const auto draw_lines = [&](const QImage& layer, bool has_lines) {
+      painter.drawImage(field, layer);
+      // Lines a pixel wide fade when they are shrunk.
+      if (!has_lines || layer.width() < 1.3 * field.width() * devicePixelRatioF()) return;
+      for (const QPointF& offset : {QPointF(0.5, 0), QPointF(0, 0.5)})
+        painter.drawImage(field.translated(offset), layer);
+    };
+    draw_lines(layers.objects, workspace_.display.look().mode == Mode::edges);
+    painter.drawImage(field, masked_);
+    draw_lines(layers.marks, true);
+  }
+  painter.strokePath(stroke_, brush_pen(QColor(77, 163, 224, 110)));
+}
+
+void ViewPane::draw_own_points(QPainter& painter) const {
+  const Document& document = workspace_.document;
+  const Camera& camera = view().camera;
+  for (int i = 0; i < std::ssize(document.scene().objects); ++i) {
+    if (document.switches().hidden_objects.contains(i)) continue;
+    std::map<std::string, ShownPoint> shown;
+    for (const auto& [label, point] : placed_points(document, i)) {
+      if (!camera.sees(point.world, 1)) continue;
+      const double mm_per_pixel = camera.pixel_pitch().x() * camera.depth(point.world);
+      shown[label] = {place_of(point.world), widget_from_pixel().m11() * point.radius_mm / mm_per_pixel};
+    }
+    draw_points(painter, shown, colour_of(kPointColour));
+  }
+}
+
+void ViewPane::draw_clicks(QPainter& painter) const {
+  const Document& document = workspace_.document;
+  std::map<std::string, ShownPoint> landmarks;
+  int label = 0;
+  for (const Pick& pick : document.state().picks) {
+    ++label;
+    if (pick.pixels.contains(view_))
+      landmarks[std::to_string(label)] = {widget_from_pixel().map(point_of(pick.pixels.at(view_))), 5};
+  }
+  draw_points(painter, landmarks, kLandmark);
+
+  for (const auto& [index, stored] : document.state().clicks) {
+    const View& clicked = document.views()[index];
+    const Vec2 pixel = clicked.distortion ? clicked.distortion->corrected(stored) : stored;
+    if (index == view_) draw_cross(painter, widget_from_pixel().map(point_of(pixel)), kNeedle);
+    if (index == view_ || !document.has_cameras()) continue;
+    // The other click's ray, on which the same thing must lie here.
+    QPolygonF ray;
+    for (int step = 10; step <= 30; ++step) {
+      const Vec3 point =
+          clicked.camera.source() + step / 20.0 * clicked.camera.depth(pivot()) * clicked.camera.ray(pixel);
+      if (view().camera.sees(point, 2)) ray << place_of(point);
+    }
+    painter.setPen({kNeedle, 1, Qt::DashLine});
+    painter.drawPolyline(ray);
+  }
+}
+
+void ViewPane::paintEvent(QPaintEvent* /*event*/) {
+  const Document& document = workspace_.document;
+  QPainter painter(this);
+  painter.fillRect(rect(), kBackdrop);
+  painter.setRenderHints(QPainter::SmoothPixmapTransform | QPainter::Antialiasing);
+  draw_pictures(painter);
+  if (workspace_.display.look().shows_points && document.has_cameras()) draw_own_points(painter);
+  draw_clicks(painter);
+  if (underMouse() && workspace_.tool == Tool::move && can_move()) Handles(place_of(pivot())).draw(painter, grip_);
+  draw_tag(painter, {4, 4},
+           fontMetrics().elidedText(text_of(document.contents()->titles[view_]), Qt::ElideMiddle, width() - 20),
+           hasFocus() ? kAccent : kLabel);
+  if (const Rival* rival = document.shown_rival())
+    draw_tag(painter, {4, height() - 24}, rival->is_twin ? "twin" : "rival", colour_of(kRivalColour));
+}
+
+}  // namespace rayfit::gui
