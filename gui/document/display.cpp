@@ -1,72 +1,144 @@
 #include "gui/document/display.h"
 
+#include <QPainter>
+
 #include "core/devices/open_device.h"
 
 namespace rayfit::gui {
+namespace {
+
+constexpr int kSharpPixels = 1024;
+constexpr int kCoarsePixels = 320;
+
+}  // namespace
+
+QImage shaded(const Image& xray, double level, double window) {
+  QImage picture(xray.width, xray.height, QImage::Format_Grayscale8);
+  const auto gain = static_cast<float>(255 / window);
+  const auto offset = static_cast<float>(127.5 - gain * level);
+  for (int y = 0; y < xray.height; ++y) {
+    std::transform(xray.row(y), xray.row(y) + xray.width, picture.scanLine(y),
+                   [&](float value) { return static_cast<uchar>(std::clamp(gain * value + offset, 0.0F, 255.0F)); });
+  }
+  return picture;
+}
 
 Display::Display(const Document& document, const Jobs& jobs, std::string device)
-    : document_(document), jobs_(jobs), device_name_(std::move(device)), worker_([this](const std::string& cause) {
-        if (!std::exchange(has_failed_, true)) Q_EMIT failed(QString::fromStdString(cause));
-      }) {
-  connect(&document, &Document::changed, this, [this] { set_mode(mode_); });
-  connect(&timer_, &QTimer::timeout, this, &Display::poll);
-  timer_.start(10);
-}
-
-void Display::set_mode(Mode mode) {
-  mode_ = mode;
-  is_stale_ = true;
-  since_change_ = {};
-}
-
-std::vector<View> Display::settled_views() const {
-  std::vector<View> views = document_.scene().views;
-  const Finding* found = document_.finding();
-  for (std::size_t i = 0; found != nullptr && i < views.size(); ++i) {
-    views[i].camera = found->outcome.views[i].camera;
-    views[i].intensity = found->outcome.views[i].intensity;
-  }
-  return views;
-}
-
-void Display::poll() {
-  constexpr int kSharpPixels = 1024;
-  constexpr int kCoarsePixels = 256;
-  constexpr double kQuickSeconds = 0.04;
-  constexpr double kRestPerWork = 30;  // while the engine runs, which leaves it nearly all of the machine
-  worker_.deliver();
-  if (!document_.is_open() || worker_.is_busy() || (!is_stale_ && is_sharp_)) return;
-  const bool is_running = jobs_.is_running();
-  if (is_running && (!is_stale_ || since_drawn_.seconds() < std::clamp(kRestPerWork * last_seconds_, 0.15, 1.5)))
-    return;
-  const bool sharp = !is_running && (sharp_seconds_ < kQuickSeconds || since_change_.seconds() > 0.15);
-  if (!is_stale_ && !sharp) return;
-  is_stale_ = false;
-  is_sharp_ = sharp;
-
-  const LayerRequest request{document_.contents(), settled_views(), document_.shown_poses(), mode_,
-                             sharp ? kSharpPixels : kCoarsePixels};
-  const bool has_new_xrays = !std::ranges::equal(request.views, shown_views_, [](const View& a, const View& b) {
-    return a.image == b.image && a.intensity == b.intensity;
+    : document_(document),
+      jobs_(jobs),
+      device_name_(std::move(device)),
+      worker_(
+          [this](const std::string& cause) {
+            if (!std::exchange(has_failed_, true)) Q_EMIT failed(QString::fromStdString(cause));
+          },
+          [this] { schedule(); }) {
+  connect(&document, &Document::changed, this, &Display::schedule);
+  connect(&jobs, &Jobs::progressed, this, &Display::schedule);
+  rest_.setSingleShot(true);
+  sharpener_.setSingleShot(true);
+  connect(&rest_, &QTimer::timeout, this, &Display::schedule);
+  connect(&sharpener_, &QTimer::timeout, this, [this] {
+    if (!worker_.is_busy() && !jobs_.is_running()) draw(true);
   });
-  shown_views_ = request.views;
-  worker_.submit([this, request, has_new_xrays, sharp](const std::stop_token&) {
-    std::vector<Image> xrays;
-    for (std::size_t i = 0; has_new_xrays && i < request.views.size(); ++i)
-      xrays.push_back(display_xray(request.views[i], 2 * kSharpPixels));
-    if (!painter_) painter_.emplace(open_device(device_name_).device);
+}
+
+void Display::set_look(const Look& look) {
+  look_ = look;
+  schedule();
+  Q_EMIT layers_changed();
+}
+
+bool Display::is_up_to_date() const {
+  return !worker_.is_busy() && (!document_.is_open() || (is_sharp_ && drawn_ == wanted()));
+}
+
+LayerRequest Display::wanted() const {
+  const Finding* found = document_.finding();
+  LayerRequest request{document_.contents(),
+                       found != nullptr ? document_.state().finding : nullptr,
+                       {},
+                       document_.switches().hidden_views,
+                       look_.mode,
+                       look_.shows_contours,
+                       look_.shows_misfit && !document_.is_previewing()};
+  const Poses poses = document_.shown_poses();
+  for (std::size_t i = 0; i < poses.size() && document_.has_cameras(); ++i) {
+    if (document_.switches().hidden_objects.contains(i)) continue;
+    const std::shared_ptr<const Volume>& rigid = document_.scene().objects[i].volume;
+    if (const Rival* rival = document_.shown_rival(); rival != nullptr && std::cmp_equal(i, document_.selected()))
+      request.objects.push_back({i, rigid, rival->world_from_volume, true});
+    const bool is_bent = found != nullptr && !found->outcome.objects[i].bend.is_none() && !document_.is_previewing();
+    request.objects.push_back({i, is_bent ? found->volumes[i] : rigid, poses[i]});
+  }
+  return request;
+}
+
+void Display::schedule() {
+  using namespace std::chrono_literals;
+  constexpr double kQuickSeconds = 0.04;
+  constexpr double kRestPerWork = 4;  // while the engine runs, which leaves it most of the machine
+  if (!document_.is_open() || worker_.is_busy()) return;
+  if (drawn_ == wanted()) {
+    if (!is_sharp_ && !sharpener_.isActive() && !jobs_.is_running()) sharpener_.start(250ms);
+    return;
+  }
+  sharpener_.stop();
+  const double rest = jobs_.is_running() ? std::min(kRestPerWork * last_seconds_, 0.3) - since_drawn_.seconds() : 0;
+  if (rest > 0) return rest_.start(static_cast<int>(1000 * rest) + 1);
+  draw(!jobs_.is_running() && sharp_seconds_ < kQuickSeconds);
+}
+
+LayerPainter& Display::painter() { return painter_ ? *painter_ : painter_.emplace(open_device(device_name_).device); }
+
+void Display::draw(bool sharp) {
+  const LayerRequest request = wanted();
+  const bool has_same_xrays =
+      drawn_.contents && std::ranges::equal(request.views(), drawn_.views(), [](const View& a, const View& b) {
+        return a.image == b.image && a.mask == b.mask && a.intensity == b.intensity;
+      });
+  const bool needs_xrays = !has_same_xrays || (sharp && !has_sharp_xrays_);
+  if (needs_xrays) has_sharp_xrays_ = sharp;
+  drawn_ = request;
+  is_sharp_ = sharp;
+  worker_.submit([this, request, needs_xrays, sharp](const std::stop_token&) {
     const Stopwatch clock;
-    std::vector<QImage> layers = painter_->paint(request);
-    worker_.post([this, sharp, xrays = std::move(xrays), layers = std::move(layers), seconds = clock.seconds()] {
-      (sharp ? sharp_seconds_ : last_seconds_) = seconds;
-      since_drawn_ = {};
-      layers_ = layers;
-      if (!xrays.empty()) {
-        xrays_ = xrays;
-        Q_EMIT xrays_changed();
-      }
-      Q_EMIT layers_changed();
-    });
+    std::vector<Image> xrays;
+    for (std::size_t i = 0; needs_xrays && i < request.views().size(); ++i)
+      xrays.push_back(display_xray(request.views()[i], 2 * (sharp ? kSharpPixels : kCoarsePixels)));
+    std::vector<Layers> layers = painter().paint(request, sharp ? kSharpPixels : kCoarsePixels);
+    worker_.post(
+        [this, sharp, xrays = std::move(xrays), layers = std::move(layers), seconds = clock.seconds()]() mutable {
+          (sharp ? sharp_seconds_ : last_seconds_) = seconds;
+          since_drawn_ = {};
+          layers_ = std::move(layers);
+          if (!xrays.empty()) {
+            xrays_ = std::move(xrays);
+            Q_EMIT xrays_changed();
+          }
+          Q_EMIT layers_changed();
+        });
+  });
+}
+
+void Display::paint_aside(const LayerRequest& request, std::size_t view,
+                          std::function<void(const QImage&)> on_painted) {
+  worker_.submit([this, request, view, on_painted = std::move(on_painted)](const std::stop_token&) {
+    constexpr int kPixels = 480;
+    LayerRequest alone = request;
+    for (std::size_t i = 0; i < request.views().size(); ++i) {
+      if (i != view) alone.hidden_views.insert(i);
+    }
+    const View& shown = request.views()[view];
+    const Vec2 size = shown.camera.pixel_pitch().cwiseProduct(Vec2(shown.camera.width(), shown.camera.height()));
+    const Eigen::Vector2i pixels = (kPixels / size.maxCoeff() * size).cast<int>().cwiseMax(1);
+    QImage picture(pixels.x(), pixels.y(), QImage::Format_RGB32);
+    const Layers layers = painter().paint(alone, kPixels)[view];
+    QPainter onto(&picture);
+    onto.setRenderHint(QPainter::SmoothPixmapTransform);
+    for (const QImage& layer : {shaded(display_xray(shown, kPixels), 0.5, 1), layers.objects, layers.marks})
+      onto.drawImage(picture.rect(), layer);
+    onto.end();
+    worker_.post([on_painted, picture] { on_painted(picture); });
   });
 }
 

@@ -2,25 +2,35 @@
 
 #include <QTimer>
 
-#include "core/base/stopwatch.h"
 #include "gui/document/jobs.h"
 #include "gui/document/layers.h"
 
 namespace rayfit::gui {
 
 /// Keeps the pictures of a document's views up to date, on a thread and a device of its own. It draws only the
-/// latest state, coarsely at first if sharp pictures are slow, and sparingly while the engine runs.
+/// latest state, and coarsely until that has rested if sharp pictures are slow.
 class Display : public QObject {
   Q_OBJECT
 
  public:
+  struct Look {
+    Mode mode = Mode::edges;
+    bool shows_contours = true;
+    bool shows_misfit = true;
+    bool shows_points = true;
+  };
+
   Display(const Document& document, const Jobs& jobs, std::string device);
 
-  void set_mode(Mode mode);
-  [[nodiscard]] Mode mode() const { return mode_; }
+  void set_look(const Look& look);
+  [[nodiscard]] const Look& look() const { return look_; }
   [[nodiscard]] const std::vector<Image>& xrays() const { return xrays_; }
-  [[nodiscard]] const std::vector<QImage>& layers() const { return layers_; }
-  [[nodiscard]] bool is_up_to_date() const { return !is_stale_ && is_sharp_ && !worker_.is_busy(); }
+  [[nodiscard]] const std::vector<Layers>& layers() const { return layers_; }
+  [[nodiscard]] bool is_drawing() const { return worker_.is_busy(); }
+  [[nodiscard]] bool is_up_to_date() const;
+
+  /// One view of a case that is not open, with its objects' edges.
+  void paint_aside(const LayerRequest& request, std::size_t view, std::function<void(const QImage&)> on_painted);
 
  Q_SIGNALS:
   void xrays_changed();
@@ -28,27 +38,33 @@ class Display : public QObject {
   void failed(const QString& cause);
 
  private:
-  void poll();
-  [[nodiscard]] std::vector<View> settled_views() const;
+  [[nodiscard]] LayerRequest wanted() const;
+  /// Draws now, later or not at all.
+  void schedule();
+  void draw(bool sharp);
+  LayerPainter& painter();
 
   const Document& document_;
   const Jobs& jobs_;
-  Mode mode_ = Mode::edges;
-  bool is_stale_ = false;
+  Look look_;
+  LayerRequest drawn_;
   bool is_sharp_ = true;
+  bool has_sharp_xrays_ = false;
   bool has_failed_ = false;
-  Stopwatch since_change_;
   Stopwatch since_drawn_;
   double last_seconds_ = 0;
   double sharp_seconds_ = 1;
-  std::vector<View> shown_views_;
   std::vector<Image> xrays_;
-  std::vector<QImage> layers_;
-  QTimer timer_;
+  std::vector<Layers> layers_;
+  QTimer rest_;
+  QTimer sharpener_;
 
   std::string device_name_;
   std::optional<LayerPainter> painter_;  ///< for the worker's thread only
   Worker worker_;
 };
+
+/// With `window` of the values spread from black to white about `level`.
+QImage shaded(const Image& xray, double level, double window);
 
 }  // namespace rayfit::gui

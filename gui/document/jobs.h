@@ -1,68 +1,92 @@
 #pragma once
 
-#include <QTimer>
-
 #include "core/io/results/exports.h"
 #include "core/registration/engine.h"
+#include "core/studies/track_outputs.h"
 #include "gui/document/document.h"
+#include "gui/document/reader.h"
 #include "gui/document/worker.h"
 
 namespace rayfit::gui {
 
-/// Does a document's slow work on another thread: reading, registering, tracking and exporting.
+enum class Tracking {
+  whole,    ///< both ways, as the command line does
+  forward,  ///< from the frame on show
+  backward,
+  mend,  ///< both ways from the frame on show, until it meets the earlier poses
+};
+
+struct TrackExports {
+  Path folder;
+  OutputOptions options;
+  Path movie;  ///< may be empty
+};
+
+/// Does a document's slow work on other threads: reading, registering, tracking and exporting.
 class Jobs : public QObject {
   Q_OBJECT
 
  public:
+  using OnRead = std::function<void(std::shared_ptr<const Contents> contents, const std::string& refusal)>;
+
   Jobs(Document& document, std::string device);
 
-  /// The document changes only once the case has been read. `on_read` is then called, and otherwise `on_refusal`.
-  void open(const Case& input, std::function<void()> on_read, std::function<void()> on_refusal = {});
-  /// From the present poses or, with `from_nowhere`, as if there were none.
+  /// A case, a result or an Autoscoper trial. The document changes only once it has been read; `on_read` is then
+  /// called.
+  void open(const Path& file, std::function<void()> on_read);
+  /// Does work that leaves the document alone. `on_done` gets the cause if it threw.
+  void do_aside(std::function<void()> work, std::function<void(const std::string& refusal)> on_done);
+  /// Reads a case without opening it. `on_read` gets its contents, or else null and the cause.
+  void try_out(const Case& input, OnRead on_read);
+  /// Reads the draft, and makes it the document's case.
+  void revise(const Draft& draft);
+  /// The chosen objects, from the present poses or, with `from_nowhere`, as if there were none.
   void register_poses(bool from_nowhere);
-  /// From the present frame and poses to one end of the sequence.
-  void track(bool forward);
-  /// Writes the document's registration, with `input` as its case.
+  void track(Tracking kind);
+  void import_poses(const Path& file);
+  /// Writes the document's finding, with `input` as its case.
   void write(const Exports& exports, const Case& input, std::function<void()> on_written);
-  void stop() { worker_.stop(); }
+  void write(const TrackExports& exports);
+  void stop() { runner_.stop(); }
 
   /// Empty when idle.
-  [[nodiscard]] const QString& activity() const { return activity_; }
+  [[nodiscard]] QString activity() const { return is_running() ? activity_ : fetcher_.is_busy() ? "Reading" : ""; }
   /// The engine is at work, and the document must be left alone.
-  [[nodiscard]] bool is_running() const { return is_running_; }
+  [[nodiscard]] bool is_running() const { return runner_.is_busy(); }
   [[nodiscard]] const QString& hardware() const { return hardware_; }
   [[nodiscard]] const std::vector<Step>& live_steps() const { return live_steps_; }
-  [[nodiscard]] const TrackedFrames& live_track() const { return live_track_; }
 
  Q_SIGNALS:
   void progressed();
   void failed(const QString& cause);
+  /// Of something that went well, or needs no answer.
+  void told(const QString& news);
 
  private:
-  void begin(const QString& activity, bool is_running, Worker::Job job);
-  void poll();
+  void run(const QString& activity, Worker::Job job);
+  void end_run();
+  void fail(const std::string& cause);
   void read_again();
-
-  // For the worker's thread only.
+  void show_step(const Step& step);
+  void show_frame(int frame, const TrackFrame& points);
+  /// For a job: the document's contents as the files are now. The document gets them too.
+  [[nodiscard]] std::function<std::shared_ptr<const Contents>()> present_contents();
   Engine& engine();
-  std::shared_ptr<const Contents> read(const Case& input, int frame);
 
   Document& document_;
   QString activity_;
   QString hardware_;
-  bool is_running_ = false;
   std::vector<Step> live_steps_;
-  std::size_t steps_shown_ = 0;
-  Stopwatch since_steps_shown_;
-  TrackedFrames live_track_;
-  QTimer timer_;
+  Stopwatch since_shown_;
 
   std::string device_name_;
+  std::once_flag has_engine_;
   std::unique_ptr<Device> device_;
   std::optional<Engine> engine_;
-  VolumeCache volumes_;
-  VolumeCache whole_volumes_;
-  Worker worker_;  ///< last, so that it ends before what it uses
+  CaseReader reader_;
+  // Last, so that they end before what they use.
+  Worker fetcher_;
+  Worker runner_;
 };
 
 /// The poses after the first `count` steps of a run that began at `before`.

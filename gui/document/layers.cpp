@@ -4,6 +4,7 @@
 #include "core/base/filters.h"
 #include "core/base/statistics.h"
 #include "core/image/overlay.h"
+#include "core/io/results/overlays.h"
 #include "core/objective/renderer.h"
 
 namespace rayfit::gui {
@@ -21,6 +22,42 @@ QImage painted(int width, int height, const Colour& colour) {
     for (int x = 0; x < width; ++x) row[x] = colour(x, y);
   }
   return picture;
+}
+
+/// Black is transparent.
+QImage glaze_of(const ColourImage& tint) {
+  return painted(tint.width, tint.height, [&](int x, int y) {
+    const Rgb& pixel = tint(x, y);
+    return qRgba(pixel.red, pixel.green, pixel.blue, std::max({pixel.red, pixel.green, pixel.blue}));
+  });
+}
+
+/// Lines are a pixel wide, which on a small X-ray would hide what they mark.
+Camera camera_for_lines(const Camera& camera, int longest_side) {
+  return camera_within(camera, longest_side, std::max(1.0, 640.0 / camera.width()));
+}
+
+double pixel_mm_at(const Camera& camera, const Placed& object) {
+  return camera.pixel_pitch().minCoeff() *
+         std::max(camera.depth(object.world_from_volume * object.model->shape().centroid), 10.0);
+}
+
+QImage paint_marks(const LayerRequest& request, const View& view, int longest_side) {
+  const LoadedCase& loaded = request.contents->loaded;
+  const Camera camera = camera_for_lines(view.camera, std::min(longest_side, 640));
+  ColourImage tint;
+  const auto canvas = [&]() -> ColourImage& {
+    return tint.empty() ? tint = ColourImage(camera.width(), camera.height()) : tint;
+  };
+  for (const DrawnObject& object : request.objects) {
+    if (object.is_rival) continue;
+    const ObjectOutcome* found = request.finding ? &request.finding->outcome.objects[object.index] : nullptr;
+    if (request.shows_misfit && found != nullptr && found->shows_misfit())
+      draw_misfit(canvas(), request.contents->bodies[object.index]->shape, *found, camera);
+    if (request.shows_contours && object.index == 0 && (loaded.plan || !loaded.structures.empty()))
+      draw_plan(canvas(), loaded, camera, object.pose);
+  }
+  return tint.empty() ? QImage() : glaze_of(tint);
 }
 
 /// What is left of the X-ray once the best multiple of the DRR is taken away, both without their slow trends.
@@ -72,27 +109,42 @@ Image display_xray(const View& view, int longest_side) {
   const std::vector<float> middle = sample_pixels(
       crop(image, image.width / 6, image.height / 6, image.width - image.width / 3, image.height - image.height / 3));
   const ValueRange range{quantile(middle, 0.04), quantile(middle, 0.995)};
-  for (float& value : image.pixels)
+  const bool is_bone_dark = view.intensity.polarity == Polarity::transmission;
+  for (float& value : image.pixels) {
     value = 0.08F + (value - range.low) / std::max(1.25F * (range.high - range.low), 1e-20F);
+    if (is_bone_dark) value = 0.92F - value;
+  }
   return image;
 }
 
-std::vector<QImage> LayerPainter::paint(const LayerRequest& request) {
-  const std::vector<Object>& objects = request.contents->loaded.scene.objects;
+Placed LayerPainter::placed(const DrawnObject& object) {
+  const auto kept = std::ranges::find(models_, object.volume.get(), [](const Model& model) { return &model.volume(); });
+  return {kept != models_.end() ? &*kept : &models_.emplace_back(*device_, object.volume), object.pose};
+}
+
+std::vector<Layers> LayerPainter::paint(const LayerRequest& request, int longest_side) {
   models_.remove_if([&](const Model& model) {
-    return std::ranges::none_of(objects, [&](const Object& object) { return object.volume.get() == &model.volume(); });
+    const auto is_its = [&](const auto& object) { return object.volume.get() == &model.volume(); };
+    return std::ranges::none_of(request.contents->loaded.scene.objects, is_its) &&
+           std::ranges::none_of(request.objects, is_its);
   });
-  std::vector<Placed> placed;
-  for (const Object& object : objects) {
-    const auto kept =
-        std::ranges::find(models_, object.volume.get(), [](const Model& model) { return &model.volume(); });
-    placed.push_back({kept != models_.end() ? &*kept : &models_.emplace_back(*device_, object.volume),
-                      request.poses[placed.size()]});
+  const std::vector<View>& views = request.views();
+  std::vector<Layers> layers(views.size());
+  if (request.objects.empty() || request.mode == Mode::xray) return layers;
+  std::vector<Placed> objects;
+  for (const DrawnObject& object : request.objects) {
+    if (!object.is_rival) objects.push_back(placed(object));
   }
-  if (request.mode == Mode::metric) return paint_metric(request.views, placed);
-  std::vector<QImage> layers;
-  for (const View& view : request.views)
-    layers.push_back(request.mode == Mode::xray ? QImage() : paint_view(request, view, placed));
+  const std::vector<QImage> metric =
+      request.mode == Mode::metric ? paint_metric(views, objects) : std::vector<QImage>{};
+  const bool is_tinted = request.mode == Mode::edges || request.mode == Mode::blend;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    if (request.hidden_views.contains(i)) continue;
+    layers[i] = {!metric.empty() ? metric[i]
+                 : is_tinted     ? paint_tinted(request, views[i], longest_side)
+                                 : paint_grey(request.mode, views[i], objects, longest_side),
+                 paint_marks(request, views[i], longest_side)};
+  }
   return layers;
 }
 
@@ -112,42 +164,34 @@ std::vector<QImage> LayerPainter::paint_metric(const std::vector<View>& views, s
   return layers;
 }
 
-QImage LayerPainter::paint_view(const LayerRequest& request, const View& view, std::span<const Placed> objects) const {
-  const Model& first = *objects[0].model;
-  const Vec3 place = objects[0].world_from_volume * first.shape().centroid;
-  // Edges are a pixel wide, which on a small X-ray would hide what they mark.
-  const Camera camera = camera_within(view.camera, request.longest_side,
-                                      request.mode == Mode::edges ? std::max(1.0, 640.0 / view.camera.width()) : 1);
-  const bool is_tinted = request.mode == Mode::edges || request.mode == Mode::blend;
-  const double pixel_mm = camera.pixel_pitch().minCoeff() * std::max(camera.depth(place), 10.0);
-  if (is_tinted) {
-    ColourImage tint(camera.width(), camera.height());
-    for (std::size_t i = 0; i < objects.size(); ++i) {
-      const Image drr = draw(camera, pixel_mm, true, objects.subspan(i, 1));
-      const Rgb colour = object_colour(i);
-      if (request.mode == Mode::edges) {
-        draw_edges(tint, drr, colour);
-        continue;
-      }
-      const float gain = 0.7F / std::max(std::ranges::max(drr.pixels), 1e-20F);
-      std::ranges::transform(tint.pixels, drr.pixels, tint.pixels.begin(), [&](Rgb under, float value) {
-        const auto mix = [&](float a, float b) { return static_cast<std::uint8_t>(std::lerp(a, b, gain * value)); };
-        return Rgb{mix(under.red, colour.red), mix(under.green, colour.green), mix(under.blue, colour.blue)};
-      });
+QImage LayerPainter::paint_tinted(const LayerRequest& request, const View& view, int longest_side) {
+  const Camera camera = camera_for_lines(view.camera, longest_side);
+  ColourImage colours(camera.width(), camera.height());
+  for (const DrawnObject& object : request.objects) {
+    const Placed own = placed(object);
+    Image drr = draw(camera, pixel_mm_at(camera, own), true, {&own, 1});
+    const Rgb colour = object.is_rival ? kRivalColour : object_colour(object.index);
+    if (request.mode == Mode::edges || object.is_rival) {
+      draw_edges(colours, drr, colour);
+      continue;
     }
-    return painted(tint.width, tint.height, [&](int x, int y) {
-      const Rgb& pixel = tint(x, y);
-      return qRgba(pixel.red, pixel.green, pixel.blue, std::max({pixel.red, pixel.green, pixel.blue}));
-    });
+    const float gain = 0.7F / std::max(std::ranges::max(drr.pixels), 1e-20F);
+    for (float& value : drr.pixels) value *= gain;
+    tint(colours, drr, colour);
   }
-  const Image drr = draw(camera, pixel_mm, false, objects);
-  if (request.mode == Mode::difference) return difference_of(display_xray(view, request.longest_side), drr);
+  return glaze_of(colours);
+}
+
+QImage LayerPainter::paint_grey(Mode mode, const View& view, std::span<const Placed> objects, int longest_side) const {
   constexpr int kSquares = 10;
+  const Camera camera = camera_within(view.camera, longest_side);
+  const Image drr = draw(camera, pixel_mm_at(camera, objects[0]), false, objects);
+  if (mode == Mode::difference) return difference_of(display_xray(view, longest_side), drr);
   const ValueRange range = value_range(drr, 0.002);
+  const bool is_bone_dark = view.intensity.polarity == Polarity::transmission;
   return painted(drr.width, drr.height, [&](int x, int y) {
-    const bool is_hole =
-        request.mode == Mode::checkerboard && (kSquares * x / drr.width + kSquares * y / drr.height) % 2 == 0;
-    return is_hole ? 0 : grey(range.place(drr(x, y)));
+    const bool is_hole = mode == Mode::checkerboard && (kSquares * x / drr.width + kSquares * y / drr.height) % 2 == 0;
+    return is_hole ? 0 : grey(is_bone_dark ? 0.85F * (1 - range.place(drr(x, y))) : range.place(drr(x, y)));
   });
 }
 

@@ -10,12 +10,40 @@ namespace rayfit::gui {
 
 enum class Mode { xray, drr, blend, edges, checkerboard, difference, metric };
 
+/// The colour of a rival or a twin.
+inline constexpr Rgb kRivalColour{200, 120, 255};
+
+struct DrawnObject {
+  std::size_t index = 0;
+  std::shared_ptr<const Volume> volume;
+  Rigid pose;
+  bool is_rival = false;
+
+  bool operator==(const DrawnObject& other) const {
+    return index == other.index && volume == other.volume && pose.matrix() == other.pose.matrix() &&
+           is_rival == other.is_rival;
+  }
+};
+
 struct LayerRequest {
   std::shared_ptr<const Contents> contents;
-  std::vector<View> views;  ///< with the cameras and polarities that a registration settled on
-  Poses poses;
+  std::shared_ptr<const Finding> finding;  ///< optional: its views are drawn in place of the contents'
+  std::vector<DrawnObject> objects;
+  std::set<std::size_t> hidden_views;
   Mode mode = Mode::edges;
-  int longest_side = 0;
+  bool shows_contours = true;
+  bool shows_misfit = true;
+
+  [[nodiscard]] const std::vector<View>& views() const {
+    return finding ? finding->views : contents->loaded.scene.views;
+  }
+  bool operator==(const LayerRequest&) const = default;
+};
+
+/// What lies over one X-ray. Each covers its whole field, may be transparent, and may be null.
+struct Layers {
+  QImage objects;
+  QImage marks;  ///< contours, the isocentre and the misfit
 };
 
 /// Draws what is laid over the X-rays. One thread uses it at a time.
@@ -23,19 +51,21 @@ class LayerPainter {
  public:
   explicit LayerPainter(std::unique_ptr<Device> device) : device_(std::move(device)) {}
 
-  /// A picture for each view, which covers its whole field and may be transparent.
-  std::vector<QImage> paint(const LayerRequest& request);
+  /// For each view.
+  std::vector<Layers> paint(const LayerRequest& request, int longest_side);
 
  private:
+  [[nodiscard]] Placed placed(const DrawnObject& object);
   [[nodiscard]] Image draw(const Camera& camera, double pixel_mm, bool is_fine, std::span<const Placed> objects) const;
   [[nodiscard]] std::vector<QImage> paint_metric(const std::vector<View>& views, std::span<const Placed> objects) const;
-  [[nodiscard]] QImage paint_view(const LayerRequest& request, const View& view, std::span<const Placed> objects) const;
+  [[nodiscard]] QImage paint_tinted(const LayerRequest& request, const View& view, int longest_side);
+  [[nodiscard]] QImage paint_grey(Mode mode, const View& view, std::span<const Placed> objects, int longest_side) const;
 
   std::unique_ptr<Device> device_;
   std::list<Model> models_;
 };
 
-/// The X-ray with bone bright, at most `longest_side` pixels across, scaled so that 0 to 1 shows most of it.
+/// The X-ray in its own polarity, at most `longest_side` pixels across, scaled so that 0 to 1 shows most of it.
 Image display_xray(const View& view, int longest_side);
 
 }  // namespace rayfit::gui

@@ -1,25 +1,36 @@
 #pragma once
 
-#include "core/case/loaded_case.h"
+#include "core/case/joints.h"
+#include "core/image/surface.h"
 #include "core/image/survey.h"
-#include "core/registration/outcome.h"
-#include "core/tracking/track.h"
+#include "core/io/results/result_json.h"
+#include "core/studies/case_track.h"
 
 namespace rayfit::gui {
 
 using Poses = std::vector<Rigid>;
 using TrackedFrames = std::map<int, TrackFrame>;
+/// For each object, a hash of all that its poses depend on: its own files and the views' files, by their content.
+using Stamps = std::vector<std::string>;
 
-/// A registration, with all that it was run on.
+/// A verdict on each object, with all that it was reached on.
 struct Finding {
   Case input;
   LoadedCase loaded;
+  Hashes hashes;
   Outcome outcome;
   Poses before;
   int frame = 0;
   Case as_edited;  ///< the case as the user had it, before it was fitted to this run
   std::string device;
   std::string hardware;
+  std::vector<View> views;                             ///< as the run used them
+  std::vector<std::shared_ptr<const Volume>> volumes;  ///< in their bent shapes
+
+  /// With `stated` in place of its own case.
+  [[nodiscard]] Result result(const Case& stated) const {
+    return {stated, loaded, outcome, device, hardware, 0, hashes};
+  }
 };
 
 /// A landmark while it is being clicked.
@@ -33,20 +44,33 @@ struct State {
   Case input;
   std::shared_ptr<const Finding> finding;
   std::shared_ptr<const TrackedFrames> track = std::make_shared<TrackedFrames>();
+  Stamps track_stamps;
   std::vector<Pick> picks;
+  std::map<int, Vec2> clicks;  ///< by view, on a thing that is to be located, in stored pixels
+  int edition = 0;             ///< states of one edition have the same objects and views
+};
+
+/// What is worked out once of an object's volume.
+struct Body {
+  Shape shape;
+  Surface surface;
 };
 
 /// The files of a case at one frame.
 struct Contents {
   std::string recipe;  ///< see `recipe_of`
   int frame = 0;
-  int frames = 1;
   LoadedCase loaded;
+  std::shared_ptr<const CaseFrames> sequence;                ///< null unless it is one
   std::vector<std::shared_ptr<const Volume>> whole_volumes;  ///< before region and threshold
-  std::vector<Shape> shapes;
-};
+  std::vector<std::shared_ptr<const Body>> bodies;
+  std::vector<std::string> titles;  ///< of the views
+  std::vector<Joint> joints;
+  Hashes hashes;
+  Stamps stamps;
 
-/// What of a case decides its contents: all but its poses and settings.
-std::string recipe_of(Case input);
+  [[nodiscard]] int frames() const { return sequence ? sequence->frames() : 1; }
+  [[nodiscard]] const Vec3& centroid(std::size_t object) const { return bodies[object]->shape.centroid; }
+};
 
 }  // namespace rayfit::gui

@@ -3,16 +3,14 @@
 #include <QDir>
 
 #include "core/case/case_file.h"
-#include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
 #include "core/io/results/result_json.h"
-#include "core/io/text.h"
+#include "gui/document/findings.h"
+#include "gui/document/tracks.h"
 
 namespace rayfit::gui {
 namespace {
-
-Path track_file(Path case_file) { return case_file.replace_extension(".poses.csv"); }
 
 QString pattern_in(const QString& root) {
   QDir().mkpath(root);
@@ -53,17 +51,13 @@ Case Storage::moved_beside(Case input, const Path& file) const {
 
 void Storage::write(const Case& input, const Path& file) const {
   const Case moved = moved_beside(input, file);
-  const TrackedFrames& track = *document_.state().track;
-  check_outputs(track.empty() ? std::vector{file} : std::vector{file, track_file(file)}, input_files(moved));
+  const State& state = document_.state();
+  const auto [table, record] = track_files(file);
+  // An earlier track must not pass for this case's.
+  const bool has_track = document_.is_sequence() && (!state.track->empty() || bears_mark(table, "rayfit_poses"));
+  check_outputs(has_track ? std::vector{file, table, record} : std::vector{file}, input_files(moved));
   write_file(file, format_case(moved, file.parent_path()));
-  if (track.empty()) return;
-  std::string table = pose_table_header();
-  for (const auto& [frame, points] : track) {
-    for (std::size_t i = 0; i < points.size(); ++i) {
-      if (points[i].is_tried) table += format_pose_row({frame, document_.scene().objects[i].name, points[i]});
-    }
-  }
-  write_file(track_file(file), table);
+  if (has_track) save_track(file, *state.track, state.track_stamps, *document_.contents());
 }
 
 void Storage::save_case(const Path& file) {
@@ -73,9 +67,7 @@ void Storage::save_case(const Path& file) {
     const Path result = Path(file).replace_extension(".result.json");
     const Case input = moved_beside(found->input, file);
     check_outputs({result}, input_files(input));
-    write_file(result, format_json(result_json({input, found->loaded, found->outcome, found->device, found->hardware, 0,
-                                                InputHashes().of(input)},
-                                               file.parent_path())));
+    write_file(result, format_json(result_json(with_own_masks(*found, input).result(input), file.parent_path())));
   }
   document_.history().setClean();
 }
@@ -87,7 +79,7 @@ void Storage::write_recovery() {
     if (document_.history().isClean()) {
       std::filesystem::remove(file);
     } else {
-      write(document_.is_sequence() ? document_.state().input : document_.with_present_poses(), file);
+      write(document_.with_present_poses(), file);
     }
   } catch (const std::exception& error) {
     qWarning("Unsaved work cannot be kept against a crash: %s", error.what());
@@ -104,24 +96,6 @@ Path Storage::find_abandoned() const {
     if (entry.lastModified().daysTo(QDateTime::currentDateTime()) > 30) QDir(entry.filePath()).removeRecursively();
   }
   return {};
-}
-
-TrackedFrames read_saved_track(const Case& input, const Contents& contents) {
-  const Path file = track_file(input.file);
-  if (contents.frames == 1 || !exists(file)) return {};
-  const std::vector<std::string> names = input.object_names();
-  // A verdict holds only for the files that it was made on.
-  const Verdict best = has_newer_input(input, file) ? Verdict::doubtful : Verdict::trusted;
-  TrackedFrames track;
-  for (const PoseRow& row : naming(file, [&] { return parse_pose_table(read_text(file)); })) {
-    const auto object = std::ranges::find(names, row.object) - names.begin();
-    if (object == std::ssize(names) || row.frame >= contents.frames) refuse(file, "it is not a track of this case");
-    if (row.is_pending) continue;
-    track[row.frame].resize(names.size());
-    track[row.frame][object] = row.point;
-    track[row.frame][object].verdict = std::max(row.point.verdict, best);
-  }
-  return track;
 }
 
 }  // namespace rayfit::gui

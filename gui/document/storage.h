@@ -21,7 +21,7 @@ class Storage : public QObject {
   [[nodiscard]] Case moved_beside(Case input, const Path& file) const;
 
   /// With a registration on show, this saves the case that it was run on, so that it gives the same poses again.
-  /// The registration goes into NAME.result.json, and a track into NAME.poses.csv.
+  /// The finding goes into NAME.result.json, and a track into `track_files`.
   void save_case(const Path& file);
 
   /// The case of a window that ended with unsaved work; empty if there is none.
@@ -37,8 +37,5 @@ class Storage : public QObject {
   QLockFile lock_;
   QTimer timer_;
 };
-
-/// The track that was saved beside a sequence's case, if any.
-TrackedFrames read_saved_track(const Case& input, const Contents& contents);
 
 }  // namespace rayfit::gui

@@ -2,8 +2,10 @@
 
 namespace rayfit::gui {
 
-Worker::Worker(std::function<void(const std::string&)> on_fault)
-    : on_fault_(std::move(on_fault)), thread_([this](const std::stop_token& closing) { serve(closing); }) {}
+Worker::Worker(std::function<void(const std::string&)> on_fault, Message on_idle)
+    : on_fault_(std::move(on_fault)),
+      on_idle_(std::move(on_idle)),
+      thread_([this](const std::stop_token& closing) { serve(closing); }) {}
 
 void Worker::submit(Job job) {
   ++unfinished_;
@@ -20,20 +22,25 @@ void Worker::stop() {
 void Worker::post(Message message) {
   const std::scoped_lock lock(mutex_);
   messages_.push_back(std::move(message));
+  QMetaObject::invokeMethod(
+      &receiver_, [this] { deliver(); }, Qt::QueuedConnection);
 }
 
 void Worker::deliver() {
-  // One at a time: a message may open a dialog, whose event loop comes back here.
-  for (std::unique_lock lock(mutex_); !messages_.empty(); lock.lock()) {
-    const Message message = std::move(messages_.front());
-    messages_.pop_front();
-    lock.unlock();
+  std::unique_lock lock(mutex_);
+  const Message message = std::move(messages_.front());
+  messages_.pop_front();
+  lock.unlock();
+  try {
     message();
+  } catch (const std::exception& error) {
+    on_fault_(error.what());
   }
 }
 
 void Worker::serve(const std::stop_token& closing) {
-  for (std::unique_lock lock(mutex_); wake_.wait(lock, closing, [&] { return !jobs_.empty(); }); lock.lock()) {
+  for (std::unique_lock lock(mutex_);
+       wake_.wait(lock, closing, [&] { return !jobs_.empty(); }) && !closing.stop_requested(); lock.lock()) {
     const Message job = std::move(jobs_.front());
     jobs_.pop_front();
     lock.unlock();
@@ -42,7 +49,9 @@ void Worker::serve(const std::stop_token& closing) {
     } catch (const std::exception& error) {
       post([this, text = std::string(error.what())] { on_fault_(text); });
     }
-    post([this] { --unfinished_; });
+    post([this] {
+      if (--unfinished_ == 0) on_idle_();
+    });
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QObject>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -14,8 +15,9 @@ class Worker {
   using Job = std::function<void(const std::stop_token&)>;
   using Message = std::function<void()>;
 
-  /// `on_fault` is delivered with the text of whatever a job throws.
-  explicit Worker(std::function<void(const std::string&)> on_fault);
+  /// On the owner's thread, `on_fault` gets the text of whatever a job throws, and `on_idle` hears of the last job's
+  /// end.
+  Worker(std::function<void(const std::string&)> on_fault, Message on_idle);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { stop(); }
@@ -23,17 +25,18 @@ class Worker {
   void submit(Job job);
   /// Asks the jobs submitted so far to stop.
   void stop();
-  /// From a job: leaves something for the owner's thread to run.
+  /// From a job: leaves something for the owner's event loop to run, in order.
   void post(Message message);
-  /// From the owner's thread: runs what was posted, in order.
-  void deliver();
   /// Until all of every job's messages are delivered.
   [[nodiscard]] bool is_busy() const { return unfinished_ > 0; }
 
  private:
   void serve(const std::stop_token& closing);
+  void deliver();
 
+  QObject receiver_;
   std::function<void(const std::string&)> on_fault_;
+  Message on_idle_;
   int unfinished_ = 0;
   std::stop_source stopper_;
   std::mutex mutex_;

@@ -1,0 +1,223 @@
+#include "gui/document/draft.h"
+
+#include <numeric>
+
+#include "core/case/export_folder.h"
+#include "core/io/dicom/series.h"
+#include "core/io/dicom/tags.h"
+#include "core/io/formats/calibration_file.h"
+#include "core/io/formats/landmark_file.h"
+#include "core/io/formats/mesh_file.h"
+#include "core/io/pixels/format.h"
+#include "core/io/text.h"
+
+namespace rayfit::gui {
+namespace {
+
+using Notes = std::vector<std::string>;
+
+/// Joints know objects by name, and a name that is not stated may change with the list.
+void state_names(Case& input) {
+  const std::vector<std::string> names = input.object_names();
+  for (std::size_t i = 0; i < names.size(); ++i) input.objects[i].name = names[i];
+}
+
+bool is_an_export(const Path& folder) {
+  return std::ranges::any_of(Source(folder).files(), [](const Path& file) {
+    const std::string modality = DicomFile(file).text(tag::kModality);
+    return modality == "RTIMAGE" || modality == "RTPLAN";
+  });
+}
+
+RadiotherapyEntry& treatment_of(Case& input) {
+  return input.radiotherapy ? *input.radiotherapy : input.radiotherapy.emplace();
+}
+
+void take_export(const Path& folder, Draft& draft, Notes& notes) {
+  Case input = draft.input;
+  if (input.objects.empty()) input.objects.emplace_back();
+  std::ranges::copy(complete_from_export(folder, input), std::back_inserter(notes));
+  if (draft.input.objects.empty()) {
+    input.objects[0].name = "CT";
+    draft.add_object(input.objects[0]);
+  }
+  for (std::size_t i = draft.input.views.size(); i < input.views.size(); ++i) draft.add_view(input.views[i]);
+  draft.input.radiotherapy = input.radiotherapy;
+}
+
+void take_folder(const Path& folder, Draft& draft, Notes& notes) {
+  if (is_an_export(folder)) return take_export(folder, draft, notes);
+  const std::vector<Path> pictures = Source(folder).listed_for(Listing::frames).files();
+  const bool holds_frames =
+      !pictures.empty() && (pixel_format_of(pictures[0]) != PixelFormat::dicom || find_series(folder).empty());
+  holds_frames ? draft.add_view({.frames = Source(folder)}) : draft.add_object({.volume = folder});
+}
+
+void take_dicom(const Path& file, Draft& draft, Notes& notes) {
+  const std::string modality = DicomFile(file).text(tag::kModality);
+  const Path folder = file.has_parent_path() ? file.parent_path() : ".";
+  if (modality == "RTPLAN") {
+    treatment_of(draft.input).plan = file;
+    if (draft.input.objects.empty() || draft.input.views.empty()) take_export(folder, draft, notes);
+  } else if (modality == "RTSTRUCT" || modality == "SEG") {
+    treatment_of(draft.input).structures = file;
+  } else if (modality != "CT") {
+    draft.add_view({.image = file});
+  } else if (const Path whole = XrayFile(file).frames() > 1 ? file : folder; std::ranges::none_of(
+                 draft.input.objects, [&](const ObjectEntry& object) { return object.volume.path() == whole; })) {
+    draft.add_object({.volume = whole});
+  }
+}
+
+/// Three rows of four numbers could be points with numbers for labels, but are far more often a projection matrix.
+bool holds_points(const Path& file) {
+  try {
+    const std::map<std::string, Vec3> points = read_landmarks(file).points;
+    return points.size() > 4 ||
+           std::ranges::any_of(points, [](const auto& point) { return !parse_number(point.first).has_value(); });
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+bool lacks_camera(const ViewEntry& view) {
+  return std::holds_alternative<HeaderCamera>(view.camera) && !view.camera_kind &&
+         !(view.image && pixel_format_of(view.image->path()) == PixelFormat::dicom);
+}
+
+void take_text(const Path& file, Draft& draft, Notes& notes) {
+  Case& input = draft.input;
+  if (!holds_points(file)) {
+    naming(file, [&] { parse_calibration(read_text(file), std::nullopt); });
+    const auto view = std::ranges::find_if(input.views, lacks_camera);
+    if (view == input.views.end()) refuse(file, "it holds no points, and no X-ray lacks a calibration");
+    view->camera = CalibrationFile{file};
+    notes.push_back(fmt::format("{} is taken for the camera of {}.", file.filename().string(), view->name));
+    return;
+  }
+  if (input.objects.empty()) refuse(file, "its points need an object; add that first");
+  input.objects[0].points = Source(file);
+  notes.push_back(fmt::format("{} is taken for points in {}.", file.filename().string(), input.object_names()[0]));
+}
+
+/// Returns false for a text, which can be placed only once the pictures and volumes have been.
+bool take_unless_text(const Path& path, Draft& draft, Notes& notes) {
+  if (is_directory(path)) {
+    take_folder(path, draft, notes);
+  } else if (is_mesh_file(path)) {
+    draft.add_object({.volume = path, .options = {.material = Material::metal}});
+    notes.push_back(fmt::format("{} is taken to be of metal.", path.filename().string()));
+  } else if (const PixelFormat format = pixel_format_of(path); format == PixelFormat::unknown) {
+    return false;
+  } else if (format == PixelFormat::dicom) {
+    take_dicom(path, draft, notes);
+  } else if (format == PixelFormat::video) {
+    draft.add_view({.frames = Source(path)});
+  } else if (format == PixelFormat::png || format == PixelFormat::jpeg ||
+             (format == PixelFormat::tiff && TiffFile(path).pages() == 1)) {
+    draft.add_view({.image = path});
+  } else {
+    draft.add_object({.volume = path});
+  }
+  return true;
+}
+
+}  // namespace
+
+Draft::Draft(Case from)
+    : input(std::move(from)), object_origins(input.objects.size()), view_origins(input.views.size()) {
+  std::iota(object_origins.begin(), object_origins.end(), 0);
+  std::iota(view_origins.begin(), view_origins.end(), 0);
+}
+
+void Draft::add_object(ObjectEntry object) {
+  input.objects.push_back(std::move(object));
+  object_origins.push_back(kNew);
+}
+
+void Draft::remove_object(std::size_t index) {
+  state_names(input);
+  const std::string name = lower_case(input.objects[index].name);
+  std::erase_if(input.joints, [&](const JointEntry& joint) {
+    return lower_case(joint.parent) == name || lower_case(joint.child) == name;
+  });
+  input.objects.erase(input.objects.begin() + static_cast<std::ptrdiff_t>(index));
+  object_origins.erase(object_origins.begin() + static_cast<std::ptrdiff_t>(index));
+}
+
+void Draft::rename_object(std::size_t index, const std::string& name) {
+  const std::string old = lower_case(input.object_names()[index]);
+  input.objects[index].name = name;
+  for (JointEntry& joint : input.joints) {
+    for (std::string* end : {&joint.parent, &joint.child}) {
+      if (lower_case(*end) == old) *end = input.object_names()[index];
+    }
+  }
+}
+
+void Draft::split_labels(std::size_t index) {
+  const ObjectEntry whole = input.objects[index];
+  const std::string name = input.object_names()[index];
+  if (!whole.label || whole.label->values.size() < 2) throw InputError("Give two or more labels first.");
+  remove_object(index);
+  for (const int value : whole.label->values) {
+    ObjectEntry piece = whole;
+    piece.name = fmt::format("{} {}", name, value);
+    piece.label = LabelEntry{whole.label->file, {value}, whole.label->has_names};
+    add_object(piece);
+  }
+}
+
+void Draft::add_view(ViewEntry view) {
+  const Source* all = view.frames ? std::get_if<Source>(&*view.frames) : nullptr;
+  if (view.name.empty() && (view.image || all != nullptr)) {
+    const Path& path = (view.image ? *view.image : *all).path();
+    view.name = name_as_text((path.has_filename() ? path : path.parent_path()).stem().string());
+    while (std::ranges::count(input.views, view.name, &ViewEntry::name) > 0) view.name += "+";
+  }
+  input.views.push_back(std::move(view));
+  view_origins.push_back(kNew);
+  for (ObjectEntry& object : input.objects) {
+    if (object.landmarks) object.landmarks->views.emplace_back();
+  }
+}
+
+void Draft::remove_view(std::size_t index) {
+  const auto place = static_cast<std::ptrdiff_t>(index);
+  input.views.erase(input.views.begin() + place);
+  view_origins.erase(view_origins.begin() + place);
+  for (ObjectEntry& object : input.objects) {
+    if (object.landmarks) object.landmarks->views.erase(object.landmarks->views.begin() + place);
+  }
+}
+
+void Draft::add_joint() {
+  if (input.objects.size() < 2) throw InputError("A joint needs two objects.");
+  state_names(input);
+  input.joints.push_back({fmt::format("joint{}", input.joints.size() + 1), input.objects[0].name, input.objects[1].name,
+                          Mat4(Mat4::Identity()), Mat4(Mat4::Identity())});
+}
+
+std::vector<std::string> Draft::take(const std::vector<Path>& paths) {
+  Notes notes;
+  const auto attempt = [&](const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const InputError& error) {
+      notes.emplace_back(error.what());
+    }
+  };
+  std::vector<Path> sorted = paths;
+  std::ranges::sort(sorted, [](const Path& a, const Path& b) { return natural_less(a.string(), b.string()); });
+  std::vector<Path> texts;
+  for (const Path& given : sorted) {
+    const Path path = relative_source(given).path();
+    attempt([&] {
+      if (!take_unless_text(path, *this, notes)) texts.push_back(path);
+    });
+  }
+  for (const Path& file : texts) attempt([&] { take_text(file, *this, notes); });
+  return notes;
+}
+
+}  // namespace rayfit::gui

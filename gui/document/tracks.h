@@ -1,0 +1,33 @@
+#pragma once
+
+#include "gui/document/state.h"
+
+// A window's track: its files, and how long its verdicts hold.
+namespace rayfit::gui {
+
+inline bool has_reason(const TrackPoint& point, ReasonCode code) {
+  return point.reasons[static_cast<std::size_t>(code)];
+}
+inline bool is_accepted_by_hand(const TrackPoint& point) {
+  return has_reason(point, ReasonCode::by_hand) && !has_reason(point, ReasonCode::not_registered);
+}
+
+/// No pose stays trusted of an object whose stamp has changed.
+TrackedFrames under_stamps(TrackedFrames track, const Stamps& then, const Stamps& now);
+
+/// `track` with the poses that `run` has for the chosen objects, but for those that were accepted by hand.
+TrackedFrames merged(TrackedFrames track, const TrackedFrames& run, const std::set<std::size_t>& chosen);
+
+std::vector<TrackFrame> every_frame(const TrackedFrames& track, const Contents& contents);
+
+/// NAME.poses.csv, and NAME.poses.json with what it was tracked on.
+std::array<Path, 2> track_files(Path case_file);
+void save_track(const Path& case_file, const TrackedFrames& track, const Stamps& stamps, const Contents& contents);
+/// The track that was saved beside a sequence's case, if any.
+TrackedFrames read_saved_track(const Case& input, const Contents& contents);
+
+/// From a poses.csv, a .tra or a .jts. A file of one nameless object is taken for `object`. Verdicts hold only if the
+/// table is as `rayfit track` wrote it for these very files.
+TrackedFrames import_track(const Path& file, const Case& input, const Contents& contents, std::size_t object);
+
+}  // namespace rayfit::gui
