@@ -3,12 +3,13 @@
 #include <QBuffer>
 #include <QFileDialog>
 #include <QMessageBox>
+#include <QPushButton>
 #include <QSettings>
 
 #include "core/case/case_file.h"
 #include "core/io/output.h"
 #include "core/io/sample.h"
-#include "gui/widgets/theme.h"
+#include "gui/forms/export_dialogs.h"
 
 namespace rayfit::gui {
 
@@ -34,7 +35,16 @@ bool FileCommands::may_discard() {
 void FileCommands::open_paths(const QStringList& paths) {
   if (paths.isEmpty() || workspace_.jobs.is_running()) return;
   const std::string extension = extension_of(paths[0].toStdString());
-  extension == ".json" || extension == ".cfg" ? open_file(paths[0]) : new_case(paths);
+  const bool is_case = extension == ".cfg" || (extension == ".json" && !paths[0].endsWith(".mrk.json"));
+  if (is_case && paths.size() == 1) return open_file(paths[0]);
+  if (!workspace_.document.is_open()) return new_case(paths);
+  QMessageBox box(QMessageBox::Question, "rayfit", "Do these files belong to the open case?", QMessageBox::Cancel,
+                  &window_);
+  const QPushButton* add = box.addButton("Add to this case", QMessageBox::AcceptRole);
+  const QPushButton* fresh = box.addButton("Start a new case", QMessageBox::AcceptRole);
+  box.exec();
+  if (box.clickedButton() == add) edit_case({}, paths);
+  if (box.clickedButton() == fresh) new_case(paths);
 }
 
 void FileCommands::choose_and_open() {
@@ -47,38 +57,38 @@ void FileCommands::open_file(const QString& name) {
   if (!may_discard()) return;
   workspace_.attempt([&] {
     const Path file = name.toStdString();
-    Case input = read_case(file);
-    const bool is_result = extension_of(file) == ".json" && read_json(file).contains("rayfit_result");
-    for (int i = 0; is_result && i < std::ssize(input.objects); ++i)
-      input.objects[i].start_at(PoseFile{.file = Source::named_in(input.folder(), file.filename()), .object = i});
     // Saving must not write a case over a result or a trial.
-    const bool is_case = !is_result && extension_of(file) == ".json";
-    workspace_.jobs.open(input, [this, name, is_case] { set_file(is_case ? name : ""); });
+    const bool is_case = extension_of(file) == ".json" && !read_json(file).contains("rayfit_result");
+    workspace_.jobs.open(file, [this, name, is_case] { set_file(is_case ? name : ""); });
   });
 }
 
 void FileCommands::open_sample() {
-  if (may_discard())
-    workspace_.attempt([&] { workspace_.jobs.open(read_case(sample_case()), [this] { set_file(""); }); });
+  if (may_discard()) workspace_.attempt([&] { workspace_.jobs.open(sample_case(), [this] { set_file(""); }); });
 }
 
 void FileCommands::new_case(const QStringList& paths) {
   if (!may_discard()) return;
-  delete dialog_;
-  dialog_ = new CaseDialog(&window_);
-  dialog_->add_paths(paths);
-  run_case_dialog();
+  CaseDialog dialog(workspace_, Draft(), &window_);
+  dialog.add_paths(paths);
+  if (dialog.exec() != QDialog::Accepted) return;
+  workspace_.document.reset(dialog.draft().input, dialog.contents());
+  workspace_.document.history().resetClean();
+  set_file("");
 }
 
-void FileCommands::run_case_dialog() {
-  const auto on_read = [this] {
-    set_file("");
-    workspace_.document.history().resetClean();
-  };
-  const auto again = [this] { QTimer::singleShot(0, &window_, [this] { run_case_dialog(); }); };
-  if (dialog_->exec() == QDialog::Accepted &&
-      !workspace_.attempt([&] { workspace_.jobs.open(dialog_->to_case(), on_read, again); }))
-    again();
+void FileCommands::edit_case(Page page, const QStringList& paths) {
+  CaseDialog dialog(workspace_, Draft(workspace_.document.with_present_poses()), &window_);
+  dialog.show_page(page);
+  dialog.add_paths(paths);
+  if (dialog.exec() == QDialog::Accepted)
+    workspace_.attempt([&] { workspace_.document.revise(dialog.draft(), dialog.contents()); });
+}
+
+void FileCommands::import_track() {
+  const QString file = QFileDialog::getOpenFileName(&window_, "Import a track", text_of(stem().parent_path().string()),
+                                                    "rayfit, Autoscoper or JointTrack (*.csv *.tra *.jts)");
+  if (!file.isEmpty()) workspace_.jobs.import_poses(file.toStdString());
 }
 
 bool FileCommands::offer_recovery() {
@@ -92,7 +102,7 @@ bool FileCommands::offer_recovery() {
   };
   if (answer == QMessageBox::Discard) forget();
   return answer == QMessageBox::Open && workspace_.attempt([&] {
-    workspace_.jobs.open(read_case(file), [this, forget] {
+    workspace_.jobs.open(file, [this, forget] {
       set_file("");
       workspace_.document.history().resetClean();
       forget();
@@ -100,9 +110,12 @@ bool FileCommands::offer_recovery() {
   });
 }
 
+Path FileCommands::stem() const {
+  return absolute(file_.isEmpty() ? Path("case") : Path(file_.toStdString()).replace_extension());
+}
+
 QString FileCommands::ask_name(const QString& title, const QString& ending, const QString& filters) const {
-  const QFileInfo known(file_.isEmpty() ? "case" : file_);
-  QFileDialog dialog(&window_, title, known.dir().filePath(known.completeBaseName() + ending), filters);
+  QFileDialog dialog(&window_, title, text_of(stem().string()) + ending, filters);
   dialog.setAcceptMode(QFileDialog::AcceptSave);
   dialog.setDefaultSuffix(QFileInfo(ending).suffix());
   return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().value(0) : "";
@@ -116,34 +129,38 @@ bool FileCommands::save_case(bool asks_name) {
   });
 }
 
-void FileCommands::export_to(const QString& file, Exports exports) {
-  if (file.isEmpty()) return;
-  workspace_.attempt([&] {
-    const Case& input = workspace_.document.finding()->input;
-    check_outputs({file.toStdString()}, {input.file, file_.toStdString()});
-    const bool holds_case = !exports.result.empty();
-    workspace_.jobs.write(exports, holds_case ? workspace_.storage.moved_beside(input, exports.result) : input,
-                          [this, holds_case] {
-                            if (holds_case && !workspace_.document.is_sequence())
-                              workspace_.document.history().setClean();
-                          });
-  });
+void FileCommands::write(const Exports& exports) {
+  const Case& input = workspace_.document.finding()->input;
+  check_outputs(exports.files(input), {input.file, file_.toStdString()});
+  const bool holds_case = !exports.result.empty();
+  workspace_.jobs.write(
+      exports, holds_case ? workspace_.storage.moved_beside(input, exports.result) : input,
+      [this, holds_case, files = exports.files(input)] {
+        if (holds_case && !workspace_.document.is_sequence()) workspace_.document.history().setClean();
+        if (files.empty()) return;
+        Q_EMIT workspace_.jobs.told(text_of(fmt::format(
+            "Wrote {}{}.", files[0].string(), files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "")));
+      });
 }
 
 void FileCommands::save_result() {
   const QString file = ask_name("Save the result", ".result.json", "Result (*.json)");
-  export_to(file, {.result = file.toStdString()});
+  if (!file.isEmpty()) write({.result = file.toStdString()});
 }
 
-void FileCommands::export_poses() {
-  const QString file =
-      ask_name("Export the poses", ".tfm", "ITK transform, Autoscoper track or table (*.tfm *.tra *.csv)");
-  export_to(file, {.poses = {file.toStdString()}});
+void FileCommands::export_finding() {
+  const Document& document = workspace_.document;
+  const std::optional<ResultExports> exports = ask_result_exports(document, stem(), &window_);
+  if (!exports) return;
+  if (!exports->location.empty()) {
+    check_outputs({exports->location}, input_files(document.state().input));
+    write_file(exports->location, format_json(document.location().json));
+  }
+  write(exports->files);
 }
 
-void FileCommands::export_report() {
-  const QString file = ask_name("Export a report", ".html", "Report (*.html)");
-  export_to(file, {.report = file.toStdString()});
+void FileCommands::export_track() {
+  if (const auto exports = ask_track_exports(workspace_.document, stem(), &window_)) workspace_.jobs.write(*exports);
 }
 
 void FileCommands::save_screenshot() {

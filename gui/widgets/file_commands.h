@@ -1,8 +1,6 @@
 #pragma once
 
-#include <QPointer>
-
-#include "gui/widgets/case_dialog.h"
+#include "gui/forms/case_dialog.h"
 
 namespace rayfit::gui {
 
@@ -11,18 +9,20 @@ class FileCommands {
  public:
   FileCommands(Workspace& workspace, QWidget& window) : workspace_(workspace), window_(window) {}
 
-  /// A case, result or trial is opened. Anything else goes into a new case.
+  /// A case, result or trial is opened. Anything else goes into a new case or, if the user chooses, the open one.
   void open_paths(const QStringList& paths);
   void choose_and_open();
   void open_sample();
   void new_case(const QStringList& paths = {});
+  void edit_case(Page page, const QStringList& paths = {});
+  void import_track();
   /// Returns whether the work of a window that crashed is being opened.
   bool offer_recovery();
 
   bool save_case(bool asks_name);
   void save_result();
-  void export_poses();
-  void export_report();
+  void export_finding();
+  void export_track();
   void save_screenshot();
 
   /// Asks about unsaved work, and returns whether to go on.
@@ -32,16 +32,16 @@ class FileCommands {
 
  private:
   void open_file(const QString& file);
-  void run_case_dialog();
   void set_file(const QString& file);
   /// Empty if the user cancels.
   [[nodiscard]] QString ask_name(const QString& title, const QString& ending, const QString& filters) const;
-  void export_to(const QString& file, Exports exports);
+  /// Where exports go unless the user says otherwise: beside the case, or else in the working folder.
+  [[nodiscard]] Path stem() const;
+  void write(const Exports& exports);
 
   Workspace& workspace_;
   QWidget& window_;
   QString file_;  ///< empty until the case has a file of its own
-  QPointer<CaseDialog> dialog_;
 };
 
 }  // namespace rayfit::gui

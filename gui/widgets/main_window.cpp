@@ -8,46 +8,50 @@
 #include <QProgressBar>
 #include <QPushButton>
 #include <QSettings>
+#include <QSplitter>
 #include <QStackedWidget>
 #include <QStatusBar>
 #include <QToolBar>
 
-#include "gui/widgets/ct_pane.h"
-#include "gui/widgets/plot_pane.h"
+#include "gui/panes/ct_pane.h"
+#include "gui/panes/curve_pane.h"
+#include "gui/panes/plot_pane.h"
+#include "gui/panes/room_pane.h"
+#include "gui/panes/timeline.h"
+#include "gui/panes/view_pane.h"
+#include "gui/widgets/case_list.h"
 #include "gui/widgets/pose_panel.h"
 #include "gui/widgets/result_panel.h"
 #include "gui/widgets/settings_panel.h"
-#include "gui/widgets/sketch_pane.h"
-#include "gui/widgets/theme.h"
-#include "gui/widgets/timeline.h"
-#include "gui/widgets/view_pane.h"
 
 namespace rayfit::gui {
+namespace {
+
+constexpr int kLayoutVersion = 2;
+
+}  // namespace
 
 MainWindow::MainWindow(const std::string& device)
     : workspace_(device),
       pages_(new QStackedWidget),
       view_grid_(new QGridLayout),
+      splitter_(new QSplitter(Qt::Vertical)),
+      lower_tabs_(new QTabWidget),
+      ct_(new CtPane(workspace_)),
+      room_(new RoomPane(workspace_)),
+      case_list_(new CaseList(workspace_, [this](Page page) { files_.edit_case(page); })),
       plot_(new PlotPane(workspace_)),
       timeline_(new Timeline(workspace_)),
       tool_bar_(addToolBar("Tools")),
       sequence_bar_(new QToolBar) {
   setWindowTitle("rayfit[*]");
   setAcceptDrops(true);
-  resize(1360, 760);
+  resize(1360, 730);
   tool_bar_->setObjectName("tools");
   tool_bar_->setMovable(false);
 
-  auto* images = new QWidget;
-  auto* column = new QVBoxLayout(images);
-  column->setContentsMargins(0, 0, 0, 0);
-  column->setSpacing(2);
-  view_grid_->setSpacing(2);
-  column->addLayout(view_grid_, 1);
-  column->addWidget(sequence_bar_);
-  column->addWidget(timeline_);
   pages_->addWidget(make_welcome());
-  pages_->addWidget(images);
+  pages_->addWidget(make_panes());
   setCentralWidget(pages_);
   make_docks();
   make_status_bar();
@@ -55,7 +59,9 @@ MainWindow::MainWindow(const std::string& device)
   make_edit_menu();
   make_view_menu();
   make_run_menu();
+  make_track_menu();
   make_help_menu();
+  fill_tool_bars();
 
   // The empty window has no docks. They come back with the first case.
   restoreGeometry(QSettings().value("geometry").toByteArray());
@@ -70,7 +76,13 @@ MainWindow::MainWindow(const std::string& device)
   connect(&workspace_.jobs, &Jobs::failed, this, report);
   connect(&workspace_.display, &Display::failed, this, report);
   connect(&workspace_.jobs, &Jobs::progressed, this, &MainWindow::refresh);
-  connect(&workspace_.document, &Document::opened, this, &MainWindow::lay_out_views);
+  connect(&workspace_.jobs, &Jobs::told, this, [this](const QString& news) { statusBar()->showMessage(news, 15'000); });
+  connect(&workspace_.document, &Document::rearranged, this, &MainWindow::lay_out_views);
+  connect(&workspace_.document, &Document::opened, this, [this] {
+    std::ranges::for_each(view_panes_, &ViewPane::reset_view);
+    show_layout();
+    view_panes_[0]->setFocus();
+  });
   connect(&workspace_.document, &Document::changed, this, &MainWindow::refresh);
   connect(&workspace_.document.history(), &QUndoStack::indexChanged, this, &MainWindow::refresh);
   connect(&workspace_.document.history(), &QUndoStack::cleanChanged, this, &MainWindow::refresh);
@@ -83,7 +95,9 @@ MainWindow::~MainWindow() { workspace_.document.history().disconnect(); }
 QWidget* MainWindow::make_welcome() {
   auto* page = new QWidget;
   auto* column = new QVBoxLayout(page);
-  auto* text = new QLabel("<h1>Find a CT's pose from X-rays</h1><p>Drop a CT and its X-rays here, or a case file.</p>");
+  auto* text = new QLabel(
+      "<h1>Find a CT's pose from X-rays</h1><p>Drop here a CT or meshes with their X-rays or videos,<br>a planning "
+      "system's export, or a case.</p>");
   text->setAlignment(Qt::AlignCenter);
   column->addStretch(2);
   column->addWidget(text);
@@ -104,24 +118,47 @@ QWidget* MainWindow::make_welcome() {
   return page;
 }
 
+QWidget* MainWindow::make_panes() {
+  auto* xrays = new QWidget;
+  xrays->setLayout(view_grid_);
+  view_grid_->setContentsMargins(0, 0, 0, 0);
+  view_grid_->setSpacing(2);
+  auto* volume = new QSplitter;
+  volume->addWidget(ct_);
+  volume->addWidget(room_);
+  volume->setSizes({3000, 1100});
+  lower_tabs_->setObjectName("lower");
+  lower_tabs_->setDocumentMode(true);
+  lower_tabs_->addTab(volume, "CT and 3D");
+  lower_tabs_->addTab(new CurvePane(workspace_), "Curves");
+  splitter_->addWidget(xrays);
+  splitter_->addWidget(lower_tabs_);
+  splitter_->setChildrenCollapsible(false);
+
+  auto* panes = new QWidget;
+  auto* column = new QVBoxLayout(panes);
+  column->setContentsMargins(0, 0, 0, 0);
+  column->setSpacing(0);
+  column->addWidget(splitter_, 1);
+  column->addWidget(timeline_);
+  column->addWidget(sequence_bar_);
+  return panes;
+}
+
 void MainWindow::make_docks() {
-  const auto dock = [this](const QString& title, QWidget* content, Qt::DockWidgetArea area) {
+  const auto dock = [this](const QString& title, QWidget* content) {
     auto* made = new QDockWidget(title, this);
     made->setObjectName(title);
     made->setWidget(content);
     made->setFeatures(QDockWidget::DockWidgetMovable | QDockWidget::DockWidgetClosable);
-    addDockWidget(area, made);
+    addDockWidget(Qt::RightDockWidgetArea, made);
     return made;
   };
-  setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  editors_.insert(editors_.end(), {new PosePanel(workspace_), make_settings_panel(workspace_)});
-  editors_.end()[-2]->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
-  dock("Pose", editors_.end()[-2], Qt::RightDockWidgetArea);
-  QDockWidget* result = dock("Result", new ResultPanel(workspace_), Qt::RightDockWidgetArea);
-  tabifyDockWidget(result, dock("Settings", editors_.back(), Qt::RightDockWidgetArea));
-  dock("CT", new CtPane(workspace_), Qt::BottomDockWidgetArea);
-  dock("Geometry", new SketchPane(workspace_.document), Qt::BottomDockWidgetArea);
-  dock("Convergence", plot_, Qt::BottomDockWidgetArea);
+  dock("Case", case_list_);
+  QDockWidget* result = dock("Result", new ResultPanel(workspace_));
+  dock("Convergence", plot_);
+  tabifyDockWidget(result, dock("Pose", editors_.emplace_back(new PosePanel(workspace_))));
+  tabifyDockWidget(result, dock("Settings", editors_.emplace_back(make_settings_panel(workspace_))));
 }
 
 void MainWindow::make_status_bar() {
@@ -145,43 +182,56 @@ void MainWindow::make_status_bar() {
 }
 
 void MainWindow::lay_out_views() {
-  qDeleteAll(view_panes_);
-  view_panes_.clear();
-  const auto count = static_cast<int>(workspace_.document.scene().views.size());
-  const int columns = count <= 3 ? count : static_cast<int>(std::ceil(std::sqrt(count)));
-  for (int i = 0; i < count; ++i)
-    view_grid_->addWidget(view_panes_.emplace_back(new ViewPane(workspace_, i)), i / columns, i % columns);
-  view_panes_[0]->setFocus();
-  sequence_bar_->setVisible(workspace_.document.is_sequence());
-  timeline_->setVisible(workspace_.document.is_sequence());
-  if (pages_->currentIndex() == 1) return;
+  const Document& document = workspace_.document;
+  const auto count = static_cast<int>(document.scene().views.size());
+  if (count != std::ssize(view_panes_)) {
+    qDeleteAll(std::exchange(view_panes_, {}));
+    const int columns = count <= 3 ? count : static_cast<int>(std::ceil(std::sqrt(count)));
+    for (int i = 0; i < count; ++i)
+      view_grid_->addWidget(view_panes_.emplace_back(new ViewPane(workspace_, i)), i / columns, i % columns);
+  }
+  if (sequence_bar_->isVisibleTo(this) && document.is_sequence()) return;
+  sequence_bar_->setVisible(document.is_sequence());
+  timeline_->setVisible(document.is_sequence());
+  lower_tabs_->setTabVisible(1, document.is_sequence());
+  lower_tabs_->tabBar()->setVisible(document.is_sequence());
+  lower_tabs_->setCurrentIndex(document.is_sequence() ? 1 : 0);
+}
 
+void MainWindow::show_layout() {
+  if (pages_->currentIndex() == 1) return;
   pages_->setCurrentIndex(1);
-  if (restoreState(layout_)) return;
+  splitter_->setSizes({6200, 3800});
+  if (restoreState(layout_, kLayoutVersion)) return;
   for (QDockWidget* dock : findChildren<QDockWidget*>()) dock->show();
   const auto dock = [this](const char* name) { return findChild<QDockWidget*>(name); };
   dock("Result")->raise();
-  resizeDocks({dock("Pose")}, {310}, Qt::Horizontal);
-  resizeDocks({dock("CT")}, {height() / 4}, Qt::Vertical);
-  resizeDocks({dock("CT"), dock("Geometry"), dock("Convergence")},
-              {(width() - 310) * 36 / 100, (width() - 310) * 18 / 100, (width() - 310) * 46 / 100}, Qt::Horizontal);
+  resizeDocks({dock("Case")}, {std::max(330, width() / 5)}, Qt::Horizontal);
+  resizeDocks({dock("Case"), dock("Result"), dock("Convergence")},
+              {height() * 18 / 100, height() / 2, height() * 18 / 100}, Qt::Vertical);
+}
+
+QString MainWindow::hint() const {
+  const Document& document = workspace_.document;
+  if (!document.is_open()) return "";
+  if (workspace_.can_edit() && document.is_previewing())
+    return "<b style='color: #e8b339'>The views show another pose than the result.</b>";
+  const std::array hints{
+      "Drag moves, the ring turns and its knobs tilt. Wheel zooms, middle button pans, right button sets contrast.",
+      "Paint over what the match should leave out. Hold Shift to paint it back in.",
+      "Click a point in the CT, then the same point in the X-rays. After three or more: Edit > Start from landmarks.",
+      "Click a needle's tip, or anything else, in two X-rays. The CT then shows where it is."};
+  return hints[static_cast<int>(workspace_.tool)];
 }
 
 void MainWindow::refresh() {
   const Document& document = workspace_.document;
   setWindowModified(document.is_open() && !workspace_.document.history().isClean());
   for (QWidget* editor : editors_) editor->setEnabled(!workspace_.jobs.is_running());
+  for (std::size_t i = 0; i < view_panes_.size(); ++i)
+    view_panes_[i]->setHidden(document.switches().hidden_views.contains(i));
   enable_actions();
-  const std::array hints{
-      "Drag moves, Shift turns, Ctrl tilts; so do the arrow keys. Wheel zooms, middle button pans, right button sets "
-      "contrast.",
-      "Paint over what the match should leave out. Hold Shift to paint it back in.",
-      "Click a point in the CT, then the same point in the X-rays. After three or more: Edit > Start from landmarks."};
-  const bool is_preview = workspace_.can_edit() && document.is_previewing();
-  findChild<QLabel*>("hint")->setText(!document.is_open() ? ""
-                                      : is_preview
-                                          ? "<b style='color: #e8b339'>The views show another pose than the result.</b>"
-                                          : hints[static_cast<int>(workspace_.tool)]);
+  findChild<QLabel*>("hint")->setText(hint());
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
@@ -193,7 +243,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
   }
   if (!files_.may_discard()) return event->ignore();
   QSettings().setValue("geometry", saveGeometry());
-  if (workspace_.document.is_open()) QSettings().setValue("layout", saveState());
+  if (workspace_.document.is_open()) QSettings().setValue("layout", saveState(kLayoutVersion));
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -201,11 +251,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-  QStringList paths;
-  for (const QUrl& url : event->mimeData()->urls()) {
-    if (url.isLocalFile()) paths << url.toLocalFile();
-  }
-  QTimer::singleShot(0, this, [this, paths] { files_.open_paths(paths); });
+  QTimer::singleShot(0, this, [this, paths = dropped_paths(*event)] { files_.open_paths(paths); });
 }
 
 }  // namespace rayfit::gui

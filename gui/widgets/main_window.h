@@ -4,12 +4,18 @@
 
 #include "gui/widgets/file_commands.h"
 
+class QActionGroup;
 class QGridLayout;
+class QSplitter;
 class QStackedWidget;
+class QTabWidget;
 
 namespace rayfit::gui {
 
+class CaseList;
+class CtPane;
 class PlotPane;
+class RoomPane;
 class Timeline;
 class ViewPane;
 
@@ -30,13 +36,16 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
-  enum class Needs { nothing, rest, document, finding, sequence, run };
+  enum class Needs { nothing, rest, document, finding, sequence, track, anything_found, hand_pose, undo, redo, run };
 
   QWidget* make_welcome();
+  QWidget* make_panes();
   void make_docks();
   void make_status_bar();
   void lay_out_views();
+  void show_layout();
   void refresh();
+  [[nodiscard]] QString hint() const;
 
   QAction* add(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip, Needs needs,
                const std::function<void()>& work);
@@ -44,7 +53,10 @@ class MainWindow : public QMainWindow {
   void make_edit_menu();
   void make_view_menu();
   void make_run_menu();
+  void make_track_menu();
   void make_help_menu();
+  void fill_tool_bars();
+  [[nodiscard]] bool is_met(Needs needs);
   void enable_actions();
 
   Workspace workspace_;
@@ -52,10 +64,16 @@ class MainWindow : public QMainWindow {
   QStackedWidget* pages_ = nullptr;
   QGridLayout* view_grid_ = nullptr;
   std::vector<ViewPane*> view_panes_;
+  QSplitter* splitter_ = nullptr;
+  QTabWidget* lower_tabs_ = nullptr;
+  CtPane* ct_ = nullptr;
+  RoomPane* room_ = nullptr;
+  CaseList* case_list_ = nullptr;
   PlotPane* plot_ = nullptr;
   Timeline* timeline_ = nullptr;
   QToolBar* tool_bar_ = nullptr;
   QToolBar* sequence_bar_ = nullptr;
+  QActionGroup* modes_ = nullptr;
   std::vector<QWidget*> editors_;
   QByteArray layout_;
   std::vector<std::pair<QAction*, Needs>> actions_;

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <QComboBox>
 #include <QDoubleSpinBox>
 
 #include "gui/widgets/workspace.h"
 
 namespace rayfit::gui {
 
-/// The choice of object, and its pose as numbers.
+/// The selected object's pose as numbers.
 class PosePanel : public QWidget {
  public:
   explicit PosePanel(Workspace& workspace);
@@ -17,7 +16,6 @@ class PosePanel : public QWidget {
   void refresh();
 
   Workspace& workspace_;
-  QComboBox* objects_ = new QComboBox;
   std::array<QDoubleSpinBox*, 6> boxes_{};
 };
 

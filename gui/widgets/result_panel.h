@@ -6,13 +6,13 @@
 
 namespace rayfit::gui {
 
-/// The selected object's verdict, reasons, uncertainty, couch correction and rivals, and the case's warnings.
+/// Shows `result_page`, and follows its links.
 class ResultPanel : public QTextBrowser {
  public:
   explicit ResultPanel(Workspace& workspace);
 
  private:
-  [[nodiscard]] std::string page() const;
+  void refresh();
   void follow(const QUrl& link);
 
   Workspace& workspace_;

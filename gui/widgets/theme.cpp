@@ -52,19 +52,19 @@ void set_up_application() {
   palette.setColor(QPalette::PlaceholderText, kLabel.darker(130));
   QApplication::setPalette(palette);
   qApp->setStyleSheet(
-      "QToolBar { border: none; spacing: 3px; padding: 3px; } QToolButton { padding: 4px 7px; }"
+      "QToolBar { border: none; spacing: 3px; padding: 3px; } QToolButton { padding: 3px 5px; }"
+      "QToolBar::separator { background: #3a424d; width: 1px; margin: 4px 6px; }"
       "QToolButton:checked { background: #2f6f9f; border-radius: 3px; }"
-      "QToolButton#primary:enabled { background: #4da3e0; color: #0d0f12; border-radius: 3px; }"
-      "QCheckBox::indicator:unchecked { border: 1px solid #616b77; }");
+      "QToolButton#primary:enabled { border: 1px solid #4da3e0; border-radius: 3px; }"
+      "QCheckBox::indicator:unchecked, QTreeView::indicator:unchecked { border: 1px solid #616b77; }");
 }
 
 QColor colour_of(Verdict verdict) {
   return verdict == Verdict::trusted ? 0x3FB97A : verdict == Verdict::doubtful ? 0xE8B339 : 0xE5605A;
 }
 
-QColor colour_of_object(std::size_t index) {
-  const Rgb colour = object_colour(index);
-  return {colour.red, colour.green, colour.blue};
-}
+QColor colour_of(const Rgb& colour) { return {colour.red, colour.green, colour.blue}; }
+
+QColor colour_of_object(std::size_t index) { return colour_of(object_colour(index)); }
 
 }  // namespace rayfit::gui

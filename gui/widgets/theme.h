@@ -6,7 +6,8 @@
 
 namespace rayfit {
 enum class Verdict;
-}
+struct Rgb;
+}  // namespace rayfit
 
 namespace rayfit::gui {
 
@@ -18,7 +19,9 @@ inline constexpr QColor kFaint(0x3A, 0x42, 0x4D);
 inline constexpr QColor kLabel(0x9A, 0xA5, 0xB1);
 inline constexpr QColor kAccent(0x4D, 0xA3, 0xE0);
 inline constexpr QColor kLandmark(0x7C, 0xF0, 0xA0);
+inline constexpr QColor kNeedle(0x40, 0xE8, 0xFF);
 
+QColor colour_of(const Rgb& colour);
 QColor colour_of(Verdict verdict);
 QColor colour_of_object(std::size_t index);
 

@@ -4,10 +4,11 @@
 
 #include "gui/document/display.h"
 #include "gui/document/storage.h"
+#include "gui/document/wording.h"
 
 namespace rayfit::gui {
 
-enum class Tool { move, mask, landmark };
+enum class Tool { move, mask, landmark, needle };
 
 /// What all of a window's widgets look at.
 struct Workspace {
@@ -24,7 +25,7 @@ struct Workspace {
       work();
       return true;
     } catch (const std::exception& error) {
-      Q_EMIT jobs.failed(QString::fromUtf8(error.what()));
+      Q_EMIT jobs.failed(in_window_words(error.what(), document.state().input));
       return false;
     }
   }

@@ -1,9 +1,10 @@
-#include "gui/widgets/view_pane.h"
+#include "gui/panes/view_pane.h"
 
 #include <QMouseEvent>
 #include <QPainter>
 
-#include "gui/widgets/theme.h"
+#include "gui/document/hand.h"
+#include "gui/panes/marks.h"
 
 namespace rayfit::gui {
 namespace {
@@ -21,7 +22,10 @@ ViewPane::ViewPane(Workspace& workspace, int view) : workspace_(workspace), view
   setMinimumSize(160, 160);
   setAttribute(Qt::WA_OpaquePaintEvent);
   connect(&workspace.display, &Display::xrays_changed, this, &ViewPane::shade);
+  setMouseTracking(true);
   connect(&workspace.display, &Display::layers_changed, this, [this] { update(); });
+  connect(&workspace.document, &Document::changed, this, [this] { update(); });
+  shade();
 }
 
 QTransform ViewPane::widget_from_pixel() const {
@@ -40,9 +44,23 @@ Vec2 ViewPane::pixel_at(const QPointF& position) const {
   return {pixel.x(), pixel.y()};
 }
 
-Vec3 ViewPane::centroid() const {
+QPointF ViewPane::place_of(const Vec3& point) const {
+  return widget_from_pixel().map(point_of(view().camera.project(point)));
+}
+
+Vec3 ViewPane::pivot() const {
   const Document& document = workspace_.document;
-  return document.shown_poses()[document.selected()] * document.contents()->shapes[document.selected()].centroid;
+  const Camera& camera = view().camera;
+  const Vec3 centroid =
+      document.shown_poses()[document.selected()] * document.contents()->centroid(document.selected());
+  return camera.sees(centroid) ? centroid
+                               : camera.source() + std::max(camera.depth(centroid), 10.0) * camera.ray(camera.middle());
+}
+
+bool ViewPane::can_move() const {
+  const Document& document = workspace_.document;
+  return workspace_.can_edit() && document.has_cameras() &&
+         !document.switches().hidden_objects.contains(document.selected());
 }
 
 void ViewPane::reset_view() {
@@ -50,61 +68,6 @@ void ViewPane::reset_view() {
   level_ = 0.5;
   pan_ = {};
   shade();
-}
-
-void ViewPane::shade() {
-  if (view_ >= std::ssize(workspace_.display.xrays())) return;
-  const Image& xray = workspace_.display.xrays()[view_];
-  shaded_ = QImage(xray.width, xray.height, QImage::Format_Grayscale8);
-  for (int y = 0; y < xray.height; ++y) {
-    std::transform(xray.row(y), xray.row(y) + xray.width, shaded_.scanLine(y), [&](float value) {
-      return static_cast<uchar>(255 * std::clamp(0.5 + (value - level_) / window_, 0.0, 1.0));
-    });
-  }
-  masked_ = {};
-  if (const Image* mask = view().mask.get()) {
-    masked_ = QImage(mask->width, mask->height, QImage::Format_ARGB32_Premultiplied);
-    for (int y = 0; y < mask->height; ++y) {
-      std::transform(mask->row(y), mask->row(y) + mask->width, reinterpret_cast<QRgb*>(masked_.scanLine(y)),
-                     [](float kept) { return kept > 0 ? 0 : qRgba(70, 15, 20, 110); });
-    }
-  }
-  update();
-}
-
-void ViewPane::paintEvent(QPaintEvent* /*event*/) {
-  QPainter painter(this);
-  painter.fillRect(rect(), kBackdrop);
-  painter.setRenderHints(QPainter::SmoothPixmapTransform | QPainter::Antialiasing);
-  const QTransform transform = widget_from_pixel();
-  const QRectF field = transform.mapRect(QRectF(-0.5, -0.5, view().camera.width(), view().camera.height()));
-  painter.drawImage(field, shaded_);
-  if (view_ < std::ssize(workspace_.display.layers())) {
-    const QImage& layer = workspace_.display.layers()[view_];
-    painter.drawImage(field, layer);
-    // Edges a pixel wide fade when they are shrunk.
-    const bool is_shrunk = layer.width() > 1.3 * field.width() * devicePixelRatioF();
-    for (const QPointF& offset : {QPointF(0.5, 0), QPointF(0, 0.5)}) {
-      if (is_shrunk && workspace_.display.mode() == Mode::edges) painter.drawImage(field.translated(offset), layer);
-    }
-  }
-  painter.drawImage(field, masked_);
-  painter.strokePath(stroke_, brush_pen(QColor(200, 60, 70, 130)));
-
-  painter.setPen({kLandmark, 1.5});
-  int label = 0;
-  for (const Pick& pick : workspace_.document.state().picks) {
-    ++label;
-    if (!pick.pixels.contains(view_)) continue;
-    const QPointF at = transform.map(QPointF(pick.pixels.at(view_).x(), pick.pixels.at(view_).y()));
-    painter.drawEllipse(at, 5, 5);
-    painter.drawText(at + QPointF(8, -6), QString::number(label));
-  }
-  const QString name = text_of(view().name);
-  const QRect tag = painter.fontMetrics().boundingRect(name).marginsAdded({6, 2, 6, 2});
-  painter.fillRect(QRect({4, 4}, tag.size()), QColor(0, 0, 0, 210));
-  painter.setPen(hasFocus() ? kAccent : kLabel);
-  painter.drawText(QRect({4, 4}, tag.size()), Qt::AlignCenter, name);
 }
 
 QPen ViewPane::brush_pen(const QColor& colour) const {
@@ -117,6 +80,11 @@ void ViewPane::mousePressEvent(QMouseEvent* event) {
   if (event->button() != Qt::LeftButton || !workspace_.can_edit()) return;
   if (workspace_.tool == Tool::landmark)
     workspace_.attempt([&] { workspace_.document.pick_in_view(view_, pixel_at(last_)); });
+  if (workspace_.tool == Tool::needle)
+    workspace_.attempt([&] { workspace_.document.click_in_view(view_, pixel_at(last_)); });
+  grip_ = event->modifiers().testFlag(Qt::ShiftModifier)     ? Grip::turn
+          : event->modifiers().testFlag(Qt::ControlModifier) ? Grip::tilt
+                                                             : Handles(place_of(pivot())).grip_at(last_);
   if (workspace_.tool == Tool::mask) {
     stroke_ = QPainterPath(last_);
     stroke_.lineTo(last_ + QPointF(0.1, 0));
@@ -135,8 +103,11 @@ void ViewPane::mouseMoveEvent(QMouseEvent* event) {
     shade();
   } else if (!stroke_.isEmpty()) {
     stroke_.lineTo(last_);
-  } else if (event->buttons().testFlag(Qt::LeftButton) && workspace_.tool == Tool::move && workspace_.can_edit()) {
-    return drag_pose(from, last_, event->modifiers());
+  } else if (event->buttons() == Qt::NoButton) {
+    const Grip grip = Handles(place_of(pivot())).grip_at(last_);
+    if (std::exchange(grip_, grip) == grip) return;
+  } else if (workspace_.tool == Tool::move && can_move() && !moved.isNull()) {
+    drag_pose(from, last_);
   }
   update();
 }
@@ -171,29 +142,32 @@ void ViewPane::apply_stroke(bool restores) {
   workspace_.document.set_mask(view_, workspace_.storage.keep_mask(mask));
 }
 
-void ViewPane::drag_pose(const QPointF& from, const QPointF& to, Qt::KeyboardModifiers keys) {
+void ViewPane::drag_pose(const QPointF& from, const QPointF& to) {
   const Camera& camera = view().camera;
-  const Vec3 centre = centroid();
-  const double depth = std::max(camera.depth(centre), 10.0);
-  const auto arm = [&](const QPointF& position) {
-    return Vec3(camera.source() + depth * camera.ray(pixel_at(position)) - centre);
-  };
-  const Vec3 shift = arm(to) - arm(from);
-  if (keys.testFlag(Qt::ShiftModifier)) {
-    const double angle = std::atan2(arm(from).cross(arm(to)).dot(camera.axis()), arm(from).dot(arm(to)));
-    move_by(Vec3::Zero(), angle * camera.axis(), gesture_);
-  } else if (keys.testFlag(Qt::ControlModifier)) {
-    move_by(Vec3::Zero(), radians(0.3) * QLineF(from, to).length() * shift.normalized().cross(camera.axis()), gesture_);
-  } else {
-    move_by(shift, Vec3::Zero(), gesture_);
+  const Vec3 centre = pivot();
+  if (grip_ == Grip::shift) {
+    const Vec2 pixel = pixel_at(place_of(centre) + to - from);
+    return move_by(dragged_place(workspace_.document.views(), view_, centre, pixel) - centre, Vec3::Zero());
   }
+  const auto arm = [&](const QPointF& position) {
+    return Vec3(camera.source() + camera.depth(centre) * camera.ray(pixel_at(position)) - centre);
+  };
+  if (grip_ == Grip::turn) {
+    const double angle = std::atan2(arm(from).cross(arm(to)).dot(camera.axis()), arm(from).dot(arm(to)));
+    return move_by(Vec3::Zero(), angle * camera.axis());
+  }
+  const QPointF end(grip_ == Grip::tilt_upwards ? from.x() : to.x(), grip_ == Grip::tilt_sideways ? from.y() : to.y());
+  move_by(Vec3::Zero(),
+          radians(0.3) * QLineF(from, end).length() * (arm(end) - arm(from)).normalized().cross(camera.axis()));
 }
 
-void ViewPane::move_by(const Vec3& shift, const Vec3& turn, int gesture) {
+void ViewPane::move_by(const Vec3& shift, const Vec3& turn) {
   Document& document = workspace_.document;
-  document.move(
-      motion_about(centroid(), rotation_from_vector(turn), shift) * document.shown_poses()[document.selected()],
-      gesture);
+  workspace_.attempt([&] {
+    document.move(
+        motion_about(pivot(), rotation_from_vector(turn), shift) * document.shown_poses()[document.selected()],
+        gesture_);
+  });
 }
 
 void ViewPane::wheelEvent(QWheelEvent* event) {
@@ -211,12 +185,12 @@ void ViewPane::keyPressEvent(QKeyEvent* event) {
   const std::map<int, Vec3> directions{
       {Qt::Key_Left, -right}, {Qt::Key_Right, right},          {Qt::Key_Up, -down},
       {Qt::Key_Down, down},   {Qt::Key_PageUp, camera.axis()}, {Qt::Key_PageDown, -camera.axis()}};
-  if (!directions.contains(event->key()) || !workspace_.can_edit()) return QWidget::keyPressEvent(event);
+  if (!directions.contains(event->key()) || !can_move()) return QWidget::keyPressEvent(event);
   if (!event->isAutoRepeat()) gesture_ = next_gesture();
   const Vec3 step = (event->modifiers().testFlag(Qt::ShiftModifier) ? 0.1 : 1) * directions.at(event->key());
-  if (!event->modifiers().testFlag(Qt::ControlModifier)) return move_by(step, Vec3::Zero(), gesture_);
+  if (!event->modifiers().testFlag(Qt::ControlModifier)) return move_by(step, Vec3::Zero());
   const bool in_plane = event->key() == Qt::Key_PageUp || event->key() == Qt::Key_PageDown;
-  move_by(Vec3::Zero(), radians(1) * (in_plane ? step : step.cross(camera.axis())), gesture_);
+  move_by(Vec3::Zero(), radians(1) * (in_plane ? step : step.cross(camera.axis())));
 }
 
 }  // namespace rayfit::gui

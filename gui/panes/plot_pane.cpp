@@ -1,4 +1,4 @@
-#include "gui/widgets/plot_pane.h"
+#include "gui/panes/plot_pane.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -9,7 +9,7 @@ namespace rayfit::gui {
 
 PlotPane::PlotPane(Workspace& workspace) : workspace_(workspace) {
   setObjectName("plot");
-  setMinimumSize(320, 110);
+  setMinimumSize(300, 100);
   setToolTip("The score, and how far each parameter is from where it ends. Drag to see the poses on the way.");
   connect(&workspace.document, &Document::changed, this, [this] { update(); });
   connect(&workspace.jobs, &Jobs::progressed, this, [this] { update(); });
@@ -85,7 +85,7 @@ void PlotPane::paintEvent(QPaintEvent* /*event*/) {
       labelled_until = std::max(labelled_until, x_of(i) > labelled_until ? x_of(i) + 20 : 0);
     }
     const Vec6 off = step_between(all.back().world_from_volume, all[i].world_from_volume,
-                                  document.contents()->shapes[document.selected()].centroid);
+                                  document.contents()->centroid(document.selected()));
     for (int k = 0; k < 6; ++k) curves[k + 1] << QPointF(x_of(i + 1), y_of(k < 3 ? off[k] : degrees(off[k])));
     curves[0] << QPointF(x_of(i + 1), box.bottom() - box.height() * std::clamp(all[i].score, 0.0, 1.0));
   }
@@ -101,9 +101,9 @@ void PlotPane::paintEvent(QPaintEvent* /*event*/) {
   }
   painter.setPen(kLabel);
   const double pace = static_cast<double>(all.back().evaluations) / std::max(all.back().seconds, 1e-6);
-  const QString summary = QString("%L1 poses/s · %2").arg(std::lround(pace)).arg(workspace_.jobs.hardware());
-  painter.drawText(QRect(legend, 0, width() - legend - 8, 22), Qt::AlignRight | Qt::AlignVCenter,
-                   painter.fontMetrics().elidedText(summary, Qt::ElideRight, width() - legend - 8));
+  const QString summary = QString("%L1 poses/s").arg(std::lround(pace));
+  if (legend + painter.fontMetrics().horizontalAdvance(summary) + 8 < width())
+    painter.drawText(QRect(0, 0, width() - 8, 22), Qt::AlignRight | Qt::AlignVCenter, summary);
   painter.setPen({kAccent, 2});
   if (shown_) painter.drawLine(QLineF(x_of(*shown_), box.top(), x_of(*shown_), box.bottom()));
 }

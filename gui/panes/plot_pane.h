@@ -11,7 +11,7 @@ class PlotPane : public QWidget {
  public:
   explicit PlotPane(Workspace& workspace);
 
-  [[nodiscard]] QSize sizeHint() const override { return {500, 170}; }
+  [[nodiscard]] QSize sizeHint() const override { return {330, 130}; }
   /// Plays the last registration again, slowly enough to watch.
   void replay();
 

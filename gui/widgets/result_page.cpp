@@ -1,0 +1,166 @@
+#include "gui/widgets/result_page.h"
+
+#include "core/io/results/html.h"
+#include "gui/document/findings.h"
+#include "gui/document/layers.h"
+#include "gui/document/tracks.h"
+#include "gui/document/wording.h"
+#include "gui/widgets/theme.h"
+
+namespace rayfit::gui {
+namespace {
+
+std::string coloured(const std::string& markup, const QColor& colour) {
+  return fmt::format("<span style='color: {}'>{}</span>", colour.name().toStdString(), markup);
+}
+
+std::string paragraph(const std::string& markup) { return "<p>" + markup + "</p>"; }
+
+std::string worded(const std::string& message, const Document& document) {
+  return escape_markup(in_window_words(message, document.state().input).toStdString());
+}
+
+std::string table_of(const std::string& rows) {
+  return "<table width='100%' style='margin: 2px 0 6px 0'>" + rows + "</table>";
+}
+
+std::string correction_part(const Correction& correction) {
+  std::string rows;
+  for (int i = 0; i < 6; ++i) {
+    const char* unit = i < 3 ? " mm" : "°";
+    const std::string value = "<b>" + correction.shown(i) + (correction.values[i] ? unit : "") + "</b>";
+    if (i < correction.freedom) {
+      rows += html_row({kCouchAxes[i].name, correction.exceeds(i) ? coloured(value, colour_of(Verdict::failed)) : value,
+                        correction.values[i] && correction.half_widths
+                            ? fmt::format("± {:.2f}", (*correction.half_widths)[i])
+                            : ""});
+    } else if (correction.left_degrees && i >= 3) {
+      rows += html_row(
+          {kCouchAxes[i].name, "cannot be made", fmt::format("{:+.1f}° left", (*correction.left_degrees)[i - 3])});
+    }
+  }
+  return paragraph("<b>Couch correction</b>, IEC 61217. " + escape_markup(correction.conclusion())) + table_of(rows);
+}
+
+std::string location_part(const Document& document) {
+  const Location& location = document.location();
+  if (!location.refusal.empty()) return paragraph(coloured(worded(location.refusal, document), kNeedle));
+  if (location.json.is_null()) return "";
+  const JsonValue json(location.json);
+  std::string text = coloured("<b>Needle</b>", kNeedle) + ": ";
+  if (const std::optional<Vec3> point = location.point()) {
+    text += fmt::format("at ({:.1f}) in the CT, 95% within {:.1f} mm. The rays miss by {:.1f} mm.",
+                        fmt::join(*point, ", "), json["radius_mm"].number(), json["miss_mm"].number());
+  } else {
+    text += "on the dashed ray. Click it in another X-ray.";
+  }
+  for (const JsonValue& reason : json["reasons"].items())
+    text += " " + coloured(worded(reason.text(), document), colour_of(Verdict::doubtful));
+  return paragraph(text);
+}
+
+std::string precision_part(const ObjectOutcome& object) {
+  std::string page;
+  if (const std::optional<Uncertainty>& within = object.evidence.uncertainty) {
+    std::string rows = html_row({"<b>95% within</b>", "shift", "turn"});
+    for (int k = 0; k < 3; ++k) {
+      rows += html_row({std::string(1, "xyz"[k]), fmt::format("± {:.2f} mm", within->shift_mm[k]),
+                        fmt::format("± {:.2f}°", within->rotation_degrees[k])});
+    }
+    page += table_of(rows);
+  }
+  std::string rows;
+  for (const auto& [label, point] : object.points)
+    rows += html_row({escape_markup(label), fmt::format("{:.1f} mm", point.radius_mm)});
+  return rows.empty() ? page : page + table_of(html_row({"<b>Points</b>", "95% within"}) + rows);
+}
+
+std::string rivals_part(const Document& document, const ObjectOutcome& object) {
+  std::string page;
+  for (std::size_t i = 0; i < object.evidence.rivals.size(); ++i) {
+    const Rival& rival = object.evidence.rivals[i];
+    const bool is_offer = object.has(ReasonCode::not_registered);
+    const std::string name = is_offer ? "Best fit" : rival.is_twin ? "Twin" : fmt::format("Rival {}", i + 1);
+    const bool is_shown = &rival == document.shown_rival();
+    page += paragraph(
+        fmt::format("{0}: {1}{2:.0f} mm and {3:.0f}° away. <a href='show#{4}'>{5}</a> · <a href='take#{4}'>take</a>",
+                    is_shown ? coloured(name, colour_of(kRivalColour)) : name,
+                    is_offer ? "" : fmt::format("{:.0f}% as good, ", 100 * rival.relative_score), rival.distance_mm,
+                    rival.degrees, i, is_shown ? "hide" : "show"));
+  }
+  return page;
+}
+
+std::string outcome_part(const Document& document, const Finding& found, const ObjectOutcome& object) {
+  std::string page;
+  if (const auto correction = correction_of(found.input, found.loaded, found.outcome, document.selected()))
+    page += correction_part(*correction);
+  page += location_part(document);
+  for (const Reason& reason : object.reasons) page += paragraph(worded(reason.text, document));
+  if (awaits_acceptance(object))
+    page += paragraph("<b>Register</b> refines this pose, and <b>Accept</b> keeps it as your own.");
+  page += rivals_part(document, object) + precision_part(object);
+  if (object.has(ReasonCode::by_hand) || object.has(ReasonCode::not_registered)) return page;
+  return page + paragraph(fmt::format(
+                    "Score {:.3f}, in {:.2f} s. Show <a href='before'>before</a> · <a href='after'>after</a>",
+                    object.score, found.outcome.seconds));
+}
+
+std::string tracked_part(const TrackPoint& point) {
+  if (has_reason(point, ReasonCode::by_hand))
+    return paragraph(
+        "It is a key frame. <b>Register</b> refines it, and <b>Mend</b> tracks from it until the track agrees again.");
+  std::vector<std::string> reasons;
+  for (std::size_t code = 1; code < point.reasons.size(); ++code) {
+    if (point.reasons[code])
+      std::ranges::replace(reasons.emplace_back(name_of(static_cast<ReasonCode>(code))), '-', ' ');
+  }
+  std::string page = paragraph(!point.seen() ? "It is drawn where it was last seen."
+                               : point.uncertainty_mm == 0
+                                   ? "This pose comes with no uncertainty."
+                                   : fmt::format("Tracked, with a score of {:.3f}; 95% within {:.2f} mm and {:.2f}°.",
+                                                 point.score, point.uncertainty_mm, point.uncertainty_degrees));
+  if (!reasons.empty()) page += paragraph(fmt::format("Noted: {}.", fmt::join(reasons, "; ")));
+  return page + paragraph("<b>Register</b> this frame to see the whole verdict.");
+}
+
+}  // namespace
+
+Status status_of(const Document& document, int object) {
+  const ObjectOutcome* found = document.outcome(object);
+  const TrackPoint* tracked = document.track_point_at(document.frame(), object);
+  if (found == nullptr && tracked == nullptr) return {};
+  const TrackPoint point = found != nullptr ? track_point(*found) : *tracked;
+  if (is_accepted_by_hand(point)) return {"Accepted by hand", kAccent};
+  if (has_reason(point, ReasonCode::not_registered)) return {"Not registered", kLabel};
+  const std::array words{"Trusted", "Doubtful", found != nullptr ? "Failed" : "Lost"};
+  return {words[static_cast<int>(point.verdict)], colour_of(point.verdict)};
+}
+
+std::string result_page(const Document& document) {
+  const int object = document.selected();
+  const Status status = status_of(document, object);
+  std::string page = status.word.empty() ? "" : "<h2>" + coloured(status.word, status.colour) + "</h2>";
+  if (const ObjectOutcome* found = document.outcome(object)) {
+    page += outcome_part(document, *document.finding(), *found);
+  } else if (const TrackPoint* point = document.track_point_at(document.frame(), object)) {
+    page += tracked_part(*point) + location_part(document);
+  } else {
+    page += paragraph("No verdict yet.") +
+            paragraph(document.has_cameras()
+                          ? "<b>Register</b> refines the pose that you see. <b>Find</b> searches with no start."
+                          : "The cameras are unknown, so nothing is drawn yet. <b>Find</b> searches for them.") +
+            location_part(document);
+  }
+  const LoadedCase& loaded = document.contents()->loaded;
+  Warnings warnings = loaded.warnings;
+  if (const Finding* found = document.finding())
+    warnings.insert(warnings.end(), found->outcome.notes.begin(), found->outcome.notes.end());
+  for (const std::string& warning : warnings)
+    page += paragraph(coloured(worded(warning, document), colour_of(Verdict::doubtful)));
+  for (const std::string& assumption : loaded.assumptions)
+    page += paragraph(coloured("Assumed: " + worded(assumption, document), kLabel));
+  return page;
+}
+
+}  // namespace rayfit::gui
