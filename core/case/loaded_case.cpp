@@ -14,12 +14,18 @@ namespace {
 
 std::vector<LoadedView> read_views(std::span<const std::shared_ptr<const ViewReader>> readers,
                                    std::optional<int> frame) {
-  std::vector<std::optional<LoadedView>> read(readers.size());
-  parallel_for(static_cast<int>(readers.size()), 1,
-               [&](int i) { read[i] = frame ? readers[i]->read(*frame) : readers[i]->read(); });
+  // Each keeps its own refusal, so that the first view's is given whichever thread is quicker.
+  std::vector<std::promise<LoadedView>> read(readers.size());
+  parallel_for(static_cast<int>(readers.size()), 1, [&](int i) {
+    try {
+      read[i].set_value(frame ? readers[i]->read(*frame) : readers[i]->read());
+    } catch (const std::exception&) {
+      read[i].set_exception(std::current_exception());
+    }
+  });
   std::vector<LoadedView> views;
   views.reserve(read.size());
-  for (std::optional<LoadedView>& view : read) views.push_back(std::move(*view));
+  for (std::promise<LoadedView>& view : read) views.push_back(view.get_future().get());
   return views;
 }
 
