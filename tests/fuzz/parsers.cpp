@@ -93,3 +93,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read_as_file(bytes);
   return 0;
 }
+
+// ITK's NRRD reader loses its gzip stream and its message when it refuses a damaged file, and gives us neither to free.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libITKNrrdIO\n"; }
