@@ -159,8 +159,13 @@ void Document::revise(const Draft& draft, std::shared_ptr<const Contents> conten
               .track_stamps = contents->stamps,
               .edition = ++editions_};
   take_poses_from(*contents, state.input);
+  // No frame would be left from which to remove such a key.
+  for (ObjectEntry& object : state.input.objects) {
+    if (contents->sequence)
+      object.key_frames.erase(object.key_frames.lower_bound(contents->frames()), object.key_frames.end());
+  }
   if (has_same_lists && state_.finding && has_same_starts(draft.input, with_present_poses()) &&
-      contents->stamps == contents_->stamps &&
+      !has_changed_file(state_.finding->hashes, contents->hashes) &&
       recipe_of(with_names_of(with_present_poses(), draft.input)) == contents->recipe) {
     auto finding = *state_.finding;
     finding.hashes.insert(contents->hashes.begin(), contents->hashes.end());
@@ -190,7 +195,10 @@ void Document::accept(std::shared_ptr<const Finding> finding) {
     const TrackPoint* old = track_point_at(finding->frame, i);
     const bool is_by_hand = old != nullptr && has_reason(*old, ReasonCode::by_hand);
     if (found.has(ReasonCode::not_registered) || (found.verdict == Verdict::failed && is_by_hand)) continue;
-    put_point(state, finding->frame, i, track_point(found));
+    TrackPoint point = track_point(found);
+    // A track's verdict is on the whole pose, and not on a few points.
+    if (found.has(ReasonCode::parts_move_elsewhere)) point.cast_doubt(ReasonCode::parts_move);
+    put_point(state, finding->frame, i, point);
     if (found.verdict != Verdict::failed)
       state.input.objects[i].key_frames[finding->frame] = found.world_from_volume.matrix();
   }

@@ -44,6 +44,16 @@ bool has_fitted_cameras(const Outcome& outcome, const Settings& settings) {
                              [](const ViewOutcome& view) { return view.camera_kind != CameraKind::exact; });
 }
 
+bool has_changed_file(const Hashes& then, const Hashes& now) {
+  return std::ranges::any_of(
+      then, [&](const auto& file) { return now.contains(file.first) && now.at(file.first) != file.second; });
+}
+
+void Standing::unsettle() {
+  if (outcome.verdict != Verdict::failed) outcome = unregistered(outcome.name, outcome.world_from_volume);
+  is_settled = false;
+}
+
 void make_drawable(Finding& finding) {
   const Scene& scene = finding.loaded.scene;
   for (std::size_t i = 0; i < scene.views.size(); ++i)

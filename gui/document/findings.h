@@ -18,6 +18,9 @@ inline bool awaits_acceptance(const ObjectOutcome& object) {
 /// Then each object's pose holds only with this outcome's own cameras.
 bool has_fitted_cameras(const Outcome& outcome, const Settings& settings);
 
+/// Whether a file that is in both has other content now.
+bool has_changed_file(const Hashes& then, const Hashes& now);
+
 /// Fills in the views and the volumes from the outcome.
 void make_drawable(Finding& finding);
 
@@ -30,6 +33,9 @@ struct Standing {
   Vec3 centroid = Vec3::Zero();
   bool is_chosen = true;
   bool is_settled = false;  ///< it was trusted, or accepted by hand
+
+  /// For when the files have changed: the pose is then only a start.
+  void unsettle();
 };
 
 /// Puts back the objects that were not chosen, and those that a stopped run left no better. Unless the run `may_jump`,

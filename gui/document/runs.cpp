@@ -42,10 +42,23 @@ Case case_to_register(const Document& document, const std::set<std::size_t>& cho
   const bool is_first_search = std::ranges::count(input.views, CameraKind::unknown, &ViewEntry::camera_kind) > 0 &&
                                (earlier == nullptr || !earlier->has(ReasonCode::search_left_out));
   if (from_nowhere && !is_first_search) input.settings.search = Search::global;
+  if (!document.is_sequence()) return input;
+  // Its poses go into the track, which has only the case's own cameras.
+  input.settings.refine_cameras = false;
   for (ViewEntry& view : input.views) {
-    if (view.frames && document.is_sequence()) view.frame = document.frame();
+    if (view.frames) view.frame = document.frame();
+    view.camera_kind = CameraKind::exact;
   }
   return input;
+}
+
+/// One frame alone does not show that a sequence's cameras are out of step.
+void add_doubts_of_sequence(const LoadedCase& sequence, LoadedCase& frame) {
+  for (const Reason& doubt : sequence.doubts) {
+    if (std::ranges::count(frame.warnings, doubt.text) > 0) continue;
+    frame.doubt(doubt.text);
+    for (Object& object : frame.scene.objects) object.doubts.push_back(doubt);
+  }
 }
 
 std::set<std::size_t> require_chosen(const Document& document) {
@@ -82,12 +95,12 @@ void Jobs::show_step(const Step& step) {
 
 void Jobs::register_poses(bool from_nowhere) {
   const Finding* earlier = document_.finding();
-  const Settings& settings = document_.state().input.settings;
-  const bool had_own_cameras = earlier != nullptr && has_fitted_cameras(earlier->outcome, settings);
+  const bool refines_cameras = document_.state().input.settings.refine_cameras && !document_.is_sequence();
+  const bool had_own_cameras = earlier != nullptr && has_fitted_cameras(earlier->outcome, earlier->input.settings);
   std::set<std::size_t> chosen = require_chosen(document_);
   const std::size_t count = document_.scene().objects.size();
-  if (chosen.size() < count && (had_own_cameras || settings.refine_cameras ||
-                                !std::ranges::all_of(document_.scene().views, &View::is_calibrated))) {
+  if (chosen.size() < count &&
+      (had_own_cameras || refines_cameras || !std::ranges::all_of(document_.scene().views, &View::is_calibrated))) {
     for (std::size_t i = 0; i < count; ++i) chosen.insert(i);
     Q_EMIT told("The cameras are fitted too, so every object is registered.");
   }
@@ -95,28 +108,33 @@ void Jobs::register_poses(bool from_nowhere) {
                 .before = document_.poses(),
                 .frame = document_.frame(),
                 .as_edited = document_.with_present_poses()};
-  run("Registering", [this, found, chosen, from_nowhere, had_own_cameras, present = present_contents(),
-                      before = standings_in(document_, chosen)](const std::stop_token& stop) mutable {
-    present();
-    // Read as the command line would read it, so that both give the same pose.
-    found.loaded = load_case(found.input, reader_.volumes());
-    found.hashes = reader_.hashes().of(found.input);
-    Scene scene = found.loaded.scene;
-    for (std::size_t i = 0; i < scene.objects.size(); ++i) scene.objects[i].is_fixed = !chosen.contains(i);
-    for (View& view : scene.views) view.may_be_nominal = view.may_be_nominal && chosen.size() == scene.objects.size();
-    const auto report = [this](const Step& step) { runner_.post([this, step] { show_step(step); }); };
-    found.outcome = engine().run(scene, found.input.settings, {stop, report});
-    if (had_own_cameras && found.outcome.cancelled) return;
-    if (!had_own_cameras && !has_fitted_cameras(found.outcome, found.input.settings))
-      reconcile(found.outcome, before, from_nowhere);
-    found.device = device_->name();
-    found.hardware = device_->description();
-    make_drawable(found);
-    runner_.post([this, done = std::make_shared<Finding>(std::move(found))] {
-      live_steps_.clear();
-      document_.accept(done);
-    });
-  });
+  run("Registering",
+      [this, found, chosen, from_nowhere, had_own_cameras, present = present_contents(),
+       before = standings_in(document_, chosen),
+       hashes_before = earlier != nullptr ? earlier->hashes : Hashes()](const std::stop_token& stop) mutable {
+        const std::shared_ptr<const Contents> contents = present();
+        // Read as the command line would read it, so that both give the same pose.
+        found.loaded = load_case(found.input, reader_.volumes());
+        found.hashes = reader_.hashes().of(found.input);
+        if (contents->sequence) add_doubts_of_sequence(contents->loaded, found.loaded);
+        if (has_changed_file(hashes_before, found.hashes)) std::ranges::for_each(before, &Standing::unsettle);
+        Scene scene = found.loaded.scene;
+        for (std::size_t i = 0; i < scene.objects.size(); ++i) scene.objects[i].is_fixed = !chosen.contains(i);
+        for (View& view : scene.views)
+          view.may_be_nominal = view.may_be_nominal && chosen.size() == scene.objects.size();
+        const auto report = [this](const Step& step) { runner_.post([this, step] { show_step(step); }); };
+        found.outcome = engine().run(scene, found.input.settings, {stop, report});
+        if (had_own_cameras && found.outcome.cancelled) return;
+        if (!had_own_cameras && !has_fitted_cameras(found.outcome, found.input.settings))
+          reconcile(found.outcome, before, from_nowhere);
+        found.device = device_->name();
+        found.hardware = device_->description();
+        make_drawable(found);
+        runner_.post([this, done = std::make_shared<Finding>(std::move(found))] {
+          live_steps_.clear();
+          document_.accept(done);
+        });
+      });
 }
 
 void Jobs::show_frame(int frame, const TrackFrame& points) {

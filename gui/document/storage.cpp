@@ -60,11 +60,11 @@ void Storage::write(const Case& input, const Path& file) const {
   if (has_track) save_track(file, *state.track, state.track_stamps, *document_.contents());
 }
 
-void Storage::save_case(const Path& file) {
+void Storage::save_case(const Path& file, bool with_result) {
   const Finding* found = document_.is_sequence() ? nullptr : document_.finding();
   write(found != nullptr ? found->as_edited : document_.state().input, file);
-  if (found != nullptr) {
-    const Path result = Path(file).replace_extension(".result.json");
+  if (found != nullptr && with_result) {
+    const Path result = result_beside(file);
     const Case input = moved_beside(found->input, file);
     check_outputs({result}, input_files(input));
     write_file(result, format_json(result_json(with_own_masks(*found, input).result(input), file.parent_path())));

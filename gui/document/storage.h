@@ -21,8 +21,9 @@ class Storage : public QObject {
   [[nodiscard]] Case moved_beside(Case input, const Path& file) const;
 
   /// With a registration on show, this saves the case that it was run on, so that it gives the same poses again.
-  /// The finding goes into NAME.result.json, and a track into `track_files`.
-  void save_case(const Path& file);
+  /// A track goes into `track_files`.
+  void save_case(const Path& file, bool with_result);
+  static Path result_beside(Path case_file) { return case_file.replace_extension(".result.json"); }
 
   /// The case of a window that ended with unsaved work; empty if there is none.
   [[nodiscard]] Path find_abandoned() const;

@@ -26,11 +26,13 @@ TrackedFrames tried_frames(const Track& track) {
   return tried;
 }
 
-/// Release 0.1 saved no stamps, so its tracks hold if no file has been written or put in place since.
+/// Release 0.1 saved no stamps, so a table with only its columns holds if no file has been written or put in place
+/// since.
 Stamps saved_stamps(const Case& input, const Contents& contents) {
   const auto [table, record] = track_files(input.file);
   Stamps stamps(input.objects.size());
   if (!exists(record)) {
+    if (!bears_mark(table, pose_table_header())) return stamps;
     const QDateTime saved = QFileInfo(table).metadataChangeTime();
     const auto is_newer = [&](const Path& file) { return QFileInfo(file).metadataChangeTime() > saved; };
     return std::ranges::any_of(input_files(input), is_newer) ? stamps : contents.stamps;

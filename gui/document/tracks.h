@@ -9,7 +9,8 @@ inline bool has_reason(const TrackPoint& point, ReasonCode code) {
   return point.reasons[static_cast<std::size_t>(code)];
 }
 inline bool is_accepted_by_hand(const TrackPoint& point) {
-  return has_reason(point, ReasonCode::by_hand) && !has_reason(point, ReasonCode::not_registered);
+  return has_reason(point, ReasonCode::by_hand) && !has_reason(point, ReasonCode::not_registered) &&
+         !has_reason(point, ReasonCode::inputs_changed);
 }
 
 /// No pose stays trusted of an object whose stamp has changed.

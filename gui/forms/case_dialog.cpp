@@ -182,8 +182,9 @@ void CaseDialog::fill_form() {
 }
 
 void CaseDialog::show_page(Page page) {
+  // The refused text would be forgotten, and might be taken for accepted.
+  if (!form_->fault().isEmpty()) return QTimer::singleShot(0, this, [this] { list_pages(); });
   page_ = page;
-  if (!form_->fault().isEmpty()) return on_edit(true);
   if (list_->currentRow() < 0 || rows_[list_->currentRow()] != page) list_pages();
   fill_form();
   show_preview();

@@ -60,7 +60,7 @@ struct Kind {
 constexpr std::string_view kLocationEnding = ".location.json";
 
 std::vector<Kind> kinds_for(const Document& document) {
-  const Finding& found = *document.finding();
+  const Finding& found = *document.state().finding;
   const bool bends = std::ranges::count(found.input.objects, ObjectMotion::bending, &ObjectEntry::motion) > 0;
   const bool is_dicom = std::ranges::none_of(found.loaded.objects, [](const ObjectDetails& object) {
     return object.source.set_up.frame_of_reference.empty();
@@ -106,7 +106,7 @@ std::optional<ResultExports> ask_result_exports(const Document& document, const 
        : kind.ending == kLocationEnding ? chosen.location
                                         : chosen.files.poses.emplace_back()) = folder / (name + kind.ending);
     }
-    std::vector<Path> all = chosen.files.files(document.finding()->input);
+    std::vector<Path> all = chosen.files.files(document.state().finding->input);
     if (!chosen.location.empty()) all.push_back(chosen.location);
     if (all.empty()) throw InputError("Tick a file to write.");
     return all;

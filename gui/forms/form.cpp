@@ -4,6 +4,7 @@
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QPushButton>
 
 #include "core/io/text.h"
@@ -72,22 +73,25 @@ void Form::add_row(const QString& label, const std::vector<QWidget*>& widgets) {
   rows_->addRow(label, row);
 }
 
-void Form::apply(const QString& label, bool reshapes, const std::function<void()>& work) {
+void Form::apply(const QString& label, bool reshapes, const std::function<void()>& work,
+                 const std::function<void()>& undo) {
   faults_.erase(label);
-  faults_.erase("");
   try {
     work();
   } catch (const std::exception& error) {
-    faults_[label] = label.isEmpty() ? error.what() : QString("%1: %2").arg(label, error.what());
+    faults_[label] = QString("%1: %2").arg(label, error.what());
     reshapes = false;
+    if (undo) undo();
   }
   on_edit_(reshapes);
 }
 
 void Form::text(const QString& label, const std::string& value, const Set<std::string>& set, const QString& if_empty) {
   QLineEdit* edit = line_edit(text_of(value), if_empty);
-  connect(edit, &QLineEdit::textEdited, this,
-          [this, label, set](const QString& text) { apply(label, false, [&] { set(text.trimmed().toStdString()); }); });
+  connect(edit, &QLineEdit::textEdited, this, [this, label, set, value](const QString& text) {
+    apply(
+        label, false, [&] { set(text.trimmed().toStdString()); }, [&] { set(value); });
+  });
   add_row(label, {edit});
 }
 
@@ -105,8 +109,10 @@ void Form::numbers(const QString& label, int count, const Numbers& value, const 
         line_edit(is_shown ? text_of(fmt::format("{}", (*value)[k])) : "", repeats && k > 0 ? "the same" : if_empty));
   }
   for (QWidget* edit : edits) {
-    connect(qobject_cast<QLineEdit*>(edit), &QLineEdit::textEdited, this,
-            [this, label, set, edits, repeats] { apply(label, false, [&] { set(numbers_in(edits, repeats)); }); });
+    connect(qobject_cast<QLineEdit*>(edit), &QLineEdit::textEdited, this, [this, label, set, edits, repeats, value] {
+      apply(
+          label, false, [&] { set(numbers_in(edits, repeats)); }, [&] { set(value); });
+    });
   }
   if (!unit.isEmpty()) edits.push_back(new QLabel(unit));
   add_row(label, edits);
@@ -190,7 +196,14 @@ void Form::tick(const QString& label, bool value, const Set<bool>& set) {
 }
 
 void Form::button(const QString& label, const std::function<void()>& work) {
-  QPushButton* made = plain_button(label, [this, work] { apply("", true, work); });
+  QPushButton* made = plain_button(label, [this, label, work] {
+    try {
+      work();
+      on_edit_(true);
+    } catch (const std::exception& error) {
+      QMessageBox::warning(this, label, error.what());
+    }
+  });
   made->setObjectName(label);
   rows_->addRow("", made);
 }

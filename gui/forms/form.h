@@ -42,7 +42,6 @@ class Form : public QWidget {
   /// Any text will do; the list, which the caller may fill later, only offers some.
   QComboBox* offer(const QString& label, std::string& value, const QString& if_empty);
   void tick(const QString& label, bool value, const Set<bool>& set);
-  /// What `work` throws stays the form's fault until the next edit.
   void button(const QString& label, const std::function<void()>& work);
   void heading(const QString& text);
   void remark(const QString& text);
@@ -71,7 +70,9 @@ class Form : public QWidget {
  private:
   static QStringList texts_of(const std::vector<std::string>& names);
   void add_row(const QString& label, const std::vector<QWidget*>& widgets);
-  void apply(const QString& label, bool reshapes, const std::function<void()>& work);
+  /// `undo` puts back the first value, so that nothing half typed stays if `work` throws.
+  void apply(const QString& label, bool reshapes, const std::function<void()>& work,
+             const std::function<void()>& undo = {});
 
   std::function<void(bool)> on_edit_;
   QFormLayout* rows_ = new QFormLayout(this);

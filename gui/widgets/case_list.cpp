@@ -29,7 +29,7 @@ CaseList::CaseList(Workspace& workspace, std::function<void(Page)> edit) : works
   QAction* open = add("Edit…", Qt::Key_Return, [this, edit = std::move(edit)] { edit(current_page()); });
   add("Rename", Qt::Key_F2, [this] { editItem(currentItem(), kName); });
   add("Remove", Qt::Key_Delete, [this] {
-    revise([](Draft& draft, Page page) {
+    revise([page = current_page()](Draft& draft) {
       if ((page.kind == Page::Kind::object ? draft.input.objects.size() : draft.input.views.size()) == 1)
         throw InputError("A case needs an object and an X-ray. Add another before you remove this one.");
       page.kind == Page::Kind::object ? draft.remove_object(page.index) : draft.remove_view(page.index);
@@ -39,7 +39,7 @@ CaseList::CaseList(Workspace& workspace, std::function<void(Page)> edit) : works
     if (column < kShow) QTimer::singleShot(0, open, &QAction::trigger);
   });
   connect(this, &QTreeWidget::itemChanged, this,
-          [this](QTreeWidgetItem* item, int column) { take_change(*item, column); });
+          [this](QTreeWidgetItem* item, int column) { take_change(item, column); });
   connect(this, &QTreeWidget::currentItemChanged, this, [this] {
     if (currentItem() != nullptr && current_page().kind == Page::Kind::object)
       workspace_.document.select(current_page().index);
@@ -48,8 +48,8 @@ CaseList::CaseList(Workspace& workspace, std::function<void(Page)> edit) : works
   connect(&workspace.document, &Document::changed, this, &CaseList::refresh);
 }
 
-Page CaseList::current_page() const {
-  const int row = std::max(indexOfTopLevelItem(currentItem()), 0);
+Page CaseList::page_of(QTreeWidgetItem* item) const {
+  const int row = std::max(indexOfTopLevelItem(item), 0);
   return row < objects() ? Page{Page::Kind::object, row} : Page{Page::Kind::view, row - objects()};
 }
 
@@ -88,10 +88,10 @@ void CaseList::refresh() {
     setCurrentItem(topLevelItem(document.selected()));
 }
 
-void CaseList::take_change(const QTreeWidgetItem& item, int column) {
+void CaseList::take_change(QTreeWidgetItem* item, int column) {
   if (column == kName) {
-    const std::string name = item.text(kName).trimmed().toStdString();
-    revise([&](Draft& draft, Page page) {
+    const std::string name = item->text(kName).trimmed().toStdString();
+    revise([name, page = page_of(item)](Draft& draft) {
       if (page.kind == Page::Kind::object) return draft.rename_object(page.index, name);
       draft.input.views[page.index].name = name;
     });
@@ -107,11 +107,11 @@ void CaseList::take_change(const QTreeWidgetItem& item, int column) {
   workspace_.document.set_switches(switches);
 }
 
-void CaseList::revise(const std::function<void(Draft&, Page)>& change) {
+void CaseList::revise(const std::function<void(Draft&)>& change) {
   if (!workspace_.can_edit()) return;
   workspace_.attempt([&] {
     Draft draft(workspace_.document.with_present_poses());
-    change(draft, current_page());
+    change(draft);
     workspace_.jobs.revise(draft);
   });
 }

@@ -17,14 +17,15 @@ class CaseList : public QTreeWidget {
 
   [[nodiscard]] QSize sizeHint() const override { return {330, 110}; }
   [[nodiscard]] QSize minimumSizeHint() const override { return {200, 70}; }
-  [[nodiscard]] Page current_page() const;
+  [[nodiscard]] Page current_page() const { return page_of(currentItem()); }
 
  private:
   [[nodiscard]] int objects() const { return static_cast<int>(workspace_.document.scene().objects.size()); }
+  [[nodiscard]] Page page_of(QTreeWidgetItem* item) const;
   void list();
   void refresh();
-  void take_change(const QTreeWidgetItem& item, int column);
-  void revise(const std::function<void(Draft&, Page)>& change);
+  void take_change(QTreeWidgetItem* item, int column);
+  void revise(const std::function<void(Draft&)>& change);
 
   Workspace& workspace_;
 };

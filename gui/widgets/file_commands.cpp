@@ -17,7 +17,7 @@ QStringList FileCommands::recent_files() { return QSettings().value("recent").to
 
 void FileCommands::set_file(const QString& file) {
   constexpr int kMostRecent = 8;
-  file_ = file;
+  if (std::exchange(file_, file) != file) own_result_.clear();
   window_.setWindowTitle((file.isEmpty() ? "Unsaved case" : QFileInfo(file).fileName()) + "[*] – rayfit");
   if (file.isEmpty()) return;
   QStringList recent = QStringList(QFileInfo(file).absoluteFilePath()) + recent_files();
@@ -123,20 +123,30 @@ QString FileCommands::ask_name(const QString& title, const QString& ending, cons
 
 bool FileCommands::save_case(bool asks_name) {
   const QString file = asks_name || file_.isEmpty() ? ask_name("Save the case", ".json", "Case (*.json)") : file_;
-  return !file.isEmpty() && workspace_.attempt([&] {
-    workspace_.storage.save_case(file.toStdString());
+  if (file.isEmpty()) return false;
+  const Document& document = workspace_.document;
+  const Path result = Storage::result_beside(file.toStdString());
+  bool has_result = document.finding() != nullptr && !document.is_sequence();
+  if (has_result && result != own_result_ && QFileInfo(result).exists())
+    has_result = QMessageBox::question(&window_, "Save the case",
+                                       text_of(fmt::format("Replace {} as well?", result.filename().string()))) ==
+                 QMessageBox::Yes;
+  return workspace_.attempt([&] {
+    workspace_.storage.save_case(file.toStdString(), has_result);
     set_file(file);
+    if (has_result) own_result_ = result;
   });
 }
 
 void FileCommands::write(const Exports& exports) {
-  const Case& input = workspace_.document.finding()->input;
+  const Case& input = workspace_.document.state().finding->input;
   check_outputs(exports.files(input), {input.file, file_.toStdString()});
   const bool holds_case = !exports.result.empty();
   workspace_.jobs.write(
       exports, holds_case ? workspace_.storage.moved_beside(input, exports.result) : input,
       [this, holds_case, files = exports.files(input)] {
-        if (holds_case && !workspace_.document.is_sequence()) workspace_.document.history().setClean();
+        if (holds_case && file_.isEmpty() && !workspace_.document.is_sequence())
+          workspace_.document.history().setClean();
         if (files.empty()) return;
         Q_EMIT workspace_.jobs.told(text_of(fmt::format(
             "Wrote {}{}.", files[0].string(), files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "")));
@@ -150,11 +160,12 @@ void FileCommands::save_result() {
 
 void FileCommands::export_finding() {
   const Document& document = workspace_.document;
+  const Json location = document.location().json;
   const std::optional<ResultExports> exports = ask_result_exports(document, stem(), &window_);
   if (!exports) return;
   if (!exports->location.empty()) {
     check_outputs({exports->location}, input_files(document.state().input));
-    write_file(exports->location, format_json(document.location().json));
+    write_file(exports->location, format_json(location));
   }
   write(exports->files);
 }

@@ -41,7 +41,8 @@ class FileCommands {
 
   Workspace& workspace_;
   QWidget& window_;
-  QString file_;  ///< empty until the case has a file of its own
+  QString file_;     ///< empty until the case has a file of its own
+  Path own_result_;  ///< the one that saving this case has written, and may replace unasked
 };
 
 }  // namespace rayfit::gui

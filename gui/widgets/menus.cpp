@@ -1,3 +1,4 @@
+#include <QAbstractSpinBox>
 #include <QActionGroup>
 #include <QApplication>
 #include <QDockWidget>
@@ -27,7 +28,11 @@ QAction* MainWindow::add(QMenu* menu, const QString& text, const QKeySequence& k
   action->setShortcut(keys);
   action->setToolTip(keys.isEmpty() ? tip : QString("%1 (%2)").arg(tip, keys.toString()));
   action->setStatusTip(tip);
-  connect(action, &QAction::triggered, this, [this, work] { workspace_.attempt(work); });
+  connect(action, &QAction::triggered, this, [this, work] {
+    // A number that has been typed counts, with or without Enter.
+    if (auto* box = qobject_cast<QAbstractSpinBox*>(focusWidget())) box->interpretText();
+    workspace_.attempt(work);
+  });
   actions_.emplace_back(action, needs);
   return action;
 }

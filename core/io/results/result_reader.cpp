@@ -147,7 +147,11 @@ Outcome read_outcome(const Json& result, const Case& input, const LoadedCase& lo
   if (objects.size() != loaded.scene.objects.size() || views.size() != loaded.scene.views.size())
     root.refuse("its objects and views are not those of its case");
   Outcome outcome{.seconds = root["seconds"]["registration"].number(), .cancelled = root["cancelled"].flag()};
-  for (const JsonValue& object : objects) outcome.objects.push_back(object_in(object));
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    ObjectOutcome& object = outcome.objects.emplace_back(object_in(objects[i]));
+    object.level_focus = object.world_from_volume;
+    object.level_place = object.world_from_volume * loaded.scene.objects[i].volume->centre();
+  }
   for (std::size_t i = 0; i < views.size(); ++i) outcome.views.push_back(view_in(views[i], loaded.scene.views[i]));
   for (const JsonValue& view : views) {
     if (const std::optional<JsonValue> camera = view.find("camera_evidence"))
