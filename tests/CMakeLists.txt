@@ -23,6 +23,8 @@ if(TARGET rayfit_window)
   rayfit_sources(gui_test_sources gui)
   add_executable(rayfit-gui-tests ${gui_test_sources})
   target_link_libraries(rayfit-gui-tests PRIVATE rayfit_window GTest::gmock Qt6::Test TBB::tbb)
+  target_compile_definitions(rayfit-gui-tests PRIVATE
+    RAYFIT_TEST_PYTHON="${Python_EXECUTABLE}" RAYFIT_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
   rayfit_compile_quickly(rayfit-gui-tests)
   gtest_discover_tests(rayfit-gui-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 400)
 

@@ -13,7 +13,7 @@ class OpenDocument : public testing::Test {
  protected:
   OpenDocument() {
     QObject::connect(&jobs_, &Jobs::failed, [this](const QString& cause) { causes_ << cause; });
-    jobs_.open(read_case(sample_case()), [] {});
+    jobs_.open(sample_case(), [] {});
     settle();
   }
 

@@ -1,128 +1,27 @@
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
-#include <QApplication>
-#include <QDialogButtonBox>
-#include <QFileDialog>
-#include <QMessageBox>
-#include <QProcess>
-#include <QPushButton>
-#include <QTest>
 #include <clocale>
 
-#include "core/case/case_file.h"
-#include "core/io/output.h"
-#include "core/io/sample.h"
-#include "gui/widgets/main_window.h"
-#include "gui/widgets/result_panel.h"
-#include "gui/widgets/view_pane.h"
-#include "tests/gui/support.h"
+#include "gui/panes/handles.h"
+#include "tests/gui/window_fixture.h"
 
 namespace rayfit::gui {
 namespace {
-
-class Window : public testing::Test {
- protected:
-  Window() {
-    window_.show();
-    // An error's dialog would wait for ever.
-    QObject::connect(&watchdog_, &QTimer::timeout, [this] {
-      auto* box = dynamic_cast<QMessageBox*>(QApplication::activeModalWidget());
-      if (box == nullptr || box->icon() != QMessageBox::Warning) return;
-      errors_ << box->text();
-      box->accept();
-    });
-    watchdog_.start(20);
-  }
-
-  void TearDown() override { EXPECT_EQ(errors_.join("\n").toStdString(), ""); }
-
-  Document& document() { return window_.workspace().document; }
-  ViewPane* pane() { return dynamic_cast<ViewPane*>(window_.findChild<QWidget*>("view0")); }
-  QString verdict() { return window_.findChild<QTextBrowser*>("result")->toPlainText(); }
-
-  void settle() {
-    const Workspace& workspace = window_.workspace();
-    ASSERT_TRUE(eventually([&] {
-      return workspace.jobs.activity().isEmpty() && !workspace.document.needs_reading() &&
-             workspace.display.is_up_to_date();
-    }));
-  }
-
-  void trigger(const char* name) {
-    auto* action = window_.findChild<QAction*>(name);
-    ASSERT_TRUE(action->isEnabled()) << name;
-    action->trigger();
-  }
-
-  void open(const Path& file) {
-    window_.files().open_paths({QString::fromStdString(file.string())});
-    settle();
-  }
-
-  /// Calls `answer` on the next modal dialog of this kind.
-  template <class Dialog>
-  void on_dialog(const std::function<void(Dialog&)>& answer) {
-    auto* timer = new QTimer(&window_);
-    QObject::connect(timer, &QTimer::timeout, [timer, answer] {
-      auto* dialog = dynamic_cast<Dialog*>(QApplication::activeModalWidget());
-      if (dialog == nullptr) return;
-      timer->stop();
-      answer(*dialog);
-    });
-    timer->start(10);
-  }
-
-  void save(const char* action, const Path& file) {
-    on_dialog<QFileDialog>([file](QFileDialog& dialog) {
-      dialog.findChild<QLineEdit*>()->setText(QString::fromStdString(file.string()));
-      static_cast<QDialog&>(dialog).accept();
-    });
-    trigger(action);
-    settle();
-  }
-
-  static void drag(QWidget* widget, const QPoint& by) {
-    const QPoint from = widget->rect().center();
-    QTest::mousePress(widget, Qt::LeftButton, {}, from);
-    QTest::mouseMove(widget, from + by / 2);
-    QTest::mouseMove(widget, from + by);
-    QTest::mouseRelease(widget, Qt::LeftButton, {}, from + by);
-  }
-
-  [[nodiscard]] Path file(const char* name) const { return folder_.filePath(name).toStdString(); }
-
-  int command_line(const QStringList& arguments) {
-    QProcess process;
-    process.setWorkingDirectory(folder_.path());
-    process.start(QApplication::applicationDirPath() + "/rayfit",
-                  arguments + QStringList{"--device", test_device().c_str()});
-    process.waitForFinished(-1);
-    return process.exitCode();
-  }
-
-  QStringList errors_;
-  QTimer watchdog_;
-  QTemporaryDir folder_;
-  MainWindow window_{test_device()};
-};
 
 TEST_F(Window, OpenDragRegisterUndoAndSave) {
   settle();
   QTest::mouseClick(window_.findChild<QPushButton*>("Try the sample"), Qt::LeftButton);
   settle();
   const Rigid start = document().poses()[0];
-  const Vec3 centroid = document().contents()->shapes[0].centroid;
+  const Vec3 centroid = document().contents()->centroid(0);
   const auto place = [&] {
     const Vec2 pixel = document().scene().views[0].camera.project(document().poses()[0] * centroid);
     return pane()->widget_from_pixel().map(QPointF(pixel.x(), pixel.y()));
   };
   const QPointF before = place();
-  const QImage layer = window_.workspace().display.layers()[0];
+  const QImage layer = window_.workspace().display.layers()[0].objects;
   drag(pane(), {12, -8});
   settle();
   EXPECT_LT(QLineF(place(), before + QPointF(12, -8)).length(), 0.01);
-  EXPECT_NE(window_.workspace().display.layers()[0], layer);
+  EXPECT_NE(window_.workspace().display.layers()[0].objects, layer);
   QTest::keyClick(pane(), Qt::Key_Left);
   trigger("Mask");
   drag(pane(), {30, 0});
@@ -131,7 +30,7 @@ TEST_F(Window, OpenDragRegisterUndoAndSave) {
 
   trigger("Register");
   settle();
-  EXPECT_TRUE(verdict().startsWith("Trusted"));
+  EXPECT_THAT(verdict(), StartsWith("Trusted"));
   const Rigid found = document().poses()[0];
   EXPECT_LT((found * centroid - document().contents()->loaded.objects[0].truth.value() * centroid).norm(), 0.3);
   QTest::mousePress(window_.findChild<QWidget*>("plot"), Qt::LeftButton, {}, {1, 60});
@@ -159,7 +58,7 @@ TEST_F(Window, StopKeepsAPoseAndDoesNotTrustIt) {
   settle();
   ASSERT_NE(document().finding(), nullptr);
   EXPECT_TRUE(document().finding()->outcome.cancelled);
-  EXPECT_FALSE(verdict().startsWith("Trusted"));
+  EXPECT_THAT(verdict(), Not(StartsWith("Trusted")));
 }
 
 TEST_F(Window, EveryModeDrawsAnotherPicture) {
@@ -187,21 +86,120 @@ TEST_F(Window, BadFileIsNamedAndLosesNoWork) {
   EXPECT_FALSE(window_.close());
 }
 
-TEST_F(Window, DialogBuildsACaseFromDroppedFiles) {
-  const Case sample = read_case(sample_case());
-  on_dialog<CaseDialog>([&](CaseDialog& dialog) {
-    QWidget* form = dialog.findChild<QTabWidget*>()->currentWidget();
-    form->findChildren<QComboBox*>()[0]->setCurrentIndex(2);
-    const std::array<double, 5> numbers{-20, 0, 1100, 750, sample.views[0].pixel_spacing_mm.value().x()};
-    for (int k = 0; k < 5; ++k) form->findChildren<QDoubleSpinBox*>()[k]->setValue(numbers[k]);
-    dialog.accept();
-  });
-  window_.files().open_paths({(sample.folder() / "pelvis.nii.gz").c_str(), (sample.folder() / "view0.png").c_str()});
+TEST_F(Window, TheRingTurnsAndItsKnobsTilt) {
+  open(sample_case());
+  const Vec3 beam = document().views()[0].camera.axis();
+  const QPoint centre = pane()->place_of(pane()->pivot()).toPoint();
+  const auto turn_by = [&](const QPointF& grip, const QPoint& by) {
+    const Rigid before = document().poses()[0];
+    drag(pane(), centre + (Handles::kRadius * grip).toPoint(), by);
+    EXPECT_LT(distance_to(before), 1e-6);
+    return Eigen::AngleAxisd(document().poses()[0].linear() * before.linear().transpose());
+  };
+  const Eigen::AngleAxisd turn = turn_by({0.707, 0.707}, {-8, 8});
+  EXPECT_NEAR(degrees(turn.angle()), 10, 1);
+  EXPECT_NEAR(std::abs(turn.axis().dot(beam)), 1, 1e-6);
+  const Eigen::AngleAxisd tilt = turn_by({1, 0}, {20, 14});
+  EXPECT_NEAR(degrees(tilt.angle()), 6, 0.1);
+  EXPECT_NEAR(std::abs(tilt.axis().z()), 1, 1e-6);
+}
+
+TEST_F(Window, ARefinementOffersAFarPoseAndDoesNotJumpToIt) {
+  open(sample_case());
+  document().move(Eigen::Translation3d(0, 0, 75) * document().poses()[0]);
+  const Rigid placed = document().poses()[0];
+  trigger("Register");
   settle();
-  ASSERT_TRUE(document().is_open());
-  EXPECT_TRUE(document().scene().views[0].camera.projection().isApprox(
-      std::get<ProjectionMatrix>(sample.views[0].camera).pixel_from_world, 1e-4));
-  EXPECT_TRUE(window_.isWindowModified());
+  EXPECT_LT(distance_to(placed), 1e-9);
+  ASSERT_THAT(verdict(), HasSubstr("Best fit"));
+  Q_EMIT window_.findChild<QTextBrowser*>("result")->anchorClicked(QUrl("take#0"));
+  settle();
+  EXPECT_THAT(verdict(), StartsWith("Trusted"));
+  EXPECT_LT(distance_to(document().contents()->loaded.objects[0].truth.value()), 0.3);
+}
+
+TEST_F(Window, AVerdictOutlivesANewNameButNotANewCamera) {
+  open(sample_case());
+  trigger("Register");
+  settle();
+  const Rigid found = document().poses()[0];
+  row(0).setText(CaseList::kName, "hips");
+  settle();
+  EXPECT_EQ(document().scene().objects[0].name, "hips");
+  EXPECT_THAT(verdict(), StartsWith("Trusted"));
+
+  row(2).setCheckState(CaseList::kShow, Qt::Unchecked);
+  EXPECT_FALSE(pane(1)->isVisible());
+  in_case_dialog([](CaseDialog& dialog) {
+    dialog.show_page({Page::Kind::view, 1});
+    dialog.findChild<QPushButton*>("Remove")->click();
+    choose(dialog, "Accuracy", "Nominal: fit it");
+    type(dialog, "Pixel spacing", "1 mm");
+    EXPECT_THAT(read(dialog), HasSubstr("Pixel spacing: “1 mm” is not a number"));
+    dialog.show_page({Page::Kind::trial});
+    EXPECT_FALSE(dialog.contents());
+    type(dialog, "Pixel spacing", "0,993");
+  });
+  trigger("Edit case");
+  settle();
+  EXPECT_EQ(pane(1), nullptr);
+  EXPECT_EQ(document().state().input.views[0].pixel_spacing_mm, Vec2(0.993, 0.993));
+  EXPECT_THAT(verdict(), StartsWith("No verdict"));
+  EXPECT_LT(distance_to(found), 1e-9);
+  trigger("Undo");
+  settle();
+  EXPECT_TRUE(pane(1)->isVisible());
+  EXPECT_THAT(verdict(), StartsWith("Trusted"));
+}
+
+TEST_F(Window, AnOpenedResultIsTrustedOnlyWhileItsFilesAreTheSame) {
+  std::filesystem::copy(sample_case().parent_path(), file("."));
+  ASSERT_EQ(command_line({"register", "case.json", "-o", "result.json"}), 0);
+  open(file("result.json"));
+  EXPECT_THAT(verdict(), StartsWith("Trusted"));
+  save("Save result", file("again.json"));
+  EXPECT_EQ(read_json(file("again.json"))["objects"][0]["world_from_volume"],
+            read_json(file("result.json"))["objects"][0]["world_from_volume"]);
+  std::filesystem::copy(file("view0.png"), file("view1.png"), std::filesystem::copy_options::overwrite_existing);
+  open(file("result.json"));
+  EXPECT_THAT(verdict(), StartsWith("Doubtful"));
+}
+
+TEST_F(Window, NoVerdictOutlivesAFileThatIsReplacedOnDisk) {
+  ASSERT_EQ(command_line({"simulate", "--phantom", "two-bones", "--size", "160", "--start-mm", "2", "-o", "."}), 0);
+  Case input = read_case(file("case.json"));
+  write_file(file("points.csv"), "label,x,y,z\ntip,0,0,0\n");
+  input.objects[0].points = Source(file("points.csv"));
+  write_file(file("case.json"), format_case(input, file(".")));
+  open(file("case.json"));
+  trigger("Register");
+  settle();
+  row(1).setCheckState(CaseList::kFit, Qt::Unchecked);
+  for (const bool is_replaced : {false, true}) {
+    if (is_replaced) write_file(file("points.csv"), "label,x,y,z\ntip,0,0,1.5\n");
+    trigger("Register");
+    settle();
+    EXPECT_EQ(row(1).text(CaseList::kVerdict) == "Trusted", !is_replaced);
+  }
+  for (const bool is_replaced : {false, true}) {
+    if (is_replaced) write_file(file("points.csv"), "label,x,y,z\ntip,0,0,2.25\n");
+    in_case_dialog([](CaseDialog&) {});
+    trigger("Edit case");
+    settle();
+    EXPECT_EQ(row(0).text(CaseList::kVerdict) == "Trusted", !is_replaced);
+  }
+}
+
+TEST_F(Window, SavingAsksBeforeItReplacesAnotherRunsResult) {
+  std::filesystem::copy(sample_case().parent_path(), file("."));
+  write_file(file("case.result.json"), "earlier");
+  open(file("case.json"));
+  QTest::keyClick(pane(), Qt::Key_Left);
+  for (const auto answer : {QMessageBox::No, QMessageBox::Yes}) {
+    on_dialog<QMessageBox>([answer](QMessageBox& question) { question.button(answer)->click(); });
+    trigger("Save case");
+    EXPECT_EQ(read_text(file("case.result.json")) == "earlier", answer == QMessageBox::No);
+  }
 }
 
 TEST_F(Window, TracksBothWaysAndKeepsTheTrack) {
@@ -221,6 +219,33 @@ TEST_F(Window, TracksBothWaysAndKeepsTheTrack) {
   open(file("case.json"));
   ASSERT_EQ(document().state().track->size(), 3);
   for (const auto& [frame, points] : *document().state().track) EXPECT_EQ(points[0].verdict, Verdict::trusted) << frame;
+  std::filesystem::remove(file("case.poses.json"));
+  open(file("case.json"));
+  EXPECT_EQ(document().state().track->at(0)[0].verdict, Verdict::doubtful);
+}
+
+TEST_F(Window, AFrameOfVideosThatAreOutOfStepIsNotTrusted) {
+  ASSERT_EQ(
+      command_line({"simulate", "--phantom", "femur", "--frames", "4", "--size", "128", "--start-mm", "2", "-o", "."}),
+      0);
+  for (const bool is_in_step : {true, false}) {
+    Case input = read_case(file("case.json"));
+    for (const int view : {0, 1}) {
+      const QString rate = is_in_step || view == 0 ? "50" : "20";
+      const QString video = folder_.filePath(QString("%1-%2.avi").arg(view).arg(rate));
+      ASSERT_EQ(
+          QProcess::execute("ffmpeg", {"-v", "error", "-y", "-framerate", rate, "-pattern_type", "glob", "-i",
+                                       folder_.filePath(QString("view%1/*.png").arg(view)), "-c:v", "ffv1", video}),
+          0);
+      input.views[view].frames = Source(Path(video.toStdString()));
+    }
+    write_file(file("videos.json"), format_case(input, file(".")));
+    open(file("videos.json"));
+    trigger("Register");
+    settle();
+    EXPECT_EQ(verdict().starts_with("Trusted"), is_in_step) << verdict();
+    document().history().setClean();
+  }
 }
 
 TEST_F(Window, ReadsFractionsUnderADecimalComma) {
