@@ -31,7 +31,7 @@ void draw_cross(QPainter& painter, const QPointF& place, const QColor& colour) {
 
 void draw_tag(QPainter& painter, const QPoint& corner, const QString& text, const QColor& colour) {
   const QRect box(corner, painter.fontMetrics().size(0, text) + QSize(8, 2));
-  painter.fillRect(box, QColor(0, 0, 0, 190));
+  painter.fillRect(box, QColor(0, 0, 0, 225));
   painter.setPen(colour);
   painter.drawText(box, Qt::AlignCenter, text);
 }

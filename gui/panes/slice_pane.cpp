@@ -121,10 +121,14 @@ void SlicePane::draw_marks(QPainter& painter) const {
     return std::abs(point[normal_] - slicing_.cursor[normal_]) < std::max(2.0, slicing_.volume->spacing().maxCoeff());
   };
   std::map<std::string, ShownPoint> points;
+  std::map<std::string, ShownPoint> paths;
   for (const auto& [label, point] : document.scene().objects[document.selected()].points) {
-    const bool is_path = label.ends_with(kPathEntry) || label.ends_with(kPathTip);
-    if (workspace_.display.look().shows_points && (is_path || is_in_slice(point))) points[label] = {place_of(point)};
+    if (!workspace_.display.look().shows_points) break;
+    if (label.ends_with(kPathEntry) || label.ends_with(kPathTip)) paths[label] = {place_of(point)};
+    if (is_in_slice(point)) points[label] = {place_of(point)};
   }
+  // A path seldom lies in a slice, so it is only a dim shadow there.
+  draw_points(painter, paths, colour_of(kPointColour).darker(190));
   draw_points(painter, points, colour_of(kPointColour));
   points.clear();
   int label = 0;

@@ -47,7 +47,10 @@ std::string location_part(const Document& document) {
   if (!location.refusal.empty()) return paragraph(coloured(worded(location.refusal, document), kNeedle));
   if (location.json.is_null()) return "";
   const JsonValue json(location.json);
-  std::string text = coloured("<b>Needle</b>", kNeedle) + ": ";
+  std::string text = (json["verdict"].choice<Verdict>() == Verdict::trusted
+                          ? coloured("<b>Needle</b>", kNeedle)
+                          : coloured("<b>Needle, doubtful</b>", colour_of(Verdict::doubtful))) +
+                     ": ";
   if (const std::optional<Vec3> point = location.point()) {
     text += fmt::format("at ({:.1f}) in the CT, 95% within {:.1f} mm. The rays miss by {:.1f} mm.",
                         fmt::join(*point, ", "), json["radius_mm"].number(), json["miss_mm"].number());
@@ -59,9 +62,9 @@ std::string location_part(const Document& document) {
   return paragraph(text);
 }
 
-std::string precision_part(const ObjectOutcome& object) {
+std::string precision_part(const ObjectOutcome& object, bool has_world) {
   std::string page;
-  if (const std::optional<Uncertainty>& within = object.evidence.uncertainty) {
+  if (const std::optional<Uncertainty>& within = object.evidence.uncertainty; within && has_world) {
     std::string rows = html_row({"<b>95% within</b>", "shift", "turn"});
     for (int k = 0; k < 3; ++k) {
       rows += html_row({std::string(1, "xyz"[k]), fmt::format("± {:.2f} mm", within->shift_mm[k]),
@@ -99,7 +102,10 @@ std::string outcome_part(const Document& document, const Finding& found, const O
   for (const Reason& reason : object.reasons) page += paragraph(worded(reason.text, document));
   if (awaits_acceptance(object))
     page += paragraph("<b>Register</b> refines this pose, and <b>Accept</b> keeps it as your own.");
-  page += rivals_part(document, object) + precision_part(object);
+  // Only a camera that is at least roughly known fixes a world for the pose to be sure in.
+  const bool has_world = std::ranges::count(found.outcome.views, CameraKind::unknown, &ViewOutcome::camera_kind) <
+                         std::ssize(found.outcome.views);
+  page += rivals_part(document, object) + precision_part(object, has_world);
   if (object.has(ReasonCode::by_hand) || object.has(ReasonCode::not_registered)) return page;
   return page + paragraph(fmt::format(
                     "Score {:.3f}, in {:.2f} s. Show <a href='before'>before</a> · <a href='after'>after</a>",
