@@ -81,11 +81,11 @@ Grid upload_whole(Device& device, const Volume& volume, Tissue tissue, int binni
           used.volume_from_voxel};
 }
 
-Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOptions& options)
+Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOptions& options, const Survey* known)
     : device_(device), volume_(std::move(volume)), options_(options) {
   const Volume binned = options.binning > 1 ? bin_voxels(*volume_, options.binning) : Volume{};
   const Volume& used = options.binning > 1 ? binned : *volume_;
-  Survey survey = survey_volume(used, options.keep_couch || options.is_held);
+  Survey survey = known != nullptr ? *known : survey_volume(used, options.keep_couch || options.is_held);
   if (options.is_held) survey.cut_low = survey.cut_high = {};
   // A mesh's flat faces are real, and its margin is room to be smoothed in.
   if (volume_->material) survey = {.shape = survey.shape, .size = used.size, .bone_value = survey.bone_value};

@@ -59,7 +59,9 @@ struct ModelOptions {
 /// It depends on no view, so it serves every frame and case that shares the volume, on any number of threads.
 class Model {
  public:
-  Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOptions& options = {});
+  /// `known` saves surveying the volume again, and must be the survey that these options would give.
+  Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOptions& options = {},
+        const Survey* known = nullptr);
 
   [[nodiscard]] const Volume& volume() const { return *volume_; }
   [[nodiscard]] const ModelOptions& options() const { return options_; }

@@ -53,7 +53,7 @@ QImage paint_marks(const LayerRequest& request, const View& view, int longest_si
     if (object.is_rival) continue;
     const ObjectOutcome* found = request.finding ? &request.finding->outcome.objects[object.index] : nullptr;
     if (request.shows_misfit && found != nullptr && found->shows_misfit())
-      draw_misfit(canvas(), request.contents->bodies[object.index]->shape, *found, camera);
+      draw_misfit(canvas(), request.contents->bodies[object.index]->survey.shape, *found, camera);
     if (request.shows_contours && object.index == 0 && (loaded.plan || !loaded.structures.empty()))
       draw_plan(canvas(), loaded, camera, object.pose);
   }
@@ -117,9 +117,12 @@ Image display_xray(const View& view, int longest_side) {
   return image;
 }
 
-Placed LayerPainter::placed(const DrawnObject& object) {
+Placed LayerPainter::placed(const DrawnObject& object, const Contents& contents) {
   const auto kept = std::ranges::find(models_, object.volume.get(), [](const Model& model) { return &model.volume(); });
-  return {kept != models_.end() ? &*kept : &models_.emplace_back(*device_, object.volume), object.pose};
+  if (kept != models_.end()) return {&*kept, object.pose};
+  const bool is_as_read = object.volume == contents.loaded.scene.objects[object.index].volume;
+  const Survey* survey = is_as_read ? &contents.bodies[object.index]->survey : nullptr;
+  return {&models_.emplace_back(*device_, object.volume, ModelOptions{}, survey), object.pose};
 }
 
 std::vector<Layers> LayerPainter::paint(const LayerRequest& request, int longest_side) {
@@ -133,7 +136,7 @@ std::vector<Layers> LayerPainter::paint(const LayerRequest& request, int longest
   if (request.objects.empty() || request.mode == Mode::xray) return layers;
   std::vector<Placed> objects;
   for (const DrawnObject& object : request.objects) {
-    if (!object.is_rival) objects.push_back(placed(object));
+    if (!object.is_rival) objects.push_back(placed(object, *request.contents));
   }
   const std::vector<QImage> metric =
       request.mode == Mode::metric ? paint_metric(views, objects) : std::vector<QImage>{};
@@ -168,7 +171,7 @@ QImage LayerPainter::paint_tinted(const LayerRequest& request, const View& view,
   const Camera camera = camera_for_lines(view.camera, longest_side);
   ColourImage colours(camera.width(), camera.height());
   for (const DrawnObject& object : request.objects) {
-    const Placed own = placed(object);
+    const Placed own = placed(object, *request.contents);
     Image drr = draw(camera, pixel_mm_at(camera, own), true, {&own, 1});
     const Rgb colour = object.is_rival ? kRivalColour : object_colour(object.index);
     if (request.mode == Mode::edges || object.is_rival) {

@@ -55,7 +55,7 @@ class LayerPainter {
   std::vector<Layers> paint(const LayerRequest& request, int longest_side);
 
  private:
-  [[nodiscard]] Placed placed(const DrawnObject& object);
+  [[nodiscard]] Placed placed(const DrawnObject& object, const Contents& contents);
   [[nodiscard]] Image draw(const Camera& camera, double pixel_mm, bool is_fine, std::span<const Placed> objects) const;
   [[nodiscard]] std::vector<QImage> paint_metric(const std::vector<View>& views, std::span<const Placed> objects) const;
   [[nodiscard]] QImage paint_tinted(const LayerRequest& request, const View& view, int longest_side);

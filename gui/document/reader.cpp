@@ -66,7 +66,7 @@ std::shared_ptr<const Body> CaseReader::body_of(const std::shared_ptr<const Volu
   std::shared_ptr<const Body>& body = bodies_[volume];
   if (body) return body;
   const Survey survey = survey_volume(*volume, false);
-  return body = std::make_shared<Body>(Body{survey.shape, surface_of(*volume, survey)});
+  return body = std::make_shared<Body>(Body{survey, surface_of(*volume, survey)});
 }
 
 std::shared_ptr<const Contents> CaseReader::read(const Case& input, int frame) {

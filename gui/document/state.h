@@ -52,7 +52,7 @@ struct State {
 
 /// What is worked out once of an object's volume.
 struct Body {
-  Shape shape;
+  Survey survey;
   Surface surface;
 };
 
@@ -70,7 +70,7 @@ struct Contents {
   Stamps stamps;
 
   [[nodiscard]] int frames() const { return sequence ? sequence->frames() : 1; }
-  [[nodiscard]] const Vec3& centroid(std::size_t object) const { return bodies[object]->shape.centroid; }
+  [[nodiscard]] const Vec3& centroid(std::size_t object) const { return bodies[object]->survey.shape.centroid; }
 };
 
 }  // namespace rayfit::gui

@@ -63,7 +63,7 @@ Affine RoomPane::widget_from_world() const {
   Eigen::AlignedBox3d box;
   for (std::size_t i = 0; i < poses.size(); ++i) {
     box.extend(poses[i] * document.contents()->centroid(i));
-    for (const Vec3& point : document.contents()->bodies[i]->shape.few_points()) box.extend(poses[i] * point);
+    for (const Vec3& point : document.contents()->bodies[i]->survey.shape.few_points()) box.extend(poses[i] * point);
   }
   // A place that the beams fix keeps the scene still while the objects move.
   const Vec3 middle =
