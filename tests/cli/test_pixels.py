@@ -198,6 +198,16 @@ def test_a_frame_of_a_film_is_that_frame(cli, bone, name):
     assert cli.read("together.json")["objects"] == cli.read("apart.json")["objects"]
 
 
+@pytest.mark.parametrize("line", [b"%s = 1", b"Comment = %s", b"Name: %s"])
+def test_a_metaimage_line_that_would_overflow_itk_is_refused(cli, bone, line):
+    sitk.WriteImage(sitk.ReadImage(cli.folder / bone["objects"][0]["volume"]), cli.folder / "whole.mha")
+    whole = (cli.folder / "whole.mha").read_bytes()
+    bone["objects"][0]["volume"] = "long.mha"
+    for length, status in [(254, 0), (255, 2)]:
+        (cli.folder / "long.mha").write_bytes(whole.replace(b"DimSize", line % (b"k" * length) + b"\nDimSize", 1))
+        cli("info", cli.write("long.json", bone), status=status)
+
+
 def test_slicers_points_on_a_jpeg_are_in_its_printed_mm(cli):
     write_nrrd(cli.folder / "v.nrrd", DENSITY)
     Image.fromarray(noise(64, 97).astype(np.uint8)).save(cli.folder / "x.jpg", dpi=(127, 254))
