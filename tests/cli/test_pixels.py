@@ -208,6 +208,15 @@ def test_a_metaimage_line_that_would_overflow_itk_is_refused(cli, bone, line):
         cli("info", cli.write("long.json", bone), status=status)
 
 
+@pytest.mark.parametrize(("start", "status"), [(b"# ", 0), (b"note:=", 0), (b"", 2), (b"centers: ", 2)])
+def test_only_free_text_in_an_nrrd_may_be_long(cli, bone, start, status):
+    sitk.WriteImage(sitk.ReadImage(cli.folder / bone["objects"][0]["volume"]), cli.folder / "long.nrrd")
+    whole = (cli.folder / "long.nrrd").read_bytes()
+    (cli.folder / "long.nrrd").write_bytes(whole.replace(b"encoding:", start + b"k" * 2000 + b"\nencoding:", 1))
+    bone["objects"][0]["volume"] = "long.nrrd"
+    cli("info", cli.write("long.json", bone), status=status)
+
+
 def test_slicers_points_on_a_jpeg_are_in_its_printed_mm(cli):
     write_nrrd(cli.folder / "v.nrrd", DENSITY)
     Image.fromarray(noise(64, 97).astype(np.uint8)).save(cli.folder / "x.jpg", dpi=(127, 254))

@@ -37,13 +37,21 @@ std::size_t inflated_size(const Path& file, std::size_t offset, double stored_by
 }
 
 /// ITK copies these parts of a MetaImage's line into 255 bytes, and ends the process if they do not fit.
-bool overflows_itk(std::string_view line) {
+bool overflows_meta_reader(std::string_view line) {
   constexpr std::size_t kMostBytes = 254;
   constexpr std::array<std::string_view, 4> kCopiedKeys{"Comment", "Name", "ObjectType", "ObjectSubType"};
   const std::size_t mark = line.find_first_of("=:");
   const std::string_view key = trim(line.substr(0, mark));
   return key.size() > kMostBytes || (mark != std::string_view::npos && std::ranges::count(kCopiedKeys, key) > 0 &&
                                      trim(line.substr(mark + 1)).size() > kMostBytes);
+}
+
+/// ITK quotes a bad NRRD field in a message of 1024 bytes, with the same end. Only free text is rightly that long.
+bool overflows_nrrd_reader(std::string_view line) {
+  constexpr std::size_t kMostBytes = 800;
+  const std::size_t pair = line.find(":=");
+  const bool is_pair = pair != std::string_view::npos && pair < line.find(": ");
+  return line.size() > kMostBytes && !is_pair && !line.starts_with('#') && !line.starts_with("content: ");
 }
 
 }  // namespace
@@ -54,8 +62,10 @@ TextHeader::TextHeader(Path file) : file_(std::move(file)) {
   for (const std::string_view line : split(head, '\n')) {
     end_ += line.size() + 1;
     if (is_nrrd_ && trim(line).empty()) return;
-    if (!is_nrrd_ && overflows_itk(line))
+    if (!is_nrrd_ && overflows_meta_reader(line))
       refuse(file_, "the header is damaged, or has a key, name or comment of over 254 bytes, which cannot be read");
+    if (is_nrrd_ && overflows_nrrd_reader(line))
+      refuse(file_, "the header is damaged: a field is {} bytes long", line.size());
     const std::size_t mark = line.find(is_nrrd_ ? ':' : '=');
     if (mark == std::string_view::npos || line.substr(mark).starts_with(":=")) continue;
     std::string key = lower_case(trim(line.substr(0, mark)));
