@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QPushButton>
 
+#include "core/image/interpolation.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
@@ -87,9 +88,7 @@ void CtPane::refresh() {
   const LoadedCase& loaded = document.contents()->loaded;
   slicing_.volume = document.contents()->whole_volumes[document.selected()];
   const Volume& volume = *slicing_.volume;
-  const Eigen::AlignedBox3d voxels(Vec3::Constant(-0.5),
-                                   Vec3(volume.size[0], volume.size[1], volume.size[2]).array() - 0.5);
-  if (const Eigen::AlignedBox3d bounds = voxels.transformed(volume.volume_from_voxel);
+  if (const Eigen::AlignedBox3d bounds = voxel_box(volume).transformed(volume.volume_from_voxel);
       !bounds.isApprox(slicing_.bounds)) {
     slicing_.bounds = bounds;
     slicing_.cursor = loaded.plan ? loaded.plan->isocentre : document.contents()->centroid(document.selected());

@@ -2,32 +2,12 @@
 
 #include <QMouseEvent>
 
+#include "core/image/interpolation.h"
 #include "core/image/overlay.h"
 #include "gui/panes/marks.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
-namespace {
-
-/// Trilinear, and empty outside.
-float value_at(const Volume& volume, const std::array<float, 3>& voxel) {
-  std::array<int, 3> low{};
-  std::array<int, 3> high{};
-  std::array<float, 3> part{};
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!(voxel[axis] > -0.5F && voxel[axis] + 0.5F < static_cast<float>(volume.size[axis])))
-      return volume.empty_value();
-    low[axis] = static_cast<int>(voxel[axis]);
-    high[axis] = std::min(low[axis] + 1, volume.size[axis] - 1);
-    part[axis] = std::max(voxel[axis] - static_cast<float>(low[axis]), 0.0F);
-  }
-  const auto mix = [&](int axis, float from, float to) { return from + part[axis] * (to - from); };
-  const auto in_row = [&](int y, int z) { return mix(0, volume(low[0], y, z), volume(high[0], y, z)); };
-  const auto in_slice = [&](int z) { return mix(1, in_row(low[1], z), in_row(high[1], z)); };
-  return mix(2, in_slice(low[2]), in_slice(high[2]));
-}
-
-}  // namespace
 
 SlicePane::SlicePane(Workspace& workspace, Slicing& slicing, int normal)
     : workspace_(workspace),
@@ -73,14 +53,13 @@ Vec3 SlicePane::point_at(const QPointF& position) const {
 Image SlicePane::slice_of(const Volume& volume) const {
   const Affine voxel_from_volume = volume.volume_from_voxel.inverse();
   const auto voxel_at = [&](double x, double y) { return Vec3(voxel_from_volume * point_at({x + 0.5, y + 0.5})); };
-  const Eigen::Vector3f step = (voxel_at(1, 0) - voxel_at(0, 0)).cast<float>();
-  Image slice(width(), height());
+  const Eigen::AlignedBox3d box = voxel_box(volume);
+  const Vec3 step = voxel_at(1, 0) - voxel_at(0, 0);
+  Image slice(width(), height(), volume.empty_value());
   for (int y = 0; y < slice.height; ++y) {
-    const Eigen::Vector3f first = voxel_at(0, y).cast<float>();
-    for (int x = 0; x < slice.width; ++x) {
-      const auto along = static_cast<float>(x);
-      slice(x, y) =
-          value_at(volume, {first[0] + along * step[0], first[1] + along * step[1], first[2] + along * step[2]});
+    Vec3 voxel = voxel_at(0, y);
+    for (int x = 0; x < slice.width; ++x, voxel += step) {
+      if (box.contains(voxel)) slice(x, y) = interpolated(volume.voxels, volume.size, voxel);
     }
   }
   return slice;
