@@ -88,7 +88,7 @@ const TrackPoint* Document::track_point_at(int frame, int object) const {
 const std::vector<View>& Document::views() const { return finding() != nullptr ? finding()->views : scene().views; }
 
 bool Document::has_cameras() const {
-  if (std::ranges::count(scene().views, CameraKind::unknown, &View::camera_kind) == 0) return true;
+  if (!contents_->has_unknown_camera()) return true;
   return finding() != nullptr && !finding()->outcome.cameras.empty();
 }
 
@@ -189,15 +189,14 @@ std::optional<Rigid> Document::stated_pose(int object) const {
 Poses Document::poses() const {
   Poses poses;
   for (int i = 0; i < std::ssize(scene().objects); ++i)
-    poses.push_back(
-        stated_pose(i).value_or(Rigid(Eigen::Translation3d(expected_place(views()) - contents_->centroid(i)))));
+    poses.push_back(stated_pose(i).value_or(contents_->resting_pose(i, views())));
   return poses;
 }
 
 Case Document::with_present_poses() const {
   Case input = state_.input;
   // Unknown cameras make a world of their own, in which a start means nothing to another run.
-  if (is_sequence() || std::ranges::count(scene().views, CameraKind::unknown, &View::camera_kind) > 0) return input;
+  if (is_sequence() || contents_->has_unknown_camera()) return input;
   for (int i = 0; i < std::ssize(input.objects); ++i) {
     if (const ObjectOutcome* found = outcome(i); found != nullptr && found->verdict != Verdict::failed)
       input.objects[i].start_at(found->world_from_volume.matrix());

@@ -146,8 +146,8 @@ void Draft::remove_object(std::size_t index) {
 }
 
 void Draft::rename_object(std::size_t index, const std::string& name) {
-  const std::string old = lower_case(input.object_names()[index]);
   const std::vector<std::string> names = input.object_names();
+  const std::string old = lower_case(names[index]);
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (i != index && lower_case(names[i]) == lower_case(name)) throw InputError("another object has that name");
   }

@@ -135,8 +135,7 @@ State Document::placed(const Rigid& pose, bool is_accepted) const {
     put_point(state, frame(), selected_, track_point(by_hand));
     return state;
   }
-  if (std::ranges::count(scene().views, CameraKind::unknown, &View::camera_kind) == 0)
-    state.input.objects[selected_].start_at(pose.matrix());
+  if (!contents_->has_unknown_camera()) state.input.objects[selected_].start_at(pose.matrix());
   if (finding() == nullptr && needs_reading()) return state;
   Finding found = finding() != nullptr ? *finding() : finding_of_starts();
   found.outcome.objects[selected_] = by_hand;

@@ -71,6 +71,13 @@ struct Contents {
 
   [[nodiscard]] int frames() const { return sequence ? sequence->frames() : 1; }
   [[nodiscard]] const Vec3& centroid(std::size_t object) const { return bodies[object]->survey.shape.centroid; }
+  [[nodiscard]] bool has_unknown_camera() const {
+    return std::ranges::count(loaded.scene.views, CameraKind::unknown, &View::camera_kind) > 0;
+  }
+  /// For an object that has no pose yet: where these views cross.
+  [[nodiscard]] Rigid resting_pose(std::size_t object, std::span<const View> views) const {
+    return Rigid(Eigen::Translation3d(expected_place(views) - centroid(object)));
+  }
 };
 
 }  // namespace rayfit::gui

@@ -58,8 +58,10 @@ QString in_window_words(const std::string& message, const Case& input) {
   }
   const auto name_places = [&](const char* list, const std::vector<std::string>& names) {
     for (std::size_t i = 0; i < names.size(); ++i) {
-      const QString place = QRegularExpression::escape(QString::fromStdString(place_of(list, i)));
-      text.replace(QRegularExpression(place + R"((\.\w+)*)"), QString::fromStdString(names[i]));
+      const QString place = QString::fromStdString(place_of(list, i));
+      if (!text.contains(place)) continue;  // compiling a pattern is slow, and this runs on every change
+      text.replace(QRegularExpression(QRegularExpression::escape(place) + R"((\.\w+)*)"),
+                   QString::fromStdString(names[i]));
     }
   };
   const std::vector<std::string> names = input.view_names();

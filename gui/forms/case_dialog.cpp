@@ -82,10 +82,8 @@ CaseDialog::CaseDialog(Workspace& workspace, Draft draft, QWidget* parent)
 QLayout* CaseDialog::make_list_buttons() {
   auto* row = new QHBoxLayout;
   const auto add = [&](const QString& text, const std::function<void()>& work) {
-    auto* button = new QPushButton(text);
+    QPushButton* button = plain_button(text, [this, work] { workspace_.attempt(work); });
     button->setObjectName(QString(text).remove('&'));
-    button->setAutoDefault(false);
-    connect(button, &QPushButton::clicked, this, [this, work] { workspace_.attempt(work); });
     row->addWidget(button);
   };
   add("&Add files…",
@@ -244,14 +242,11 @@ void CaseDialog::show_preview() {
   const Scene& scene = contents_->loaded.scene;
   const Document& document = workspace_.document;
   LayerRequest request{contents_};
-  const bool has_cameras = std::ranges::count(scene.views, CameraKind::unknown, &View::camera_kind) == 0;
-  for (std::size_t i = 0; i < scene.objects.size() && has_cameras; ++i) {
+  for (std::size_t i = 0; i < scene.objects.size() && !contents_->has_unknown_camera(); ++i) {
     const int origin = draft_.object_origins[i];
     const std::optional<Rigid> pose =
         origin != Draft::kNew && document.is_sequence() ? document.stated_pose(origin) : scene.objects[i].start;
-    request.objects.push_back(
-        {i, scene.objects[i].volume,
-         pose.value_or(Rigid(Eigen::Translation3d(expected_place(scene.views) - contents_->centroid(i))))});
+    request.objects.push_back({i, scene.objects[i].volume, pose.value_or(contents_->resting_pose(i, scene.views))});
   }
   workspace_.display.paint_aside(
       request, page_.kind == Page::Kind::view ? page_.index : 0, [preview = QPointer(preview_)](const QImage& picture) {

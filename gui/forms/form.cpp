@@ -13,13 +13,6 @@
 namespace rayfit::gui {
 namespace {
 
-QPushButton* plain_button(const QString& text, const std::function<void()>& on_click) {
-  auto* button = new QPushButton(text);
-  button->setAutoDefault(false);
-  QObject::connect(button, &QPushButton::clicked, button, on_click);
-  return button;
-}
-
 QLineEdit* line_edit(const QString& text, const QString& if_empty) {
   auto* edit = new QLineEdit(text);
   edit->setPlaceholderText(if_empty);
@@ -47,6 +40,13 @@ Form::Numbers listed(std::optional<double> value) {
 
 }  // namespace
 
+QPushButton* plain_button(const QString& text, const std::function<void()>& on_click) {
+  auto* button = new QPushButton(text);
+  button->setAutoDefault(false);
+  QObject::connect(button, &QPushButton::clicked, button, on_click);
+  return button;
+}
+
 QStringList ask_paths(QWidget* parent, const QString& title, Form::Picks picks, bool takes_several) {
   QFileDialog dialog(parent, title);
   dialog.setFileMode(picks == Form::Picks::folder ? QFileDialog::Directory
@@ -57,7 +57,7 @@ QStringList ask_paths(QWidget* parent, const QString& title, Form::Picks picks, 
 
 Form::Form(std::function<void(bool)> on_edit) : on_edit_(std::move(on_edit)) {}
 
-QStringList Form::texts_of(const std::vector<std::string>& names) {
+QStringList texts_of(const std::vector<std::string>& names) {
   QStringList texts;
   for (const std::string& name : names) texts << text_of(name);
   return texts;

@@ -2,7 +2,7 @@
 
 #include <QComboBox>
 #include <QFormLayout>
-#include <QWidget>
+#include <QPushButton>
 
 #include "core/base/names.h"
 #include "core/geometry/rigid.h"
@@ -10,6 +10,8 @@
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
+
+QStringList texts_of(const std::vector<std::string>& names);
 
 /// Labelled fields, each of which hands on its value as it is edited. A field's object name is its label. An empty
 /// field means "not given": nothing is ever filled in for the user.
@@ -68,7 +70,6 @@ class Form : public QWidget {
   }
 
  private:
-  static QStringList texts_of(const std::vector<std::string>& names);
   void add_row(const QString& label, const std::vector<QWidget*>& widgets);
   /// `undo` puts back the first value, so that nothing half typed stays if `work` throws.
   void apply(const QString& label, bool reshapes, const std::function<void()>& work,
@@ -78,6 +79,9 @@ class Form : public QWidget {
   QFormLayout* rows_ = new QFormLayout(this);
   std::map<QString, QString> faults_;
 };
+
+/// One that Enter does not press.
+QPushButton* plain_button(const QString& text, const std::function<void()>& on_click);
 
 /// A file dialog that starts where the last one ended. Empty if the user cancels.
 QStringList ask_paths(QWidget* parent, const QString& title, Form::Picks picks, bool takes_several = false);

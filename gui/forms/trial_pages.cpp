@@ -18,11 +18,10 @@ void add_landmark_fields(Form& form, const QString& end, AnatomicalLandmarks& la
 
 void add_end_fields(Form& form, const Case& input, const QString& end, std::string& object, AnatomyEntry& anatomy) {
   const std::vector<std::string> names = input.object_names();
-  QStringList texts;
-  for (const std::string& name : names) texts << text_of(name);
   const auto chosen =
       std::ranges::find(names, lower_case(object), [](const std::string& name) { return lower_case(name); });
-  form.choice(end, texts, static_cast<int>(chosen - names.begin()), [&object, names](int i) { object = names[i]; });
+  form.choice(end, texts_of(names), static_cast<int>(chosen - names.begin()),
+              [&object, names](int i) { object = names[i]; });
 
   const Mat4* matrix = std::get_if<Mat4>(&anatomy);
   const QString own = matrix != nullptr && !matrix->isIdentity() ? "As the case states it" : "The object's own axes";
