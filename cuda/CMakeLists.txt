@@ -5,6 +5,7 @@ endif()
 
 rayfit_sources(host_sources .)
 list(FILTER host_sources EXCLUDE REGEX no_cuda.cpp)
-rayfit_library(rayfit_cuda ${host_sources} cast_kernel.cu metric_kernels.cu scan_kernel.cu target_kernels.cu volume_kernels.cu)
+file(GLOB kernel_sources CONFIGURE_DEPENDS *.cu)
+rayfit_library(rayfit_cuda ${host_sources} ${kernel_sources})
 # The static runtime loads the driver only when asked, so the program starts on a machine without one.
 target_link_libraries(rayfit_cuda PUBLIC CUDA::cudart_static PRIVATE rayfit_base)

@@ -1,7 +1,10 @@
 #include "cuda/context.h"
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 
+#include "core/base/error.h"
 #include "cuda/kernels.h"
 
 namespace rayfit::cuda {
@@ -65,9 +68,26 @@ DeviceScope::~DeviceScope() {
   if (must_restore_) context_calls().set(outer_);
 }
 
+cudaDeviceProp start_gpu(int ordinal) {
+  if (const int count = count_cuda_devices(); ordinal >= count) {
+    throw InputError(fmt::format("there is no GPU {}: the {} here count from 0", ordinal, count));
+  }
+  cudaDeviceProp properties{};
+  RAYFIT_CUDA_CHECK(cudaGetDeviceProperties(&properties, ordinal));
+  if (10 * properties.major + properties.minor < 75) {
+    throw InputError(fmt::format("{} has compute capability {}.{}, and 7.5 is needed", properties.name,
+                                 properties.major, properties.minor));
+  }
+  const DeviceScope scope(ordinal);
+  if (const cudaError_t error = take_deferred(); error != cudaSuccess) {
+    throw InputError(fmt::format("{} cannot be started: {}", properties.name, cudaGetErrorString(error)));
+  }
+  return properties;
+}
+
 Context::Context(int ordinal, const cudaDeviceProp& properties, bool one_stream)
     : ordinal_(ordinal),
-      resident_threads_(properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor),
+      resident_threads_(resident_threads_of(properties)),
       one_stream_(one_stream),
       device_memory_(slab_bytes(256), slabs_from(ordinal, make_device_memory)),
       pinned_memory_(slab_bytes(24), slabs_from(ordinal, make_pinned_memory)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <vector>
@@ -23,6 +24,19 @@ class DeviceScope {
   bool must_restore_ = false;
 };
 
+/// Throws InputError, with the reason, if that GPU cannot be used.
+cudaDeviceProp start_gpu(int ordinal);
+
+/// How many threads a card can hold.
+inline int resident_threads_of(const cudaDeviceProp& card) {
+  return card.multiProcessorCount * card.maxThreadsPerMultiProcessor;
+}
+
+/// Of a volume.
+inline int longest_side_of(const cudaDeviceProp& card) {
+  return std::min({card.maxTexture2DLayered[0], card.maxTexture2DLayered[2], card.maxSurface2DLayered[2]});
+}
+
 /// A stream, and the event that tells when the work on it is done.
 struct Lane {
   int index = 0;
@@ -38,7 +52,6 @@ class Context {
   Context(int ordinal, const cudaDeviceProp& properties, bool one_stream);
 
   [[nodiscard]] int ordinal() const { return ordinal_; }
-  /// How many threads the card can hold.
   [[nodiscard]] int resident_threads() const { return resident_threads_; }
   BlockPool& device_memory() { return device_memory_; }
   BlockPool& pinned_memory() { return pinned_memory_; }

@@ -20,8 +20,7 @@ DeviceLimits limits_of(const cudaDeviceProp& properties) {
   constexpr std::size_t kBytesPerVoxel = 16;
   constexpr std::size_t kOtherBytes = std::size_t{1} << 30U;  // CUDA's own, the X-rays and scratch
   return {.voxels = (std::max(properties.totalGlobalMem, 2 * kOtherBytes) - kOtherBytes) / kBytesPerVoxel,
-          .longest_side = std::min({properties.maxTexture2DLayered[0], properties.maxTexture2DLayered[2],
-                                    properties.maxSurface2DLayered[2]}),
+          .longest_side = longest_side_of(properties),
           .tasks_per_batch = 8192,
           .scanned_patches = 1e12 * properties.multiProcessorCount,
           .concurrent_runs = std::min(8, worker_thread_count())};
@@ -135,19 +134,8 @@ int count_cuda_devices() {
 }
 
 std::unique_ptr<CudaDevice> make_cuda_device(int ordinal, bool one_stream) {
-  if (const int count = count_cuda_devices(); ordinal >= count) {
-    throw InputError(fmt::format("there is no GPU {}: the {} here count from 0", ordinal, count));
-  }
-  cudaDeviceProp properties{};
-  RAYFIT_CUDA_CHECK(cudaGetDeviceProperties(&properties, ordinal));
-  if (10 * properties.major + properties.minor < 75) {
-    throw InputError(fmt::format("{} has compute capability {}.{}, and 7.5 is needed", properties.name,
-                                 properties.major, properties.minor));
-  }
+  const cudaDeviceProp properties = cuda::start_gpu(ordinal);
   const cuda::DeviceScope scope(ordinal);
-  if (const cudaError_t error = cuda::take_deferred(); error != cudaSuccess) {
-    throw InputError(fmt::format("{} cannot be started: {}", properties.name, cudaGetErrorString(error)));
-  }
   start_worker_threads([ordinal] { const cuda::DeviceScope first_use(ordinal); });
   return std::make_unique<cuda::Gpu>(ordinal, properties, one_stream);
 }

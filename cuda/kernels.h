@@ -33,6 +33,8 @@ inline constexpr float kHighestCode = 65535.0F;
 /// Turns `rows` packed rows of the upload's box, from row `first_row` on, into the planes across z.
 void launch_convert(cudaStream_t stream, const std::uint16_t* codes, const VolumeUpload& upload,
                     const TissueRule& tissue, int first_row, int rows, const VolumeView& volume);
+/// The same from voxels that are on the device already, all of them.
+void launch_fill(cudaStream_t stream, const VolumeUpload& upload, const TissueRule& tissue, const VolumeView& volume);
 /// Fills the planes across z from a larger volume.
 void launch_shrink(cudaStream_t stream, const VolumeView& larger, const VolumeView& volume);
 /// Fills the planes across x and y from those across z.

@@ -5,6 +5,8 @@
 namespace rayfit::cuda {
 namespace {
 
+constexpr float kLeastDensity = 1e-12F;
+
 void show_planes(const Planes& planes, int axis, VolumeView& view) {
   view.textures[axis] = planes.texture.get();
   view.surfaces[axis] = planes.surface.get();
@@ -36,6 +38,22 @@ Planes::Planes(const Size3& size) {
   RAYFIT_CUDA_CHECK(cudaCreateSurfaceObject(surface.receive(), &resource));
 }
 
+// Half floats keep their precision from 2^-14 to 2^15, so the highest value is put near the top.
+float texel_unit(const VolumeUpload& upload) { return std::max(upload.highest, kLeastDensity) / 1024; }
+
+std::size_t occupancy_bytes(const Size3& size) {
+  return 3 * sizeof(std::uint64_t) * kCells * slab_count(std::ranges::max(size));
+}
+
+void add_planes(PlanesByAxis& planes, std::byte* occupancy, VolumeView& view) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const Size3 size = marching_size(view.size, axis);
+    std::optional<Planes>& across = planes[axis];
+    show_planes(across ? *across : across.emplace(size), axis, view);
+    view.occupancy[axis] = {reinterpret_cast<std::uint64_t*>(occupancy + axis * occupancy_bytes(size) / 3), size};
+  }
+}
+
 CudaVolume::CudaVolume(Context& context, const Size3& size, float unit, bool skips_empty_space)
     : DeviceVolume(size), context_(context), skips_empty_space_(skips_empty_space) {
   across_z_.size = size;
@@ -51,12 +69,10 @@ CudaVolume::~CudaVolume() {
 std::vector<std::unique_ptr<DeviceVolume>> CudaVolume::upload(Context& context, const VolumeUpload& upload,
                                                               std::span<const TissueRule> tissues) {
   VolumeUpload on_device = upload;
-  on_device.highest = std::max(upload.highest, 1e-12F);
-  // Half floats keep their precision from 2^-14 to 2^15, so the highest value is put near the top.
-  const float unit = on_device.highest / 1024;
+  on_device.highest = std::max(upload.highest, kLeastDensity);
   std::vector<std::unique_ptr<DeviceVolume>> volumes(tissues.size());
   for (auto& volume : volumes)
-    volume = std::make_unique<CudaVolume>(context, upload.size, unit, upload.skips_empty_space);
+    volume = std::make_unique<CudaVolume>(context, upload.size, texel_unit(upload), upload.skips_empty_space);
 
   const std::size_t width = upload.size[0];
   const std::span keep(upload.keep, upload.keep == nullptr ? 0 : voxel_count(upload.keep_size));
@@ -93,19 +109,14 @@ std::unique_ptr<DeviceVolume> CudaVolume::shrunk(const Size3& size) const {
 const VolumeView& CudaVolume::for_casting() const {
   std::call_once(completed_, [&] {
     whole_ = across_z_;
-    const std::size_t words = std::size_t{kCells} * slab_count(std::ranges::max(size()));
-    occupancy_ = context_.device_memory().take(3 * words * sizeof(std::uint64_t));
-    for (int axis = 0; axis < 3; ++axis) {
-      if (axis < 2) show_planes(planes_[axis].emplace(marching_size(size(), axis)), axis, whole_);
-      whole_.occupancy[axis] = {reinterpret_cast<std::uint64_t*>(occupancy_.get()) + axis * words,
-                                marching_size(size(), axis)};
-    }
+    occupancy_ = context_.device_memory().take(occupancy_bytes(size()));
+    add_planes(planes_, occupancy_.get(), whole_);
     Job job(context_);
     launch_transpose(job.stream(), whole_);
     if (skips_empty_space_) {
       launch_occupancy(job.stream(), whole_);
     } else {
-      RAYFIT_CUDA_CHECK(cudaMemsetAsync(occupancy_.get(), 0xFF, 3 * words * sizeof(std::uint64_t), job.stream()));
+      RAYFIT_CUDA_CHECK(cudaMemsetAsync(occupancy_.get(), 0xFF, occupancy_bytes(size()), job.stream()));
     }
     job.wait();
   });

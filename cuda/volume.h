@@ -19,6 +19,14 @@ struct Planes {
   Surface surface;
 };
 
+using PlanesByAxis = std::array<std::optional<Planes>, 3>;
+
+/// The attenuation of a stored 1.
+float texel_unit(const VolumeUpload& upload);
+std::size_t occupancy_bytes(const Size3& size);
+/// Makes the planes that are missing, and points the view at all of them and at room for its occupancy.
+void add_planes(PlanesByAxis& planes, std::byte* occupancy, VolumeView& view);
+
 /// It starts with the planes across z alone, which is all that a volume needs to be shrunk.
 class CudaVolume final : public DeviceVolume {
  public:
@@ -36,7 +44,7 @@ class CudaVolume final : public DeviceVolume {
   bool skips_empty_space_;
   VolumeView across_z_{};
   mutable std::once_flag completed_;
-  mutable std::array<std::optional<Planes>, 3> planes_;
+  mutable PlanesByAxis planes_;
   mutable BlockPool::Block occupancy_;
   mutable VolumeView whole_{};
 };

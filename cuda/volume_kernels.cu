@@ -35,6 +35,14 @@ __global__ void convert_kernel(const std::uint16_t* codes, VolumeUpload upload, 
   store(volume.surfaces[2], x, y, z, tissue(density) * weight / volume.unit);
 }
 
+__global__ void fill_kernel(const float* voxels, DensityRule density, TissueRule tissue, VolumeView volume) {
+  const int x = blockIdx.x * kTile + threadIdx.x;
+  const int y = blockIdx.y * kTileRows + threadIdx.y;
+  const int z = blockIdx.z;
+  if (x >= volume.size[0] || y >= volume.size[1]) return;
+  store(volume.surfaces[2], x, y, z, tissue(density(voxels[voxel_index(volume.size, x, y, z)])) / volume.unit);
+}
+
 __global__ void shrink_kernel(VolumeView larger, VolumeView volume) {
   const int x = blockIdx.x * kTile + threadIdx.x;
   const int y = blockIdx.y * kTileRows + threadIdx.y;
@@ -102,6 +110,12 @@ void launch_convert(cudaStream_t stream, const std::uint16_t* codes, const Volum
                     const TissueRule& tissue, int first_row, int rows, const VolumeView& volume) {
   const dim3 grid(blocks_for(rows, kTileRows), blocks_for(upload.size[0], kTile));
   convert_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(codes, upload, tissue, first_row, rows, volume);
+  RAYFIT_CUDA_CHECK(cudaGetLastError());
+}
+
+void launch_fill(cudaStream_t stream, const VolumeUpload& upload, const TissueRule& tissue, const VolumeView& volume) {
+  const dim3 grid(blocks_for(volume.size[0], kTile), blocks_for(volume.size[1], kTileRows), volume.size[2]);
+  fill_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(upload.voxels, upload.density, tissue, volume);
   RAYFIT_CUDA_CHECK(cudaGetLastError());
 }
 
