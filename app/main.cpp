@@ -1,34 +1,10 @@
-#include <malloc.h>
-#include <pthread.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <cstdlib>
-#include <thread>
-
 #include "app/commands.h"
 #include "app/terminal.h"
+#include "core/platform/memory.h"
+#include "core/platform/process.h"
 
 namespace rayfit::app {
 namespace {
-
-/// Turns the first Ctrl-C, or a scheduler's SIGTERM, into a request to stop. A second one ends the program at once.
-std::stop_token watch_for_interrupts() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);  // before any other thread starts, so that all inherit it
-  std::stop_source source;
-  std::thread([signals, source]() mutable {
-    int signal = 0;
-    sigwait(&signals, &signal);
-    source.request_stop();
-    sigwait(&signals, &signal);
-    _exit(kInterrupted);
-  }).detach();
-  return source.get_token();
-}
 
 std::vector<CommandEntry> all_commands() {
   std::vector<CommandEntry> commands;
@@ -43,7 +19,8 @@ std::vector<CommandEntry> all_commands() {
   commands.push_back({"track", "Follow objects through a sequence of frames", make_track_command()});
   commands.push_back({"kinematics", "Make joint angles and the other files of a track from its saved poses",
                       make_kinematics_command()});
-  commands.push_back({"evaluate", "Measure the capture range on a case with a known pose", make_evaluate_command()});
+  commands.push_back(
+      {"evaluate", "Measure accuracy, reach and verdicts on a case with a known pose", make_evaluate_command()});
   commands.push_back({"simulate", "Make X-rays with a known pose, and their case", make_simulate_command()});
   commands.push_back({"import", "Write a case file for an Autoscoper trial or DICOM files", make_import_command()});
   commands.push_back({"demo", "Register the sample", make_demo_command()});
@@ -62,17 +39,17 @@ ExitStatus report(const char* message, ExitStatus status) {
 }  // namespace rayfit::app
 
 int main(int count, char** arguments) {
+  using namespace rayfit;
   using namespace rayfit::app;
   try {
     // Pictures of a few megabytes come and go with every frame. Fresh pages for each would cost more than the work.
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    platform::keep_freed_memory();
     // Each of CUDA's queues takes over 10 ms to set up and tear down, and four keep the card as busy as its usual
     // eight.
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0);
-    std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit then shows as a failed write
-    return run_command_line(count, arguments, all_commands(), watch_for_interrupts());
-  } catch (const rayfit::InputError& error) {
+    platform::set_default_variable("CUDA_DEVICE_MAX_CONNECTIONS", "4");
+    platform::survive_file_size_limit();
+    return run_command_line(count, arguments, all_commands(), platform::watch_for_interrupts(kInterrupted));
+  } catch (const InputError& error) {
     return report(error.what(), kBadInput);
   } catch (const std::bad_alloc&) {
     return report("out of memory", kFault);

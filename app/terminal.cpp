@@ -1,10 +1,11 @@
 #include "app/terminal.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+
+#include "core/platform/process.h"
 
 namespace rayfit::app {
 
@@ -19,7 +20,7 @@ void tell(const Findings& findings) {
   warn(findings.warnings);
 }
 
-StatusLine::StatusLine() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
+StatusLine::StatusLine() : is_terminal_(platform::is_standard_error_a_terminal()) {}
 
 void StatusLine::show(const std::string& text) {
   constexpr double kIntervalSeconds = 0.05;

@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include <cmath>
 
 #include "bench/measurements.h"
@@ -7,6 +5,7 @@
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
 #include "core/geometry/rigs.h"
+#include "core/platform/memory.h"
 #include "core/registration/engine.h"
 #include "core/simulation/exposure.h"
 #include "core/simulation/phantom.h"
@@ -71,11 +70,9 @@ void measure_registration(Device& device, double scale, const Report& report) {
     errors.push_back(mean_distance(truth, outcome.objects[0].world_from_volume, shape.points));
     if (gpu != nullptr) least_free = std::min(least_free, gpu->free_bytes());
   }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
   report({"registration_s", median(seconds)});
   report({"registration_worst_error_mm", std::ranges::max(errors)});
-  report({"registration_host_peak_mb", 1024.0 * static_cast<double>(usage.ru_maxrss) / kMegabyte});
+  report({"registration_host_peak_mb", static_cast<double>(platform::peak_memory_bytes()) / kMegabyte});
   if (gpu != nullptr) report({"registration_gpu_mb", static_cast<double>(free_before - least_free) / kMegabyte});
 }
 

@@ -4,7 +4,7 @@ if(RAYFIT_HAS_CUDA)
 endif()
 configure_file(base/version.h.in ${PROJECT_BINARY_DIR}/generated/core/base/version.h)
 
-rayfit_sources(base_sources base)
+rayfit_sources(base_sources base platform)
 rayfit_library(rayfit_base ${base_sources})
 target_link_libraries(rayfit_base PUBLIC fmt::fmt PRIVATE TBB::tbb)
 

@@ -1,7 +1,5 @@
 #include "core/cpu/cpu_volume.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "core/base/parallel.h"
+#include "core/platform/memory.h"
 
 namespace rayfit::cpu {
 namespace {
@@ -65,21 +64,16 @@ float PlaneStack::sample(float column, float row, int plane) const {
              mix(around.lower_left, around.lower_right, around.across), around.down);
 }
 
-void CpuVolume::Free::operator()(std::uint16_t* voxels) const { std::free(voxels); }
+void CpuVolume::Free::operator()(std::uint16_t* voxels) const { platform::free_pages(voxels); }
 
 PlaneStack CpuVolume::stack(int axis) const { return {copies_[axis].get(), marching_size(size(), axis), unit_}; }
 
 PlaneStack CpuVolume::allocate(int axis) const {
   PlaneStack stack = this->stack(axis);
   // Huge pages spare the ray caster a TLB miss in nearly every plane.
-  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
-  const std::size_t needed = stack.plane_stride() * stack.size[2] * sizeof(std::uint16_t);
-  const std::size_t alignment = needed < kHugePage ? 64 : kHugePage;
-  const std::size_t bytes = (needed + alignment - 1) / alignment * alignment;
-  auto* voxels = static_cast<std::uint16_t*>(std::aligned_alloc(alignment, bytes));
-  if (voxels == nullptr) throw std::bad_alloc();
+  auto* voxels = static_cast<std::uint16_t*>(
+      platform::allocate_pages(stack.plane_stride() * stack.size[2] * sizeof(std::uint16_t)));
   copies_[axis].reset(voxels);
-  if (alignment == kHugePage) madvise(voxels, bytes, MADV_HUGEPAGE);
   parallel_for(stack.size[2], 16, [&](int plane) {
     std::memset(voxels + plane * stack.plane_stride(), 0, stack.plane_stride() * sizeof(std::uint16_t));
   });

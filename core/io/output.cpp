@@ -1,11 +1,6 @@
 #include "core/io/output.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <cerrno>
-#include <climits>
 #include <random>
 #include <set>
 
@@ -24,16 +19,20 @@ Path resolved(const Path& path) {
   refuse(path, "cannot write there: {}", std::generic_category().message(code));
 }
 
+void check_written(const Path& path, int code) {
+  if (code != 0) throw WriteError(path, code);
+}
+
 void check_writable(const Path& output) {
   std::error_code error;
-  if (output.filename().native().size() > NAME_MAX) fail_to_create(output, ENAMETOOLONG);
+  if (output.filename().native().size() > platform::longest_file_name()) fail_to_create(output, ENAMETOOLONG);
   if (exists(output, error) && !is_regular_file(output, error)) {
     refuse(output, "cannot write there: it is a folder or a device, and a file's name is needed");
   }
   Path folder = std::filesystem::absolute(output).parent_path();
   while (!exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
   if (!is_directory(folder, error)) fail_to_create(output, ENOTDIR);
-  if (access(folder.c_str(), W_OK) != 0) fail_to_create(output, errno);
+  if (const int code = platform::check_may_write(folder)) fail_to_create(output, code);
 }
 
 void make_room_for(const Path& output) {
@@ -53,37 +52,45 @@ AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
   // Random, because processes on other machines may share the folder.
   std::random_device entropy;
   draft_ = folder_of(path_) / fmt::format(".rayfit-{:08x}{:08x}.part", entropy(), entropy());
-  descriptor_ = open(draft_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) fail_to_create(path_, errno);
+  if (const int code = file_.open(draft_, platform::OpenFile::kFail)) fail_to_create(path_, code);
 }
 
 AtomicFile::~AtomicFile() {
-  close(descriptor_);
-  if (!draft_.empty()) unlink(draft_.c_str());
+  std::error_code ignored;
+  if (!draft_.empty()) remove(draft_, ignored);
 }
 
-void AtomicFile::write(std::string_view bytes) { write_all(descriptor_, path_, bytes); }
+void AtomicFile::write(std::string_view bytes) { check_written(path_, file_.write(bytes)); }
 
 void AtomicFile::commit() {
-  if (fsync(descriptor_) != 0 || rename(draft_.c_str(), path_.c_str()) != 0) throw WriteError(path_, errno);
+  check_written(path_, file_.sync());
+  std::error_code error;
+  rename(draft_, path_, error);
+  check_written(path_, error.value());
   draft_.clear();
 }
 
-LockedFile::LockedFile(const Path& path, IfHeld if_held) {
-  make_room_for(path);
+LockedFile::LockedFile(Path path, IfHeld if_held) : path_(std::move(path)) {
+  make_room_for(path_);
   std::error_code error;
-  if (is_symlink(path, error) || (exists(path, error) && hard_link_count(path, error) > 1))
-    write_file(path, exists(path, error) && !is_empty(path, error) ? read_head(path, require_file(path)) : "");
-  descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) fail_to_create(path, errno);
-  // Some network file systems have no locks at all; work goes on there without.
-  if (flock(descriptor_, if_held == kWait ? LOCK_EX : LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    close(descriptor_);
-    refuse(path, "another rayfit is using it");
-  }
+  if (is_symlink(path_, error) || (exists(path_, error) && hard_link_count(path_, error) > 1))
+    write_file(path_, exists(path_, error) && !is_empty(path_, error) ? read_head(path_, require_file(path_)) : "");
+  if (const int code = file_.open(path_, platform::OpenFile::kKeep)) fail_to_create(path_, code);
+  if (!file_.lock(if_held == kWait)) refuse(path_, "another rayfit is using it");
 }
 
-LockedFile::~LockedFile() { close(descriptor_); }
+std::string LockedFile::read(std::size_t offset, std::size_t count) const {
+  std::string bytes(count, '\0');
+  if (const int code = file_.read(offset, bytes))
+    refuse(path_, "cannot read it: {}", std::generic_category().message(code));
+  return bytes;
+}
+
+void LockedFile::write(std::string_view bytes) { check_written(path_, file_.write(bytes)); }
+
+void LockedFile::truncate(std::size_t size) { check_written(path_, file_.truncate(size)); }
+
+void LockedFile::sync() { check_written(path_, file_.sync()); }
 
 void remove_stale_drafts(const Path& folder) {
   const auto long_ago = std::filesystem::file_time_type::clock::now() - std::chrono::hours(1);
@@ -92,14 +99,6 @@ void remove_stale_drafts(const Path& folder) {
     const std::string name = entry.path().filename().string();
     if (name.starts_with(".rayfit-") && name.ends_with(".part") && entry.last_write_time(ignored) < long_ago)
       remove(entry.path(), ignored);
-  }
-}
-
-void write_all(int descriptor, const Path& path, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) throw WriteError(path, errno);
-    if (written > 0) bytes.remove_prefix(written);
   }
 }
 

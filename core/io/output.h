@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/io/files.h"
+#include "core/platform/open_file.h"
 
 namespace rayfit {
 
@@ -27,13 +28,13 @@ class AtomicFile {
 
   void write(std::string_view bytes);
   void commit();
-  /// For libraries that write by themselves.
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  /// The hidden name, for libraries that write by themselves.
+  [[nodiscard]] const Path& draft() const { return draft_; }
 
  private:
   Path path_;
   Path draft_;
-  int descriptor_ = -1;
+  platform::OpenFile file_;
 };
 
 /// An open file that only one process holds at a time. The lock ends with the process, however that ends.
@@ -42,23 +43,26 @@ class LockedFile {
   enum IfHeld { kWait, kRefuse };
 
   /// Creates the file and its folder if need be. A link is replaced by a copy, so that nothing is written through it.
-  LockedFile(const Path& path, IfHeld if_held);
-  LockedFile(const LockedFile&) = delete;
-  LockedFile& operator=(const LockedFile&) = delete;
-  ~LockedFile();
+  LockedFile(Path path, IfHeld if_held);
 
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const Path& path() const { return path_; }
+  /// Fewer bytes if the file ends before them.
+  [[nodiscard]] std::string read(std::size_t offset, std::size_t count) const;
+  /// After what was written last, or where the file was cut.
+  void write(std::string_view bytes);
+  void truncate(std::size_t size);
+  /// Returns once all that was written would outlast a power cut.
+  void sync();
 
  private:
-  int descriptor_ = -1;
+  Path path_;
+  platform::OpenFile file_;
 };
 
 /// Removes what AtomicFiles of killed processes left in a folder, once it is too old to be in use.
 void remove_stale_drafts(const Path& folder);
 
 void write_file(const Path& path, std::string_view bytes);
-/// Writes all of the bytes to an open file.
-void write_all(int descriptor, const Path& path, std::string_view bytes);
 
 /// Refuses, before any work, outputs that cannot be written, that clash, or that would replace one of the inputs.
 void check_outputs(const std::vector<Path>& outputs, const std::vector<Path>& inputs);

@@ -1,9 +1,6 @@
 #include "core/studies/journal.h"
 
-#include <unistd.h>
-
 #include <bit>
-#include <cerrno>
 #include <cstring>
 
 namespace rayfit {
@@ -53,12 +50,11 @@ TrackPoint restored(const StoredPoint& numbers) {
 
 Journal::Journal(const Path& file, const std::string& fingerprint,
                  const std::function<std::string()>& former_fingerprint, std::size_t objects, std::size_t views)
-    : path_(file),
-      header_(fmt::format("rayfit_track 2 {}\n", fingerprint)),
+    : header_(fmt::format("rayfit_track 2 {}\n", fingerprint)),
       objects_(objects),
       numbers_each_(kFirstNumbers + 1 + views),
       file_(file, LockedFile::kRefuse) {
-  std::string found = read_bytes(0, header_.size());
+  std::string found = file_.read(0, header_.size());
   const auto set_aside_as = [&](const std::string& header) {
     return Path(file).replace_extension(fmt::format(".{:.12}.bin", hash_bytes(header)));
   };
@@ -71,11 +67,11 @@ Journal::Journal(const Path& file, const std::string& fingerprint,
   }
   if (found != header_) {
     has_set_aside_ = !header_.starts_with(found);
-    if (has_set_aside_) write_file(set_aside_as(found), read_bytes(0, std::filesystem::file_size(file)));
+    if (has_set_aside_) write_file(set_aside_as(found), file_.read(0, std::filesystem::file_size(file)));
     if (const Path own = set_aside_as(header_); exists(own)) {
-      if (ftruncate(file_.descriptor(), 0) != 0) throw WriteError(file, errno);
-      write_all(file_.descriptor(), file, read_head(own, require_file(own)));
-      found = read_bytes(0, header_.size());
+      file_.truncate(0);
+      file_.write(read_head(own, require_file(own)));
+      found = file_.read(0, header_.size());
     }
   }
   if (found == header_) {
@@ -84,33 +80,22 @@ Journal::Journal(const Path& file, const std::string& fingerprint,
     }
   }
   if (found != header_) {
-    if (ftruncate(file_.descriptor(), 0) != 0 || lseek(file_.descriptor(), 0, SEEK_SET) != 0)
-      throw WriteError(file, errno);
-    write_all(file_.descriptor(), file, header_);
+    file_.truncate(0);
+    file_.write(header_);
   }
   go_back_to(size_);
 }
 
 void Journal::go_back_to(int steps) {
-  const auto kept = static_cast<off_t>(header_.size() + steps * record_bytes());
-  if (ftruncate(file_.descriptor(), kept) != 0 || lseek(file_.descriptor(), kept, SEEK_SET) != kept)
-    throw WriteError(path_, errno);
+  file_.truncate(header_.size() + steps * record_bytes());
   size_ = steps;
 }
 
 std::size_t Journal::record_bytes() const { return objects_ * numbers_each_ * sizeof(double) + kChecksumBytes; }
 
-std::string Journal::read_bytes(std::size_t offset, std::size_t count) const {
-  std::string bytes(count, '\0');
-  const ssize_t found = pread(file_.descriptor(), bytes.data(), count, static_cast<off_t>(offset));
-  if (found < 0) refuse(path_, "cannot read the checkpoint");
-  bytes.resize(found);
-  return bytes;
-}
-
 TrackFrame Journal::read(int index) const {
   const std::string bytes = record(index);
-  if (bytes.size() != record_bytes()) refuse(path_, "the checkpoint was cut short while in use");
+  if (bytes.size() != record_bytes()) refuse(file_.path(), "the checkpoint was cut short while in use");
   TrackFrame frame;
   for (std::size_t i = 0; i < objects_; ++i) {
     StoredPoint numbers(numbers_each_);
@@ -124,11 +109,11 @@ void Journal::append(const TrackFrame& frame) {
   std::string bytes;
   for (const TrackPoint& point : frame)
     bytes.append(reinterpret_cast<const char*>(stored(point, numbers_each_).data()), numbers_each_ * sizeof(double));
-  write_all(file_.descriptor(), path_, bytes + hash_bytes(bytes));
+  file_.write(bytes + hash_bytes(bytes));
   ++size_;
   // A killed process loses nothing that it wrote. Only a power cut can cost the work since the last sync.
   if (since_sync_.seconds() < 1) return;
-  if (fdatasync(file_.descriptor()) != 0) throw WriteError(path_, errno);
+  file_.sync();
   since_sync_ = {};
 }
 

@@ -28,13 +28,11 @@ class Journal final : public TrackSink {
   void go_back_to(int steps);
 
  private:
-  [[nodiscard]] std::string read_bytes(std::size_t offset, std::size_t count) const;
   [[nodiscard]] std::size_t record_bytes() const;
   [[nodiscard]] std::string record(int index) const {
-    return read_bytes(header_.size() + index * record_bytes(), record_bytes());
+    return file_.read(header_.size() + index * record_bytes(), record_bytes());
   }
 
-  Path path_;
   std::string header_;
   std::size_t objects_;
   std::size_t numbers_each_;

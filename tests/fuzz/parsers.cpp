@@ -1,7 +1,5 @@
 // A libFuzzer target that gives each input to every reader of ours. Anything but an InputError is a finding.
 
-#include <unistd.h>
-
 #include <cstdint>
 #include <fstream>
 
@@ -19,6 +17,7 @@
 #include "core/io/formats/tfm.h"
 #include "core/io/results/location.h"
 #include "core/io/text.h"
+#include "core/platform/process.h"
 #include "core/studies/jobs.h"
 
 namespace rayfit {
@@ -58,8 +57,8 @@ void read_as_text(const std::string& text) {
 
 void read_as_file(std::string_view bytes) {
   // MetaImage and NIfTI are known by their names, and all others by their first bytes.
-  const Path file = std::filesystem::temp_directory_path() /
-                    fmt::format("rayfit-fuzz-{}.{}", getpid(), bytes.starts_with("Object") ? "mha" : "nii");
+  const Path file = std::filesystem::temp_directory_path() / fmt::format("rayfit-fuzz-{}.{}", platform::process_id(),
+                                                                         bytes.starts_with("Object") ? "mha" : "nii");
   std::ofstream(file, std::ios::binary) << bytes;
   attempt([&] {
     Warnings ignored;

@@ -1,9 +1,5 @@
 #include "core/io/pixels/movie_writer.h"
 
-#include <unistd.h>
-
-#include <cerrno>
-
 #include "core/io/output.h"
 #include "core/io/pixels/ffmpeg.h"
 
@@ -12,22 +8,10 @@ namespace {
 
 struct CloseOutput {
   void operator()(AVFormatContext* output) const {
-    if (output->pb != nullptr) av_free(output->pb->buffer);
-    avio_context_free(&output->pb);
+    avio_closep(&output->pb);
     avformat_free_context(output);
   }
 };
-
-AVIOContext* writing_to(AtomicFile& file) {
-  constexpr int kBufferBytes = 1 << 16;
-  const auto write_bytes = [](void* to, std::uint8_t* bytes, int count) {
-    const ssize_t written = write(static_cast<AtomicFile*>(to)->descriptor(), bytes, count);
-    return written == count ? count : AVERROR(written < 0 ? errno : ENOSPC);
-  };
-
-  return avio_alloc_context(static_cast<unsigned char*>(av_malloc(kBufferBytes)), kBufferBytes, 1, &file, nullptr,
-                            write_bytes, nullptr);
-}
 
 }  // namespace
 
@@ -39,11 +23,11 @@ void write_movie(const Path& file, int frames_per_second, const std::function<Co
   ColourImage picture = next();
   if (picture.empty()) return;
   av_log_set_level(AV_LOG_QUIET);
-  AtomicFile draft(file);
+  AtomicFile movie(file);
   AVFormatContext* allocated = nullptr;
   check(avformat_alloc_output_context2(&allocated, nullptr, "mp4", nullptr));
   const std::unique_ptr<AVFormatContext, CloseOutput> output(allocated);
-  output->pb = writing_to(draft);
+  check(avio_open(&output->pb, ("file:" + movie.draft().string()).c_str(), AVIO_FLAG_WRITE));
   // FFmpeg's own encoder, which every build of it has.
   const auto codec = ffmpeg::own(avcodec_alloc_context3(avcodec_find_encoder(AV_CODEC_ID_MPEG4)));
   codec->width = picture.width;
@@ -87,7 +71,8 @@ void write_movie(const Path& file, int frames_per_second, const std::function<Co
   }
   encode(nullptr);
   check(av_write_trailer(output.get()));
-  draft.commit();
+  check(avio_closep(&output->pb));
+  movie.commit();
 }
 
 }  // namespace rayfit

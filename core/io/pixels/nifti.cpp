@@ -1,7 +1,6 @@
 #include "core/io/pixels/nifti.h"
 
 #include <nifti2_io.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -191,7 +190,7 @@ void write_nifti(const Path& file, const Stack& stack) {
     samples.push_back(static_cast<std::int16_t>(std::lround(std::clamp(value, -32768.0F, 32767.0F))));
 
   AtomicFile output(file);
-  GzFile stream(gzdopen(dup(output.descriptor()), "wb"), &gzclose);
+  GzFile stream(gzopen(output.draft().c_str(), "wbe"), &gzclose);
   if (!stream || gzfwrite(&header, sizeof header, 1, stream.get()) != 1 ||
       gzfwrite(samples.data(), 2, samples.size(), stream.get()) != samples.size() ||
       gzclose(stream.release()) != Z_OK) {

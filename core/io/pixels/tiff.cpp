@@ -1,7 +1,6 @@
 #include "core/io/pixels/tiff.h"
 
 #include <tiffio.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -213,7 +212,7 @@ void TiffFile::read_blocks(Image& image) {
 void write_tiff(const Path& file, const Image& image) {
   AtomicFile output(file);
   const std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(
-      TIFFFdOpenExt(dup(output.descriptor()), file.c_str(), "w", quiet_options(nullptr).get()), &TIFFClose);
+      TIFFOpenExt(output.draft().c_str(), "w", quiet_options(nullptr).get()), &TIFFClose);
   if (!tiff) throw WriteError(file, errno);
   TIFFSetField(tiff.get(), TIFFTAG_IMAGEWIDTH, image.width);
   TIFFSetField(tiff.get(), TIFFTAG_IMAGELENGTH, image.height);

@@ -1,0 +1,51 @@
+#include "core/platform/open_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+
+namespace rayfit::platform {
+
+std::size_t longest_file_name() { return NAME_MAX; }
+
+int check_may_write(const std::filesystem::path& folder) { return access(folder.c_str(), W_OK) == 0 ? 0 : errno; }
+
+OpenFile::~OpenFile() { close(descriptor_); }
+
+int OpenFile::open(const std::filesystem::path& path, IfPresent if_present) {
+  descriptor_ = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | (if_present == kFail ? O_EXCL : O_NOFOLLOW), 0666);
+  return descriptor_ < 0 ? errno : 0;
+}
+
+bool OpenFile::lock(bool waits) const {
+  // Some network file systems have no locks at all; work goes on there without.
+  return flock(descriptor_, waits ? LOCK_EX : LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+int OpenFile::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return errno;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return 0;
+}
+
+int OpenFile::read(std::size_t offset, std::string& bytes) const {
+  const ssize_t found = pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+  if (found < 0) return errno;
+  bytes.resize(found);
+  return 0;
+}
+
+int OpenFile::truncate(std::size_t size) const {
+  const auto end = static_cast<off_t>(size);
+  return ftruncate(descriptor_, end) == 0 && lseek(descriptor_, end, SEEK_SET) == end ? 0 : errno;
+}
+
+int OpenFile::sync() const { return fdatasync(descriptor_) == 0 ? 0 : errno; }
+
+}  // namespace rayfit::platform

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+// This folder holds every call that the C++ standard lacks. A port rewrites its source files, and nothing else.
+namespace rayfit::platform {
+
+/// The longest name of a file, in bytes.
+std::size_t longest_file_name();
+
+/// Whether this user may make files in the folder: 0, or else an errno value.
+int check_may_write(const std::filesystem::path& folder);
+
+/// A file that is open for reading and writing. What can fail returns 0, or else an errno value.
+class OpenFile {
+ public:
+  enum IfPresent { kFail, kKeep };
+
+  OpenFile() = default;
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile();
+
+  /// Creates the file. It never follows a link.
+  [[nodiscard]] int open(const std::filesystem::path& path, IfPresent if_present);
+  /// Keeps other processes out until this one closes the file or ends. Returns false if another holds it.
+  [[nodiscard]] bool lock(bool waits) const;
+
+  /// All of the bytes, after those that were written last.
+  [[nodiscard]] int write(std::string_view bytes) const;
+  /// Fills `bytes`, and shortens it where the file ends.
+  [[nodiscard]] int read(std::size_t offset, std::string& bytes) const;
+  /// Writing goes on from the new end.
+  [[nodiscard]] int truncate(std::size_t size) const;
+  /// Returns once the content would outlast a power cut, whoever wrote it.
+  [[nodiscard]] int sync() const;
+
+ private:
+  int descriptor_ = -1;
+};
+
+}  // namespace rayfit::platform
