@@ -5,6 +5,7 @@
 
 #include "core/base/parallel.h"
 #include "core/simulation/solids.h"
+#include "core/simulation/thorax.h"
 
 namespace rayfit {
 namespace {
@@ -28,6 +29,9 @@ class Anatomy {
       case PhantomKind::tibia:
         add_tibia();
         break;
+      case PhantomKind::chest:
+        bones = thorax.emplace(random_).bones();
+        break;
     }
     for (int pocket = 0; pocket < 7; ++pocket) {
       const Vec3 place = Vec3(0, -32, 0) + random_normal_vector(random_).cwiseProduct(Vec3(35, 8, 45));
@@ -37,6 +41,7 @@ class Anatomy {
 
   std::vector<Solid> bones;
   Solid gas;
+  std::optional<Thorax> thorax;
 
  private:
   Vec3 near(const Vec3& place, double mm = 1.5) { return place + mm * random_normal_vector(random_); }
@@ -121,6 +126,7 @@ class PhantomField {
   [[nodiscard]] double trunk_hu(const Vec3& point) const {
     // Soft tissue does not lie for the X-ray quite as it did for the CT.
     const Vec3 soft = point + (options_.as_scanned ? Vec3::Zero() : Vec3(2, -3, 3));
+    if (anatomy_.thorax) return anatomy_.thorax->soft_hu((point + soft) / 2, options_.voxel_mm) + bone(point);
     const double skin = (std::hypot(soft.x() / (120 - 0.06 * soft.z()), (soft.y() - 4) / 80) - 1) * 80;
     const double couch = std::abs(point.y() - 98 + point.x() * point.x() / 1500) - 1.5;
     if (skin > options_.voxel_mm) return -1000 + (options_.as_scanned ? 1300 * inside(couch) : 0);
@@ -142,6 +148,8 @@ class PhantomField {
 Eigen::AlignedBox3d box_of(const PhantomOptions& options) {
   if (options.kind == PhantomKind::femur) return {Vec3(-32, -28, -20), Vec3(32, 32, 60)};
   if (options.kind == PhantomKind::tibia) return {Vec3(-34, -26, -62), Vec3(34, 26, 12)};
+  if (options.kind == PhantomKind::chest)
+    return {Vec3(-190, -115, options.as_scanned ? -160 : -215), Vec3(190, 120, options.as_scanned ? 160 : 215)};
   const double half_length = options.as_scanned ? 85 : 150;
   return {Vec3(-130, -82, -half_length), Vec3(130, options.as_scanned ? 102 : 90, half_length)};
 }
@@ -150,7 +158,6 @@ Eigen::AlignedBox3d box_of(const PhantomOptions& options) {
 
 Volume make_phantom(const PhantomOptions& options) {
   constexpr double kStep = 8;  // coarse values keep the sample's file small
-  const bool is_trunk = options.kind == PhantomKind::pelvis || options.kind == PhantomKind::spine;
   const PhantomField field(options);
   const Eigen::AlignedBox3d box = box_of(options);
   Volume volume;
@@ -161,12 +168,12 @@ Volume make_phantom(const PhantomOptions& options) {
     for (int y = 0; y < volume.size[1]; ++y) {
       for (int x = 0; x < volume.size[0]; ++x) {
         const Vec3 point = volume.volume_from_voxel * Vec3(x, y, z);
-        const double value = is_trunk ? field.trunk_hu(point) : field.bone(point);
+        const double value = is_trunk(options.kind) ? field.trunk_hu(point) : field.bone(point);
         volume.voxels[voxel_index(volume.size, x, y, z)] = static_cast<float>(kStep * std::round(value / kStep));
       }
     }
   });
-  measure_values(volume, is_trunk ? Units::hu : Units::density);
+  measure_values(volume, is_trunk(options.kind) ? Units::hu : Units::density);
   return volume;
 }
 

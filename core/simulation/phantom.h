@@ -7,12 +7,14 @@ namespace rayfit {
 
 /// Made-up anatomy, with cortex, texture and no symmetry. The trunks are in HU, with soft tissue and gas; the single
 /// bones are densities, as if masked out of a CT.
-enum class PhantomKind { pelvis, spine, femur, tibia };
+enum class PhantomKind { pelvis, spine, femur, tibia, chest };
 
 template <>
 struct Names<PhantomKind> {
-  static constexpr std::array values{"pelvis", "spine", "femur", "tibia"};
+  static constexpr std::array values{"pelvis", "spine", "femur", "tibia", "chest"};
 };
+
+inline bool is_trunk(PhantomKind kind) { return kind != PhantomKind::femur && kind != PhantomKind::tibia; }
 
 struct PhantomOptions {
   PhantomKind kind = PhantomKind::pelvis;

@@ -28,8 +28,7 @@ struct Subject {
 };
 
 Subject phantom_subject(PhantomKind kind, int seed, const Path& folder) {
-  const bool is_trunk = kind == PhantomKind::pelvis || kind == PhantomKind::spine;
-  const double voxel_mm = is_trunk ? 1.8 : 0.6;
+  const double voxel_mm = is_trunk(kind) ? 1.8 : 0.6;
   return {{name_of(kind), std::make_shared<Volume>(make_phantom({kind, seed, 0.7 * voxel_mm, false}))},
           std::make_shared<Volume>(make_phantom({kind, seed, voxel_mm, true})),
           folder / (name_of(kind) + ".nii.gz")};
