@@ -16,6 +16,9 @@ class EvaluateCommand final : public Command {
     options.required("-o,--output", folder_, "The folder for trials.csv, summary.csv and plot.svg");
     options.add("--truth", truth_, "The known poses (a result, .tfm, .tra or poses.csv), if the case has no \"truth\"");
     options.add("--distances", study_.distances_mm, "Of the starts from the truth, in mm (default 5,10,20,40,80)");
+    options.flag("--no-start", has_no_start_, "Give the trials no start at all");
+    options.add("--kind", kind_, "What each trial withholds or falsifies of the case", names_of<TrialKind>());
+    options.add("--other-volume", other_volume_, "For --kind wrong: a stranger's CT, which every third trial gets");
     options.add("--starts", study_.starts, "At each distance", 1, 100000);
     options.add("--right-mm", study_.right_mm, "A result is right within this distance", 1e-3, 1e3);
     options.add("--right-degrees", study_.right_degrees, "and this angle", 1e-3, 180);
@@ -25,11 +28,15 @@ class EvaluateCommand final : public Command {
 
   ExitStatus run(const std::stop_token& stop) override {
     if (std::ranges::min(study_.distances_mm) < 0) throw InputError("--distances must not be negative");
+    study_.kind = from_name<TrialKind>(kind_).value_or(study_.kind);
+    if (has_no_start_ || study_.kind == TrialKind::unknown) study_.distances_mm = {kNoStart};
+    if (!other_volume_.empty() && study_.kind != TrialKind::wrong)
+      throw InputError("--other-volume is for --kind wrong");
     StartingDevice device(device_);
     const Case input = with_settings(source_.read(), settings_);
     std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
     std::vector<Path> inputs = input_files(input);
-    inputs.push_back(truth_);
+    inputs.insert(inputs.end(), {truth_, other_volume_});
     check_outputs(files, inputs);
     check_replaceable(files, bears_mark(files[0], "rayfit_trials"));
     check_replaceable({files[1]}, bears_mark(files[1], "rayfit_capture"));
@@ -37,6 +44,7 @@ class EvaluateCommand final : public Command {
     naming(input.file, [&] { require_exact_cameras(loaded.scene.views, "a comparison with the true pose"); });
     tell(loaded);
     const std::vector<Rigid> truths = truths_of(input, loaded);
+    if (!other_volume_.empty()) study_.other_volume = std::make_shared<Volume>(read_volume(other_volume_).volume);
 
     StatusLine status;
     std::size_t done = 0;
@@ -50,12 +58,13 @@ class EvaluateCommand final : public Command {
       for (Path& file : files) file = folder_ / kPartialFolder / file.filename();
       say(fmt::format("The study was stopped, so the earlier one stays; see {}.", files[0].parent_path().string()));
     }
-    write_file(files[0], format_trials(trials));
+    write_file(files[0], format_trials(trials, study_.kind));
     write_file(files[1], format_capture_rows(rows));
     write_file(files[2], format_capture_plot(trials));
     fmt::print("start mm  trials   right  trusted right  trusted wrong  median mm  coverage  median s\n");
     for (const CaptureRow& row : rows) {
-      fmt::print("{:8g}{:8}{:8}{:15}{:15}{:11.3f}{:10.2f}{:10.3f}\n", row.start_mm, row.trials, row.right,
+      fmt::print("{:>8}{:8}{:8}{:15}{:15}{:>11.3f}{:>10.2f}{:10.3f}\n",
+                 row.start_mm == kNoStart ? "none" : fmt::format("{:g}", row.start_mm), row.trials, row.right,
                  row.trusted_right, row.trusted_wrong, row.median_error_mm, row.coverage, row.median_seconds);
     }
     return done < total ? kInterrupted : kDone;
@@ -81,6 +90,9 @@ class EvaluateCommand final : public Command {
   CaseOptions source_;
   Path folder_;
   Path truth_;
+  std::string kind_;
+  bool has_no_start_ = false;
+  Path other_volume_;
   CaptureOptions study_;
   std::string device_;
   Json settings_;

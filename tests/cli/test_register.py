@@ -133,3 +133,13 @@ def test_evaluate_writes_its_tables_and_plot(cli, bone):
 
 def test_doctor_reports_the_cpu(cli):
     assert "passes its self-test" in cli("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "right"),
+    [(["--kind", "one-view"], "2"), (["--kind", "nominal"], "2"), (["--no-start"], "2"), (["--kind", "wrong"], "0")],
+)
+def test_evaluate_runs_other_kinds_of_trial(cli, bone, flags, right):
+    printed = cli("evaluate", "case.json", "--distances", 3, "--starts", 2, *flags, "-o", "study").stdout
+    start, trials, found_right, _, trusted_wrong = printed.splitlines()[1].split()[:5]
+    assert (start, trials, found_right, trusted_wrong) == ("none" if "--no-start" in flags else "3", "2", right, "0")

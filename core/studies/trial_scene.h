@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/image/survey.h"
+#include "core/registration/outcome.h"
+
+namespace rayfit {
+
+/// What a trial withholds or falsifies of a scene whose cameras and poses are known. docs/accuracy.md gives the sizes.
+enum class TrialKind { as_given, one_view, nominal, distorted, unknown, bent, wrong };
+template <>
+struct Names<TrialKind> {
+  static constexpr std::array values{"as-given", "one-view", "nominal", "distorted", "unknown", "bent", "wrong"};
+};
+
+struct KnownObject {
+  Rigid world_from_volume;
+  Shape shape;
+};
+
+/// One trial's scene, and what it takes to judge the outcome.
+class TrialScene {
+ public:
+  /// Trials take the views, and the ways of being wrong, in turn by `index`. `other` is an optional stranger's volume.
+  TrialScene(const Scene& known, std::span<const KnownObject> objects, TrialKind kind, int index, Random& random,
+             const std::shared_ptr<const Volume>& other = nullptr);
+
+  [[nodiscard]] const Scene& scene() const { return scene_; }
+  /// Every object starts this far from its true pose or, with no distance, nowhere.
+  void start_at(std::optional<double> distance_mm, Random& random);
+
+  /// Whether the trial leaves no pose to compare, so that the objects' points are judged instead.
+  [[nodiscard]] bool is_judged_by_points() const;
+  /// A reported point's distances from the truth: from the true ray of each view that shows it or, if only the body
+  /// has bent, from its true place.
+  [[nodiscard]] std::vector<double> errors_of(std::size_t object, const std::string& label,
+                                              const PlacedPoint& point) const;
+
+ private:
+  void distort(View& view, Random& random);
+  void bend(Object& object, const Shape& shape, Random& random);
+  void falsify(int index, const std::shared_ptr<const Volume>& other);
+
+  Scene scene_;
+  std::span<const KnownObject> objects_;
+  TrialKind kind_;
+  std::vector<Camera> true_cameras_;
+  std::vector<Distortion> warps_;  ///< by view, if any; `stored` leads from the trial's pixels to the true camera's
+  std::vector<std::map<std::string, Vec3>> true_places_;
+};
+
+}  // namespace rayfit
