@@ -34,4 +34,4 @@ set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
-  PRIVATE ${ASSIMP_LIBRARY} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::OPENJPEG pugixml::pugixml)
+  PRIVATE ${ASSIMP_LIBRARY} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::MINIZIP PkgConfig::OPENJPEG pugixml::pugixml)
