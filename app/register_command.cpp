@@ -39,7 +39,8 @@ class RegisterCommand final : public Command {
     options.add("--overlay", exports_.overlay_folder, "A folder for each X-ray with the DRR's edges, before and after");
     options.add("--report", exports_.report, "One printable HTML page");
     options.add("--export", exports_.poses,
-                "The poses as .tfm, .tra, .csv, or .dcm for a DICOM Spatial Registration; repeat for more");
+                "The poses as .tfm, .tra, .jts, .csv, .dcm (a DICOM Spatial Registration) or .mrb (a 3D Slicer scene); "
+                "repeat for more");
     options.add("--bend-field", exports_.bend_field, "The bend as a displacement field (.mha) for ITK and 3D Slicer");
     options.add("--bent-volume", exports_.bent_ct,
                 "The CT in its bent shape (.nii.gz), still to be placed by the pose");

@@ -71,6 +71,7 @@ std::vector<Kind> kinds_for(const Document& document) {
           {"Located needle", kLocationEnding.data(), !document.location().json.is_null(), true},
           {"DICOM registration, which names the patient", ".dcm", is_dicom, has_plan},
           {"ITK and 3D Slicer transform", ".tfm", true, !has_plan},
+          {"3D Slicer scene", ".mrb", true, false},
           {"Table of poses", ".csv", true, false},
           {"Autoscoper pose", ".tra", true, false},
           {"JointTrack pose", ".jts", true, false},

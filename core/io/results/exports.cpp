@@ -5,10 +5,12 @@
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
 #include "core/io/formats/pose_table.h"
+#include "core/io/formats/slicer_bundle.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
 #include "core/io/results/report.h"
+#include "core/io/results/slicer_scene.h"
 
 namespace rayfit {
 namespace {
@@ -43,6 +45,8 @@ void keep_if_precious(const Path& file) {
   if (is_case || is_foreign_dicom)
     refuse(file, "this is {}, and will not be overwritten",
            is_case ? "a case" : "a DICOM file that rayfit did not write");
+  if (bears_mark(file, "PK\3\4") && !bears_mark(file, SlicerBundle::kMark))
+    refuse(file, "this is a scene or an archive that rayfit did not write, and will not be overwritten");
 }
 
 /// With a plan, the source frame is the room in the patient's axes, in which the planned set-up would be no motion but
@@ -130,8 +134,8 @@ std::vector<Path> Exports::files(const Case& input) const {
   }
   for (const Path& file : poses) {
     const std::string extension = extension_of(file);
-    if (!holds_one_pose(file) && extension != ".tra" && extension != ".csv")
-      refuse(file, "poses can be exported as .tfm, .tra, .jts, .csv or .dcm");
+    if (!holds_one_pose(file) && extension != ".tra" && extension != ".csv" && extension != ".mrb")
+      refuse(file, "poses can be exported as .tfm, .tra, .jts, .csv, .dcm or .mrb");
     for (std::size_t i = 0; i < (holds_one_pose(file) ? objects : 1); ++i)
       all.push_back(holds_one_pose(file) ? object_file(file, i, objects) : file);
   }
@@ -167,7 +171,7 @@ void Exports::write(const Result& found, Engine& engine) const {
   constexpr int kOverlayPixels = 1400;
   constexpr int kReportPixels = 800;
   if (!result.empty()) write_file(result, format_json(result_json(found, result.parent_path())));
-  for (const Path& file : poses) write_poses(file, found);
+  for (const Path& file : poses) (extension_of(file) == ".mrb" ? write_slicer_scene : write_poses)(file, found);
   for (std::size_t i = 0, objects = found.outcome.objects.size(); i < objects; ++i) {
     const Volume& volume = *found.loaded.scene.objects[i].volume;
     const Bend& bend = found.outcome.objects[i].bend;

@@ -11,7 +11,7 @@ struct Exports {
   Path overlay_folder;
   Path metric_folder;
   Path report;
-  /// By extension: .tfm, .tra, .jts, .csv or .dcm. A .tfm, .jts or .dcm holds one object, so with several objects
+  /// By extension: .tfm, .tra, .jts, .csv, .dcm or .mrb. A .tfm, .jts or .dcm holds one object, so with several objects
   /// NAME.tfm becomes NAME.0.tfm, ...
   std::vector<Path> poses;
   Path bend_field;  ///< these two hold one object each as well

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/io/results/result_json.h"
+
+namespace rayfit {
+
+/// A 3D Slicer bundle (.mrb) of the objects at their poses, with their points, and the X-rays at their detectors.
+void write_slicer_scene(const Path& file, const Result& result);
+
+}  // namespace rayfit
