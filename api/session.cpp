@@ -75,8 +75,9 @@ std::vector<std::vector<Session::TrackedPose>> Session::track() { return track({
 
 std::vector<std::vector<Session::TrackedPose>> Session::track(const TrackRequest& request) {
   std::vector<std::vector<TrackedPose>> frames;
+  const std::optional<TrackFiles> files = request.folder ? std::optional(TrackFiles{*request.folder}) : std::nullopt;
   for (const TrackFrame& frame :
-       implementation_->track(by_keys(request.settings), request.folder, {request.stop, request.progress})) {
+       implementation_->track(by_keys(request.settings), files, {request.stop, request.progress})) {
     std::vector<TrackedPose>& poses = frames.emplace_back();
     for (const TrackPoint& point : frame) {
       const std::optional<Rigid> seen = point.seen();

@@ -10,12 +10,15 @@
 
 #include <future>
 
+#include "core/base/filters.h"
 #include "core/base/version.h"
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
+#include "core/case/export_folder.h"
 #include "core/io/results/location.h"
 #include "core/io/text.h"
 #include "core/studies/open_case.h"
+#include "python/tensors.h"
 
 namespace rayfit {
 namespace {
@@ -30,9 +33,10 @@ std::vector<Mat4> matrices_of(const PoseArray& poses) {
   return matrices;
 }
 
-std::vector<double> by_rows(const Rigid& pose) {
-  const Mat4 transposed = pose.matrix().transpose();
-  return {transposed.data(), transposed.data() + 16};
+template <class Matrix>
+std::vector<double> by_rows(const Matrix& matrix) {
+  const auto entries = matrix.template reshaped<Eigen::RowMajor>();
+  return {entries.begin(), entries.end()};
 }
 
 using Samples = nb::ndarray<nb::ro, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
@@ -80,13 +84,54 @@ auto interruptibly(const Work& work) {
   return running.get();
 }
 
+/// NumPy takes the values over.
+auto array_of(std::vector<float> values, std::initializer_list<std::size_t> shape) {
+  auto kept = std::make_unique<std::vector<float>>(std::move(values));
+  const nb::capsule owner(kept.get(), [](void* owned) noexcept { delete static_cast<std::vector<float>*>(owned); });
+  return nb::ndarray<nb::numpy, float>(kept.release()->data(), shape, owner);
+}
+
+auto picture_of(Image image) {
+  return array_of(std::move(image.pixels),
+                  {static_cast<std::size_t>(image.height), static_cast<std::size_t>(image.width)});
+}
+
+/// With a `folder`, that planning system's export gives what the case lacks.
+void open_case(OpenCase* self, const Path& file, const std::string& json, const std::vector<NamedArray>& arrays,
+               const std::string& device, const std::optional<Path>& folder) {
+  Case input = json.empty() ? read_case(file) : decode_draft(parse_json(json), file, sources_of(arrays));
+  if (folder && input.objects.empty()) input.objects.emplace_back();
+  if (folder) complete_from_export(*folder, input);
+  validate(input);
+  new (self) OpenCase(std::move(input), device);
+}
+
+void set_views(OpenCase& open, const std::string& json, const std::vector<NamedArray>& arrays) {
+  open.set_views(decode_draft(parse_json(json), std::filesystem::absolute("the views"), sources_of(arrays)).views);
+}
+
+auto volume_of(const OpenCase& open, std::size_t object) {
+  const Volume& volume = *open.loaded().scene.objects.at(object).volume;
+  const auto side = [&](int axis) { return static_cast<std::size_t>(volume.size[axis]); };
+  return std::tuple(array_of(volume.voxels, {side(2), side(1), side(0)}), usual_opacity(volume));
+}
+
+/// The attenuation, the mask, and the camera by rows.
+auto xray_of(const OpenCase& open, std::size_t index, int longest_side) {
+  constexpr double kBlur = 0.5;
+  const View& view = open.loaded().scene.views.at(index);
+  if (!view.image) throw InputError(fmt::format("view {} has no picture", index));
+  if (view.camera_kind == CameraKind::unknown) require_exact_cameras({&view, 1}, "an X-ray's matrix");
+  const Camera camera = camera_within(view.camera, longest_side);
+  const auto resized = [&](const Image& image) { return resample(image, camera.width(), camera.height(), kBlur); };
+  Image mask = view.mask ? *view.mask : Image(view.camera.width(), view.camera.height(), 1);
+  for (float& pixel : mask.pixels) pixel = pixel != 0 ? 1 : 0;
+  return std::tuple(picture_of(to_attenuation(resized(*view.image), view.intensity)), picture_of(resized(mask)),
+                    by_rows(camera.projection()));
+}
+
 auto render(OpenCase& open, int view, const PoseArray& poses) {
-  auto image = std::make_unique<Image>(
-      interruptibly([&](const std::stop_token&) { return open.render(view, matrices_of(poses)); }));
-  const nb::capsule owner(image.get(), [](void* owned) noexcept { delete static_cast<Image*>(owned); });
-  Image& owned = *image.release();
-  return nb::ndarray<nb::numpy, float>(
-      owned.pixels.data(), {static_cast<std::size_t>(owned.height), static_cast<std::size_t>(owned.width)}, owner);
+  return picture_of(interruptibly([&](const std::stop_token&) { return open.render(view, matrices_of(poses)); }));
 }
 
 std::vector<double> score(OpenCase& open, const PoseArray& poses, std::size_t object, int level,
@@ -96,30 +141,34 @@ std::vector<double> score(OpenCase& open, const PoseArray& poses, std::size_t ob
   });
 }
 
-std::string run(OpenCase& open, const PoseArray& starts, const std::string& settings, const nb::callable& progress) {
+std::string run(OpenCase& open, const PoseArray& starts, const std::string& settings, const nb::callable& progress,
+                const Exports& exports) {
   return interruptibly([&](const std::stop_token& stop) {
     const auto report = [&](const Step& step) {
       const nb::gil_scoped_acquire held;
-      progress(open.loaded().scene.objects[step.object].name, step.stage, step.score, by_rows(step.world_from_volume));
+      progress(open.loaded().scene.objects[step.object].name, step.stage, step.score,
+               by_rows(step.world_from_volume.matrix()));
     };
-    return open.run(parse_json(settings), matrices_of(starts), {stop, report}, ".").second;
+    return open.run(parse_json(settings), matrices_of(starts), {stop, report}, ".", exports).second;
   });
 }
 
 /// For each frame and object, the verdict and the pose by rows. A lost object's pose is empty.
-auto track_frames(OpenCase& open, const std::optional<Path>& folder, const std::string& settings,
-                  const nb::callable& progress) {
+auto track_frames(OpenCase& open, const std::optional<TrackFiles>& files, std::optional<int> first,
+                  std::optional<int> last, const std::string& settings, const nb::callable& progress) {
+  const TrialEntry& own = open.input().trial;
+  const TrialEntry trial{own.frame_rate_hz, first.value_or(own.first), last ? last : own.last};
   const auto on_frame = [&](int frame, const std::string& error) {
     const nb::gil_scoped_acquire held;
     progress(frame, printable(error));
   };
   std::vector<std::tuple<std::string, std::vector<double>>> points;
   for (const TrackFrame& frame : interruptibly([&](const std::stop_token& stop) {
-         return open.track(parse_json(settings), folder, {stop, on_frame});
+         return open.track(parse_json(settings), files, {stop, on_frame}, trial);
        })) {
     for (const TrackPoint& point : frame) {
       const std::optional<Rigid> seen = point.seen();
-      points.emplace_back(name_of(point.verdict), seen ? by_rows(*seen) : std::vector<double>{});
+      points.emplace_back(name_of(point.verdict), seen ? by_rows(seen->matrix()) : std::vector<double>{});
     }
   }
   return points;
@@ -152,19 +201,33 @@ NB_MODULE(_core, module) {
       },
       input_error.ptr());
   module.def("locate", &locate_clicks);
-  nb::class_<OpenCase>(module, "OpenCase")
+  bind_tensor_device(module);
+  nb::class_<Exports>(module, "Exports")
+      .def(nb::init<>())
+      .def_rw("output", &Exports::result)
+      .def_rw("report", &Exports::report)
+      .def_rw("overlay", &Exports::overlay_folder)
+      .def_rw("export", &Exports::poses)
+      .def_rw("bend_field", &Exports::bend_field)
+      .def_rw("bent_volume", &Exports::bent_ct);
+  nb::class_<TrackFiles>(module, "TrackFiles")
       .def(
           "__init__",
-          [](OpenCase* self, const Path& file, const std::string& json, const std::vector<NamedArray>& arrays,
-             const std::string& device) {
-            new (self) OpenCase(
-                json.empty() ? read_case(file) : decode_case(parse_json(json), file, sources_of(arrays)), device);
+          [](TrackFiles* self, const Path& folder, double smooth, std::optional<double> cutoff_hz, bool trusted_only,
+             const std::vector<std::string>& objects, const std::optional<Path>& movie) {
+            new (self) TrackFiles{folder, {smooth, cutoff_hz, trusted_only}, objects, movie.value_or(Path())};
           },
-          nb::call_guard<nb::gil_scoped_release>())
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
+  const nb::call_guard<nb::gil_scoped_release> released;
+  nb::class_<OpenCase>(module, "OpenCase")
+      .def("__init__", &open_case, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), released)
+      .def("set_views", &set_views, released)
+      .def("volume", &volume_of)
+      .def("xray", &xray_of)
       .def("device", [](const OpenCase& open) { return open.device().name(); })
       .def("info", [](const OpenCase& open) { return format_json(info_json(open.loaded())); })
       .def("render", &render)
       .def("score", &score)
       .def("run", &run)
-      .def("track", &track_frames, nb::arg().none(), nb::arg(), nb::arg());
+      .def("track", &track_frames, nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
 }

@@ -3,6 +3,8 @@
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/devices/open_device.h"
+#include "core/io/output.h"
+#include "core/studies/track_movie.h"
 #include "core/studies/track_run.h"
 
 namespace rayfit {
@@ -76,12 +78,14 @@ std::vector<double> OpenCase::score(const Json& settings, std::size_t object, st
 }
 
 std::pair<Outcome, std::string> OpenCase::run(const Json& settings, std::span<const Mat4> starts, Control control,
-                                              const Path& folder) {
+                                              const Path& folder, Exports exports) {
   if (input_.is_sequence()) refuse(input_.file, "it is a sequence: track it, or pick a \"frame\" in each view");
   LoadedCase loaded = loaded_;
   Case input = with_settings(input_, settings);
   const std::vector<std::optional<Rigid>> poses = poses_or_initial(starts);
   validate(input);
+  if (const std::vector<Path> files = exports.files(input); !files.empty()) check_outputs(files, input_files(input));
+  exports.check(loaded);
   for (std::size_t i = 0; i < starts.size(); ++i) {
     loaded.scene.objects[i].start = poses[i];
     input.objects[i].start_at(starts[i]);
@@ -91,22 +95,30 @@ std::pair<Outcome, std::string> OpenCase::run(const Json& settings, std::span<co
   }
   const Outcome outcome = engine_->run(loaded.scene, input.settings, std::move(control));
   const Result result{input, loaded, outcome, device_->name(), device_->description(), load_seconds_, hashes_};
+  if (outcome.cancelled) exports.step_aside(input);
+  exports.write(result, *engine_);
   return {outcome, format_json(result_json(result, folder))};
 }
 
-std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optional<Path>& folder,
-                                        const TrackControl& control) {
-  const Case input = with_settings(input_, settings);
+std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optional<TrackFiles>& files,
+                                        const TrackControl& control, const std::optional<TrialEntry>& trial) {
+  Case input = with_settings(input_, settings);
+  input.trial = trial.value_or(input.trial);
   const auto engine = [this]() -> Engine& { return *engine_; };
   const auto frames_of = [](const Track& track) {
     std::vector<TrackFrame> all(track.frames);
     for (int i = 0; i < track.frames; ++i) all[i] = track.frame(i);
     return all;
   };
-  if (folder) {
-    TrackRun trial(input, *folder, {}, {}, volumes_);
-    trial.run(engine, control);
-    return frames_of(trial.track());
+  if (files) {
+    if (!files->movie.empty()) check_movie(files->movie, input_files(input));
+    TrackRun run(input, files->folder, files->options, files->objects, volumes_);
+    run.run(engine, control);
+    if (!files->movie.empty() && !run.track().is_stopped) {
+      write_track_movie(files->movie, run.outputs().finished(run.track()), run.loaded().scene, run.frames(), *device_,
+                        control.stop);
+    }
+    return frames_of(run.track());
   }
   const LoadedCase loaded = load_case(input, volumes_, input.trial.first);
   const CaseFrames frames(input, loaded);

@@ -1,11 +1,20 @@
 #pragma once
 
-#include "core/io/results/result_json.h"
+#include "core/io/results/exports.h"
 #include "core/objective/renderer.h"
 #include "core/registration/engine.h"
+#include "core/studies/track_outputs.h"
 #include "core/tracking/tracker.h"
 
 namespace rayfit {
+
+/// Where a track is written, and what of it.
+struct TrackFiles {
+  Path folder;
+  OutputOptions options;
+  std::vector<std::string> objects;  ///< to track again, while the folder's poses of the others stay; none means all
+  Path movie;
+};
 
 /// A case that a program keeps open on a device: what the C++ and Python interfaces share.
 /// Wherever it takes `settings`, they are laid over the case's own, by their keys.
@@ -30,10 +39,11 @@ class OpenCase {
 
   /// With any starts in place of the case's own. Also returns the result file's text, as it must read in `folder`.
   std::pair<Outcome, std::string> run(const Json& settings, std::span<const Mat4> starts, Control control,
-                                      const Path& folder);
+                                      const Path& folder, Exports exports = {});
 
-  /// Every frame. A `folder` gets the files of `rayfit track`, and its checkpoint is carried on.
-  std::vector<TrackFrame> track(const Json& settings, const std::optional<Path>& folder, const TrackControl& control);
+  /// Every frame. With `files` it writes as `rayfit track` does, and carries on from their checkpoint.
+  std::vector<TrackFrame> track(const Json& settings, const std::optional<TrackFiles>& files,
+                                const TrackControl& control, const std::optional<TrialEntry>& trial = {});
 
  private:
   void load(Case input);

@@ -4,7 +4,8 @@ from rayfit._case import Case
 from rayfit._core import InputError
 from rayfit._core import version as __version__
 from rayfit._location import Location, Ray, locate
-from rayfit._results import FoundPose, Point, Progress, Result, Track
+from rayfit._program import run, sample
+from rayfit._results import FoundPose, Point, Progress, Result, Track, Volume, Xray
 
 __all__ = [
     "Case",
@@ -16,6 +17,10 @@ __all__ = [
     "Ray",
     "Result",
     "Track",
+    "Volume",
+    "Xray",
     "__version__",
     "locate",
+    "run",
+    "sample",
 ]

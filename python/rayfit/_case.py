@@ -12,9 +12,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rayfit._core import InputError, OpenCase
+from rayfit._core import Exports, InputError, OpenCase, TrackFiles
 from rayfit._images import Arrays, to_json
-from rayfit._results import Progress, Result, Track, parse_result, parse_track
+from rayfit._results import Progress, Result, Track, Volume, Xray, parse_result, parse_track
+
+File = str | os.PathLike[str]
+_LEAST_SHARE = 0.99  # of a shrunk pixel that must be unmasked
+
+
+def _case_json(
+    objects: Sequence[Mapping[str, Any]], views: Sequence[Mapping[str, Any]], other_keys: dict[str, Any], arrays: Arrays
+) -> str:
+    document = {
+        "rayfit_case": 1,
+        "objects": [arrays.object_entry(entry, f"objects[{i}]") for i, entry in enumerate(objects)],
+        "views": [arrays.view_entry(entry, f"views[{i}]") for i, entry in enumerate(views)],
+    }
+    return to_json(document | other_keys)
 
 
 def _matrices(poses: ArrayLike | None) -> NDArray[np.float64]:
@@ -29,33 +43,41 @@ class Case:
 
     Where the file has the path of a volume or an image, an argument may have a NumPy array or a SimpleITK image.
     An array is indexed [z, y, x] or [row, column], and a volume's needs "spacing_mm" or "volume_from_voxel".
+    A `folder` that a planning system exported gives the CT, plan, structures and RT Images that the keys leave out.
     Every method releases the GIL, and takes a case's settings as keywords where they matter.
     """
 
     def __init__(
         self,
-        file: str | os.PathLike[str] | None = None,
+        file: File | None = None,
         *,
         objects: Sequence[Mapping[str, Any]] = (),
         views: Sequence[Mapping[str, Any]] = (),
+        folder: File | None = None,
         device: str = "auto",
         **other_keys: Any,
     ) -> None:
         self._lock = threading.Lock()
         if file is not None:
-            if objects or views or other_keys:
+            if objects or views or folder or other_keys:
                 raise InputError("give a case file or its keys, not both")
-            self._open = OpenCase(Path(os.path.abspath(file)), "", [], device)
+            self._open = OpenCase(Path(os.path.abspath(file)), "", [], device, None)
         else:
             arrays = Arrays()
-            document = {
-                "rayfit_case": 1,
-                "objects": [arrays.object_entry(entry, f"objects[{i}]") for i, entry in enumerate(objects)],
-                "views": [arrays.view_entry(entry, f"views[{i}]") for i, entry in enumerate(views)],
-            }
-            self._open = OpenCase(Path.cwd() / "the case", to_json(document | other_keys), arrays.named, device)
+            text = _case_json(objects, views, other_keys, arrays)
+            export = Path(os.path.abspath(folder)) if folder else None
+            self._open = OpenCase(Path.cwd() / "the case", text, arrays.named, device, export)
+        self._warn()
+
+    def _warn(self) -> None:
         for warning in self.info["warnings"]:
-            warnings.warn(warning, stacklevel=2)
+            warnings.warn(warning, stacklevel=3)
+
+    def _entry(self, kind: str, index: int) -> dict[str, Any]:
+        entries = self.info[kind + "s"]
+        if not 0 <= index < len(entries):
+            raise InputError(f"there is no {kind} {index}: the {len(entries)} {kind}s count from 0")
+        return dict(entries[index])
 
     @contextmanager
     def _alone(self) -> Iterator[OpenCase]:
@@ -76,6 +98,30 @@ class Case:
         """How the case was understood, as `rayfit info --json` gives it."""
         return dict(json.loads(self._open.info()))
 
+    def set_views(self, views: Sequence[Mapping[str, Any]]) -> None:
+        """Brings new X-rays, while the volumes stay on the device. If they are refused, the old ones stay too."""
+        arrays = Arrays()
+        with self._alone() as case:
+            case.set_views(_case_json((), views, {}, arrays), arrays.named)
+        self._warn()
+
+    def volume(self, object: int = 0) -> Volume:
+        """A copy of an object's voxels."""
+        with self._alone() as case:
+            entry = self._entry("object", object)
+            voxels, opacity = case.volume(object)
+        return Volume(voxels, np.array(entry["volume_from_voxel"]), entry["units"], opacity)
+
+    def xray(self, view: int = 0, longest_side: int = 256) -> Xray:
+        """A view's picture and camera, shrunk to at most `longest_side` pixels across."""
+        if longest_side < 1:
+            raise InputError(f"longest_side must be positive, and is {longest_side}")
+        with self._alone() as case:
+            if self._entry("view", view)["intensity_is_guess"]:
+                warnings.warn(f'view {view} states no "intensity", so whether bone is dark is a guess', stacklevel=2)
+            attenuation, shares, projection = case.xray(view, longest_side)
+        return Xray(attenuation, shares > _LEAST_SHARE, np.reshape(projection, (3, 4)))
+
     def render(self, view: int = 0, poses: ArrayLike | None = None) -> NDArray[np.float32]:
         """The DRR of a view in mm, with one `world_from_volume` for each object or else their initial poses."""
         with self._alone() as case:
@@ -87,31 +133,65 @@ class Case:
             return np.array(case.score(_matrices(poses), object, level, to_json(settings)))
 
     def register(
-        self, initial: ArrayLike | None = None, *, progress: Callable[[Progress], object] | None = None, **settings: Any
+        self,
+        initial: ArrayLike | None = None,
+        *,
+        progress: Callable[[Progress], object] | None = None,
+        output: File | None = None,
+        report: File | None = None,
+        overlay: File | None = None,
+        export: File | Sequence[File] = (),
+        bend_field: File | None = None,
+        bent_volume: File | None = None,
+        **settings: Any,
     ) -> Result:
         """Finds the poses, from one `initial` pose for each object or else as the case says.
 
+        The files and folders are those of the flags of `rayfit register`.
         `progress` is called on another thread. An exception from it ends the run, and comes out here.
         """
+        exports = Exports()
+        exports.export = [Path(file) for file in ([export] if isinstance(export, str | os.PathLike) else export)]
+        files = dict(output=output, report=report, overlay=overlay, bend_field=bend_field, bent_volume=bent_volume)
+        for name, file in files.items():
+            if file is not None:
+                setattr(exports, name, Path(file))
 
-        def report(name: str, stage: str, score: float, pose: list[float]) -> None:
+        def tell(name: str, stage: str, score: float, pose: list[float]) -> None:
             if progress:
                 progress(Progress(name, stage, score, np.reshape(pose, (4, 4))))
 
         with self._alone() as case:
-            return parse_result(case.run(_matrices(initial), to_json(settings), report))
+            return parse_result(case.run(_matrices(initial), to_json(settings), tell, exports))
 
     def track(
         self,
-        folder: str | os.PathLike[str] | None = None,
+        folder: File | None = None,
         *,
         progress: Callable[[int], object] | None = None,
+        first: int | None = None,
+        last: int | None = None,
+        objects: Sequence[str] = (),
+        cutoff_hz: float | None = None,
+        smooth: float = 0,
+        trusted_only: bool = False,
+        movie: File | None = None,
         **settings: Any,
     ) -> Track:
         """Follows the objects through the views' frames, and tells `progress` each frame's number.
 
         A `folder` gets the files of `rayfit track`, and a second call carries on from its checkpoint.
+        The other arguments are that command's flags, and all but `first` and `last` need the folder.
         """
+        if not folder and (objects or cutoff_hz or smooth or trusted_only or movie):
+            raise InputError("objects, cutoff_hz, smooth, trusted_only and movie need a folder")
+        if not smooth >= 0 or not (cutoff_hz is None or cutoff_hz > 0):
+            raise InputError("smooth and cutoff_hz must be positive")
+        files = None
+        if folder:
+            files = TrackFiles(
+                Path(folder), smooth, cutoff_hz, trusted_only, [*objects], Path(movie) if movie else None
+            )
 
         def report(frame: int, error: str) -> None:
             if error:
@@ -120,5 +200,5 @@ class Case:
                 progress(frame)
 
         with self._alone() as case:
-            points = case.track(Path(folder) if folder else None, to_json(settings), report)
+            points = case.track(files, first, last, to_json(settings), report)
         return parse_track(points, [entry["name"] for entry in self.info["objects"]])

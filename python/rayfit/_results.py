@@ -1,4 +1,4 @@
-"""What a registration and a track give back."""
+"""What a case gives back."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,6 +6,24 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Volume:
+    voxels: NDArray[np.float32]
+    """Indexed [z, y, x], and cut down to the object's label or region. A mesh is filled."""
+    volume_from_voxel: NDArray[np.float64]
+    units: str
+    opacity: float
+    """For each mm of metal; 0 for all else."""
+
+
+@dataclass(frozen=True)
+class Xray:
+    attenuation: NDArray[np.float32]
+    """With bone bright, and with any given distortion undone."""
+    mask: NDArray[np.bool_]
+    projection: NDArray[np.float64]
 
 
 @dataclass(frozen=True)

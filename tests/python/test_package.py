@@ -1,8 +1,10 @@
+import json
 import os
 import signal
 import tempfile
 import threading
 
+import make_kv_pair
 import numpy as np
 import pytest
 import rayfit
@@ -124,3 +126,52 @@ def test_other_threads_run_and_ctrl_c_stops_it(case):
     with pytest.raises(KeyboardInterrupt):
         case.register(progress=progress)
     assert "refinement" not in stages
+
+
+def test_register_writes_the_files_of_the_command_line(cli, case):
+    exports = [cli.folder / "pose.tfm", cli.folder / "scene.mrb"]
+    result = case.register(output=cli.folder / "out/result.json", report=cli.folder / "report.html", export=exports)
+    assert cli.read("out/result.json")["objects"] == result.document["objects"]
+    assert all(file.stat().st_size > 0 for file in exports)
+    cli("register", "out/result.json", "--initial", "pose.tfm")
+    with pytest.raises(rayfit.InputError, match="inputs"):
+        case.register(output=cli.folder / "case.json")
+
+
+def test_new_views_replace_the_old_unless_they_are_refused(cli, bone, case, truth):
+    second = case.render(1, truth)
+    case.set_views([bone["views"][1] | {"image": cli.folder / bone["views"][1]["image"]}])
+    with pytest.raises(rayfit.InputError, match="gone.png"):
+        case.set_views([bone["views"][0] | {"image": "gone.png"}])
+    assert len(case.info["views"]) == 1 and np.array_equal(case.render(0, truth), second)
+
+
+def test_a_case_hands_out_its_volume_and_a_shrunk_xray_with_its_camera(cli, case, truth, device):
+    volume, xray = case.volume(), case.xray(1, 50)
+    assert np.array_equal(volume.voxels, sitk.GetArrayFromImage(sitk.ReadImage(cli.folder / "femur.nii.gz")))
+    subject = {"volume": volume.voxels, "volume_from_voxel": volume.volume_from_voxel, "initial": truth}
+    again = rayfit.Case(objects=[subject], views=[{"size": [50, 50], "projection": xray.projection}], device=device)
+    assert np.corrcoef(again.render().ravel(), xray.attenuation.ravel())[0, 1] > 0.95 and xray.mask.all()
+    with pytest.raises(rayfit.InputError, match="no view 2"):
+        case.xray(2)
+
+
+def test_track_takes_a_range_and_writes_a_movie(cli, device):
+    rayfit.run("simulate", phantom="femur", frames=4, size=128, start_mm=3, output=cli.folder, device=device)
+    case = rayfit.Case(cli.folder / "case.json", device=device)
+    track = case.track(cli.folder / "trial", last=1, movie=cli.folder / "trial.mp4")
+    assert (track.verdicts == "trusted").sum() == 2 and (cli.folder / "trial.mp4").stat().st_size > 0
+    with pytest.raises(rayfit.InputError, match="need a folder"):
+        case.track(cutoff_hz=10)
+
+
+def test_run_gives_the_output_of_a_command_and_raises_for_bad_input():
+    assert json.loads(rayfit.run("info", rayfit.sample(), json=True).stdout)["objects"][0]["name"] == "pelvis"
+    with pytest.raises(rayfit.InputError, match="gone.json"):
+        rayfit.run("info", "gone.json")
+
+
+def test_a_planning_export_is_a_case(tmp_path, device):
+    make_kv_pair.main(rayfit.sample().with_name("pelvis.nii.gz"), tmp_path / "export")
+    case = rayfit.Case(folder=tmp_path / "export", radiotherapy={"couch_axes": 4}, device=device)
+    assert len(case.info["views"]) == 2 and "set_up" in case.info
