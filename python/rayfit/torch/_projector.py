@@ -1,0 +1,132 @@
+"""Batches of DRRs."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from rayfit import _core
+from rayfit._case import Case
+from rayfit._core import InputError
+from rayfit.torch._tensors import address_of, common_count, engine_on, items_of, packed, stream_of
+
+_LONGEST_SIDE = 16384
+
+
+class Projector:
+    """Keeps a volume on a device, and draws it through any cameras.
+
+    `volume` is indexed [z, y, x], in "hu" or as a "density". It is copied, to `device` or else to its own.
+    `tissue` is "all", "bone" or "blend". With an `opacity` for each mm the volume casts the shadow of metal.
+    """
+
+    def __init__(
+        self,
+        volume: Tensor | ArrayLike,
+        volume_from_voxel: Tensor | ArrayLike,
+        *,
+        units: str = "hu",
+        tissue: str = "all",
+        opacity: float = 0.0,
+        device: torch.device | str | None = None,
+    ) -> None:
+        voxels = torch.as_tensor(volume, dtype=torch.float32, device=device).detach().contiguous()
+        frame = np.array(torch.as_tensor(volume_from_voxel).tolist(), np.float64)
+        if voxels.dim() != 3 or voxels.numel() == 0:
+            raise InputError(f"the volume must have slices, rows and columns, not the shape {tuple(voxels.shape)}")
+        if frame.shape != (4, 4) or list(frame[3]) != [0, 0, 0, 1] or not 0 < abs(np.linalg.det(frame)) < np.inf:
+            raise InputError("volume_from_voxel must be an invertible 4x4 matrix whose last row is 0, 0, 0, 1")
+        lowest, highest = map(float, torch.aminmax(voxels))
+        if not np.isfinite([lowest, highest]).all():
+            raise InputError("the volume has values that are not finite")
+        if not opacity >= 0:
+            raise InputError(f"opacity must not be negative, and is {opacity}")
+        size = voxels.shape[::-1]
+        self.device: torch.device = voxels.device
+        self.centre: Tensor = voxels.new_tensor(frame[:3] @ np.append((np.array(size) - 1) / 2, 1))
+        """The volume's middle, in its own frame."""
+        self._engine = engine_on(self.device)
+        self._volume = self._engine.upload(
+            voxels.data_ptr(), size, highest, frame[:3].tolist(), units, tissue, opacity, stream_of(self.device)
+        )
+
+    @classmethod
+    def from_case(
+        cls, case: Case, object: int = 0, *, tissue: str = "all", device: torch.device | str | None = None
+    ) -> "Projector":
+        """One of a case's objects, on `device` or else on the case's."""
+        volume = case.volume(object)
+        return cls(
+            volume.voxels,
+            volume.volume_from_voxel,
+            units=volume.units,
+            tissue=tissue,
+            opacity=volume.opacity,
+            device=case.device if device is None else device,
+        )
+
+    def __call__(self, world_from_volume: Tensor, projection: Tensor, height: int, width: int | None = None) -> Tensor:
+        """Line integrals in mm, as (B, 1, height, width), with gradients for both matrices.
+
+        The poses are (B, 4, 4) and the cameras (B, 3, 4). Either may be a single matrix, which then serves all.
+        """
+        poses = packed(world_from_volume, "world_from_volume", self.device, (4, 4))
+        cameras = packed(projection, "projection", self.device, (3, 4))
+        shape = common_count(world_from_volume=poses, projection=cameras), height, height if width is None else width
+        if not all(0 < side <= _LONGEST_SIDE for side in shape[1:]):
+            raise InputError(f"a DRR has from 1 to {_LONGEST_SIDE} pixels on a side, not {shape[1:]}")
+        if torch.is_grad_enabled() and (poses.requires_grad or cameras.requires_grad):
+            return _Projection.apply(self, poses, cameras, shape)
+        return self._cast(poses, cameras, shape, 1)[0]
+
+    def _cast(
+        self, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int], plane_count: int
+    ) -> tuple[Tensor, Tensor]:
+        planes = poses.new_empty((shape[0], plane_count, *shape[1:]))
+        scratch = poses.new_empty(shape[0] * _core.scratch_bytes // 4)
+        self._engine.project(
+            self._volume,
+            items_of(poses),
+            items_of(cameras),
+            shape,
+            plane_count,
+            planes.data_ptr(),
+            scratch.data_ptr(),
+            stream_of(self.device),
+        )
+        return planes, scratch
+
+
+class _Projection(torch.autograd.Function):
+    """The cast also gives each ray's derivatives, as further planes, so the backward pass reads no voxel."""
+
+    @staticmethod
+    def forward(ctx: Any, projector: Projector, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int]) -> Tensor:
+        planes, scratch = projector._cast(poses, cameras, shape, _core.ray_planes)
+        ctx.projector, ctx.shape = projector, shape
+        ctx.save_for_backward(poses, cameras, planes, scratch)
+        return planes[:, :1]
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, by_pixel: Tensor) -> tuple[None, Tensor | None, Tensor | None, None]:
+        poses, cameras, planes, scratch = ctx.saved_tensors
+        by_pixel = by_pixel.contiguous()
+        by_pose = poses.new_empty((ctx.shape[0], 4, 4)) if ctx.needs_input_grad[1] else None
+        by_camera = poses.new_empty((ctx.shape[0], 3, 4)) if ctx.needs_input_grad[2] else None
+        ctx.projector._engine.pull_back_projection(
+            ctx.projector._volume,
+            items_of(poses),
+            items_of(cameras),
+            ctx.shape,
+            planes.data_ptr(),
+            scratch.data_ptr(),
+            by_pixel.data_ptr(),
+            address_of(by_pose),
+            address_of(by_camera),
+            stream_of(poses.device),
+        )
+        return None, by_pose, by_camera, None  # autograd adds up those of a shared matrix
