@@ -17,7 +17,7 @@ target_link_libraries(rayfit_cpu PUBLIC rayfit_base PRIVATE hwy::hwy)
 
 rayfit_sources(engine_sources calibration devices geometry image objective registration scene search simulation tracking verdict)
 rayfit_library(rayfit_engine ${engine_sources})
-target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Eigen3::Eigen PRIVATE NLopt::nlopt)
+target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Eigen3::Eigen PRIVATE ${NLOPT_LIBRARIES})
 
 # These see ITK, which carries an Eigen of its own, so they are built apart from all that sees ours.
 rayfit_sources(pixel_sources io/pixels)

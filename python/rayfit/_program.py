@@ -21,7 +21,7 @@ def run(command: str, *arguments: str | os.PathLike[str], **flags: object) -> su
 
     True gives a flag with no value, and a list repeats its flag. The `returncode` is 3 if a result is not trusted.
     """
-    words = [command, *map(os.fspath, arguments)]
+    words = [command, *(os.fspath(argument) for argument in arguments)]
     for name, given in flags.items():
         flag = "--" + name.replace("_", "-")
         for value in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
