@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QFontDatabase>
 #include <QTimer>
 #include <cstdio>
 
@@ -16,6 +17,8 @@ int main(int count, char** arguments) {
   }
   const QApplication application(count, arguments);
   QApplication::setApplicationVersion(rayfit::kVersion);
+  // The archive carries a font, for a system that has none.
+  QFontDatabase::addApplicationFont(QApplication::applicationDirPath() + "/../share/rayfit/DejaVuSans.ttf");
   rayfit::gui::set_up_application();
 
   QCommandLineParser parser;
