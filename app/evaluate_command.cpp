@@ -34,6 +34,7 @@ class EvaluateCommand final : public Command {
       throw InputError("--other-volume is for --kind wrong");
     StartingDevice device(device_);
     const Case input = with_settings(source_.read(), settings_);
+    check_settings_suit_kind(input);
     std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
     std::vector<Path> inputs = input_files(input);
     inputs.insert(inputs.end(), {truth_, other_volume_});
@@ -71,6 +72,16 @@ class EvaluateCommand final : public Command {
   }
 
  private:
+  /// The trials fit what the case itself does not ask for, and some settings cannot go with that.
+  void check_settings_suit_kind(Case input) const {
+    if (study_.kind == TrialKind::bent) input.objects[0].motion = ObjectMotion::bending;
+    if (study_.kind == TrialKind::nominal || study_.kind == TrialKind::distorted || study_.kind == TrialKind::unknown)
+      input.views[0].camera_kind = CameraKind::nominal;
+    validate(input);
+    if (study_.distances_mm[0] == kNoStart && input.settings.needs_start())
+      throw InputError("these trials have no start, so they cannot take bounds, locked axes or a search near one");
+  }
+
   [[nodiscard]] std::vector<Rigid> truths_of(const Case& input, const LoadedCase& loaded) const {
     std::vector<Rigid> truths;
     Warnings warnings;

@@ -57,11 +57,14 @@ std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::
   }
   Random random(settings.seed);
   std::vector<Trial> trials;
+  int index = 0;
   for (const double distance : options.distances_mm) {
-    for (int start = 0; start < options.starts; ++start) {
-      TrialScene staged(scene, known, options.kind, start, random, options.other_volume);
+    for (int start = 0; start < options.starts; ++start, ++index) {
+      TrialScene staged(scene, known, options.kind, index, random, options.other_volume);
       staged.start_at(distance == kNoStart ? std::nullopt : std::optional(distance), random);
-      const Outcome outcome = engine.run(staged.scene(), settings, {.stop = stop, .diagnose = false});
+      Settings own = settings;
+      if (distance == kNoStart) own.seed += index;  // or they would all be the same trial
+      const Outcome outcome = engine.run(staged.scene(), own, {.stop = stop, .diagnose = false});
       if (outcome.cancelled) return trials;
       for (std::size_t i = 0; i < truths.size(); ++i) {
         const ObjectOutcome& found = outcome.objects[i];

@@ -65,7 +65,6 @@ TrialScene::TrialScene(const Scene& known, std::span<const KnownObject> objects,
     for (auto& [label, place] : true_places_.emplace_back(object.points)) place = objects[i].world_from_volume * place;
     if (kind == TrialKind::bent) bend(object, shape, random);
   }
-  if (kind == TrialKind::bent) return;
 
   for (View& view : scene_.views) {
     view.distortion = nullptr;  // its picture is the corrected one
@@ -74,6 +73,7 @@ TrialScene::TrialScene(const Scene& known, std::span<const KnownObject> objects,
       view.camera = view.camera.mirrored();
     }
     true_cameras_.push_back(view.camera);
+    if (kind == TrialKind::bent) continue;
     if (kind == TrialKind::distorted) distort(view, random);
     view.camera_kind = kind == TrialKind::unknown ? CameraKind::unknown : CameraKind::nominal;
     view.camera = kind == TrialKind::unknown
@@ -160,7 +160,7 @@ void TrialScene::falsify(int index, const std::shared_ptr<const Volume>& other) 
 std::vector<double> TrialScene::errors_of(std::size_t object, const std::string& label,
                                           const PlacedPoint& point) const {
   const Vec3& place = true_places_[object].at(label);
-  if (kind_ == TrialKind::bent) return {(point.world - place).norm()};
+  if (kind_ == TrialKind::bent && where_views_cross(true_cameras_)) return {(point.world - place).norm()};
   std::vector<double> errors;
   for (std::size_t view = 0; view < true_cameras_.size(); ++view) {
     const Camera& camera = true_cameras_[view];

@@ -31,7 +31,7 @@ class TrialScene {
   /// Whether the trial leaves no pose to compare, so that the objects' points are judged instead.
   [[nodiscard]] bool is_judged_by_points() const;
   /// A reported point's distances from the truth: from the true ray of each view that shows it or, if only the body
-  /// has bent, from its true place.
+  /// has bent and the views see depth, from its true place.
   [[nodiscard]] std::vector<double> errors_of(std::size_t object, const std::string& label,
                                               const PlacedPoint& point) const;
 

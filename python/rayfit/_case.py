@@ -140,7 +140,7 @@ class Case:
         output: File | None = None,
         report: File | None = None,
         overlay: File | None = None,
-        export: File | Sequence[File] = (),
+        export: File | Sequence[File] | None = None,
         bend_field: File | None = None,
         bent_volume: File | None = None,
         **settings: Any,
@@ -151,7 +151,7 @@ class Case:
         `progress` is called on another thread. An exception from it ends the run, and comes out here.
         """
         exports = Exports()
-        exports.export = [Path(file) for file in ([export] if isinstance(export, str | os.PathLike) else export)]
+        exports.export = [Path(file) for file in ([export] if isinstance(export, str | os.PathLike) else export or ())]
         files = dict(output=output, report=report, overlay=overlay, bend_field=bend_field, bent_volume=bent_volume)
         for name, file in files.items():
             if file is not None:
@@ -185,13 +185,12 @@ class Case:
         """
         if not folder and (objects or cutoff_hz or smooth or trusted_only or movie):
             raise InputError("objects, cutoff_hz, smooth, trusted_only and movie need a folder")
-        if not smooth >= 0 or not (cutoff_hz is None or cutoff_hz > 0):
-            raise InputError("smooth and cutoff_hz must be positive")
+        if not 0 <= smooth <= 100 or not (cutoff_hz is None or cutoff_hz > 0):
+            raise InputError("smooth must be from 0 to 100 frames, and cutoff_hz must be positive")
+        names = [objects] if isinstance(objects, str) else list(objects)
         files = None
         if folder:
-            files = TrackFiles(
-                Path(folder), smooth, cutoff_hz, trusted_only, [*objects], Path(movie) if movie else None
-            )
+            files = TrackFiles(Path(folder), smooth, cutoff_hz, trusted_only, names, Path(movie) if movie else None)
 
         def report(frame: int, error: str) -> None:
             if error:

@@ -1,6 +1,7 @@
 """Loads an .mrb file with slicer-core, and prints as JSON where its volumes, models and points lie, in LPS."""
 
 import json
+import os
 import sys
 
 import numpy as np
@@ -16,12 +17,13 @@ def array_of(fill):
     return np.reshape(matrix.GetData(), (4, 4))
 
 
+bundle = os.path.abspath(sys.argv[1])
 scene, messages, found = slicer.vtkMRMLScene(), slicer.vtkMRMLMessageCollection(), {}
 files, cache = slicer.vtkDataIOManager(), slicer.vtkCacheManager()
-cache.SetRemoteCacheDirectory(sys.argv[1] + ".cache")
+cache.SetRemoteCacheDirectory(bundle + ".cache")
 files.SetCacheManager(cache)
 scene.SetDataIOManager(files)
-assert scene.ReadFromMRB(sys.argv[1], True, messages), messages.GetAllMessagesAsString()
+assert scene.ReadFromMRB(bundle, True, messages), messages.GetAllMessagesAsString()
 assert messages.GetNumberOfMessages() == 0, messages.GetAllMessagesAsString()
 for node in scene.GetNodesByClass("vtkMRMLDisplayableNode"):
     parent = node.GetParentTransformNode()

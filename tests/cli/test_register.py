@@ -143,3 +143,8 @@ def test_evaluate_runs_other_kinds_of_trial(cli, bone, flags, right):
     printed = cli("evaluate", "case.json", "--distances", 3, "--starts", 2, *flags, "-o", "study").stdout
     start, trials, found_right, _, trusted_wrong = printed.splitlines()[1].split()[:5]
     assert (start, trials, found_right, trusted_wrong) == ("none" if "--no-start" in flags else "3", "2", right, "0")
+
+
+def test_evaluate_refuses_settings_that_its_trials_cannot_take(cli, bone):
+    cli.refuses("evaluate", "case.json", "--kind", "nominal", "--max-shift-mm", 1, "-o", "study", naming=["bounds"])
+    cli.refuses("evaluate", "case.json", "--no-start", "--search", "local", "-o", "study", naming=["no start"])

@@ -14,7 +14,7 @@ import SimpleITK as sitk
 from test_meshes import CORNERS, VIEW, binary_stl, brick
 
 LPS = np.diag([-1.0, -1, 1, 1])
-POINTS = {"neck, left": [5, -3, 20], "größe <1>": [-10, 4, 0]}
+POINTS = {'-neck, "left"': [5, -3, 20], "größe <1>": [-10, 4, 0]}
 
 
 def read_by_hand(bundle):

@@ -43,6 +43,15 @@ TEST_F(TrialScenes, ADistortionOrABendThatIsIgnoredShowsAsAnError) {
   EXPECT_LT(unbent, 0.025 * known.shape.lengths[0]);
 }
 
+TEST_F(TrialScenes, OneViewLeavesDepthOutOfABentBodysError) {
+  const Camera camera = known.scene.views[0].camera;
+  const Vec3 place = known.truth * known.shape.points[0];
+  const PlacedPoint deeper{place + 5 * (place - camera.source()).normalized(), {camera.project(place)}};
+  EXPECT_NEAR(staged(TrialKind::bent).errors_of(0, "0", deeper).at(0), 5, 1e-6);
+  known.scene.views.pop_back();
+  EXPECT_NEAR(staged(TrialKind::bent).errors_of(0, "0", deeper).at(0), 0, 1e-6);
+}
+
 TEST_F(TrialScenes, AWrongTrialMirrorsTheBoneInItsPlaceOrSwapsTheCameras) {
   const Volume mirror_image = *staged(TrialKind::wrong, 0).scene().objects[0].volume;
   EXPECT_LT(mirror_image.volume_from_voxel.linear().determinant(), 0);

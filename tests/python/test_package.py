@@ -163,6 +163,8 @@ def test_track_takes_a_range_and_writes_a_movie(cli, device):
     assert (track.verdicts == "trusted").sum() == 2 and (cli.folder / "trial.mp4").stat().st_size > 0
     with pytest.raises(rayfit.InputError, match="need a folder"):
         case.track(cutoff_hz=10)
+    with pytest.raises(rayfit.InputError, match="smooth"):
+        case.track(cli.folder / "trial", smooth=1e9)
 
 
 def test_run_gives_the_output_of_a_command_and_raises_for_bad_input():

@@ -77,7 +77,7 @@ def test_a_shared_matrix_gets_the_sum_of_its_gradients(device, tensor):
     projector, (poses, camera) = blobs(device), views(tensor)
     shared, each = camera.clone().requires_grad_(), camera.repeat(3, 1, 1).double().requires_grad_()
     for cameras in (shared, each):
-        projector(poses, cameras, *SIZE).square().sum().backward()
+        projector(poses, cameras, *SIZE).mul_(2).view(-1).square().sum().backward()
     assert torch.allclose(shared.grad, each.grad.sum(0).float(), rtol=1e-4)
     assert not torch.allclose(each.grad[0], each.grad[1], rtol=0.1)
 
@@ -104,6 +104,8 @@ def test_the_score_peaks_at_the_truth_and_ignores_what_is_masked(sample, tensor)
     spoilt[..., :64] = 0
     half = GradientCorrelation(tensor(xray.attenuation), mask)
     assert torch.equal(half(spoilt), half(drrs))
+    glaring = tensor(xray.attenuation).masked_fill(mask == 0, torch.inf)
+    assert torch.equal(GradientCorrelation(glaring, mask)(drrs), half(drrs))
     assert 0.3 < half(drrs)[5] / scores[5] < 0.7
 
 
@@ -124,6 +126,8 @@ def test_a_motion_turns_about_its_centre_and_is_smooth_at_rest():
     centre = torch.tensor([1.0, 2, 3], dtype=torch.float64)
     motion = rigid_motion(centre.new_tensor([0, 0, 90]), centre.new_tensor([0, 0, 5]), centre)
     assert torch.allclose(motion @ centre.new_tensor([2, 2, 3, 1]), centre.new_tensor([1, 3, 8, 1]))
+    with torch.autocast("cpu"):
+        assert torch.allclose(rigid_motion(*[20 * centre.float()] * 3).double(), rigid_motion(*[20 * centre] * 3), 1e-4)
     for turn in (0 * centre, 20 * centre):
         assert torch.autograd.gradcheck(rigid_motion, [x.clone().requires_grad_() for x in (turn, centre, centre)])
 
@@ -133,6 +137,7 @@ def test_bad_input_is_refused_by_name(device, tensor):
     for cause, call in {
         "world_from_volume must be": lambda: projector(camera, camera, 8),
         "projection must be a tensor": lambda: projector(poses, np.eye(4)[:3], 8),
+        "autocast": lambda: projector(poses.bfloat16(), camera, 8),
         "as many as": lambda: projector(poses, camera.repeat(2, 1, 1), 8),
         "one item": lambda: projector(poses[:0], camera, 8),
         "on a side": lambda: projector(poses, camera, 0),

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <bit>
+#include <iomanip>
 #include <sstream>
 
-#include "core/io/table.h"
 #include "core/io/text.h"
 
 namespace rayfit {
@@ -24,6 +24,10 @@ void set_attributes(pugi::xml_node node, std::initializer_list<std::pair<const c
 }
 
 std::string id_of(pugi::xml_node node) { return node.attribute("id").value(); }
+
+std::string quoted_cell(const std::string& text) {
+  return (std::ostringstream() << std::quoted(printable(text), '"', '"')).str();
+}
 
 std::string nrrd_header(const Volume& volume, const char* type) {
   const auto column = [&](int index) {
@@ -114,8 +118,7 @@ void SlicerBundle::add_points(const Node& node, const std::map<std::string, Vec3
       "# Markups fiducial file version = 5.0\n# CoordinateSystem = LPS\n"
       "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n";
   for (int id = 0; const auto& [label, point] : points)
-    table += fmt::format("{},{},{},{},0,0,0,1,1,1,1,{},,\n", ++id, point.x(), point.y(), point.z(),
-                         csv_text(printable(label)));
+    table += fmt::format("{},{},{},{},0,0,0,1,1,1,1,{},,\n", ++id, point.x(), point.y(), point.z(), quoted_cell(label));
   const pugi::xml_node storage = append("MarkupsFiducialStorage", "MarkupsFiducialStorage");
   store(storage, ".fcsv", {table});
   const pugi::xml_node display = append("MarkupsFiducialDisplay", "MarkupsFiducialDisplay");

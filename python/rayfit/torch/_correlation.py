@@ -30,18 +30,18 @@ class GradientCorrelation:
             raise InputError(f"faint_mm must be positive, and is {faint_mm}")
         self._device = xrays.device
         xrays = self._pictures(xrays, "xrays")
-        if not bool(xrays.isfinite().all()):
+        kept = torch.ones_like(xrays) if mask is None else self._pictures(torch.as_tensor(mask) != 0, "mask")
+        common_count(xrays=xrays, mask=kept)
+        if not bool((xrays.isfinite() | (kept == 0)).all()):
             raise InputError("an X-ray has values that are not finite")
-        low, high = xrays.amin((2, 3), keepdim=True), xrays.amax((2, 3), keepdim=True)
-        self._xrays = ((xrays - low) / (high - low).clamp_min(1e-30)).contiguous()
+        low = torch.where(kept > 0, xrays, torch.inf).amin((2, 3), keepdim=True)
+        high = torch.where(kept > 0, xrays, -torch.inf).amax((2, 3), keepdim=True)
+        self._xrays = torch.where(kept > 0, (xrays - low) / (high - low).clamp_min(1e-30), 0).contiguous()
         self._floor = _PATCH_PIXELS * faint_mm**2
 
-        kept = torch.ones_like(xrays) if mask is None else self._pictures(mask != 0, "mask")
-        common_count(xrays=xrays, mask=kept)
         is_whole = torch.nn.functional.max_pool2d(1 - kept, _BLOCK, _core.patch_side) == 0
         # Against itself at a gain of 1, a patch's value is its energy.
         energies = _correlate(self._xrays, self._xrays, torch.ones_like(is_whole[:1]).float(), 1e-30, False)[0]
-        energies, is_whole = torch.broadcast_tensors(energies, is_whole)
         medians = energies.masked_fill(~is_whole | (energies <= _core.flat_energy), torch.nan).flatten(1).nanmedian(1)
         floors = energies.new_tensor([_core.noise_floor(median) for median in medians.values.nan_to_num().tolist()])
         self._gains = (is_whole * (energies + floors.view(-1, 1, 1, 1)).rsqrt()).contiguous()

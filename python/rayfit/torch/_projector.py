@@ -33,6 +33,7 @@ class Projector:
         opacity: float = 0.0,
         device: torch.device | str | None = None,
     ) -> None:
+        volume = volume if isinstance(volume, Tensor) else np.ascontiguousarray(volume, np.float32)
         voxels = torch.as_tensor(volume, dtype=torch.float32, device=device).detach().contiguous()
         frame = np.array(torch.as_tensor(volume_from_voxel).tolist(), np.float64)
         if voxels.dim() != 3 or voxels.numel() == 0:
@@ -108,7 +109,7 @@ class _Projection(torch.autograd.Function):
         planes, scratch = projector._cast(poses, cameras, shape, _core.ray_planes)
         ctx.projector, ctx.shape = projector, shape
         ctx.save_for_backward(poses, cameras, planes, scratch)
-        return planes[:, :1]
+        return planes[:, :1].clone(memory_format=torch.contiguous_format)
 
     @staticmethod
     @once_differentiable

@@ -39,6 +39,8 @@ def packed(
     if tensor.device != device:
         raise InputError(f"{name} is on {tensor.device}, but must be on {device}")
     if tensor.dtype != torch.float32:
+        if not channels and tensor.dtype in (torch.float16, torch.bfloat16):
+            raise InputError(f"{name} is {tensor.dtype}, which is off by millimetres; compute it outside autocast")
         tensor = tensor.float()
     return tensor if tensor.stride(-1) == 1 and tensor.stride(-2) == tensor.shape[-1] else tensor.contiguous()
 
