@@ -80,7 +80,7 @@ def bytes_in_use() -> int:
 
 def median_seconds(step: Callable[[], object]) -> float:
     times = []
-    for _ in range(12):
+    for _ in range(32):
         torch.cuda.synchronize()
         began = time.perf_counter()
         for _ in range(20):
@@ -99,6 +99,7 @@ def measure(name: str, renderer: Renderer, volume_bytes: int, cameras_from_world
 
     with torch.no_grad():
         forward = median_seconds(lambda: renderer.draw(poses))
+    both_ways()  # the first pass sets up libraries that any program would hold
     torch.cuda.reset_peak_memory_stats()
     held = torch.cuda.memory_allocated()
     both = median_seconds(both_ways)

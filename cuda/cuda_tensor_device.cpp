@@ -63,6 +63,10 @@ class CudaTensorDevice final : public TensorDevice {
     launch_cast(static_cast<cudaStream_t>(stream),
                 {own.view(), batch.tasks, batch.count, batch.width, batch.height, batch.plane_count, batch.planes},
                 {.has_metal = own.has_metal()}, resident_threads_);
+    if (batch.pictures == nullptr) return;
+    const std::size_t bytes = batch.pixels() * sizeof(float);
+    RAYFIT_CUDA_CHECK(cudaMemcpy2DAsync(batch.pictures, bytes, batch.planes, batch.plane_count * bytes, bytes,
+                                        batch.count, cudaMemcpyDeviceToDevice, static_cast<cudaStream_t>(stream)));
   }
 
   void pull_back(const Projections& batch, const ProjectionGradients& gradients, CallerStream stream) override {

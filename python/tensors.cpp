@@ -43,8 +43,9 @@ struct TensorVolume {
   std::unique_ptr<DeviceVolume> voxels;
   Rows34 volume_from_voxel;
 
-  [[nodiscard]] Projections batch(const Items& poses, const Items& cameras, const BatchShape& shape, int plane_count,
-                                  Address planes, Address scratch) const {
+  /// The workspace holds the batch's scratch and, if it keeps derivatives, then its planes.
+  [[nodiscard]] Projections batch(const Items& poses, const Items& cameras, const BatchShape& shape,
+                                  bool keeps_derivatives, Address pictures, Address workspace) const {
     return {.size = voxels->size(),
             .volume_from_voxel = volume_from_voxel,
             .world_from_volume = strided(poses),
@@ -52,9 +53,10 @@ struct TensorVolume {
             .count = shape[0],
             .width = shape[2],
             .height = shape[1],
-            .plane_count = plane_count,
-            .planes = at(planes),
-            .tasks = at<Task>(scratch)};
+            .plane_count = keeps_derivatives ? kRayPlanes : 1,
+            .planes = at(keeps_derivatives ? workspace + shape[0] * Projections::kScratchBytes : pictures),
+            .tasks = at<Task>(workspace),
+            .pictures = keeps_derivatives ? at(pictures) : nullptr};
   }
 };
 
@@ -76,15 +78,16 @@ std::unique_ptr<TensorVolume> upload(TensorDevice& device, Address voxels, const
 }
 
 void project(TensorDevice& device, const TensorVolume& volume, const Items& poses, const Items& cameras,
-             const BatchShape& shape, int plane_count, Address planes, Address scratch, Address stream) {
-  device.project(*volume.voxels, volume.batch(poses, cameras, shape, plane_count, planes, scratch), at<void>(stream));
+             const BatchShape& shape, bool keeps_derivatives, Address pictures, Address workspace, Address stream) {
+  device.project(*volume.voxels, volume.batch(poses, cameras, shape, keeps_derivatives, pictures, workspace),
+                 at<void>(stream));
 }
 
 void pull_back_projection(TensorDevice& device, const TensorVolume& volume, const Items& poses, const Items& cameras,
-                          const BatchShape& shape, Address planes, Address scratch, Address by_pixel, Address by_pose,
+                          const BatchShape& shape, Address workspace, Address by_pixel, Address by_pose,
                           Address by_camera, Address stream) {
-  device.pull_back(volume.batch(poses, cameras, shape, kRayPlanes, planes, scratch),
-                   {at(by_pixel), at(by_pose), at(by_camera)}, at<void>(stream));
+  device.pull_back(volume.batch(poses, cameras, shape, true, 0, workspace), {at(by_pixel), at(by_pose), at(by_camera)},
+                   at<void>(stream));
 }
 
 void correlate(TensorDevice& device, const Items& drrs, const Items& xrays, const Items& gains, const BatchShape& shape,

@@ -28,9 +28,10 @@ struct Projections {
   int count = 0;
   int width = 0;
   int height = 0;
-  int plane_count = 1;      ///< or `kRayPlanes`, which derivatives need
-  float* planes = nullptr;  ///< by DRR, plane and row
-  Task* tasks = nullptr;    ///< `kScratchBytes` for each DRR, kept from the cast to its derivatives
+  int plane_count = 1;        ///< or `kRayPlanes`, which derivatives need
+  float* planes = nullptr;    ///< by DRR, plane and row
+  Task* tasks = nullptr;      ///< `kScratchBytes` for each DRR, kept from the cast to its derivatives
+  float* pictures = nullptr;  ///< optional; gets a copy of each DRR's first plane
 
   static constexpr std::size_t kScratchBytes = sizeof(Task) + sizeof(float) * kStripes * kRayMotions;
 

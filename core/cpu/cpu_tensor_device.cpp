@@ -32,6 +32,8 @@ class CpuTensorDevice final : public TensorDevice {
       } else {
         cast({&own.voxels, batch.tasks[i].shot, false, own.opacity}, batch.plane_count, true, batch.planes_of(i));
       }
+      if (batch.pictures != nullptr)
+        std::copy_n(batch.planes_of(i), batch.pixels(), batch.pictures + i * batch.pixels());
     }
   }
 

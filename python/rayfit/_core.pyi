@@ -90,7 +90,7 @@ class TensorDevice:
         /,
     ) -> TensorVolume: ...
     def project(
-        self, volume: TensorVolume, poses: _Items, cameras: _Items, shape: _Shape, plane_count: int, /, *addresses: int
+        self, volume: TensorVolume, poses: _Items, cameras: _Items, shape: _Shape, derivatives: bool, /, *addresses: int
     ) -> None: ...
     def pull_back_projection(
         self, volume: TensorVolume, poses: _Items, cameras: _Items, shape: _Shape, /, *addresses: int

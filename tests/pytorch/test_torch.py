@@ -151,6 +151,13 @@ def test_bad_input_is_refused_by_name(device, tensor):
             call()
 
 
+def test_a_second_derivative_is_refused(device, tensor):
+    poses, camera = views(tensor)
+    loss = blobs(device)(poses.requires_grad_(), camera, 8).square().sum()
+    with pytest.raises(RuntimeError, match="twice"):
+        torch.autograd.grad(loss, poses, create_graph=True)[0].sum().backward()
+
+
 def test_adam_finds_the_pose(sample):
     corners = np.array([[x, y, z, 1] for x in (-80, 80) for y in (-40, 40) for z in (-60, 60)]).T
 

@@ -4,11 +4,18 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from rayfit import _core
 from rayfit._core import InputError
-from rayfit.torch._tensors import address_of, common_count, engine_on, items_of, packed, stream_of
+from rayfit.torch._tensors import (
+    address_of,
+    common_count,
+    engine_on,
+    first_derivatives_only,
+    items_of,
+    packed,
+    stream_of,
+)
 
 _PATCH_PIXELS = _core.patch_side**2
 _BLOCK = _core.patch_side + 2
@@ -31,7 +38,7 @@ class GradientCorrelation:
         self._device = xrays.device
         xrays = self._pictures(xrays, "xrays")
         kept = torch.ones_like(xrays) if mask is None else self._pictures(torch.as_tensor(mask) != 0, "mask")
-        common_count(xrays=xrays, mask=kept)
+        common_count(xrays, kept, "xrays and mask")
         if not bool((xrays.isfinite() | (kept == 0)).all()):
             raise InputError("an X-ray has values that are not finite")
         low = torch.where(kept > 0, xrays, torch.inf).amin((2, 3), keepdim=True)
@@ -49,7 +56,7 @@ class GradientCorrelation:
     def __call__(self, drrs: Tensor) -> Tensor:
         """A score for each of the DRRs, which are (B, 1, H, W) and in mm. Its gradient is for them alone."""
         drrs = self._pictures(drrs, "drrs")
-        common_count(drrs=drrs, xrays=self._gains)
+        common_count(drrs, self._gains, "drrs and xrays")
         keeps_derivatives = torch.is_grad_enabled() and drrs.requires_grad
         return _Correlation.apply(drrs, self._xrays, self._gains, self._floor, keeps_derivatives)
 
@@ -87,7 +94,7 @@ class _Correlation(torch.autograd.Function):
         return values.mean((1, 2, 3))
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives_only
     def backward(ctx: Any, by_score: Tensor) -> tuple[Tensor, None, None, None, None]:
         (by_sobel,) = ctx.saved_tensors
         by_score = by_score.contiguous()

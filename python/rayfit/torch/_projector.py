@@ -6,12 +6,19 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from rayfit import _core
 from rayfit._case import Case
 from rayfit._core import InputError
-from rayfit.torch._tensors import address_of, common_count, engine_on, items_of, packed, stream_of
+from rayfit.torch._tensors import (
+    address_of,
+    common_count,
+    engine_on,
+    first_derivatives_only,
+    items_of,
+    packed,
+    stream_of,
+)
 
 _LONGEST_SIDE = 16384
 
@@ -76,29 +83,32 @@ class Projector:
         """
         poses = packed(world_from_volume, "world_from_volume", self.device, (4, 4))
         cameras = packed(projection, "projection", self.device, (3, 4))
-        shape = common_count(world_from_volume=poses, projection=cameras), height, height if width is None else width
-        if not all(0 < side <= _LONGEST_SIDE for side in shape[1:]):
+        width = height if width is None else width
+        shape = common_count(poses, cameras, "world_from_volume and projection"), height, width
+        if not (0 < height <= _LONGEST_SIDE and 0 < width <= _LONGEST_SIDE):
             raise InputError(f"a DRR has from 1 to {_LONGEST_SIDE} pixels on a side, not {shape[1:]}")
         if torch.is_grad_enabled() and (poses.requires_grad or cameras.requires_grad):
             return _Projection.apply(self, poses, cameras, shape)
-        return self._cast(poses, cameras, shape, 1)[0]
+        return self._cast(poses, cameras, shape, False)[0]
 
     def _cast(
-        self, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int], plane_count: int
+        self, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int], keeps_derivatives: bool
     ) -> tuple[Tensor, Tensor]:
-        planes = poses.new_empty((shape[0], plane_count, *shape[1:]))
-        scratch = poses.new_empty(shape[0] * _core.scratch_bytes // 4)
+        count, height, width = shape
+        pictures = poses.new_empty((count, 1, height, width))
+        planes = _core.ray_planes if keeps_derivatives else 0
+        workspace = poses.new_empty(count * (_core.scratch_bytes // 4 + planes * height * width))
         self._engine.project(
             self._volume,
             items_of(poses),
             items_of(cameras),
             shape,
-            plane_count,
-            planes.data_ptr(),
-            scratch.data_ptr(),
+            keeps_derivatives,
+            pictures.data_ptr(),
+            workspace.data_ptr(),
             stream_of(self.device),
         )
-        return planes, scratch
+        return pictures, workspace
 
 
 class _Projection(torch.autograd.Function):
@@ -106,15 +116,15 @@ class _Projection(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, projector: Projector, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int]) -> Tensor:
-        planes, scratch = projector._cast(poses, cameras, shape, _core.ray_planes)
+        pictures, workspace = projector._cast(poses, cameras, shape, True)
         ctx.projector, ctx.shape = projector, shape
-        ctx.save_for_backward(poses, cameras, planes, scratch)
-        return planes[:, :1].clone(memory_format=torch.contiguous_format)
+        ctx.save_for_backward(poses, cameras, workspace)
+        return pictures
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives_only
     def backward(ctx: Any, by_pixel: Tensor) -> tuple[None, Tensor | None, Tensor | None, None]:
-        poses, cameras, planes, scratch = ctx.saved_tensors
+        poses, cameras, workspace = ctx.saved_tensors
         by_pixel = by_pixel.contiguous()
         by_pose = poses.new_empty((ctx.shape[0], 4, 4)) if ctx.needs_input_grad[1] else None
         by_camera = poses.new_empty((ctx.shape[0], 3, 4)) if ctx.needs_input_grad[2] else None
@@ -123,11 +133,10 @@ class _Projection(torch.autograd.Function):
             items_of(poses),
             items_of(cameras),
             ctx.shape,
-            planes.data_ptr(),
-            scratch.data_ptr(),
+            workspace.data_ptr(),
             by_pixel.data_ptr(),
             address_of(by_pose),
             address_of(by_camera),
-            stream_of(poses.device),
+            stream_of(ctx.projector.device),
         )
         return None, by_pose, by_camera, None  # autograd adds up those of a shared matrix

@@ -1,9 +1,12 @@
 """Hands tensors to the engine, which reads them where they lie."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from rayfit._core import InputError, TensorDevice, open_tensor_device
 
@@ -16,7 +19,14 @@ def engine_on(device: torch.device) -> TensorDevice:
 
 
 def stream_of(device: torch.device) -> int:
-    return int(torch.cuda.current_stream(device).cuda_stream) if device.type == "cuda" else 0
+    """The call that Triton uses. The public one makes an object, which takes as long as launching a kernel."""
+    return int(torch._C._cuda_getCurrentRawStream(device.index)) if device.type == "cuda" else 0
+
+
+def first_derivatives_only(backward: Callable[[Any, Tensor], Any]) -> Callable[[Any, Tensor], Any]:
+    """As `once_differentiable`, but at no cost to a pass that records no graph."""
+    guarded = once_differentiable(backward)
+    return lambda ctx, gradient: (guarded if torch.is_grad_enabled() else backward)(ctx, gradient)
 
 
 def address_of(tensor: Tensor | None) -> int:
@@ -34,20 +44,20 @@ def packed(
     """One item or a batch of them, in float32 and with no gaps within an item. It copies only if it must."""
     if not isinstance(tensor, Tensor):
         raise InputError(f"{name} must be a tensor, not a {type(tensor).__name__}")
-    if tensor.shape != item and tensor.shape[1:] != channels + item:
-        raise InputError(f"{name} must be {item}, or a batch of {channels + item}, not {tuple(tensor.shape)}")
+    shape = tuple(tensor.shape)
+    if shape != item and shape[1:] != channels + item:
+        raise InputError(f"{name} must be {item}, or a batch of {channels + item}, not {shape}")
     if tensor.device != device:
         raise InputError(f"{name} is on {tensor.device}, but must be on {device}")
     if tensor.dtype != torch.float32:
         if not channels and tensor.dtype in (torch.float16, torch.bfloat16):
             raise InputError(f"{name} is {tensor.dtype}, which is off by millimetres; compute it outside autocast")
         tensor = tensor.float()
-    return tensor if tensor.stride(-1) == 1 and tensor.stride(-2) == tensor.shape[-1] else tensor.contiguous()
+    return tensor if tensor.stride()[-2:] == (item[1], 1) else tensor.contiguous()
 
 
-def common_count(**batches: Tensor) -> int:
-    counts = {name: batch.shape[0] if batch.dim() > 2 else 1 for name, batch in batches.items()}
-    count = max(counts.values())
-    if count == 0 or any(own not in (1, count) for own in counts.values()):
-        raise InputError(f"each batch must have one item, or as many as the other: {counts}")
-    return int(count)
+def common_count(first: Tensor, second: Tensor, names: str) -> int:
+    one, other = first.shape[0] if first.dim() > 2 else 1, second.shape[0] if second.dim() > 2 else 1
+    if min(one, other) != 1 and not one == other > 0:
+        raise InputError(f"{names} must each have one item, or as many as the other, not {one} and {other}")
+    return int(max(one, other))
