@@ -64,17 +64,16 @@ std::unique_ptr<TensorDevice> open_tensor_device(std::optional<int> gpu) {
   return gpu ? make_cuda_tensor_device(*gpu) : make_cpu_tensor_device();
 }
 
-std::unique_ptr<TensorVolume> upload(TensorDevice& device, Address voxels, const Size3& size, float highest,
-                                     const Rows34& volume_from_voxel, const std::string& units_name,
-                                     const std::string& tissue, float opacity, Address stream) {
+TensorVolume upload(TensorDevice& device, Address voxels, const Size3& size, float highest,
+                    const Rows34& volume_from_voxel, const std::string& units_name, const std::string& tissue,
+                    float opacity, Address stream) {
   const auto units = chosen<Units>("units", units_name);
   const DensityRule density = density_rule(units);
   const VolumeUpload whole{
       .voxels = at(voxels), .stored_size = size, .size = size, .density = density, .highest = density(highest)};
   if (!(whole.highest > 0)) throw InputError("the volume is empty");
-  return std::make_unique<TensorVolume>(
-      device.upload(whole, tissue_rule(units, chosen<Tissue>("tissue", tissue)), opacity, at<void>(stream)),
-      volume_from_voxel);
+  return {device.upload(whole, tissue_rule(units, chosen<Tissue>("tissue", tissue)), opacity, at<void>(stream)),
+          volume_from_voxel};
 }
 
 void project(TensorDevice& device, const TensorVolume& volume, const Items& poses, const Items& cameras,

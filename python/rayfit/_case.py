@@ -44,7 +44,7 @@ class Case:
     Where the file has the path of a volume or an image, an argument may have a NumPy array or a SimpleITK image.
     An array is indexed [z, y, x] or [row, column], and a volume's needs "spacing_mm" or "volume_from_voxel".
     A `folder` that a planning system exported gives the CT, plan, structures and RT Images that the keys leave out.
-    Every method releases the GIL, and takes a case's settings as keywords where they matter.
+    Every method that computes releases the GIL, and takes a case's settings as keywords where they matter.
     """
 
     def __init__(
