@@ -172,7 +172,7 @@ DepthRange ViewReader::depth_range(const Calibration& calibration) const {
   // A detector of another size than was guessed looks like another depth.
   if (!calibration.pixel_spacing_mm)
     return view_.camera_kind == CameraKind::unknown ? DepthRange{300, 1500} : DepthRange{};
-  const double to_detector = std::sqrt(calibration.pixel_spacing_mm->prod() / calibration.camera.pixel_pitch().prod());
+  const double to_detector = calibration.camera.detector_depth(*calibration.pixel_spacing_mm);
   return {0.3 * to_detector, 0.95 * to_detector};
 }
 

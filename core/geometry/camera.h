@@ -30,6 +30,10 @@ class Camera {
   [[nodiscard]] Vec2 middle() const { return {(width_ - 1) / 2.0, (height_ - 1) / 2.0}; }
   /// The size of a pixel at a depth of 1 mm.
   [[nodiscard]] Vec2 pixel_pitch() const { return {ray_from_pixel_.col(0).norm(), ray_from_pixel_.col(1).norm()}; }
+  /// The depth at which the pixels are as large as the detector's.
+  [[nodiscard]] double detector_depth(const Vec2& pixel_spacing_mm) const {
+    return std::sqrt(pixel_spacing_mm.prod() / pixel_pitch().prod());
+  }
 
   [[nodiscard]] double depth(const Vec3& point) const { return axis().dot(point) + projection_(2, 3); }
   [[nodiscard]] Vec2 project(const Vec3& point) const { return (projection_ * point.homogeneous()).hnormalized(); }

@@ -14,7 +14,7 @@ std::pair<double, std::string> detector_depth(const Result& result, std::size_t 
   constexpr double kUsualMagnification = 1.5;
   const Camera& camera = result.outcome.views[view].camera;
   if (const std::optional<Vec2>& spacing = result.loaded.calibrations[view].pixel_spacing_mm)
-    return {std::sqrt(spacing->prod() / camera.pixel_pitch().prod()), "from its pixel spacing"};
+    return {camera.detector_depth(*spacing), "from its pixel spacing"};
   const Vec3 centre = result.outcome.objects[0].world_from_volume * result.loaded.scene.objects[0].volume->centre();
   return {kUsualMagnification * std::max(1.0, camera.depth(centre)), "assumed, since it has no pixel spacing"};
 }
