@@ -1,7 +1,6 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "app/track_options.h"
-#include "core/studies/track_movie.h"
 
 namespace rayfit::app {
 namespace {
@@ -37,8 +36,9 @@ class KinematicsCommand final : public Command {
                                                                              : TrackFrame(input.objects.size());
                       }};
     outputs.write(track, !is_in_place);
-    if (!options_.movie.empty() && !write_track_movie(options_.movie, outputs.finished(track), loaded.scene, frames,
-                                                      StartingDevice(device_).get(), stop))
+    std::optional<StartingDevice> device;
+    if (!outputs.write_movie(
+            track, [&]() -> Device& { return device.emplace(device_).get(); }, stop))
       return kInterrupted;
     fmt::print("See {}.\n", (options_.folder / "plot.svg").string());
     return kDone;

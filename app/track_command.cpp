@@ -1,7 +1,6 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "app/track_options.h"
-#include "core/studies/track_movie.h"
 #include "core/studies/track_run.h"
 
 namespace rayfit::app {
@@ -42,10 +41,9 @@ class TrackCommand final : public Command {
     const TrackRun::Summary summary = trial.run([&]() -> Engine& { return device.engine(); }, {stop, on_frame});
     status.clear();
     warn(summary.warnings);
-    bool is_whole = !trial.track().is_stopped;
-    if (is_whole && !options_.movie.empty())
-      is_whole = write_track_movie(options_.movie, trial.outputs().finished(trial.track()), trial.loaded().scene,
-                                   trial.frames(), device.get(), stop);
+    const bool is_whole =
+        !trial.track().is_stopped && trial.outputs().write_movie(
+                                         trial.track(), [&]() -> Device& { return device.get(); }, stop);
 
     for (const Tally& tally : summary.tallies) fmt::print("{}\n", printable(tally.describe()));
     std::vector<std::string> stages;

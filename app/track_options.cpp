@@ -1,7 +1,6 @@
 #include "app/track_options.h"
 
 #include "core/io/limits.h"
-#include "core/studies/track_movie.h"
 
 namespace rayfit::app {
 
@@ -12,16 +11,16 @@ void TrackOptions::declare(Options& options) {
   options.add("--last", last, "The last frame to work on", 0, limits::kFrames);
   options.add("--frame-rate-hz", frame_rate_hz, "In place of the rate that the frames' file states", 1e-3, 1e7);
   options.add("--cutoff-hz", outputs.cutoff_hz, "Also write poses through a zero-lag Butterworth filter", 1e-3, 1e7);
-  options.add("--smooth", outputs.smoothing_frames, "Or smoothed over this many frames (a Gaussian's sigma)", 0, 100);
+  options.add("--smooth", outputs.smoothing_frames, "Or smoothed over this many frames (a Gaussian's sigma)", 0,
+              OutputOptions::kMostSmoothingFrames);
   options.flag("--trusted-only", outputs.trusted_only, "Leave doubtful poses out of .tra, .jts and .mot files");
-  options.add("--movie", movie, "An MP4 file of the frames under the objects' edges");
+  options.add("--movie", outputs.movie, "An MP4 file of the frames under the objects' edges");
 }
 
 Case TrackOptions::read() const {
   Case input = read_case(file);
   input.trial = {frame_rate_hz ? frame_rate_hz : input.trial.frame_rate_hz, first.value_or(input.trial.first),
                  last ? last : input.trial.last};
-  if (!movie.empty()) check_movie(movie, input_files(input));
   return input;
 }
 

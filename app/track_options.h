@@ -14,7 +14,6 @@ struct TrackOptions {
   Path file;
   Path folder;
   OutputOptions outputs;
-  Path movie;
   std::optional<double> frame_rate_hz;
   std::optional<int> first;
   std::optional<int> last;

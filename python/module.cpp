@@ -215,7 +215,7 @@ NB_MODULE(_core, module) {
           "__init__",
           [](TrackFiles* self, const Path& folder, double smooth, std::optional<double> cutoff_hz, bool trusted_only,
              const std::vector<std::string>& objects, const std::optional<Path>& movie) {
-            new (self) TrackFiles{folder, {smooth, cutoff_hz, trusted_only}, objects, movie.value_or(Path())};
+            new (self) TrackFiles{folder, {smooth, cutoff_hz, trusted_only, movie.value_or(Path())}, objects};
           },
           nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
   const nb::call_guard<nb::gil_scoped_release> released;

@@ -4,7 +4,6 @@
 #include "core/case/case_json.h"
 #include "core/devices/open_device.h"
 #include "core/io/output.h"
-#include "core/studies/track_movie.h"
 #include "core/studies/track_run.h"
 
 namespace rayfit {
@@ -111,13 +110,11 @@ std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optiona
     return all;
   };
   if (files) {
-    if (!files->movie.empty()) check_movie(files->movie, input_files(input));
     TrackRun run(input, files->folder, files->options, files->objects, volumes_);
     run.run(engine, control);
-    if (!files->movie.empty() && !run.track().is_stopped) {
-      write_track_movie(files->movie, run.outputs().finished(run.track()), run.loaded().scene, run.frames(), *device_,
-                        control.stop);
-    }
+    if (!run.track().is_stopped)
+      run.outputs().write_movie(
+          run.track(), [this]() -> Device& { return *device_; }, control.stop);
     return frames_of(run.track());
   }
   const LoadedCase loaded = load_case(input, volumes_, input.trial.first);

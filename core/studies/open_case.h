@@ -13,7 +13,6 @@ struct TrackFiles {
   Path folder;
   OutputOptions options;
   std::vector<std::string> objects;  ///< to track again, while the folder's poses of the others stay; none means all
-  Path movie;
 };
 
 /// A case that a program keeps open on a device: what the C++ and Python interfaces share.

@@ -12,6 +12,7 @@
 #include "core/io/results/plot.h"
 #include "core/io/text.h"
 #include "core/studies/joint_files.h"
+#include "core/studies/track_movie.h"
 #include "core/tracking/smoothing.h"
 
 namespace rayfit {
@@ -166,22 +167,28 @@ void write_for_other_programs(const Path& all, std::span<const BoneFile> bones, 
 
 }  // namespace
 
+void OutputOptions::validate(std::optional<double> rate_hz) const {
+  if (!(smoothing_frames >= 0 && smoothing_frames <= kMostSmoothingFrames))
+    throw InputError(fmt::format("smooth over 0 to {} frames, not {}", kMostSmoothingFrames, smoothing_frames));
+  if (!cutoff_hz) return;
+  if (smoothing_frames > 0) throw InputError("smooth, or filter with a cut-off, but not both");
+  if (!rate_hz) throw InputError(R"(a cut-off in Hz needs the frame rate; give "trial": {"frame_rate_hz": ...})");
+  if (!(*cutoff_hz > 0 && 2 * *cutoff_hz < *rate_hz))
+    throw InputError(
+        fmt::format("the cut-off must be above 0 and below half of the frame rate, which is {:.4g} Hz", *rate_hz));
+}
+
 TrackOutputs::TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFrames& frames, Path folder,
-                           const OutputOptions& options)
+                           OutputOptions options)
     : loaded_(loaded),
       frames_(frames),
       folder_(std::move(folder)),
-      options_(options),
+      options_(std::move(options)),
       joints_(read_joints(input, loaded.warnings)) {
   if (!joints_.empty() && !frames.rate_hz())
     loaded.warn(
         R"(The frames have no times, so there is no joints.mot; give "trial": {"frame_rate_hz": ...} for one.)");
-  if (!options.cutoff_hz) return;
-  if (options.smoothing_frames > 0) throw InputError("give --smooth or --cutoff-hz, not both");
-  if (!frames.rate_hz())
-    refuse(input.file, R"(a cut-off in Hz needs the frame rate; give "trial": {{"frame_rate_hz": ...}})");
-  if (!(2 * *options.cutoff_hz < *frames.rate_hz()))
-    refuse(input.file, "the cut-off must be below half of the frame rate, which is {:.4g} Hz", *frames.rate_hz());
+  naming(input.file, [&] { options_.validate(frames.rate_hz()); });
 }
 
 void TrackOutputs::check(const std::vector<Path>& inputs) const {
@@ -198,6 +205,7 @@ void TrackOutputs::check(const std::vector<Path>& inputs) const {
   if (smooths()) check_replaceable(smooth, bears_mark(smooth[0], "rayfit_poses"));
   all.insert(all.end(), {of_joints[1], of_joints[2], checkpoint_file(folder_)});
   check_outputs(all, inputs);
+  if (!options_.movie.empty()) check_movie(options_.movie, inputs);
 }
 
 Track TrackOutputs::finished(const Track& track) const {
@@ -236,6 +244,12 @@ Path TrackOutputs::write(const Track& track, bool writes_raw_table) const {
   if (joint_files) joint_files->commit();
   write_file(folder / "plot.svg", plots.format());
   return folder;
+}
+
+bool TrackOutputs::write_movie(const Track& track, const std::function<Device&()>& device,
+                               const std::stop_token& stop) const {
+  return options_.movie.empty() ||
+         write_track_movie(options_.movie, finished(track), loaded_.scene, frames_, device(), stop);
 }
 
 Track read_track(const Path& file, const Case& input, int frames) {

@@ -1,32 +1,41 @@
 #pragma once
 
+#include <stop_token>
+
 #include "core/case/joints.h"
 #include "core/studies/case_track.h"
 
 namespace rayfit {
 
 struct OutputOptions {
+  static constexpr int kMostSmoothingFrames = 100;
+
   double smoothing_frames = 0;  ///< with this or a cut-off, smoothed poses are written too, and all else uses them
   std::optional<double> cutoff_hz;
   bool trusted_only = false;  ///< for the files that have no room for a verdict
+  Path movie;                 ///< may be empty
+
+  /// Throws InputError for what frames at this rate do not allow.
+  void validate(std::optional<double> rate_hz) const;
 };
 
 /// The files that are made of a track.
 class TrackOutputs {
  public:
   /// Reads the case's `joints`, and refuses options that the frames do not allow.
-  TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFrames& frames, Path folder,
-               const OutputOptions& options);
+  TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFrames& frames, Path folder, OutputOptions options);
 
   /// Refuses, before any work, to replace an input or a file that no track wrote.
   void check(const std::vector<Path>& inputs) const;
   /// Writes them frame by frame, and returns their folder. That is another if the track was stopped, and the folder
   /// holds a whole one.
   Path write(const Track& track, bool writes_raw_table = true) const;
-  /// As the options smooth it.
-  [[nodiscard]] Track finished(const Track& track) const;
+  /// If the options name one. Returns false, having written nothing, if it was stopped.
+  bool write_movie(const Track& track, const std::function<Device&()>& device, const std::stop_token& stop) const;
 
  private:
+  /// As the options smooth it.
+  [[nodiscard]] Track finished(const Track& track) const;
   [[nodiscard]] bool smooths() const { return options_.smoothing_frames > 0 || options_.cutoff_hz; }
 
   const LoadedCase& loaded_;

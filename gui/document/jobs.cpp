@@ -3,7 +3,6 @@
 #include "core/case/case_file.h"
 #include "core/devices/open_device.h"
 #include "core/io/results/result_reader.h"
-#include "core/studies/track_movie.h"
 #include "gui/document/findings.h"
 #include "gui/document/tracks.h"
 #include "gui/document/wording.h"
@@ -183,13 +182,10 @@ void Jobs::write(const TrackExports& exports) {
     if (exists(checkpoint_file(exports.folder)))
       refuse(exports.folder,
              "it holds a track of the command line, which will not be overwritten; choose another folder");
-    const std::vector<Path> inputs = input_files(state.input);
-    outputs.check(inputs);
-    if (!exports.movie.empty()) check_movie(exports.movie, inputs);
+    outputs.check(input_files(state.input));
     outputs.write(track);
-    const bool is_whole =
-        exports.movie.empty() || write_track_movie(exports.movie, outputs.finished(track), loaded.scene,
-                                                   *contents->sequence, engine().device(), stop);
+    const bool is_whole = outputs.write_movie(
+        track, [this]() -> Device& { return engine().device(); }, stop);
     runner_.post([this, news = fmt::format("Wrote the track{} into {}. {}", is_whole ? "" : ", but not its movie,",
                                            exports.folder.string(), fmt::join(loaded.warnings, " "))] {
       Q_EMIT told(in_window_words(news, document_.state().input));

@@ -19,7 +19,6 @@ enum class Tracking {
 struct TrackExports {
   Path folder;
   OutputOptions options;
-  Path movie;  ///< may be empty
 };
 
 /// Does a document's slow work on other threads: reading, registering, tracking and exporting.

@@ -131,14 +131,10 @@ std::optional<TrackExports> ask_track_exports(const Document& document, const Pa
              [&chosen](bool is_on) { chosen.options.trusted_only = is_on; });
   form->tick("Overlay movie", false, [&has_movie](bool is_on) { has_movie = is_on; });
   const auto files = [&] {
-    const std::optional<double>& cutoff = chosen.options.cutoff_hz;
-    if (smoothing && cutoff) throw InputError("Filter or smooth, but not both.");
-    if (smoothing && !(*smoothing > 0 && *smoothing <= 100)) throw InputError("Smooth over at most 100 frames.");
-    if (cutoff && rate && !(*cutoff > 0 && *cutoff < *rate / 2))
-      throw InputError(fmt::format("The filter must lie between 0 and {:g} Hz, half of the frame rate.", *rate / 2));
     chosen.options.smoothing_frames = smoothing.value_or(0);
-    chosen.movie = has_movie ? chosen.folder / "overlay.mp4" : Path();
-    return std::vector<Path>{chosen.folder / "poses.csv", chosen.movie};
+    chosen.options.validate(rate);
+    chosen.options.movie = has_movie ? chosen.folder / "overlay.mp4" : Path();
+    return std::vector<Path>{chosen.folder / "poses.csv", chosen.options.movie};
   };
   return ask("Export the track", form, files, parent) ? std::optional(chosen) : std::nullopt;
 }

@@ -185,8 +185,6 @@ class Case:
         """
         if not folder and (objects or cutoff_hz or smooth or trusted_only or movie):
             raise InputError("objects, cutoff_hz, smooth, trusted_only and movie need a folder")
-        if not 0 <= smooth <= 100 or not (cutoff_hz is None or cutoff_hz > 0):
-            raise InputError("smooth must be from 0 to 100 frames, and cutoff_hz must be positive")
         names = [objects] if isinstance(objects, str) else list(objects)
         files = None
         if folder:
