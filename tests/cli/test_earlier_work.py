@@ -136,3 +136,11 @@ def test_a_result_replaces_a_result_but_no_case_or_image(cli, bone):
         cli.refuses("register", "case.json", "-o", name, naming=[name, "overwritten"])
     for _ in range(2):
         cli("register", "case.json", "-o", "result.json")
+
+
+def test_an_exported_table_replaces_its_like_but_not_a_tracks(cli, film):
+    cli("track", "case.json", "-o", "out")
+    cli.refuses("register", "case.json", "--frame", 0, "--export", "out/poses.csv", naming=["poses.csv", "a track's"])
+    assert len(verdicts(cli.folder / "out/poses.csv")) == 4
+    for _ in range(2):
+        cli("register", "case.json", "--frame", 0, "--export", "poses.csv")

@@ -37,7 +37,7 @@ bool holds_one_pose(const Path& file) {
   return extension_of(file) == ".tfm" || extension_of(file) == ".dcm" || extension_of(file) == ".jts";
 }
 
-/// A slip of the shell's completion must not cost a case, or a patient's image.
+/// A slip of the shell's completion must not cost a case, a track or a patient's image.
 void keep_if_precious(const Path& file) {
   const bool is_case = bears_mark(file, "rayfit_case") && !bears_mark(file, "rayfit_result");
   const bool is_foreign_dicom =
@@ -45,6 +45,7 @@ void keep_if_precious(const Path& file) {
   if (is_case || is_foreign_dicom)
     refuse(file, "this is {}, and will not be overwritten",
            is_case ? "a case" : "a DICOM file that rayfit did not write");
+  if (bears_mark(file, "rayfit_poses,time_s")) refuse(file, "this is a track's table, and will not be overwritten");
   if (bears_mark(file, "PK\3\4") && !bears_mark(file, SlicerBundle::kMark))
     refuse(file, "this is a scene or an archive that rayfit did not write, and will not be overwritten");
 }
