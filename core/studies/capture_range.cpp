@@ -20,13 +20,14 @@ Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape&
               .error_degrees = degrees_between(pose, truth)};
   trial.error_mm = views.size() == 1 ? shadow_distance(pose, truth, shape, views) : trial.mtre_mm;
   trial.is_right = trial.error_mm < options.right_mm && trial.error_degrees < options.right_degrees;
+  trial.axes_covered = 0;
   if (const std::optional<Uncertainty>& stated = found.evidence.uncertainty) {
     const Vec6 miss = step_between(pose, truth, pose.inverse() * stated->centre).cwiseAbs();
     trial.axes_covered =
         static_cast<int>((miss.head<3>().array() <= stated->shift_mm.array()).count() +
                          (degrees(1) * miss.tail<3>().array() <= stated->rotation_degrees.array()).count());
   }
-  trial.coverage = trial.axes_covered / 6.0;
+  trial.coverage = *trial.axes_covered / 6.0;
   return trial;
 }
 
@@ -110,9 +111,10 @@ std::string format_trials(std::span<const Trial> trials, TrialKind kind) {
   std::string table =
       "object,start_mm,verdict,right,error_mm,mtre_mm,error_degrees,axes_covered,seconds,rayfit_trials,kind,coverage\n";
   for (const Trial& trial : trials) {
+    const std::string axes = trial.axes_covered ? std::to_string(*trial.axes_covered) : "nan";
     table += fmt::format("{},{},{},{:d},{:.4f},{:.4f},{:.4f},{},{:.4f},1,{},{:.3f}\n", csv_text(trial.object),
                          trial.start_mm, name_of(trial.verdict), trial.is_right, trial.error_mm, trial.mtre_mm,
-                         trial.error_degrees, trial.axes_covered, trial.seconds, name_of(kind), trial.coverage);
+                         trial.error_degrees, axes, trial.seconds, name_of(kind), trial.coverage);
   }
   return table;
 }

@@ -29,7 +29,7 @@ struct Trial {
   double error_mm = 0;  ///< the mTRE or, with one view, its part across the beam
   double error_degrees = 0;
   bool is_right = false;
-  int axes_covered = 0;  ///< of the six 95% intervals, how many hold the truth
+  std::optional<int> axes_covered;  ///< of the six 95% intervals, how many hold the truth; none if points judge it
   double seconds = 0;
   double coverage = 0;  ///< the share of those, or else of the points' radii, that hold the truth
 };

@@ -100,12 +100,12 @@ TEST_P(Judging, IntervalsCoverTheTruth) {
   for (int seed = 0; seed < kTrials; ++seed) {
     const KnownScene known(device(), seed % 2 == 0 ? PhantomKind::femur : PhantomKind::tibia, seed);
     ObjectOutcome found = Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).objects[0];
-    covered += measure_trial(found, known.truth, known.shape, known.scene.views, {}).axes_covered;
+    covered += measure_trial(found, known.truth, known.shape, known.scene.views, {}).axes_covered.value();
     Uncertainty& within = found.evidence.uncertainty.value();
     EXPECT_LT(within.across_mm, 0.5);
     within.shift_mm /= 10;
     within.rotation_degrees /= 10;
-    covered_by_a_tenth += measure_trial(found, known.truth, known.shape, known.scene.views, {}).axes_covered;
+    covered_by_a_tenth += measure_trial(found, known.truth, known.shape, known.scene.views, {}).axes_covered.value();
   }
   EXPECT_GE(covered, 0.95 * 6 * kTrials);
   EXPECT_LT(covered_by_a_tenth, 0.8 * 6 * kTrials);
