@@ -10,14 +10,12 @@ namespace rayfit::app {
 namespace {
 
 void print_summary(const Result& result) {
+  const bool is_in_given_world = result.outcome.is_in_given_world();
   for (std::size_t i = 0; i < result.outcome.objects.size(); ++i) {
     const ObjectOutcome& object = result.outcome.objects[i];
-    fmt::print("{}", describe(object, result.loaded.plan.has_value()));
+    fmt::print("{}", describe(object, result.loaded.plan.has_value(), is_in_given_world));
     if (const std::optional<Correction> correction = result.correction(i))
       fmt::print("{}\n", fmt::join(correction->lines(), "\n  "));
-    // An unknown camera makes a world of its own.
-    const bool is_in_given_world = std::ranges::count(result.outcome.views, CameraKind::unknown,
-                                                      &ViewOutcome::camera_kind) < std::ssize(result.outcome.views);
     if (const std::optional<Rigid>& truth = result.loaded.objects[i].truth; truth && is_in_given_world) {
       const Shape shape = survey_volume(*result.loaded.scene.objects[i].volume, false).shape;
       fmt::print("  error against the case's true pose: {:.3f} mm (mTRE), {:.3f} degrees\n",

@@ -50,7 +50,7 @@ void StatusLine::clear() {
   is_shown_ = false;
 }
 
-std::string describe(const ObjectOutcome& object, bool is_planned) {
+std::string describe(const ObjectOutcome& object, bool is_planned, bool is_in_given_world) {
   std::string text =
       fmt::format("{}: {}, score {:.3f}\n", printable(object.name), name_of(object.verdict), object.score);
   for (const std::string& reason : object.texts()) text += fmt::format("  {}\n", printable(reason));
@@ -60,7 +60,7 @@ std::string describe(const ObjectOutcome& object, bool is_planned) {
   };
   line("translation x, y, z", object.world_from_volume.translation(), "mm");
   line("rotation Rz Ry Rx", angles_from_rotation(object.world_from_volume.linear()), "degrees about x, y, z");
-  if (object.evidence.uncertainty) {
+  if (object.evidence.uncertainty && is_in_given_world) {
     line("95% along x, y, z", object.evidence.uncertainty->shift_mm,
          is_planned ? "mm, at the isocentre" : "mm, at the bone's centroid");
     line("95% about x, y, z", object.evidence.uncertainty->rotation_degrees, "degrees");

@@ -38,6 +38,6 @@ class StatusLine {
 };
 
 /// An object's verdict, reasons, pose and uncertainty, on a few lines.
-std::string describe(const ObjectOutcome& object, bool is_planned);
+std::string describe(const ObjectOutcome& object, bool is_planned, bool is_in_given_world);
 
 }  // namespace rayfit::app

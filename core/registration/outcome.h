@@ -67,6 +67,10 @@ struct Outcome {
   [[nodiscard]] bool all_trusted() const {
     return std::ranges::all_of(objects, [](const ObjectOutcome& o) { return o.verdict == Verdict::trusted; });
   }
+  /// Unknown cameras make a world of their own, in which a pose has no interval and no error.
+  [[nodiscard]] bool is_in_given_world() const {
+    return std::ranges::count(views, CameraKind::unknown, &ViewOutcome::camera_kind) < std::ssize(views);
+  }
 };
 
 }  // namespace rayfit

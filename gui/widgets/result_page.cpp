@@ -62,9 +62,9 @@ std::string location_part(const Document& document) {
   return paragraph(text);
 }
 
-std::string precision_part(const ObjectOutcome& object, bool has_world) {
+std::string precision_part(const ObjectOutcome& object, bool is_in_given_world) {
   std::string page;
-  if (const std::optional<Uncertainty>& within = object.evidence.uncertainty; within && has_world) {
+  if (const std::optional<Uncertainty>& within = object.evidence.uncertainty; within && is_in_given_world) {
     std::string rows = html_row({"<b>95% within</b>", "shift", "turn"});
     for (int k = 0; k < 3; ++k) {
       rows += html_row({std::string(1, "xyz"[k]), fmt::format("± {:.2f} mm", within->shift_mm[k]),
@@ -102,10 +102,7 @@ std::string outcome_part(const Document& document, const Finding& found, const O
   for (const Reason& reason : object.reasons) page += paragraph(worded(reason.text, document));
   if (awaits_acceptance(object))
     page += paragraph("<b>Register</b> refines this pose, and <b>Accept</b> keeps it as your own.");
-  // Only a camera that is at least roughly known fixes a world for the pose to be sure in.
-  const bool has_world = std::ranges::count(found.outcome.views, CameraKind::unknown, &ViewOutcome::camera_kind) <
-                         std::ssize(found.outcome.views);
-  page += rivals_part(document, object) + precision_part(object, has_world);
+  page += rivals_part(document, object) + precision_part(object, found.outcome.is_in_given_world());
   if (object.has(ReasonCode::by_hand) || object.has(ReasonCode::not_registered)) return page;
   return page + paragraph(fmt::format(
                     "Score {:.3f}, in {:.2f} s. Show <a href='before'>before</a> · <a href='after'>after</a>",

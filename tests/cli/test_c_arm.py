@@ -53,13 +53,11 @@ def test_a_mirrored_and_turned_picture_needs_no_camera(cli):
         "pixel_spacing_mm": cli.read("case.json")["views"][0]["pixel_spacing_mm"],
         "source_to_object_mm": [600, 900],
     }
-    cli(
-        "register",
-        cli.case([{"volume": "femur.nii.gz", "points": points}], [view], "bare.json"),
-        "-o",
-        "r.json",
-        status=(0, 3),
-    )
+    bare = cli.case([{"volume": "femur.nii.gz", "points": points}], [view], "bare.json")
+    shown = cli("register", bare, "-o", "r.json", "--report", "r.html", status=(0, 3)).stdout
+    assert "point a: within" in shown and "95% along" not in shown
+    assert "95% along" in cli("register", "case.json", "--report", "exact.html").stdout
+    assert ["95% interval of" in (cli.folder / name).read_text() for name in ("r.html", "exact.html")] == [False, True]
     found = cli.read("r.json")["objects"][0]
     assert found["verdict"] == "trusted" or "front-or-back" in found["reason_codes"]
     for label, point in points.items():

@@ -14,12 +14,12 @@ std::string vector_row(const char* label, const Vec3& values) {
                    fmt::format("{:.2f}", rounded(values.z(), 2))});
 }
 
-std::string pose_section(const ObjectOutcome& object, bool is_planned) {
+std::string pose_section(const ObjectOutcome& object, bool is_planned, bool is_in_given_world) {
   std::string html =
       "<table>" + html_row({"world_from_volume", "x", "y", "z"}, true) +
       vector_row("Translation (mm)", object.world_from_volume.translation()) +
       vector_row("Rotation, Rz Ry Rx (degrees)", angles_from_rotation(object.world_from_volume.linear()));
-  if (object.evidence.uncertainty) {
+  if (object.evidence.uncertainty && is_in_given_world) {
     html +=
         vector_row(is_planned ? "The CT's isocentre in the room (mm)" : "Bone's centroid in the world (mm)",
                    object.evidence.uncertainty->centre) +
@@ -109,7 +109,8 @@ std::string objects_section(const Result& result) {
     html += fmt::format("<h2>{} {}</h2>\n",
                         is_planned ? "The pose of " + escape_markup(object.name) : escape_markup(object.name),
                         html_badge(name_of(object.verdict))) +
-            (is_planned ? "" : html_list(object.texts())) + pose_section(object, is_planned) +
+            (is_planned ? "" : html_list(object.texts())) +
+            pose_section(object, is_planned, result.outcome.is_in_given_world()) +
             points_section(object, result.loaded.scene.views);
     if (const Plot plot = convergence(result.outcome, i); !plot.curves.empty()) html += format_plots({plot});
   }
