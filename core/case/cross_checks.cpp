@@ -89,7 +89,8 @@ void compare_headers(std::span<const LoadedView> views, const PatientSetUp& of_v
   }
 }
 
-void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> readers, Findings& findings) {
+void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> readers, bool offset_is_stated,
+                           Findings& findings) {
   std::vector<NumberedName> first;
   for (const auto& reader : readers) {
     const std::vector<NumberedName> names(reader->folder_files().begin(), reader->folder_files().end());
@@ -97,7 +98,9 @@ void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> re
     if (first.empty()) first = names;
     // Cameras that count in different ranges are paired by order, as nothing else can be meant.
     const bool overlap = names[0].number <= first.back().number && first[0].number <= names.back().number;
-    const double offset = overlap && names.size() > 1 ? 0 : names[0].number.value_or(0) - first[0].number.value_or(0);
+    const double offset = overlap && names.size() > 1 && !offset_is_stated
+                              ? 0
+                              : names[0].number.value_or(0) - first[0].number.value_or(0);
     for (std::size_t i = 0; i < std::min(names.size(), first.size()); ++i) {
       if (names[i].number == first[i].number.value_or(0) + offset) continue;
       findings.doubt(fmt::format(
@@ -109,15 +112,16 @@ void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> re
 }
 
 void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> readers, bool rate_is_stated,
-                         bool offset_is_stated, Findings& findings) {
+                         bool offset_is_stated, std::optional<int> last, Findings& findings) {
   std::optional<double> first_rate;
   for (const auto& reader : readers) {
     const std::span<const int> ticks = reader->ticks();
     if (ticks.size() < 2) continue;
     const auto gap = std::ranges::adjacent_find(ticks, [](int before, int after) { return after > before + 1; });
-    if (gap != ticks.end() || (reader->starts_late() && !offset_is_stated)) {
+    const bool has_gap = gap != ticks.end() && (!last || gap - ticks.begin() < *last);
+    if (has_gap || (reader->starts_late() && !offset_is_stated)) {
       const std::string text = fmt::format("A frame seems to be missing from '{}' before frame {}, by its times.",
-                                           reader->name(), gap == ticks.end() ? 0 : gap + 1 - ticks.begin());
+                                           reader->name(), has_gap ? gap + 1 - ticks.begin() : 0);
       readers.size() > 1 ? findings.doubt(text + " The cameras may be out of step from there on.")
                          : findings.warn(text);
     }

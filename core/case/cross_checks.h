@@ -17,11 +17,12 @@ void follow_table(const LoadedView& first, const ViewReader& reader, Findings& f
 void compare_headers(std::span<const LoadedView> views, const PatientSetUp& of_volume, Findings& findings);
 
 /// Tells of folders whose files' numbers or names say that they are not one camera's frames, in step with the others'.
-void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> readers, Findings& findings);
+void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> readers, bool offset_is_stated,
+                           Findings& findings);
 
-/// Looks for dropped frames, and for views at different rates.
+/// Looks for frames that were dropped, in all or only up to `last`, and for views at different rates.
 void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> readers, bool rate_is_stated,
-                         bool offset_is_stated, Findings& findings);
+                         bool offset_is_stated, std::optional<int> last, Findings& findings);
 
 /// Tells of lengths that can hardly be in mm.
 void check_lengths(const Scene& scene, Findings& findings);

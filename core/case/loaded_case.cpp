@@ -167,6 +167,17 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
   }
 }
 
+void compare_frames(const Case& input, std::span<const std::shared_ptr<const ViewReader>> readers, bool is_whole_trial,
+                    Findings& findings) {
+  const bool has_offset = std::ranges::any_of(input.views, &ViewEntry::frame_offset);
+  compare_frame_numbers(readers, has_offset, findings);
+  // Views that pick different frames have been paired by the user.
+  const std::optional<int> picked = is_whole_trial ? std::nullopt : input.views[0].frame;
+  const auto picks_it = [&](const ViewEntry& view) { return view.frames && view.frame == picked; };
+  if (is_whole_trial || (picked && std::ranges::all_of(input.views, picks_it)))
+    compare_frame_times(readers, input.trial.frame_rate_hz.has_value(), has_offset, picked, findings);
+}
+
 LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int> frame) {
   const std::vector<ObjectEntry>& entries = input.objects;
   std::vector<std::shared_ptr<const ViewReader>> readers;
@@ -189,9 +200,7 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   compare_tables(views, input.settings.refine_cameras, loaded);
   for (std::size_t i = 0; frame && i < views.size(); ++i) follow_table(views[i], *readers[i], loaded);
   compare_headers(views, volumes[0].set_up, loaded);
-  const bool has_offset = std::ranges::any_of(input.views, &ViewEntry::frame_offset);
-  if (!has_offset) compare_frame_numbers(readers, loaded);
-  if (frame) compare_frame_times(readers, input.trial.frame_rate_hz.has_value(), has_offset, loaded);
+  compare_frames(input, readers, frame.has_value(), loaded);
   settle_sides(views, stated_place(loaded), loaded.warnings);
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const std::optional<LandmarksEntry>& landmarks = entries[i].landmarks;

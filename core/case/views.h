@@ -25,8 +25,6 @@ class ViewReader {
  public:
   ViewReader(ViewEntry view, std::size_t index, std::string name);
 
-  /// Whether the view gives `frames` rather than one picture.
-  [[nodiscard]] bool is_sequence() const { return view_.frames.has_value(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   /// From the view's offset on, as are all frames' numbers here.
   [[nodiscard]] int frames() const { return frames_ - view_.frame_offset; }
@@ -38,7 +36,9 @@ class ViewReader {
   /// What its source calls a frame: the number in its file's name, or its place in the one file.
   [[nodiscard]] double source_number(int frame) const;
   /// The files of a folder of frames, in their order; none for frames that are given in any other way.
-  [[nodiscard]] std::span<const Source> folder_files() const { return is_folder_ ? files_ : std::span<const Source>(); }
+  [[nodiscard]] std::span<const Source> folder_files() const {
+    return is_folder_ ? std::span(files_).subspan(view_.frame_offset) : std::span<const Source>();
+  }
   /// The one picture of the view: its image, or the `frame` that it picks.
   [[nodiscard]] LoadedView read() const;
   /// `size` is that of the other frames, if it is known.

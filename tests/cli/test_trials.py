@@ -101,6 +101,8 @@ def test_videos_that_dropped_a_frame_or_differ_in_rate_are_not_trusted(cli, femu
     cli("track", "video.json", "-o", "whole", "--last", 1)
     encode(cli.folder, "view1/frame%04d.png", "1.avi", r"-vf select=not(eq(n\,5)) -fps_mode passthrough -c:v ffv1")
     assert "missing" in cli("track", "video.json", "-o", "dropped", "--last", 1, status=3).stderr
+    assert "missing" in cli("register", "video.json", "--frame", 5, status=3).stderr
+    assert "missing" not in cli("register", "video.json", "--frame", 4).stderr
     encode(cli.folder, "view1/frame%04d.png", "1.avi", "-c:v ffv1 -g 1")
     whole = (cli.folder / "1.avi").read_bytes()
     first, index = whole.index(b"movi") + 4, whole.rindex(b"idx1")
@@ -110,6 +112,13 @@ def test_videos_that_dropped_a_frame_or_differ_in_rate_are_not_trusted(cli, femu
     encode(cli.folder, "view1/frame%04d.png", "1.avi", "-vf setpts=2*PTS -r 25 -frames 12 -c:v ffv1")
     assert "50 and 25" in cli("track", "video.json", "-o", "slow", "--last", 1, status=3).stderr
     cli("track", "video.json", "-o", "slow", "--last", 1, "--frame-rate-hz", 50)
+
+
+def test_an_offset_does_not_hide_a_missing_file(cli, femur):
+    femur["views"][1]["frame_offset"] = 1
+    assert "Warning" not in cli("info", cli.write("offset.json", femur)).stderr
+    (cli.folder / "view1/frame0005.png").unlink()
+    assert "frame 4 pairs frame0004.png with frame0006.png" in cli("info", "offset.json").stderr
 
 
 def test_cameras_out_of_step_are_named_and_an_offset_mends_them(cli, femur):
