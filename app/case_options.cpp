@@ -22,10 +22,6 @@ void CaseOptions::declare(Options& options) {
   options.add("--motion", motion_, "Whether the body may have bent since the CT", names_of<ObjectMotion>());
   radiotherapy_.declare(options);
   options.add("--initial", initial_, "Start poses: a result, .tfm, .tra, .jts or poses.csv");
-}
-
-void CaseOptions::declare_start(Options& options) {
-  declare(options);
   options.add("--frame", frame_, "Which frame of a sequence or multi-frame file, from 0", 0, limits::kFrames);
 }
 
@@ -67,6 +63,13 @@ Case CaseOptions::read() const {
   }
   validate(input);
   return input;
+}
+
+void CaseOptions::warn_if_truth_is_of_another_frame(const Case& input) const {
+  const auto has_truth = [](const ObjectEntry& object) { return object.truth.has_value(); };
+  if (frame_ > 0 && std::ranges::any_of(input.objects, has_truth))
+    warn({fmt::format(R"(The case's "truth" does not follow --frame, so errors are right only if it is frame {}'s.)",
+                      *frame_)});
 }
 
 }  // namespace rayfit::app

@@ -8,10 +8,10 @@ namespace rayfit::app {
 class CaseOptions {
  public:
   void declare(Options& options);
-  /// Also the flags for one frame of a sequence, and for a start from a file.
-  void declare_start(Options& options);
 
   [[nodiscard]] Case read() const;
+  /// A case's `truth` is one pose, which does not follow --frame.
+  void warn_if_truth_is_of_another_frame(const Case& input) const;
 
  private:
   [[nodiscard]] Case from_flags() const;

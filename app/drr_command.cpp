@@ -19,7 +19,7 @@ void write_drr(const Path& file, const Image& drr) {
 class DrrCommand final : public Command {
  public:
   void declare(Options& options) override {
-    source_.declare_start(options);
+    source_.declare(options);
     options.required("-o,--output", folder_, "The folder for view0.mha, view1.mha, ...");
     options.add("--format", format_, "mha and tif hold mm as floats; png is scaled to fill 16 bits",
                 {"mha", "tif", "png"});

@@ -12,7 +12,7 @@ namespace {
 class EvaluateCommand final : public Command {
  public:
   void declare(Options& options) override {
-    source_.declare_start(options);
+    source_.declare(options);
     options.required("-o,--output", folder_, "The folder for trials.csv, summary.csv and plot.svg");
     options.add("--truth", truth_, "The known poses (a result, .tfm, .tra or poses.csv), if the case has no \"truth\"");
     options.add("--distances", study_.distances_mm, "Of the starts from the truth, in mm (default 5,10,20,40,80)");
@@ -42,10 +42,17 @@ class EvaluateCommand final : public Command {
     check_replaceable(files, bears_mark(files[0], "rayfit_trials"));
     check_replaceable({files[1]}, bears_mark(files[1], "rayfit_capture"));
     const LoadedCase loaded = load_case(input);
-    naming(input.file, [&] { require_exact_cameras(loaded.scene.views, "a comparison with the true pose"); });
+    naming(input.file, [&] {
+      require_images(loaded.scene.views);
+      require_exact_cameras(loaded.scene.views, "a comparison with the true pose");
+    });
     tell(loaded);
     const std::vector<Rigid> truths = truths_of(input, loaded);
-    if (!other_volume_.empty()) study_.other_volume = std::make_shared<Volume>(read_volume(other_volume_).volume);
+    if (!other_volume_.empty()) {
+      VolumeFile other = read_volume(other_volume_);
+      warn(other.warnings);
+      study_.other_volume = std::make_shared<Volume>(std::move(other.volume));
+    }
 
     StatusLine status;
     std::size_t done = 0;
@@ -85,14 +92,21 @@ class EvaluateCommand final : public Command {
   [[nodiscard]] std::vector<Rigid> truths_of(const Case& input, const LoadedCase& loaded) const {
     std::vector<Rigid> truths;
     Warnings warnings;
-    PoseReader poses(warnings);
+    PoseReader poses(input.object_names(), warnings);
+    PoseFile file{truth_};
+    if (truth_.empty()) {
+      source_.warn_if_truth_is_of_another_frame(input);
+    } else if (poses.has_several_frames(file)) {
+      file.frame = input.views[0].frame.value_or(0);
+    } else if (const int frame = input.views[0].frame.value_or(0); frame > 0) {
+      warnings.push_back(fmt::format("{} holds one frame, which is taken for frame {}.", truth_.string(), frame));
+    }
     for (const ObjectDetails& object : loaded.objects) {
       const std::string& name = loaded.scene.objects[truths.size()].name;
       if (truth_.empty() && !object.truth)
         refuse(input.file, "object '{}' has no known pose; give it a \"truth\", or pass --truth", name);
-      truths.push_back(truth_.empty()
-                           ? *object.truth
-                           : poses.read(PoseFile{truth_}, name, static_cast<int>(truths.size()), object.source));
+      truths.push_back(truth_.empty() ? *object.truth
+                                      : poses.read(file, static_cast<int>(truths.size()), object.source));
     }
     warn(warnings);
     return truths;

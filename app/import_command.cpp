@@ -9,7 +9,7 @@ namespace {
 class ImportCommand final : public Command {
  public:
   void declare(Options& options) override {
-    source_.declare_start(options);
+    source_.declare(options);
     options.required("-o,--output", file_, "The case file to write");
     options.device(device_);
     options.settings(settings_);

@@ -53,7 +53,7 @@ void check_runnable(const Case& input, const LoadedCase& loaded) {
 class InfoCommand final : public Command {
  public:
   void declare(Options& options) override {
-    source_.declare_start(options);
+    source_.declare(options);
     options.flag("--json", as_json_, "Print JSON");
     options.device(device_);
   }

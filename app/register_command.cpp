@@ -32,7 +32,7 @@ class RegisterCommand final : public Command {
   explicit RegisterCommand(bool is_demo) : is_demo_(is_demo) {}
 
   void declare(Options& options) override {
-    if (!is_demo_) source_.declare_start(options);
+    if (!is_demo_) source_.declare(options);
     options.add("-o,--output", exports_.result, "The result file (JSON)");
     options.add("--overlay", exports_.overlay_folder, "A folder for each X-ray with the DRR's edges, before and after");
     options.add("--report", exports_.report, "One printable HTML page");
@@ -60,6 +60,7 @@ class RegisterCommand final : public Command {
     Device& device = starting.get();
     const double load_seconds = clock.seconds();
     tell(loaded);
+    source_.warn_if_truth_is_of_another_frame(input);
 
     StatusLine status;
     const auto show = [&](const Step& step) {

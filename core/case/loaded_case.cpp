@@ -90,7 +90,7 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
                 LoadedCase& loaded) {
   const int index = static_cast<int>(loaded.objects.size());
   const ObjectEntry& entry = input.objects[index];
-  const auto pose_of = [&](const PoseEntry& pose) { return poses.read(pose, name, index, volume); };
+  const auto pose_of = [&](const PoseEntry& pose) { return poses.read(pose, index, volume); };
   Object& object = loaded.scene.objects.emplace_back(Object{name, volume.volume, std::nullopt});
   ObjectDetails& details = loaded.objects.emplace_back(ObjectDetails{.source = volume});
   if (entry.initial) {
@@ -190,7 +190,7 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   if (frame) loaded.readers = readers;
   const std::vector<std::string> names = input.object_names();
   Warnings of_poses;
-  PoseReader poses(of_poses);
+  PoseReader poses(names, of_poses);
   for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, names[i], volumes[i], poses, loaded);
   for (const std::string& warning : of_poses) loaded.warn(warning);
   if (share_out_points(loaded.scene.objects))

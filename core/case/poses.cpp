@@ -42,7 +42,12 @@ const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
   return poses;
 }
 
-Rigid PoseReader::read(const PoseEntry& pose, const std::string& name, int index, const ObjectVolume& volume) {
+bool PoseReader::has_several_frames(const PoseFile& entry) {
+  return naming(entry.file.path(), [&] { return poses_in(entry).size() > 1; });
+}
+
+Rigid PoseReader::read(const PoseEntry& pose, int object, const ObjectVolume& volume) {
+  const std::string& name = names_[object];
   const auto* entry = std::get_if<PoseFile>(&pose);
   if (entry == nullptr) return checked_rigid(std::get<Mat4>(pose));
   const Path& file = entry->file.path();
@@ -56,7 +61,10 @@ Rigid PoseReader::read(const PoseEntry& pose, const std::string& name, int index
   if (const int* chosen_place = std::get_if<int>(&entry->object)) {
     place = *chosen_place;
   } else if (chosen_name == nullptr && place == std::ssize(poses) && !poses.empty()) {
-    place = poses.size() == 1 ? 0 : poses[0].first.empty() ? index : place;
+    place = poses.size() == 1 ? 0 : poses[0].first.empty() ? object : place;
+    if (poses.size() == 1 && std::ranges::count(names_, poses[0].first) > 0)
+      warnings_.push_back(fmt::format("{} has no pose for '{}', which takes that of '{}'.", file.filename().string(),
+                                      name, poses[0].first));
   }
   if (place >= std::ssize(poses) || !poses[place].second)
     refuse(file, "it holds no pose for object '{}' at frame {}", wanted, entry->frame);

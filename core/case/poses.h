@@ -7,10 +7,11 @@ namespace rayfit {
 /// Reads the poses that entries give their objects. Each file is parsed once.
 class PoseReader {
  public:
-  explicit PoseReader(Warnings& warnings) : warnings_(warnings) {}
+  /// `names` are those of the case's objects.
+  PoseReader(std::vector<std::string> names, Warnings& warnings) : names_(std::move(names)), warnings_(warnings) {}
 
-  /// For the object with this name and place in its case.
-  Rigid read(const PoseEntry& pose, const std::string& name, int index, const ObjectVolume& volume);
+  Rigid read(const PoseEntry& pose, int object, const ObjectVolume& volume);
+  [[nodiscard]] bool has_several_frames(const PoseFile& entry);
 
  private:
   /// By frame, each with its object's name if the file gives one. A file with no frames has all under -1.
@@ -18,6 +19,7 @@ class PoseReader {
 
   const Poses& poses_in(const PoseFile& entry);
 
+  std::vector<std::string> names_;
   Warnings& warnings_;
   std::map<std::tuple<Path, LengthUnit, bool>, Poses> files_;
   std::map<std::pair<Path, std::size_t>, std::string> takers_;  ///< of each column of a .tra

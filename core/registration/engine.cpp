@@ -15,9 +15,7 @@ namespace {
 
 void check_scene(const Scene& scene) {
   if (scene.objects.empty() || scene.views.empty()) throw InputError("a registration needs an object and a view");
-  for (const View& view : scene.views) {
-    if (!view.image) throw InputError(fmt::format("view '{}' has no image to register to", view.name));
-  }
+  require_images(scene.views);
 }
 
 }  // namespace

@@ -23,6 +23,12 @@ std::vector<Vec3> Object::targets() const {
   return places;
 }
 
+void require_images(std::span<const View> views) {
+  for (const View& view : views) {
+    if (!view.image) throw InputError(fmt::format("view '{}' has no image to register to", view.name));
+  }
+}
+
 void require_exact_cameras(std::span<const View> views, std::string_view purpose) {
   for (const View& view : views) {
     if (view.camera_kind != CameraKind::exact)

@@ -73,6 +73,8 @@ struct Scene {
   std::vector<View> views;
 };
 
+/// Throws an `InputError` if a view has only a size.
+void require_images(std::span<const View> views);
 /// Throws an `InputError` if a camera is still to be fitted. `purpose` is what needs them, such as "a track".
 void require_exact_cameras(std::span<const View> views, std::string_view purpose);
 

@@ -159,3 +159,9 @@ def test_smoothing_that_flattens_the_motion_is_not_trusted(cli):
     cli("simulate", "--phantom", "femur", *fast, "--size", 160, "--start-mm", 3, "-o", ".")
     cli("track", "case.json", "-o", "out", "--smooth", 20, status=(0, 3))
     assert "doubtful" in [row["verdict"] for row in rows_of(cli.folder / "out/poses-smoothed.csv")]
+
+
+def test_trials_need_pictures(cli, bone):
+    views = [{"size": [128, 128], "projection": view["projection"]} for view in bone["views"]]
+    bare = cli.case(bone["objects"], views, "bare.json")
+    cli.refuses("evaluate", bare, "--kind", "distorted", "-o", "study", naming=["bare.json", "no image"])

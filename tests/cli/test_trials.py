@@ -214,3 +214,22 @@ def test_a_batch_tracks_sequences(cli, femur):
     assert '"reused":false' in cli("batch", "trials", "-o", "out", "--json", status=(0, 3)).stdout
     cli.write("trials/walk.json", femur | {"trial": {"last": 99}})
     assert "no frame 99" in cli("batch", "trials", "-o", "out", status=3).stderr
+
+
+def test_a_picked_frame_is_measured_against_its_own_truth(cli, femur):
+    study = ["evaluate", "case.json", "--frame", 8, "--distances", 2, "--starts", 1, "-o", "study"]
+    assert "Warning" not in cli(*study, "--truth", "truth.csv").stderr
+    assert float(rows_of(cli.folder / "study/trials.csv")[0]["error_mm"]) < 0.5
+    assert "does not follow --frame" in cli(*study).stderr
+    assert float(rows_of(cli.folder / "study/trials.csv")[0]["error_mm"]) > 2
+    (cli.folder / "one.csv").write_text("\n".join((cli.folder / "truth.csv").read_text().splitlines()[:2]))
+    assert "taken for frame 8" in cli(*study, "--truth", "one.csv").stderr
+
+
+def test_a_bone_that_takes_anothers_pose_is_named(cli, knee):
+    header, first, *_ = (cli.folder / "truth.csv").read_text().splitlines()
+    (cli.folder / "femur.csv").write_text(f"{header}\n{first}\n")
+    assert (
+        "no pose for 'tibia', which takes that of 'femur'" in cli("info", "case.json", "--initial", "femur.csv").stderr
+    )
+    assert "no pose" not in cli("info", "case.json", "--initial", "truth.csv").stderr
