@@ -36,6 +36,8 @@ Session::~Session() = default;
 
 std::string Session::device() const { return implementation_->device().name(); }
 
+std::vector<std::string> Session::assumptions() const { return implementation_->loaded().assumptions; }
+
 std::vector<std::string> Session::warnings() const { return implementation_->loaded().warnings; }
 
 void Session::set_views(const std::vector<View>& views) { implementation_->set_views(entries_of(views)); }

@@ -36,10 +36,11 @@ Vec2 shown_spacing(const DicomFile& header) {
 }
 
 /// Where 3D Slicer shows an image's pixels, in LPS mm.
-Eigen::Affine2d physical_from_pixel(const LoadedView& view) {
+Eigen::Affine2d physical_from_pixel(const LoadedView& view, Warnings& warnings) {
   Eigen::Affine2d placed = Eigen::Affine2d::Identity();
   if (const std::optional<VoxelFrame> frame = view.file ? view.file->physical_frame() : std::nullopt) {
     placed.affine() << (*frame)[0][0], (*frame)[1][0], (*frame)[3][0], (*frame)[0][1], (*frame)[1][1], (*frame)[3][1];
+    std::ranges::copy(view.file->frame_warnings(), std::back_inserter(warnings));
   } else if (const DicomFile* header = view.file ? view.file->dicom() : nullptr) {
     placed.scale(shown_spacing(*header));
   } else if (view.file && extension_of(view.file->path()).starts_with(".tif")) {
@@ -52,10 +53,10 @@ Eigen::Affine2d physical_from_pixel(const LoadedView& view) {
 }
 
 void add_pairs(const LandmarkSet& in_volume, const LandmarkSet& seen, const LoadedView& view, int index,
-               std::vector<Landmark>& pairs) {
+               std::vector<Landmark>& pairs, Warnings& warnings) {
   const Camera& camera = view.view.camera;
   const Eigen::Affine2d pixel_from_stored =
-      seen.in_pixels ? Eigen::Affine2d::Identity() : physical_from_pixel(view).inverse();
+      seen.in_pixels ? Eigen::Affine2d::Identity() : physical_from_pixel(view, warnings).inverse();
   for (const auto& [label, point] : seen.points) {
     const auto partner = in_volume.points.find(label);
     if (partner == in_volume.points.end()) throw InputError(fmt::format("the volume has no landmark '{}'", label));
@@ -85,7 +86,8 @@ LandmarkPose start_from_landmarks(const LandmarksEntry& landmarks, const std::ve
   for (int i = 0; i < std::ssize(views); ++i) {
     cameras.push_back(views[i].view.camera);
     if (const auto& seen = landmarks.views[i])
-      at_place(place_of("views", i), [&] { add_pairs(in_volume, landmarks_of(*seen, warnings), views[i], i, pairs); });
+      at_place(place_of("views", i),
+               [&] { add_pairs(in_volume, landmarks_of(*seen, warnings), views[i], i, pairs, warnings); });
   }
   return pose_from_landmarks(pairs, cameras);
 }

@@ -80,15 +80,19 @@ Calibration calibration_in_header(const DicomFile* header, const Detector& detec
   });
 }
 
+std::optional<Vec2> detector_spacing(const DicomFile* header) {
+  for (const Tag& tag : {tag::kImagePlaneSpacing, tag::kImagerPixelSpacing}) {
+    const std::vector<double> stated = parse_dicom_numbers(header == nullptr ? "" : header->text(tag));
+    if (stated.size() == 2 && stated[0] > 0 && stated[1] > 0) return Vec2(stated[1], stated[0]);
+  }
+  return std::nullopt;
+}
+
 /// Where the fit of an unknown camera begins: the source at the origin, the beam along z, and a usual C-arm's sizes.
 Calibration guessed_calibration(const DicomFile* header, const Detector& detector) {
   constexpr double kSourceToDetectorMm = 1100;
   constexpr double kDetectorMm = 300;
-  std::optional<Vec2> spacing = detector.pixel_spacing_mm;
-  for (const Tag& tag : {tag::kImagerPixelSpacing, tag::kImagePlaneSpacing}) {
-    const std::vector<double> stated = parse_dicom_numbers(header == nullptr ? "" : header->text(tag));
-    if (!spacing && stated.size() == 2 && stated[0] > 0 && stated[1] > 0) spacing = Vec2(stated[1], stated[0]);
-  }
+  const std::optional<Vec2> spacing = detector.pixel_spacing_mm ? detector.pixel_spacing_mm : detector_spacing(header);
   const Vec2 pixel_mm = spacing.value_or(Vec2::Constant(kDetectorMm / std::max(detector.width, detector.height)));
   const Vec3 first((1 - detector.width) * pixel_mm.x() / 2, (1 - detector.height) * pixel_mm.y() / 2,
                    kSourceToDetectorMm);
@@ -101,11 +105,8 @@ Calibration guessed_calibration(const DicomFile* header, const Detector& detecto
 }
 
 void compare_spacings(const Vec2& given, const DicomFile* header, Calibration& calibration) {
-  std::optional<Vec2> other = calibration.pixel_spacing_mm;
-  for (const Tag& tag : {tag::kImagerPixelSpacing, tag::kImagePlaneSpacing}) {
-    const std::vector<double> stated = parse_dicom_numbers(header == nullptr ? "" : header->text(tag));
-    if (stated.size() == 2 && stated[0] > 0) other = Vec2(stated[1], stated[0]);
-  }
+  std::optional<Vec2> other = detector_spacing(header);
+  if (!other) other = calibration.pixel_spacing_mm;
   if (!other || other->isApprox(given, 5e-3)) return;
   calibration.warnings.push_back(fmt::format(
       "the case gives a pixel spacing of {:.4g} x {:.4g} mm, where its header or calibration has {:.4g} x {:.4g}.",
@@ -125,7 +126,10 @@ ViewCamera::ViewCamera(const ViewEntry& view)
 
 Calibration ViewCamera::calibration(const XrayFile* image, Detector detector) const {
   detector.pixel_spacing_mm = pixel_spacing_mm_;
-  if (image != nullptr) detector.physical_frame = image->physical_frame();
+  if (image != nullptr) {
+    detector.physical_frame = image->physical_frame();
+    detector.frame_warnings = image->frame_warnings();
+  }
   const DicomFile* header = image == nullptr ? nullptr : image->dicom();
   if (is_unknown_) return guessed_calibration(header, detector);
   Calibration calibration = std::visit(

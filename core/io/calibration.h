@@ -52,6 +52,7 @@ struct Detector {
   int frames = 1;
   std::optional<Vec2> pixel_spacing_mm;  ///< as the case gives it
   std::optional<VoxelFrame> physical_frame;
+  Warnings frame_warnings;  ///< for a calibration that uses that frame
 };
 
 /// Where a program that wrote 11 DLT coefficients had its first pixel. MATLAB's programs count from 1.

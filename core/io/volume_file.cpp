@@ -96,8 +96,11 @@ Volume read_labels(const Source& source, const Volume& volume, std::span<const i
   const Path& path = source.path();
   const Array* array = source.array();
   const PixelFormat format = format_of(source);
-  if (format == PixelFormat::dicom || format == PixelFormat::png || format == PixelFormat::jpeg)
-    return read_volume(source, {.units = Units::density, .flip = flips}).volume;
+  if (format == PixelFormat::dicom || format == PixelFormat::png || format == PixelFormat::jpeg) {
+    VolumeFile file = read_volume(source, {.units = Units::density, .flip = flips});
+    std::ranges::move(file.warnings, std::back_inserter(warnings));
+    return std::move(file.volume);
+  }
 
   Stack stack = array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, {.layer = 0}, warnings);
   const int layers = stack.layers;

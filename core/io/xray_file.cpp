@@ -52,10 +52,15 @@ Image shutter_of(const DicomFile& file, int frame) {
   return std::ranges::max(shutter.pixels) > 0 ? shutter : Image{};  // one that hides everything is a placeholder
 }
 
-Xray read_dicom(const DicomFile& file, int frame) {
+Image stored_frame(const DicomFile& file, int frame) {
   file.check_pixel_length();
-  Xray xray{Image(file.columns(), file.rows()), shutter_of(file, frame), std::nullopt, std::nullopt};
-  file.read_stored(frame, xray.image.pixels);
+  Image image(file.columns(), file.rows());
+  file.read_stored(frame, image.pixels);
+  return image;
+}
+
+Xray read_dicom(const DicomFile& file, int frame) {
+  Xray xray{stored_frame(file, frame), shutter_of(file, frame), std::nullopt, std::nullopt};
   // A linear rescale changes nothing that a metric sees, unless it is negative and so turns the picture over.
   const bool inverted =
       (file.text(tag::kPhotometric) == "MONOCHROME1") != (file.number(tag::kRescaleSlope, frame).value_or(1) < 0);
@@ -86,8 +91,7 @@ XrayFile::XrayFile(const Source& source) : path_(source.path()) {
   } else if (format == PixelFormat::video) {
     content_.emplace<VideoFile>(path_);
   } else {
-    Warnings about_its_frame;
-    content_ = read_stack(path_, format, {.may_leave_unread = true}, about_its_frame);
+    content_ = read_stack(path_, format, {.may_leave_unread = true}, frame_warnings_);
   }
 }
 
@@ -136,6 +140,7 @@ Xray XrayFile::read(int frame) {
 }
 
 Image XrayFile::read_stored(int frame) {
+  if (const DicomFile* file = dicom()) return stored_frame(*file, frame);
   auto* tiff = std::get_if<TiffFile>(&content_);
   return tiff != nullptr ? tiff->read_stored(frame) : read(frame).image;
 }

@@ -45,11 +45,14 @@ class XrayFile {
   [[nodiscard]] std::vector<double> seconds() const;
   /// The physical frame that a MetaImage, NRRD or NIfTI file gives its pixels.
   [[nodiscard]] std::optional<VoxelFrame> physical_frame() const;
+  /// What was assumed of that frame. It matters only to those who use the frame.
+  [[nodiscard]] const Warnings& frame_warnings() const { return frame_warnings_; }
   /// The size of a pixel as ITK has it for a PNG or JPEG.
   [[nodiscard]] Vec2 print_spacing() const;
 
  private:
   Path path_;
+  Warnings frame_warnings_;
   std::variant<Stack, Array, DicomFile, TiffFile, VideoFile> content_;
 };
 

@@ -101,7 +101,9 @@ class Session {
 
   /// The device in use.
   [[nodiscard]] std::string device() const;
-  /// What was assumed in reading the case.
+  /// What was assumed where the case and its files are silent.
+  [[nodiscard]] std::vector<std::string> assumptions() const;
+  /// What looked wrong in them.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
   /// New X-rays of the same objects, whose volumes stay on the device. If they are refused, the old ones stay.

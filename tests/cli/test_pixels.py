@@ -8,6 +8,7 @@ import struct
 import numpy as np
 import pydicom
 import pytest
+import rayfit
 import SimpleITK as sitk
 from PIL import Image
 from pydicom import encaps, uid
@@ -227,3 +228,25 @@ def test_slicers_points_on_a_jpeg_are_in_its_printed_mm(cli):
     subject = {"volume": "v.nrrd", "landmarks": {"volume": points, "views": ["seen.csv"]}}
     start = info(cli, cli.case([subject], [{"image": "x.jpg", "projection": P}]))["objects"][0]["world_from_volume"]
     assert np.allclose(start, np.eye(4), atol=0.05)
+
+
+@pytest.mark.parametrize("shown_as", ["MONOCHROME1", "MONOCHROME2"])
+def test_a_dicom_mask_is_its_stored_numbers(cli, bone, shown_as):
+    kept = np.zeros((128, 128), np.uint16)
+    kept[:, 64:] = 1
+    write_dicom(cli.folder / "mask.dcm", kept, PhotometricInterpretation=shown_as)
+    bone["views"][0]["mask"] = "mask.dcm"
+    mask = rayfit.Case(cli.folder / cli.write("masked.json", bone), device="cpu").xray(0).mask
+    assert not mask[:, :64].any() and mask[:, 66:].all()
+
+
+def test_what_is_assumed_of_a_pictures_frame_is_told_where_a_camera_uses_it(cli, bone, root):
+    axes = "space dimension: 3\nspace directions: (1,0,0) (0,1,0) (0,0,1)"
+    header = f"NRRD0004\ntype: uint16\ndimension: 3\nsizes: 8 8 1\n{axes}\nendian: little\nencoding: raw\n\n"
+    (cli.folder / "shot.nrrd").write_bytes(header.encode() + noise(8, 8).astype("<u2").tobytes())
+
+    def told(camera):
+        return cli("info", cli.case(bone["objects"], [{"image": "shot.nrrd"} | camera], "shot.json")).stderr
+
+    assert "shot.nrrd" in told({"calibration": {"file": str(root / "tests/fuzz/seeds/rtk.xml"), "index": 0}})
+    assert "shot.nrrd" not in told({"projection": bone["views"][0]["projection"]})

@@ -91,11 +91,13 @@ Calibration rtk_calibration(const std::vector<RtkParameters>& projections, const
                                 rotation_from_angles({0, 0, p["inplaneangle"]});
 
   std::vector<std::string> origins{fmt::format("RTK projection {}", chosen)};
+  Warnings warnings = oddities_of(projections[chosen], projections.size(), index ? 1 : detector.frames);
   Mat3 mm_from_pixel = Mat3::Zero();  // columns: the two steps and the first pixel
   if (const auto& frame = detector.physical_frame) {
     mm_from_pixel.topRows<2>() << (*frame)[0][0], (*frame)[1][0], (*frame)[3][0], (*frame)[0][1], (*frame)[1][1],
         (*frame)[3][1];
     origins.emplace_back("pixel origin, spacing and direction from the image's header");
+    std::ranges::copy(detector.frame_warnings, std::back_inserter(warnings));
   } else if (const auto& spacing = detector.pixel_spacing_mm) {
     mm_from_pixel.topRows<2>() << spacing->x(), 0, -spacing->x() * (detector.width - 1) / 2, 0, spacing->y(),
         -spacing->y() * (detector.height - 1) / 2;
@@ -111,7 +113,7 @@ Calibration rtk_calibration(const std::vector<RtkParameters>& projections, const
       .world = World::room,
       .pixel_spacing_mm = Vec2(in_room.col(0).norm(), in_room.col(1).norm()),
       .origins = origins,
-      .warnings = oddities_of(projections[chosen], projections.size(), index ? 1 : detector.frames)};
+      .warnings = warnings};
 }
 
 }  // namespace
