@@ -9,11 +9,24 @@
 namespace rayfit::app {
 namespace {
 
+constexpr float kBrightest = 65535;
+
 void write_drr(const Path& file, const Image& drr) {
   if (file.extension() == ".mha") return write_meta_image(file, drr);
   if (file.extension() == ".tif") return write_tiff(file, drr);
   const float highest = std::ranges::max(drr.pixels);
-  write_file(file, encode_png(drr, highest > 0 ? 65535 / highest : 0));
+  write_file(file, encode_png(drr, highest > 0 ? kBrightest / highest : 0));
+}
+
+/// DRRs bear no mark, so they are known by the way in which `write_drr` lays them out.
+bool is_earlier_drr(const Path& file) {
+  using namespace std::string_view_literals;
+  if (file.extension() == ".mha") return bears_mark(file, "CompressedData = False\nDimSize");
+  if (file.extension() == ".tif") return bears_mark(file, "II*") && TiffFile(file).is_plain_floats();
+  constexpr std::string_view kLinearGamma = "gAMA\x00\x01\x86\xA0"sv;
+  if (!bears_mark(file, kLinearGamma)) return false;
+  const float highest = std::ranges::max(XrayFile(file).read_stored(0).pixels);
+  return highest == 0 || highest == kBrightest;
 }
 
 class DrrCommand final : public Command {
@@ -44,9 +57,7 @@ class DrrCommand final : public Command {
     std::vector<Path> files(scene.views.size());
     for (std::size_t i = 0; i < files.size(); ++i) files[i] = folder_ / fmt::format("view{}.{}", i, format_);
     check_outputs(files, input_files(input));
-    // Other programs write more lines into a header, and sooner.
-    for (const Path& file : files)
-      check_replaceable({file}, format_ != "mha" || bears_mark(file, "CompressedData = False\nDimSize"));
+    for (const Path& file : files) check_replaceable({file}, is_earlier_drr(file));
     tell(loaded);
     const Renderer renderer(device.get(), scene.objects, *from_name<Tissue>(tissue_));
     warn(renderer.notes());

@@ -37,7 +37,8 @@ class UndistortCommand final : public Command {
     for (int frame = 0; frame < stored.frames() && !stop.stop_requested(); ++frame) {
       const Image image = stored.read(frame).image;
       naming(distortion_, [&] { require_size(distortion, image.width, image.height); });
-      (is_tiff ? write_tiff : write_meta_image)(files[frame], undistortion.apply(image));
+      (is_tiff ? write_tiff : write_meta_image)(files[frame], undistortion.apply(image),
+                                                "An X-ray, undistorted by rayfit");
       status.show_count(frame + 1, files.size(), 0, "frames");
     }
     return stop.stop_requested() ? kInterrupted : kDone;

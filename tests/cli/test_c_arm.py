@@ -199,3 +199,10 @@ def test_a_body_that_has_bent_elsewhere_locates_only_near_its_points(cli, bone):
     cli.write("r.json", result)
     cli("locate", "r.json", *clicks_at(true_pixels(bone, [5, 2, 27])))
     assert "has bent" in cli("locate", "r.json", *far, status=3).stdout
+
+
+@pytest.mark.parametrize("kind", ["tif", "mha"])
+def test_a_drr_does_not_replace_a_corrected_xray(cli, bone, kind):
+    shift_table(cli.folder / "lut.csv", 128, 5, -3)
+    cli("undistort", "view0.png", "--distortion", "lut.csv", "-o", f"out/view0.{kind}")
+    cli.refuses("drr", "case.json", "--format", kind, "-o", "out", naming=[f"view0.{kind}", "did not write"])

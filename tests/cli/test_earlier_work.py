@@ -8,6 +8,7 @@ import subprocess
 import time
 
 import pytest
+from PIL import Image
 from samples import noise, write_dicom
 
 
@@ -48,6 +49,10 @@ def test_a_stopped_run_leaves_the_whole_one(cli, bone):
     assert kept == {name: (cli.folder / name).read_bytes() for name in kept}
     assert (cli.folder / "p.json").read_bytes() == kept["result.json"]
     assert cli.read("p.partial.json")["cancelled"] and (cli.folder / "study/partial/trials.csv").exists()
+    start = (cli.folder / "p.partial.json").read_bytes()
+    bone["objects"][0]["initial"]["file"] = "p.partial.json"
+    interrupt(cli, "register", cli.write("on.json", bone), "--search", "global", "-o", "p.json", once="Warning")
+    assert (cli.folder / "p.partial.json").read_bytes() == start and cli.read("p.partial.partial.json")["cancelled"]
 
 
 def test_frames_that_a_stopped_track_never_reached_are_pending(cli, film):
@@ -144,3 +149,12 @@ def test_an_exported_table_replaces_its_like_but_not_a_tracks(cli, film):
     assert len(verdicts(cli.folder / "out/poses.csv")) == 4
     for _ in range(2):
         cli("register", "case.json", "--frame", 0, "--export", "poses.csv")
+
+
+@pytest.mark.parametrize("kind", ["png", "tif"])
+def test_a_drr_replaces_a_drr_but_no_xray(cli, bone, kind):
+    for _ in range(2):
+        cli("drr", "case.json", "--format", kind, "-o", "out")
+    xray = cli.folder / f"out/view0.{kind}"
+    shutil.copy(cli.folder / "view0.png", xray) if kind == "png" else Image.open(cli.folder / "view0.png").save(xray)
+    cli.refuses("drr", "case.json", "--format", kind, "-o", "out", naming=[xray.name, "did not write"])

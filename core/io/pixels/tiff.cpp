@@ -102,6 +102,13 @@ TiffFile::TiffFile(Path file)
   if (imagej_number("images") > pages_) find_planes_behind_first();
 }
 
+bool TiffFile::is_plain_floats() const {
+  const char* description = nullptr;
+  return pages_ == 1 && TIFFGetStrileOffset(tiff_.get(), 0) == sizeof(TIFFHeaderClassic) &&
+         field<std::uint16_t>(tiff_.get(), TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_IEEEFP &&
+         TIFFGetField(tiff_.get(), TIFFTAG_IMAGEDESCRIPTION, &description) == 0;
+}
+
 std::optional<double> TiffFile::imagej_number(std::string_view key) const {
   for (const std::string_view line : lines_of(imagej_notes_)) {
     if (line.starts_with(key) && line.substr(key.size()).starts_with('='))
@@ -209,7 +216,7 @@ void TiffFile::read_blocks(Image& image) {
   }
 }
 
-void write_tiff(const Path& file, const Image& image) {
+void write_tiff(const Path& file, const Image& image, const std::string& description) {
   AtomicFile output(file);
   const std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(
       TIFFOpenExt(output.draft().c_str(), "w", quiet_options(nullptr).get()), &TIFFClose);
@@ -220,6 +227,7 @@ void write_tiff(const Path& file, const Image& image) {
   TIFFSetField(tiff.get(), TIFFTAG_BITSPERSAMPLE, 32);
   TIFFSetField(tiff.get(), TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP);
   TIFFSetField(tiff.get(), TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+  if (!description.empty()) TIFFSetField(tiff.get(), TIFFTAG_IMAGEDESCRIPTION, description.c_str());
   std::vector<float> pixels = image.pixels;  // libtiff may change what it is given
   if (TIFFWriteEncodedStrip(tiff.get(), 0, pixels.data(), static_cast<tmsize_t>(pixels.size() * sizeof(float))) < 0 ||
       TIFFFlush(tiff.get()) != 1) {

@@ -19,6 +19,8 @@ class TiffFile {
   explicit TiffFile(Path file);
 
   [[nodiscard]] int pages() const { return pages_; }
+  /// Whether it is as `write_tiff` makes them: one page of floats right behind the header, and no description.
+  [[nodiscard]] bool is_plain_floats() const;
   /// The numbers in the file.
   Image read_stored(int page);
   /// As a viewer shows them: white-is-zero is undone, and a palette's colours become grey.
@@ -42,6 +44,6 @@ class TiffFile {
 };
 
 /// One page of 32-bit floats.
-void write_tiff(const Path& file, const Image& image);
+void write_tiff(const Path& file, const Image& image, const std::string& description = {});
 
 }  // namespace rayfit

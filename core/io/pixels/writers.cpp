@@ -41,12 +41,13 @@ std::string encode_png(const Image& image, float scale) {
   return encode(image.width, image.height, PNG_FORMAT_LINEAR_Y, samples.data());
 }
 
-void write_meta_image(const Path& file, const Image& image) {
+void write_meta_image(const Path& file, const Image& image, const std::string& description) {
   AtomicFile output(file);
   output.write(fmt::format(
       "ObjectType = Image\nNDims = 2\nBinaryData = True\nBinaryDataByteOrderMSB = {}\nCompressedData = False\n"
-      "DimSize = {} {}\nElementType = MET_FLOAT\nElementDataFile = LOCAL\n",
-      std::endian::native == std::endian::big ? "True" : "False", image.width, image.height));
+      "{}DimSize = {} {}\nElementType = MET_FLOAT\nElementDataFile = LOCAL\n",
+      std::endian::native == std::endian::big ? "True" : "False",
+      description.empty() ? "" : fmt::format("Comment = {}\n", description), image.width, image.height));
   output.write({reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size() * sizeof(float)});
   output.commit();
 }

@@ -13,7 +13,7 @@ std::string encode_png(const ColourImage& image);
 std::string encode_png(const Image& image, float scale);
 
 /// Uncompressed 2D MetaImage of 32-bit floats.
-void write_meta_image(const Path& file, const Image& image);
+void write_meta_image(const Path& file, const Image& image, const std::string& description = {});
 
 /// A 3D MetaImage of vectors, along the frame's own axes, which ITK and 3D Slicer take as a displacement field.
 void write_meta_field(const Path& file, const std::array<int, 3>& size, const std::array<double, 3>& origin,

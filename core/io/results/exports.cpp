@@ -1,5 +1,6 @@
 #include "core/io/results/exports.h"
 
+#include "core/case/case_file.h"
 #include "core/image/bent_volume.h"
 #include "core/io/dicom/spatial_registration.h"
 #include "core/io/formats/autoscoper.h"
@@ -162,9 +163,17 @@ void Exports::check(const LoadedCase& loaded) const {
 bool Exports::step_aside(const Case& input) {
   if (std::ranges::none_of(files(input), [](const Path& file) { return exists(file); })) return false;
   const auto rename = [](Path& file) { file = file.empty() ? file : with_infix(file, "partial"); };
-  for (Path* file : {&result, &report, &bend_field, &bent_ct}) rename(*file);
-  std::ranges::for_each(poses, rename);
-  for (Path* folder : {&overlay_folder, &metric_folder}) *folder = folder->empty() ? *folder : *folder / kPartialFolder;
+  const auto is_input = [inputs = input_files(input)](const Path& file) {
+    std::error_code missing;
+    return std::ranges::any_of(inputs, [&](const Path& other) { return equivalent(file, other, missing); });
+  };
+  // The run may have started from an earlier partial result.
+  do {
+    for (Path* file : {&result, &report, &bend_field, &bent_ct}) rename(*file);
+    std::ranges::for_each(poses, rename);
+    for (Path* folder : {&overlay_folder, &metric_folder})
+      *folder = folder->empty() ? *folder : *folder / kPartialFolder;
+  } while (std::ranges::any_of(files(input), is_input));
   return true;
 }
 
