@@ -67,7 +67,7 @@ struct CommandEntry {
   std::unique_ptr<Command> command;
 };
 
-/// Parses the arguments and runs the command that they name. Usage errors are printed and become `kBadInput`.
+/// Parses the arguments and runs the command that they name. Throws InputError for a wrong usage.
 ExitStatus run_command_line(int count, const char* const* arguments, std::vector<CommandEntry> commands,
                             const std::stop_token& stop);
 

@@ -123,8 +123,7 @@ CubeFit fit_cube(const Image& image, std::span<const Vec3> beads, const std::map
   if (fits.empty()) {
     throw InputError(
         "no cube was found in the picture: no camera puts half of the framespec's beads on spots, with the clicked "
-        "ones "
-        "where they were clicked. Check the beads' numbers, and undo any distortion first");
+        "ones where they were clicked. Check the beads' numbers, and undo any distortion first");
   }
   return std::ranges::max_element(fits, {},
                                   [](const std::optional<CubeFit>& fit) {

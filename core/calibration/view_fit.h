@@ -10,7 +10,7 @@ struct ViewFit {
   View view;                       ///< with its polarity settled, and an unknown camera's hand
   Rigid pose = Rigid::Identity();  ///< that the parameters go with
   Vec3 centre = Vec3::Zero();      ///< of the bone in view, in the world
-  Vector parameters;               ///< of `blocks_for` the view
+  Vector parameters;               ///< of the view's blocks; see `add_blocks`
   CameraEvidence evidence;
 };
 

@@ -8,7 +8,7 @@
 #include "core/io/calibration.h"
 #include "core/io/source.h"
 
-// The ways in which a case can state a view's camera. docs/reference.md explains each.
+// The ways in which a case can state a view's camera. docs/formats.md explains each.
 namespace rayfit {
 
 enum class LengthUnit { mm, cm, m };

@@ -16,10 +16,6 @@ auto if_given(const JsonValue& owner, const char* key, const Read& read) {
   return value ? std::optional(std::invoke(read, *value)) : std::nullopt;
 }
 
-std::vector<JsonValue> items_of(const JsonValue& owner, const char* key) {
-  return if_given(owner, key, &JsonValue::items).value_or(std::vector<JsonValue>{});
-}
-
 int integer(const JsonValue& value) { return value.whole(0, std::numeric_limits<int>::max()); }
 
 template <int Size>
@@ -91,7 +87,7 @@ class Decoder {
                       decode_volume_options(json)};
     if (const auto label = json.find("label")) {
       label->allow_keys({"file", "values", "each"});
-      entry.label = labels((*label)["file"], items_of(*label, "values"));
+      entry.label = labels((*label)["file"], label->items_if_any("values"));
     }
     if (const auto region = json.find("region")) {
       region->allow_keys({"min", "max"});
@@ -100,7 +96,7 @@ class Decoder {
     entry.threshold = if_given(json, "threshold", &JsonValue::number);
     if (const auto initial = json.find("initial")) entry.initial = pose(*initial);
     if (const auto given = json.find("landmarks")) entry.landmarks = landmarks(*given);
-    for (const JsonValue& key : items_of(json, "key_frames")) {
+    for (const JsonValue& key : json.items_if_any("key_frames")) {
       if (!entry.key_frames.emplace(integer(key["frame"]), pose(key)).second)
         key.refuse("this frame has a key already");
     }
@@ -114,7 +110,7 @@ class Decoder {
   [[nodiscard]] std::vector<ObjectEntry> objects(const JsonValue& json) const {
     const std::optional<JsonValue> label = json.find("label");
     if (!label || !if_given(*label, "each", &JsonValue::flag).value_or(false)) return {object(json)};
-    const std::vector<JsonValue> values = items_of(*label, "values");
+    const std::vector<JsonValue> values = label->items_if_any("values");
     if (values.empty()) label->refuse(R"("each" needs the "values" that are to be objects)");
     std::vector<ObjectEntry> pieces;
     for (const JsonValue& value : values) {
@@ -157,7 +153,7 @@ class Decoder {
     RadiotherapyEntry entry{source_if_given(json, "plan"), if_given(json, "isocentre_mm", vector_of<3>),
                             if_given(json, "patient_position", &JsonValue::choice<PatientPosition>),
                             if_given(json, "couch_degrees", &JsonValue::number), source_if_given(json, "structures")};
-    std::ranges::transform(items_of(json, "contours"), std::back_inserter(entry.contours), &JsonValue::text);
+    std::ranges::transform(json.items_if_any("contours"), std::back_inserter(entry.contours), &JsonValue::text);
     entry.match = if_given(json, "match", &JsonValue::text).value_or("");
     entry.margin_mm = if_given(json, "margin_mm", &JsonValue::number).value_or(entry.margin_mm);
     entry.couch_axes = if_given(json, "couch_axes", integer).value_or(entry.couch_axes);
@@ -313,11 +309,6 @@ class Decoder {
 
 }  // namespace
 
-void check_version(const JsonValue& root, const char* key, int newest) {
-  if (const int version = root[key].whole(1, 1'000'000); version > newest)
-    root[key].refuse(fmt::format("version {} needs a newer rayfit; this one reads up to {}", version, newest));
-}
-
 Case decode_case(const Json& document, const Path& file, std::span<const Source> arrays) {
   Case input = decode_draft(document, file, arrays);
   validate(input);
@@ -337,7 +328,7 @@ Case decode_draft(const Json& document, const Path& file, std::span<const Source
     for (const JsonValue& view : root["views"].items()) input.views.push_back(decoder.view(view));
     if (const auto settings = root.find("settings")) input.settings = changed_by({}, *settings);
     if (const auto radiotherapy = root.find("radiotherapy")) input.radiotherapy = decoder.radiotherapy(*radiotherapy);
-    for (const JsonValue& joint : items_of(root, "joints")) input.joints.push_back(decoder.joint(joint));
+    for (const JsonValue& joint : root.items_if_any("joints")) input.joints.push_back(decoder.joint(joint));
     input.trial = if_given(root, "trial", decode_trial).value_or(TrialEntry{});
     if (const auto schema = root.find("$schema"); schema && schema->json().is_string()) input.schema = schema->text();
   });

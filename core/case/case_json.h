@@ -11,9 +11,6 @@ namespace rayfit {
 inline constexpr int kCaseVersion = 1;
 inline constexpr int kResultVersion = 1;
 
-/// Refuses a document whose version, under `key`, is beyond `newest`.
-void check_version(const JsonValue& root, const char* key, int newest);
-
 /// A valid case. Relative paths start at the folder of `file`. A text that is the name of one of `arrays` stands for
 /// it.
 Case decode_case(const Json& document, const Path& file, std::span<const Source> arrays = {});

@@ -14,7 +14,7 @@ using PoseNumbers = Eigen::Vector<double, 7>;
 
 /// One pass, from rest at the first sample.
 void butterworth(std::vector<PoseNumbers>& samples, double cutoff) {
-  // Each of two passes may lose only a quarter of the power at the cut-off, so its own lies higher.
+  // The two passes together halve the power at the cut-off, so each one's own lies higher.
   const double w = std::tan(kPi * cutoff) / std::pow(std::numbers::sqrt2 - 1, 0.25);
   const double scale = 1 / (1 + std::numbers::sqrt2 * w + w * w);
   std::array<PoseNumbers, 2> in{samples[0], samples[0]};

@@ -4,7 +4,6 @@
 #include "core/image/interpolation.h"
 
 namespace rayfit {
-namespace {}  // namespace
 
 DisplacementField displacement_field(const Bend& bend, const Volume& volume) {
   constexpr int kCellsAlongLongestSide = 96;

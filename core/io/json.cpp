@@ -130,6 +130,11 @@ std::vector<JsonValue> JsonValue::items() const {
   return items;
 }
 
+std::vector<JsonValue> JsonValue::items_if_any(const std::string& key) const {
+  const std::optional<JsonValue> list = find(key);
+  return list ? list->items() : std::vector<JsonValue>{};
+}
+
 std::string JsonValue::text() const {
   if (!json_->is_string()) refuse("expected a text in quotes, not " + shown(*json_));
   return json_->get<std::string>();
@@ -181,6 +186,11 @@ std::size_t JsonValue::one_of(const std::vector<std::string>& words) const {
   const auto found = std::ranges::find(words, lower_case(text()), lower_case);
   if (found == words.end()) refuse(fmt::format("expected one of {}, not {}", fmt::join(words, ", "), shown(*json_)));
   return found - words.begin();
+}
+
+void check_version(const JsonValue& root, const char* key, int newest) {
+  if (const int version = root[key].whole(1, 1'000'000); version > newest)
+    root[key].refuse(fmt::format("version {} needs a newer rayfit; this one reads up to {}", version, newest));
 }
 
 }  // namespace rayfit

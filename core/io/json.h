@@ -49,6 +49,8 @@ class JsonValue {
   [[nodiscard]] std::optional<JsonValue> find(const std::string& key) const;
   [[nodiscard]] JsonValue operator[](const std::string& key) const;
   [[nodiscard]] std::vector<JsonValue> items() const;
+  /// Of the list under a key; none if it is absent.
+  [[nodiscard]] std::vector<JsonValue> items_if_any(const std::string& key) const;
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool flag() const;
@@ -74,5 +76,8 @@ class JsonValue {
   const Json* json_;
   std::string place_;
 };
+
+/// Refuses a document whose version, which is under `key`, is later than `newest`.
+void check_version(const JsonValue& root, const char* key, int newest);
 
 }  // namespace rayfit

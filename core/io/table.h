@@ -19,6 +19,10 @@ struct TableRow {
   [[nodiscard]] double number(std::size_t column) const;
   /// The first column under one of these names, whatever its case.
   [[nodiscard]] std::optional<std::size_t> find(std::initializer_list<std::string_view> names) const;
+  /// In the column that `header` finds for these names; empty if there is none.
+  [[nodiscard]] std::string cell_under(const TableRow& header, std::initializer_list<std::string_view> names) const {
+    return cell(header.find(names).value_or(cells.size()));
+  }
 };
 
 /// Rows of cells between commas, semicolons, tabs or bars, whichever the text uses, with quotes undone and cells

@@ -9,8 +9,7 @@ namespace rayfit {
 namespace {
 
 /// Calls `work(begin, end)` on pieces of [0, count), each on a thread and in a batch of its own, so that the host's
-/// share of one overlaps the device's share of another. The pieces never depend on the machine, so neither does
-/// rounding.
+/// share of one overlaps the device's share of another. The results do not depend on how it is cut.
 template <class Work>
 void in_pieces(ObjectLog& log, std::size_t count, int least, int most, const Work& work) {
   constexpr int kThreads = 16;

@@ -28,7 +28,8 @@ struct PlaceErrors {
 struct ObjectOutcome : Judgement {
   std::string name;
   Rigid world_from_volume = Rigid::Identity();
-  double score = 0;  ///< under the chosen metric: the mean over the views, 1 at best but for mutual information
+  /// Under the chosen metric, or for a bend the default: the mean over the views, 1 at best but for mutual information.
+  double score = 0;
   Evidence evidence;
   Vec3 level_place = Vec3::Zero();        ///< the point in the world for which the levels were sized
   Rigid level_focus = Rigid::Identity();  ///< the pose around which the finest was cut out

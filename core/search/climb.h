@@ -17,7 +17,7 @@ Foothold climb(TiledProblem& problem, int level, const Vector& start, int steps)
 /// The top and its score, if the score is quadratic around a foothold. It costs no evaluation.
 std::pair<Vector, double> promised_top(const TiledProblem& problem, const Foothold& here);
 
-/// The same on the finest level, and then the NLopt loop.
+/// A climb on the finest level, and then the NLopt loop.
 Foothold climb_to_the_top(TiledProblem& problem, const Vector& start);
 
 /// Of the parameters. It is a sandwich estimate, as `pose_covariance` is, with the tiles' scatter pooled.

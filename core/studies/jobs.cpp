@@ -44,7 +44,7 @@ bool is_autoscoper_trial(const Path& file) { return extension_of(file) == ".cfg"
 /// Such as "image2" for ("image", 1). The first view's number may be left out.
 std::string view_cell(const TableRow& header, const TableRow& row, const std::string& key, int view) {
   const std::string numbered = key + std::to_string(view + 1);
-  return row.cell(header.find({numbered, view == 0 ? key : numbered}).value_or(row.cells.size()));
+  return row.cell_under(header, {numbered, view == 0 ? key : numbered});
 }
 
 void check_columns(const TableRow& header) {
@@ -75,7 +75,7 @@ void check_columns(const TableRow& header) {
 }
 
 Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) {
-  const auto cell = [&](std::string_view key) { return row.cell(header.find({key}).value_or(row.cells.size())); };
+  const auto cell = [&](std::string_view key) { return row.cell_under(header, {key}); };
   if (row.cells.size() > header.cells.size())
     refuse(file, "line {}: it has more cells than there are columns", row.line);
   if (cell("case").empty() && cell("volume").empty() && cell("folder").empty())
@@ -158,7 +158,7 @@ std::vector<Job> parse_job_table(std::string_view text, const Path& file, Warnin
   std::vector<Job> jobs;
   for (auto row = header + 1; row != rows.end(); ++row) {
     if (row->cells == header->cells) continue;  // tables that were pasted together
-    const auto cell = [&](std::string_view key) { return row->cell(header->find({key}).value_or(row->cells.size())); };
+    const auto cell = [&](std::string_view key) { return row->cell_under(*header, {key}); };
     const Path folder = (Source::named_in("", cell("folder")).path() / "").parent_path();
     const std::string name = !cell("name").empty()  ? cell("name")
                              : cell("case").empty() ? folder.filename().string()

@@ -10,8 +10,8 @@
 
 namespace rayfit {
 
-/// The checkpoint of a track: records of one size, each with a checksum, that are only ever added. Any of them can be
-/// read back, so a track holds no frames in memory. docs/tracking.md gives the layout.
+/// The checkpoint of a track: records of one size, each with a checksum, that are added or cut off but never changed.
+/// Any of them can be read back, so a track holds no frames in memory. docs/tracking.md gives the layout.
 class Journal final : public TrackSink {
  public:
   /// Keeps the whole records of an earlier run with this fingerprint. Another run's are set aside, and come back when

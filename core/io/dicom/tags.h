@@ -108,7 +108,6 @@ inline constexpr Tag kImagePlaneSpacing{0x3002, 0x0011, "Image Plane Pixel Spaci
 inline constexpr Tag kRtImagePosition{0x3002, 0x0012, "RT Image Position"};
 inline constexpr Tag kMachineSad{0x3002, 0x0022, "Radiation Machine SAD"};
 inline constexpr Tag kRtImageSid{0x3002, 0x0026, "RT Image SID"};
-inline constexpr Tag kReferencedFrames{0x3006, 0x0010, "Referenced Frame of Reference Sequence"};
 inline constexpr Tag kRois{0x3006, 0x0020, "Structure Set ROI Sequence"};
 inline constexpr Tag kRoiNumber{0x3006, 0x0022, "ROI Number"};
 inline constexpr Tag kRoiFrame{0x3006, 0x0024, "Referenced Frame of Reference UID"};

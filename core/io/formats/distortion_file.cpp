@@ -59,9 +59,7 @@ Json distortion_json(const Distortion& distortion) {
 }
 
 Distortion distortion_from(const JsonValue& json) {
-  if (const int version = json["rayfit_distortion"].whole(1, 1'000'000); version > kDistortionVersion)
-    json["rayfit_distortion"].refuse(
-        fmt::format("version {} needs a newer rayfit; this one reads up to {}", version, kDistortionVersion));
+  check_version(json, "rayfit_distortion", kDistortionVersion);
   json.allow_keys({"rayfit_distortion", "size", "coefficients", "spots", "residual_pixels"});
   const std::vector<JsonValue> size = json["size"].items();
   if (size.size() != 2) json["size"].refuse("expected a width and a height");

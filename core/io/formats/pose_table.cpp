@@ -88,9 +88,7 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
   if (header == table.end()) throw InputError("expected a table of poses, with the columns m00 to m23");
   std::vector<PoseRow> rows;
   for (auto row = header + 1; row != table.end(); ++row) {
-    const auto cell = [&](std::string_view name) {
-      return row->cell(header->find({name}).value_or(row->cells.size()));
-    };
+    const auto cell = [&](std::string_view name) { return row->cell_under(*header, {name}); };
     const auto number = [&](std::string_view name) {
       return cell(name).empty() ? 0 : row->number(*header->find({name}));
     };

@@ -15,7 +15,6 @@
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
 
-#include <clocale>
 #include <cstring>
 #include <map>
 #include <memory>
@@ -23,25 +22,10 @@
 
 #include "core/io/pixels/text_header.h"
 #include "core/io/text.h"
+#include "core/platform/plain_locale.h"
 
 namespace rayfit {
 namespace {
-
-/// Under a decimal-comma locale, ITK reads an NRRD spacing of 1.5 as 1.
-class PlainLocale {
- public:
-  PlainLocale() : plain_(newlocale(LC_ALL_MASK, "C", nullptr)), before_(uselocale(plain_)) {}
-  PlainLocale(const PlainLocale&) = delete;
-  PlainLocale& operator=(const PlainLocale&) = delete;
-  ~PlainLocale() {
-    uselocale(before_);
-    freelocale(plain_);
-  }
-
- private:
-  locale_t plain_;
-  locale_t before_;
-};
 
 itk::ImageIOBase::Pointer make_io(ItkFormat format) {
   if (format == ItkFormat::nrrd) return itk::NrrdImageIO::New().GetPointer();
@@ -118,7 +102,7 @@ Stack read_with_itk(const Path& file, ItkFormat format, const StackRequest& requ
   // The MetaImage and NRRD libraries keep state in globals.
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
-  const PlainLocale locale;
+  const platform::PlainLocale locale;  // under a decimal comma, ITK reads an NRRD spacing of 1.5 as 1
   try {
     return read_or_throw(file, format, request, warnings);
   } catch (const itk::ExceptionObject& error) {

@@ -6,11 +6,6 @@
 namespace rayfit {
 namespace {
 
-std::vector<JsonValue> items_if_any(const JsonValue& owner, const char* key) {
-  const std::optional<JsonValue> list = owner.find(key);
-  return list ? list->items() : std::vector<JsonValue>{};
-}
-
 Uncertainty uncertainty_in(const JsonValue& json) {
   const std::optional<JsonValue> steps = json.find("steps");
   return {json["centre"].numbers(3),
@@ -25,7 +20,7 @@ Uncertainty uncertainty_in(const JsonValue& json) {
 /// Release 0.1 gave its reasons no codes, and a later one may have more of them.
 std::vector<Reason> reasons_in(const JsonValue& object, Verdict verdict) {
   const ReasonCode unknown = verdict == Verdict::trusted ? ReasonCode::checks_passed : ReasonCode::weak_match;
-  const std::vector<JsonValue> codes = items_if_any(object, "reason_codes");
+  const std::vector<JsonValue> codes = object.items_if_any("reason_codes");
   std::vector<Reason> reasons;
   for (const JsonValue& text : object["reasons"].items()) {
     const std::string code = reasons.size() < codes.size() ? codes[reasons.size()].text() : "";
@@ -62,7 +57,7 @@ Evidence evidence_in(const JsonValue& object) {
                     .opacity = measure_in(json, "opacity_per_mm")};
   if (const std::optional<JsonValue> lead = json.find("mirror_lead")) evidence.mirror_lead = lead->number();
   if (const std::optional<JsonValue> misfit = json.find("misfit")) evidence.misfit = misfit_in(*misfit);
-  for (const JsonValue& view : items_if_any(json, "views"))
+  for (const JsonValue& view : json.items_if_any("views"))
     evidence.views.push_back({"", measure_in(view, "match"), measure_in(view, "significance"),
                               measure_in(view, "patches"), measure_in(view, "pull_mm"), measure_in(view, "pull_gain")});
   if (const std::optional<JsonValue> uncertainty = object.find("uncertainty"))
@@ -88,7 +83,7 @@ ObjectOutcome object_in(const JsonValue& json) {
   object.evidence = evidence_in(json);
   object.evidence.depth_is_weak = object.evidence.depth_is_weak || object.has(ReasonCode::weak_depth);
   object.bend = bend_in(json);
-  for (const JsonValue& form : items_if_any(json, "ray_variance")) object.ray_variances.emplace_back(form.matrix(4, 4));
+  for (const JsonValue& form : json.items_if_any("ray_variance")) object.ray_variances.emplace_back(form.matrix(4, 4));
   const std::optional<JsonValue> points = json.find("points");
   if (!points) return object;
   for (const auto& entry : points->json().items()) {
