@@ -62,7 +62,6 @@ class ViewFitter {
 
   CameraEvidence challenge(std::optional<double> rivals_within_degrees) {
     constexpr int kMostRounds = 3;
-    constexpr double kDistinctMm = 2;
     CameraEvidence evidence{view().name, view().camera_kind == CameraKind::unknown};
     for (int round = 0; round < kMostRounds; ++round) {
       const Trial leader = best_.value();
@@ -82,7 +81,7 @@ class ViewFitter {
       evidence.rival_ratio = evidence.mirror_ratio = 0;
       for (const Trial& other : others_) {
         const double ratio = evaluator_.merit(other.top.detail.score) / evaluator_.merit(leader.top.detail.score);
-        if (is_rival(other.pose()) && apart_mm(leader, other) > kDistinctMm)
+        if (is_rival(other.pose()) && apart_mm(leader, other) > distinct_mm(evaluator_))
           evidence.rival_ratio = std::max(evidence.rival_ratio, ratio);
         if (is_mirrored(other.start) != is_mirrored(pose) && ratio > evidence.mirror_ratio) {
           evidence.mirror_ratio = ratio;

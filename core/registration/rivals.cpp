@@ -2,6 +2,7 @@
 
 #include "core/search/search.h"
 #include "core/search/seeds.h"
+#include "core/verdict/verdict.h"
 
 namespace rayfit {
 namespace {
@@ -81,11 +82,15 @@ bool is_on_same_hill(Evaluator& evaluator, const Rigid& pose, const Candidate& c
 
 }  // namespace
 
-bool is_distinct(const Evaluator& evaluator, const Rigid& a, const Rigid& b) {
+double distinct_mm(const Evaluator& evaluator) {
   constexpr double kMm = 2;
+  return scaled_mm(kMm, evaluator.pixel_mm(kJudging));
+}
+
+bool is_distinct(const Evaluator& evaluator, const Rigid& a, const Rigid& b) {
   constexpr double kDegrees = 4;
-  return degrees_between(a, b) > kDegrees ||
-         shadow_distance(a, b, evaluator.shape(), evaluator.views()) > std::max(kMm, evaluator.pixel_mm(kJudging));
+  return degrees_between(a, b) > kDegrees || shadow_distance(a, b, evaluator.shape(), evaluator.views()) >
+                                                 std::max(distinct_mm(evaluator), evaluator.pixel_mm(kJudging));
 }
 
 Candidates probe_rivals(const SearchSpace& space, const Rigid& pose) {

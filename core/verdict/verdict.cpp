@@ -43,12 +43,6 @@ class Reasons : public std::vector<Reason> {
   }
 };
 
-/// Limits in mm are for human anatomy. They shrink for a small animal's, or for lengths that are not in mm at all.
-double scaled_mm(double limit_mm, const Evidence& evidence) {
-  constexpr double kFinestUsualPixelMm = 0.25;
-  return evidence.pixel_mm > 0 ? limit_mm * std::min(1.0, evidence.pixel_mm / kFinestUsualPixelMm) : limit_mm;
-}
-
 void doubt_the_limits(const Evidence& evidence, Reasons& doubts) {
   if (evidence.camera_is_on_bound)
     doubts.add(ReasonCode::camera_on_bound, "A camera would have to move beyond its bounds.");
@@ -70,7 +64,7 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
                  "View '{}' does not bear the pose out ({:.1f} standard deviations above chance).", view.name,
                  view.significance);
     }
-    if (!(view.pull_mm <= scaled_mm(kPullMm, evidence) || view.pull_gain <= kPullGain)) {
+    if (!(view.pull_mm <= scaled_mm(kPullMm, evidence.pixel_mm) || view.pull_gain <= kPullGain)) {
       doubts.add(
           ReasonCode::views_disagree,
           "The views disagree: '{}' alone would move the object by {:.1f} mm. If the calibration is only nominal, try "
@@ -116,12 +110,12 @@ void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
     doubts.add(
         ReasonCode::loose_optimum,
         "The views show too little of the bone to tell whether it has bent. Give a \"region\" around what they show.");
-  if (!(evidence.bent_radius_mm <= scaled_mm(kWidestBentMm, evidence)))
+  if (!(evidence.bent_radius_mm <= scaled_mm(kWidestBentMm, evidence.pixel_mm)))
     doubts.add(ReasonCode::loose_optimum, "The pictures leave the bend loose by {:.1f} mm.", evidence.bent_radius_mm);
   if (!evidence.uncertainty) return doubts.add(ReasonCode::loose_optimum, "The optimum's sharpness was not measured.");
   const Uncertainty& uncertainty = *evidence.uncertainty;
   const double depth_mm = evidence.depth_is_weak ? 0 : uncertainty.depth_mm;
-  const double widest_mm = scaled_mm(kWidestMm, evidence);
+  const double widest_mm = scaled_mm(kWidestMm, evidence.pixel_mm);
   if (!(uncertainty.across_mm <= widest_mm && depth_mm <= widest_mm && uncertainty.worst_degrees <= kWidestDegrees)) {
     doubts.add(ReasonCode::loose_optimum,
                "The optimum is not sharp: the pose is loose by {:.1f} mm and {:.1f} degrees.",
@@ -153,7 +147,7 @@ std::optional<Reason> weigh_misfit(const Evidence& evidence) {
   const Misfit& misfit = *evidence.misfit;
   const std::string what = describe(misfit, evidence.pixel_mm);
   if (misfit.at_targets_mm && !misfit.is_unmatched_at_targets &&
-      *misfit.at_targets_mm <= scaled_mm(kMisfitMm, evidence) / 2) {
+      *misfit.at_targets_mm <= scaled_mm(kMisfitMm, evidence.pixel_mm) / 2) {
     return Reason{ReasonCode::parts_move_elsewhere,
                   fmt::format("The pose holds to {:.1f} mm at the places that the case names, but not everywhere. {}.",
                               *misfit.at_targets_mm, what)};
@@ -190,6 +184,11 @@ std::vector<std::string> Judgement::codes() const {
   return all;
 }
 
+double scaled_mm(double limit_mm, double pixel_mm) {
+  constexpr double kFinestUsualPixelMm = 0.25;
+  return pixel_mm > 0 ? limit_mm * std::min(1.0, pixel_mm / kFinestUsualPixelMm) : limit_mm;
+}
+
 bool is_plausible(const Evidence& evidence) {
   return evidence.significance >= limit_for(evidence, kPlausibleSignificance);
 }
@@ -210,7 +209,7 @@ bool needs_mirror_lead(const Evidence& evidence) {
 
 bool may_hide_misfit(double gain, double move_mm, double pixel_mm) {
   // The first look sees about a third of a real bend.
-  return gain > kMisfitGain / 3.2 && move_mm > scaled_mm(kMisfitMm, {.pixel_mm = pixel_mm}) / 3.2;
+  return gain > kMisfitGain / 3.2 && move_mm > scaled_mm(kMisfitMm, pixel_mm) / 3.2;
 }
 
 bool fits_poorly(double relative_match, double expected_significance) {
@@ -225,8 +224,7 @@ bool has_bent(const Misfit& misfit, double pixel_mm) {
   // On a coarser level, bone can gain by sliding onto an instrument or an edge of soft tissue.
   if (misfit.fine && misfit.fine->significance >= kRefutingSignificance && misfit.fine->gain < -kRefutingLoss)
     return false;
-  const double move =
-      std::max(misfit.most_mm, misfit.at_targets_mm.value_or(0)) / scaled_mm(kMisfitMm, {.pixel_mm = pixel_mm});
+  const double move = std::max(misfit.most_mm, misfit.at_targets_mm.value_or(0)) / scaled_mm(kMisfitMm, pixel_mm);
   // A small part gains little, but may move far.
   return (misfit.gain > kMisfitGain && move > 1) || (misfit.gain > kMisfitGain / 2 && move > 1.7);
 }

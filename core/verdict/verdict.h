@@ -24,6 +24,9 @@ struct Judgement {
   [[nodiscard]] std::vector<std::string> codes() const;
 };
 
+/// Limits in mm are for human anatomy. They shrink for a small animal's, or for lengths that are not in mm at all.
+double scaled_mm(double limit_mm, double pixel_mm);
+
 /// Whether the match stands out from chance at all. Below this, nothing else is worth measuring.
 bool is_plausible(const Evidence& evidence);
 

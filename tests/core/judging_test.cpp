@@ -1,3 +1,4 @@
+#include "core/registration/rivals.h"
 #include "core/studies/capture_range.h"
 #include "tests/core/support.h"
 
@@ -125,6 +126,26 @@ TEST_P(Judging, AViewThatIsListedTwiceCountsOnce) {
   EXPECT_GT(of_two, 1.2 * once.significance);
   EXPECT_NEAR(twice.significance, once.significance, 0.02 * once.significance);
   EXPECT_TRUE(twice.depth_is_weak);
+}
+
+TEST_P(Judging, ARivalOfASmallBoneIsDistinctSooner) {
+  KnownScene known(device(), PhantomKind::femur);
+  const auto is_distinct_at_1_mm = [&] {
+    const Evaluating evaluating(device(), known);
+    return is_distinct(evaluating.evaluator, known.truth, Eigen::Translation3d(0, 0, 1) * known.truth);
+  };
+  EXPECT_FALSE(is_distinct_at_1_mm());
+  constexpr double kScale = 0.05;
+  Object& femur = known.scene.objects[0];
+  auto volume = std::make_shared<Volume>(*femur.volume);
+  volume->volume_from_voxel.prescale(kScale);
+  femur.volume = volume;
+  known.truth.translation() *= kScale;
+  femur.start = known.truth;
+  for (View& view : known.scene.views)
+    view.camera = {view.camera.projection() * Affine(Eigen::Scaling(1 / kScale)).matrix(), view.camera.width(),
+                   view.camera.height()};
+  EXPECT_TRUE(is_distinct_at_1_mm());
 }
 
 RAYFIT_ON_BOTH_DEVICES(Judging);
