@@ -61,7 +61,9 @@ class Evaluator {
   [[nodiscard]] int view_count() const { return static_cast<int>(views().size()); }
   [[nodiscard]] double pixel_mm(int level) const { return pyramid_->pixel_mm(level); }
 
-  [[nodiscard]] double merit(const Score& score) const { return merit_of(score.value, score.support, views().size()); }
+  [[nodiscard]] double merit(const Score& score) const {
+    return merit_of(score.value, score.support, pyramid().has_parallax());
+  }
   /// The level, made if need be.
   const Level& level(int index);
 

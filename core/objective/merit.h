@@ -5,10 +5,11 @@
 
 namespace rayfit {
 
-/// What poses are compared by. In one view a pose nearer the source covers more patches, and so scores more by chance.
-inline double merit_of(double score, double coverage, std::size_t views) {
+/// What poses are compared by. With no parallax a pose nearer the source covers more patches, and so scores more by
+/// chance.
+inline double merit_of(double score, double coverage, bool has_parallax) {
   constexpr double kFewPatches = 6;
-  return views == 1 ? score / std::sqrt(std::max(0.0, coverage) + kFewPatches) : score;
+  return has_parallax ? score : score / std::sqrt(std::max(0.0, coverage) + kFewPatches);
 }
 
 }  // namespace rayfit

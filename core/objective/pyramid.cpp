@@ -109,6 +109,7 @@ void Pyramid::set_place(const Vec3& place) {
 
 void Pyramid::set_view(int index, View view) {
   views_[index] = std::move(view);
+  has_parallax_ = where_views_cross(views_).has_value();
   for (int i = 0; i <= kFinest; ++i) levels_[i].views[index] = {level_camera(i, views_[index].camera)};
 }
 

@@ -75,6 +75,7 @@ class Pyramid {
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const std::vector<View>& views() const { return views_; }
+  [[nodiscard]] bool has_parallax() const { return has_parallax_; }
   [[nodiscard]] const Vec3& place() const { return place_; }
   [[nodiscard]] Rigid focus() const { return focus_.value_or(Rigid::Identity()); }
   [[nodiscard]] const std::vector<Placed>& others() const { return others_; }
@@ -112,6 +113,7 @@ class Pyramid {
   Device& device_;
   const Model& model_;
   std::vector<View> views_;
+  bool has_parallax_ = where_views_cross(views_).has_value();
   SharedXrays xrays_;
   std::vector<Placed> others_;
   Vec3 place_;

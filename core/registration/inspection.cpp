@@ -18,7 +18,8 @@ void measure_pulls(const SearchSpace& space, const Rigid& pose, Evidence& eviden
   for (const Candidate& alone : fit_views_alone(space, kMiddle, pose)) {
     ViewEvidence& own = evidence.views[*alone.only_view];
     own.pull_mm = shadow_distance(pose, alone.pose, evaluator.shape(), evaluator.views(alone.only_view));
-    own.pull_gain = alone.value > 0 ? 1 - std::max(0.0, own.match * own.coverage) / alone.value : 0;
+    const double together = merit_of(own.match * own.coverage, own.coverage, evidence.has_parallax);
+    own.pull_gain = alone.value > 0 ? 1 - std::max(0.0, together) / alone.value : 0;
   }
 }
 
@@ -46,7 +47,7 @@ Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view) {
   }
   evidence.match = share(total);
   evidence.significance = significance_of(total) / std::sqrt(views_per_direction(evaluator.views()));
-  evidence.has_parallax = where_views_cross(evaluator.views()).has_value();
+  evidence.has_parallax = evaluator.pyramid().has_parallax();
   evidence.is_metal = evaluator.pyramid().model().volume().material == Material::metal;
   evidence.pixel_mm = evaluator.pixel_mm(kJudging);
   return evidence;

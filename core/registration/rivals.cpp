@@ -12,7 +12,7 @@ constexpr Survivors kRivalSurvivors{.coarsest = 32, .middle = 6, .judging = 2};
 constexpr Survivors kOneViewRivalSurvivors{.coarsest = 48, .middle = 12, .judging = 4};
 constexpr Survivors kMirrorSurvivors{.coarsest = 12, .middle = 3, .judging = 1};
 
-bool sees_depth(const Evaluator& evaluator) { return where_views_cross(evaluator.views()).has_value(); }
+bool sees_depth(const Evaluator& evaluator) { return evaluator.pyramid().has_parallax(); }
 
 Rigid reflection(const Vec3& centre, const Vec3& normal) {
   return motion_about(centre, Mat3(Mat3::Identity() - 2 * normal * normal.transpose()));

@@ -116,8 +116,12 @@ struct Evidence {
   [[nodiscard]] double value() const {
     if (rigid_value) return *rigid_value;
     double sum = 0;
-    for (const ViewEvidence& view : views) sum += view.match * view.coverage;
-    return merit_of(sum, views.empty() ? 0 : views[0].coverage, views.size());
+    double coverage = 0;
+    for (const ViewEvidence& view : views) {
+      sum += view.match * view.coverage;
+      coverage += view.coverage;
+    }
+    return merit_of(sum, coverage, has_parallax);
   }
 };
 

@@ -126,6 +126,7 @@ TEST_P(Judging, AViewThatIsListedTwiceCountsOnce) {
   EXPECT_GT(of_two, 1.2 * once.significance);
   EXPECT_NEAR(twice.significance, once.significance, 0.02 * once.significance);
   EXPECT_TRUE(twice.depth_is_weak);
+  EXPECT_NEAR(twice.value() / once.value(), std::sqrt(2), 0.05);  // both are over the root of their patches
 }
 
 TEST_P(Judging, ARivalOfASmallBoneIsDistinctSooner) {

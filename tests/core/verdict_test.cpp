@@ -113,8 +113,8 @@ TEST(Verdict, FineDetailConfirmsOnlyAMatchThatIsPromising) {
 }
 
 TEST(Verdict, InOneViewALargerShadowMustScoreMore) {
-  EXPECT_GT(merit_of(100, 200, 1), merit_of(120, 800, 1));
-  EXPECT_LT(merit_of(100, 200, 2), merit_of(120, 800, 2));
+  EXPECT_GT(merit_of(100, 200, false), merit_of(120, 800, false));
+  EXPECT_LT(merit_of(100, 200, true), merit_of(120, 800, true));
 }
 
 TEST(Verdict, AnUnknownCameraWhoseMirrorImageTiesIsDoubted) {
