@@ -139,7 +139,7 @@ std::vector<std::vector<Mat3>> JointFit::ray_errors(std::size_t object, std::spa
   return errors;
 }
 
-void JointFit::widen(std::size_t object, Evidence& evidence) const {
+void JointFit::widen(std::size_t object, Evidence& evidence, bool keeps_own) const {
   if (!evidence.uncertainty) return;
   const TiledProblem& problem = problem_.value();
   const Rigid pose = problem.placement(parameters_).world_from_volume[object];
@@ -152,7 +152,11 @@ void JointFit::widen(std::size_t object, Evidence& evidence) const {
     steps.col(k) = step_between(pose, nudged.world_from_volume[object], pose.inverse() * centre) / kNudge;
   }
   Mat6 covariance = congruent(steps, covariance_.block(first, first, 6, 6));
-  if (!evidence.has_parallax) covariance.topLeftCorner<3, 3>() += magnification_covariance(evaluators_[object], centre);
+  if (keeps_own) {
+    covariance += evidence.uncertainty->covariance();
+  } else if (!evidence.has_parallax) {
+    covariance.topLeftCorner<3, 3>() += magnification_covariance(evaluators_[object], centre);
+  }
   evidence.uncertainty = intervals_of(covariance, centre, views_[0].view.camera);
   evidence.depth_is_weak = evidence.depth_is_weak || std::ranges::any_of(views_, [](const ViewFit& fit) {
                              return fit.view.camera_kind != CameraKind::exact;

@@ -23,8 +23,8 @@ class JointFit {
   // These are of an object of the last refinement.
   /// By view and place: the covariance of the ray through that place of the volume, against the object.
   [[nodiscard]] std::vector<std::vector<Mat3>> ray_errors(std::size_t object, std::span<const Vec3> places) const;
-  /// Adds what the cameras leave unknown of its pose in the world.
-  void widen(std::size_t object, Evidence& evidence) const;
+  /// Gives the evidence the uncertainty of this fit's pose in the world. `keeps_own` adds the one that it has.
+  void widen(std::size_t object, Evidence& evidence, bool keeps_own) const;
 
   /// As if they were calibrated: with the fitted cameras, and the distortions undone.
   [[nodiscard]] std::vector<View> corrected_views() const;

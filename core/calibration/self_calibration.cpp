@@ -139,7 +139,7 @@ Outcome register_with_free_cameras(const RunContext& context, const Scene& scene
     // The fit of the cameras has counted a rigid pose's noise already.
     const bool has_own_errors = given.bends || object.evidence.is_held || object.shows_misfit();
     if (!has_own_errors) std::ranges::fill(object.errors.of_object, Mat3::Zero());
-    cameras.widen(are_one_body ? 0 : k, object.evidence);
+    cameras.widen(are_one_body ? 0 : k, object.evidence, has_own_errors);
     for (const CameraEvidence& camera : cameras.evidence()) {
       for (Reason& doubt : doubts_of_camera(camera, stands_alone || camera.is_unknown))
         object.cast_doubt(std::move(doubt));

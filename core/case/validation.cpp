@@ -153,14 +153,20 @@ void check_trial(const TrialEntry& trial) {
 void check_what_is_fitted(const Case& input) {
   const Settings& settings = input.settings;
   const bool is_free = settings.leaves_pose_free();
+  const auto is_exact = [](const ViewEntry& view) {
+    return view.camera_kind.value_or(CameraKind::exact) == CameraKind::exact;
+  };
   for (std::size_t i = 0; i < input.views.size(); ++i) {
     const ViewEntry& view = input.views[i];
-    if (view.camera_kind.value_or(CameraKind::exact) == CameraKind::exact && !view.fits_distortion) continue;
+    if (is_exact(view) && !view.fits_distortion) continue;
     const std::string place = place_of("views", i);
     require(
         !input.is_sequence(), place,
         "a track needs exact cameras and a known distortion; register one frame, and give its result's to the track");
     require(is_free, place, "bounds and locked axes need exact cameras and a known distortion");
+    require(
+        !settings.refine_cameras || std::none_of(input.views.begin() + 1, input.views.end(), is_exact), place,
+        R"(refine_cameras cannot go with a fitted camera or distortion; give the views "camera": "nominal" instead)");
     require(!input.radiotherapy, place, "a couch correction needs exact cameras and a known distortion");
     require(view.camera_kind != CameraKind::unknown || !settings.needs_start(), place,
             "an unknown camera gives no start to search near; leave the search at auto");

@@ -319,7 +319,7 @@ std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::sp
   fit.bend = bend.moved(nearest.inverse());
   fit.score = top.detail.score;
 
-  const Matrix covariance = covariance_at(bending.problem, top);
+  const Matrix covariance = views_per_direction(evaluator.views()) * covariance_at(bending.problem, top);
   // The covariance knows nothing of what the spline cannot follow. This factor comes from simulated bends.
   constexpr double kMisjudged = 2.5;
   constexpr double kSharedErrorPixels = 0.05;

@@ -34,6 +34,12 @@ bool bound(Vec6& step, const Vec6& bounds) {
 
 }  // namespace
 
+Mat6 CameraRefinement::covariance_about(const Vec3& point) const {
+  Mat6 lever = Mat6::Identity();
+  lever.topRows<3>() = velocity_of(point - centre);
+  return congruent(lever, covariance);
+}
+
 CameraRefinement refine_cameras(const SearchSpace& space, const Settings& settings, const Rigid& pose) {
   Evaluator& evaluator = space.evaluator;
   Pyramid& pyramid = evaluator.pyramid();
@@ -54,9 +60,10 @@ CameraRefinement refine_cameras(const SearchSpace& space, const Settings& settin
     total_weight += vote.weight;
     weighted_steps += vote.weight * vote.step;
   }
-  CameraRefinement result{.covariance = inverse_of_positive(total_weight)};
+  CameraRefinement result{.covariance = inverse_of_positive(total_weight), .centre = pose * centroid};
   const Vec6 common = result.covariance * weighted_steps;
-  if (!common.allFinite()) return {.pose = pose, .covariance = camera_covariance, .at_bound = true};
+  if (!common.allFinite())
+    return {.pose = pose, .covariance = camera_covariance, .centre = result.centre, .at_bound = true};
   const Rigid shared = space.motion.constrain(motion_about(pose * centroid, common) * pose);
 
   const std::vector<View> given = pyramid.views();

@@ -8,9 +8,13 @@ namespace rayfit {
 struct CameraRefinement {
   Rigid pose = Rigid::Identity();
   Score score;
-  Mat6 covariance = Mat6::Zero();  ///< of the pose about its bone's centroid, with the cameras in doubt
+  Mat6 covariance = Mat6::Zero();  ///< of a step about `centre`, with the cameras in doubt
+  Vec3 centre = Vec3::Zero();      ///< the bone's centroid, in the world
   bool at_bound = false;
   bool has_converged = false;
+
+  /// Far from the bone that the cameras were fitted to, their turn adds to the shift.
+  [[nodiscard]] Mat6 covariance_about(const Vec3& point) const;
 };
 
 /// Holds the first camera and moves the evaluator's others, within the settings' bounds, until all views agree.

@@ -68,18 +68,18 @@ void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candi
   if (needs_mirror_lead(evidence)) evidence.mirror_lead = lead_over(space, pose, mirror_image.pose);
 }
 
-Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<Mat6>& camera_covariance,
+Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<CameraRefinement>& cameras,
                  const std::optional<Vec3>& target) {
   Evaluator& evaluator = space.evaluator;
   const ObjectLog::Stage stage(evaluator.log(), "verdict");
   Evidence evidence = measure_match(evaluator, pose);
   evidence.is_on_bound = space.motion.is_at_bound(pose);
-  evidence.depth_is_weak = camera_covariance || !evidence.has_parallax;
+  evidence.depth_is_weak = cameras || !evidence.has_parallax;
   if (!is_plausible(evidence)) return evidence;
   measure_pulls(space, pose, evidence);
   const Vec3 centre = pose * target.value_or(evaluator.shape().centroid);
-  Mat6 covariance = views_per_direction(evaluator.views()) * pose_covariance(space, pose, centre) +
-                    camera_covariance.value_or(Mat6::Zero());
+  Mat6 covariance = views_per_direction(evaluator.views()) * pose_covariance(space, pose, centre);
+  if (cameras) covariance += cameras->covariance_about(centre);
   if (!evidence.has_parallax) covariance.topLeftCorner<3, 3>() += magnification_covariance(evaluator, centre);
   evidence.uncertainty = intervals_of(covariance, centre, evaluator.views()[0].camera);
   evidence.with_axes_free = better_with_axes_free(space, pose, evidence);

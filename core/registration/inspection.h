@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/registration/cameras.h"
 #include "core/search/population.h"
 #include "core/verdict/evidence.h"
 
@@ -19,9 +20,9 @@ Candidates fit_views_alone(const SearchSpace& space, int first_level, const Rigi
 void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candidate& mirror_image, Evidence& evidence);
 
 /// The whole evidence but for the rivals and the mirror image; only the match if that is not plausible.
-/// `camera_covariance` is what refined cameras add to the pose's. The uncertainty is about `target`, a point of the
+/// Refined `cameras` add to the uncertainty, which is about `target`, a point of the
 /// volume, or else about the bone's centroid.
-Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<Mat6>& camera_covariance,
+Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<CameraRefinement>& cameras,
                  const std::optional<Vec3>& target = std::nullopt);
 
 }  // namespace rayfit

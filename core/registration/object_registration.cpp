@@ -271,7 +271,7 @@ void ObjectRegistration::inspect_leader() {
   probe_meanwhile(probe_mirror, [&] {
     probe_meanwhile(probe_bend, [&] {
       if (is_worth_it && !refinement_) refine_leader();
-      evidence = inspect(space(), pose, cameras_ ? std::optional(cameras_->covariance) : std::nullopt, isocentre_);
+      evidence = inspect(space(), pose, cameras_, isocentre_);
     });
   });
   if (trial) evidence.misfit = misfit_of(*trial, evaluator_, pose, targets_);
@@ -308,6 +308,14 @@ void ObjectRegistration::follow_bend() {
   evidence.bent_radius_mm = fit->radius_mm;
   evidence.has_converged = true;
   evidence.with_axes_free.reset();
+  if (cameras_) {
+    fit->pose_covariance += cameras_->covariance_about(fit->centre);
+    const Mat3 volume_from_world = fit->pose.linear().transpose();
+    for (std::size_t i = 0; i < probes_.size(); ++i) {
+      const Mat3 shifts = cameras_->covariance_about(fit->pose * probes_[i]).topLeftCorner<3, 3>();
+      fit->errors[i] += volume_from_world * shifts * volume_from_world.transpose();
+    }
+  }
   if (!evidence.has_parallax)
     fit->pose_covariance.topLeftCorner<3, 3>() += magnification_covariance(evaluator_, fit->centre);
   evidence.uncertainty = intervals_of(fit->pose_covariance, fit->centre, views()[0].camera);

@@ -6,6 +6,7 @@
 #include "core/base/parallel.h"
 #include "core/registration/bending.h"
 #include "core/registration/points.h"
+#include "core/registration/polarity.h"
 
 namespace rayfit {
 namespace {
@@ -141,6 +142,10 @@ Outcome register_with_pieces(const RunContext& context, const Scene& scene, cons
   std::iota(reported_as.begin(), reported_as.begin() + static_cast<std::ptrdiff_t>(count), 0);
   Outcome outcome = Registration(context, held, held_plans, nullptr, reported_as).finish();
   outcome.objects.resize(count);
+  for (std::size_t i = 0; i < held.views.size(); ++i) {
+    if (held.views[i].intensity.polarity != scene.views[i].intensity.polarity)
+      outcome.notes.push_back(polarity_note(held.views[i].name, held.views[i].intensity));
+  }
 
   Scene apart{scene.objects, held.views};
   std::vector<Plan> apart_plans(count);
@@ -149,7 +154,7 @@ Outcome register_with_pieces(const RunContext& context, const Scene& scene, cons
     if (held.objects[i].is_held && found.verdict != Verdict::trusted &&
         (!is_too_small_alone(found.evidence) || starts_elsewhere(scene.objects[i], held.objects[i]))) {
       apart_plans[i] = plans[i];
-    } else {
+    } else if (!scene.objects[i].is_fixed) {
       apart.objects[i].start = found.verdict == Verdict::failed ? std::nullopt : std::optional(found.world_from_volume);
     }
   }

@@ -59,7 +59,7 @@ std::vector<Mat3> rigid_errors(const ObjectOutcome& found, std::span<const Vec3>
   for (std::size_t i = 0; uncertainty && i < probes.size(); ++i) {
     const Eigen::Matrix<double, 3, 6> velocity = found.world_from_volume.linear().transpose() *
                                                  velocity_of(found.world_from_volume * probes[i] - uncertainty->centre);
-    Mat3& error = errors.emplace_back(velocity * uncertainty->steps * velocity.transpose() / 4);
+    Mat3& error = errors.emplace_back(velocity * uncertainty->covariance() * velocity.transpose());
     if (!misfit || !parts_move(*misfit, found.evidence.pixel_mm)) continue;
     const Vec3 move = misfit->bend.displacement(probes[i]);
     error += move * move.transpose() / 2 + misfit->mean_mm * misfit->mean_mm / 12 * Mat3::Identity();

@@ -154,7 +154,7 @@ Mat3 magnification_covariance(const Evaluator& evaluator, const Vec3& centre) {
 }
 
 Uncertainty intervals_of(const Mat6& covariance, const Vec3& centre, const Camera& first_camera) {
-  constexpr double kDeviations = 2.0;  // 95%, by Student's t for the few dozen blocks
+  constexpr double kDeviations = Uncertainty::kDeviations;
   const Vec6 half_widths = kDeviations * covariance.diagonal().cwiseMax(0).cwiseSqrt();
   const Mat3 shifts = covariance.topLeftCorner<3, 3>();
   const Vec3 ray = (centre - first_camera.source()).normalized();

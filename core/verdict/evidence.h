@@ -30,6 +30,9 @@ struct Uncertainty {
   double worst_degrees = 0;  ///< about the least certain axis
   Mat6 steps =
       Mat6::Zero();  ///< the covariance of a step about `centre`, scaled so that its deviations are half-widths
+
+  static constexpr double kDeviations = 2;  ///< in a half-width: 95%, by Student's t for a few dozen blocks
+  [[nodiscard]] Mat6 covariance() const { return steps / (kDeviations * kDeviations); }
 };
 
 struct ViewEvidence {

@@ -13,6 +13,8 @@ constexpr std::pair<const char*, const char*> kWording[]{
     {R"(--search global runs it)", "Find runs it"},
     {R"(try --search auto)", "set “Search” to auto under Settings"},
     {R"(--camera (nominal|unknown))", "“Camera: \\1” in Edit case"},
+    {R"(\brefine_cameras cannot)", "“Refine cameras” cannot"},
+    {R"("camera": "nominal")", "“Accuracy: Nominal” in Edit case"},
     {R"("camera": "exact")", "“Accuracy: Exact” in Edit case"},
     {R"("motion": "bending"|give --motion bending)", "“May have bent” in Edit case"},
     {R"(Give a "region")", "Drag a box in the CT's slices"},

@@ -163,6 +163,7 @@ def test_a_plate_and_a_cube_calibrate_an_intensifier(cli):
         ({"camera": "unknown"}, [], "nominal"),
         ({"camera": "nominal"}, ["--max-shift-mm", 5], "bounds"),
         ({}, ["--motion", "bending", "--freedom", "translation"], "locked axes"),
+        ({"distortion": "auto"}, ["--refine-cameras"], "refine_cameras"),
         ({}, ["--bend-field", "bend.mha"], "--motion bending"),
     ],
 )

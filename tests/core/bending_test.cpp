@@ -152,6 +152,21 @@ TEST_P(Bending, ItDoesNotExcuseCamerasThatDisagree) {
   EXPECT_THAT(codes(), testing::Contains("views-disagree"));
 }
 
+TEST_P(Bending, ItsIntervalsAllowForRefinedCamerasAndRepeatedViews) {
+  KnownScene known(device(), PhantomKind::pelvis);
+  known.scene.objects[0].bends = true;
+  known.scene.objects[0].start = known.truth;
+  const auto width = [&](bool refines_cameras) {
+    const Outcome outcome = Engine(device()).run(
+        known.scene, {.search = Search::local, .refine_cameras = refines_cameras}, {.diagnose = false});
+    return outcome.objects[0].evidence.uncertainty.value().shift_mm.norm();
+  };
+  const double exact = width(false);
+  EXPECT_GT(width(true), 3 * exact);
+  known.scene.views = {known.scene.views[0], known.scene.views[1], known.scene.views[0], known.scene.views[1]};
+  EXPECT_GT(width(false), 0.9 * exact);
+}
+
 TEST_P(Bending, ItDoesNotHideAPartThatIsMissing) {
   KnownScene known(device(), PhantomKind::pelvis);
   known.scene.views.pop_back();
@@ -282,6 +297,22 @@ TEST_P(MovedVertebrae, OneThatStartsOnItsNeighbourIsNotTrustedThere) {
   const ObjectOutcome sought = Engine(device()).run(known.scene, {}, {.diagnose = false}).objects[0];
   EXPECT_TRUE(is_recovered(sought.world_from_volume, 0));
   EXPECT_TRUE(sought.has(ReasonCode::held_by_whole));
+}
+
+TEST_P(MovedVertebrae, OneKeepsItsOwnIntervalAndItsNotesWhenTheWholeIsFittedFirst) {
+  KnownScene known = moved_spine();
+  known.scene.objects = {known.scene.objects[kLevels]};
+  View& first = known.scene.views[0];
+  first.intensity.polarity = opposite(first.intensity.polarity);
+  first.polarity_is_guess = first.log_is_guess = true;
+  const auto run = [&] { return Engine(device()).run(known.scene, {}, {.diagnose = false}); };
+  const auto degrees_of = [](const Outcome& outcome) {
+    return outcome.objects[0].evidence.uncertainty.value().worst_degrees;
+  };
+  const Outcome exact = run();
+  EXPECT_THAT(exact.notes, testing::ElementsAre(testing::HasSubstr("fits as")));
+  first.fits_distortion = true;
+  EXPECT_GT(degrees_of(run()), 0.9 * degrees_of(exact));
 }
 
 RAYFIT_ON_BOTH_DEVICES(Bending);

@@ -1,5 +1,6 @@
 #include "core/geometry/triangulation.h"
 #include "core/image/undistortion.h"
+#include "core/registration/cameras.h"
 #include "core/registration/points.h"
 #include "tests/core/support.h"
 
@@ -87,6 +88,12 @@ TEST_P(FreeCameras, ADistortionIsFittedOnlyWhereThereIsOne) {
 }
 
 RAYFIT_ON_BOTH_DEVICES(FreeCameras);
+
+TEST(RefinedCameras, TheirTurnShiftsAFarPointAcrossTheLever) {
+  const CameraRefinement cameras{.covariance = Vec6(0, 0, 0, 0, 0, 1e-4).asDiagonal(), .centre = {5, 0, 0}};
+  EXPECT_TRUE(cameras.covariance_about({5, 0, 200}).isApprox(cameras.covariance));
+  EXPECT_TRUE(cameras.covariance_about({205, 0, 0}).diagonal().isApprox(Vec6(0, 4, 0, 0, 0, 1e-4)));
+}
 
 TEST(Radius, HoldsNineteenOfTwentyErrorsOfAnyShape) {
   Random random(1);
