@@ -101,9 +101,9 @@ void open_case(OpenCase* self, const Path& file, const std::string& json, const 
                const std::string& device, const std::optional<Path>& folder) {
   Case input = json.empty() ? read_case(file) : decode_draft(parse_json(json), file, sources_of(arrays));
   if (folder && input.objects.empty()) input.objects.emplace_back();
-  if (folder) complete_from_export(*folder, input);
+  const std::vector<std::string> choices = folder ? complete_from_export(*folder, input) : std::vector<std::string>{};
   validate(input);
-  new (self) OpenCase(std::move(input), device);
+  new (self) OpenCase(std::move(input), device, choices);
 }
 
 void set_views(OpenCase& open, const std::string& json, const std::vector<NamedArray>& arrays) {
@@ -124,10 +124,18 @@ auto xray_of(const OpenCase& open, std::size_t index, int longest_side) {
   if (view.camera_kind == CameraKind::unknown) require_exact_cameras({&view, 1}, "an X-ray's matrix");
   const Camera camera = camera_within(view.camera, longest_side);
   const auto resized = [&](const Image& image) { return resample(image, camera.width(), camera.height(), kBlur); };
-  Image mask = view.mask ? *view.mask : Image(view.camera.width(), view.camera.height(), 1);
-  for (float& pixel : mask.pixels) pixel = pixel != 0 ? 1 : 0;
-  return std::tuple(picture_of(to_attenuation(resized(*view.image), view.intensity)), picture_of(resized(mask)),
-                    by_rows(camera.projection()));
+  Image attenuation;
+  Image shares(camera.width(), camera.height(), 1);
+  {
+    const nb::gil_scoped_release released;
+    attenuation = to_attenuation(resized(*view.image), view.intensity);
+    if (view.mask) {
+      Image mask = *view.mask;
+      for (float& pixel : mask.pixels) pixel = pixel != 0 ? 1 : 0;
+      shares = resized(mask);
+    }
+  }
+  return std::tuple(picture_of(std::move(attenuation)), picture_of(std::move(shares)), by_rows(camera.projection()));
 }
 
 auto render(OpenCase& open, int view, const PoseArray& poses) {
@@ -178,7 +186,7 @@ std::string locate_clicks(const std::string& result, const Path& file,
                           const std::vector<std::tuple<int, double, double>>& clicks, int object, double click_error) {
   LocationRequest request{{}, object, click_error};
   for (const auto& [view, column, row] : clicks) request.clicks.push_back({view, {column, row}});
-  return format_json(locate(parse_json(result), file, request));
+  return format_json(locate(result.empty() ? read_json(file) : parse_json(result), file, request));
 }
 
 }  // namespace
@@ -222,6 +230,7 @@ NB_MODULE(_core, module) {
   nb::class_<OpenCase>(module, "OpenCase")
       .def("__init__", &open_case, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), released)
       .def("set_views", &set_views, released)
+      .def("choices", &OpenCase::choices)
       .def("volume", &volume_of)
       .def("xray", &xray_of)
       .def("device", [](const OpenCase& open) { return open.device().name(); })

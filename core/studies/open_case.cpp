@@ -21,7 +21,8 @@ std::vector<Rigid> rigid_poses(std::span<const Mat4> matrices) {
 
 }  // namespace
 
-OpenCase::OpenCase(Case input, const std::string& device) {
+OpenCase::OpenCase(Case input, const std::string& device, std::vector<std::string> choices)
+    : choices_(std::move(choices)) {
   const Stopwatch clock;
   device_ = open_device(device).device;
   engine_ = std::make_unique<Engine>(*device_);
@@ -112,6 +113,7 @@ std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optiona
   if (files) {
     TrackRun run(input, files->folder, files->options, files->objects, volumes_);
     run.run(engine, control);
+    for (const std::string& warning : run.loaded().warnings) loaded_.warn(warning);
     if (!run.track().is_stopped)
       run.outputs().write_movie(
           run.track(), [this]() -> Device& { return *device_; }, control.stop);
@@ -122,7 +124,12 @@ std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optiona
   const Schedule schedule = schedule_of(input, loaded, frames.frames(), {.range = frames.range()});
   TrackInMemory done;
   rayfit::track(schedule, frames, done, engine, control);
-  return frames_of(schedule.track(done));
+  const Track track = schedule.track(done);
+  if (!track.is_stopped) {
+    for (const BetterOffset& better : better_offsets(track, loaded.scene.objects, frames, input.settings, engine))
+      loaded_.warn(offset_warning(better, input));
+  }
+  return frames_of(track);
 }
 
 }  // namespace rayfit

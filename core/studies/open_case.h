@@ -20,10 +20,12 @@ struct TrackFiles {
 class OpenCase {
  public:
   /// Of a sequence it reads the first frame, unless the views pick one.
-  OpenCase(Case input, const std::string& device);
+  OpenCase(Case input, const std::string& device, std::vector<std::string> choices = {});
 
   [[nodiscard]] const Case& input() const { return input_; }
   [[nodiscard]] const LoadedCase& loaded() const { return loaded_; }
+  /// Those made among an export's files. They hold dates and labels, so they stay out of results.
+  [[nodiscard]] const std::vector<std::string>& choices() const { return choices_; }
   [[nodiscard]] const Device& device() const { return *device_; }
 
   /// The volumes stay on the device. If the new views are refused, the old ones stay too.
@@ -41,6 +43,7 @@ class OpenCase {
                                       const Path& folder, Exports exports = {});
 
   /// Every frame. With `files` it writes as `rayfit track` does, and carries on from their checkpoint.
+  /// What it warns of is added to the loaded case's warnings.
   std::vector<TrackFrame> track(const Json& settings, const std::optional<TrackFiles>& files,
                                 const TrackControl& control, const std::optional<TrialEntry>& trial = {});
 
@@ -48,6 +51,7 @@ class OpenCase {
   void load(Case input);
   [[nodiscard]] std::vector<std::optional<Rigid>> poses_or_initial(std::span<const Mat4> matrices) const;
 
+  std::vector<std::string> choices_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<Engine> engine_;
   std::optional<Renderer> renderer_;

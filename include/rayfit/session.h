@@ -103,7 +103,7 @@ class Session {
   [[nodiscard]] std::string device() const;
   /// What was assumed where the case and its files are silent.
   [[nodiscard]] std::vector<std::string> assumptions() const;
-  /// What looked wrong in them.
+  /// What looked wrong in them, or in a track of them.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
   /// New X-rays of the same objects, whose volumes stay on the device. If they are refused, the old ones stay.

@@ -69,8 +69,8 @@ class Case:
             self._open = OpenCase(Path.cwd() / "the case", text, arrays.named, device, export)
         self._warn()
 
-    def _warn(self) -> None:
-        for warning in self.info["warnings"]:
+    def _warn(self, first: int = 0) -> None:
+        for warning in self.info["warnings"][first:]:
             warnings.warn(warning, stacklevel=3)
 
     def _entry(self, kind: str, index: int) -> dict[str, Any]:
@@ -92,6 +92,11 @@ class Case:
     def device(self) -> str:
         """The device in use: cpu, cuda or cuda:N."""
         return self._open.device()
+
+    @property
+    def choices(self) -> list[str]:
+        """Which of the `folder`'s files were taken, and which were passed over."""
+        return self._open.choices()
 
     @property
     def info(self) -> dict[str, Any]:
@@ -130,6 +135,8 @@ class Case:
     def score(self, poses: ArrayLike, *, object: int = 0, level: int = 2, **settings: Any) -> NDArray[np.float64]:
         """Scores many poses of one object in batches; higher is better. Each level from 0 to 2 is finer."""
         with self._alone() as case:
+            if object < 0:
+                raise InputError(f"there is no object {object}: objects count from 0")
             return np.array(case.score(_matrices(poses), object, level, to_json(settings)))
 
     def register(
@@ -197,5 +204,7 @@ class Case:
                 progress(frame)
 
         with self._alone() as case:
+            told = len(self.info["warnings"])
             points = case.track(files, first, last, to_json(settings), report)
+        self._warn(told)
         return parse_track(points, [entry["name"] for entry in self.info["objects"]])

@@ -63,7 +63,10 @@ class Arrays:
             if frame is None and "volume_from_voxel" in entry:
                 frame = np.asarray(entry.pop("volume_from_voxel"), float)
             elif frame is None and "spacing_mm" in entry:
-                frame = np.diag([*entry.pop("spacing_mm"), 1.0])
+                spacing = np.asarray(entry.pop("spacing_mm"), float)
+                if spacing.shape != (3,) or not (spacing > 0).all():
+                    raise InputError(f"{place}.spacing_mm: expected three numbers above 0")
+                frame = np.diag([*spacing, 1.0])
             if frame is None or frame.shape != (4, 4) or not abs(np.linalg.det(frame)) > 0:
                 raise InputError(f'{place}: an array needs "spacing_mm", or an invertible 4x4 "volume_from_voxel"')
             entry["volume"] = self._stack(entry["volume"], f"{place}.volume", frame)

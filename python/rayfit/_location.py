@@ -47,7 +47,7 @@ def locate(
     `click_error` is a click's standard deviation in pixels.
     """
     file = Path("the result" if isinstance(result, Result) else result)
-    text = json.dumps(result.document) if isinstance(result, Result) else file.read_text(encoding="utf-8")
+    text = json.dumps(result.document) if isinstance(result, Result) else ""
     pixels = [(view, float(column), float(row)) for view, (column, row) in clicks.items()]
     found = json.loads(_core.locate(text, file, pixels, object, click_error))
     rays = [

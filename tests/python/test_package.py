@@ -177,3 +177,24 @@ def test_a_planning_export_is_a_case(tmp_path, device):
     make_kv_pair.main(rayfit.sample().with_name("pelvis.nii.gz"), tmp_path / "export")
     case = rayfit.Case(folder=tmp_path / "export", radiotherapy={"couch_axes": 4}, device=device)
     assert len(case.info["views"]) == 2 and "set_up" in case.info
+    assert any("gantry" in line for line in case.choices)
+
+
+@pytest.mark.parametrize("folder", [None, "trial"])
+def test_a_track_warns_of_cameras_out_of_step(cli, device, folder):
+    cli("simulate", "--phantom", "femur", "--frames", 12, "--size", 128, "--start-mm", 3, "--step-mm", 2, "-o", ".")
+    film = cli.read("case.json")
+    film["views"][1]["frames"] = [f"view1/frame{max(0, k - 1):04}.png" for k in range(12)]
+    case = rayfit.Case(cli.folder / cli.write("late.json", film), device=device)
+    with pytest.warns(UserWarning, match="may be out of step"):
+        case.track(folder and cli.folder / folder, search="wide")
+
+
+def test_bad_arguments_are_input_errors(case, truth, bone):
+    for spacing in ([1, 1, -1], 1.0):
+        with pytest.raises(rayfit.InputError, match="spacing_mm"):
+            rayfit.Case(objects=[{"volume": np.ones((4, 4, 4)), "spacing_mm": spacing}], views=bone["views"])
+    with pytest.raises(rayfit.InputError, match="no object -1"):
+        case.score(truth, object=-1)
+    with pytest.raises(rayfit.InputError, match=r"gone\.json"):
+        rayfit.locate("gone.json", {0: (1, 1)})
