@@ -10,7 +10,8 @@ namespace rayfit::gui {
 
 using Poses = std::vector<Rigid>;
 using TrackedFrames = std::map<int, TrackFrame>;
-/// For each object, a hash of all that its poses depend on: its own files and the views' files, by their content.
+/// For each object, a hash of its own files and the views' files and cameras, by their content. Masks, polarities and
+/// settings are left out, so that one stretch of a track can be mended with others.
 using Stamps = std::vector<std::string>;
 
 /// A verdict on each object, with all that it was reached on.

@@ -27,7 +27,6 @@ CtPane::CtPane(Workspace& workspace) : workspace_(workspace) {
   whole->setToolTip("Remove the region");
   place_list_->setPlaceholderText("Go to");
   place_list_->setMinimumWidth(110);
-  threshold_->setDecimals(0);
   threshold_->setKeyboardTracking(false);
   threshold_->setSpecialValueText("none");
   threshold_->setToolTip("Voxels below this value are left out of the match");
@@ -109,8 +108,10 @@ void CtPane::refresh() {
 
   const QSignalBlocker quiet(threshold_);
   threshold_->setEnabled(!entry().options.material);
+  const double range = std::max<double>(volume.highest - volume.empty_value(), 1e-6);
+  threshold_->setDecimals(std::max(0, 2 - static_cast<int>(std::floor(std::log10(range)))));
   threshold_->setRange(volume.empty_value(), volume.highest);
-  threshold_->setSingleStep(std::max(1.0F, std::round((volume.highest - volume.empty_value()) / 50)));
+  threshold_->setSingleStep(range / 50);
   threshold_->setValue(entry().threshold.value_or(threshold_->minimum()));
   update();
 }

@@ -88,7 +88,7 @@ void RoomPane::draw_beams(QPainter& painter, const Affine& widget_from_world) co
     if (document.switches().hidden_views.contains(i)) continue;
     const Camera& camera = document.views()[i].camera;
     const std::optional<Vec2>& spacing = document.contents()->loaded.calibrations[i].pixel_spacing_mm;
-    const double depth = spacing ? spacing->x() / camera.pixel_pitch().x() : 1.3 * std::abs(camera.depth(centroid));
+    const double depth = spacing ? camera.detector_depth(*spacing) : 1.3 * std::abs(camera.depth(centroid));
     const QPointF source = seen(widget_from_world, camera.source());
     QPolygonF detector;
     painter.setPen(QColor(77, 163, 224, 110));
