@@ -126,8 +126,7 @@ std::vector<TrackFrame> OpenCase::track(const Json& settings, const std::optiona
   rayfit::track(schedule, frames, done, engine, control);
   const Track track = schedule.track(done);
   if (!track.is_stopped) {
-    for (const BetterOffset& better : better_offsets(track, loaded.scene.objects, frames, input.settings, engine))
-      loaded_.warn(offset_warning(better, input));
+    for (const std::string& warning : offset_warnings(track, input, loaded, frames, engine)) loaded_.warn(warning);
   }
   return frames_of(track);
 }

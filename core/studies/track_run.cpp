@@ -2,8 +2,11 @@
 
 #include "core/case/case_file.h"
 #include "core/case/first_release.h"
+#include "core/tracking/synchrony.h"
 
 namespace rayfit {
+namespace {
+
 std::string offset_warning(const BetterOffset& better, const Case& input) {
   const std::vector<std::string> names = input.view_names();
   const int offset = input.views[better.view].frame_offset + better.frames;
@@ -11,6 +14,16 @@ std::string offset_warning(const BetterOffset& better, const Case& input) {
       R"(The cameras may be out of step: '{}' fits {:.0f}% better {} frames {}. Try "frame_offset": {} for '{}'.)",
       names[better.view], 100 * better.gain, std::abs(better.frames), better.frames > 0 ? "later" : "earlier",
       offset >= 0 ? offset : input.views[0].frame_offset - better.frames, names[offset >= 0 ? better.view : 0]);
+}
+
+}  // namespace
+
+Warnings offset_warnings(const Track& track, const Case& input, const LoadedCase& loaded, const FrameSource& frames,
+                         const std::function<Engine&()>& engine) {
+  Warnings warnings;
+  for (const BetterOffset& better : better_offsets(track, loaded.scene.objects, frames, input.settings, engine))
+    warnings.push_back(offset_warning(better, input));
+  return warnings;
 }
 
 Journal open_checkpoint(const Case& input, const Path& folder, const std::string& fingerprint, bool is_whole) {
@@ -127,8 +140,8 @@ TrackRun::Summary TrackRun::run(const std::function<Engine&()>& engine, const Tr
   summary.tallies = tallies();
   if (track().is_stopped) return summary;
   write_track_record(folder_, input_, loaded_, fingerprints_, stamps(), summary.tallies);
-  for (const BetterOffset& better : better_offsets(track(), loaded_.scene.objects, frames_, input_.settings, engine))
-    loaded_.warn(summary.warnings.emplace_back(offset_warning(better, input_)));
+  summary.warnings = offset_warnings(track(), input_, loaded_, frames_, engine);
+  for (const std::string& warning : summary.warnings) loaded_.warn(warning);
   if (!summary.warnings.empty()) write_track_record(folder_, input_, loaded_, fingerprints_, stamps(), summary.tallies);
   return summary;
 }

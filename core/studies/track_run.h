@@ -3,7 +3,6 @@
 #include "core/studies/journal.h"
 #include "core/studies/track_outputs.h"
 #include "core/studies/track_record.h"
-#include "core/tracking/synchrony.h"
 #include "core/tracking/tracker.h"
 
 namespace rayfit {
@@ -11,7 +10,9 @@ namespace rayfit {
 /// It carries on from an earlier run with this fingerprint or, for a whole track, from one of release 0.1.
 Journal open_checkpoint(const Case& input, const Path& folder, const std::string& fingerprint, bool is_whole = true);
 
-std::string offset_warning(const BetterOffset& better, const Case& input);
+/// One for each camera that would fit a finished track better at another frame offset.
+Warnings offset_warnings(const Track& track, const Case& input, const LoadedCase& loaded, const FrameSource& frames,
+                         const std::function<Engine&()>& engine);
 
 /// Goes back to the first step whose frame could not be read then, and can be now.
 void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Journal& journal);

@@ -1,5 +1,4 @@
 #include "core/studies/track_run.h"
-#include "core/tracking/synchrony.h"
 #include "gui/document/findings.h"
 #include "gui/document/jobs.h"
 #include "gui/document/tracks.h"
@@ -188,9 +187,8 @@ void Jobs::track(Tracking kind) {
         }
         finish();
         if (kind == Tracking::whole && !stop.stop_requested()) {
-          for (const BetterOffset& better :
-               better_offsets(schedule.track(done), loaded.scene.objects, frames, state.input.settings, started))
-            warnings.push_back(offset_warning(better, state.input));
+          for (const std::string& warning : offset_warnings(schedule.track(done), state.input, loaded, frames, started))
+            warnings.push_back(warning);
         }
         if (!warnings.empty()) throw InputError(fmt::format("{}", fmt::join(warnings, "\n")));
       });
