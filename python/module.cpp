@@ -142,8 +142,7 @@ auto render(OpenCase& open, int view, const PoseArray& poses) {
   return picture_of(interruptibly([&](const std::stop_token&) { return open.render(view, matrices_of(poses)); }));
 }
 
-std::vector<double> score(OpenCase& open, const PoseArray& poses, std::size_t object, int level,
-                          const std::string& settings) {
+std::vector<double> score(OpenCase& open, const PoseArray& poses, int object, int level, const std::string& settings) {
   return interruptibly([&](const std::stop_token& stop) {
     return open.score(parse_json(settings), object, matrices_of(poses), level, stop);
   });

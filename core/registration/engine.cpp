@@ -79,10 +79,10 @@ std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settin
   return images;
 }
 
-std::vector<double> Engine::score(const Scene& scene, const Settings& settings, std::size_t object,
+std::vector<double> Engine::score(const Scene& scene, const Settings& settings, int object,
                                   std::span<const Rigid> poses, int level, const std::stop_token& stop) {
   check_scene(scene);
-  if (object >= scene.objects.size()) throw InputError(fmt::format("there is no object {}", object));
+  if (object < 0 || object >= std::ssize(scene.objects)) throw InputError(fmt::format("there is no object {}", object));
   if (level < 0 || level > kJudging) throw InputError("the level must be 0, 1 or 2");
   Run run(device_, {.stop = stop});
   ObjectLog log(run, 0);

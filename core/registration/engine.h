@@ -36,8 +36,8 @@ class Engine {
                                           std::size_t object);
 
   /// Each pose's score for one object alone, on a level from 0 (coarse) to 2. Empty if it is stopped.
-  std::vector<double> score(const Scene& scene, const Settings& settings, std::size_t object,
-                            std::span<const Rigid> poses, int level, const std::stop_token& stop = {});
+  std::vector<double> score(const Scene& scene, const Settings& settings, int object, std::span<const Rigid> poses,
+                            int level, const std::stop_token& stop = {});
 
   [[nodiscard]] Device& device() const { return device_; }
 

@@ -71,7 +71,7 @@ Image OpenCase::render(int view, std::span<const Mat4> poses) {
                          placed);
 }
 
-std::vector<double> OpenCase::score(const Json& settings, std::size_t object, std::span<const Mat4> poses, int level,
+std::vector<double> OpenCase::score(const Json& settings, int object, std::span<const Mat4> poses, int level,
                                     const std::stop_token& stop) {
   return engine_->score(loaded_.scene, with_settings(input_, settings).settings, object, rigid_poses(poses), level,
                         stop);

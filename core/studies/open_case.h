@@ -35,7 +35,7 @@ class OpenCase {
   Image render(int view, std::span<const Mat4> poses);
 
   /// See Engine::score.
-  std::vector<double> score(const Json& settings, std::size_t object, std::span<const Mat4> poses, int level,
+  std::vector<double> score(const Json& settings, int object, std::span<const Mat4> poses, int level,
                             const std::stop_token& stop);
 
   /// With any starts in place of the case's own. Also returns the result file's text, as it must read in `folder`.

@@ -35,7 +35,7 @@ double refitted_score(Engine& engine, const Scene& scene, const Settings& settin
   const std::vector<Plan> plans(scene.objects.size(), {.opening = Plan::Opening::follow});
   const std::unique_ptr<Registration> registration = engine.begin(scene, settings, plans);
   double sum = 0;
-  std::size_t object = 0;
+  int object = 0;
   for (const std::optional<Rigid>& pose : registration->follow()) {
     if (pose) sum += engine.score(scene, settings, object, {&*pose, 1}, kJudging)[0];
     ++object;

@@ -135,8 +135,6 @@ class Case:
     def score(self, poses: ArrayLike, *, object: int = 0, level: int = 2, **settings: Any) -> NDArray[np.float64]:
         """Scores many poses of one object in batches; higher is better. Each level from 0 to 2 is finer."""
         with self._alone() as case:
-            if object < 0:
-                raise InputError(f"there is no object {object}: objects count from 0")
             return np.array(case.score(_matrices(poses), object, level, to_json(settings)))
 
     def register(
