@@ -24,7 +24,9 @@ class BenchCommand final : public Command {
 
   ExitStatus run(const std::stop_token& stop) override {
     StartingDevice starting(device_);
-    const Volume ct = volume_.empty() ? make_phantom({.voxel_mm = 1.3}) : read_volume(volume_).volume;
+    const VolumeFile file = volume_.empty() ? VolumeFile{make_phantom({.voxel_mm = 1.3})} : read_volume(volume_);
+    warn(file.warnings);
+    const Volume& ct = file.volume;
     Device& device = starting.get();
     if (!timeline_.empty()) {
       if (device.name() == "cpu") throw InputError("--timeline needs a GPU");

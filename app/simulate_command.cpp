@@ -32,11 +32,13 @@ class SimulateCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     StartingDevice device(device_);
     StatusLine status;
-    const bool is_whole = write_simulated_case(device.get(), recipe_, folder_, [&](int frames_done) {
+    Warnings warnings;
+    const bool is_whole = write_simulated_case(device.get(), recipe_, folder_, warnings, [&](int frames_done) {
       status.show_count(frames_done, recipe_.motion.frames, 0, "frames");
       return !stop.stop_requested();
     });
     status.clear();
+    warn(warnings);
     if (is_whole) fmt::print("Wrote {}.\n", (folder_ / "case.json").string());
     return is_whole ? kDone : kInterrupted;
   }

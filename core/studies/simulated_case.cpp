@@ -34,7 +34,7 @@ Subject phantom_subject(PhantomKind kind, int seed, const Path& folder) {
           folder / (name_of(kind) + ".nii.gz")};
 }
 
-std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& folder) {
+std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& folder, Warnings& warnings) {
   if (recipe.volumes.empty() == recipe.phantom.empty()) throw InputError("give either --volume or --phantom");
   std::vector<Subject> subjects;
   if (recipe.phantom == "two-bones") {
@@ -45,7 +45,9 @@ std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& fol
     subjects = {phantom_subject(from_name<PhantomKind>(recipe.phantom).value(), recipe.seed, folder)};
   }
   for (const Path& file : recipe.volumes) {
-    const auto volume = std::make_shared<const Volume>(read_volume(file).volume);
+    VolumeFile read = read_volume(file);
+    std::ranges::copy(read.warnings, std::back_inserter(warnings));
+    const auto volume = std::make_shared<const Volume>(std::move(read.volume));
     subjects.push_back({{fmt::format("object{}", subjects.size()), volume}, volume, file});
   }
   for (Subject& subject : subjects) {
@@ -57,8 +59,11 @@ std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& fol
 
 class Simulation {
  public:
-  Simulation(const SimulationRecipe& recipe, Path folder)
-      : recipe_(recipe), folder_(std::move(folder)), subjects_(subjects_of(recipe, folder_)), random_(recipe.seed) {
+  Simulation(const SimulationRecipe& recipe, Path folder, Warnings& warnings)
+      : recipe_(recipe),
+        folder_(std::move(folder)),
+        subjects_(subjects_of(recipe, folder_, warnings)),
+        random_(recipe.seed) {
     if (recipe.angles_degrees.empty() || std::ssize(recipe.angles_degrees) > limits::kViews)
       throw InputError(fmt::format("give from 1 to {} angles", limits::kViews));
     Eigen::AlignedBox3d bones;
@@ -184,9 +189,9 @@ std::vector<std::string> phantom_names() {
   return names;
 }
 
-bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder,
+bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder, Warnings& warnings,
                           const std::function<bool(int)>& go_on) {
-  Simulation simulation(recipe, folder);
+  Simulation simulation(recipe, folder, warnings);
   simulation.check_files();
   if (!simulation.write_images(device, go_on)) return false;
   simulation.write_case();

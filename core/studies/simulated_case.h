@@ -23,7 +23,7 @@ struct SimulationRecipe {
 std::vector<std::string> phantom_names();
 
 /// Writes the X-rays, truth.csv, any phantom and last case.json. Returns false if `go_on(frames_done)` stopped it.
-bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder,
+bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder, Warnings& warnings,
                           const std::function<bool(int)>& go_on);
 
 }  // namespace rayfit

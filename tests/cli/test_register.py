@@ -148,3 +148,12 @@ def test_evaluate_runs_other_kinds_of_trial(cli, bone, flags, right):
 def test_evaluate_refuses_settings_that_its_trials_cannot_take(cli, bone):
     cli.refuses("evaluate", "case.json", "--kind", "nominal", "--max-shift-mm", 1, "-o", "study", naming=["bounds"])
     cli.refuses("evaluate", "case.json", "--no-start", "--search", "local", "-o", "study", naming=["no start"])
+
+
+def test_a_simulation_warns_of_what_it_assumed_of_a_volume(cli, bone):
+    simulate = ["simulate", "--size", 64, "-o", "again", "--volume"]
+    assert "not finite" not in cli(*simulate, "femur.nii.gz").stderr
+    holed = sitk.ReadImage(cli.folder / "femur.nii.gz", sitk.sitkFloat32)
+    holed[0, 0, 0] = np.nan
+    sitk.WriteImage(holed, cli.folder / "holed.nrrd")
+    assert "1 voxels of holed.nrrd are not finite" in cli(*simulate, "holed.nrrd").stderr
