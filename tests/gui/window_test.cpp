@@ -1,3 +1,4 @@
+#include <QDoubleSpinBox>
 #include <clocale>
 
 #include "gui/panes/handles.h"
@@ -246,6 +247,25 @@ TEST_F(Window, AFrameOfVideosThatAreOutOfStepIsNotTrusted) {
     EXPECT_EQ(verdict().starts_with("Trusted"), is_in_step) << verdict();
     document().history().setClean();
   }
+}
+
+TEST_F(Window, AThresholdCanBeTypedInSmallDensities) {
+  std::vector<float> per_mm(512);
+  for (std::size_t i = 0; i < per_mm.size(); ++i) per_mm[i] = 1e-4F * static_cast<float>(i);
+  write_file(file("bone.mha"),
+             "NDims = 3\nDimSize = 8 8 8\nElementSpacing = 5 5 5\nElementType = MET_FLOAT\nElementDataFile = LOCAL\n" +
+                 std::string(reinterpret_cast<const char*>(per_mm.data()), sizeof(float) * per_mm.size()));
+  Case input = read_case(sample_case());
+  input.objects = {{"bone", file("bone.mha")}};
+  write_file(file("case.json"), format_case(input, file("")));
+  open(file("case.json"));
+
+  auto* threshold = window_.findChild<QWidget*>("ct")->findChild<QDoubleSpinBox*>();
+  threshold->selectAll();
+  QTest::keyClicks(threshold, threshold->locale().toString(0.0125));
+  QTest::keyClick(threshold, Qt::Key_Return);
+  settle();
+  EXPECT_EQ(document().state().input.objects[0].threshold, 0.0125);
 }
 
 TEST_F(Window, ReadsFractionsUnderADecimalComma) {
