@@ -3,7 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS STABLE_ABI module.cpp tensors.cpp)
+# A domain of its own keeps the module's settings from other nanobind modules.
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS STABLE_ABI NB_DOMAIN rayfit module.cpp tensors.cpp)
 target_link_libraries(_core PRIVATE rayfit_io)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_core PROPERTIES UNITY_BUILD_MODE GROUP)

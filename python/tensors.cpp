@@ -105,6 +105,7 @@ void pull_back_correlation(TensorDevice& device, const BatchShape& shape, Addres
 }  // namespace
 
 void bind_tensor_device(nb::module_& module) {
+  nb::set_leak_warnings(false);  // PyTorch never frees a graph that is alive at exit, nor the volume that it holds
   const nb::call_guard<nb::gil_scoped_release> released;
   module.attr("ray_planes") = int{kRayPlanes};
   module.attr("scratch_bytes") = Projections::kScratchBytes;

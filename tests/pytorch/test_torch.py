@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -171,6 +172,22 @@ def test_adam_finds_the_pose(sample):
 def test_the_network_learns(sample):
     torch.manual_seed(0)
     assert np.mean(torch_training.train(sample, steps=50, batch=16)[-10:]) < 0.25
+
+
+def test_the_manual_runs_as_written_and_exits_in_silence(root):
+    code = (root / "docs/pytorch.md").read_text().split("```python")[1].split("```")[0]
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.count("tensor(") == 2 and done.stderr == ""
+
+
+def test_a_graph_holds_its_volume_no_longer_than_it_lives(device, tensor):
+    projector, (poses, camera) = blobs(device), views(tensor)
+    drrs, held = projector(poses.requires_grad_(), camera, 8), weakref.ref(projector)
+    del projector
+    drrs.sum().backward()
+    assert held() is not None
+    del drrs
+    assert held() is None
 
 
 def test_pytorch_is_optional():
