@@ -127,9 +127,8 @@ void Registration::doubt_the_inputs(std::vector<ObjectOutcome>& outcomes) const 
     const Object& object = given_.objects[i];
     for (const Reason& doubt : object.doubts) outcomes[i].cast_doubt(doubt);
     if (!object.planned || outcomes[i].verdict == Verdict::failed) continue;
-    const std::optional<Vec3> unseen =
-        outcomes[i].evidence.depth_is_weak ? std::optional(views_[0].camera.axis()) : std::nullopt;
-    if (const auto doubt = doubt_of_plan(*object.planned, outcomes[i].world_from_volume, unseen))
+    if (const auto doubt = doubt_of_plan(*object.planned, outcomes[i].world_from_volume, outcomes[i].evidence,
+                                         views_[0].camera.axis()))
       outcomes[i].cast_doubt(*doubt);
   }
 }

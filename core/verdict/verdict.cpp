@@ -65,11 +65,10 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
                  view.significance);
     }
     if (!(view.pull_mm <= scaled_mm(kPullMm, evidence.pixel_mm) || view.pull_gain <= kPullGain)) {
-      doubts.add(
-          ReasonCode::views_disagree,
-          "The views disagree: '{}' alone would move the object by {:.1f} mm. If the calibration is only nominal, try "
-          "--camera nominal.",
-          view.name, view.pull_mm);
+      doubts.add(ReasonCode::views_disagree,
+                 "The views disagree: '{}' alone would move the object by {:.1f} mm. If the cameras are taken as exact "
+                 "but are not, try --camera nominal.",
+                 view.name, view.pull_mm);
     }
   }
   // Fine detail that bears a pose out is evidence that the search had no hand in.
@@ -263,19 +262,29 @@ std::vector<Reason> doubts_of_camera(const CameraEvidence& camera, bool stands_a
   return doubts;
 }
 
-std::optional<Reason> doubt_of_plan(const Rigid& planned, const Rigid& found,
-                                    const std::optional<Vec3>& unseen_direction) {
+std::optional<Reason> doubt_of_plan(const Rigid& planned, const Rigid& found, const Evidence& evidence,
+                                    const Vec3& beam) {
   constexpr double kMostDegrees = 10;
   constexpr double kMostMm = 60;
-  Vec3 shift = (planned * found.inverse()).translation();
-  if (unseen_direction) shift -= shift.dot(*unseen_direction) * *unseen_direction;
+  constexpr double kMostWeakDepthMm = 20;
+  const Vec3 shift = (planned * found.inverse()).translation();
+  const double depth = evidence.depth_is_weak ? shift.dot(beam) : 0;
+  const double distance = (shift - depth * beam).norm();
   const double turn = degrees_between(planned, found);
-  if (turn <= kMostDegrees && shift.norm() <= kMostMm) return std::nullopt;
+  if (!(turn <= kMostDegrees && distance <= kMostMm)) {
+    return Reason{
+        ReasonCode::far_from_plan,
+        fmt::format("The patient would be {:.0f} mm and {:.0f} degrees from the plan, which is no set-up error. Check "
+                    "the isocentre, the patient's position, and that Gantry Angle is the imaging source's.",
+                    distance, turn)};
+  }
+  if (!evidence.uncertainty || std::abs(depth) <= kMostWeakDepthMm + evidence.uncertainty->depth_mm)
+    return std::nullopt;
   return Reason{
       ReasonCode::far_from_plan,
-      fmt::format("The patient would be {:.0f} mm and {:.0f} degrees from the plan, which is no set-up error. Check "
-                  "the isocentre, the patient's position, and that Gantry Angle is the imaging source's.",
-                  shift.norm(), turn)};
+      fmt::format("Along the beam the patient would be {:.0f} mm from the plan. Check the pixel spacing and the "
+                  "source's distances, since a wrong scale spoils the other axes too, or add a second image.",
+                  std::abs(depth))};
 }
 
 Judgement judge(const Evidence& evidence) {

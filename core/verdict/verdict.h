@@ -63,8 +63,9 @@ std::vector<Reason> doubts_of_camera(const CameraEvidence& camera, bool stands_a
 /// Where depth is weak, the verdict covers the pose across the first view's beam.
 Judgement judge(const Evidence& evidence);
 
-/// A correction that no couch would make shows a slip in the inputs, however well the images match.
-std::optional<Reason> doubt_of_plan(const Rigid& planned, const Rigid& found,
-                                    const std::optional<Vec3>& unseen_direction);
+/// A correction that no couch would make shows a slip in the inputs, however well the images match. Weak depth along
+/// `beam` has a narrower limit, beyond its interval, since it is the only sign of a wrong scale.
+std::optional<Reason> doubt_of_plan(const Rigid& planned, const Rigid& found, const Evidence& evidence,
+                                    const Vec3& beam);
 
 }  // namespace rayfit

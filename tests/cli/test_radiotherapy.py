@@ -120,6 +120,13 @@ def test_one_image_gives_no_value_along_its_beam(cli, folder):
     assert couch["vertical_mm"] is None and couch["lateral_mm"] == pytest.approx(-4, abs=0.3)
 
 
+def test_one_image_of_the_wrong_scale_is_far_from_the_plan(cli, folder):
+    (folder / "kv270.dcm").unlink()
+    edit(folder / "kv0.dcm", ImagePlanePixelSpacing=[1.15, 1.15])
+    correction(cli, status=3)
+    assert "far-from-plan" in cli.read("result.json")["objects"][0]["reason_codes"]
+
+
 def test_a_match_on_a_structure_follows_that_part(cli, folder):
     rest, part = export.planned_pose("FFS"), export.pose_that_needs([0, 5, 0, 0, 0, 0], "FFS")
     halves = [({"min": [-999] * 3, "max": [40, 999, 999]}, rest), ({"min": [40, -999, -999], "max": [999] * 3}, part)]

@@ -135,14 +135,21 @@ TEST(Verdict, LimitsInMmShrinkWithThePixels) {
 }
 
 TEST(Verdict, ACorrectionThatNoCouchMakesIsDoubted) {
-  const auto doubt = [](const Vec3& angles, const Vec3& shift, const std::optional<Vec3>& unseen = std::nullopt) {
-    return doubt_of_plan(Rigid::Identity(), motion_about(Vec3::Zero(), rotation_from_angles(angles), shift), unseen)
+  const auto doubt = [](const Vec3& angles, const Vec3& shift, double weak_depth_mm = 0) {
+    const Evidence evidence{.uncertainty = Uncertainty{.depth_mm = weak_depth_mm}, .depth_is_weak = weak_depth_mm > 0};
+    return doubt_of_plan(Rigid::Identity(), motion_about(Vec3::Zero(), rotation_from_angles(angles), shift), evidence,
+                         Vec3::UnitZ())
         .has_value();
   };
   EXPECT_FALSE(doubt({3, -3, 3}, {20, 20, -20}));
   EXPECT_TRUE(doubt({0, 90, 0}, {0, 0, 0}));
   EXPECT_TRUE(doubt({0, 0, 0}, {0, 0, 80}));
-  EXPECT_FALSE(doubt({0, 0, 0}, {0, 0, 80}, Vec3::UnitZ()));
+  EXPECT_FALSE(doubt({0, 0, 0}, {0, 0, 80}, 70));
+  EXPECT_FALSE(doubt({0, 0, 0}, {0, 0, 40}));
+  EXPECT_FALSE(doubt({0, 0, 0}, {40, 0, 20}, 6));
+  EXPECT_TRUE(doubt({0, 0, 0}, {0, 0, 40}, 6));
+  EXPECT_TRUE(doubt({0, 0, 0}, {0, 0, -40}, 6));
+  EXPECT_TRUE(doubt({0, 0, 0}, {80, 0, 0}, 30));
 }
 
 TEST(Verdict, WeakDepthIsLeftOutAndSaidSo) {
