@@ -38,7 +38,14 @@ Case CaseOptions::from_flags() const {
 
 Case CaseOptions::read() const {
   if (!file_.empty() && (!volume_.empty() || !mesh_.empty() || !views_.empty() || !folder_.empty()))
-    throw InputError("give a case file, or else --folder, --volume and --view, not both");
+    throw InputError(
+        fmt::format("give a case file, or else --folder, --volume and --view, not both. {} was taken for a case; each "
+                    "X-ray needs a --view of its own",
+                    file_.string()));
+  if (is_directory(file_))
+    refuse(file_, "expected a case file, but this is a folder; for a planning system's export give --folder");
+  if (extension_of(file_) == ".dcm")
+    refuse(file_, "expected a case file; give an X-ray with --view and a CT with --volume");
   if (!material_.empty() && mesh_.empty()) throw InputError("--material is for --mesh");
   Case input = file_.empty() ? from_flags() : read_case(file_);
   radiotherapy_.apply(input);

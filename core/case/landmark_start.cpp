@@ -74,7 +74,11 @@ void add_pairs(const LandmarkSet& in_volume, const LandmarkSet& seen, const Load
 
 std::map<std::string, Vec3> read_points(const PointsEntry<Vec3>& entry, Warnings& warnings) {
   LandmarkSet set = landmarks_of(entry, warnings);
-  if (set.in_pixels) throw InputError("the volume's points each need a label and three coordinates");
+  if (set.in_pixels) {
+    constexpr const char* kCause = "the volume's points each need a label and three coordinates";
+    if (const Source* file = std::get_if<Source>(&entry)) refuse(file->path(), kCause);
+    throw InputError(kCause);
+  }
   return std::move(set.points);
 }
 

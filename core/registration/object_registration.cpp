@@ -115,8 +115,10 @@ void ObjectRegistration::solve() {
   } else {
     try {
       follow_plan();
-      if (outcome_.verdict != Verdict::trusted && log_.run().wants_diagnosis() &&
-          !is_found_but_bent(outcome_, outcome_.evidence) && !outcome_.evidence.is_held)
+      // A mirrored view of a nearly symmetric body looks like a bend too, but does not bear the pose out.
+      const bool is_explained = is_found_but_bent(outcome_, outcome_.evidence) && !outcome_.has(ReasonCode::weak_view);
+      if (outcome_.verdict != Verdict::trusted && log_.run().wants_diagnosis() && !is_explained &&
+          !outcome_.evidence.is_held)
         diagnose();
     } catch (const Interrupted&) {
       give_up();

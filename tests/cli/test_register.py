@@ -157,3 +157,19 @@ def test_a_simulation_warns_of_what_it_assumed_of_a_volume(cli, bone):
     holed[0, 0, 0] = np.nan
     sitk.WriteImage(holed, cli.folder / "holed.nrrd")
     assert "1 voxels of holed.nrrd are not finite" in cli(*simulate, "holed.nrrd").stderr
+
+
+def test_a_mirrored_view_of_a_symmetric_body_is_not_put_down_to_a_bend(cli, root):
+    shutil.copytree(root / "data/sample", cli.folder, dirs_exist_ok=True)
+    view = cli.folder / cli.read("case.json")["views"][0]["image"]
+    sitk.WriteImage(sitk.GetImageFromArray(sitk.GetArrayFromImage(sitk.ReadImage(view))[:, ::-1]), view)
+    cli("register", "case.json", "-o", "result.json", status=3)
+    assert cli.read("result.json")["objects"][0]["reason_codes"][0] == "mirrored-view"
+
+
+def test_what_is_taken_for_a_case_by_mistake_is_named(cli, bone):
+    cli.refuses("info", "--volume", "femur.nii.gz", "--view", "view0.png", "view1.png", naming=["view1.png", "its own"])
+    cli.refuses("info", ".", naming=["--folder"])
+    cli.refuses("info", "kv0.dcm", naming=["kv0.dcm", "--view"])
+    (cli.folder / "bare.csv").write_text("1,2,3\n4,5,6\n")
+    cli.refuses("info", "case.json", "--points", "bare.csv", naming=["bare.csv", "label"])
