@@ -5,6 +5,7 @@
 #include "core/io/limits.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
+#include "core/io/precious_files.h"
 #include "core/io/xray_file.h"
 #include "core/studies/phantom_calibration.h"
 
@@ -44,6 +45,8 @@ class CalibrateCommand final : public Command {
     std::erase(inputs, Path());
     std::erase(outputs, Path());
     check_outputs(outputs, inputs);
+    keep_if_precious(output_);
+    keep_if_precious(mayacam_);
 
     XrayFile pictures(file);
     if (pictures.frames() > 1 && !frame_)

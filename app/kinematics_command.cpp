@@ -21,6 +21,11 @@ class KinematicsCommand final : public Command {
     const Track saved = read_track(poses_, input, frames.frames());
     const TrackOutputs outputs(input, loaded, frames, options_.folder, options_.outputs);
     tell(loaded);
+    for (std::size_t i = 0; i < input.objects.size(); ++i) {
+      bool is_seen = false;
+      for (int frame = 0; frame < saved.frames && !is_seen; ++frame) is_seen = saved.frame(frame)[i].seen().has_value();
+      if (!is_seen) warn({fmt::format("{} has no pose of '{}'.", poses_.string(), loaded.scene.objects[i].name)});
+    }
     std::error_code missing;
     const Path table = options_.folder / "poses.csv";
     const bool is_in_place = equivalent(poses_, table, missing);

@@ -3,6 +3,7 @@
 #include "app/terminal.h"
 #include "core/io/output.h"
 #include "core/io/results/exports.h"
+#include "core/io/results/result_reader.h"
 #include "core/io/sample.h"
 #include "core/registration/engine.h"
 
@@ -25,6 +26,18 @@ void print_summary(const Result& result) {
   }
   fmt::print("Loaded in {:.2f} s and registered in {:.3f} s on {}.\n", result.load_seconds, result.outcome.seconds,
              result.hardware);
+}
+
+/// A result that stands for a case repeats its run only on the same files.
+void warn_of_changed_inputs(const Path& file, const Hashes& hashes) {
+  if (!bears_mark(file, "rayfit_result")) return;
+  const Case own = read_case(file);
+  if (!std::ranges::all_of(sources_of(own), [&](const Source& source) { return hashes.contains(source.path()); }))
+    return;
+  const Json result = read_json(file);
+  if (const std::string changed = naming(file, [&] { return changed_input(JsonValue(result), own, hashes); });
+      !changed.empty())
+    warn({fmt::format("Since {} was made, {} has changed, so this is no repeat of its run.", file.string(), changed)});
 }
 
 class RegisterCommand final : public Command {
@@ -61,6 +74,7 @@ class RegisterCommand final : public Command {
     const double load_seconds = clock.seconds();
     tell(loaded);
     source_.warn_if_truth_is_of_another_frame(input);
+    warn_of_changed_inputs(input.file, hashes);
 
     StatusLine status;
     const auto show = [&](const Step& step) {
@@ -76,6 +90,11 @@ class RegisterCommand final : public Command {
     if (outcome.cancelled && exports_.step_aside(input))
       say("The run was stopped, so the earlier files stay; this run's have \"partial\" in their names.");
     exports_.write(result, engine);
+    for (const Path& file : exports_.files(input)) {
+      if (!exists(file))
+        warn({fmt::format("{} cannot say that its pose failed, so it is not written, and any earlier one is removed.",
+                          file.string())});
+    }
     print_summary(result);
     return outcome.cancelled ? kInterrupted : outcome.all_trusted() ? kDone : kNotTrusted;
   }

@@ -30,7 +30,7 @@ target_link_libraries(rayfit_pixels PUBLIC rayfit_base
           PkgConfig::DEFLATE PkgConfig::FFMPEG PkgConfig::XXHASH)
 
 rayfit_sources(io_sources case io/dicom io/formats io/results studies)
-set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
+set(reader_sources io/json.cpp io/precious_files.cpp io/volume_file.cpp io/xray_file.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json

@@ -158,3 +158,48 @@ def test_a_drr_replaces_a_drr_but_no_xray(cli, bone, kind):
     xray = cli.folder / f"out/view0.{kind}"
     shutil.copy(cli.folder / "view0.png", xray) if kind == "png" else Image.open(cli.folder / "view0.png").save(xray)
     cli.refuses("drr", "case.json", "--format", kind, "-o", "out", naming=[xray.name, "did not write"])
+
+
+def test_no_named_output_replaces_a_studys_file_or_a_picture(cli, film):
+    cli("track", "case.json", "-o", "out")
+    cli("import", "case.json", "--frame", 0, "-o", "still.json")
+    cli("batch", "still.json", "-o", "out")
+    shutil.copy(cli.folder / "view0/frame0001.png", cli.folder / "out/lateral.png")
+    (cli.folder / "out/joints.csv").write_text("frame,joint,rayfit_joints\n")
+    for name in ("poses.csv", "poses.tra", "joints.csv", "track.json", "summary.csv", "lateral.png"):
+        for command in (["register", "still.json"], ["import", "still.json"], ["calibrate", "--grid", "plate.png"]):
+            cli.refuses(*command, "-o", f"out/{name}", naming=[name, "overwritten"])
+    cli.refuses("calibrate", "--grid", "plate.png", "-o", "still.json", naming=["still.json", "a case"])
+    for _ in range(2):
+        cli("register", "still.json", "--export", "pose.tra", "--export", "pose.csv")
+
+
+def test_an_import_keeps_a_case_that_was_edited(cli, bone):
+    for _ in range(2):
+        cli("import", "case.json", "-o", "mine.json")
+    assert not list(cli.folder.glob("*.bak"))
+    for seed in (1, 2):
+        cli.write("mine.json", bone | {"settings": {"seed": seed}})
+        assert f"mine.json.{seed}.bak" in cli("import", "case.json", "-o", "mine.json").stderr
+    assert [cli.read(f"mine.json.{seed}.bak")["settings"]["seed"] for seed in (1, 2)] == [1, 2]
+
+
+def test_a_failed_pose_says_that_its_export_is_gone(cli, bone):
+    assert "not written" not in cli("register", "case.json", "--export", "pose.tfm").stderr
+    bone["objects"][0]["initial"]["world_from_volume"][2][3] += 900
+    said = cli("register", cli.write("off.json", bone), "--search", "local", "--export", "pose.tfm", status=3).stderr
+    assert "pose.tfm cannot say that its pose failed" in said and not (cli.folder / "pose.tfm").exists()
+
+
+def test_a_repeat_warns_of_a_changed_input(cli, bone):
+    cli("register", "case.json", "-o", "result.json")
+    assert "has changed" not in cli("register", "result.json").stderr
+    Image.open(cli.folder / "view1.png").save(cli.folder / "view1.png", compress_level=0)
+    assert "view1.png has changed" in cli("register", "result.json").stderr
+
+
+def test_kinematics_name_a_bone_that_the_table_lacks(cli, film):
+    cli("track", "case.json", "-o", "out")
+    film["objects"].append(film["objects"][0] | {"name": "other"})
+    said = cli("kinematics", cli.write("two.json", film), "--poses", "out/poses.csv", "-o", "two").stderr
+    assert "no pose of 'other'" in said and "no pose of 'femur'" not in said

@@ -6,10 +6,10 @@
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
 #include "core/io/formats/pose_table.h"
-#include "core/io/formats/slicer_bundle.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
+#include "core/io/precious_files.h"
 #include "core/io/results/report.h"
 #include "core/io/results/slicer_scene.h"
 
@@ -36,19 +36,6 @@ Path metric_file(const Path& folder, std::size_t object, std::size_t view, const
 
 bool holds_one_pose(const Path& file) {
   return extension_of(file) == ".tfm" || extension_of(file) == ".dcm" || extension_of(file) == ".jts";
-}
-
-/// A slip of the shell's completion must not cost a case, a track or a patient's image.
-void keep_if_precious(const Path& file) {
-  const bool is_case = bears_mark(file, "rayfit_case") && !bears_mark(file, "rayfit_result");
-  const bool is_foreign_dicom =
-      bears_mark(file, std::string_view("\0DICM", 5)) && !bears_mark(file, "rayfit 2D/3D match");
-  if (is_case || is_foreign_dicom)
-    refuse(file, "this is {}, and will not be overwritten",
-           is_case ? "a case" : "a DICOM file that rayfit did not write");
-  if (bears_mark(file, "rayfit_poses,time_s")) refuse(file, "this is a track's table, and will not be overwritten");
-  if (bears_mark(file, "PK\3\4") && !bears_mark(file, SlicerBundle::kMark))
-    refuse(file, "this is a scene or an archive that rayfit did not write, and will not be overwritten");
 }
 
 /// With a plan, the source frame is the room in the patient's axes, in which the planned set-up would be no motion but

@@ -110,7 +110,8 @@ ViewOutcome view_in(const JsonValue& json, const View& view) {
   return used;
 }
 
-/// The name of one that is not as it was; empty if all are.
+}  // namespace
+
 std::string changed_input(const JsonValue& result, const Case& input, const Hashes& hashes) {
   const std::vector<JsonValue> stored = result["inputs"].items();
   const Json present = stored_inputs(sources_of(input), hashes);
@@ -124,8 +125,6 @@ std::string changed_input(const JsonValue& result, const Case& input, const Hash
   const bool is_in_this_order = result["objects"].items().at(0).find("reason_codes").has_value();
   return is_in_this_order && result["inputs"].json() != present ? "a file" : "";
 }
-
-}  // namespace
 
 Bend bend_in(const JsonValue& object) {
   const std::optional<JsonValue> bend = object.find("bend");
