@@ -13,6 +13,20 @@ from rayfit._core import InputError, array_prefix
 _KEPT_TYPES = (np.uint8, np.int16, np.uint16, np.float32)
 
 
+def _refuse_non_finite(value: object, place: str) -> None:
+    """JSON has no such numbers, and its parser could not say where they came from."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            _refuse_non_finite(item, f"{place}.{key}" if place else str(key))
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            _refuse_non_finite(item, f"{place}[{index}]")
+    elif isinstance(value, np.ndarray | np.generic):
+        _refuse_non_finite(value.tolist(), place)
+    elif isinstance(value, float) and not np.isfinite(value):
+        raise InputError(f"{place}: expected finite numbers")
+
+
 def to_json(value: object) -> str:
     def plain(item: object) -> object:
         if isinstance(item, np.ndarray | np.generic):
@@ -21,6 +35,7 @@ def to_json(value: object) -> str:
             return os.fspath(item)
         raise TypeError(f"a case cannot hold a {type(item).__name__}")
 
+    _refuse_non_finite(value, "")
     # Bytes of a name that are not UTF-8 reach the engine as private characters, since JSON has no lone surrogates.
     text = json.dumps(value, default=plain, ensure_ascii=False)
     return text.translate({0xDC00 + byte: 0xEF00 + byte for byte in range(0x80, 0x100)})

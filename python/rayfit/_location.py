@@ -48,6 +48,8 @@ def locate(
     """
     file = Path("the result" if isinstance(result, Result) else result)
     text = json.dumps(result.document) if isinstance(result, Result) else ""
+    if not all(isinstance(view, int | np.integer) for view in clicks):
+        raise _core.InputError(f"clicks go by their views' numbers from 0, not by {list(clicks)}")
     pixels = [(view, float(column), float(row)) for view, (column, row) in clicks.items()]
     found = json.loads(_core.locate(text, file, pixels, object, click_error))
     rays = [

@@ -5,6 +5,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from rayfit._core import InputError
 
 _PROGRAM = Path(__file__).parent / "bin" / "rayfit"
@@ -24,6 +26,7 @@ def run(command: str, *arguments: str | os.PathLike[str], **flags: object) -> su
     words = [command, *(os.fspath(argument) for argument in arguments)]
     for name, given in flags.items():
         flag = "--" + name.replace("_", "-")
+        given = given.tolist() if isinstance(given, np.ndarray) else given
         for value in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
             if value is not None and value is not False:
                 words.append(flag if value is True else f"{flag}={value}")

@@ -173,6 +173,11 @@ def test_run_gives_the_output_of_a_command_and_raises_for_bad_input():
         rayfit.run("info", "gone.json")
 
 
+def test_run_takes_an_array_as_it_takes_a_list(tmp_path):
+    rayfit.run("simulate", phantom="femur", size=64, angles=np.array([0, 40, 80]), output=tmp_path, device="cpu")
+    assert len(list(tmp_path.glob("view*.png"))) == 3
+
+
 def test_a_planning_export_is_a_case(tmp_path, device):
     make_kv_pair.main(rayfit.sample().with_name("pelvis.nii.gz"), tmp_path / "export")
     case = rayfit.Case(folder=tmp_path / "export", radiotherapy={"couch_axes": 4}, device=device)
@@ -198,3 +203,7 @@ def test_bad_arguments_are_input_errors(case, truth, bone):
         case.score(truth, object=-1)
     with pytest.raises(rayfit.InputError, match=r"gone\.json"):
         rayfit.locate("gone.json", {0: (1, 1)})
+    with pytest.raises(rayfit.InputError, match="numbers from 0"):
+        rayfit.locate("gone.json", {"view0": (1, 1)})
+    with pytest.raises(rayfit.InputError, match=r"views\[0\]\.projection\[0\]\[0\]: expected finite"):
+        case.set_views([bone["views"][0] | {"projection": np.full((3, 4), np.nan)}])
