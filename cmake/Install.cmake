@@ -10,7 +10,7 @@ install(FILES ${PROJECT_BINARY_DIR}/rayfit-config-version.cmake DESTINATION ${CM
 install(DIRECTORY data/sample schemas DESTINATION share/rayfit)
 install(FILES docs/rayfit.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE NOTICE README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC PATTERN rayfit.1 EXCLUDE)
+install(DIRECTORY docs examples TYPE DOC PATTERN rayfit.1 EXCLUDE PATTERN __pycache__ EXCLUDE)
 if(TARGET rayfit-gui)
   install(TARGETS rayfit-gui)
   install(FILES gui/rayfit.desktop DESTINATION share/applications)
