@@ -12,7 +12,7 @@ namespace {
 void back_up(const Path& file) {
   Path copy;
   for (int number = 1; copy.empty() || exists(copy); ++number) copy = fmt::format("{}.{}.bak", file.string(), number);
-  write_file(copy, read_text(file));
+  std::filesystem::copy_file(file, copy);
   say(fmt::format("The earlier case differs, and is kept as {}.", copy.string()));
 }
 
@@ -30,7 +30,7 @@ class ImportCommand final : public Command {
     const Case input = with_settings(source_.read(), settings_);
     check_outputs({file_}, input_files(input));
     const std::string text = format_case(input, file_.parent_path());
-    if (!is_case_file(file_)) {
+    if (!looks_like_a_case(file_)) {
       keep_if_precious(file_);
     } else if (read_text(file_) != text) {
       back_up(file_);

@@ -2,6 +2,7 @@
 
 #include "core/io/formats/slicer_bundle.h"
 #include "core/io/output.h"
+#include "core/io/pixels/format.h"
 
 namespace rayfit {
 namespace {
@@ -9,15 +10,15 @@ namespace {
 using namespace std::string_view_literals;
 
 bool is_picture(const Path& file) {
-  const std::string head = read_head(file, 4);
-  return head == "\x89PNG" || head.starts_with("\xff\xd8\xff") || head == "II*\0"sv || head == "MM\0*"sv;
+  const PixelFormat format = pixel_format_of(file);
+  return format == PixelFormat::png || format == PixelFormat::jpeg || format == PixelFormat::tiff;
 }
 
 /// Null if it may be replaced.
 const char* precious_kind(const Path& file) {
   // Autoscoper's format has no room for a mark, so the table of the same name speaks for it.
   const Path table = extension_of(file) == ".tra" ? Path(file).replace_extension(".csv") : file;
-  if (is_case_file(file)) return "a case";
+  if (looks_like_a_case(file)) return "a case";
   if (bears_mark(file, "\0DICM"sv) && !bears_mark(file, "rayfit 2D/3D match"))
     return "a DICOM file that rayfit did not write";
   if (is_picture(file)) return "a picture";
@@ -32,7 +33,7 @@ const char* precious_kind(const Path& file) {
 
 }  // namespace
 
-bool is_case_file(const Path& file) {
+bool looks_like_a_case(const Path& file) {
   return bears_mark(file, "rayfit_case") && !bears_mark(file, "rayfit_result") &&
          !bears_mark(file, "rayfit_track_record");
 }

@@ -5,7 +5,7 @@
 namespace rayfit {
 
 /// Whether it is a case file, rather than a result or a track's record that holds one.
-bool is_case_file(const Path& file);
+bool looks_like_a_case(const Path& file);
 
 /// For outputs that the user names: a slip of the shell's completion must not cost a case, a study or a patient's
 /// image. Throws InputError if the file is one of those.
