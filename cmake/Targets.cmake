@@ -11,6 +11,13 @@ option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Without these ccache passes over every unit that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
 add_library(rayfit_options INTERFACE)
 target_include_directories(rayfit_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 # Designated initializers leave members at their defaults on purpose. Nothing reads errno or floating-point flags
@@ -52,4 +59,10 @@ endfunction()
 function(rayfit_compile_quickly name)
   target_compile_options(${name} PRIVATE -O1)
   set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# Parses other libraries' headers once for a target. Our own stay out, so that editing one does not rebuild the rest.
+function(rayfit_precompile name)
+  target_precompile_headers(${name} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <optional> <span>
+    <fmt/format.h> <Eigen/Dense> ${ARGN})
 endfunction()

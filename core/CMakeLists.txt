@@ -18,6 +18,7 @@ target_link_libraries(rayfit_cpu PUBLIC rayfit_base PRIVATE hwy::hwy)
 rayfit_sources(engine_sources calibration devices geometry image objective registration scene search simulation tracking verdict)
 rayfit_library(rayfit_engine ${engine_sources})
 target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Eigen3::Eigen PRIVATE ${NLOPT_LIBRARIES})
+rayfit_precompile(rayfit_engine)
 
 # These see ITK, which carries an Eigen of its own, so they are built apart from all that sees ours.
 rayfit_sources(pixel_sources io/pixels)
@@ -35,3 +36,4 @@ set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
   PRIVATE ${ASSIMP_LIBRARY} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::MINIZIP PkgConfig::OPENJPEG pugixml::pugixml)
+rayfit_precompile(rayfit_io <nlohmann/json.hpp>)

@@ -5,6 +5,7 @@ set_target_properties(rayfit_window PROPERTIES AUTOMOC ON)
 target_link_libraries(rayfit_window PUBLIC rayfit_io Qt6::Widgets)
 target_compile_definitions(rayfit_window PUBLIC QT_NO_KEYWORDS)
 rayfit_compile_quickly(rayfit_window)
+rayfit_precompile(rayfit_window <nlohmann/json.hpp> <QtWidgets>)
 
 add_executable(rayfit-gui main.cpp)
 target_link_libraries(rayfit-gui PRIVATE rayfit_window)

@@ -18,7 +18,7 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages g++ cmake ninja-build pkg-config libinsighttoolkit5-dev libdcmtk-dev libnifti2-dev libopenjp2-7-dev \
+  install_packages g++ ccache cmake ninja-build pkg-config libinsighttoolkit5-dev libdcmtk-dev libnifti2-dev libopenjp2-7-dev \
     libpng-dev libtiff-dev zlib1g-dev libeigen3-dev libnlopt-cxx-dev libnlopt-dev libcli11-dev nlohmann-json3-dev \
     libfmt-dev libtbb-dev libhwy-dev libxxhash-dev libpugixml-dev libgtest-dev libgmock-dev libbenchmark-dev \
     libdeflate-dev libicu-dev libjpeg-dev liblodepng-dev libassimp-dev libavcodec-dev libavformat-dev libswscale-dev \
