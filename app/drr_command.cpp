@@ -51,8 +51,8 @@ class DrrCommand final : public Command {
     }
     std::vector<std::optional<Rigid>> poses;
     for (const Object& object : scene.objects) {
-      if (!object.start) refuse(input.file, "object '{}' has no initial pose to draw it at", object.name);
-      poses.push_back(object.start);
+      if (!object.initial_pose) refuse(input.file, "object '{}' has no initial pose to draw it at", object.name);
+      poses.push_back(object.initial_pose);
     }
     std::vector<Path> files(scene.views.size());
     for (std::size_t i = 0; i < files.size(); ++i) files[i] = folder_ / fmt::format("view{}.{}", i, format_);

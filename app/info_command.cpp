@@ -15,7 +15,7 @@ void print_case(const LoadedCase& loaded) {
     const Vec3 spacing = volume.spacing();
     fmt::print("Object {}: {} voxels of {:.4g} x {:.4g} x {:.4g} mm, units {}\n  start: {}\n", printable(object.name),
                fmt::join(volume.size, " x "), spacing.x(), spacing.y(), spacing.z(), name_of(volume.units),
-               object.start ? "from " + loaded.objects[i].start_origin : "none");
+               object.initial_pose ? "from " + loaded.objects[i].start_origin : "none");
   }
   for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
     const View& view = loaded.scene.views[i];

@@ -63,7 +63,7 @@ void measure_registration(Device& device, double scale, const Report& report) {
   std::vector<double> seconds;
   std::vector<double> errors;
   for (int round = 0; round < 3; ++round) {
-    scene.objects[0].start = perturbed_pose(truth, shape, 10, random);
+    scene.objects[0].initial_pose = perturbed_pose(truth, shape, 10, random);
     Engine engine(device);  // a new one, so that each round uploads the volume
     const Outcome outcome = engine.run(scene, {});
     seconds.push_back(outcome.seconds);

@@ -10,13 +10,13 @@ namespace {
 ComparisonView view_of(const Comparison& comparison) {
   const auto* target = static_cast<const CudaTarget*>(comparison.target);
   const auto* background = static_cast<const CudaImage*>(comparison.background);
-  const auto* bend = static_cast<const CudaImage*>(comparison.bend);
+  const auto* deformation = static_cast<const CudaImage*>(comparison.deformation);
   return {static_cast<const CudaVolume*>(comparison.volume)->for_casting(),
           target == nullptr ? TargetView{} : target->view,
           background == nullptr ? nullptr : background->pixels(),
           comparison.floor,
           comparison.opacity,
-          {bend == nullptr ? nullptr : bend->pixels(), comparison.bend_size}};
+          {deformation == nullptr ? nullptr : deformation->pixels(), comparison.deformation_size}};
 }
 
 /// A batch where kernels can get at it. It borrows the batch's tasks.
@@ -35,10 +35,10 @@ class SentBatch {
       job.context().count_to_device(bytes);
       return;
     }
-    Parcel parcel(job, bytes, 2);
-    all_.comparisons = parcel.add_copy<ComparisonView>(views_);
-    all_.tasks = parcel.add_copy(tasks_);
-    parcel.send();
+    StagingBuffer staging(job, bytes, 2);
+    all_.comparisons = staging.add_copy<ComparisonView>(views_);
+    all_.tasks = staging.add_copy(tasks_);
+    staging.send();
   }
 
   [[nodiscard]] const TaskList& all() const { return all_; }
@@ -74,8 +74,8 @@ class SentBatch {
   }
 
   void cast(const TaskList& run, CastOptions options = {}) const {
-    options.is_bent =
-        std::ranges::any_of(views_, [](const ComparisonView& view) { return view.bend.nodes != nullptr; });
+    options.is_deformed =
+        std::ranges::any_of(views_, [](const ComparisonView& view) { return view.deformation.nodes != nullptr; });
     options.has_metal = std::ranges::any_of(views_, [](const ComparisonView& view) { return view.opacity > 0; });
     launch_cast(job_.stream(), run, options, job_.context().resident_threads());
     job_.mark("ray cast");
@@ -116,7 +116,7 @@ Ticket<std::vector<Result>> compare(Context& context, const Batch& batch, Metric
 
 template Ticket<std::vector<Score>> compare(Context&, const Batch&, Metric);
 template Ticket<std::vector<ScoreGradient>> compare(Context&, const Batch&, Metric);
-template Ticket<std::vector<ScoreCurvature>> compare(Context&, const Batch&, Metric);
+template Ticket<std::vector<ScoreHessian>> compare(Context&, const Batch&, Metric);
 
 Ticket<std::vector<BestShift>> scan(Context& context, const Scan& scan) {
   auto job = std::make_unique<Job>(context);

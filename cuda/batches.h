@@ -7,7 +7,7 @@
 // left of them after reduction straight into pinned memory.
 namespace rayfit::cuda {
 
-/// `Result` is `Score`, `ScoreGradient` or `ScoreCurvature`.
+/// `Result` is `Score`, `ScoreGradient` or `ScoreHessian`.
 template <class Result>
 Ticket<std::vector<Result>> compare(Context& context, const Batch& batch, Metric metric);
 

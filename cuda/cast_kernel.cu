@@ -132,7 +132,7 @@ __global__ void __launch_bounds__(kTilePixels* kMostParts)
 
 /// Each ray takes its own way, so a warp skips no space together.
 template <bool kDerivatives>
-__global__ void __launch_bounds__(kTilePixels) bent_cast_kernel(const __grid_constant__ KernelTasks list) {
+__global__ void __launch_bounds__(kTilePixels) deformed_cast_kernel(const __grid_constant__ KernelTasks list) {
   const Shot& shot = list.task(blockIdx.x).shot;
   const int2 place = place_in_tile(threadIdx.x);
   const int x = blockIdx.y * kTileWidth + place.x;
@@ -143,9 +143,10 @@ __global__ void __launch_bounds__(kTilePixels) bent_cast_kernel(const __grid_con
   const TexturePlanes planes{comparison.volume.textures[shot.axis]};
   const Ray ray = make_ray(shot, occupancy.size, x, y, false);
   const RaySums<kDerivatives> sums =
-      comparison.bend.nodes == nullptr
+      comparison.deformation.nodes == nullptr
           ? sum_along<kDerivatives>(planes, TexturePlanes::shifted<kDerivatives>(ray), middle_of(occupancy.size[2]))
-          : sum_along_bent<kDerivatives>(planes, kFirstTexel<kDerivatives>, occupancy, comparison.bend, shot.axis, ray);
+          : sum_along_deformed<kDerivatives>(planes, kFirstTexel<kDerivatives>, occupancy, comparison.deformation,
+                                             shot.axis, ray);
   float* window = list.pixels + blockIdx.x * list.floats_each();
   for (std::size_t plane = 0; plane < sums.size(); ++plane)
     window[(plane * shot.height + y) * shot.width + x] = comparison.volume.unit * ray.step_mm * sums[plane];
@@ -156,8 +157,8 @@ __global__ void __launch_bounds__(kTilePixels) bent_cast_kernel(const __grid_con
 void launch_cast(cudaStream_t stream, const TaskList& list, CastOptions options, int resident_threads) {
   if (list.floats_each() == 0) return;
   const dim3 grid(list.count, blocks_for(list.width, kTileWidth), blocks_for(list.height, kTileHeight));
-  if (options.is_bent) {
-    const auto kernel = list.planes == 1 ? bent_cast_kernel<false> : bent_cast_kernel<true>;
+  if (options.is_deformed) {
+    const auto kernel = list.planes == 1 ? deformed_cast_kernel<false> : deformed_cast_kernel<true>;
     kernel<<<grid, kTilePixels, 0, stream>>>(KernelTasks(list));
     RAYFIT_CUDA_CHECK(cudaGetLastError());
     return;

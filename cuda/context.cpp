@@ -92,38 +92,38 @@ Context::Context(int ordinal, const cudaDeviceProp& properties, bool one_stream)
       device_memory_(slab_bytes(256), slabs_from(ordinal, make_device_memory)),
       pinned_memory_(slab_bytes(24), slabs_from(ordinal, make_pinned_memory)) {
   constexpr int kReadyLanes = 32;
-  for (int i = 0; i < kReadyLanes; ++i) idle_lanes_.insert(idle_lanes_.begin(), make_lane());
+  for (int i = 0; i < kReadyLanes; ++i) idle_slots_.insert(idle_slots_.begin(), make_slot());
 }
 
-Lane Context::make_lane() {
+StreamSlot Context::make_slot() {
   if (!one_stream_ || streams_.empty()) streams_.push_back(make_stream());
   constexpr std::size_t kArrivalBytes = Partials::kBlocks * sizeof(unsigned);
-  Lane lane{static_cast<int>(streams_.size()) - 1, streams_.back().get(), make_event(false),
-            device_memory_.take(kArrivalBytes)};
-  RAYFIT_CUDA_CHECK(cudaMemsetAsync(lane.arrivals.get(), 0, kArrivalBytes, lane.stream));
-  return lane;
+  StreamSlot slot{static_cast<int>(streams_.size()) - 1, streams_.back().get(), make_event(false),
+                  device_memory_.take(kArrivalBytes)};
+  RAYFIT_CUDA_CHECK(cudaMemsetAsync(slot.arrivals.get(), 0, kArrivalBytes, slot.stream));
+  return slot;
 }
 
-Lane Context::take_lane() {
+StreamSlot Context::take_slot() {
   const std::scoped_lock lock(mutex_);
-  if (idle_lanes_.empty()) return make_lane();
-  Lane lane = std::move(idle_lanes_.back());
-  idle_lanes_.pop_back();
-  return lane;
+  if (idle_slots_.empty()) return make_slot();
+  StreamSlot slot = std::move(idle_slots_.back());
+  idle_slots_.pop_back();
+  return slot;
 }
 
-void Context::give_back(Lane lane) {
+void Context::give_back(StreamSlot slot) {
   const std::scoped_lock lock(mutex_);
-  idle_lanes_.push_back(std::move(lane));
+  idle_slots_.push_back(std::move(slot));
 }
 
-void Context::mark(const Lane& lane, const char* name) {
+void Context::mark(const StreamSlot& slot, const char* name) {
   if (!takes_timeline_) return;
   const std::scoped_lock lock(mutex_);
   if (spare_events_.empty()) spare_events_.push_back(make_event(true));
-  marks_.push_back({lane.index, name, std::move(spare_events_.back())});
+  marks_.push_back({slot.index, name, std::move(spare_events_.back())});
   spare_events_.pop_back();
-  RAYFIT_CUDA_CHECK(cudaEventRecord(marks_.back().event.get(), lane.stream));
+  RAYFIT_CUDA_CHECK(cudaEventRecord(marks_.back().event.get(), slot.stream));
 }
 
 void Context::begin_timeline() {
@@ -142,8 +142,8 @@ std::vector<StreamSpan> Context::end_timeline() {
     float milliseconds = 0;
     RAYFIT_CUDA_CHECK(cudaEventSynchronize(mark.event.get()));
     RAYFIT_CUDA_CHECK(cudaEventElapsedTime(&milliseconds, marks_[0].event.get(), mark.event.get()));
-    if (mark.name != nullptr) spans.push_back({mark.lane, mark.name, last[mark.lane], 1e3 * milliseconds});
-    last[mark.lane] = 1e3 * milliseconds;
+    if (mark.name != nullptr) spans.push_back({mark.slot, mark.name, last[mark.slot], 1e3 * milliseconds});
+    last[mark.slot] = 1e3 * milliseconds;
   }
   marks_.clear();
   return spans;

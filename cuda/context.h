@@ -38,7 +38,7 @@ inline int longest_side_of(const cudaDeviceProp& card) {
 }
 
 /// A stream, and the event that tells when the work on it is done.
-struct Lane {
+struct StreamSlot {
   int index = 0;
   cudaStream_t stream = nullptr;
   Event done;
@@ -57,26 +57,26 @@ class Context {
   BlockPool& pinned_memory() { return pinned_memory_; }
 
   /// A lane that no other work is on.
-  Lane take_lane();
-  void give_back(Lane lane);
+  StreamSlot take_slot();
+  void give_back(StreamSlot slot);
 
   void count_to_device(std::size_t bytes) { to_device_ += bytes; }
   void count_to_host(std::size_t bytes) { to_host_ += bytes; }
   [[nodiscard]] Traffic traffic() const { return {to_device_, to_host_}; }
 
   /// Names the work on a lane since its last mark, if a timeline is being taken. A null name begins a stretch.
-  void mark(const Lane& lane, const char* name);
+  void mark(const StreamSlot& slot, const char* name);
   void begin_timeline();
   std::vector<StreamSpan> end_timeline();
 
  private:
   struct Mark {
-    int lane;
+    int slot;
     const char* name;
     Event event;
   };
 
-  Lane make_lane();
+  StreamSlot make_slot();
 
   int ordinal_;
   int resident_threads_;
@@ -85,7 +85,7 @@ class Context {
   BlockPool pinned_memory_;
   std::mutex mutex_;
   std::vector<Stream> streams_;
-  std::vector<Lane> idle_lanes_;
+  std::vector<StreamSlot> idle_slots_;
   std::atomic<std::size_t> to_device_ = 0;
   std::atomic<std::size_t> to_host_ = 0;
   std::atomic<bool> takes_timeline_ = false;

@@ -79,9 +79,9 @@ class Gpu final : public CudaDevice {
     const DeviceScope scope(ordinal_);
     return compare<ScoreGradient>(*context_, batch, metric);
   }
-  Ticket<std::vector<ScoreCurvature>> curvatures(Batch batch) override {
+  Ticket<std::vector<ScoreHessian>> hessians(Batch batch) override {
     const DeviceScope scope(ordinal_);
-    return compare<ScoreCurvature>(*context_, batch, Metric::patch_gradient);
+    return compare<ScoreHessian>(*context_, batch, Metric::patch_gradient);
   }
   Ticket<std::vector<BestShift>> scan(Scan scan) override {
     const DeviceScope scope(ordinal_);

@@ -6,14 +6,14 @@
 
 namespace rayfit::cuda {
 
-Job::Job(Context& context) : context_(context), lane_(context.take_lane()) { mark(nullptr); }
+Job::Job(Context& context) : context_(context), slot_(context.take_slot()) { mark(nullptr); }
 
 Job::~Job() {
   if (!is_done_) {
     const DeviceScope scope(context_.ordinal());
     defer(cudaStreamSynchronize(stream()));
   }
-  context_.give_back(std::move(lane_));
+  context_.give_back(std::move(slot_));
 }
 
 void Job::copy_to_device(void* to, std::span<const std::byte> pinned) {
@@ -28,18 +28,18 @@ void Job::copy_to_host(std::span<std::byte> pinned, const void* from) {
 }
 
 void Job::end() {
-  if (!std::exchange(has_ended_, true)) RAYFIT_CUDA_CHECK(cudaEventRecord(lane_.done.get(), stream()));
+  if (!std::exchange(has_ended_, true)) RAYFIT_CUDA_CHECK(cudaEventRecord(slot_.done.get(), stream()));
 }
 
 void Job::wait() {
   if (is_done_) return;
   const DeviceScope scope(context_.ordinal());
   end();
-  RAYFIT_CUDA_CHECK(cudaEventSynchronize(lane_.done.get()));
+  RAYFIT_CUDA_CHECK(cudaEventSynchronize(slot_.done.get()));
   is_done_ = true;
 }
 
-std::size_t Parcel::reserve(std::size_t bytes) {
+std::size_t StagingBuffer::reserve(std::size_t bytes) {
   const std::size_t offset = (used_ + kAlignment - 1) / kAlignment * kAlignment;
   if (offset + bytes > on_host_.size()) throw std::logic_error("a job's inputs do not fit their parcel");
   used_ = offset + bytes;

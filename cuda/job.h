@@ -17,8 +17,8 @@ class Job {
   ~Job();
 
   [[nodiscard]] Context& context() const { return context_; }
-  [[nodiscard]] cudaStream_t stream() const { return lane_.stream; }
-  [[nodiscard]] unsigned* arrivals() const { return reinterpret_cast<unsigned*>(lane_.arrivals.get()); }
+  [[nodiscard]] cudaStream_t stream() const { return slot_.stream; }
+  [[nodiscard]] unsigned* arrivals() const { return reinterpret_cast<unsigned*>(slot_.arrivals.get()); }
 
   template <class T>
   T* scratch(std::size_t count) {
@@ -39,7 +39,7 @@ class Job {
 
   void copy_to_device(void* to, std::span<const std::byte> pinned);
   void copy_to_host(std::span<std::byte> pinned, const void* from);
-  void mark(const char* name) { context_.mark(lane_, name); }
+  void mark(const char* name) { context_.mark(slot_, name); }
 
   /// Closes the work. `wait` does so if need be.
   void end();
@@ -47,7 +47,7 @@ class Job {
 
  private:
   Context& context_;
-  Lane lane_;
+  StreamSlot slot_;
   std::vector<BlockPool::Block> blocks_;
   std::vector<std::shared_ptr<const void>> held_;
   bool has_ended_ = false;
@@ -55,10 +55,10 @@ class Job {
 };
 
 /// A job's inputs, which go to the device in one copy.
-class Parcel {
+class StagingBuffer {
  public:
   /// `bytes` is the sum of the parts' sizes.
-  Parcel(Job& job, std::size_t bytes, std::size_t parts)
+  StagingBuffer(Job& job, std::size_t bytes, std::size_t parts)
       : job_(job), on_host_(job.pinned<std::byte>(bytes + parts * kAlignment)) {
     on_device_ = job.scratch<std::byte>(on_host_.size());
   }

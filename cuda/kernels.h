@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "core/backend/bent_ray.h"
+#include "core/backend/deformed_ray.h"
 #include "core/backend/occupancy.h"
 #include "core/backend/scan.h"
 #include "core/backend/score.h"
@@ -90,7 +90,7 @@ struct ComparisonView {
   const float* background;
   float floor;
   float opacity;
-  BendView bend;
+  DeformationView deformation;
 };
 
 /// Tasks, and a window of pixels for each.
@@ -144,9 +144,9 @@ class KernelTasks : public TaskList {
 
 struct CastOptions {
   bool main_axis_only = false;
-  bool add = false;        ///< to the pixels that are there
-  bool is_bent = false;    ///< whether any comparison has a bend
-  bool has_metal = false;  ///< whether any has an opacity
+  bool add = false;          ///< to the pixels that are there
+  bool is_deformed = false;  ///< whether any comparison has a bend
+  bool has_metal = false;    ///< whether any has an opacity
 };
 
 /// With fewer rays than the card's `resident_threads`, each is split among several.
@@ -159,7 +159,7 @@ struct Partials {
   unsigned* arrivals = nullptr;  ///< one for each task, up to `kBlocks`; 0 before and after every launch
 };
 
-/// The default metric. `Result` is `Score`, `ScoreGradient` or `ScoreCurvature`.
+/// The default metric. `Result` is `Score`, `ScoreGradient` or `ScoreHessian`.
 template <class Result>
 void launch_correlation(cudaStream_t stream, const TaskList& list, const Partials& partials, Result* results);
 /// Any other. Each result is a `Score`, or with ray planes in the list a `ScoreGradient`.

@@ -142,7 +142,7 @@ void launch_correlation(cudaStream_t stream, const TaskList& list, const Partial
 
 template void launch_correlation(cudaStream_t, const TaskList&, const Partials&, Score*);
 template void launch_correlation(cudaStream_t, const TaskList&, const Partials&, ScoreGradient*);
-template void launch_correlation(cudaStream_t, const TaskList&, const Partials&, ScoreCurvature*);
+template void launch_correlation(cudaStream_t, const TaskList&, const Partials&, ScoreHessian*);
 
 void launch_other_metric(cudaStream_t stream, const TaskList& list, Metric metric, float* results) {
   other_metric_kernel<<<list.count, kWindowThreads, 0, stream>>>(KernelTasks(list), metric, results);

@@ -86,8 +86,8 @@ Ticket<std::vector<std::unique_ptr<DeviceTarget>>> make_targets(Context& context
   const auto targets = std::make_shared<std::vector<std::unique_ptr<DeviceTarget>>>();
   auto job = std::make_unique<Job>(context);
   job->hold(targets);
-  Parcel parcel(*job, count * (2 * sizeof(Resampling) + sizeof(TargetJob) + 2 * sizeof(unsigned)), 4);
-  auto* extremes = parcel.add_zeros<unsigned>(2 * recipes.size());
+  StagingBuffer staging(*job, count * (2 * sizeof(Resampling) + sizeof(TargetJob) + 2 * sizeof(unsigned)), 4);
+  auto* extremes = staging.add_zeros<unsigned>(2 * recipes.size());
   auto* statistics = job->scratch<float>(3 * count);
   const std::span<float> floors = job->results<float>(count);
 
@@ -121,12 +121,12 @@ Ticket<std::vector<std::unique_ptr<DeviceTarget>>> make_targets(Context& context
     extremes += 2;
   }
 
-  const Resampling* finest_jobs = parcel.add_copy<Resampling>(finest.jobs);
-  const Resampling* coarser_jobs = parcel.add_copy<Resampling>(coarser.jobs);
-  const TargetJob* level_jobs = parcel.add_copy<TargetJob>(levels);
+  const Resampling* finest_jobs = staging.add_copy<Resampling>(finest.jobs);
+  const Resampling* coarser_jobs = staging.add_copy<Resampling>(coarser.jobs);
+  const TargetJob* level_jobs = staging.add_copy<TargetJob>(levels);
   const Extent extent{std::max(finest.extent.width, coarser.extent.width),
                       std::max(finest.extent.height, coarser.extent.height), static_cast<int>(count)};
-  parcel.send();
+  staging.send();
   launch_resample(job->stream(), finest_jobs, finest.extent, finest.widest_source);
   launch_attenuation(job->stream(), level_jobs, extent);
   launch_resample(job->stream(), coarser_jobs, coarser.extent, coarser.widest_source);

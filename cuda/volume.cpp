@@ -77,8 +77,8 @@ std::vector<std::unique_ptr<DeviceVolume>> CudaVolume::upload(Context& context, 
   const std::size_t width = upload.size[0];
   const std::span keep(upload.keep, upload.keep == nullptr ? 0 : voxel_count(upload.keep_size));
   const auto send_rows = [&](Job& job, std::size_t begin, std::size_t end) {
-    Parcel parcel(job, (end - begin) * width * sizeof(std::uint16_t) + keep.size(), 2);
-    const auto codes = parcel.add<std::uint16_t>((end - begin) * width);
+    StagingBuffer staging(job, (end - begin) * width * sizeof(std::uint16_t) + keep.size(), 2);
+    const auto codes = staging.add<std::uint16_t>((end - begin) * width);
     for (std::size_t row = begin; row < end; ++row) {
       const int y = upload.begin[1] + static_cast<int>(row % upload.size[1]);
       const int z = upload.begin[2] + static_cast<int>(row / upload.size[1]);
@@ -86,8 +86,8 @@ std::vector<std::unique_ptr<DeviceVolume>> CudaVolume::upload(Context& context, 
                  kHighestCode / on_device.highest, codes.on_host.subspan((row - begin) * width, width));
     }
     VolumeUpload piece = on_device;
-    piece.keep = keep.empty() ? nullptr : parcel.add_copy(keep);
-    parcel.send();
+    piece.keep = keep.empty() ? nullptr : staging.add_copy(keep);
+    staging.send();
     for (std::size_t i = 0; i < tissues.size(); ++i) {
       launch_convert(job.stream(), codes.on_device, piece, tissues[i], static_cast<int>(begin),
                      static_cast<int>(end - begin), static_cast<const CudaVolume&>(*volumes[i]).across_z_);

@@ -79,10 +79,10 @@ struct TargetRecipe {
 struct Comparison {
   const DeviceVolume* volume = nullptr;
   const DeviceTarget* target = nullptr;
-  const DeviceImage* background = nullptr;  ///< optional DRR of the other objects, of the target's size
-  float floor = 0.0F;                       ///< the energy below which a patch of the DRR is as good as empty
-  const DeviceImage* bend = nullptr;        ///< optional; its pixels are the nodes of a `BendView` of this size
-  Size3 bend_size{};
+  const DeviceImage* background = nullptr;   ///< optional DRR of the other objects, of the target's size
+  float floor = 0.0F;                        ///< the energy below which a patch of the DRR is as good as empty
+  const DeviceImage* deformation = nullptr;  ///< optional; its pixels are the nodes of a `DeformationView` of this size
+  Size3 deformation_size{};
   float opacity = 0;  ///< of metal, for each mm; see `saturate`
 };
 
@@ -149,7 +149,7 @@ class Device : public DeviceResource {
   virtual Ticket<std::vector<Score>> scores(Batch batch, Metric metric) = 0;
   virtual Ticket<std::vector<ScoreGradient>> gradients(Batch batch, Metric metric) = 0;
   /// Under the default metric.
-  virtual Ticket<std::vector<ScoreCurvature>> curvatures(Batch batch) = 0;
+  virtual Ticket<std::vector<ScoreHessian>> hessians(Batch batch) = 0;
   virtual Ticket<std::vector<BestShift>> scan(Scan scan) = 0;
 
   /// Marks a stage of the calling thread for a profiler.

@@ -21,11 +21,11 @@ RAYFIT_HOST_DEVICE Real magnitude(const Real& value) {
 /// How fast a patch's correlation falls as the DRR changes along the four planes of derivatives, times `weight`.
 /// A change along `drr` itself only scales it, and counts for nothing.
 template <class Real, class Patch>
-RAYFIT_HOST_DEVICE PlaneMatrix<Real> plane_curvature(const Patch& patch, const PatchVector<Real>& drr,
-                                                     const Real& inverse_energy, const Real& weight) {
+RAYFIT_HOST_DEVICE PlaneMatrix<Real> plane_hessian(const Patch& patch, const PatchVector<Real>& drr,
+                                                   const Real& inverse_energy, const Real& weight) {
   std::array<PatchVector<Real>, 4> changes;
   std::array<Real, 4> along;
-  PlaneMatrix<Real> curvature;
+  PlaneMatrix<Real> hessian;
   RAYFIT_KEEP_ROLLED
   for (int i = 0; i < 4; ++i) {
     const PatchVector<Real> change = centred(sobel<Real>(patch.block(kByColumn + i)));
@@ -33,9 +33,9 @@ RAYFIT_HOST_DEVICE PlaneMatrix<Real> plane_curvature(const Patch& patch, const P
     along[i] = dot(change, drr);
     RAYFIT_KEEP_ROLLED
     for (int j = 0; j <= i; ++j)
-      curvature[i][j] = curvature[j][i] = weight * (dot(change, changes[j]) - along[i] * along[j] * inverse_energy);
+      hessian[i][j] = hessian[j][i] = weight * (dot(change, changes[j]) - along[i] * along[j] * inverse_energy);
   }
-  return curvature;
+  return hessian;
 }
 
 /// Adds a patch, whose gain is not 0, to the floats of a `Result`. `Patch` is `WindowPatch`, or several in lanes.
@@ -73,11 +73,10 @@ RAYFIT_HOST_DEVICE void correlate_patch(const CastWindow& window, const Patch& p
                              gradient);
     for (int i = 0; i < kRayMotions; ++i) sums[kFirstGradient + i] += gradient[i];
   }
-  if constexpr (kFloatsIn < Result >> kFirstCurvature) {
+  if constexpr (kFloatsIn < Result >> kFirstHessian) {
     constexpr float kMiddle = (kBlock - 1) / 2.0F;
-    add_patch_curvature(RayPlace<Real>(window.shot, window.size, patch.left() + kMiddle, patch.top() + kMiddle),
-                        plane_curvature<Real>(patch, drr, inverse_energy, 2.0F * magnitude(value) * inverse_energy),
-                        sums);
+    add_patch_hessian(RayPlace<Real>(window.shot, window.size, patch.left() + kMiddle, patch.top() + kMiddle),
+                      plane_hessian<Real>(patch, drr, inverse_energy, 2.0F * magnitude(value) * inverse_energy), sums);
   }
 }
 

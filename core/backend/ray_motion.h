@@ -67,11 +67,10 @@ RAYFIT_HOST_DEVICE void add_block_gradient(const Shot& shot, const Size3& size, 
 template <class Real>
 using PlaneMatrix = std::array<std::array<Real, 4>, 4>;
 
-/// Adds a patch's curvature over the planes to `sums`, from `kFirstCurvature` on, as one over the ray motions.
+/// Adds a patch's curvature over the planes to `sums`, from `kFirstHessian` on, as one over the ray motions.
 /// All of the patch's rays are taken to run as `place` does.
 template <class Real, class Sums>
-RAYFIT_HOST_DEVICE void add_patch_curvature(const RayPlace<Real>& place, const PlaneMatrix<Real>& curvature,
-                                            Sums& sums) {
+RAYFIT_HOST_DEVICE void add_patch_hessian(const RayPlace<Real>& place, const PlaneMatrix<Real>& hessian, Sums& sums) {
   const Real zero{};
   const Real one = zero + 1.0F;
   const std::array<std::array<Real, 2>, 3> across{{{one, zero}, {zero, one}, {-place.slope[0], -place.slope[1]}}};
@@ -85,12 +84,12 @@ RAYFIT_HOST_DEVICE void add_patch_curvature(const RayPlace<Real>& place, const P
   for (int i = 0; i < kRayMotions; ++i) {
     std::array<Real, 4> bent;
     for (int k = 0; k < 4; ++k) {
-      bent[k] = curvature[k][0] * planes[i][0] + curvature[k][1] * planes[i][1] + curvature[k][2] * planes[i][2] +
-                curvature[k][3] * planes[i][3];
+      bent[k] = hessian[k][0] * planes[i][0] + hessian[k][1] * planes[i][1] + hessian[k][2] * planes[i][2] +
+                hessian[k][3] * planes[i][3];
     }
     for (int j = 0; j < kRayMotions; ++j) {
       if (j > i) continue;
-      sums[kFirstCurvature + i * (i + 1) / 2 + j] +=
+      sums[kFirstHessian + i * (i + 1) / 2 + j] +=
           bent[0] * planes[j][0] + bent[1] * planes[j][1] + bent[2] * planes[j][2] + bent[3] * planes[j][3];
     }
   }

@@ -31,17 +31,17 @@ struct ScoreGradient {
   std::array<float, kRayMotions> gradient{};
 };
 
-struct ScoreCurvature {
+struct ScoreHessian {
   Score score;
   std::array<float, kRayMotions> gradient{};
   /// The Gauss-Newton estimate of minus the second derivatives: the lower triangle, by rows.
-  std::array<float, kRayMotionPairs> curvature{};
+  std::array<float, kRayMotionPairs> hessian{};
 };
 
 /// Each of the three is a run of floats that begins as the one before it, which is how kernels add them up.
 template <class Result>
 inline constexpr int kFloatsIn = sizeof(Result) / sizeof(float);
 inline constexpr int kFirstGradient = kFloatsIn<Score>;
-inline constexpr int kFirstCurvature = kFloatsIn<ScoreGradient>;
+inline constexpr int kFirstHessian = kFloatsIn<ScoreGradient>;
 
 }  // namespace rayfit

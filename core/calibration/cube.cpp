@@ -74,13 +74,14 @@ class BeadMatcher {
 
   /// Beads whose shadows touch shift each other's spots, and are left out.
   [[nodiscard]] std::pair<std::vector<Vec3>, std::vector<Vec2>> matches(const Camera& camera, double reach) const {
-    std::vector<Spot> shadows;
-    for (const Vec3& bead : beads_) shadows.push_back({camera.sees(bead, 1) ? camera.project(bead) : Vec2(-1e9, -1e9)});
-    const SpotIndex crowd(shadows);
+    std::vector<Spot> footprints;
+    for (const Vec3& bead : beads_)
+      footprints.push_back({camera.sees(bead, 1) ? camera.project(bead) : Vec2(-1e9, -1e9)});
+    const SpotIndex crowd(footprints);
     std::pair<std::vector<Vec3>, std::vector<Vec2>> found;
     for (std::size_t i = 0; i < beads_.size(); ++i) {
-      const std::vector<int> nearest = index_.near(shadows[i].pixel, reach);
-      if (nearest.empty() || crowd.near(shadows[i].pixel, 3.5 * radius_).size() > 1) continue;
+      const std::vector<int> nearest = index_.near(footprints[i].pixel, reach);
+      if (nearest.empty() || crowd.near(footprints[i].pixel, 3.5 * radius_).size() > 1) continue;
       const Vec2& pixel = spots_[nearest[0]].pixel;
       if (crowd.near(pixel, 2 * reach).at(0) != static_cast<int>(i)) continue;
       found.first.push_back(beads_[i]);

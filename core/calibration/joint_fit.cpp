@@ -62,7 +62,7 @@ std::vector<Rigid> JointFit::refine(const RunContext& context, std::span<const O
   models_ = context.models_of(objects);
   std::vector<Rigid> poses;
   for (const std::shared_ptr<const Model>& model : models_) {
-    const Rigid& pose = poses.emplace_back(objects[poses.size()].start.value());
+    const Rigid& pose = poses.emplace_back(objects[poses.size()].initial_pose.value());
     evaluators_.emplace_back(*log_,
                              Pyramid(context.run->device(), *model, views, xrays, pose * model->shape().centroid));
     motions_.emplace_back(model->shape());
@@ -93,7 +93,7 @@ void JointFit::climb_from(const std::vector<Rigid>& poses) {
   const bool has_exact =
       std::ranges::any_of(views_, [](const ViewFit& fit) { return fit.view.camera_kind == CameraKind::exact; });
   for (int level = has_exact ? kMiddle : kJudging; level <= kJudging; ++level)
-    top = climb(problem, level, top.parameters, kSteps);
+    top = optimise(problem, level, top.parameters, kSteps);
   top = climb_to_the_top(problem, top.parameters);
   parameters_ = top.parameters;
   covariance_ = covariance_at(problem, top);

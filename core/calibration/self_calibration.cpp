@@ -16,7 +16,7 @@ namespace {
 std::vector<Plan> plans_for(const Scene& scene, Search search) {
   std::vector<Plan> plans;
   for (const Object& object : scene.objects)
-    plans.push_back(object.is_fixed ? Plan{} : plan_for(search, object.start.has_value()));
+    plans.push_back(object.is_fixed ? Plan{} : plan_for(search, object.initial_pose.has_value()));
   return plans;
 }
 
@@ -51,7 +51,7 @@ std::vector<ViewFit> fit_each_view(const RunContext& context, const Scene& scene
     const bool is_unknown = view.camera_kind == CameraKind::unknown;
     if (crossing && !is_unknown)
       view.depth = {0.85 * view.camera.depth(*crossing), 1.15 * view.camera.depth(*crossing)};
-    const std::optional<Rigid> start = is_unknown ? std::nullopt : scene.objects[index].start;
+    const std::optional<Rigid> start = is_unknown ? std::nullopt : scene.objects[index].initial_pose;
     const Search search =
         is_unknown && context.settings.search != Search::global ? Search::automatic : context.settings.search;
     ObjectLog own = log.aside();
@@ -91,19 +91,20 @@ Outcome register_with_free_cameras(const RunContext& context, const Scene& scene
   if (model->shape().points.empty())
     return register_with_pieces(context, scene, plans_for(scene, context.settings.search));
   JointFit cameras(fit_each_view(context, scene, first, *model));
-  phantom.start = cameras.first_pose();
+  phantom.initial_pose = cameras.first_pose();
   std::vector<Rigid> poses = cameras.refine(context, {&phantom, 1}, first);
 
   // Other objects keep their starts against this one, as its own may have been in a world that is no more.
   Scene corrected{scene.objects, cameras.corrected_views()};
-  const std::optional<Rigid>& old_start = scene.objects[first].start;
+  const std::optional<Rigid>& old_start = scene.objects[first].initial_pose;
   for (Object& object : corrected.objects) {
-    if (given_cameras(scene).empty() && object.start)
-      object.start = old_start ? std::optional(poses[0] * old_start->inverse() * *object.start) : std::nullopt;
+    if (given_cameras(scene).empty() && object.initial_pose)
+      object.initial_pose =
+          old_start ? std::optional(poses[0] * old_start->inverse() * *object.initial_pose) : std::nullopt;
   }
   const Plan following{.opening = Plan::Opening::follow, .stages = {kNearSearch}};
   std::vector<Plan> plans = plans_for(corrected, context.settings.search);
-  corrected.objects[first].start = poses[0];
+  corrected.objects[first].initial_pose = poses[0];
   plans[first] = following;
   RunContext quiet = context;
   quiet.settings.refine_cameras = false;
@@ -114,10 +115,11 @@ Outcome register_with_free_cameras(const RunContext& context, const Scene& scene
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     if (outcome.objects[i].verdict == Verdict::failed) continue;
     matched.push_back(i);
-    phantoms.push_back(outcome.objects[i].evidence.is_held ? as_phantom(scene.objects[i]) : scene.objects[i]);
-    phantoms.back().start = outcome.objects[i].evidence.is_held && scene.objects[i].whole == phantom.volume
-                                ? poses[0]
-                                : outcome.objects[i].world_from_volume;
+    phantoms.push_back(outcome.objects[i].evidence.is_constrained ? as_phantom(scene.objects[i]) : scene.objects[i]);
+    phantoms.back().initial_pose =
+        outcome.objects[i].evidence.is_constrained && scene.objects[i].whole == phantom.volume
+            ? poses[0]
+            : outcome.objects[i].world_from_volume;
   }
   const bool are_one_body =
       std::ranges::all_of(phantoms, [&](const Object& other) { return other.volume == phantom.volume; });
@@ -125,7 +127,7 @@ Outcome register_with_free_cameras(const RunContext& context, const Scene& scene
     poses = cameras.refine(context, phantoms, first);
     corrected.views = cameras.corrected_views();
     for (std::size_t k = 0; k < matched.size(); ++k) {
-      corrected.objects[matched[k]].start = poses[k];
+      corrected.objects[matched[k]].initial_pose = poses[k];
       plans[matched[k]] = following;
     }
     outcome = register_with_pieces(quiet, corrected, plans);
@@ -137,7 +139,8 @@ Outcome register_with_free_cameras(const RunContext& context, const Scene& scene
     const Object& given = scene.objects[matched[k]];
     object.errors.of_rays = cameras.ray_errors(are_one_body ? 0 : k, probes_of(given));
     // The fit of the cameras has counted a rigid pose's noise already.
-    const bool has_own_errors = given.bends || object.evidence.is_held || object.shows_misfit();
+    const bool has_own_errors =
+        given.is_deformable || object.evidence.is_constrained || object.shows_non_rigid_residual();
     if (!has_own_errors) std::ranges::fill(object.errors.of_object, Mat3::Zero());
     cameras.widen(are_one_body ? 0 : k, object.evidence, has_own_errors);
     for (const CameraEvidence& camera : cameras.evidence()) {
@@ -188,7 +191,7 @@ Outcome register_with_any_cameras(const RunContext& context, const Scene& scene)
 
   // The widest searches are slow, and can find nothing while the cameras disagree.
   const bool has_starts =
-      std::ranges::all_of(scene.objects, [](const Object& object) { return object.start.has_value(); });
+      std::ranges::all_of(scene.objects, [](const Object& object) { return object.initial_pose.has_value(); });
   const bool defers_widest = settings.search == Search::automatic && has_starts;
   Outcome exact = register_with_pieces(context, scene, defers_widest ? plans_for(scene, Search::wide) : plans);
   if (exact.all_trusted() || context.run->must_stop()) return exact;

@@ -16,7 +16,7 @@ bool is_mirrored(const Rigid& pose) { return pose.linear().determinant() < 0; }
 
 /// A pose with the camera fitted to it, on the judging level.
 struct Trial {
-  Rigid start;
+  Rigid initial_pose;
   Vec3 centre;
   Foothold top;
   std::vector<Vec2> pixels;  ///< of a few points of the bone, as stored
@@ -83,13 +83,13 @@ class ViewFitter {
         const double ratio = evaluator_.merit(other.top.detail.score) / evaluator_.merit(leader.top.detail.score);
         if (is_rival(other.pose()) && apart_mm(leader, other) > distinct_mm(evaluator_))
           evidence.rival_ratio = std::max(evidence.rival_ratio, ratio);
-        if (is_mirrored(other.start) != is_mirrored(pose) && ratio > evidence.mirror_ratio) {
+        if (is_mirrored(other.initial_pose) != is_mirrored(pose) && ratio > evidence.mirror_ratio) {
           evidence.mirror_ratio = ratio;
           evidence.mirror_apart_mm = apart_mm(leader, other);
         }
       }
       const auto may_lead = [&](const Trial& other) {
-        return is_mirrored(other.start) == is_mirrored(pose)
+        return is_mirrored(other.initial_pose) == is_mirrored(pose)
                    ? degrees_between(pose, other.pose()) <= rivals_within_degrees.value_or(360)
                    : evidence.is_unknown;
       };
@@ -103,7 +103,7 @@ class ViewFitter {
 
   [[nodiscard]] ViewFit result(CameraEvidence evidence) const {
     const Trial& best = best_.value();
-    ViewFit fit{view(), best.start, best.centre, best.top.parameters, std::move(evidence)};
+    ViewFit fit{view(), best.initial_pose, best.centre, best.top.parameters, std::move(evidence)};
     fit.view.polarity_is_guess = false;
     if (!is_mirrored(fit.pose)) return fit;
     // A mirrored body in this camera is the true one in the mirrored world's.
@@ -161,7 +161,7 @@ class ViewFitter {
     if (lens != nullptr)
       trial.top.parameters.tail(lens->size()) = lens->parameters_of(opening.pincushion, opening.twist_degrees);
     for (int level = opening.first_level; level <= kJudging; ++level)
-      trial.top = climb(problem, level, trial.top.parameters, kSteps);
+      trial.top = optimise(problem, level, trial.top.parameters, kSteps);
     const Placement fitted = problem.placement(trial.top.parameters);
     for (const Vec3& point : evaluator.shape().few_points()) {
       const Vec2 pixel = view().camera.project(fitted.world_from_camera_world[0].inverse() * (pose * point));

@@ -138,8 +138,9 @@ void check_lengths(const Scene& scene, Findings& findings) {
   constexpr double kLeastDepthMm = 150;
   constexpr double kMostDepthMm = 6000;
   const Object& object = scene.objects[0];
-  const std::optional<Vec3> place = object.start ? std::optional<Vec3>(*object.start * object.volume->centre())
-                                                 : where_views_cross(std::span(scene.views));
+  const std::optional<Vec3> place = object.initial_pose
+                                        ? std::optional<Vec3>(*object.initial_pose * object.volume->centre())
+                                        : where_views_cross(std::span(scene.views));
   for (const View& view : scene.views) {
     const double depth = place ? view.camera.depth(*place) : 0;
     if (view.camera_kind == CameraKind::unknown || depth <= 0 || (depth >= kLeastDepthMm && depth <= kMostDepthMm))

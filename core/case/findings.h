@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/evidence/reasons.h"
 #include "core/io/files.h"
-#include "core/verdict/reasons.h"
 
 namespace rayfit {
 

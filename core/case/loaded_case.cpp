@@ -94,11 +94,11 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
   Object& object = loaded.scene.objects.emplace_back(Object{name, volume.volume, std::nullopt});
   ObjectDetails& details = loaded.objects.emplace_back(ObjectDetails{.source = volume});
   if (entry.initial) {
-    object.start = pose_of(*entry.initial);
+    object.initial_pose = pose_of(*entry.initial);
     details.start_origin = "the case";
     details.start_is_stated = true;
   }
-  object.bends = entry.motion == ObjectMotion::bending;
+  object.is_deformable = entry.motion == ObjectMotion::bending;
   object.whole = volume.whole;
   const std::string numbering = "the labels' names stand for the numbers of TotalSegmentator 2's task \"total\"";
   if (entry.label && entry.label->has_names && std::ranges::count(loaded.assumptions, numbering) == 0)
@@ -107,8 +107,8 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
   if (entry.truth) details.truth = pose_of(*entry.truth);
   for (const auto& [frame, pose] : entry.key_frames) details.key_frames[frame] = pose_of(pose);
   if (const auto key = details.key_frames.find(input.views[0].frame.value_or(-1));
-      key != details.key_frames.end() && !object.start) {
-    object.start = key->second;
+      key != details.key_frames.end() && !object.initial_pose) {
+    object.initial_pose = key->second;
     details.start_origin = "the frame's key";
   }
   for (const std::string& warning : volume.warnings) loaded.warn(warning);
@@ -131,7 +131,7 @@ void add_findings_of_cameras(const std::vector<LoadedView>& views, Findings& fin
 std::optional<Vec3> stated_place(const LoadedCase& loaded) {
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
     const Object& object = loaded.scene.objects[i];
-    if (object.start) return *object.start * object.volume->centre();
+    if (object.initial_pose) return *object.initial_pose * object.volume->centre();
     if (const auto& keys = loaded.objects[i].key_frames; !keys.empty())
       return keys.begin()->second * object.volume->centre();
   }
@@ -148,7 +148,7 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
   if (radiotherapy || world == World::room) {
     treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views, loaded);
     loaded.record = treatment->record;
-    if (std::ranges::any_of(loaded.scene.objects, &Object::bends) ||
+    if (std::ranges::any_of(loaded.scene.objects, &Object::is_deformable) ||
         !std::ranges::all_of(views, &View::is_calibrated, &LoadedView::view)) {
       loaded.warnings.emplace_back("There is no couch correction: it needs exact cameras and a rigid body.");
     } else if (treatment->assumption.empty()) {
@@ -159,7 +159,7 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
   }
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
     if (loaded.plan) loaded.scene.objects[i].planned = loaded.plan->room_from_volume();
-    std::optional<Rigid>& start = loaded.scene.objects[i].start;
+    std::optional<Rigid>& start = loaded.scene.objects[i].initial_pose;
     if (start || (!treatment && world == World::own)) continue;
     start = treatment ? treatment->set_up.room_from_volume()
                       : Rigid(Eigen::Translation3d(-loaded.objects[i].source.centre));
@@ -207,7 +207,7 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
     if (!landmarks) continue;
     const LandmarkPose fit = at_place(place_of("objects", i) + ".landmarks",
                                       [&] { return start_from_landmarks(*landmarks, views, loaded.warnings); });
-    loaded.scene.objects[i].start = fit.world_from_volume;
+    loaded.scene.objects[i].initial_pose = fit.world_from_volume;
     loaded.objects[i].start_origin = fmt::format("landmarks, which miss their rays by {:.1f} mm", fit.residual_mm);
     if (fit.residual_mm > 10)
       loaded.warnings.push_back(

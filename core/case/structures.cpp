@@ -71,7 +71,8 @@ void match_on(const Structure& structure, double margin_mm, Scene& scene) {
   object.focus.emplace(box.min().array() - margin_mm, box.max().array() + margin_mm);
   for (View& view : scene.views) {
     if (!view.image) continue;
-    auto mask = std::make_shared<Image>(silhouette(*structure.mask, object.start.value(), view.camera, margin_mm));
+    auto mask =
+        std::make_shared<Image>(silhouette(*structure.mask, object.initial_pose.value(), view.camera, margin_mm));
     if (view.mask) std::ranges::transform(mask->pixels, view.mask->pixels, mask->pixels.begin(), std::multiplies{});
     if (std::ranges::max(mask->pixels) == 0)
       throw InputError(

@@ -10,26 +10,29 @@ namespace rayfit::cpu {
 namespace {
 
 template <bool kDerivatives>
-void cast_ray_by_ray(const PlaneStack& stack, const RenderPass& pass, const BendView& bend, int y, float* planes) {
+void cast_ray_by_ray(const PlaneStack& stack, const RenderPass& pass, const DeformationView& deformation, int y,
+                     float* planes) {
   const Shot& shot = pass.shot;
   for (int x = 0; x < shot.width; ++x) {
     const Ray ray = make_ray(shot, stack.size, static_cast<float>(x), static_cast<float>(y), pass.main_axis_only);
     const RaySums<kDerivatives> sums =
-        bend.nodes == nullptr ? sum_along<kDerivatives>(stack, ray, middle_of(stack.size[2]))
-                              : sum_along_bent<kDerivatives>(stack, 0, stack.occupancy, bend, shot.axis, ray);
+        deformation.nodes == nullptr
+            ? sum_along<kDerivatives>(stack, ray, middle_of(stack.size[2]))
+            : sum_along_deformed<kDerivatives>(stack, 0, stack.occupancy, deformation, shot.axis, ray);
     for (std::size_t plane = 0; plane < sums.size(); ++plane)
       planes[(plane * shot.height + y) * shot.width + x] = sums[plane] * ray.step_mm * stack.unit;
   }
 }
 
-void sum_rays(const RenderPass& pass, int plane_count, bool in_parallel, float* planes, const BendView& bend) {
+void sum_rays(const RenderPass& pass, int plane_count, bool in_parallel, float* planes,
+              const DeformationView& deformation) {
   const Shot& shot = pass.shot;
   if (shot.width == 0) return;
   const PlaneStack stack = static_cast<const CpuVolume*>(pass.volume)->planes(shot.axis);
-  if (bend.nodes != nullptr || pass.main_axis_only || !enters_from_outside(shot, stack.size[2])) {
+  if (deformation.nodes != nullptr || pass.main_axis_only || !enters_from_outside(shot, stack.size[2])) {
     parallel_for(shot.height, in_parallel ? 1 : shot.height, [&](int y) {
-      plane_count == 1 ? cast_ray_by_ray<false>(stack, pass, bend, y, planes)
-                       : cast_ray_by_ray<true>(stack, pass, bend, y, planes);
+      plane_count == 1 ? cast_ray_by_ray<false>(stack, pass, deformation, y, planes)
+                       : cast_ray_by_ray<true>(stack, pass, deformation, y, planes);
     });
     return;
   }
@@ -63,8 +66,9 @@ void saturate_window(const RenderPass& pass, float* planes) {
 
 }  // namespace
 
-void cast(const RenderPass& pass, int plane_count, bool in_parallel, float* planes, const BendView& bend) {
-  sum_rays(pass, plane_count, in_parallel, planes, bend);
+void cast(const RenderPass& pass, int plane_count, bool in_parallel, float* planes,
+          const DeformationView& deformation) {
+  sum_rays(pass, plane_count, in_parallel, planes, deformation);
   if (pass.opacity > 0) plane_count == 1 ? saturate_window<1>(pass, planes) : saturate_window<kRayPlanes>(pass, planes);
 }
 

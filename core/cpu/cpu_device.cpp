@@ -45,9 +45,9 @@ std::vector<Result> for_each_task(const Batch& batch, int plane_count, const Com
     const Shot& shot = batch.tasks[i].shot;
     const Comparison& comparison = batch.comparisons[batch.tasks[i].comparison];
     const auto planes = std::make_unique_for_overwrite<float[]>(voxel_count({shot.width, shot.height, plane_count}));
-    const Image* bend = image_of(comparison.bend);
+    const Image* deformation = image_of(comparison.deformation);
     cast({comparison.volume, shot, false, comparison.opacity}, plane_count, in_parallel, planes.get(),
-         {bend == nullptr ? nullptr : bend->pixels.data(), comparison.bend_size});
+         {deformation == nullptr ? nullptr : deformation->pixels.data(), comparison.deformation_size});
     const Image* background = image_of(comparison.background);
     results[i] = compare({shot, marching_size(comparison.volume->size(), shot.axis), planes.get(),
                           static_cast<const CpuTarget*>(comparison.target)->planes.view(),
@@ -143,8 +143,8 @@ class CpuDevice final : public Device {
   Ticket<std::vector<ScoreGradient>> gradients(Batch batch, Metric metric) override {
     return compare<ScoreGradient>(std::move(batch), metric);
   }
-  Ticket<std::vector<ScoreCurvature>> curvatures(Batch batch) override {
-    return compare<ScoreCurvature>(std::move(batch), Metric::patch_gradient);
+  Ticket<std::vector<ScoreHessian>> hessians(Batch batch) override {
+    return compare<ScoreHessian>(std::move(batch), Metric::patch_gradient);
   }
 
   Ticket<std::vector<BestShift>> scan(Scan scan) override {

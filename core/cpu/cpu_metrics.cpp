@@ -60,10 +60,9 @@ ScoreGradient mutual_information(const CastWindow& window, bool with_gradient) {
 
 void compare_window(const CastWindow& window, Metric metric, bool in_parallel, std::span<float> result) {
   if (metric == Metric::patch_gradient) {
-    const auto sums =
-        sum_over_bands<kFloatsIn<ScoreCurvature>>(window, in_parallel, [&](int begin, int end, auto& own) {
-          correlate_patches(window, begin, end, std::span(own).first(result.size()));
-        });
+    const auto sums = sum_over_bands<kFloatsIn<ScoreHessian>>(window, in_parallel, [&](int begin, int end, auto& own) {
+      correlate_patches(window, begin, end, std::span(own).first(result.size()));
+    });
     std::copy_n(sums.begin(), result.size(), result.begin());
     return;
   }

@@ -178,7 +178,7 @@ void cast_tile(const PlaneStack& stack, const Shot& shot, const Window& tile, in
 void correlate_patches(const CastWindow& window, int begin, int end, std::span<float> sums) {
   if (sums.size() == kFloatsIn<Score>) return correlate_in_lanes<Score>(window, begin, end, sums);
   if (sums.size() == kFloatsIn<ScoreGradient>) return correlate_in_lanes<ScoreGradient>(window, begin, end, sums);
-  correlate_in_lanes<ScoreCurvature>(window, begin, end, sums);
+  correlate_in_lanes<ScoreHessian>(window, begin, end, sums);
 }
 
 /// Adds one stencil patch's score at `count` places in a row of the target, from pixel `first` on.

@@ -18,7 +18,7 @@ inline constexpr int kTileHeight = 16;
 /// The shot must enter from outside.
 void cast_tile(const PlaneStack& stack, const Shot& shot, const Window& tile, int plane_count, float* planes);
 
-/// Adds the window's patches [begin, end) to the first `sums.size()` floats of a `ScoreCurvature`.
+/// Adds the window's patches [begin, end) to the first `sums.size()` floats of a `ScoreHessian`.
 void correlate_patches(const CastWindow& window, int begin, int end, std::span<float> sums);
 
 BestShift slide_stencil(const CastWindow& window, const Window& shifts, bool either_sign);

@@ -65,8 +65,8 @@ std::vector<RenderPass> make_passes(const Camera& camera, const PlacedGrid& grid
   return passes;
 }
 
-[[gnu::flatten]] Eigen::AlignedBox2d shadow_box(const Camera& camera, const Affine& world_from_voxel,
-                                                const Size3& size) {
+[[gnu::flatten]] Eigen::AlignedBox2d projected_box(const Camera& camera, const Affine& world_from_voxel,
+                                                   const Size3& size) {
   using Corners = Eigen::Array<float, 8, 1>;
   const Mat3 linear = camera.projection().leftCols<3>();
   const Mat3 steps = linear * world_from_voxel.linear();

@@ -27,7 +27,7 @@ Shot make_shot(const Camera& camera, const PlacedGrid& grid, const Window& windo
 std::vector<RenderPass> make_passes(const Camera& camera, const PlacedGrid& grid, const DeviceVolume& volume);
 
 /// The box around the shadow of a grid of `size` voxels. It is unbounded if the grid reaches behind the source.
-Eigen::AlignedBox2d shadow_box(const Camera& camera, const Affine& world_from_voxel, const Size3& size);
+Eigen::AlignedBox2d projected_box(const Camera& camera, const Affine& world_from_voxel, const Size3& size);
 
 /// The whole patches of the camera's image that a box touches, with their border.
 Window patch_window(const Camera& camera, const Eigen::AlignedBox2d& box);

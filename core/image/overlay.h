@@ -24,7 +24,7 @@ Rgb object_colour(std::size_t index);
 inline Rgb structure_colour(std::size_t index) { return object_colour(1 + index % 5); }
 
 inline constexpr Rgb kIsocentreColour{255, 60, 60};
-inline constexpr Rgb kMisfitColour{255, 40, 40};
+inline constexpr Rgb kResidualColour{255, 40, 40};
 inline constexpr Rgb kPointColour{80, 255, 80};
 
 }  // namespace rayfit

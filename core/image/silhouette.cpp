@@ -30,12 +30,12 @@ void fill_span(Image& image, int row, double left, double right) {
 }
 
 /// By an ellipse with these half-axes in pixels.
-Image grown(const Image& shadow, const Vec2& radii) {
-  Image wider = shadow;
-  const int reach = static_cast<int>(std::min<double>(radii.y(), shadow.height));
-  for (int y = 0; y < shadow.height; ++y) {
-    const float* row = shadow.row(y);
-    const float* last = row + shadow.width;
+Image grown(const Image& footprint, const Vec2& radii) {
+  Image wider = footprint;
+  const int reach = static_cast<int>(std::min<double>(radii.y(), footprint.height));
+  for (int y = 0; y < footprint.height; ++y) {
+    const float* row = footprint.row(y);
+    const float* last = row + footprint.width;
     for (const float* begin = std::find(row, last, 1.0F); begin != last;) {
       const float* end = std::find(begin, last, 0.0F);
       for (int up = -reach; up <= reach; ++up) {
@@ -58,7 +58,7 @@ Eigen::AlignedBox3d occupied_box(const Volume& mask) {
 
 Image silhouette(const Volume& mask, const Rigid& world_from_volume, const Camera& camera, double margin_mm) {
   const Mat34 pixel_from_voxel = camera.projection() * (world_from_volume * mask.volume_from_voxel).matrix();
-  Image shadow(camera.width(), camera.height());
+  Image footprint(camera.width(), camera.height());
   for_each_on_surface(mask, [&](const Vec3& voxel) {
     const Vec3 seen = pixel_from_voxel * voxel.homogeneous();
     if (!(seen.z() > 1)) return;
@@ -69,13 +69,13 @@ Image silhouette(const Volume& mask, const Rigid& world_from_volume, const Camer
                           .rowwise()
                           .sum() /
                       (2 * seen.z());
-    const auto row_at = [&](double y) { return static_cast<int>(std::clamp<double>(y, -1, shadow.height)); };
+    const auto row_at = [&](double y) { return static_cast<int>(std::clamp<double>(y, -1, footprint.height)); };
     for (int row = row_at(std::ceil(pixel.y() - half.y())); row <= row_at(std::floor(pixel.y() + half.y())); ++row)
-      fill_span(shadow, row, pixel.x() - half.x(), pixel.x() + half.x());
+      fill_span(footprint, row, pixel.x() - half.x(), pixel.x() + half.x());
   });
-  if (!(margin_mm > 0)) return shadow;
-  return grown(shadow, margin_mm / std::max(camera.depth(world_from_volume * mask.centre()), 1.0) *
-                           camera.pixel_pitch().cwiseInverse());
+  if (!(margin_mm > 0)) return footprint;
+  return grown(footprint, margin_mm / std::max(camera.depth(world_from_volume * mask.centre()), 1.0) *
+                              camera.pixel_pitch().cwiseInverse());
 }
 
 }  // namespace rayfit

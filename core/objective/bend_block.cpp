@@ -21,7 +21,7 @@ Eigen::Matrix3Xd spread_among(std::span<const Vec3> points, int count) {
 
 }  // namespace
 
-BendBlock::BendBlock(std::size_t object, std::span<const Vec3> bone, int nodes)
+DeformationBlock::DeformationBlock(std::size_t object, std::span<const Vec3> bone, int nodes)
     : object_(object),
       nodes_(spread_among(bone, nodes)),
       centre_(nodes_.rowwise().mean()),
@@ -50,14 +50,14 @@ BendBlock::BendBlock(std::size_t object, std::span<const Vec3> bone, int nodes)
   for (int i = 0; i < size(); ++i) precision_(i, i) += roughness[i / 3];
 }
 
-Vector BendBlock::kernels_at(const Vec3& place) const {
+Vector DeformationBlock::kernels_at(const Vec3& place) const {
   Vector kernels(nodes_.cols() + 4);
   kernels << ((nodes_.colwise() - place).colwise().norm() / radius_).array().cube().transpose(),
       (place - centre_) / radius_, 1;
   return kernels;
 }
 
-Vector BendBlock::find_modes() {
+Vector DeformationBlock::find_modes() {
   const auto count = static_cast<int>(nodes_.cols());
   Matrix at_nodes(count, count + 4);
   for (int k = 0; k < count; ++k) at_nodes.row(k) = kernels_at(nodes_.col(k));
@@ -65,14 +65,15 @@ Vector BendBlock::find_modes() {
   const Matrix affine_fit = Cholesky(gram_of(affine) + 1e-9 * Matrix::Identity(4, 4)).solve(affine.transpose());
   // Among weights that hold nothing affine, the kernels' matrix is positive, and its eigenvectors are the modes.
   const Matrix beyond_affine = Matrix::Identity(count, count) - product(affine, affine_fit);
-  const Eigensystem bends = eigensystem_of(product(product(beyond_affine, at_nodes.leftCols(count)), beyond_affine));
-  const auto kept = static_cast<int>((bends.values.array() > 1e-6 * bends.values.maxCoeff()).count());
+  const Eigensystem is_deformable =
+      eigensystem_of(product(product(beyond_affine, at_nodes.leftCols(count)), beyond_affine));
+  const auto kept = static_cast<int>((is_deformable.values.array() > 1e-6 * is_deformable.values.maxCoeff()).count());
   modes_ = Matrix::Zero(count + 4, 4 + kept);
   modes_.bottomLeftCorner(4, 4).setIdentity();
   Vector roughness = Vector::Zero(4 + kept);
   for (int m = 0; m < kept; ++m) {
-    const double value = bends.values[count - 1 - m];
-    modes_.col(4 + m).head(count) = std::sqrt(count) / value * bends.vectors.col(count - 1 - m);
+    const double value = is_deformable.values[count - 1 - m];
+    modes_.col(4 + m).head(count) = std::sqrt(count) / value * is_deformable.vectors.col(count - 1 - m);
     roughness[4 + m] = count / value;
   }
   modes_.bottomRightCorner(4, kept) =
@@ -80,24 +81,24 @@ Vector BendBlock::find_modes() {
   return roughness;
 }
 
-Vector BendBlock::modes_at(const Vec3& place) const { return modes_.transpose().lazyProduct(kernels_at(place)); }
+Vector DeformationBlock::modes_at(const Vec3& place) const { return modes_.transpose().lazyProduct(kernels_at(place)); }
 
-void BendBlock::apply(std::span<const double> parameters, Placement& placement) const {
+void DeformationBlock::apply(std::span<const double> parameters, Placement& placement) const {
   if (std::ranges::count(parameters, 0.0) == size()) return;
   const Eigen::Matrix3Xd weights =
       Eigen::Matrix3Xd::Map(parameters.data(), 3, modes_.cols()).lazyProduct(modes_.transpose());
-  Bend& bend = placement.bends[object_] = {nodes_, weights.leftCols(nodes_.cols()) / std::pow(radius_, 3),
-                                           weights.rightCols<4>()};
-  bend.affine.leftCols<3>() /= radius_;
-  bend.affine.col(3) -= bend.affine.leftCols<3>() * centre_;
+  Deformation& deformation = placement.is_deformable[object_] = {
+      nodes_, weights.leftCols(nodes_.cols()) / std::pow(radius_, 3), weights.rightCols<4>()};
+  deformation.affine.leftCols<3>() /= radius_;
+  deformation.affine.col(3) -= deformation.affine.leftCols<3>() * centre_;
 }
 
-Prior BendBlock::prior() const {
+Prior DeformationBlock::prior() const {
   constexpr double kFreeMm = 100;
   return {Vector::Zero(size()), stiffness_ * precision_ + Matrix::Identity(size(), size()) / (kFreeMm * kFreeMm)};
 }
 
-double BendBlock::further_penalty(std::span<const double> parameters, std::span<double> gradient) const {
+double DeformationBlock::further_penalty(std::span<const double> parameters, std::span<double> gradient) const {
   const auto amounts = Eigen::Matrix3Xd::Map(parameters.data(), 3, modes_.cols());
   auto by_amounts = Eigen::Matrix3Xd::Map(gradient.data(), 3, modes_.cols());
   const double weight = stiffness_ * strain_weight_;
@@ -113,7 +114,7 @@ double BendBlock::further_penalty(std::span<const double> parameters, std::span<
   return penalty;
 }
 
-void BendBlock::write_motions(const RayPoint& point, Eigen::Ref<Eigen::Matrix3Xd> motions) const {
+void DeformationBlock::write_motions(const RayPoint& point, Eigen::Ref<Eigen::Matrix3Xd> motions) const {
   if (point.object != object_) return;
   const Vector modes = modes_at(point.place);
   for (int k = 0; k < size(); ++k) motions(k % 3, k) = modes[k / 3];

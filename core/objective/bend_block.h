@@ -5,10 +5,10 @@
 namespace rayfit {
 
 /// An object's bend, its rigid motion included. The prior wants it smooth, and the bone unstrained.
-class BendBlock final : public ParameterBlock {
+class DeformationBlock final : public ParameterBlock {
  public:
   /// Spreads up to `nodes` nodes among `bone`, which are points of the volume and must span some room.
-  BendBlock(std::size_t object, std::span<const Vec3> bone, int nodes);
+  DeformationBlock(std::size_t object, std::span<const Vec3> bone, int nodes);
 
   /// Scales the prior: above 1 the body is stiffer than usual.
   void set_stiffness(double stiffness) { stiffness_ = stiffness; }

@@ -45,12 +45,12 @@ using StepMotions = Eigen::Matrix<float, kRayMotions, 6>;
 }
 
 /// Searches do this for tens of thousands of tasks, so it is kept to the device's precision.
-[[gnu::flatten]] void add_derivatives(const ScoreCurvature& found, float sign, const StepMotions& motions,
+[[gnu::flatten]] void add_derivatives(const ScoreHessian& found, float sign, const StepMotions& motions,
                                       Quadratic& total) {
-  const StepMotions bent = curvature_by_motions(found).lazyProduct(motions);
+  const StepMotions bent = hessian_by_motions(found).lazyProduct(motions);
   for (int i = 0; i < 6; ++i) {
     total.gradient[i] += sign * motions.col(i).dot(FloatMotion::Map(found.gradient.data()));
-    for (int j = 0; j <= i; ++j) total.curvature(j, i) = total.curvature(i, j) += motions.col(i).dot(bent.col(j));
+    for (int j = 0; j <= i; ++j) total.hessian(j, i) = total.hessian(i, j) += motions.col(i).dot(bent.col(j));
   }
 }
 
@@ -94,10 +94,10 @@ double farthest_corner_mm(const Grid& grid, const Vec3& from) {
 
 }  // namespace
 
-Eigen::Matrix<float, kRayMotions, kRayMotions> curvature_by_motions(const ScoreCurvature& found) {
+Eigen::Matrix<float, kRayMotions, kRayMotions> hessian_by_motions(const ScoreHessian& found) {
   Eigen::Matrix<float, kRayMotions, kRayMotions> whole;
   for (int i = 0, k = 0; i < kRayMotions; ++i) {
-    for (int j = 0; j <= i; ++j, ++k) whole(i, j) = whole(j, i) = found.curvature[k];
+    for (int j = 0; j <= i; ++j, ++k) whole(i, j) = whole(j, i) = found.hessian[k];
   }
   return whole;
 }
@@ -167,14 +167,14 @@ std::vector<Score> Evaluator::scores_alike(int level_index, std::span<const Rigi
   std::vector<Score> totals(poses.size());
   for (int view = 0; view < view_count(); ++view) {
     const Camera& camera = used.views[view].camera;
-    Eigen::AlignedBox2d shadows;
+    Eigen::AlignedBox2d footprints;
     for (const Rigid& pose : poses) {
-      if (used.window(view, pose).width > 0) shadows.extend(used.grid->shadow(camera, pose));
+      if (used.window(view, pose).width > 0) footprints.extend(used.grid->footprint(camera, pose));
     }
     std::vector<Probe> probes;
     probes.reserve(poses.size());
     for (const Rigid& pose : poses)
-      probes.push_back({pose, view, is_local(metric) ? std::nullopt : std::optional(patch_window(camera, shadows))});
+      probes.push_back({pose, view, is_local(metric) ? std::nullopt : std::optional(patch_window(camera, footprints))});
     const std::vector<Score> own = scores(level_index, probes, metric);
     for (std::size_t i = 0; i < own.size(); ++i) add_score(totals[i], own[i], 1);
   }
@@ -196,8 +196,8 @@ std::vector<Quadratic> Evaluator::quadratics(int level_index, std::span<const Pr
   const Grid& grid = *level(level_index).grid;
   std::vector<Quadratic> totals(probes.size());
   evaluate(
-      level_index, probes, [&](Batch batch) { return device().curvatures(std::move(batch)); },
-      [&](int i, int view, int axis, const ScoreCurvature& found) {
+      level_index, probes, [&](Batch batch) { return device().hessians(std::move(batch)); },
+      [&](int i, int view, int axis, const ScoreHessian& found) {
         const float sign = sign_of(found.score, views()[view]);
         if (sign == 0) return;
         add_score(totals[i].score, found.score, sign);
@@ -206,8 +206,8 @@ std::vector<Quadratic> Evaluator::quadratics(int level_index, std::span<const Pr
   return totals;
 }
 
-std::vector<std::vector<Sighting>> Evaluator::scan(std::span<const Rigid> poses, const Vec3& anchor,
-                                                   std::optional<double> reach_mm) {
+std::vector<std::vector<Detection>> Evaluator::scan(std::span<const Rigid> poses, const Vec3& anchor,
+                                                    std::optional<double> reach_mm) {
   const Level& used = level(kCoarsest);
   Vec3 place = Vec3::Zero();
   for (const Rigid& pose : poses) place += pose * anchor / static_cast<double>(poses.size());
@@ -224,7 +224,7 @@ std::vector<std::vector<Sighting>> Evaluator::scan(std::span<const Rigid> poses,
                                 reach_mm ? std::optional(*reach_mm / used.pixel_mm) : std::nullopt));
   }
 
-  std::vector<std::vector<Sighting>> sightings(view_count(), std::vector<Sighting>(poses.size()));
+  std::vector<std::vector<Detection>> detections(view_count(), std::vector<Detection>(poses.size()));
   constexpr int kLeastStencils = 160;
   in_pieces(log_, poses.size(), kLeastStencils, device().limits().tasks_per_batch / 8, [&](int begin, int end) {
     std::vector<Ticket<std::vector<BestShift>>> tickets;
@@ -244,11 +244,11 @@ std::vector<std::vector<Sighting>> Evaluator::scan(std::span<const Rigid> poses,
       int i = begin;
       for (const BestShift& best : tickets[view].get()) {
         const Vec2 pixel = pixel_of(camera, poses[i] * anchor) + Vec2(best.right, best.down);
-        sightings[view][i++] = {best.value, camera.ray(pixel).normalized()};
+        detections[view][i++] = {best.value, camera.ray(pixel).normalized()};
       }
     }
   });
-  return sightings;
+  return detections;
 }
 
 }  // namespace rayfit

@@ -22,11 +22,11 @@ struct Probe {
 struct Quadratic {
   Score score;
   Vec6 gradient = Vec6::Zero();
-  Mat6 curvature = Mat6::Zero();  ///< minus the second derivatives, as Gauss and Newton estimate them
+  Mat6 hessian = Mat6::Zero();  ///< minus the second derivatives, as Gauss and Newton estimate them
 };
 
 /// Where a scan found the best place for one DRR.
-struct Sighting {
+struct Detection {
   double value = 0;
   Vec3 direction;  ///< of the ray on which the anchor then lies
 };
@@ -41,7 +41,7 @@ double significance_of(const Score& score);
 using FloatMotion = Eigen::Matrix<float, kRayMotions, 1>;
 
 /// A device's curvature, with both of its triangles.
-Eigen::Matrix<float, kRayMotions, kRayMotions> curvature_by_motions(const ScoreCurvature& found);
+Eigen::Matrix<float, kRayMotions, kRayMotions> hessian_by_motions(const ScoreHessian& found);
 
 /// Evaluates many poses of one object at once, on any level. It throws Interrupted when the run must stop.
 class Evaluator {
@@ -79,8 +79,8 @@ class Evaluator {
 
   /// Slides each pose's coarsest DRR over each view: within `reach_mm` of where it is or, with no reach, until `anchor`
   /// (in the volume) has been everywhere in the field. The poses must have it at about one place. Indexed [view][pose].
-  std::vector<std::vector<Sighting>> scan(std::span<const Rigid> poses, const Vec3& anchor,
-                                          std::optional<double> reach_mm);
+  std::vector<std::vector<Detection>> scan(std::span<const Rigid> poses, const Vec3& anchor,
+                                           std::optional<double> reach_mm);
 
  private:
   /// Hands the probes to `submit` in batches, and each task's result to `use(probe, view, task's axis, result)`.

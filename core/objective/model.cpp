@@ -85,8 +85,8 @@ Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOp
     : device_(device), volume_(std::move(volume)), options_(options) {
   const Volume binned = options.binning > 1 ? bin_voxels(*volume_, options.binning) : Volume{};
   const Volume& used = options.binning > 1 ? binned : *volume_;
-  Survey survey = known != nullptr ? *known : survey_volume(used, options.keep_couch || options.is_held);
-  if (options.is_held) survey.cut_low = survey.cut_high = {};
+  Survey survey = known != nullptr ? *known : survey_volume(used, options.keep_couch || options.is_constrained);
+  if (options.is_constrained) survey.cut_low = survey.cut_high = {};
   // A mesh's flat faces are real, and its margin is room to be smoothed in.
   if (volume_->material) survey = {.shape = survey.shape, .size = used.size, .bone_value = survey.bone_value};
   shape_ = survey.shape;

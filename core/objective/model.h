@@ -20,8 +20,8 @@ struct Grid {
   }
   [[nodiscard]] std::vector<RenderPass> passes(const Camera& camera, const Rigid& world_from_volume,
                                                float opacity = 0) const;
-  [[nodiscard]] Eigen::AlignedBox2d shadow(const Camera& camera, const Affine& world_from_volume) const {
-    return shadow_box(camera, world_from_volume * volume_from_voxel, volume->size());
+  [[nodiscard]] Eigen::AlignedBox2d footprint(const Camera& camera, const Affine& world_from_volume) const {
+    return projected_box(camera, world_from_volume * volume_from_voxel, volume->size());
   }
 
   std::unique_ptr<DeviceVolume> volume;
@@ -50,7 +50,7 @@ struct ModelOptions {
 
   std::optional<std::array<Vec3, 2>> focus;  ///< the corners of a box; the shape is then that of the bone within it
 
-  bool is_held = false;  ///< then the rest of its CT is drawn around it, and its cut faces must stay as they are
+  bool is_constrained = false;  ///< then the rest of its CT is drawn around it, and its cut faces must stay as they are
 
   bool operator==(const ModelOptions&) const = default;
 };

@@ -100,8 +100,8 @@ bool Motion::is_at_bound(const Rigid& pose) const {
   return {pose.inverse() * pivot, free_ * whitening_of(within), size_};
 }
 
-[[gnu::flatten]] double shadow_distance(const Rigid& a, const Rigid& b, const Shape& shape,
-                                        std::span<const View> views) {
+[[gnu::flatten]] double projection_distance(const Rigid& a, const Rigid& b, const Shape& shape,
+                                            std::span<const View> views) {
   double sum = 0;
   for (const Vec3& point : shape.few_points()) {
     const Vec3 first = a * point;

@@ -47,6 +47,6 @@ class Motion {
 };
 
 /// How far the bone's shadows lie apart under two poses: mm at the object, the mean over points and views.
-double shadow_distance(const Rigid& a, const Rigid& b, const Shape& shape, std::span<const View> views);
+double projection_distance(const Rigid& a, const Rigid& b, const Shape& shape, std::span<const View> views);
 
 }  // namespace rayfit

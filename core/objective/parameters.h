@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/geometry/algebra.h"
-#include "core/geometry/bend.h"
+#include "core/geometry/deformation.h"
 #include "core/geometry/distortion.h"
 #include "core/objective/motion.h"
 
@@ -18,8 +18,8 @@ struct Placement {
   /// For each view, what takes the rays of its camera to those in force. Any change of a camera is such a map.
   std::vector<Affine> world_from_camera_world;
   // Only a `TiledProblem` heeds these.
-  std::map<int, Distortion> distortions;  ///< by view
-  std::map<std::size_t, Bend> bends;      ///< by object
+  std::map<int, Distortion> distortions;             ///< by view
+  std::map<std::size_t, Deformation> is_deformable;  ///< by object
 };
 
 /// A Gaussian belief about a block's parameters. With no precision, there is none.

@@ -5,9 +5,9 @@
 namespace rayfit {
 namespace {
 
-ScoreCurvature widened(const Score& found) { return {found}; }
-ScoreCurvature widened(const ScoreGradient& found) { return {found.score, found.gradient}; }
-const ScoreCurvature& widened(const ScoreCurvature& found) { return found; }
+ScoreHessian widened(const Score& found) { return {found}; }
+ScoreHessian widened(const ScoreGradient& found) { return {found.score, found.gradient}; }
+const ScoreHessian& widened(const ScoreHessian& found) { return found; }
 
 }  // namespace
 
@@ -113,15 +113,15 @@ Problem::Evaluation Problem::evaluate_with(const Vector& parameters, const Submi
   std::size_t term = 0;
   for (auto& ticket : tickets) {
     for (const auto& result : ticket.get()) {
-      const ScoreCurvature& found = widened(result);
+      const ScoreHessian& found = widened(result);
       const float sign = sign_of(found.score, first_object().views()[terms_[term].view]);
       add_score(total.score, found.score, sign);
       if (kHasDerivatives && sign != 0) {
         const Matrix by_parameters = motions[term].transpose();
         total.gradient +=
             sign * by_parameters.lazyProduct(RayMotion(FloatMotion(found.gradient.data()).cast<double>()));
-        if (std::is_same_v<decltype(result), const ScoreCurvature&>)
-          total.curvature += congruent(by_parameters, curvature_by_motions(found).cast<double>());
+        if (std::is_same_v<decltype(result), const ScoreHessian&>)
+          total.hessian += congruent(by_parameters, hessian_by_motions(found).cast<double>());
       }
       ++term;
     }
@@ -137,7 +137,7 @@ Problem::Evaluation Problem::evaluate(const Vector& parameters, Order order) con
     case Order::gradient:
       return evaluate_with(parameters, [&](Batch batch) { return device.gradients(std::move(batch), query_.metric); });
     default:
-      return evaluate_with(parameters, [&](Batch batch) { return device.curvatures(std::move(batch)); });
+      return evaluate_with(parameters, [&](Batch batch) { return device.hessians(std::move(batch)); });
   }
 }
 

@@ -9,7 +9,7 @@ namespace rayfit {
 /// numbers, and a correlation r among n is worth `n r² / 2`.
 inline constexpr double kNatsPerScore = 2;
 /// The score's curvature over its Gauss-Newton estimate, which takes in the DRR's noise.
-inline constexpr double kTrueCurvature = 0.5;
+inline constexpr double kTrueHessian = 0.5;
 
 /// What a problem's score is made of.
 struct Query {
@@ -28,13 +28,13 @@ class Problem {
   Problem(Problem&&) = default;
   virtual ~Problem() = default;
 
-  enum class Order { value, gradient, curvature };
+  enum class Order { value, gradient, hessian };
 
   /// The derivatives that were asked for. Minus the second ones are always those of the default metric.
   struct Evaluation {
     Score score;
     Vector gradient;
-    Matrix curvature;
+    Matrix hessian;
   };
 
   [[nodiscard]] int size() const { return static_cast<int>(prior_.mean.size()); }
@@ -51,7 +51,7 @@ class Problem {
   [[nodiscard]] Penalty penalty(const Vector& parameters) const;
   [[nodiscard]] Placement placement(const Vector& parameters) const { return placement(parameters, true); }
 
-  /// With `Order::curvature`, the metric is the default one whatever the query says.
+  /// With `Order::hessian`, the metric is the default one whatever the query says.
   [[nodiscard]] virtual Evaluation evaluate(const Vector& parameters, Order order) const;
 
  protected:

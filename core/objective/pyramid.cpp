@@ -154,10 +154,11 @@ TargetRecipe Pyramid::close_up(int view) {
   Level& level = levels_[kFinest];
   const Camera& camera = views_[view].camera;
   const Vec2 margin = kMarginPixels * level.pixel_mm * pixel_size(camera, place_).cwiseInverse();
-  const Eigen::AlignedBox2d shadow = focus_ ? level.grid->shadow(camera, *focus_) : Eigen::AlignedBox2d();
+  const Eigen::AlignedBox2d footprint = focus_ ? level.grid->footprint(camera, *focus_) : Eigen::AlignedBox2d();
   const Eigen::AlignedBox2d whole(Vec2::Zero(), Vec2(camera.width(), camera.height()));
-  Eigen::AlignedBox2d box = whole.intersection({shadow.min() - margin, shadow.max() + margin});
-  if (shadow.isEmpty() || !(box.sizes().array() > margin.array().max(8)).all() || box.volume() > 0.7 * whole.volume())
+  Eigen::AlignedBox2d box = whole.intersection({footprint.min() - margin, footprint.max() + margin});
+  if (footprint.isEmpty() || !(box.sizes().array() > margin.array().max(8)).all() ||
+      box.volume() > 0.7 * whole.volume())
     box = whole;
   const Eigen::Vector2i corner = box.min().cast<int>();
   const Eigen::Vector2i size = box.sizes().cast<int>();

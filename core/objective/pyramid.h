@@ -55,7 +55,7 @@ struct Level {
   }
   /// The part of a view that the pose's shadow can touch.
   [[nodiscard]] Window window(int view, const Affine& world_from_volume) const {
-    return patch_window(views[view].camera, grid->shadow(views[view].camera, world_from_volume));
+    return patch_window(views[view].camera, grid->footprint(views[view].camera, world_from_volume));
   }
 };
 

@@ -14,11 +14,11 @@ struct TileSlope {
   std::array<Vec3, 2> places;
   Across across;             ///< takes a motion in mm to the rays' shift along the planes' columns and rows
   Eigen::Vector4d gradient;  ///< by the mean of the two places' shifts, and then by half their difference
-  Eigen::Matrix4d curvature;
+  Eigen::Matrix4d hessian;
 };
 
-std::optional<TileSlope> slope_of(const ScoreCurvature& found, const Shot& shot, const Grid& grid) {
-  const Eigen::Matrix<double, kRayMotions, kRayMotions> all = curvature_by_motions(found).cast<double>();
+std::optional<TileSlope> slope_of(const ScoreHessian& found, const Shot& shot, const Grid& grid) {
+  const Eigen::Matrix<double, kRayMotions, kRayMotions> all = hessian_by_motions(found).cast<double>();
   // The curvature's entries are moments of where, along and across the rays, the bone that matches lies.
   const auto moment = [&](int i, int j) { return all(i, j) + all(4 + i, 4 + j); };
   if (!(moment(3, 3) > 1e-9) || !all.allFinite()) return std::nullopt;
@@ -44,7 +44,7 @@ std::optional<TileSlope> slope_of(const ScoreCurvature& found, const Shot& shot,
     motions(4 * i + 3, 2 + i) = -middle.z() / spread;
   }
   slope.gradient = motions.transpose().lazyProduct(RayMotion(FloatMotion(found.gradient.data()).cast<double>()));
-  slope.curvature = motions.transpose().lazyProduct(all.lazyProduct(motions).eval());
+  slope.hessian = motions.transpose().lazyProduct(all.lazyProduct(motions).eval());
   return slope;
 }
 
@@ -61,29 +61,31 @@ Eigen::Matrix4d root_of(Eigen::Matrix4d matrix) {
 }
 
 /// The affine map that agrees with a bend at two places of a ray, and to first order across it.
-Affine affine_between(const Bend& bend, const std::array<Vec3, 2>& places) {
+Affine affine_between(const Deformation& deformation, const std::array<Vec3, 2>& places) {
   const Vec3 middle = (places[0] + places[1]) / 2;
-  const std::array<Vec3, 2> moves{bend.displacement(places[0]), bend.displacement(places[1])};
+  const std::array<Vec3, 2> moves{deformation.displacement(places[0]), deformation.displacement(places[1])};
   const Vec3 along = places[1] - places[0];
   Mat3 slopes = (moves[1] - moves[0]) * along.transpose() / along.squaredNorm();
-  const Vec3 at_middle = bend.displacement(middle);
+  const Vec3 at_middle = deformation.displacement(middle);
   for (const Vec3& across : {Vec3(along.unitOrthogonal()), Vec3(along.normalized().cross(along.unitOrthogonal()))})
-    slopes += (bend.displacement(middle + across) - at_middle) * across.transpose();
+    slopes += (deformation.displacement(middle + across) - at_middle) * across.transpose();
   Affine map(Mat3(Mat3::Identity() + slopes));
   map.translation() = (moves[0] + moves[1]) / 2 - slopes * middle;
   return map;
 }
 
-/// A bend as a device takes it; see `BendView`.
-std::unique_ptr<DeviceImage> upload_bend(Device& device, const Bend& bend, const Grid& grid, Size3& size) {
+/// A bend as a device takes it; see `DeformationView`.
+std::unique_ptr<DeviceImage> upload_deformation(Device& device, const Deformation& deformation, const Grid& grid,
+                                                Size3& size) {
   constexpr double kCellsBetweenNodes = 3;
   const Vec3 voxels = Eigen::Vector3i(grid.volume->size().data()).cast<double>();
   const Affine volume_from_share =
       grid.volume_from_voxel * Eigen::Translation3d(-0.5, -0.5, -0.5) * Eigen::Scaling(voxels);
   const Mat3 share_from_volume = volume_from_share.linear().inverse();
-  const Eigen::Index last = bend.nodes.cols() - 1;
+  const Eigen::Index last = deformation.nodes.cols() - 1;
   const double cell_mm =
-      (bend.nodes.leftCols(last).colwise() - bend.nodes.col(last)).colwise().norm().minCoeff() / kCellsBetweenNodes;
+      (deformation.nodes.leftCols(last).colwise() - deformation.nodes.col(last)).colwise().norm().minCoeff() /
+      kCellsBetweenNodes;
   for (int axis = 0; axis < 3; ++axis)
     size[axis] =
         1 + static_cast<int>(std::clamp(std::ceil(volume_from_share.linear().col(axis).norm() / cell_mm), 1.0, 48.0));
@@ -93,7 +95,7 @@ std::unique_ptr<DeviceImage> upload_bend(Device& device, const Bend& bend, const
       const Vec3 share = Eigen::Array3i(x, row % size[1], row / size[1]).cast<double>() /
                          (Eigen::Array3i(size.data()) - 1).cast<double>();
       Eigen::Vector3f::Map(nodes->row(row) + 3 * x) =
-          (share_from_volume * bend.displacement(volume_from_share * share)).cast<float>();
+          (share_from_volume * deformation.displacement(volume_from_share * share)).cast<float>();
     }
   });
   return device.upload(std::move(nodes));
@@ -102,10 +104,10 @@ std::unique_ptr<DeviceImage> upload_bend(Device& device, const Bend& bend, const
 }  // namespace
 
 TiledProblem::TiledProblem(std::vector<Evaluator*> objects, std::vector<Rigid> poses, ParameterBlocks blocks,
-                           int tiles_across, Bends bends)
+                           int tiles_across, Bends is_deformable)
     : Problem(std::move(objects), std::move(poses), std::move(blocks), {}),
       tiles_across_(tiles_across),
-      bends_(bends) {}
+      bends_(is_deformable) {}
 
 void TiledProblem::set_level(int level, const Vector& parameters) {
   constexpr double kMargin = 0.06;
@@ -115,11 +117,11 @@ void TiledProblem::set_level(int level, const Vector& parameters) {
   for (std::size_t i = 0; i < terms_.size(); ++i) {
     const Term& term = terms_[i];
     const Camera& camera = level_of(term).views[term.view].camera;
-    const Eigen::AlignedBox2d shadow = level_of(term).grid->shadow(
+    const Eigen::AlignedBox2d footprint = level_of(term).grid->footprint(
         camera, here.world_from_camera_world[term.view].inverse() * here.world_from_volume[term.object]);
-    if (shadow.isEmpty()) continue;
-    const Window whole =
-        patch_window(camera, {shadow.min() - kMargin * shadow.sizes(), shadow.max() + kMargin * shadow.sizes()});
+    if (footprint.isEmpty()) continue;
+    const Window whole = patch_window(
+        camera, {footprint.min() - kMargin * footprint.sizes(), footprint.max() + kMargin * footprint.sizes()});
     const int columns = patches_across(whole.width);
     const int rows = patches_across(whole.height);
     const int side = std::max(1, static_cast<int>(std::ceil(std::sqrt(columns * rows) / tiles_across_)));
@@ -132,7 +134,7 @@ void TiledProblem::set_level(int level, const Vector& parameters) {
   }
   if (bends_ == Bends::curved) return;
   const std::vector<Shot> shots = shots_at(here);
-  const std::vector<ScoreCurvature> found = compare(shots, here);
+  const std::vector<ScoreHessian> found = compare(shots, here);
   unbent_.clear();
   for (std::size_t i = 0; i < tiles_.size(); ++i) {
     const std::optional<TileSlope> slope = slope_of(found[i], shots[i], *level_of(terms_[tiles_[i].term]).grid);
@@ -156,7 +158,7 @@ std::vector<TiledProblem::TileMatch> TiledProblem::unbent_matches() const {
 std::vector<TiledProblem::TileMatch> TiledProblem::matches_at(const Vector& parameters) const {
   const Placement here = placement(parameters, true);
   const std::vector<Shot> shots = shots_at(here);
-  const std::vector<ScoreCurvature> found = compare(shots, here);
+  const std::vector<ScoreHessian> found = compare(shots, here);
   std::vector<TileMatch> matches;
   for (std::size_t i = 0; i < tiles_.size(); ++i) {
     const Term& term = terms_[tiles_[i].term];
@@ -172,27 +174,28 @@ std::vector<Shot> TiledProblem::shots_at(const Placement& placement) const {
   return shots;
 }
 
-std::vector<ScoreCurvature> TiledProblem::compare(std::span<const Shot> shots, const Placement& placement) const {
+std::vector<ScoreHessian> TiledProblem::compare(std::span<const Shot> shots, const Placement& placement) const {
   first_object().log().spend(1);
   Device& device = first_object().device();
-  std::vector<std::unique_ptr<DeviceImage>> bends(objects_.size());
-  std::vector<Size3> bend_sizes(objects_.size());
-  for (const auto& [object, bend] : placement.bends) {
+  std::vector<std::unique_ptr<DeviceImage>> is_deformable(objects_.size());
+  std::vector<Size3> deformation_sizes(objects_.size());
+  for (const auto& [object, deformation] : placement.is_deformable) {
     if (bends_ == Bends::curved)
-      bends[object] = upload_bend(device, bend, *objects_[object]->level(query_.level).grid, bend_sizes[object]);
+      is_deformable[object] = upload_deformation(device, deformation, *objects_[object]->level(query_.level).grid,
+                                                 deformation_sizes[object]);
   }
 
   // Each term is a batch of its own, so that two of them run on two streams.
   std::vector<Batch> batches(terms_.size());
   for (std::size_t i = 0; i < tiles_.size(); ++i) batches[tiles_[i].term].tasks.push_back({shots[i], 0});
-  std::vector<Ticket<std::vector<ScoreCurvature>>> tickets;
+  std::vector<Ticket<std::vector<ScoreHessian>>> tickets;
   for (std::size_t i = 0; i < terms_.size(); ++i) {
     Comparison& comparison = batches[i].comparisons.emplace_back(level_of(terms_[i]).comparison(terms_[i].view));
-    comparison.bend = bends[terms_[i].object].get();
-    comparison.bend_size = bend_sizes[terms_[i].object];
-    tickets.push_back(device.curvatures(std::move(batches[i])));
+    comparison.deformation = is_deformable[terms_[i].object].get();
+    comparison.deformation_size = deformation_sizes[terms_[i].object];
+    tickets.push_back(device.hessians(std::move(batches[i])));
   }
-  std::vector<ScoreCurvature> found;
+  std::vector<ScoreHessian> found;
   for (auto& ticket : tickets) std::ranges::copy(ticket.get(), std::back_inserter(found));
   return found;
 }
@@ -206,10 +209,11 @@ Shot TiledProblem::shot_of(const Tile& tile, const Placement& placement) const {
   const Term& term = terms_[tile.term];
   const Camera& camera = level_of(term).views[term.view].camera;
   PlacedGrid grid = grid_of(term, placement);
-  if (const auto bend = placement.bends.find(term.object); tile.bone && bend != placement.bends.end()) {
+  if (const auto deformation = placement.is_deformable.find(term.object);
+      tile.bone && deformation != placement.is_deformable.end()) {
     const Grid& own = *level_of(term).grid;
-    grid.voxel_from_world = own.voxel_from_volume * affine_between(bend->second, *tile.bone) * own.volume_from_voxel *
-                            grid.voxel_from_world;
+    grid.voxel_from_world = own.voxel_from_volume * affine_between(deformation->second, *tile.bone) *
+                            own.volume_from_voxel * grid.voxel_from_world;
   }
   const auto distortion = placement.distortions.find(term.view);
   if (distortion == placement.distortions.end()) return make_shot(camera, grid, tile.window);
@@ -288,8 +292,8 @@ Eigen::Matrix3Xd TiledProblem::Linearisation::motions(std::size_t object, int vi
 TiledProblem::Detail TiledProblem::detail(const Vector& parameters) const {
   const Linearisation near(*this, parameters);
   const std::vector<Shot> shots = shots_at(near.placement());
-  const bool is_known = !unbent_.empty() && near.placement().bends.empty() && parameters == unbent_parameters_;
-  const std::vector<ScoreCurvature> found = is_known ? unbent_ : compare(shots, near.placement());
+  const bool is_known = !unbent_.empty() && near.placement().is_deformable.empty() && parameters == unbent_parameters_;
+  const std::vector<ScoreHessian> found = is_known ? unbent_ : compare(shots, near.placement());
 
   Detail total{{{}, Vector::Zero(size()), Matrix::Zero(size(), size())},
                std::vector<Score>(first_object().view_count())};
@@ -321,15 +325,15 @@ TiledProblem::Detail TiledProblem::detail(const Vector& parameters) const {
       Eigen::Matrix4Xd motions(4, size());
       motions << slope->across.lazyProduct(behind + before) / 2, slope->across.lazyProduct(behind - before) / 2;
       part.gradient += signs[tiles_[i].term] * motions.transpose().lazyProduct(slope->gradient);
-      rows.middleRows<4>(4 * used++) = root_of(slope->curvature).lazyProduct(motions);
-      part.firmness += (slope->across.transpose() * slope->curvature.topLeftCorner<2, 2>() * slope->across).trace() / 2;
+      rows.middleRows<4>(4 * used++) = root_of(slope->hessian).lazyProduct(motions);
+      part.firmness += (slope->across.transpose() * slope->hessian.topLeftCorner<2, 2>() * slope->across).trace() / 2;
       part.scatter += (slope->across.transpose() * slope->gradient.head<2>()).squaredNorm() / 2;
     }
-    if (used > 0) part.curvature = gram_of(rows.topRows(4 * used));
+    if (used > 0) part.hessian = gram_of(rows.topRows(4 * used));
   });
   for (const Detail& part : parts) {
     total.gradient += part.gradient;
-    total.curvature += part.curvature;
+    total.hessian += part.hessian;
     total.firmness += part.firmness;
     total.scatter += part.scatter;
   }

@@ -16,7 +16,7 @@ class TiledProblem final : public Problem {
 
   /// The shadows are cut into about `tiles_across` squared tiles.
   TiledProblem(std::vector<Evaluator*> objects, std::vector<Rigid> poses, ParameterBlocks blocks, int tiles_across,
-               Bends bends = Bends::curved);
+               Bends is_deformable = Bends::curved);
 
   /// It must be called before the first evaluation. The tiles cover the shadows at `parameters`, and a margin.
   void set_level(int level, const Vector& parameters);
@@ -71,14 +71,14 @@ class TiledProblem final : public Problem {
   [[nodiscard]] Shot shot_of(const Tile& tile, const Placement& placement) const;
   [[nodiscard]] std::vector<Shot> shots_at(const Placement& placement) const;
   /// By tile. `placement` gives the bends.
-  [[nodiscard]] std::vector<ScoreCurvature> compare(std::span<const Shot> shots, const Placement& placement) const;
+  [[nodiscard]] std::vector<ScoreHessian> compare(std::span<const Shot> shots, const Placement& placement) const;
   /// Takes the pixels of a term's level to the stored ones.
   [[nodiscard]] Mat3 stored_from_level(const Term& term) const;
 
   int tiles_across_;
   Bends bends_;
   std::vector<Tile> tiles_;
-  std::vector<ScoreCurvature> unbent_;  ///< by tile
+  std::vector<ScoreHessian> unbent_;  ///< by tile
   Vector unbent_parameters_;
 };
 

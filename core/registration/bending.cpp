@@ -35,25 +35,27 @@ std::vector<Vec3> bone_in_view(const Evaluator& evaluator, const Rigid& pose, bo
 /// A problem of one bend, and that block.
 struct Bending {
   Bending(Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> bone, int nodes, int tiles_across,
-          TiledProblem::Bends bends = TiledProblem::Bends::curved)
-      : problem({&evaluator}, {pose}, blocks_of(bone, nodes, block), tiles_across, bends) {}
+          TiledProblem::Bends is_deformable = TiledProblem::Bends::curved)
+      : problem({&evaluator}, {pose}, blocks_of(bone, nodes, block), tiles_across, is_deformable) {}
 
-  static ParameterBlocks blocks_of(std::span<const Vec3> bone, int nodes, BendBlock*& block) {
-    auto made = std::make_unique<BendBlock>(0, bone, nodes);
+  static ParameterBlocks blocks_of(std::span<const Vec3> bone, int nodes, DeformationBlock*& block) {
+    auto made = std::make_unique<DeformationBlock>(0, bone, nodes);
     block = made.get();
     ParameterBlocks blocks;
     blocks.push_back(std::move(made));
     return blocks;
   }
 
-  [[nodiscard]] Bend bend_at(const Vector& parameters) const { return problem.placement(parameters).bends[0]; }
+  [[nodiscard]] Deformation bend_at(const Vector& parameters) const {
+    return problem.placement(parameters).is_deformable[0];
+  }
 
   void set_stiffness(double stiffness) {
     block->set_stiffness(stiffness);
     problem.gather_priors();
   }
 
-  BendBlock* block;
+  DeformationBlock* block;
   TiledProblem problem;
 };
 
@@ -86,8 +88,8 @@ std::vector<PartMatch> match_by_part(std::span<const TiledProblem::TileMatch> ti
 }
 
 /// How a bend moves a point of the volume, leaving out what the views cannot see.
-Vec3 seen_move(const Bend& bend, const Evaluator& evaluator, const Rigid& pose, const Vec3& point) {
-  Vec3 move = -bend.displacement(point);
+Vec3 seen_move(const Deformation& deformation, const Evaluator& evaluator, const Rigid& pose, const Vec3& point) {
+  Vec3 move = -deformation.displacement(point);
   if (where_views_cross(evaluator.views())) return move;
   const Vec3 unseen = (point - pose.inverse() * evaluator.views()[0].camera.source()).normalized();
   return move - move.dot(unseen) * unseen;
@@ -95,40 +97,40 @@ Vec3 seen_move(const Bend& bend, const Evaluator& evaluator, const Rigid& pose, 
 
 bool is_missing(const PartMatch& part) { return is_unmatched(part.relative_match, part.expected_significance); }
 
-const PartMatch& part_at(const Misfit& misfit, const Vec3& place) {
-  return *std::ranges::min_element(misfit.parts, {},
+const PartMatch& part_at(const NonRigidResidual& non_rigid, const Vec3& place) {
+  return *std::ranges::min_element(non_rigid.parts, {},
                                    [&](const PartMatch& part) { return (part.place - place).norm(); });
 }
 
-void add_parts(std::vector<PartMatch> parts, std::span<const Vec3> targets, Misfit& misfit) {
-  misfit.parts = std::move(parts);
-  for (const PartMatch& part : misfit.parts) {
-    if (is_missing(part)) misfit.unmatched = part.place;
+void add_parts(std::vector<PartMatch> parts, std::span<const Vec3> targets, NonRigidResidual& non_rigid) {
+  non_rigid.parts = std::move(parts);
+  for (const PartMatch& part : non_rigid.parts) {
+    if (is_missing(part)) non_rigid.unmatched = part.place;
   }
   for (const Vec3& target : targets) {
-    if (!is_unmatched_at(misfit, target)) continue;
-    misfit.unmatched = part_at(misfit, target).place;
-    misfit.is_unmatched_at_targets = true;
+    if (!is_unmatched_at(non_rigid, target)) continue;
+    non_rigid.unmatched = part_at(non_rigid, target).place;
+    non_rigid.is_unmatched_at_targets = true;
   }
 }
 
 /// A bend that is not fitted any further.
 class FixedBend final : public ParameterBlock {
  public:
-  explicit FixedBend(Bend bend) : bend_(std::move(bend)) {}
+  explicit FixedBend(Deformation deformation) : bend_(std::move(deformation)) {}
 
   [[nodiscard]] int size() const override { return 0; }
   void apply(std::span<const double> /*parameters*/, Placement& placement) const override {
-    placement.bends[0] = bend_;
+    placement.is_deformable[0] = bend_;
   }
   [[nodiscard]] bool is_local() const override { return true; }
 
  private:
-  Bend bend_;
+  Deformation bend_;
 };
 
 /// Adds how far each of several views alone would move the bent body.
-void measure_bent_pulls(Evaluator& evaluator, const Rigid& pose, const Bend& bend, const Vec3& centre,
+void measure_bent_pulls(Evaluator& evaluator, const Rigid& pose, const Deformation& deformation, const Vec3& centre,
                         Evidence& match) {
   constexpr int kTilesAcross = 6;
   constexpr int kSteps = 4;
@@ -138,17 +140,17 @@ void measure_bent_pulls(Evaluator& evaluator, const Rigid& pose, const Bend& ben
   for (int view = 0; view < evaluator.view_count(); ++view)
     blocks.push_back(
         std::make_unique<CameraBlock>(view, centre, evaluator.shape().lengths.norm() / 4, Vec6::Zero(), loosely));
-  blocks.push_back(std::make_unique<FixedBend>(bend));
+  blocks.push_back(std::make_unique<FixedBend>(deformation));
   TiledProblem alone({&evaluator}, {pose}, std::move(blocks), kTilesAcross);
   const Foothold top =
-      climb(alone, kJudging, climb(alone, kMiddle, Vector::Zero(alone.size()), kSteps).parameters, kSteps);
+      optimise(alone, kJudging, optimise(alone, kMiddle, Vector::Zero(alone.size()), kSteps).parameters, kSteps);
   const Placement placement = alone.placement(top.parameters);
   for (int view = 0; view < evaluator.view_count(); ++view) {
     ViewEvidence& own = match.views[view];
     const Rigid pulled((placement.world_from_camera_world[view].inverse() * pose).matrix());
     const double value = top.detail.by_view[view].value;
-    own.pull_mm = shadow_distance(pose, pulled, evaluator.shape(), evaluator.views(view));
-    own.pull_gain = value > 0 ? 1 - std::max(0.0, own.match * own.coverage) / value : 0;
+    own.residual_mm = projection_distance(pose, pulled, evaluator.shape(), evaluator.views(view));
+    own.residual_gain = value > 0 ? 1 - std::max(0.0, own.match * own.coverage) / value : 0;
   }
 }
 
@@ -173,9 +175,9 @@ Vector best_opening(Evaluator& evaluator, const Rigid& pose, std::span<const Vec
     bending.set_stiffness(kOpenings[i].stiffness);
     Foothold top{Vector::Zero(bending.problem.size()), {}};
     for (int level = kOpenings[i].first_level; level <= kJudging; ++level)
-      top = climb(bending.problem, level, top.parameters, kSteps);
+      top = optimise(bending.problem, level, top.parameters, kSteps);
     bending.set_stiffness(1);
-    top = climb(bending.problem, kJudging, top.parameters, kSteps);
+    top = optimise(bending.problem, kJudging, top.parameters, kSteps);
     values[i] = kNatsPerScore * top.detail.score.value - bending.problem.penalty(top.parameters).value;
     ends[i] = top.parameters;
   });
@@ -196,7 +198,7 @@ double likeliest_stiffness(Bending& bending, const Foothold& top) {
 }
 
 /// The covariance of the step about `centre`, in the volume, of the rigid motion that is nearest to the bend.
-Mat6 rigid_covariance(const BendBlock& block, const Matrix& covariance, std::span<const Vec3> bone,
+Mat6 rigid_covariance(const DeformationBlock& block, const Matrix& covariance, std::span<const Vec3> bone,
                       const Vec3& centre) {
   Mat6 normal = 1e-9 * Mat6::Identity();
   Matrix pulls = Matrix::Zero(6, block.size());
@@ -231,7 +233,7 @@ std::optional<TrialBend> try_bending(Evaluator& evaluator, const Rigid& pose) {
                   match_by_part(bending.problem.unbent_matches(), bending.block->nodes(), evaluator.view_count())};
   double longest_mm = 0;
   for (const auto& node : bending.block->nodes().colwise())
-    longest_mm = std::max(longest_mm, trial.bend.displacement(node).norm());
+    longest_mm = std::max(longest_mm, trial.deformation.displacement(node).norm());
   const auto is_poor = [](const PartMatch& part) {
     return fits_poorly(part.relative_match, part.expected_significance);
   };
@@ -241,48 +243,49 @@ std::optional<TrialBend> try_bending(Evaluator& evaluator, const Rigid& pose) {
     return trial;
 
   const Foothold top =
-      climb(bending.problem, kJudging, climb(bending.problem, kMiddle, none, kSteps - 1).parameters, kSteps);
+      optimise(bending.problem, kJudging, optimise(bending.problem, kMiddle, none, kSteps - 1).parameters, kSteps);
   if (top.detail.score.value < value) return trial;
-  trial.bend = bending.bend_at(top.parameters);
+  trial.deformation = bending.bend_at(top.parameters);
   trial.gain = gain_of(top.detail.score.value);
   return trial;
 }
 
-Misfit misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> targets) {
-  Misfit misfit{.gain = trial.gain, .bend = trial.bend.moved(pose.inverse() * trial.pose)};
+NonRigidResidual misfit_of(const TrialBend& trial, const Evaluator& evaluator, const Rigid& pose,
+                           std::span<const Vec3> targets) {
+  NonRigidResidual non_rigid{.gain = trial.gain, .deformation = trial.deformation.moved(pose.inverse() * trial.pose)};
 
-  const auto move_of = [&](const Vec3& point) { return seen_move(misfit.bend, evaluator, pose, point); };
+  const auto move_of = [&](const Vec3& point) { return seen_move(non_rigid.deformation, evaluator, pose, point); };
   std::vector<Vec3> bone = bone_in_view(evaluator, pose, true);
   if (bone.size() < kLeastBone) bone = bone_in_view(evaluator, trial.pose, false);
   std::vector<double> lengths;
   for (const Vec3& point : bone)
-    misfit.mean_mm += lengths.emplace_back(move_of(point).norm()) / static_cast<double>(bone.size());
+    non_rigid.mean_mm += lengths.emplace_back(move_of(point).norm()) / static_cast<double>(bone.size());
   const std::vector<std::size_t> most = highest_first(lengths, bone.size() / 10);
-  for (const std::size_t index : most) misfit.most_mm += lengths[index] / static_cast<double>(most.size());
-  misfit.place = bone[most[0]];
-  misfit.move = move_of(misfit.place);
+  for (const std::size_t index : most) non_rigid.most_mm += lengths[index] / static_cast<double>(most.size());
+  non_rigid.place = bone[most[0]];
+  non_rigid.move = move_of(non_rigid.place);
   for (const Vec3& target : targets)
-    misfit.at_targets_mm = std::max(misfit.at_targets_mm.value_or(0), move_of(target).norm());
+    non_rigid.at_targets_mm = std::max(non_rigid.at_targets_mm.value_or(0), move_of(target).norm());
 
-  add_parts(trial.parts, targets, misfit);
-  return misfit;
+  add_parts(trial.parts, targets, non_rigid);
+  return non_rigid;
 }
 
-FineLook look_finely(const Misfit& misfit, Evaluator& evaluator, const Rigid& pose) {
+FineLook look_finely(const NonRigidResidual& non_rigid, Evaluator& evaluator, const Rigid& pose) {
   const ObjectLog::Stage stage(evaluator.log(), "misfit");
   constexpr int kTilesAcross = 12;
-  const auto matches_of = [&](std::optional<Bend> bend) {
+  const auto matches_of = [&](std::optional<Deformation> deformation) {
     ParameterBlocks blocks;
-    if (bend) blocks.push_back(std::make_unique<FixedBend>(std::move(*bend)));
+    if (deformation) blocks.push_back(std::make_unique<FixedBend>(std::move(*deformation)));
     TiledProblem problem({&evaluator}, {pose}, std::move(blocks), kTilesAcross);
     problem.set_level(kFinest, Vector());
     return problem.matches_at(Vector());
   };
-  const std::vector<TiledProblem::TileMatch> bent = matches_of(misfit.bend);
+  const std::vector<TiledProblem::TileMatch> bent = matches_of(non_rigid.deformation);
   Score as_it_is;
   double moved = 0;
   for (const TiledProblem::TileMatch& tile : matches_of(std::nullopt)) {
-    if (seen_move(misfit.bend, evaluator, pose, tile.place).norm() < misfit.most_mm / 2) continue;
+    if (seen_move(non_rigid.deformation, evaluator, pose, tile.place).norm() < non_rigid.most_mm / 2) continue;
     add_score(as_it_is, tile.score, 1);
     const auto same = std::ranges::find(bent, tile.index, &TiledProblem::TileMatch::index);
     if (same != bent.end()) moved += same->score.value;
@@ -290,8 +293,8 @@ FineLook look_finely(const Misfit& misfit, Evaluator& evaluator, const Rigid& po
   return {significance_of(as_it_is), (moved - as_it_is.value) / std::max(as_it_is.value, 1.0F)};
 }
 
-bool is_unmatched_at(const Misfit& misfit, const Vec3& place) {
-  return !misfit.parts.empty() && is_missing(part_at(misfit, place));
+bool is_unmatched_at(const NonRigidResidual& non_rigid, const Vec3& place) {
+  return !non_rigid.parts.empty() && is_missing(part_at(non_rigid, place));
 }
 
 std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> targets,
@@ -303,20 +306,20 @@ std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::sp
   const std::vector<Vec3> bone = bone_in_view(evaluator, pose, false);
   if (bone.size() < kLeastBone) return std::nullopt;
   Bending bending(evaluator, pose, bone, kNodes, kTilesAcross);
-  Foothold top = climb(bending.problem, kJudging, best_opening(evaluator, pose, bone, kNodes), kSteps);
+  Foothold top = optimise(bending.problem, kJudging, best_opening(evaluator, pose, bone, kNodes), kSteps);
   bending.set_stiffness(likeliest_stiffness(bending, top));
-  top = climb(bending.problem, kJudging, top.parameters, kSteps);
+  top = optimise(bending.problem, kJudging, top.parameters, kSteps);
   BendFit fit{.match = match_of(evaluator, top.detail.by_view)};
   const Eigen::Matrix3Xd& nodes = bending.block->nodes();
   add_parts(match_by_part(bending.problem.matches_at(top.parameters),
                           nodes.leftCols(std::min<Eigen::Index>(kParts, nodes.cols())), evaluator.view_count()),
-            targets, fit.misfit);
+            targets, fit.non_rigid);
 
   top = climb_to_the_top(bending.problem, top.parameters);
-  const Bend bend = bending.bend_at(top.parameters);
-  const Rigid nearest = bend.nearest_rigid(bone);
+  const Deformation deformation = bending.bend_at(top.parameters);
+  const Rigid nearest = deformation.nearest_rigid(bone);
   fit.pose = pose * nearest;
-  fit.bend = bend.moved(nearest.inverse());
+  fit.deformation = deformation.moved(nearest.inverse());
   fit.score = top.detail.score;
 
   const Matrix covariance = views_per_direction(evaluator.views()) * covariance_at(bending.problem, top);
@@ -324,7 +327,7 @@ std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::sp
   constexpr double kMisjudged = 2.5;
   constexpr double kSharedErrorPixels = 0.05;
   const auto error_at = [&](const Vec3& point) {
-    const Vector modes = bending.block->modes_at(bend.in_bent(point));
+    const Vector modes = bending.block->modes_at(deformation.in_deformed(point));
     Mat3 error = std::pow(kSharedErrorPixels * evaluator.pixel_mm(kJudging), 2) * Mat3::Identity();
     for (int m = 0; m < modes.size(); ++m) {
       for (int n = 0; n < modes.size(); ++n)
@@ -340,14 +343,14 @@ std::optional<BendFit> fit_bend(Evaluator& evaluator, const Rigid& pose, std::sp
         radius_of(where_views_cross(evaluator.views()) ? error_at(point) : across_ray(error_at(point), ray)));
   }
   fit.radius_mm = median(radii);
-  if (!targets.empty()) fit.misfit.at_targets_mm = std::ranges::max(radii);
+  if (!targets.empty()) fit.non_rigid.at_targets_mm = std::ranges::max(radii);
 
   Vec3 centre = Vec3::Zero();
   for (const Vec3& point : bone) centre += point / static_cast<double>(bone.size());
   Mat6 world_from_volume = Mat6::Zero();
   world_from_volume.topLeftCorner<3, 3>() = world_from_volume.bottomRightCorner<3, 3>() = fit.pose.linear();
   fit.centre = fit.pose * centre;
-  measure_bent_pulls(evaluator, pose, bend, fit.centre, fit.match);
+  measure_bent_pulls(evaluator, pose, deformation, fit.centre, fit.match);
   fit.pose_covariance = congruent(world_from_volume, rigid_covariance(*bending.block, covariance, bone, centre));
   return fit;
 }

@@ -66,15 +66,15 @@ void Contest::suit_levels_to_leader() {
 }
 
 bool Contest::suit_weights(const SearchSpace& space) {
-  constexpr std::size_t kMostClimbed = 24;
+  constexpr std::size_t kMostOptimised = 24;
   Pyramid& pyramid = evaluator_.pyramid();
 
   pyramid.set_mutes_clutter(!pyramid.mutes_clutter());
   Candidates best = contenders_;
   sort_best_first(best);
-  best.resize(std::min(best.size(), kMostClimbed));
+  best.resize(std::min(best.size(), kMostOptimised));
   Population population(space, best);
-  population.climb(kJudging, kStepsOnEachLevel);
+  population.optimise(kJudging, kStepsOnEachLevel);
   const Rigid winner = std::ranges::max(population.candidates(), {}, &Candidate::value).pose;
   if (measure_match(evaluator_, winner).significance <= match_.significance) {
     pyramid.set_mutes_clutter(!pyramid.mutes_clutter());

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "core/evidence/reasons.h"
 #include "core/search/population.h"
-#include "core/verdict/reasons.h"
 
 // Causes of failure that the user can mend, in plain words.
 namespace rayfit {

@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/calibration/self_calibration.h"
-#include "core/image/bent_volume.h"
+#include "core/image/deformed_volume.h"
 #include "core/registration/fields.h"
 #include "core/registration/points.h"
 
@@ -21,7 +21,7 @@ void check_scene(const Scene& scene) {
 }  // namespace
 
 void require_start(const Object& object, const Settings& settings) {
-  if (object.start || object.is_fixed || !settings.needs_start()) return;
+  if (object.initial_pose || object.is_fixed || !settings.needs_start()) return;
   throw InputError(fmt::format(
       "object '{}' has no initial pose, which a local or wide search, bounds and locked axes all need", object.name));
 }
@@ -33,7 +33,7 @@ std::vector<std::shared_ptr<const Model>> Engine::models_for(std::span<const Obj
     const std::optional<Eigen::AlignedBox3d>& focus = objects[i].focus;
     return ModelOptions{settings.tissue, settings.keep_couch, binnings[i],
                         focus ? std::optional(std::array<Vec3, 2>{focus->min(), focus->max()}) : std::nullopt,
-                        objects[i].is_held};
+                        objects[i].is_constrained};
   };
   const auto find_in = [&](const std::vector<std::shared_ptr<const Model>>& models, std::size_t i) {
     const auto found = std::ranges::find_if(models, [&](const auto& model) {
@@ -59,8 +59,9 @@ std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settin
   Scene used = scene;
   for (std::size_t i = 0; i < used.views.size(); ++i) used.views[i] = as_used(scene.views[i], outcome.views[i]);
   for (std::size_t i = 0; i < used.objects.size(); ++i) {
-    const Bend& bend = outcome.objects[i].bend;
-    if (!bend.is_none()) used.objects[i].volume = std::make_shared<Volume>(bent_volume(*scene.objects[i].volume, bend));
+    const Deformation& deformation = outcome.objects[i].deformation;
+    if (!deformation.is_none())
+      used.objects[i].volume = std::make_shared<Volume>(deformed_volume(*scene.objects[i].volume, deformation));
   }
   const std::vector<std::shared_ptr<const Model>> models = models_for(used.objects, settings);
   std::vector<Placed> drawn;
@@ -88,8 +89,8 @@ std::vector<double> Engine::score(const Scene& scene, const Settings& settings, 
   ObjectLog log(run, 0);
   const std::shared_ptr<const Model> model = models_for(scene.objects, settings)[object];
   const SharedXrays xrays = upload_xrays(device_, scene.views);
-  Evaluator evaluator(
-      log, Pyramid(device_, *model, scene.views, xrays, first_place(*model, scene.objects[object].start, scene.views)));
+  Evaluator evaluator(log, Pyramid(device_, *model, scene.views, xrays,
+                                   first_place(*model, scene.objects[object].initial_pose, scene.views)));
   std::vector<double> shares;
   try {
     for (const Score& total : evaluator.scores_alike(level, poses, settings.metric)) shares.push_back(share(total));

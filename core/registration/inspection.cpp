@@ -17,9 +17,9 @@ void measure_pulls(const SearchSpace& space, const Rigid& pose, Evidence& eviden
   if (evaluator.view_count() < 2) return;
   for (const Candidate& alone : fit_views_alone(space, kMiddle, pose)) {
     ViewEvidence& own = evidence.views[*alone.only_view];
-    own.pull_mm = shadow_distance(pose, alone.pose, evaluator.shape(), evaluator.views(alone.only_view));
+    own.residual_mm = projection_distance(pose, alone.pose, evaluator.shape(), evaluator.views(alone.only_view));
     const double together = merit_of(own.match * own.coverage, own.coverage, evidence.has_parallax);
-    own.pull_gain = alone.value > 0 ? 1 - std::max(0.0, together) / alone.value : 0;
+    own.residual_gain = alone.value > 0 ? 1 - std::max(0.0, together) / alone.value : 0;
   }
 }
 
@@ -38,7 +38,7 @@ Evidence measure_match(Evaluator& evaluator, const Rigid& pose) {
 }
 
 Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view) {
-  Evidence evidence{.is_held = evaluator.pyramid().model().options().is_held};
+  Evidence evidence{.is_constrained = evaluator.pyramid().model().options().is_constrained};
   Score total;
   for (const Score& score : by_view) {
     evidence.views.push_back(
@@ -56,7 +56,7 @@ Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view) {
 Candidates fit_views_alone(const SearchSpace& space, int first_level, const Rigid& pose) {
   Candidates starts;
   for (int view = 0; view < space.evaluator.view_count(); ++view) starts.push_back({.pose = pose, .only_view = view});
-  return climb_through_levels(space, first_level, starts);
+  return optimise_through_levels(space, first_level, starts);
 }
 
 void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candidate& mirror_image,

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/evidence/evidence.h"
 #include "core/registration/cameras.h"
 #include "core/search/population.h"
-#include "core/verdict/evidence.h"
 
 // Measures the evidence for a pose, on the judging level.
 namespace rayfit {

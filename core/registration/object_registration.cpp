@@ -29,14 +29,15 @@ ObjectRegistration::ObjectRegistration(Run& run, int index, const Object& object
                                        const Settings& settings, Plan plan)
     : settings_(settings),
       plan_(std::move(plan)),
-      start_(object.start),
+      start_(object.initial_pose),
       isocentre_(object.planned ? std::optional<Vec3>(object.planned->inverse().translation()) : std::nullopt),
       targets_(object.targets()),
       probes_(probes_of(object)),
-      bends_(object.bends),
+      bends_(object.is_deformable),
       log_(run, index),
       evaluator_(log_, std::move(pyramid)),
-      motion_(object.is_held ? held_settings(settings) : settings, evaluator_.shape(), object.start, views()[0].camera),
+      motion_(object.is_constrained ? held_settings(settings) : settings, evaluator_.shape(), object.initial_pose,
+              views()[0].camera),
       random_(settings.seed),
       contest_(evaluator_, start_),
       is_placed_(start_ && !evaluator_.shape().points.empty() && !plan_.is_hidden_at_first) {
@@ -92,10 +93,10 @@ void ObjectRegistration::climb_from_start() {
     const ObjectLog::Stage stage(log_, "following");
     // A start that stands out from chance on the judging level is on its hill already.
     Population nearby(space(), {{*start_}});
-    nearby.climb(kJudging, 0);
+    nearby.optimise(kJudging, 0);
     const bool is_on_hill = is_promising({.significance = significance_of(nearby.best_score())});
-    if (is_on_hill) nearby.climb(kJudging, kStepsOnEachLevel);
-    contest_.enter(is_on_hill ? nearby.candidates() : climb_through_levels(space(), kCoarsest, {{*start_}}));
+    if (is_on_hill) nearby.optimise(kJudging, kStepsOnEachLevel);
+    contest_.enter(is_on_hill ? nearby.candidates() : optimise_through_levels(space(), kCoarsest, {{*start_}}));
     outcome_.evidence = contest_.match();
   });
 }
@@ -118,7 +119,7 @@ void ObjectRegistration::solve() {
       // A mirrored view of a nearly symmetric body looks like a bend too, but does not bear the pose out.
       const bool is_explained = is_found_but_bent(outcome_, outcome_.evidence) && !outcome_.has(ReasonCode::weak_view);
       if (outcome_.verdict != Verdict::trusted && log_.run().wants_diagnosis() && !is_explained &&
-          !outcome_.evidence.is_held)
+          !outcome_.evidence.is_constrained)
         diagnose();
     } catch (const Interrupted&) {
       give_up();
@@ -258,13 +259,13 @@ void ObjectRegistration::refine_with_cameras() {
 void ObjectRegistration::inspect_leader() {
   const Rigid& pose = contest_.leader();
   const bool is_worth_it = is_plausible(contest_.match());
-  const bool is_held = contest_.match().is_held;
+  const bool is_constrained = contest_.match().is_constrained;
   if (is_worth_it && !refinement_ && moves_cameras()) refine_leader();
   Evidence evidence;
   std::optional<Candidate> mirror_image;
   std::optional<TrialBend> trial;
   const auto probe_mirror = [&](const SearchSpace& aside, const Rigid& leader) {
-    if (is_worth_it && !is_held) mirror_image = probe_mirror_image(aside, leader);
+    if (is_worth_it && !is_constrained) mirror_image = probe_mirror_image(aside, leader);
   };
   const auto probe_bend = [&](const SearchSpace& aside, const Rigid& leader) {
     if (is_worth_it && !bends_ && !is_metal()) trial = try_bending(aside.evaluator, leader);
@@ -276,12 +277,12 @@ void ObjectRegistration::inspect_leader() {
       evidence = inspect(space(), pose, cameras_, isocentre_);
     });
   });
-  if (trial) evidence.misfit = misfit_of(*trial, evaluator_, pose, targets_);
-  if (trial && has_bent(*evidence.misfit, evidence.pixel_mm))
-    evidence.misfit->fine = look_finely(*evidence.misfit, evaluator_, pose);
+  if (trial) evidence.non_rigid = misfit_of(*trial, evaluator_, pose, targets_);
+  if (trial && has_bent(*evidence.non_rigid, evidence.pixel_mm))
+    evidence.non_rigid->fine = look_finely(*evidence.non_rigid, evaluator_, pose);
   evidence.shows_too_little = is_worth_it && !trial && !is_metal();
   evidence.opacity = evaluator_.pyramid().opacity(kFinest);
-  if (is_plausible(evidence) && !is_held)
+  if (is_plausible(evidence) && !is_constrained)
     weigh_mirror_image(space(), pose, mirror_image ? *mirror_image : probe_mirror_image(space(), pose), evidence);
   evidence.has_converged = !refinement_ || refinement_->has_converged;
   evidence.camera_is_on_bound = cameras_ && cameras_->at_bound;
@@ -302,12 +303,12 @@ void ObjectRegistration::follow_bend() {
   Evidence& evidence = outcome_.evidence;
   const Evidence& bent = fit->match;
   evidence.shows_too_little = false;
-  if (fit->misfit.unmatched) evidence.misfit = std::move(fit->misfit);
+  if (fit->non_rigid.unmatched) evidence.non_rigid = std::move(fit->non_rigid);
   evidence.rigid_value = evidence.value();
   evidence.match = bent.match;
   evidence.significance = bent.significance;
   evidence.views = bent.views;
-  evidence.bent_radius_mm = fit->radius_mm;
+  evidence.deformation_radius_mm = fit->radius_mm;
   evidence.has_converged = true;
   evidence.with_axes_free.reset();
   if (cameras_) {
@@ -323,7 +324,7 @@ void ObjectRegistration::follow_bend() {
   evidence.uncertainty = intervals_of(fit->pose_covariance, fit->centre, views()[0].camera);
   outcome_.world_from_volume = fit->pose;
   outcome_.score = share(fit->score);
-  outcome_.bend = std::move(fit->bend);
+  outcome_.deformation = std::move(fit->deformation);
   outcome_.errors.of_object = std::move(fit->errors);
 }
 
@@ -333,7 +334,7 @@ void ObjectRegistration::deliver_verdict() {
   const double within_mm = std::min(10.0, 0.05 * evaluator_.shape().lengths[0]);
   constexpr double kWithinDegrees = 12;
   std::erase_if(contenders, [&](const Candidate& other) {
-    return !outcome_.bend.is_none() &&
+    return !outcome_.deformation.is_none() &&
            mean_distance(other.pose, outcome_.world_from_volume, evaluator_.shape().few_points()) < within_mm &&
            degrees_between(other.pose, outcome_.world_from_volume) < kWithinDegrees;
   });

@@ -33,13 +33,13 @@ struct ObjectOutcome : Judgement {
   Evidence evidence;
   Vec3 level_place = Vec3::Zero();        ///< the point in the world for which the levels were sized
   Rigid level_focus = Rigid::Identity();  ///< the pose around which the finest was cut out
-  Bend bend;
+  Deformation deformation;
   PlaceErrors errors;
   std::map<std::string, PlacedPoint> points;
   /// For each view, Q such that `(x, 1)' Q (x, 1)` is the variance, in any one direction across it, of the ray at x.
   std::vector<Mat4> ray_variances;
 
-  [[nodiscard]] bool shows_misfit() const {
+  [[nodiscard]] bool shows_non_rigid_residual() const {
     return has(ReasonCode::parts_move) || has(ReasonCode::parts_move_elsewhere);
   }
 };

@@ -12,7 +12,8 @@ namespace rayfit {
 namespace {
 
 bool may_be_held(const Object& object, const Settings& settings) {
-  return object.whole && !object.bends && !object.is_fixed && settings.leaves_pose_free() && !settings.refine_cameras;
+  return object.whole && !object.is_deformable && !object.is_fixed && settings.leaves_pose_free() &&
+         !settings.refine_cameras;
 }
 
 /// Whether even a good match would be too weak to trust without the whole's.
@@ -26,14 +27,15 @@ bool is_too_small_alone(const Evidence& evidence) {
 bool is_sure_but_for_missing_parts(const ObjectOutcome& match) {
   if (!match.has(ReasonCode::parts_move)) return match.verdict == Verdict::trusted;
   Evidence rest = match.evidence;
-  rest.misfit.reset();
+  rest.non_rigid.reset();
   return judge(rest).verdict == Verdict::trusted;
 }
 
 /// Whether a piece's own start lies beyond where the whole could hold it.
 bool starts_elsewhere(const Object& given, const Object& held) {
   const Vec3 centre = given.volume->centre();
-  return given.start && held.start && (*given.start * centre - *held.start * centre).norm() > kHeldWithinMm;
+  return given.initial_pose && held.initial_pose &&
+         (*given.initial_pose * centre - *held.initial_pose * centre).norm() > kHeldWithinMm;
 }
 
 /// The point itself, if it is no end of a path.
@@ -55,7 +57,8 @@ double distance_to(const Shape& shape, const Vec3& place) {
 /// scene.
 void hold_pieces(const RunContext& context, int first, Scene& scene, std::vector<Plan>& plans) {
   const Object piece = scene.objects[first];
-  const Object whole{.name = piece.name, .volume = piece.whole, .start = piece.start, .bends = true};
+  const Object whole{
+      .name = piece.name, .volume = piece.whole, .initial_pose = piece.initial_pose, .is_deformable = true};
   // A start that is right for the piece may be too far off for the whole to be followed from.
   const Plan plan = plans[first].opening == Plan::Opening::follow ? plan_for(Search::wide, true) : plans[first];
   const Outcome found = Registration(context, {{whole}, scene.views}, {plan}, nullptr, std::array{first}).finish();
@@ -69,19 +72,20 @@ void hold_pieces(const RunContext& context, int first, Scene& scene, std::vector
   std::vector<const Volume*> pieces;
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     Object& object = scene.objects[i];
-    if (object.whole == piece.whole && object.is_fixed && object.start) pieces.push_back(object.volume.get());
+    if (object.whole == piece.whole && object.is_fixed && object.initial_pose) pieces.push_back(object.volume.get());
     if (object.whole != piece.whole || !may_be_held(object, context.settings)) continue;
     const Shape shape = survey_volume(*object.volume, true).shape;
     pieces.push_back(object.volume.get());
-    if (match.evidence.misfit && is_unmatched_at(*match.evidence.misfit, shape.centroid)) continue;
-    object.start = shape.points.empty() ? match.world_from_volume
-                                        : match.world_from_volume * match.bend.nearest_rigid(shape.few_points());
-    object.is_held = true;
+    if (match.evidence.non_rigid && is_unmatched_at(*match.evidence.non_rigid, shape.centroid)) continue;
+    object.initial_pose = shape.points.empty()
+                              ? match.world_from_volume
+                              : match.world_from_volume * match.deformation.nearest_rigid(shape.few_points());
+    object.is_constrained = true;
     plans[i] = {.opening = Plan::Opening::follow, .stages = {kNearSearch}};
   }
   scene.objects.push_back({.name = "the rest of the CT",
                            .volume = std::make_shared<Volume>(rest_of(*piece.whole, pieces)),
-                           .start = match.world_from_volume});
+                           .initial_pose = match.world_from_volume});
   plans.emplace_back();
 }
 
@@ -151,11 +155,12 @@ Outcome register_with_pieces(const RunContext& context, const Scene& scene, cons
   std::vector<Plan> apart_plans(count);
   for (std::size_t i = 0; i < count; ++i) {
     const ObjectOutcome& found = outcome.objects[i];
-    if (held.objects[i].is_held && found.verdict != Verdict::trusted &&
+    if (held.objects[i].is_constrained && found.verdict != Verdict::trusted &&
         (!is_too_small_alone(found.evidence) || starts_elsewhere(scene.objects[i], held.objects[i]))) {
       apart_plans[i] = plans[i];
     } else if (!scene.objects[i].is_fixed) {
-      apart.objects[i].start = found.verdict == Verdict::failed ? std::nullopt : std::optional(found.world_from_volume);
+      apart.objects[i].initial_pose =
+          found.verdict == Verdict::failed ? std::nullopt : std::optional(found.world_from_volume);
     }
   }
   if (std::ranges::all_of(apart_plans, &Plan::is_empty) || context.run->must_stop()) return outcome;

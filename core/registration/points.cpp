@@ -54,15 +54,15 @@ Mat3 across_ray(const Mat3& covariance, const Vec3& direction) {
 
 std::vector<Mat3> rigid_errors(const ObjectOutcome& found, std::span<const Vec3> probes) {
   const std::optional<Uncertainty>& uncertainty = found.evidence.uncertainty;
-  const std::optional<Misfit>& misfit = found.evidence.misfit;
+  const std::optional<NonRigidResidual>& non_rigid = found.evidence.non_rigid;
   std::vector<Mat3> errors;
   for (std::size_t i = 0; uncertainty && i < probes.size(); ++i) {
     const Eigen::Matrix<double, 3, 6> velocity = found.world_from_volume.linear().transpose() *
                                                  velocity_of(found.world_from_volume * probes[i] - uncertainty->centre);
     Mat3& error = errors.emplace_back(velocity * uncertainty->covariance() * velocity.transpose());
-    if (!misfit || !parts_move(*misfit, found.evidence.pixel_mm)) continue;
-    const Vec3 move = misfit->bend.displacement(probes[i]);
-    error += move * move.transpose() / 2 + misfit->mean_mm * misfit->mean_mm / 12 * Mat3::Identity();
+    if (!non_rigid || !parts_move(*non_rigid, found.evidence.pixel_mm)) continue;
+    const Vec3 move = non_rigid->deformation.displacement(probes[i]);
+    error += move * move.transpose() / 2 + non_rigid->mean_mm * non_rigid->mean_mm / 12 * Mat3::Identity();
   }
   return errors;
 }
@@ -83,7 +83,7 @@ void place_points(const Object& object, std::span<const ViewOutcome> views, Obje
   found.points.clear();
   for (const auto& [label, point] : object.points) {
     const std::size_t probe = found.points.size();
-    PlacedPoint& placed = found.points[label] = {found.world_from_volume * found.bend.in_bent(point), {}};
+    PlacedPoint& placed = found.points[label] = {found.world_from_volume * found.deformation.in_deformed(point), {}};
     for (std::size_t view = 0; view < views.size(); ++view) {
       const Vec2 corrected = views[view].camera.project(placed.world);
       const Vec2 stored = views[view].distortion ? views[view].distortion->stored(corrected) : corrected;

@@ -43,7 +43,7 @@ Registration::Registration(const RunContext& context, const Scene& scene, std::v
   });
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     const Object& object = scene.objects[i];
-    Pyramid pyramid(device, *models_[i], views_, xrays_, first_place(*models_[i], object.start, views_));
+    Pyramid pyramid(device, *models_[i], views_, xrays_, first_place(*models_[i], object.initial_pose, views_));
     objects_.push_back(std::make_unique<ObjectRegistration>(*run_, reported_as.empty() ? i : reported_as[i], object,
                                                             std::move(pyramid), context.settings, std::move(plans[i])));
   }

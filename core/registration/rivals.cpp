@@ -89,7 +89,7 @@ double distinct_mm(const Evaluator& evaluator) {
 
 bool is_distinct(const Evaluator& evaluator, const Rigid& a, const Rigid& b) {
   constexpr double kDegrees = 4;
-  return degrees_between(a, b) > kDegrees || shadow_distance(a, b, evaluator.shape(), evaluator.views()) >
+  return degrees_between(a, b) > kDegrees || projection_distance(a, b, evaluator.shape(), evaluator.views()) >
                                                  std::max(distinct_mm(evaluator), evaluator.pixel_mm(kJudging));
 }
 
@@ -128,7 +128,7 @@ Candidate probe_mirror_image(const SearchSpace& space, const Rigid& pose) {
   // This one starts all but at its top, from which the coarser levels would lead it away.
   Population finalists(space, narrow(space, kMirrorSurvivors, seeds_of(space, poses)));
   finalists.add({front_for_back(space.evaluator, pose)});
-  finalists.climb(kJudging, kStepsToTheTop);
+  finalists.optimise(kJudging, kStepsToConverge);
   return std::ranges::max(finalists.candidates(), {}, &Candidate::value);
 }
 

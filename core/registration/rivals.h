@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/evidence/evidence.h"
 #include "core/search/population.h"
-#include "core/verdict/evidence.h"
 
 namespace rayfit {
 

@@ -38,8 +38,8 @@ std::vector<Window> blocks_of(const Window& window) {
 }
 
 struct BlockSums {
-  Matrix scatter;    ///< of each block's slope times its transpose
-  Matrix curvature;  ///< as Gauss and Newton estimate it
+  Matrix scatter;  ///< of each block's slope times its transpose
+  Matrix hessian;  ///< as Gauss and Newton estimate it
 };
 
 BlockSums sum_over_blocks(Evaluator& evaluator, const Surroundings& around) {
@@ -51,15 +51,15 @@ BlockSums sum_over_blocks(Evaluator& evaluator, const Surroundings& around) {
   }
   const Mat6& basis = around.chart.basis;
   Mat6 scatter = Mat6::Zero();
-  Mat6 curvature = Mat6::Zero();
+  Mat6 hessian = Mat6::Zero();
   for (const Quadratic& found : evaluator.quadratics(kJudging, probes)) {
     scatter += found.gradient * found.gradient.transpose();
-    curvature += found.curvature;
+    hessian += found.hessian;
   }
   const auto in_chart = [&](const Mat6& by_steps) {
     return Matrix(Mat6(basis.transpose() * by_steps * basis).topLeftCorner(around.chart.size, around.chart.size));
   };
-  return {in_chart(scatter), in_chart(curvature)};
+  return {in_chart(scatter), in_chart(hessian)};
 }
 
 /// Minus the score's second derivatives, from its gradients on both sides of the pose. The estimate only sets the
@@ -111,11 +111,11 @@ Mat6 pose_covariance(const SearchSpace& space, const Rigid& pose, const Vec3& ce
   const BlockSums blocks = sum_over_blocks(evaluator, around);
   // A noisy picture ripples, and shows its hill only to longer steps.
   const double step_pixels = evaluator.pyramid().mutes_clutter() ? 0.5 : 0.25;
-  const Eigensystem bends = eigensystem_of(observed_curvature(evaluator, around, blocks.curvature, step_pixels));
+  const Eigensystem is_deformable = eigensystem_of(observed_curvature(evaluator, around, blocks.hessian, step_pixels));
   // A direction that is flat, or curves the wrong way, gets a wide interval rather than none.
-  const double flattest = std::max(1e-9, 2e-3 * bends.values.maxCoeff());
-  const Matrix inverse = bends.with_values(bends.values.cwiseMax(flattest).cwiseInverse());
-  const double typical_bend = std::max(flattest, bends.values.mean());
+  const double flattest = std::max(1e-9, 2e-3 * is_deformable.values.maxCoeff());
+  const Matrix inverse = is_deformable.with_values(is_deformable.values.cwiseMax(flattest).cwiseInverse());
+  const double typical_bend = std::max(flattest, is_deformable.values.mean());
   const Matrix in_pixels =
       congruent(inverse, blocks.scatter) + kSharedErrorPixels * kSharedErrorPixels * typical_bend * inverse;
 
@@ -127,7 +127,7 @@ Mat6 pose_covariance(const SearchSpace& space, const Rigid& pose, const Vec3& ce
 
 double lead_over(const SearchSpace& space, const Rigid& pose, const Rigid& other) {
   Population pair(space, {{pose}, {other}});
-  pair.climb(kFinest, kStepsToTheTop);
+  pair.optimise(kFinest, kStepsToConverge);
   std::vector<Probe> probes;
   for (int view = 0; view < space.evaluator.view_count(); ++view) {
     for (const Window& block : blocks_of(space.evaluator.level(kFinest).window(view, pose))) {

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "core/base/image.h"
+#include "core/evidence/reasons.h"
 #include "core/geometry/camera.h"
 #include "core/geometry/distortion.h"
 #include "core/image/intensity.h"
 #include "core/image/volume.h"
-#include "core/verdict/reasons.h"
 
 namespace rayfit {
 
@@ -22,15 +22,15 @@ inline constexpr const char* kPathTip = ":tip";
 struct Object {
   std::string name;
   std::shared_ptr<const Volume> volume;
-  std::optional<Rigid> start;    ///< world_from_volume
-  std::optional<Rigid> planned;  ///< where a treatment plan has it, with the isocentre at the origin
+  std::optional<Rigid> initial_pose;  ///< world_from_volume
+  std::optional<Rigid> planned;       ///< where a treatment plan has it, with the isocentre at the origin
   /// The part of the volume that the views' masks are about. The levels and the probes are then sized for it.
   std::optional<Eigen::AlignedBox3d> focus;
   std::vector<Reason> doubts;          ///< about the inputs; with any, no pose is trusted
   std::map<std::string, Vec3> points;  ///< places in the volume that the user cares about
-  bool bends = false;
+  bool is_deformable = false;
   std::shared_ptr<const Volume> whole;  ///< the CT that it was cut out of, on the same lattice of voxels
-  bool is_held = false;                 ///< by that CT's match, which has settled which bone it is and nearly where
+  bool is_constrained = false;          ///< by that CT's match, which has settled which bone it is and nearly where
   bool is_fixed = false;  ///< it is only drawn in behind the others, at its start; its outcome means nothing
 
   /// Its points, isocentre and focus: where a misfit matters. With none, it matters everywhere.

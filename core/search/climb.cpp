@@ -10,12 +10,12 @@ namespace {
 /// What a unit of the score's slope is worth, by how much the tiles' slopes scatter. Neighbouring tiles err alike.
 double measured_nats(const TiledProblem::Detail& detail) {
   constexpr double kAlike = 2;
-  return kTrueCurvature * detail.firmness / std::max(kAlike * detail.scatter, 1e-12);
+  return kTrueHessian * detail.firmness / std::max(kAlike * detail.scatter, 1e-12);
 }
 
 }  // namespace
 
-Foothold climb(TiledProblem& problem, int level, const Vector& start, int steps) {
+Foothold optimise(TiledProblem& problem, int level, const Vector& start, int steps) {
   // Root mean square moves of the shadows, in pixels of the level.
   constexpr double kLongestStep = 1;
   constexpr double kShortestStep = 0.025;
@@ -24,14 +24,14 @@ Foothold climb(TiledProblem& problem, int level, const Vector& start, int steps)
   const double pixel_mm = problem.first_object().pixel_mm(level);
   Foothold best{start, problem.detail(start)};
   Problem::Penalty penalty = problem.penalty(start);
-  double stiffness = kTrueCurvature;
+  double stiffness = kTrueHessian;
   double radius = kLongestStep;
   for (int taken = 0; taken < steps && best.detail.firmness > 0; ++taken) {
     const TiledProblem::Detail& here = best.detail;
-    Matrix curvature = kNatsPerScore * stiffness * here.curvature + problem.prior().precision;
-    curvature.diagonal().array() += kDamping * here.firmness;
-    Vector step = Cholesky(std::move(curvature)).solve(kNatsPerScore * here.gradient - penalty.gradient);
-    const auto bend_along = [&] { return step.dot(here.curvature.lazyProduct(step)); };
+    Matrix hessian = kNatsPerScore * stiffness * here.hessian + problem.prior().precision;
+    hessian.diagonal().array() += kDamping * here.firmness;
+    Vector step = Cholesky(std::move(hessian)).solve(kNatsPerScore * here.gradient - penalty.gradient);
+    const auto bend_along = [&] { return step.dot(here.hessian.lazyProduct(step)); };
     const double length = std::sqrt(bend_along() / here.firmness) / pixel_mm;
     if (!(std::min(length, radius) > kShortestStep)) break;
     step *= std::min(1.0, radius / length);
@@ -55,7 +55,7 @@ Foothold climb(TiledProblem& problem, int level, const Vector& start, int steps)
 std::pair<Vector, double> promised_top(const TiledProblem& problem, const Foothold& here) {
   const Vector slope = kNatsPerScore * here.detail.gradient - problem.penalty(here.parameters).gradient;
   const Vector step =
-      Cholesky(kNatsPerScore * kTrueCurvature * here.detail.curvature + problem.prior().precision).solve(slope);
+      Cholesky(kNatsPerScore * kTrueHessian * here.detail.hessian + problem.prior().precision).solve(slope);
   return {here.parameters + step, here.detail.score.value + step.dot(slope) / (2 * kNatsPerScore)};
 }
 
@@ -63,12 +63,12 @@ Foothold climb_to_the_top(TiledProblem& problem, const Vector& start) {
   constexpr int kSteps = 6;
   constexpr Precision kPolish{.tolerance = 0.1, .most_evaluations = 24};
   const Vector top =
-      refine(problem, Optimizer::lbfgs, kPolish, climb(problem, kFinest, start, kSteps).parameters).parameters;
+      refine(problem, Optimizer::lbfgs, kPolish, optimise(problem, kFinest, start, kSteps).parameters).parameters;
   return {top, problem.detail(top)};
 }
 
 Matrix covariance_at(const TiledProblem& problem, const Foothold& top) {
-  const Matrix held = kNatsPerScore * kTrueCurvature * top.detail.curvature;
+  const Matrix held = kNatsPerScore * kTrueHessian * top.detail.hessian;
   const Cholesky whole(held + problem.prior().precision + 1e-9 * Matrix::Identity(problem.size(), problem.size()));
   return whole.solve(
       whole.solve(kNatsPerScore / measured_nats(top.detail) * held + problem.prior().precision).transpose());
@@ -79,7 +79,7 @@ double log_evidence(const TiledProblem& problem, const Foothold& top) {
   constexpr double kCredited = 0.3;
   const double nats = std::min(kCredited * measured_nats(top.detail), kNatsPerScore);
   const Problem::Penalty penalty = problem.penalty(top.parameters);
-  const Cholesky whole(nats * kTrueCurvature * top.detail.curvature + problem.prior().precision);
+  const Cholesky whole(nats * kTrueHessian * top.detail.hessian + problem.prior().precision);
   const Vector slope = nats * top.detail.gradient - penalty.gradient;
   return (slope.dot(Vector(whole.solve(slope))) + Cholesky(problem.prior().precision).log_determinant() -
           whole.log_determinant()) /

@@ -12,7 +12,7 @@ struct Foothold {
 
 /// Takes up to `steps` Gauss-Newton steps on a level, within a trust region. Unlike NLopt's loop it takes the curvature
 /// afresh at each, which counts when parts of the picture come to match only as others pull them along.
-Foothold climb(TiledProblem& problem, int level, const Vector& start, int steps);
+Foothold optimise(TiledProblem& problem, int level, const Vector& start, int steps);
 
 /// The top and its score, if the score is quadratic around a foothold. It costs no evaluation.
 std::pair<Vector, double> promised_top(const TiledProblem& problem, const Foothold& here);

@@ -18,15 +18,15 @@ constexpr double kSmallestStep = 0.04;
 
 constexpr double kFirstStiffness = 0.6;
 constexpr double kDamping = 0.01;
-constexpr int kClimbersPerThread = 48;
+constexpr int kIteratesPerThread = 48;
 
 /// The Levenberg-Marquardt step that is no longer than `radius`.
-Vec6 bounded_step(const Vec6& gradient, const Mat6& curvature, double radius) {
+Vec6 bounded_step(const Vec6& gradient, const Mat6& hessian, double radius) {
   constexpr int kTries = 3;
-  double damping = kDamping * curvature.trace() / 6 + 1e-3 * gradient.norm() / radius + 1e-12;
+  double damping = kDamping * hessian.trace() / 6 + 1e-3 * gradient.norm() / radius + 1e-12;
   Vec6 step = Vec6::Zero();
   for (int attempt = 0; attempt < kTries && (attempt == 0 || step.norm() > 1.2 * radius); ++attempt) {
-    step = solve_positive(curvature + damping * Mat6::Identity(), gradient);
+    step = solve_positive(hessian + damping * Mat6::Identity(), gradient);
     damping += gradient.dot(step) / std::max(step.squaredNorm(), 1e-18) * (step.norm() / radius - 1);
   }
   if (!step.allFinite()) return Vec6::Zero();
@@ -85,7 +85,7 @@ std::vector<std::size_t> best_distinct(const Candidates& candidates, std::size_t
                                      .cast<int>();
     const auto is_alike = [&](std::size_t other) {
       return pose.linear().cwiseProduct(candidates[other].pose.linear()).sum() > least_trace &&
-             shadow_distance(candidates[other].pose, pose, shape, views) < apart_mm;
+             projection_distance(candidates[other].pose, pose, shape, views) < apart_mm;
     };
     bool is_new = true;
     for (int x = cell.x() - 1; x <= cell.x() + 1 && is_new; ++x) {
@@ -101,85 +101,85 @@ std::vector<std::size_t> best_distinct(const Candidates& candidates, std::size_t
 }
 
 Population::Population(const SearchSpace& space, Candidates candidates)
-    : space_(space), candidates_(std::move(candidates)), climbers_(candidates_.size()) {}
+    : space_(space), candidates_(std::move(candidates)), iterates_(candidates_.size()) {}
 
 const Score& Population::best_score() const {
-  return climbers_[std::ranges::max_element(candidates_, {}, &Candidate::value) - candidates_.begin()].score;
+  return iterates_[std::ranges::max_element(candidates_, {}, &Candidate::value) - candidates_.begin()].score;
 }
 
 void Population::add(const Candidate& candidate) {
   candidates_.push_back(candidate);
-  climbers_.emplace_back();
+  iterates_.emplace_back();
 }
 
 void Population::keep(std::span<const std::size_t> indices) {
   Candidates candidates;
-  std::vector<Climber> climbers;
+  std::vector<Iterate> iterates;
   candidates.reserve(indices.size());
-  climbers.reserve(indices.size());
+  iterates.reserve(indices.size());
   for (const std::size_t index : indices) {
     candidates.push_back(candidates_[index]);
-    climbers.push_back(climbers_[index]);
+    iterates.push_back(iterates_[index]);
   }
   candidates_ = std::move(candidates);
-  climbers_ = std::move(climbers);
+  iterates_ = std::move(iterates);
 }
 
-void Population::arrive(Climber& climber, const Quadratic& found, double pixel_mm) const {
-  const Mat6 basis = pixel_mm * climber.chart.basis;
+void Population::arrive(Iterate& iterate, const Quadratic& found, double pixel_mm) const {
+  const Mat6 basis = pixel_mm * iterate.chart.basis;
   const Vec6 gradient = basis.transpose() * found.gradient;
-  const double length = climber.step.norm();
+  const double length = iterate.step.norm();
   if (length > 0) {
-    const double expected = climber.step.dot(climber.curvature * climber.step);
-    const double met = climber.step.dot(climber.gradient - gradient);
-    climber.stiffness = std::clamp(met / std::max(expected, 1e-12), climber.stiffness / 2, 2 * climber.stiffness);
-    climber.stiffness = std::clamp(climber.stiffness, 0.1, 2.0);
+    const double expected = iterate.step.dot(iterate.hessian * iterate.step);
+    const double met = iterate.step.dot(iterate.gradient - gradient);
+    iterate.stiffness = std::clamp(met / std::max(expected, 1e-12), iterate.stiffness / 2, 2 * iterate.stiffness);
+    iterate.stiffness = std::clamp(iterate.stiffness, 0.1, 2.0);
   }
-  if (length == 0 || found.score.value > climber.score.value) {
-    climber.score = found.score;
-    climber.gradient = gradient;
-    climber.curvature = basis.transpose() * found.curvature * basis;
-    climber.radius = std::min(kLargestRadius, std::max(climber.radius, 1.5 * length));
+  if (length == 0 || found.score.value > iterate.score.value) {
+    iterate.score = found.score;
+    iterate.gradient = gradient;
+    iterate.hessian = basis.transpose() * found.hessian * basis;
+    iterate.radius = std::min(kLargestRadius, std::max(iterate.radius, 1.5 * length));
   } else {
-    climber.radius = 0.4 * length;
+    iterate.radius = 0.4 * length;
   }
-  climber.step = bounded_step(climber.gradient, climber.stiffness * climber.curvature, climber.radius);
+  iterate.step = bounded_step(iterate.gradient, iterate.stiffness * iterate.hessian, iterate.radius);
 }
 
 void Population::evaluate(int level, std::span<const std::size_t> indices) {
   const double pixel_mm = space_.evaluator.pixel_mm(level);
   const int count = static_cast<int>(indices.size());
   std::vector<Probe> probes(count);
-  parallel_for(count, kClimbersPerThread, [&](int i) {
+  parallel_for(count, kIteratesPerThread, [&](int i) {
     const Candidate& candidate = candidates_[indices[i]];
-    Climber& climber = climbers_[indices[i]];
-    if (climber.level != level) {
-      climber = {.level = level,
+    Iterate& iterate = iterates_[indices[i]];
+    if (iterate.level != level) {
+      iterate = {.level = level,
                  .chart = space_.motion.chart(candidate.pose, space_.evaluator.views(candidate.only_view)),
                  .stiffness = kFirstStiffness,
                  .radius = kFirstRadius};
     }
-    const Rigid moved = climber.step.isZero(0)
+    const Rigid moved = iterate.step.isZero(0)
                             ? candidate.pose
-                            : space_.motion.constrain(climber.chart.moved(candidate.pose, pixel_mm * climber.step));
-    probes[i] = {.pose = moved, .only_view = candidate.only_view, .pivot = climber.chart.pivot};
+                            : space_.motion.constrain(iterate.chart.moved(candidate.pose, pixel_mm * iterate.step));
+    probes[i] = {.pose = moved, .only_view = candidate.only_view, .pivot = iterate.chart.pivot};
   });
   const std::vector<Quadratic> found = space_.evaluator.quadratics(level, probes);
-  parallel_for(count, kClimbersPerThread, [&](int i) {
+  parallel_for(count, kIteratesPerThread, [&](int i) {
     Candidate& candidate = candidates_[indices[i]];
-    Climber& climber = climbers_[indices[i]];
-    if (climber.step.isZero(0) || found[i].score.value > climber.score.value)
+    Iterate& iterate = iterates_[indices[i]];
+    if (iterate.step.isZero(0) || found[i].score.value > iterate.score.value)
       candidate = {probes[i].pose, space_.evaluator.merit(found[i].score), candidate.only_view};
-    arrive(climber, found[i], pixel_mm);
+    arrive(iterate, found[i], pixel_mm);
   });
 }
 
-void Population::climb(int level, int steps) {
-  const bool has_newcomers = std::ranges::any_of(climbers_, [&](const Climber& one) { return one.level != level; });
+void Population::optimise(int level, int steps) {
+  const bool has_newcomers = std::ranges::any_of(iterates_, [&](const Iterate& one) { return one.level != level; });
   for (int round = has_newcomers ? 0 : 1; round <= steps; ++round) {
     std::vector<std::size_t> active;
-    for (std::size_t i = 0; i < climbers_.size(); ++i) {
-      if (climbers_[i].level != level || climbers_[i].step.norm() > kSmallestStep) active.push_back(i);
+    for (std::size_t i = 0; i < iterates_.size(); ++i) {
+      if (iterates_[i].level != level || iterates_[i].step.norm() > kSmallestStep) active.push_back(i);
     }
     if (active.empty()) return;
     evaluate(level, active);

@@ -34,7 +34,7 @@ std::vector<std::size_t> best_distinct(const Candidates& candidates, std::size_t
                                        const Shape& shape, std::span<const View> views);
 
 /// Enough for a climb along a ridge to end.
-inline constexpr int kStepsToTheTop = 12;
+inline constexpr int kStepsToConverge = 12;
 
 /// Candidates that climb side by side, all in the same batches, which NLopt's one-point callback cannot do.
 /// Each takes Gauss-Newton steps within a trust region of its own.
@@ -50,27 +50,27 @@ class Population {
   void add(const Candidate& candidate);
   void keep(std::span<const std::size_t> indices);
   /// A candidate that has reached its top takes no more steps.
-  void climb(int level, int steps);
+  void optimise(int level, int steps);
 
  private:
   /// Lengths are in pixels of the level.
-  struct Climber {
+  struct Iterate {
     int level = -1;  ///< on which the rest was measured
     Chart chart;
     Score score;
     Vec6 gradient = Vec6::Zero();
-    Mat6 curvature = Mat6::Zero();
+    Mat6 hessian = Mat6::Zero();
     double stiffness = 1;  ///< the curvature that steps have met, over the estimate
     double radius = 0;
     Vec6 step = Vec6::Zero();  ///< the next one
   };
 
-  void arrive(Climber& climber, const Quadratic& found, double pixel_mm) const;
+  void arrive(Iterate& iterate, const Quadratic& found, double pixel_mm) const;
   void evaluate(int level, std::span<const std::size_t> indices);
 
   SearchSpace space_;
   Candidates candidates_;
-  std::vector<Climber> climbers_;
+  std::vector<Iterate> iterates_;
 };
 
 }  // namespace rayfit

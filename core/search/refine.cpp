@@ -22,13 +22,13 @@ class Loop {
         parameters_from_variables_(pixel_mm_ * Matrix::Identity(problem.size(), problem.size())),
         origin_(std::move(origin)),
         best_parameters_(origin_) {
-    start_ = problem.evaluate(best_parameters_, uses_gradient ? Order::curvature : Order::value);
+    start_ = problem.evaluate(best_parameters_, uses_gradient ? Order::hessian : Order::value);
     if (problem.query().metric != Metric::patch_gradient) {
-      const Matrix curvature = start_.curvature;
+      const Matrix hessian = start_.hessian;
       const double usual =
-          uses_gradient ? start_.score.value : problem.evaluate(best_parameters_, Order::curvature).score.value;
+          uses_gradient ? start_.score.value : problem.evaluate(best_parameters_, Order::hessian).score.value;
       if (uses_gradient) start_ = problem.evaluate(best_parameters_, Order::gradient);
-      start_.curvature = curvature;
+      start_.hessian = hessian;
       nats_per_score_ *= std::max(1.0, std::abs(usual)) / std::max(std::abs(start_.score.value), 0.01F);
     }
     if (uses_gradient) whiten();
@@ -53,14 +53,14 @@ class Loop {
 
  private:
   void whiten() {
-    const Matrix curvature = kTrueCurvature * kNatsPerScore * start_.curvature + problem_.prior().precision;
+    const Matrix hessian = kTrueHessian * kNatsPerScore * start_.hessian + problem_.prior().precision;
     constexpr int kMostToDecompose = 30;
     if (problem_.size() > kMostToDecompose) {
       parameters_from_variables_ =
-          Cholesky(curvature + 1e-6 * curvature.diagonal().mean() * parameters_from_variables_ / pixel_mm_).whitening();
+          Cholesky(hessian + 1e-6 * hessian.diagonal().mean() * parameters_from_variables_ / pixel_mm_).whitening();
       return;
     }
-    const Eigensystem hill = eigensystem_of(curvature);
+    const Eigensystem hill = eigensystem_of(hessian);
     const double flattest = 0.003 * hill.values.mean() + 1e-6 / (pixel_mm_ * pixel_mm_);
     parameters_from_variables_ = hill.with_values((hill.values.cwiseMax(0).array() + flattest).rsqrt());
   }

@@ -41,7 +41,7 @@ Candidates run_rounds(const SearchSpace& space, const Survivors& survivors, cons
     // The start joins on each coarse level, as the coarser one may have led it astray.
     const bool start_joins = start && !round.keeps_a_third && round.level < kJudging;
     if (start_joins) population.add({*start});
-    population.climb(round.level, round.steps);
+    population.optimise(round.level, round.steps);
     if (population.candidates().empty()) break;
 
     if (start_joins) from_start = {*start, population.candidates().back().pose};
@@ -80,8 +80,9 @@ bool is_affordable(const Evaluator& evaluator, const SearchStage& stage) {
   const DeviceLimits limits = evaluator.device().limits();
   if (!stage.seeks_faint_bone) return patches_to_scan_everywhere(evaluator.pyramid()) < limits.scanned_patches;
   // Its thousands of climbs count for about this many patches.
-  constexpr double kClimbs = 1e11;
-  return kClimbs + patches_to_scan_everywhere(faint_pyramid(evaluator.pyramid(), stage)) < limits.scanned_patches;
+  constexpr double kOptimisations = 1e11;
+  return kOptimisations + patches_to_scan_everywhere(faint_pyramid(evaluator.pyramid(), stage)) <
+         limits.scanned_patches;
 }
 
 Candidates search(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& start) {
@@ -103,18 +104,18 @@ Candidates narrow(const SearchSpace& space, const Survivors& survivors, const Ca
   return run_rounds(space, survivors, seeds, is_wanted, std::nullopt, false);
 }
 
-Candidates climb_through_levels(const SearchSpace& space, int first_level, const Candidates& starts) {
+Candidates optimise_through_levels(const SearchSpace& space, int first_level, const Candidates& starts) {
   Population population(space, starts);
-  for (int level = first_level; level < kJudging; ++level) population.climb(level, kStepsOnEachLevel);
+  for (int level = first_level; level < kJudging; ++level) population.optimise(level, kStepsOnEachLevel);
   for (const Candidate& start : starts) population.add(start);
-  population.climb(kJudging, 0);
+  population.optimise(kJudging, 0);
   std::vector<std::size_t> better;
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const bool went_astray = population.candidates()[starts.size() + i].value > population.candidates()[i].value;
     better.push_back(went_astray ? starts.size() + i : i);
   }
   population.keep(better);
-  population.climb(kJudging, kStepsOnEachLevel);
+  population.optimise(kJudging, kStepsOnEachLevel);
   return population.candidates();
 }
 

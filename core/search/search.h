@@ -19,6 +19,6 @@ Candidates narrow(const SearchSpace& space, const Survivors& survivors, const Ca
                   const std::function<bool(const Candidate&)>& is_wanted = {});
 
 /// Climbs each start from `first_level` to the judging level. One that the coarser levels led astray begins afresh.
-Candidates climb_through_levels(const SearchSpace& space, int first_level, const Candidates& starts);
+Candidates optimise_through_levels(const SearchSpace& space, int first_level, const Candidates& starts);
 
 }  // namespace rayfit

@@ -72,7 +72,7 @@ Rigid swung_onto(const Rigid& pose, const Vec3& anchor, const Camera& camera, co
 struct Scanned {
   std::span<const Rigid> poses;
   Vec3 anchor;
-  std::vector<std::vector<Sighting>> sightings;  ///< by view, then by pose
+  std::vector<std::vector<Detection>> detections;  ///< by view, then by pose
 };
 
 /// A pose with its anchor on, or nearest to, the rays on which the views saw it. Its value is what it may score there.
@@ -80,7 +80,7 @@ Candidate triangulated(const Evaluator& evaluator, const Scanned& scanned, std::
   const std::span<const View> views = evaluator.views();
   const Rigid& pose = scanned.poses[index];
   if (views.size() == 1) {
-    const Sighting& seen = scanned.sightings[0][index];
+    const Detection& seen = scanned.detections[0][index];
     return {swung_onto(pose, scanned.anchor, views[0].camera, seen.direction), seen.value};
   }
   constexpr double kStay = 1e-3;  // holds the depth where the rays are all but parallel
@@ -88,7 +88,7 @@ Candidate triangulated(const Evaluator& evaluator, const Scanned& scanned, std::
   Mat3 normal = kStay * Mat3::Identity();
   Vec3 pull = Vec3::Zero();
   for (std::size_t view = 0; view < views.size(); ++view) {
-    const Vec3& direction = scanned.sightings[view][index].direction;
+    const Vec3& direction = scanned.detections[view][index].direction;
     const Mat3 across = Mat3::Identity() - direction * direction.transpose();
     normal += across;
     pull += across * (views[view].camera.source() - drawn_at);
@@ -96,7 +96,7 @@ Candidate triangulated(const Evaluator& evaluator, const Scanned& scanned, std::
   const Vec3 shift = normal.inverse() * pull;
   double value = 0;
   for (std::size_t view = 0; view < views.size(); ++view) {
-    const Sighting& seen = scanned.sightings[view][index];
+    const Detection& seen = scanned.detections[view][index];
     const double miss = seen.direction.cross(drawn_at + shift - views[view].camera.source()).norm();
     value += seen.value / (1 + std::pow(miss / evaluator.pixel_mm(kCoarsest), 2));
   }
@@ -128,18 +128,18 @@ Candidates sweep_depths(const SearchSpace& space, const Scanned& scanned, std::o
     const Camera& other = evaluator.pyramid().camera(kCoarsest, next);
     const double half_field = 0.6 * evaluator.pixel_mm(kCoarsest) * std::max(other.width(), other.height());
     const int steps = static_cast<int>(std::min(reach_mm.value_or(half_field), half_field) / step);
-    const std::vector<Sighting>& sightings = scanned.sightings[view];
-    std::vector<double> values(sightings.size());
-    std::ranges::transform(sightings, values.begin(), &Sighting::value);
+    const std::vector<Detection>& detections = scanned.detections[view];
+    std::vector<double> values(detections.size());
+    std::ranges::transform(detections, values.begin(), &Detection::value);
     const std::size_t count = 1 + static_cast<std::size_t>(2 * std::sqrt(values.size()));
     swept.reserve(count * (2 * steps + 1) * pair.size());
     for (const std::size_t i : highest_first(values, count)) {
       const Rigid seen =
-          swung_onto(scanned.poses[i], scanned.anchor, evaluator.views()[view].camera, sightings[i].direction);
+          swung_onto(scanned.poses[i], scanned.anchor, evaluator.views()[view].camera, detections[i].direction);
       firsts.push_back(swept.size());
       for (int k = -steps; k <= steps; ++k) {
         Rigid& pose = swept.emplace_back(Probe{seen, next}).pose;
-        pose.translation() += k * step * sightings[i].direction;
+        pose.translation() += k * step * detections[i].direction;
         pose = space.motion.constrain(pose);
       }
     }

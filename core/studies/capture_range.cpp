@@ -18,7 +18,7 @@ Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape&
               .verdict = found.verdict,
               .mtre_mm = mean_distance(pose, truth, shape.points),
               .error_degrees = degrees_between(pose, truth)};
-  trial.error_mm = views.size() == 1 ? shadow_distance(pose, truth, shape, views) : trial.mtre_mm;
+  trial.error_mm = views.size() == 1 ? projection_distance(pose, truth, shape, views) : trial.mtre_mm;
   trial.is_right = trial.error_mm < options.right_mm && trial.error_degrees < options.right_degrees;
   trial.axes_covered = 0;
   if (const std::optional<Uncertainty>& stated = found.evidence.uncertainty) {

@@ -58,7 +58,7 @@ std::vector<View> CaseFrames::read(int frame) const {
 Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Scope scope) {
   std::vector<TrackedObject> objects;
   for (Object object : loaded.scene.objects) {
-    if (object.bends)
+    if (object.is_deformable)
       refuse(input.file, "a track follows rigid objects; give each bone of '{}' a label of its own", object.name);
     // A track reports whole poses, so its verdicts must not be about a few places.
     object.points.clear();

@@ -54,7 +54,7 @@ std::vector<std::optional<Rigid>> OpenCase::poses_or_initial(std::span<const Mat
         fmt::format("expected one pose for each of the {} objects, not {}", objects.size(), matrices.size()));
   const std::vector<Rigid> given = rigid_poses(matrices);
   std::vector<std::optional<Rigid>> poses(objects.size());
-  for (std::size_t i = 0; i < objects.size(); ++i) poses[i] = given.empty() ? objects[i].start : given[i];
+  for (std::size_t i = 0; i < objects.size(); ++i) poses[i] = given.empty() ? objects[i].initial_pose : given[i];
   return poses;
 }
 
@@ -87,7 +87,7 @@ std::pair<Outcome, std::string> OpenCase::run(const Json& settings, std::span<co
   if (const std::vector<Path> files = exports.files(input); !files.empty()) check_outputs(files, input_files(input));
   exports.check(loaded);
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    loaded.scene.objects[i].start = poses[i];
+    loaded.scene.objects[i].initial_pose = poses[i];
     input.objects[i].start_at(starts[i]);
   }
   for (View& view : loaded.scene.views) {

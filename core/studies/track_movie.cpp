@@ -18,7 +18,7 @@ ColourImage draw_view(const Renderer& renderer, const View& view, const Intensit
   for (std::size_t i = 0; i < frame.size(); ++i) {
     if (const std::optional<Rigid> pose = frame[i].seen())
       draw_edges(picture, renderer.draw(camera, i, *pose),
-                 frame[i].verdict == Verdict::trusted ? object_colour(i) : kMisfitColour);
+                 frame[i].verdict == Verdict::trusted ? object_colour(i) : kResidualColour);
   }
   return picture;
 }

@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/filters.h"
-#include "core/image/bent_volume.h"
+#include "core/image/deformed_volume.h"
 #include "core/image/undistortion.h"
 #include "core/simulation/exposure.h"
 
@@ -63,7 +63,7 @@ TrialScene::TrialScene(const Scene& known, std::span<const KnownObject> objects,
     for (const Vec3& point : std::span(shape.points).first(std::min(kPoints, shape.points.size())))
       object.points.emplace(std::to_string(object.points.size()), point);
     for (auto& [label, place] : true_places_.emplace_back(object.points)) place = objects[i].world_from_volume * place;
-    if (kind == TrialKind::bent) bend(object, shape, random);
+    if (kind == TrialKind::bent) deformation(object, shape, random);
   }
 
   for (View& view : scene_.views) {
@@ -88,7 +88,7 @@ bool TrialScene::is_judged_by_points() const {
 
 void TrialScene::start_at(std::optional<double> distance_mm, Random& random) {
   for (std::size_t i = 0; i < objects_.size(); ++i) {
-    std::optional<Rigid>& start = scene_.objects[i].start = std::nullopt;
+    std::optional<Rigid>& start = scene_.objects[i].initial_pose = std::nullopt;
     if (distance_mm) start = perturbed_pose(objects_[i].world_from_volume, objects_[i].shape, *distance_mm, random);
   }
 }
@@ -121,7 +121,7 @@ void TrialScene::distort(View& view, Random& random) {
 }
 
 /// The X-rays stay as they are, and the scan is arched along the bone's longest axis.
-void TrialScene::bend(Object& object, const Shape& shape, Random& random) {
+void TrialScene::deformation(Object& object, const Shape& shape, Random& random) {
   constexpr double kSagOfLength = 0.025;
   const double length = shape.lengths[0];
   const double angle = between(0, 2 * kPi, random);
@@ -129,13 +129,13 @@ void TrialScene::bend(Object& object, const Shape& shape, Random& random) {
   // The cubed distances from two nodes at +-far add up to 2 far³ + 6 far s² at s along the line between them.
   const double far = 2 * length;
   const Vec3 weight = sag / (6 * far * length * length / 4);
-  Bend arch{Eigen::Matrix3Xd(3, 2), weight.replicate(1, 2)};
+  Deformation arch{Eigen::Matrix3Xd(3, 2), weight.replicate(1, 2)};
   arch.nodes << shape.centroid - far * shape.axes.col(0), shape.centroid + far * shape.axes.col(0);
   arch.affine.col(3) = -2 * std::pow(far, 3) * weight - sag / 2;
-  object.volume = std::make_shared<Volume>(bent_volume(*object.volume, arch));
-  for (auto& [label, point] : object.points) point = arch.in_bent(point);
+  object.volume = std::make_shared<Volume>(deformed_volume(*object.volume, arch));
+  for (auto& [label, point] : object.points) point = arch.in_deformed(point);
   object.whole = nullptr;
-  object.bends = true;
+  object.is_deformable = true;
 }
 
 void TrialScene::falsify(int index, const std::shared_ptr<const Volume>& other) {

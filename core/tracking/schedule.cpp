@@ -32,18 +32,18 @@ Plan plan_after(const TrackPoint& last, int frame, Search search, bool has_start
 }
 
 /// A doubtful pose is kept only if it goes on from a known one. Anything else would be invented.
-bool is_believable(const ObjectOutcome& found, const Errand& errand, const Vec3& centre) {
+bool is_believable(const ObjectOutcome& found, const TrackTask& task, const Vec3& centre) {
   constexpr double kJumpMm = 12;
   constexpr double kJumpDegrees = 20;
   if (found.verdict != Verdict::doubtful) return found.verdict == Verdict::trusted;
-  return errand.start_is_fresh && errand.start &&
-         degrees_between(*errand.start, found.world_from_volume) < kJumpDegrees &&
-         step_between(*errand.start, found.world_from_volume, centre).head<3>().norm() < kJumpMm;
+  return task.start_is_fresh && task.initial_pose &&
+         degrees_between(*task.initial_pose, found.world_from_volume) < kJumpDegrees &&
+         step_between(*task.initial_pose, found.world_from_volume, centre).head<3>().norm() < kJumpMm;
 }
 
 }  // namespace
 
-bool TrackStep::has_work() const { return std::ranges::any_of(errands, &Errand::is_wanted); }
+bool TrackStep::has_work() const { return std::ranges::any_of(tasks, &TrackTask::is_wanted); }
 
 Schedule::Schedule(std::vector<TrackedObject> objects, int frames, const Settings& settings, Scope scope)
     : objects_(std::move(objects)),
@@ -65,7 +65,7 @@ int Schedule::first_key_frame() const {
     if (!keys.empty() && keys.rbegin()->first >= frames_)
       throw InputError(
           fmt::format("there is no key frame {}: the {} frames count from 0", keys.rbegin()->first, frames_));
-    if (keys.empty() && !object.start && settings_.needs_start()) {
+    if (keys.empty() && !object.initial_pose && settings_.needs_start()) {
       throw InputError(fmt::format("object '{}' has neither an initial pose nor a key frame, which these settings need",
                                    object.name));
     }
@@ -126,18 +126,19 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
     const auto& [object, keys] = objects_[i];
     if (!scope_.contains(i, step.frame) || (!now[i].is_tried && keeps(i, step.frame, last[i], back))) {
       const TrackPoint kept = earlier_point(i, step.frame);
-      step.errands.push_back({.start = kept.seen(), .before = kept});
+      step.tasks.push_back({.initial_pose = kept.seen(), .before = kept});
       continue;
     }
-    std::optional<Rigid> start = last[i].pose ? predict(last[i], earlier[i], object.volume->centre()) : object.start;
+    std::optional<Rigid> start =
+        last[i].pose ? predict(last[i], earlier[i], object.volume->centre()) : object.initial_pose;
     if (keys.contains(step.frame)) start = keys.at(step.frame);
     const bool is_wanted =
         forward ? keys.empty() || keys.begin()->first <= step.frame
                 : (!now[i].is_tried && (start || !settings_.needs_start())) || last[i].verdict < now[i].verdict;
-    step.errands.push_back({is_wanted, is_wanted ? start : now[i].seen(),
-                            last[i].seen() || keys.contains(step.frame) || step.frame == scope_.range.first,
-                            is_wanted ? plan_after(last[i], step.frame, settings_.search, start.has_value()) : Plan{},
-                            now[i]});
+    step.tasks.push_back({is_wanted, is_wanted ? start : now[i].seen(),
+                          last[i].seen() || keys.contains(step.frame) || step.frame == scope_.range.first,
+                          is_wanted ? plan_after(last[i], step.frame, settings_.search, start.has_value()) : Plan{},
+                          now[i]});
   }
   return step;
 }
@@ -145,15 +146,15 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
 TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome> found) const {
   TrackFrame frame;
   for (std::size_t i = 0; i < objects_.size(); ++i) {
-    const Errand& errand = step.errands[i];
-    TrackPoint& point = frame.emplace_back(errand.before);
-    if (!errand.is_wanted) continue;
+    const TrackTask& task = step.tasks[i];
+    TrackPoint& point = frame.emplace_back(task.before);
+    if (!task.is_wanted) continue;
     point.is_tried = true;
     if (!found.empty() && (!point.seen() || found[i].verdict < point.verdict) &&
-        is_believable(found[i], errand, objects_[i].object.volume->centre()))
+        is_believable(found[i], task, objects_[i].object.volume->centre()))
       point = track_point(found[i]);
     if (point.seen()) continue;
-    point.pose = errand.start;
+    point.pose = task.initial_pose;
     if (found.empty()) continue;
     point.reasons = track_point(found[i]).reasons;
     point.reasons.set(static_cast<std::size_t>(ReasonCode::left_the_track), found[i].verdict != Verdict::failed);
@@ -164,7 +165,7 @@ TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome
 std::optional<TrackFrame> Schedule::foresee(const TrackStep& step, std::span<const std::optional<Rigid>> poses) const {
   std::vector<ObjectOutcome> likely(objects_.size());
   for (std::size_t i = 0; i < objects_.size(); ++i) {
-    const Plan& plan = step.errands[i].plan;
+    const Plan& plan = step.tasks[i].plan;
     if (plan.opening == Plan::Opening::follow && poses[i]) {
       likely[i].verdict = Verdict::trusted;
       likely[i].world_from_volume = *poses[i];

@@ -43,9 +43,9 @@ struct Scope {
 };
 
 /// What to do about one object in one step.
-struct Errand {
+struct TrackTask {
   bool is_wanted = false;  ///< otherwise it is only drawn in
-  std::optional<Rigid> start;
+  std::optional<Rigid> initial_pose;
   bool start_is_fresh = false;  ///< it is a key, or comes from the very next frame
   Plan plan;
   TrackPoint before;  ///< as it stands in this frame
@@ -53,7 +53,7 @@ struct Errand {
 
 struct TrackStep {
   int frame = 0;
-  std::vector<Errand> errands;
+  std::vector<TrackTask> tasks;
 
   [[nodiscard]] bool has_work() const;
 };

@@ -53,7 +53,7 @@ std::vector<BetterOffset> better_offsets(const Track& track, std::span<const Obj
     Scene scene;
     const TrackFrame frame = track.frame(index);
     for (std::size_t i = 0; i < frame.size(); ++i) {
-      if (frame[i].seen()) scene.objects.emplace_back(objects[i]).start = frame[i].pose;
+      if (frame[i].seen()) scene.objects.emplace_back(objects[i]).initial_pose = frame[i].pose;
     }
     std::vector<std::vector<View>> nearby;
     try {

@@ -39,7 +39,7 @@ inline TrackPoint track_point(const ObjectOutcome& found) {
       within.worst_degrees};
   for (const Reason& reason : found.reasons) point.reasons.set(static_cast<std::size_t>(reason.code));
   if (found.evidence.views.size() > 1 && found.verdict != Verdict::failed) {
-    for (const ViewEvidence& view : found.evidence.views) point.residuals_mm.push_back(view.pull_mm);
+    for (const ViewEvidence& view : found.evidence.views) point.residuals_mm.push_back(view.residual_mm);
   }
   return point;
 }

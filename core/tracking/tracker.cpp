@@ -91,10 +91,10 @@ class Tracker {
   void follow(const ReadyFrame& frame, PendingStep& pending) {
     Scene scene{{}, frame.views};
     std::vector<Plan> plans;
-    for (const Errand& errand : pending.step.errands) {
+    for (const TrackTask& task : pending.step.tasks) {
       scene.objects.push_back(schedule_.objects()[plans.size()].object);
-      scene.objects.back().start = errand.start;
-      plans.push_back(errand.plan);
+      scene.objects.back().initial_pose = task.initial_pose;
+      plans.push_back(task.plan);
     }
     std::unique_ptr<Registration> registration;
     const auto begin = [&] {

@@ -32,7 +32,7 @@ constexpr double kWidestBentMm = 2.5;
 constexpr double kCameraDeviations = 4;
 
 double limit_for(const Evidence& evidence, double significance) {
-  return evidence.is_held ? kHeldShare * significance : significance;
+  return evidence.is_constrained ? kHeldShare * significance : significance;
 }
 
 class Reasons : public std::vector<Reason> {
@@ -64,11 +64,11 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
                  "View '{}' does not bear the pose out ({:.1f} standard deviations above chance).", view.name,
                  view.significance);
     }
-    if (!(view.pull_mm <= scaled_mm(kPullMm, evidence.pixel_mm) || view.pull_gain <= kPullGain)) {
+    if (!(view.residual_mm <= scaled_mm(kPullMm, evidence.pixel_mm) || view.residual_gain <= kPullGain)) {
       doubts.add(ReasonCode::views_disagree,
                  "The views disagree: '{}' alone would move the object by {:.1f} mm. If the cameras are taken as exact "
                  "but are not, try --camera nominal.",
-                 view.name, view.pull_mm);
+                 view.name, view.residual_mm);
     }
   }
   // Fine detail that bears a pose out is evidence that the search had no hand in.
@@ -109,8 +109,9 @@ void doubt_the_optimum(const Evidence& evidence, Reasons& doubts) {
     doubts.add(
         ReasonCode::loose_optimum,
         "The views show too little of the bone to tell whether it has bent. Give a \"region\" around what they show.");
-  if (!(evidence.bent_radius_mm <= scaled_mm(kWidestBentMm, evidence.pixel_mm)))
-    doubts.add(ReasonCode::loose_optimum, "The pictures leave the bend loose by {:.1f} mm.", evidence.bent_radius_mm);
+  if (!(evidence.deformation_radius_mm <= scaled_mm(kWidestBentMm, evidence.pixel_mm)))
+    doubts.add(ReasonCode::loose_optimum, "The pictures leave the bend loose by {:.1f} mm.",
+               evidence.deformation_radius_mm);
   if (!evidence.uncertainty) return doubts.add(ReasonCode::loose_optimum, "The optimum's sharpness was not measured.");
   const Uncertainty& uncertainty = *evidence.uncertainty;
   const double depth_mm = evidence.depth_is_weak ? 0 : uncertainty.depth_mm;
@@ -130,26 +131,26 @@ std::string direction_of(const Vec3& move) {
   return kWords[2 * axis + (move[axis] > 0 ? 1 : 0)];
 }
 
-std::string describe(const Misfit& misfit, double pixel_mm) {
-  const bool has_move = has_bent(misfit, pixel_mm) && !misfit.is_unmatched_at_targets;
-  const Vec3 place = has_move ? misfit.place : misfit.unmatched.value();
+std::string describe(const NonRigidResidual& non_rigid, double pixel_mm) {
+  const bool has_move = has_bent(non_rigid, pixel_mm) && !non_rigid.is_unmatched_at_targets;
+  const Vec3 place = has_move ? non_rigid.place : non_rigid.unmatched.value();
   const std::string bone =
       fmt::format("The bone around ({:.0f}, {:.0f}, {:.0f}) in the volume", place.x(), place.y(), place.z());
   if (!has_move) return bone + " is not in the pictures where the pose has it";
-  return fmt::format("{} would move by {:.1f} mm, mostly towards the {}", bone, misfit.move.norm(),
-                     direction_of(misfit.move));
+  return fmt::format("{} would move by {:.1f} mm, mostly towards the {}", bone, non_rigid.move.norm(),
+                     direction_of(non_rigid.move));
 }
 
 /// A doubt, or else a remark for a pose that is right where it matters.
 std::optional<Reason> weigh_misfit(const Evidence& evidence) {
-  if (!evidence.misfit || !parts_move(*evidence.misfit, evidence.pixel_mm)) return std::nullopt;
-  const Misfit& misfit = *evidence.misfit;
-  const std::string what = describe(misfit, evidence.pixel_mm);
-  if (misfit.at_targets_mm && !misfit.is_unmatched_at_targets &&
-      *misfit.at_targets_mm <= scaled_mm(kMisfitMm, evidence.pixel_mm) / 2) {
+  if (!evidence.non_rigid || !parts_move(*evidence.non_rigid, evidence.pixel_mm)) return std::nullopt;
+  const NonRigidResidual& non_rigid = *evidence.non_rigid;
+  const std::string what = describe(non_rigid, evidence.pixel_mm);
+  if (non_rigid.at_targets_mm && !non_rigid.is_unmatched_at_targets &&
+      *non_rigid.at_targets_mm <= scaled_mm(kMisfitMm, evidence.pixel_mm) / 2) {
     return Reason{ReasonCode::parts_move_elsewhere,
                   fmt::format("The pose holds to {:.1f} mm at the places that the case names, but not everywhere. {}.",
-                              *misfit.at_targets_mm, what)};
+                              *non_rigid.at_targets_mm, what)};
   }
   if (evidence.rigid_value)
     return Reason{ReasonCode::parts_move,
@@ -219,16 +220,18 @@ bool is_unmatched(double relative_match, double expected_significance) {
   return relative_match < 0.15 && expected_significance > kPlausibleSignificance;
 }
 
-bool has_bent(const Misfit& misfit, double pixel_mm) {
+bool has_bent(const NonRigidResidual& non_rigid, double pixel_mm) {
   // On a coarser level, bone can gain by sliding onto an instrument or an edge of soft tissue.
-  if (misfit.fine && misfit.fine->significance >= kRefutingSignificance && misfit.fine->gain < -kRefutingLoss)
+  if (non_rigid.fine && non_rigid.fine->significance >= kRefutingSignificance && non_rigid.fine->gain < -kRefutingLoss)
     return false;
-  const double move = std::max(misfit.most_mm, misfit.at_targets_mm.value_or(0)) / scaled_mm(kMisfitMm, pixel_mm);
+  const double move = std::max(non_rigid.most_mm, non_rigid.at_targets_mm.value_or(0)) / scaled_mm(kMisfitMm, pixel_mm);
   // A small part gains little, but may move far.
-  return (misfit.gain > kMisfitGain && move > 1) || (misfit.gain > kMisfitGain / 2 && move > 1.7);
+  return (non_rigid.gain > kMisfitGain && move > 1) || (non_rigid.gain > kMisfitGain / 2 && move > 1.7);
 }
 
-bool parts_move(const Misfit& misfit, double pixel_mm) { return misfit.unmatched || has_bent(misfit, pixel_mm); }
+bool parts_move(const NonRigidResidual& non_rigid, double pixel_mm) {
+  return non_rigid.unmatched || has_bent(non_rigid, pixel_mm);
+}
 
 bool is_found_but_bent(const Judgement& judgement, const Evidence& evidence) {
   return judgement.has(ReasonCode::parts_move) && evidence.significance >= kTrustedSignificance &&
@@ -299,12 +302,12 @@ Judgement judge(const Evidence& evidence) {
                 evidence.significance);
     return {Verdict::failed, reasons};
   }
-  const std::optional<Reason> misfit = weigh_misfit(evidence);
-  if (misfit && misfit->code == ReasonCode::parts_move) reasons.push_back(*misfit);
+  const std::optional<Reason> non_rigid = weigh_misfit(evidence);
+  if (non_rigid && non_rigid->code == ReasonCode::parts_move) reasons.push_back(*non_rigid);
   doubt_the_match(evidence, reasons);
   doubt_the_optimum(evidence, reasons);
   const Verdict verdict = reasons.empty() ? Verdict::trusted : Verdict::doubtful;
-  if (verdict == Verdict::trusted && evidence.is_held) {
+  if (verdict == Verdict::trusted && evidence.is_constrained) {
     reasons.add(ReasonCode::checks_passed, "{:.0f}% of the edges agree, {:.0f} standard deviations above chance.",
                 100 * evidence.match, evidence.significance);
   } else if (verdict == Verdict::trusted) {
@@ -314,11 +317,11 @@ Judgement judge(const Evidence& evidence) {
         "and the mirror image {:.0f}%.",
         100 * evidence.match, evidence.significance, 100 * evidence.rival_ratio, 100 * evidence.mirror_ratio);
   }
-  if (misfit && misfit->code != ReasonCode::parts_move) reasons.push_back(*misfit);
+  if (non_rigid && non_rigid->code != ReasonCode::parts_move) reasons.push_back(*non_rigid);
   if (evidence.is_symmetric)
     reasons.add(ReasonCode::symmetric,
                 "The implant is its own mirror image, so a mirrored calibration would not show.");
-  if (evidence.is_held)
+  if (evidence.is_constrained)
     reasons.add(ReasonCode::held_by_whole, "The match of the whole CT has settled which bone this is.");
   if (evidence.depth_is_weak && evidence.uncertainty) {
     reasons.add(ReasonCode::weak_depth,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/verdict/evidence.h"
-#include "core/verdict/reasons.h"
+#include "core/evidence/evidence.h"
+#include "core/evidence/reasons.h"
 
 // From evidence to a verdict. Nothing here measures anything.
 namespace rayfit {
@@ -49,10 +49,10 @@ bool fits_poorly(double relative_match, double expected_significance);
 bool is_unmatched(double relative_match, double expected_significance);
 
 /// Whether a misfit's move counts.
-bool has_bent(const Misfit& misfit, double pixel_mm);
+bool has_bent(const NonRigidResidual& non_rigid, double pixel_mm);
 
 /// Whether a misfit is more than noise and soft tissue make, and large enough to matter somewhere.
-bool parts_move(const Misfit& misfit, double pixel_mm);
+bool parts_move(const NonRigidResidual& non_rigid, double pixel_mm);
 
 /// Whether only the body's shape is in doubt, which no wider search can mend.
 bool is_found_but_bent(const Judgement& judgement, const Evidence& evidence);

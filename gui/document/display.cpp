@@ -60,15 +60,16 @@ LayerRequest Display::wanted() const {
                        document_.switches().hidden_views,
                        look_.mode,
                        look_.shows_contours,
-                       look_.shows_misfit && !document_.is_previewing()};
+                       look_.shows_non_rigid_residual && !document_.is_previewing()};
   const Poses poses = document_.shown_poses();
   for (std::size_t i = 0; i < poses.size() && document_.has_cameras(); ++i) {
     if (document_.switches().hidden_objects.contains(i)) continue;
     const std::shared_ptr<const Volume>& rigid = document_.scene().objects[i].volume;
     if (const Rival* rival = document_.shown_rival(); rival != nullptr && std::cmp_equal(i, document_.selected()))
       request.objects.push_back({i, rigid, rival->world_from_volume, true});
-    const bool is_bent = found != nullptr && !found->outcome.objects[i].bend.is_none() && !document_.is_previewing();
-    request.objects.push_back({i, is_bent ? found->volumes[i] : rigid, poses[i]});
+    const bool is_deformed =
+        found != nullptr && !found->outcome.objects[i].deformation.is_none() && !document_.is_previewing();
+    request.objects.push_back({i, is_deformed ? found->volumes[i] : rigid, poses[i]});
   }
   return request;
 }

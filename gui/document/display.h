@@ -16,7 +16,7 @@ class Display : public QObject {
   struct Look {
     Mode mode = Mode::edges;
     bool shows_contours = true;
-    bool shows_misfit = true;
+    bool shows_non_rigid_residual = true;
     bool shows_points = true;
   };
 

@@ -23,7 +23,7 @@ std::optional<std::array<Vec3, 2>> Location::first_ray() const {
 void Document::take_poses_from(const Contents& contents, Case& input) {
   for (std::size_t i = 0; i < input.objects.size(); ++i) {
     ObjectEntry& object = input.objects[i];
-    if (const std::optional<Rigid>& start = contents.loaded.scene.objects[i].start; start && object.initial)
+    if (const std::optional<Rigid>& start = contents.loaded.scene.objects[i].initial_pose; start && object.initial)
       object.initial = start->matrix();
     for (const auto& [frame, pose] : contents.loaded.objects[i].key_frames) object.key_frames[frame] = pose.matrix();
   }
@@ -183,7 +183,7 @@ std::optional<Rigid> Document::stated_pose(int object) const {
   }
   if (const std::optional<PoseEntry>& initial = state_.input.objects[object].initial)
     return checked_rigid(std::get<Mat4>(*initial));
-  return contents_->loaded.objects[object].start_is_stated ? std::nullopt : scene().objects[object].start;
+  return contents_->loaded.objects[object].start_is_stated ? std::nullopt : scene().objects[object].initial_pose;
 }
 
 Poses Document::poses() const {

@@ -1,6 +1,6 @@
 #include "gui/document/findings.h"
 
-#include "core/image/bent_volume.h"
+#include "core/image/deformed_volume.h"
 
 namespace rayfit::gui {
 namespace {
@@ -59,9 +59,10 @@ void make_drawable(Finding& finding) {
   for (std::size_t i = 0; i < scene.views.size(); ++i)
     finding.views.push_back(as_used(scene.views[i], finding.outcome.views[i]));
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
-    const Bend& bend = finding.outcome.objects[i].bend;
+    const Deformation& deformation = finding.outcome.objects[i].deformation;
     const std::shared_ptr<const Volume>& volume = scene.objects[i].volume;
-    finding.volumes.push_back(bend.is_none() ? volume : std::make_shared<Volume>(bent_volume(*volume, bend)));
+    finding.volumes.push_back(deformation.is_none() ? volume
+                                                    : std::make_shared<Volume>(deformed_volume(*volume, deformation)));
   }
 }
 

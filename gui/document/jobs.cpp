@@ -25,7 +25,8 @@ std::shared_ptr<const Finding> saved_finding(const Path& file, const Case& input
                   .device = JsonValue(json)["device"].text(),
                   .hardware = JsonValue(json)["hardware"].text()};
     for (std::size_t i = 0; i < input.objects.size(); ++i)
-      found.before.push_back(found.loaded.scene.objects[i].start.value_or(found.outcome.objects[i].world_from_volume));
+      found.before.push_back(
+          found.loaded.scene.objects[i].initial_pose.value_or(found.outcome.objects[i].world_from_volume));
     make_drawable(found);
     return std::make_shared<const Finding>(std::move(found));
   });

@@ -52,8 +52,8 @@ QImage paint_marks(const LayerRequest& request, const View& view, int longest_si
   for (const DrawnObject& object : request.objects) {
     if (object.is_rival) continue;
     const ObjectOutcome* found = request.finding ? &request.finding->outcome.objects[object.index] : nullptr;
-    if (request.shows_misfit && found != nullptr && found->shows_misfit())
-      draw_misfit(canvas(), request.contents->bodies[object.index]->survey.shape, *found, camera);
+    if (request.shows_non_rigid_residual && found != nullptr && found->shows_non_rigid_residual())
+      draw_non_rigid_residual(canvas(), request.contents->bodies[object.index]->survey.shape, *found, camera);
     if (request.shows_contours && object.index == 0 && (loaded.plan || !loaded.structures.empty()))
       draw_plan(canvas(), loaded, camera, object.pose);
   }

@@ -32,7 +32,7 @@ struct LayerRequest {
   std::set<std::size_t> hidden_views;
   Mode mode = Mode::edges;
   bool shows_contours = true;
-  bool shows_misfit = true;
+  bool shows_non_rigid_residual = true;
 
   [[nodiscard]] const std::vector<View>& views() const {
     return finding ? finding->views : contents->loaded.scene.views;

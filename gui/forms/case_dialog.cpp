@@ -245,7 +245,7 @@ void CaseDialog::show_preview() {
   for (std::size_t i = 0; i < scene.objects.size() && !contents_->has_unknown_camera(); ++i) {
     const int origin = draft_.object_origins[i];
     const std::optional<Rigid> pose =
-        origin != Draft::kNew && document.is_sequence() ? document.stated_pose(origin) : scene.objects[i].start;
+        origin != Draft::kNew && document.is_sequence() ? document.stated_pose(origin) : scene.objects[i].initial_pose;
     request.objects.push_back({i, scene.objects[i].volume, pose.value_or(contents_->resting_pose(i, scene.views))});
   }
   workspace_.display.paint_aside(

@@ -61,7 +61,7 @@ constexpr std::string_view kLocationEnding = ".location.json";
 
 std::vector<Kind> kinds_for(const Document& document) {
   const Finding& found = *document.state().finding;
-  const bool bends = std::ranges::count(found.input.objects, ObjectMotion::bending, &ObjectEntry::motion) > 0;
+  const bool is_deformable = std::ranges::count(found.input.objects, ObjectMotion::bending, &ObjectEntry::motion) > 0;
   const bool is_dicom = std::ranges::none_of(found.loaded.objects, [](const ObjectDetails& object) {
     return object.source.set_up.frame_of_reference.empty();
   });
@@ -77,8 +77,8 @@ std::vector<Kind> kinds_for(const Document& document) {
           {"JointTrack pose", ".jts", true, false},
           {"Overlays", "-overlays", true, false, &Exports::overlay_folder},
           {"What the metric sees", "-metric", true, false, &Exports::metric_folder},
-          {"Displacement field", ".field.mha", bends, true, &Exports::bend_field},
-          {"Bent CT", ".bent.nii.gz", bends, false, &Exports::bent_ct}};
+          {"Displacement field", ".field.mha", is_deformable, true, &Exports::bend_field},
+          {"Bent CT", ".bent.nii.gz", is_deformable, false, &Exports::bent_ct}};
 }
 
 }  // namespace

@@ -62,8 +62,9 @@ void add_volume_fields(Form& form, Draft& draft, std::size_t index, Jobs& jobs) 
   }
   form.numbers("Voxel size", options.spacing_mm, "mm", is_stack ? "" : "the file's", true);
   form.choice("Values", options.units, "Automatic", {"Hounsfield units", "Density"});
-  form.tick("May have bent", object.motion == ObjectMotion::bending,
-            [&object](bool bends) { object.motion = bends ? ObjectMotion::bending : ObjectMotion::rigid; });
+  form.tick("May have bent", object.motion == ObjectMotion::bending, [&object](bool is_deformable) {
+    object.motion = is_deformable ? ObjectMotion::bending : ObjectMotion::rigid;
+  });
   form.heading("Only some bones");
   add_label_fields(form, draft, index);
 }

@@ -209,7 +209,7 @@ void MainWindow::make_view_menu() {
   };
   add_switch("Contours", "The plan's structures and isocentre", &Display::Look::shows_contours);
   add_switch("Points", "The objects' points and paths", &Display::Look::shows_points);
-  add_switch("Misfit", "In red, where a rigid pose does not fit", &Display::Look::shows_misfit);
+  add_switch("Misfit", "In red, where a rigid pose does not fit", &Display::Look::shows_non_rigid_residual);
   menu->addSeparator();
   auto* rooms = new QActionGroup(this);
   rooms->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);

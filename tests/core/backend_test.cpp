@@ -46,7 +46,7 @@ TEST_P(Backend, OneBatchMixesCasesLevelsAndViews) {
   const KnownScene spine(device(), PhantomKind::spine);
   Evaluating first(device(), femur);
   Evaluating second(device(), spine);
-  std::vector<Batch> singles = single_tasks(first, *femur.scene.objects[0].start);
+  std::vector<Batch> singles = single_tasks(first, *femur.scene.objects[0].initial_pose);
   std::ranges::copy(single_tasks(second, spine.truth), std::back_inserter(singles));
   Batch mixed;
   for (const Batch& single : singles) {
@@ -71,7 +71,7 @@ TEST_P(Backend, ThreadsShareItAndTicketsMayBeDroppedOrReadInAnyOrder) {
   const auto values = [&] {
     std::vector<Ticket<std::vector<Score>>> tickets;
     for (const Batch& batch : batches) {
-      device().curvatures(batch);
+      device().hessians(batch);
       tickets.push_back(device().scores(batch, Metric::patch_gradient));
     }
     std::vector<float> found;
@@ -126,7 +126,7 @@ TEST_P(Backend, ScanFindsAShiftedBone) {
   const KnownScene known(device(), PhantomKind::femur);
   Evaluating one(device(), known);
   const Rigid shifted = Eigen::Translation3d(14, 5, -22) * known.truth;
-  const Sighting seen = one.evaluator.scan({&shifted, 1}, known.shape.centroid, std::nullopt)[0][0];
+  const Detection seen = one.evaluator.scan({&shifted, 1}, known.shape.centroid, std::nullopt)[0][0];
   const Vec3 to_truth = known.truth * known.shape.centroid - known.scene.views[0].camera.source();
   EXPECT_LT(seen.direction.cross(to_truth).norm(), one.evaluator.pixel_mm(kCoarsest));
 }

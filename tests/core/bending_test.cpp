@@ -1,6 +1,6 @@
 #include "core/registration/bending.h"
 #include "core/geometry/rigs.h"
-#include "core/image/bent_volume.h"
+#include "core/image/deformed_volume.h"
 #include "core/objective/bend_block.h"
 #include "core/objective/camera_blocks.h"
 #include "core/objective/tiled_problem.h"
@@ -12,19 +12,19 @@ namespace rayfit {
 namespace {
 
 /// The body arches backwards: the ends of the scan move by `ends_mm` against its middle, and turn to suit.
-Bend arch(double ends_mm) {
+Deformation arch(double ends_mm) {
   constexpr double kHalfLengthMm = 85;
   const double curve = ends_mm / (kHalfLengthMm * kHalfLengthMm);
   // The cubed distances from a far pair of nodes add up to a quadric. One pair gives the arch, and two more the turn.
-  Bend bend{Eigen::Matrix3Xd::Zero(3, 6), Eigen::Matrix3Xd::Zero(3, 6)};
+  Deformation deformation{Eigen::Matrix3Xd::Zero(3, 6), Eigen::Matrix3Xd::Zero(3, 6)};
   constexpr double kFarMm = 300;
   const double slant = std::sqrt(0.5);
-  bend.nodes.bottomRows<2>() << 0, 0, slant, -slant, slant, -slant, 1, -1, slant, -slant, -slant, slant;
-  bend.nodes = (kFarMm * bend.nodes).colwise() + Vec3(0, 30, 0);
-  bend.weights.bottomRows<2>() << 1, 1, 0, 0, 0, 0, 0, 0, -2, -2, 2, 2;
-  bend.weights *= curve / (6 * kFarMm);
-  bend.affine(1, 3) = -curve * kFarMm * kFarMm / 3;
-  return bend;
+  deformation.nodes.bottomRows<2>() << 0, 0, slant, -slant, slant, -slant, 1, -1, slant, -slant, -slant, slant;
+  deformation.nodes = (kFarMm * deformation.nodes).colwise() + Vec3(0, 30, 0);
+  deformation.weights.bottomRows<2>() << 1, 1, 0, 0, 0, 0, 0, 0, -2, -2, 2, 2;
+  deformation.weights *= curve / (6 * kFarMm);
+  deformation.affine(1, 3) = -curve * kFarMm * kFarMm / 3;
+  return deformation;
 }
 
 void expose(Device& device, const Volume& body, KnownScene& known, int pixels, double pixel_mm) {
@@ -41,7 +41,7 @@ void expose(Device& device, const Volume& body, KnownScene& known, int pixels, d
 
 ParameterBlocks bend_of(const KnownScene& known) {
   ParameterBlocks blocks;
-  blocks.push_back(std::make_unique<BendBlock>(0, known.shape.points, 12));
+  blocks.push_back(std::make_unique<DeformationBlock>(0, known.shape.points, 12));
   return blocks;
 }
 
@@ -77,8 +77,8 @@ TEST_P(Bending, CurvedRaysSeeWhatStraightOnesSeeOfTheBentVolume) {
   const double through_bend = curved.detail(parameters).score.value;
   const double unbent = curved.detail(0 * parameters).score.value;
 
-  known.scene.objects[0].volume =
-      std::make_shared<Volume>(bent_volume(*known.scene.objects[0].volume, curved.placement(parameters).bends.at(0)));
+  known.scene.objects[0].volume = std::make_shared<Volume>(
+      deformed_volume(*known.scene.objects[0].volume, curved.placement(parameters).is_deformable.at(0)));
   Evaluating bent(device(), known);
   const double of_bent_volume = bent.evaluator.scores(kMiddle, std::array{known.truth})[0].value;
   EXPECT_NEAR(through_bend, of_bent_volume, 0.2 * (unbent - of_bent_volume));
@@ -87,8 +87,8 @@ TEST_P(Bending, CurvedRaysSeeWhatStraightOnesSeeOfTheBentVolume) {
 TEST_P(Bending, TheTilesGradientsAreThoseOfTheScore) {
   const KnownScene known(device(), PhantomKind::pelvis);
   Evaluating one(device(), known);
-  for (const auto bends : {TiledProblem::Bends::curved, TiledProblem::Bends::affine_by_tile}) {
-    TiledProblem problem({&one.evaluator}, {known.truth}, bend_of(known), 14, bends);
+  for (const auto is_deformable : {TiledProblem::Bends::curved, TiledProblem::Bends::affine_by_tile}) {
+    TiledProblem problem({&one.evaluator}, {known.truth}, bend_of(known), 14, is_deformable);
     const Vector at = some_parameters(problem.size()) + 2 * Vector::Unit(problem.size(), 9);
     problem.set_level(kMiddle, at);
     EXPECT_GT(agreement(problem, at), 0.85);
@@ -111,8 +111,8 @@ TEST_P(Bending, ARigidPoseIsTrustedOnlyWhereItFitsAndTheBendIsFollowed) {
   };
   EXPECT_THAT(run().codes(), testing::ElementsAre("checks-passed"));
 
-  const Bend truth = arch(6);
-  expose(device(), bent_volume(make_phantom({PhantomKind::spine, 1, 2, false}), truth), known, 240, 1.3);
+  const Deformation truth = arch(6);
+  expose(device(), deformed_volume(make_phantom({PhantomKind::spine, 1, 2, false}), truth), known, 240, 1.3);
   const ObjectOutcome rigid = run();
   EXPECT_EQ(rigid.verdict, Verdict::doubtful);
   EXPECT_TRUE(rigid.has(ReasonCode::parts_move));
@@ -121,7 +121,7 @@ TEST_P(Bending, ARigidPoseIsTrustedOnlyWhereItFitsAndTheBendIsFollowed) {
   std::vector<Vec3> bone = known.shape.points;
   std::erase_if(bone, [](const Vec3& point) { return std::abs(point.z()) > 65; });  // the scan's ends fade
   const auto rigid_error = [&](const Vec3& point) {
-    return (rigid.world_from_volume * point - known.truth * truth.in_bent(point)).norm();
+    return (rigid.world_from_volume * point - known.truth * truth.in_deformed(point)).norm();
   };
   spine.points = {{"best", std::ranges::min(bone, {}, rigid_error)}};
   const ObjectOutcome at_best = run();
@@ -131,17 +131,17 @@ TEST_P(Bending, ARigidPoseIsTrustedOnlyWhereItFitsAndTheBendIsFollowed) {
   EXPECT_GT(rigid_error(spine.points["worst"]), 2);
   EXPECT_EQ(run().verdict, Verdict::doubtful);
 
-  spine.bends = true;
+  spine.is_deformable = true;
   const ObjectOutcome bent = run();
   EXPECT_EQ(bent.verdict, Verdict::trusted) << bent.reasons[0].text;
   for (const auto& [label, point] : spine.points)
-    EXPECT_LT((bent.points.at(label).world - known.truth * truth.in_bent(point)).norm(), 1.2) << label;
+    EXPECT_LT((bent.points.at(label).world - known.truth * truth.in_deformed(point)).norm(), 1.2) << label;
 }
 
 TEST_P(Bending, ItDoesNotExcuseCamerasThatDisagree) {
   KnownScene known(device(), PhantomKind::pelvis);
-  known.scene.objects[0].bends = true;
-  known.scene.objects[0].start = known.truth;
+  known.scene.objects[0].is_deformable = true;
+  known.scene.objects[0].initial_pose = known.truth;
   const auto codes = [&] {
     return Engine(device()).run(known.scene, {.search = Search::local}, {.diagnose = false}).objects[0].codes();
   };
@@ -154,8 +154,8 @@ TEST_P(Bending, ItDoesNotExcuseCamerasThatDisagree) {
 
 TEST_P(Bending, ItsIntervalsAllowForRefinedCamerasAndRepeatedViews) {
   KnownScene known(device(), PhantomKind::pelvis);
-  known.scene.objects[0].bends = true;
-  known.scene.objects[0].start = known.truth;
+  known.scene.objects[0].is_deformable = true;
+  known.scene.objects[0].initial_pose = known.truth;
   const auto width = [&](bool refines_cameras) {
     const Outcome outcome = Engine(device()).run(
         known.scene, {.search = Search::local, .refine_cameras = refines_cameras}, {.diagnose = false});
@@ -174,7 +174,7 @@ TEST_P(Bending, ItDoesNotHideAPartThatIsMissing) {
   const auto worst_part = [&] {
     expose(device(), body, known, 240, 1.8);
     Evaluating one(device(), known);
-    return std::ranges::min(fit_bend(one.evaluator, known.truth, {}, {}).value().misfit.parts, {},
+    return std::ranges::min(fit_bend(one.evaluator, known.truth, {}, {}).value().non_rigid.parts, {},
                             &PartMatch::relative_match);
   };
   const auto is_missing = [](const PartMatch& part) { return is_unmatched(part.relative_match, HUGE_VAL); };
@@ -239,7 +239,7 @@ class MovedVertebrae : public OnDevice {
     Volume body = mapped(unmoved, [](const Vec3& place, float hu) {
       return std::abs(level_at(place)) <= kLevels ? std::min(hu, kSoftHu) : hu;
     });
-    const std::optional<Rigid> start = known.scene.objects[0].start;
+    const std::optional<Rigid> start = known.scene.objects[0].initial_pose;
     known.scene.objects.clear();
     Random random(3);
     for (int level = -kLevels; level <= kLevels; ++level) {
@@ -249,8 +249,8 @@ class MovedVertebrae : public OnDevice {
           crop_to_region(unmoved, {centre_of(level) - Vec3(55, 50, 35), centre_of(level) + Vec3(55, 55, 30)}),
           [&](const Vec3& place, float hu) { return level_at(place) == level ? std::max(0.0F, hu - kSoftHu) : 0.0F; });
       bone.units = Units::density;
-      bone = bent_volume(bone, {Eigen::Matrix3Xd::Zero(3, 1), Eigen::Matrix3Xd::Zero(3, 1),
-                                move.inverse().affine() - Mat34::Identity()});
+      bone = deformed_volume(bone, {Eigen::Matrix3Xd::Zero(3, 1), Eigen::Matrix3Xd::Zero(3, 1),
+                                    move.inverse().affine() - Mat34::Identity()});
       const Eigen::Vector3i first =
           (body.volume_from_voxel.inverse() * bone.volume_from_voxel.translation()).array().round().cast<int>();
       for (int i = 0; i < std::ssize(bone.voxels); ++i)
@@ -258,7 +258,7 @@ class MovedVertebrae : public OnDevice {
                                 first.z() + i / bone.size[0] / bone.size[1])] += bone.voxels[i];
       known.scene.objects.push_back({.name = std::to_string(level),
                                      .volume = std::make_shared<Volume>(keep_labels(*scan, labels, {10 + level})),
-                                     .start = start,
+                                     .initial_pose = start,
                                      .whole = scan});
       truths_.push_back(known.truth * move);
     }
@@ -290,7 +290,7 @@ TEST_P(MovedVertebrae, EachIsRecoveredAndTrusted) {
 TEST_P(MovedVertebrae, OneThatStartsOnItsNeighbourIsNotTrustedThere) {
   KnownScene known = moved_spine();
   known.scene.objects = {known.scene.objects[kLevels]};
-  known.scene.objects[0].start = known.truth * Eigen::Translation3d(centre_of(1) - centre_of(0));
+  known.scene.objects[0].initial_pose = known.truth * Eigen::Translation3d(centre_of(1) - centre_of(0));
   const ObjectOutcome near =
       Engine(device()).run(known.scene, {.search = Search::local}, {.diagnose = false}).objects[0];
   EXPECT_NE(near.verdict, Verdict::trusted);
@@ -334,11 +334,11 @@ TEST(Pieces, EachPointOrPathGoesToTheNearest) {
   EXPECT_THAT(objects[1].points, testing::ElementsAre(testing::Key("screw:entry"), testing::Key("screw:tip")));
 }
 
-TEST(BendPrior, ATurnCostsNothingAndAStretchDoes) {
+TEST(DeformationPrior, ATurnCostsNothingAndAStretchDoes) {
   Random random(1);
   std::vector<Vec3> bone(100);
   for (Vec3& point : bone) point = 50 * random_normal_vector(random);
-  const BendBlock block(0, bone, 12);
+  const DeformationBlock block(0, bone, 12);
   const double per_mm = block.modes_at(Vec3::UnitX())[0] - block.modes_at(Vec3::Zero())[0];
   const auto penalty_of = [&](const Mat3& map) {
     Vector parameters = Vector::Zero(block.size());

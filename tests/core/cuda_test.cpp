@@ -75,7 +75,7 @@ TEST_F(CudaAgainstCpu, EveryMetricOnEveryLevelWithAndWithoutBackground) {
   }
 }
 
-TEST_F(CudaAgainstCpu, GradientsAndCurvatures) {
+TEST_F(CudaAgainstCpu, GradientsAndHessians) {
   const KnownScene known(*cpu_, PhantomKind::pelvis);
   Evaluating on_cpu(*cpu_, known);
   Evaluating on_gpu(*gpu_, known);
@@ -84,7 +84,7 @@ TEST_F(CudaAgainstCpu, GradientsAndCurvatures) {
     const Quadratic expected = on_cpu.evaluator.quadratics(level, probe)[0];
     const Quadratic found = on_gpu.evaluator.quadratics(level, probe)[0];
     EXPECT_TRUE(found.gradient.isApprox(expected.gradient, 0.03)) << level;
-    EXPECT_TRUE(found.curvature.isApprox(expected.curvature, 0.03)) << level;
+    EXPECT_TRUE(found.hessian.isApprox(expected.hessian, 0.03)) << level;
   }
 }
 
@@ -96,8 +96,8 @@ TEST_F(CudaAgainstCpu, Scan) {
     const auto scan = [&](Device& device) {
       return Evaluating(device, known).evaluator.scan(poses, known.shape.centroid, reach_mm)[1];
     };
-    const std::vector<Sighting> expected = scan(*cpu_);
-    const std::vector<Sighting> found = scan(*gpu_);
+    const std::vector<Detection> expected = scan(*cpu_);
+    const std::vector<Detection> found = scan(*gpu_);
     for (std::size_t i = 0; i < poses.size(); ++i)
       EXPECT_NEAR(found[i].value, expected[i].value, 0.01 * expected[0].value);
     EXPECT_TRUE(found[0].direction.isApprox(expected[0].direction));

@@ -140,13 +140,13 @@ TEST_P(Gradient, OfAPopulationIsThatOfTheNloptLoopAndItsCurvatureIsTheHills) {
   EXPECT_TRUE(Vec6(chart.basis.transpose() * found.gradient).isApprox(Vec6(expected), 1e-3));
 
   // At the top, the estimate should foretell the fall a third of a pixel away, within a factor of two.
-  const Mat6 curvature =
-      one.evaluator.quadratics(kMiddle, std::array{Probe{.pose = known.truth, .pivot = chart.pivot}})[0].curvature;
+  const Mat6 hessian =
+      one.evaluator.quadratics(kMiddle, std::array{Probe{.pose = known.truth, .pivot = chart.pivot}})[0].hessian;
   for (int k = 0; k < 6; ++k) {
     const Vec6 step = one.evaluator.pixel_mm(kMiddle) / 3 * Vec6::Unit(k);
     const std::vector<Score> scores = one.evaluator.scores(
         kMiddle, std::array{chart.moved(known.truth, -step), known.truth, chart.moved(known.truth, step)});
-    const double foretold = (chart.basis * step).dot(curvature * chart.basis * step);
+    const double foretold = (chart.basis * step).dot(hessian * chart.basis * step);
     EXPECT_THAT((2 * scores[1].value - scores[0].value - scores[2].value) / foretold,
                 testing::AllOf(testing::Gt(0.4), testing::Lt(1.6)))
         << k;

@@ -30,10 +30,10 @@ TEST_P(Judging, BlankImagesOrAnEmptyVolumeFail) {
 
 TEST_P(Judging, NamesAVolumeOutsideTheBeam) {
   KnownScene known(device(), PhantomKind::femur);
-  known.scene.objects[0].start = Eigen::Translation3d(0, 0, 500) * known.truth;
+  known.scene.objects[0].initial_pose = Eigen::Translation3d(0, 0, 500) * known.truth;
   EXPECT_EQ(expect_doubt(known, ReasonCode::start_outside_beam, "off the detector", Search::local).verdict,
             Verdict::failed);
-  known.scene.objects[0].start = Eigen::Translation3d(2 * known.scene.views[0].camera.source()) * known.truth;
+  known.scene.objects[0].initial_pose = Eigen::Translation3d(2 * known.scene.views[0].camera.source()) * known.truth;
   expect_doubt(known, ReasonCode::start_outside_beam, "behind the source", Search::local);
 }
 
@@ -69,13 +69,13 @@ TEST_P(Judging, DoesNotTrustTheOtherSidesBoneOrAnotherBone) {
 
 TEST_P(Judging, TwoObjectsCannotShareOneBone) {
   KnownScene known(device(), PhantomKind::femur);
-  known.scene.objects.push_back({"twin", known.scene.objects[0].volume, known.scene.objects[0].start});
+  known.scene.objects.push_back({"twin", known.scene.objects[0].volume, known.scene.objects[0].initial_pose});
   EXPECT_FALSE(Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).all_trusted());
 }
 
 TEST_P(Judging, DoesNotTrustAnErrorThatLockedAxesHide) {
   KnownScene known(device(), PhantomKind::femur);
-  known.scene.objects[0].start = motion_about(Vec3::Zero(), rotation_from_angles({0, 0, 8})) * known.truth;
+  known.scene.objects[0].initial_pose = motion_about(Vec3::Zero(), rotation_from_angles({0, 0, 8})) * known.truth;
   const ObjectOutcome found =
       Engine(device())
           .run(known.scene, {.search = Search::wide, .freedom = Freedom::translation}, {.diagnose = false})
@@ -117,7 +117,7 @@ TEST_P(Judging, AViewThatIsListedTwiceCountsOnce) {
   const auto evidence = [&] {
     return Engine(device()).run(known.scene, {.search = Search::local}).objects[0].evidence;
   };
-  known.scene.objects[0].start = known.truth;
+  known.scene.objects[0].initial_pose = known.truth;
   const double of_two = evidence().significance;
   known.scene.views.pop_back();
   const Evidence once = evidence();
@@ -142,7 +142,7 @@ TEST_P(Judging, ARivalOfASmallBoneIsDistinctSooner) {
   volume->volume_from_voxel.prescale(kScale);
   femur.volume = volume;
   known.truth.translation() *= kScale;
-  femur.start = known.truth;
+  femur.initial_pose = known.truth;
   for (View& view : known.scene.views)
     view.camera = {view.camera.projection() * Affine(Eigen::Scaling(1 / kScale)).matrix(), view.camera.width(),
                    view.camera.height()};

@@ -25,7 +25,7 @@ TEST_P(Registering, FindsTheSample) {
 
 TEST_P(Registering, AFixedObjectStaysAtItsStart) {
   KnownScene known(device(), PhantomKind::femur);
-  const Rigid start = known.scene.objects[0].start.value();
+  const Rigid start = known.scene.objects[0].initial_pose.value();
   for (const bool is_fixed : {true, false}) {
     known.scene.objects[0].is_fixed = is_fixed;
     const Outcome outcome = Engine(device()).run(known.scene, {});
@@ -36,19 +36,19 @@ TEST_P(Registering, AFixedObjectStaysAtItsStart) {
 
 TEST_P(Registering, FindsASpineFromAVertebraAway) {
   KnownScene known(device(), PhantomKind::spine);
-  known.scene.objects[0].start = known.truth * Eigen::Translation3d(0, 0, 29);
+  known.scene.objects[0].initial_pose = known.truth * Eigen::Translation3d(0, 0, 29);
   expect_found(known, {}, 0.7);
 }
 
 TEST_P(Registering, NeedsNoStart) {
   KnownScene known(device(), PhantomKind::tibia);
-  known.scene.objects[0].start.reset();
+  known.scene.objects[0].initial_pose.reset();
   expect_found(known);
 }
 
 TEST_P(Registering, NeedsNoStartWithOneView) {
   KnownScene known(device(), PhantomKind::femur);
-  known.scene.objects[0].start.reset();
+  known.scene.objects[0].initial_pose.reset();
   known.scene.views.pop_back();
   EXPECT_LT(known.error_mm(Engine(device()).run(known.scene, {}, {.diagnose = false})), 0.5);
 }
@@ -88,7 +88,7 @@ TEST_P(Registering, StopKeepsTheBestPoseAndDoesNotTrustIt) {
 TEST_P(Registering, LockedAxesStayAsTheyStarted) {
   KnownScene known(device(), PhantomKind::femur);
   const Rigid start = motion_about(Vec3::Zero(), rotation_from_angles({0, 0, 4}), {3, -2, 4}) * known.truth;
-  known.scene.objects[0].start = start;
+  known.scene.objects[0].initial_pose = start;
   const auto turn_under = [&](Freedom freedom) {
     const Outcome outcome =
         Engine(device()).run(known.scene, {.search = Search::wide, .freedom = freedom}, {.diagnose = false});
@@ -104,7 +104,7 @@ TEST_P(Registering, LockedAxesStayAsTheyStarted) {
 TEST_P(Registering, PoseOnABoundIsNotTrusted) {
   KnownScene known(device(), PhantomKind::femur);
   const Rigid start = Eigen::Translation3d(0, 0, 3) * known.truth;
-  known.scene.objects[0].start = start;
+  known.scene.objects[0].initial_pose = start;
   const Outcome outcome =
       Engine(device()).run(known.scene, {.search = Search::wide, .max_shift_mm = 2.5}, {.diagnose = false});
   EXPECT_LT(step_between(start, outcome.objects[0].world_from_volume, known.shape.centroid).head<3>().norm(), 2.5001);
@@ -182,7 +182,7 @@ TEST_P(Registering, RefinesACameraThatIsOffByOneDegreeAndFiveMm) {
   EXPECT_TRUE(refined.all_trusted()) << refined.objects[0].reasons[0].text;
   EXPECT_EQ(refined.views[0].camera.projection(), known.scene.views[0].camera.projection());
   const Rigid& pose = refined.objects[0].world_from_volume;
-  EXPECT_LT(shadow_distance(pose, known.truth, known.shape, std::span(known.scene.views).first(1)), 0.5);
+  EXPECT_LT(projection_distance(pose, known.truth, known.shape, std::span(known.scene.views).first(1)), 0.5);
   for (const Vec3& point : known.shape.few_points()) {
     EXPECT_LT((refined.views[1].camera.project(pose * point) - exact.project(known.truth * point)).norm(), 0.7);
   }

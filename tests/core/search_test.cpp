@@ -42,7 +42,8 @@ TEST_P(Searching, DistinctCandidatesAreThoseThatAPlainComparisonKeeps) {
   std::vector<std::size_t> expected;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     const auto is_alike = [&](std::size_t kept) {
-      return shadow_distance(candidates[kept].pose, candidates[i].pose, known_->shape, known_->scene.views) < kApartMm;
+      return projection_distance(candidates[kept].pose, candidates[i].pose, known_->shape, known_->scene.views) <
+             kApartMm;
     };
     if (std::ranges::none_of(expected, is_alike)) expected.push_back(i);
   }
@@ -56,7 +57,7 @@ TEST_P(Searching, APopulationClimbsItsOwnHillsAndNeverGoesDown) {
       one_->evaluator, kMiddle,
       std::array{off_by({1, -1, 2}, {1.5, -1, 1}), off_by({0, 0, 0}, {45, 0, 0}), off_by({0, 0, 0}, {0, 0, 3000})});
   Population population(one_->space(), starts);
-  population.climb(kMiddle, 8);
+  population.optimise(kMiddle, 8);
   const Candidates& tops = population.candidates();
   for (std::size_t i = 0; i < starts.size(); ++i) EXPECT_GE(tops[i].value, starts[i].value - 0.01 * tops[0].value);
   EXPECT_LT(error_mm(tops[0].pose), 0.5);

@@ -64,7 +64,7 @@ KnownScene::KnownScene(Device& device, PhantomKind kind, int seed, double start_
 
 double KnownScene::error_mm(const Outcome& outcome) const {
   const Rigid& found = outcome.objects[0].world_from_volume;
-  return scene.views.size() == 1 ? shadow_distance(found, truth, shape, scene.views)
+  return scene.views.size() == 1 ? projection_distance(found, truth, shape, scene.views)
                                  : mean_distance(found, truth, shape.points);
 }
 

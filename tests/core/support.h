@@ -103,7 +103,7 @@ class AlteredDevice final : public Device {
   Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) override { return cpu->draw(passes); }
   Ticket<std::vector<Score>> scores(Batch batch, Metric metric) override { return cpu->scores(batch, metric); }
   Ticket<std::vector<ScoreGradient>> gradients(Batch batch, Metric metric) override;
-  Ticket<std::vector<ScoreCurvature>> curvatures(Batch batch) override { return cpu->curvatures(batch); }
+  Ticket<std::vector<ScoreHessian>> hessians(Batch batch) override { return cpu->hessians(batch); }
   Ticket<std::vector<BestShift>> scan(Scan scan) override { return cpu->scan(scan); }
 
   std::unique_ptr<Device> cpu = open_device("cpu").device;

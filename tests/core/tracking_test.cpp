@@ -12,7 +12,7 @@ struct Rehearsal {
       : schedule({{{"bone", std::make_shared<Volume>(Volume{{1, 1, 1}, Affine::Identity(), {1}})}, std::move(keys)}},
                  frames, {}, std::move(scope)) {}
 
-  [[nodiscard]] Errand next() const { return schedule.next_step(done).errands[0]; }
+  [[nodiscard]] TrackTask next() const { return schedule.next_step(done).tasks[0]; }
   TrackPoint play(Verdict verdict, double x) {
     done.append(schedule.settle(schedule.next_step(done), std::array{ObjectOutcome{{verdict}, "bone", shifted_by(x)}}));
     return done.read(done.size() - 1)[0];
@@ -28,10 +28,10 @@ TEST(Schedule, FollowsOnlyTrustedFramesAndCarriesTheirMotionOn) {
   track.play(Verdict::trusted, 1);
   track.play(Verdict::trusted, 3);
   EXPECT_EQ(track.next().plan.opening, Plan::Opening::follow);
-  EXPECT_TRUE(is_near(track.next().start.value(), shifted_by(5), 1e-9, 1e-4));
+  EXPECT_TRUE(is_near(track.next().initial_pose.value(), shifted_by(5), 1e-9, 1e-4));
   track.play(Verdict::doubtful, 6);
   EXPECT_EQ(track.next().plan.opening, Plan::Opening::none);
-  EXPECT_TRUE(is_near(track.next().start.value(), shifted_by(6), 1e-9, 1e-4));
+  EXPECT_TRUE(is_near(track.next().initial_pose.value(), shifted_by(6), 1e-9, 1e-4));
 }
 
 TEST(Schedule, ADoubtfulJumpCountsAsLostButATrustedOneDoesNot) {

@@ -36,10 +36,10 @@ TEST(Verdict, EachFlawAloneTakesTrustAwayUnderItsOwnCode) {
       {"loose-optimum", [](Evidence& e) { e.uncertainty = {.depth_mm = 2}; }},
       {"loose-optimum", [](Evidence& e) { e.uncertainty = {.worst_degrees = 4}; }},
       {"loose-optimum", [](Evidence& e) { e.uncertainty.reset(); }},
-      {"parts-move", [](Evidence& e) { e.misfit = {.gain = 0.1, .most_mm = 2}; }},
-      {"parts-move", [](Evidence& e) { e.misfit = {.gain = 0.05, .at_targets_mm = 4}; }},
-      {"parts-move", [](Evidence& e) { e.misfit = {.unmatched = Vec3::Zero()}; }},
-      {"loose-optimum", [](Evidence& e) { e.bent_radius_mm = 3; }},
+      {"parts-move", [](Evidence& e) { e.non_rigid = {.gain = 0.1, .most_mm = 2}; }},
+      {"parts-move", [](Evidence& e) { e.non_rigid = {.gain = 0.05, .at_targets_mm = 4}; }},
+      {"parts-move", [](Evidence& e) { e.non_rigid = {.unmatched = Vec3::Zero()}; }},
+      {"loose-optimum", [](Evidence& e) { e.deformation_radius_mm = 3; }},
       {"not-converged", [](Evidence& e) { e.has_converged = false; }},
       {"on-bound", [](Evidence& e) { e.is_on_bound = true; }},
       {"camera-on-bound", [](Evidence& e) { e.camera_is_on_bound = true; }},
@@ -61,15 +61,16 @@ TEST(Verdict, ChanceAndBlankPicturesFail) {
 
 TEST(Verdict, AMeasureThatIsNoNumberIsNeverTrusted) {
   static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  const std::vector<void (*)(Evidence&)> flaws{[](Evidence& e) { e.significance = kNan; },
-                                               [](Evidence& e) { e.match = kNan; },
-                                               [](Evidence& e) { e.views[0].significance = kNan; },
-                                               [](Evidence& e) { e.views[0].pull_mm = e.views[0].pull_gain = kNan; },
-                                               [](Evidence& e) { e.rival_ratio = kNan; },
-                                               [](Evidence& e) { e.mirror_ratio = kNan; },
-                                               [](Evidence& e) { e.uncertainty = {.across_mm = kNan}; },
-                                               [](Evidence& e) { e.uncertainty = {.depth_mm = kNan}; },
-                                               [](Evidence& e) { e.uncertainty = {.worst_degrees = kNan}; }};
+  const std::vector<void (*)(Evidence&)> flaws{
+      [](Evidence& e) { e.significance = kNan; },
+      [](Evidence& e) { e.match = kNan; },
+      [](Evidence& e) { e.views[0].significance = kNan; },
+      [](Evidence& e) { e.views[0].residual_mm = e.views[0].residual_gain = kNan; },
+      [](Evidence& e) { e.rival_ratio = kNan; },
+      [](Evidence& e) { e.mirror_ratio = kNan; },
+      [](Evidence& e) { e.uncertainty = {.across_mm = kNan}; },
+      [](Evidence& e) { e.uncertainty = {.depth_mm = kNan}; },
+      [](Evidence& e) { e.uncertainty = {.worst_degrees = kNan}; }};
   for (std::size_t i = 0; i < flaws.size(); ++i) EXPECT_NE(judge_with(flaws[i]).verdict, Verdict::trusted) << i;
 }
 
@@ -87,18 +88,18 @@ TEST(Verdict, OneViewsCloseMirrorImageMustLoseOnTheFinestLevel) {
 
 TEST(Verdict, AMisfitSaysWhatMovesAndMattersOnlyAtTheTargets) {
   Evidence evidence = sound_evidence();
-  evidence.misfit = {.gain = 0.3, .most_mm = 5, .place = {10, 20, 30}, .move = {1, 5, 0}, .at_targets_mm = 0.5};
+  evidence.non_rigid = {.gain = 0.3, .most_mm = 5, .place = {10, 20, 30}, .move = {1, 5, 0}, .at_targets_mm = 0.5};
   EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("checks-passed", "parts-move-elsewhere"));
   EXPECT_THAT(judge(evidence).texts()[1],
               testing::HasSubstr("(10, 20, 30) in the volume would move by 5.1 mm, mostly towards the back"));
-  evidence.misfit->at_targets_mm = 1.5;
+  evidence.non_rigid->at_targets_mm = 1.5;
   EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("parts-move"));
 }
 
 TEST(Verdict, AMisfitIsRefutedOnlyByBoneThatClearlyFitsBetterWhereItIs) {
   const auto verdict_of = [](FineLook fine) {
     Evidence evidence = sound_evidence();
-    evidence.misfit = {.gain = 0.2, .most_mm = 6, .fine = fine};
+    evidence.non_rigid = {.gain = 0.2, .most_mm = 6, .fine = fine};
     return judge(evidence).verdict;
   };
   EXPECT_EQ(verdict_of({.significance = 10, .gain = -0.5}), Verdict::trusted);
@@ -126,8 +127,8 @@ TEST(Verdict, AnUnknownCameraWhoseMirrorImageTiesIsDoubted) {
 
 TEST(Verdict, LimitsInMmShrinkWithThePixels) {
   Evidence evidence = sound_evidence();
-  evidence.views[0].pull_mm = 0.2;
-  evidence.views[0].pull_gain = 0.3;
+  evidence.views[0].residual_mm = 0.2;
+  evidence.views[0].residual_gain = 0.3;
   evidence.pixel_mm = 0.5;
   EXPECT_EQ(judge(evidence).verdict, Verdict::trusted);
   evidence.pixel_mm = 0.05;

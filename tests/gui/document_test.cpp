@@ -80,7 +80,7 @@ TEST_F(OpenDocument, UnsavedWorkOutlivesACrash) {
   std::filesystem::copy(own, home / "crashed");
   std::filesystem::remove(home / "crashed/lock");
   const LoadedCase recovered = load_case(read_case(storage.find_abandoned()));
-  EXPECT_TRUE(recovered.scene.objects[0].start.value().isApprox(document_.poses()[0]));
+  EXPECT_TRUE(recovered.scene.objects[0].initial_pose.value().isApprox(document_.poses()[0]));
   EXPECT_TRUE(recovered.scene.views[0].mask);
 }
 

@@ -75,7 +75,7 @@ std::optional<Correction> correction_of(const Case& input, const LoadedCase& loa
   if (!loaded.plan || found.verdict == Verdict::failed) return std::nullopt;
   const TreatmentSetUp& plan = *loaded.plan;
   const RadiotherapyEntry entry = input.radiotherapy.value_or(RadiotherapyEntry{});
-  const int fitted = freedom_of(input.settings.freedom, loaded.scene.objects[object].start, plan);
+  const int fitted = freedom_of(input.settings.freedom, loaded.scene.objects[object].initial_pose, plan);
   const int axes = std::min(fitted, entry.couch_axes);
   const CouchCorrection couch = couch_correction(plan, found.world_from_volume, axes);
   Correction correction{.plan = plan,

@@ -1,7 +1,7 @@
 #include "core/io/results/exports.h"
 
 #include "core/case/case_file.h"
-#include "core/image/bent_volume.h"
+#include "core/image/deformed_volume.h"
 #include "core/io/dicom/spatial_registration.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
@@ -79,10 +79,10 @@ void write_poses(const Path& file, const Result& result) {
   }
 }
 
-void write_field(const Path& file, const Volume& volume, const Bend& bend) {
-  const DisplacementField field = displacement_field(bend, volume);
-  const Vec3 origin = field.bent_from_node.translation();
-  write_meta_field(file, field.size, {origin.x(), origin.y(), origin.z()}, field.bent_from_node(0, 0),
+void write_field(const Path& file, const Volume& volume, const Deformation& deformation) {
+  const DisplacementField field = displacement_field(deformation, volume);
+  const Vec3 origin = field.deformed_from_node.translation();
+  write_meta_field(file, field.size, {origin.x(), origin.y(), origin.z()}, field.deformed_from_node(0, 0),
                    {field.displacements[0].data(), 3 * field.displacements.size()});
 }
 
@@ -171,9 +171,9 @@ void Exports::write(const Result& found, Engine& engine) const {
   for (const Path& file : poses) (extension_of(file) == ".mrb" ? write_slicer_scene : write_poses)(file, found);
   for (std::size_t i = 0, objects = found.outcome.objects.size(); i < objects; ++i) {
     const Volume& volume = *found.loaded.scene.objects[i].volume;
-    const Bend& bend = found.outcome.objects[i].bend;
-    if (!bend_field.empty()) write_field(object_file(bend_field, i, objects), volume, bend);
-    if (!bent_ct.empty()) write_volume(object_file(bent_ct, i, objects), bent_volume(volume, bend));
+    const Deformation& deformation = found.outcome.objects[i].deformation;
+    if (!bend_field.empty()) write_field(object_file(bend_field, i, objects), volume, deformation);
+    if (!bent_ct.empty()) write_volume(object_file(bent_ct, i, objects), deformed_volume(volume, deformation));
   }
   if (!overlay_folder.empty()) {
     const std::vector<Overlays> overlays = draw_overlays(found, engine.device(), kOverlayPixels);

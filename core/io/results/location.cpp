@@ -75,20 +75,21 @@ class ClickedRay {
 };
 
 /// Where a ray passes the bone. A bent body's ray is a curve in the CT, and this is its tangent.
-Json ray_json(const ClickedRay& ray, int view, const Vec3& near, const Bend& bend) {
+Json ray_json(const ClickedRay& ray, int view, const Vec3& near, const Deformation& deformation) {
   constexpr double kChordMm = 10;
   const Vec3 passing = near - ray.line().offset_of(near);
-  const Vec3 chord = bend.in_volume(passing + kChordMm * ray.line().direction) -
-                     bend.in_volume(passing - kChordMm * ray.line().direction);
+  const Vec3 chord = deformation.in_volume(passing + kChordMm * ray.line().direction) -
+                     deformation.in_volume(passing - kChordMm * ray.line().direction);
   const Mat3 across = across_ray(ray.variance_at(passing) * Mat3::Identity(), ray.line().direction);
   return {{"view", view},
-          {"through", json_list(bend.in_volume(passing))},
+          {"through", json_list(deformation.in_volume(passing))},
           {"direction", json_list(chord.normalized())},
           {"radius_mm", radius_of(across)}};
 }
 
 /// Adds the point where the rays meet, and returns it in the bent frame.
-Vec3 add_crossing(std::span<const ClickedRay> rays, Vec3 near, const Bend& bend, const Rigid& pose, Json& location) {
+Vec3 add_crossing(std::span<const ClickedRay> rays, Vec3 near, const Deformation& deformation, const Rigid& pose,
+                  Json& location) {
   constexpr double kUnlikelyChiSquared = 11;  // for each degree of freedom; once in a thousand times for one
   std::vector<SightLine> lines;
   for (const ClickedRay& ray : rays) lines.push_back(ray.line());
@@ -108,7 +109,7 @@ Vec3 add_crossing(std::span<const ClickedRay> rays, Vec3 near, const Bend& bend,
     chi_squared += std::pow(offsets.emplace_back(lines[i].offset_of(near).norm()), 2) / variances[i];
   std::ranges::sort(offsets, std::greater{});
   const double miss = offsets[0] + offsets[1];
-  location.update({{"point", json_list(bend.in_volume(near))},
+  location.update({{"point", json_list(deformation.in_volume(near))},
                    {"world", json_list(Vec3(pose * near))},
                    {"radius_mm", radius_of(covariance)},
                    {"miss_mm", miss}});
@@ -163,15 +164,15 @@ Json locate(const Json& result, const Path& file, const LocationRequest& request
                 {"reasons", Json::array()}};
   if (verdict != Verdict::trusted) location["reasons"].push_back("The registration itself is not trusted.");
   const Rigid pose = object["world_from_volume"].rigid();
-  const Bend bend = bend_in(object);
+  const Deformation deformation = deformation_in(object);
   Vec3 near = pose.inverse() * Vec3(object["uncertainty"]["centre"].numbers(3));
-  if (rays.size() > 1) near = add_crossing(rays, near, bend, pose, location);
+  if (rays.size() > 1) near = add_crossing(rays, near, deformation, pose, location);
   if (holds_only_at_targets(object) && !(rays.size() > 1 && is_near_a_point(object, pose * near))) {
     location["verdict"] = name_of(Verdict::doubtful);
     location["reasons"].push_back("The body has bent, and the registration is trusted only near the case's points.");
   }
   for (std::size_t i = 0; i < rays.size(); ++i)
-    location["rays"].push_back(ray_json(rays[i], request.clicks[i].view, near, bend));
+    location["rays"].push_back(ray_json(rays[i], request.clicks[i].view, near, deformation));
   return location;
 }
 

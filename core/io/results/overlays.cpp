@@ -1,7 +1,7 @@
 #include "core/io/results/overlays.h"
 
 #include "core/base/filters.h"
-#include "core/image/bent_volume.h"
+#include "core/image/deformed_volume.h"
 #include "core/image/marks.h"
 #include "core/image/overlay.h"
 #include "core/image/silhouette.h"
@@ -39,13 +39,14 @@ void draw_plan(ColourImage& picture, const LoadedCase& loaded, const Camera& cam
   if (loaded.plan) draw_cross(picture, camera.project(Vec3::Zero()), kIsocentreColour);
 }
 
-void draw_misfit(ColourImage& picture, const Shape& shape, const ObjectOutcome& object, const Camera& camera) {
-  if (!object.shows_misfit() || !object.evidence.misfit) return;
+void draw_non_rigid_residual(ColourImage& picture, const Shape& shape, const ObjectOutcome& object,
+                             const Camera& camera) {
+  if (!object.shows_non_rigid_residual() || !object.evidence.non_rigid) return;
   constexpr float kMostOpacity = 0.55F;
-  const Misfit& misfit = object.evidence.misfit.value();
+  const NonRigidResidual& non_rigid = object.evidence.non_rigid.value();
   const auto ends_of = [&](const Vec3& point) {
     return std::pair(camera.project(object.world_from_volume * point),
-                     camera.project(object.world_from_volume * misfit.bend.in_bent(point)));
+                     camera.project(object.world_from_volume * non_rigid.deformation.in_deformed(point)));
   };
   const Camera coarse = camera_within(camera, 64);
   Image moves(coarse.width(), coarse.height());
@@ -65,16 +66,16 @@ void draw_misfit(ColourImage& picture, const Shape& shape, const ObjectOutcome& 
   const float sparse = 0.05F * std::ranges::max(counts.pixels) + 1e-9F;
   for (std::size_t i = 0; i < moves.pixels.size(); ++i) {
     const float share = moves.pixels[i] / (counts.pixels[i] + sparse) /
-                        static_cast<float>(std::max(misfit.most_mm, object.evidence.pixel_mm));
+                        static_cast<float>(std::max(non_rigid.most_mm, object.evidence.pixel_mm));
     moves.pixels[i] = kMostOpacity * std::min(1.0F, share * share);
   }
-  tint(picture, resample(moves, picture.width, picture.height, 0.5 * picture.width / moves.width), kMisfitColour);
-  if (misfit.unmatched)
-    draw_ring(picture, camera.project(object.world_from_volume * *misfit.unmatched),
-              std::max(picture.width, picture.height) / 10.0, kMisfitColour);
-  for (int k = 0; k < misfit.bend.nodes.cols(); ++k) {
-    const auto [from, to] = ends_of(misfit.bend.nodes.col(k));
-    draw_arrow(picture, from, from + kMisfitArrowScale * (to - from), {255, 255, 255});
+  tint(picture, resample(moves, picture.width, picture.height, 0.5 * picture.width / moves.width), kResidualColour);
+  if (non_rigid.unmatched)
+    draw_ring(picture, camera.project(object.world_from_volume * *non_rigid.unmatched),
+              std::max(picture.width, picture.height) / 10.0, kResidualColour);
+  for (int k = 0; k < non_rigid.deformation.nodes.cols(); ++k) {
+    const auto [from, to] = ends_of(non_rigid.deformation.nodes.col(k));
+    draw_arrow(picture, from, from + kResidualArrowScale * (to - from), {255, 255, 255});
   }
 }
 
@@ -85,10 +86,10 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
   std::vector<std::optional<Rigid>> after;
   std::vector<Object> bent = scene.objects;
   for (std::size_t i = 0; i < found.size(); ++i) {
-    before.push_back(scene.objects[i].start);
+    before.push_back(scene.objects[i].initial_pose);
     after.emplace_back(found[i].world_from_volume);
-    if (!found[i].bend.is_none())
-      bent[i].volume = std::make_shared<Volume>(bent_volume(*bent[i].volume, found[i].bend));
+    if (!found[i].deformation.is_none())
+      bent[i].volume = std::make_shared<Volume>(deformed_volume(*bent[i].volume, found[i].deformation));
   }
   // Contours and points need more pixels than a coarse image has.
   const bool has_marks = result.loaded.plan ||
@@ -111,8 +112,8 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
     ColourImage picture = renderer->overlay(*as_used(scene.views[i], used).image, camera, used.intensity, after);
     draw_plan(picture, result.loaded, camera, after[0]);
     for (std::size_t k = 0; k < found.size(); ++k) {
-      if (found[k].shows_misfit())
-        draw_misfit(picture, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
+      if (found[k].shows_non_rigid_residual())
+        draw_non_rigid_residual(picture, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
     }
     for (const ObjectOutcome& object : found) draw_points(picture, object, camera);
     overlays[i].after = encode_png(picture);

@@ -19,9 +19,10 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
 void draw_plan(ColourImage& picture, const LoadedCase& loaded, const Camera& camera, const std::optional<Rigid>& pose);
 
 /// If the object has a misfit, its bone is tinted by how far it would move across the beam, and arrows show which way.
-void draw_misfit(ColourImage& picture, const Shape& shape, const ObjectOutcome& object, const Camera& camera);
+void draw_non_rigid_residual(ColourImage& picture, const Shape& shape, const ObjectOutcome& object,
+                             const Camera& camera);
 
 /// A misfit's arrows are this many times as long as the moves that they show.
-inline constexpr double kMisfitArrowScale = 4;
+inline constexpr double kResidualArrowScale = 4;
 
 }  // namespace rayfit

@@ -51,18 +51,18 @@ std::string points_section(const ObjectOutcome& object, std::span<const View> vi
   return html + "</table>\n";
 }
 
-std::string misfit_legend(const Outcome& outcome) {
+std::string non_rigid_legend(const Outcome& outcome) {
   std::string html;
   for (const ObjectOutcome& object : outcome.objects) {
-    if (!object.shows_misfit() || !object.evidence.misfit) continue;
-    if (object.evidence.misfit.value().unmatched)
+    if (!object.shows_non_rigid_residual() || !object.evidence.non_rigid) continue;
+    if (object.evidence.non_rigid.value().unmatched)
       html += fmt::format("<p>A red ring marks the bone of {} that the pictures do not show there.</p>\n",
                           escape_markup(object.name));
-    if (object.evidence.misfit.value().bend.is_none()) continue;
+    if (object.evidence.non_rigid.value().deformation.is_none()) continue;
     html += fmt::format(
         "<p>Red marks the bone of {} that does not fit, and is fullest where it would move by {:.1f} mm. "
         "White arrows show the moves, {} times as long as they are.</p>\n",
-        escape_markup(object.name), object.evidence.misfit.value().most_mm, kMisfitArrowScale);
+        escape_markup(object.name), object.evidence.non_rigid.value().most_mm, kResidualArrowScale);
   }
   return html;
 }
@@ -95,7 +95,8 @@ std::string overlay_section(const Result& result, const std::vector<Overlays>& o
     const std::string& name = result.loaded.scene.views[i].name;
     html += fmt::format(
         "<section>{}{}{}</section>\n",
-        i > 0 ? "" : "<h2>Overlays</h2>\n" + (is_planned ? overlay_legend(result) : "") + misfit_legend(result.outcome),
+        i > 0 ? ""
+              : "<h2>Overlays</h2>\n" + (is_planned ? overlay_legend(result) : "") + non_rigid_legend(result.outcome),
         html_image(overlays[i].before, name + ", at the start"), html_image(overlays[i].after, name + ", registered"));
   }
   return html;

@@ -24,17 +24,17 @@ Json uncertainty_json(const std::optional<Uncertainty>& uncertainty) {
 }
 
 Json misfit_json(const Evidence& evidence) {
-  if (!evidence.misfit) return nullptr;
-  const Misfit& misfit = *evidence.misfit;
-  return {{"gain", misfit.gain},
-          {"fine_gain", misfit.fine ? Json(misfit.fine->gain) : Json()},
-          {"fine_significance", misfit.fine ? Json(misfit.fine->significance) : Json()},
-          {"mean_mm", misfit.mean_mm},
-          {"most_mm", misfit.most_mm},
-          {"place", json_list(misfit.place)},
-          {"move_mm", json_list(misfit.move)},
-          {"unmatched", misfit.unmatched ? json_list(*misfit.unmatched) : Json()},
-          {"at_targets_mm", misfit.at_targets_mm ? Json(*misfit.at_targets_mm) : Json()}};
+  if (!evidence.non_rigid) return nullptr;
+  const NonRigidResidual& non_rigid = *evidence.non_rigid;
+  return {{"gain", non_rigid.gain},
+          {"fine_gain", non_rigid.fine ? Json(non_rigid.fine->gain) : Json()},
+          {"fine_significance", non_rigid.fine ? Json(non_rigid.fine->significance) : Json()},
+          {"mean_mm", non_rigid.mean_mm},
+          {"most_mm", non_rigid.most_mm},
+          {"place", json_list(non_rigid.place)},
+          {"move_mm", json_list(non_rigid.move)},
+          {"unmatched", non_rigid.unmatched ? json_list(*non_rigid.unmatched) : Json()},
+          {"at_targets_mm", non_rigid.at_targets_mm ? Json(*non_rigid.at_targets_mm) : Json()}};
 }
 
 Json evidence_json(const Evidence& evidence) {
@@ -43,8 +43,8 @@ Json evidence_json(const Evidence& evidence) {
     views.push_back({{"match", view.match},
                      {"significance", view.significance},
                      {"patches", view.coverage},
-                     {"pull_mm", view.pull_mm},
-                     {"pull_gain", view.pull_gain}});
+                     {"pull_mm", view.residual_mm},
+                     {"pull_gain", view.residual_gain}});
   }
   return {{"match", evidence.match},
           {"significance", evidence.significance},
@@ -117,9 +117,10 @@ Json object_json(const Result& result, std::size_t index) {
         {"world", json_list(point.world)}, {"pixels", Json::array()}, {"radius_mm", point.radius_mm}};
     for (const Vec2& pixel : point.pixels) entry["pixels"].push_back(json_list(pixel));
   }
-  if (const Bend& bend = object.bend; !bend.is_none())
-    json["bend"] = {
-        {"nodes", json_rows(bend.nodes)}, {"weights", json_rows(bend.weights)}, {"affine", json_rows(bend.affine)}};
+  if (const Deformation& deformation = object.deformation; !deformation.is_none())
+    json["bend"] = {{"nodes", json_rows(deformation.nodes)},
+                    {"weights", json_rows(deformation.weights)},
+                    {"affine", json_rows(deformation.affine)}};
   if (const std::optional<Correction> correction = result.correction(index))
     json["couch_correction"] = couch_json(*correction);
   return json;
@@ -216,13 +217,14 @@ Json info_json(const LoadedCase& loaded) {
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
     const Object& object = loaded.scene.objects[i];
     const Volume& volume = *object.volume;
-    json["objects"].push_back({{"name", object.name},
-                               {"size", volume.size},
-                               {"spacing_mm", json_list(volume.spacing())},
-                               {"units", name_of(volume.units)},
-                               {"volume_from_voxel", json_rows(volume.volume_from_voxel.matrix())},
-                               {"world_from_volume", object.start ? json_rows(object.start->matrix()) : Json()},
-                               {"start_from", object.start ? Json(loaded.objects[i].start_origin) : Json()}});
+    json["objects"].push_back(
+        {{"name", object.name},
+         {"size", volume.size},
+         {"spacing_mm", json_list(volume.spacing())},
+         {"units", name_of(volume.units)},
+         {"volume_from_voxel", json_rows(volume.volume_from_voxel.matrix())},
+         {"world_from_volume", object.initial_pose ? json_rows(object.initial_pose->matrix()) : Json()},
+         {"start_from", object.initial_pose ? Json(loaded.objects[i].start_origin) : Json()}});
   }
   for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
     const View& view = loaded.scene.views[i];

@@ -35,14 +35,14 @@ double measure_in(const JsonValue& owner, const char* key) {
   return value ? value->number() : 0;
 }
 
-Misfit misfit_in(const JsonValue& json) {
-  Misfit misfit{json["gain"].number(), json["mean_mm"].number(), json["most_mm"].number(), json["place"].numbers(3),
-                json["move_mm"].numbers(3)};
+NonRigidResidual misfit_in(const JsonValue& json) {
+  NonRigidResidual non_rigid{json["gain"].number(), json["mean_mm"].number(), json["most_mm"].number(),
+                             json["place"].numbers(3), json["move_mm"].numbers(3)};
   if (const std::optional<JsonValue> at_targets = json.find("at_targets_mm"))
-    misfit.at_targets_mm = at_targets->number();
-  if (const std::optional<JsonValue> unmatched = json.find("unmatched")) misfit.unmatched = unmatched->numbers(3);
-  if (json.find("fine_gain")) misfit.fine = {json["fine_significance"].number(), json["fine_gain"].number()};
-  return misfit;
+    non_rigid.at_targets_mm = at_targets->number();
+  if (const std::optional<JsonValue> unmatched = json.find("unmatched")) non_rigid.unmatched = unmatched->numbers(3);
+  if (json.find("fine_gain")) non_rigid.fine = {json["fine_significance"].number(), json["fine_gain"].number()};
+  return non_rigid;
 }
 
 Evidence evidence_in(const JsonValue& object) {
@@ -56,7 +56,7 @@ Evidence evidence_in(const JsonValue& object) {
                     .mirror_ratio = measure_in(json, "mirror_ratio"),
                     .opacity = measure_in(json, "opacity_per_mm")};
   if (const std::optional<JsonValue> lead = json.find("mirror_lead")) evidence.mirror_lead = lead->number();
-  if (const std::optional<JsonValue> misfit = json.find("misfit")) evidence.misfit = misfit_in(*misfit);
+  if (const std::optional<JsonValue> non_rigid = json.find("misfit")) evidence.non_rigid = misfit_in(*non_rigid);
   for (const JsonValue& view : json.items_if_any("views"))
     evidence.views.push_back({"", measure_in(view, "match"), measure_in(view, "significance"),
                               measure_in(view, "patches"), measure_in(view, "pull_mm"), measure_in(view, "pull_gain")});
@@ -82,7 +82,7 @@ ObjectOutcome object_in(const JsonValue& json) {
   object.score = json["score"].number();
   object.evidence = evidence_in(json);
   object.evidence.depth_is_weak = object.evidence.depth_is_weak || object.has(ReasonCode::weak_depth);
-  object.bend = bend_in(json);
+  object.deformation = deformation_in(json);
   for (const JsonValue& form : json.items_if_any("ray_variance")) object.ray_variances.emplace_back(form.matrix(4, 4));
   const std::optional<JsonValue> points = json.find("points");
   if (!points) return object;
@@ -126,12 +126,13 @@ std::string changed_input(const JsonValue& result, const Case& input, const Hash
   return is_in_this_order && result["inputs"].json() != present ? "a file" : "";
 }
 
-Bend bend_in(const JsonValue& object) {
-  const std::optional<JsonValue> bend = object.find("bend");
-  if (!bend) return {};
-  const std::vector<JsonValue> rows = (*bend)["nodes"].items();
+Deformation deformation_in(const JsonValue& object) {
+  const std::optional<JsonValue> deformation = object.find("bend");
+  if (!deformation) return {};
+  const std::vector<JsonValue> rows = (*deformation)["nodes"].items();
   const int nodes = rows.empty() ? 0 : static_cast<int>(rows[0].items().size());
-  return {(*bend)["nodes"].matrix(3, nodes), (*bend)["weights"].matrix(3, nodes), (*bend)["affine"].matrix(3, 4)};
+  return {(*deformation)["nodes"].matrix(3, nodes), (*deformation)["weights"].matrix(3, nodes),
+          (*deformation)["affine"].matrix(3, 4)};
 }
 
 Outcome read_outcome(const Json& result, const Case& input, const LoadedCase& loaded, const Hashes& hashes) {

@@ -5,7 +5,7 @@
 namespace rayfit {
 
 /// The bend of one of a result's objects, which may be none.
-Bend bend_in(const JsonValue& object);
+Deformation deformation_in(const JsonValue& object);
 
 /// The name of an input of the result's own case that is not as it was; empty if all are.
 std::string changed_input(const JsonValue& result, const Case& input, const Hashes& hashes);

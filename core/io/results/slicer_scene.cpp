@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "core/image/bent_volume.h"
+#include "core/image/deformed_volume.h"
 #include "core/io/formats/mesh_file.h"
 #include "core/io/formats/slicer_bundle.h"
 
@@ -66,15 +66,15 @@ void add_object(SlicerBundle& bundle, const Result& result, std::size_t index) {
     Warnings given_already;
     bundle.add_model({name, "", pose}, read_mesh(result.input.objects[index].volume.path(), given_already),
                      SlicerBundle::Look::solid);
-  } else if (!found.bend.is_none()) {
-    add_volume(bent_volume(*object.volume, found.bend), "In its bent shape.");
+  } else if (!found.deformation.is_none()) {
+    add_volume(deformed_volume(*object.volume, found.deformation), "In its bent shape.");
   } else if (object.whole && result.outcome.objects.size() == 1) {
     add_volume(*object.whole, "The whole CT, of which only a part was matched.");
   } else {
     add_volume(*object.volume, "");
   }
   std::map<std::string, Vec3> points = object.points;
-  for (auto& [label, point] : points) point = found.bend.in_bent(point);
+  for (auto& [label, point] : points) point = found.deformation.in_deformed(point);
   if (!points.empty()) bundle.add_points({found.name + " points", "", pose}, points);
 }
 

@@ -1,11 +1,11 @@
-#include "core/image/bent_volume.h"
+#include "core/image/deformed_volume.h"
 
 #include "core/base/parallel.h"
 #include "core/image/interpolation.h"
 
 namespace rayfit {
 
-DisplacementField displacement_field(const Bend& bend, const Volume& volume) {
+DisplacementField displacement_field(const Deformation& deformation, const Volume& volume) {
   constexpr int kCellsAlongLongestSide = 96;
   constexpr int kMarginCells = 6;
   const Eigen::AlignedBox3d box = voxel_box(volume).transformed(volume.volume_from_voxel);
@@ -13,7 +13,7 @@ DisplacementField displacement_field(const Bend& bend, const Volume& volume) {
   DisplacementField field;
   for (int axis = 0; axis < 3; ++axis)
     field.size[axis] = static_cast<int>(box.sizes()[axis] / cell_mm) + 2 * kMarginCells + 2;
-  field.bent_from_node =
+  field.deformed_from_node =
       Eigen::Translation3d(box.min() - Vec3::Constant(kMarginCells * cell_mm)) * Eigen::Scaling(cell_mm);
   field.displacements.resize(voxel_count(field.size));
   parallel_for(field.size[1] * field.size[2], 16, [&](int row) {
@@ -21,16 +21,16 @@ DisplacementField displacement_field(const Bend& bend, const Volume& volume) {
     const int z = row / field.size[1];
     for (int x = 0; x < field.size[0]; ++x)
       field.displacements[voxel_index(field.size, x, y, z)] =
-          bend.displacement(field.bent_from_node * Vec3(x, y, z)).cast<float>();
+          deformation.displacement(field.deformed_from_node * Vec3(x, y, z)).cast<float>();
   });
   return field;
 }
 
-Volume bent_volume(const Volume& volume, const Bend& bend) {
+Volume deformed_volume(const Volume& volume, const Deformation& deformation) {
   Volume bent = volume;
-  if (bend.is_none()) return bent;
-  const DisplacementField field = displacement_field(bend, volume);
-  const Affine node_from_voxel = field.bent_from_node.inverse() * volume.volume_from_voxel;
+  if (deformation.is_none()) return bent;
+  const DisplacementField field = displacement_field(deformation, volume);
+  const Affine node_from_voxel = field.deformed_from_node.inverse() * volume.volume_from_voxel;
   const Mat3 voxels_from_mm = volume.volume_from_voxel.linear().inverse();
   const Eigen::AlignedBox3d box = voxel_box(volume);
   parallel_for(volume.size[1] * volume.size[2], 16, [&](int row) {

@@ -1,19 +1,19 @@
-#include "core/geometry/bend.h"
+#include "core/geometry/deformation.h"
 
 #include <cmath>
 
 namespace rayfit {
 
-Vec3 Bend::displacement(const Vec3& in_bent) const {
-  Vec3 sum = affine * in_bent.homogeneous();
+Vec3 Deformation::displacement(const Vec3& in_deformed) const {
+  Vec3 sum = affine * in_deformed.homogeneous();
   for (int k = 0; k < nodes.cols(); ++k) {
-    const double squared = (in_bent - nodes.col(k)).squaredNorm();
+    const double squared = (in_deformed - nodes.col(k)).squaredNorm();
     sum += squared * std::sqrt(squared) * weights.col(k);
   }
   return sum;
 }
 
-Vec3 Bend::in_bent(const Vec3& in_volume) const {
+Vec3 Deformation::in_deformed(const Vec3& in_volume) const {
   constexpr int kMostSteps = 30;
   Vec3 place = in_volume;
   for (int step = 0; step < kMostSteps; ++step) {
@@ -24,20 +24,20 @@ Vec3 Bend::in_bent(const Vec3& in_volume) const {
   return place;
 }
 
-Bend Bend::moved(const Rigid& new_from_old) const {
-  Bend other = *this;
+Deformation Deformation::moved(const Rigid& new_from_old) const {
+  Deformation other = *this;
   for (int k = 0; k < nodes.cols(); ++k) other.nodes.col(k) = new_from_old * Vec3(nodes.col(k));
   other.affine = (affine + Mat34::Identity()) * new_from_old.inverse().matrix() - Mat34::Identity();
   return other;
 }
 
-Rigid Bend::nearest_rigid(std::span<const Vec3> points) const {
+Rigid Deformation::nearest_rigid(std::span<const Vec3> points) const {
   std::vector<Vec3> places;
   Vec3 from = Vec3::Zero();
   Vec3 to = Vec3::Zero();
   for (const Vec3& point : points) {
     from += point / static_cast<double>(points.size());
-    to += places.emplace_back(in_bent(point)) / static_cast<double>(points.size());
+    to += places.emplace_back(in_deformed(point)) / static_cast<double>(points.size());
   }
   Rigid motion(Eigen::Translation3d(to - from));
   // The turn is small, so Gauss and Newton need few steps.

@@ -8,7 +8,7 @@ namespace rayfit {
 
 /// A displacement on a grid whose outer nodes lie on the faces of a volume's box. A ray that passes a place samples the
 /// volume at that place plus its displacement. Both are in shares of the box, so one field serves every scale.
-struct BendView {
+struct DeformationView {
   const float* nodes = nullptr;  ///< three numbers each, x fastest; null for a rigid volume
   Size3 size{};                  ///< two at least on each axis
 
@@ -46,15 +46,16 @@ struct BendView {
 /// `sum_along` for a bent volume, in which the ray is a curve. It is taken as straight within each slab.
 /// `planes` counts its columns and rows from `first_texel`.
 template <bool kDerivatives, class Planes>
-RAYFIT_HOST_DEVICE RaySums<kDerivatives> sum_along_bent(const Planes& planes, float first_texel,
-                                                        const Occupancy& occupancy, const BendView& bend, int axis,
-                                                        const Ray& ray) {
+RAYFIT_HOST_DEVICE RaySums<kDerivatives> sum_along_deformed(const Planes& planes, float first_texel,
+                                                            const Occupancy& occupancy,
+                                                            const DeformationView& deformation, int axis,
+                                                            const Ray& ray) {
   const int count = occupancy.size[2];
   const Float3 voxels{static_cast<float>(occupancy.size[0]), static_cast<float>(occupancy.size[1]),
                       static_cast<float>(count)};
   const auto on_curve = [&](float k) {
     const Float3 straight{ray.column + k * ray.column_slope, ray.row + k * ray.row_slope, k};
-    const Float3 moved = bend.marching_displacement(straight, voxels, axis);
+    const Float3 moved = deformation.marching_displacement(straight, voxels, axis);
     return Float3{straight[0] + moved[0], straight[1] + moved[1], k + moved[2]};
   };
   RaySums<kDerivatives> sums{};

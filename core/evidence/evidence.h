@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/geometry/bend.h"
+#include "core/geometry/deformation.h"
 #include "core/geometry/rigid.h"
 #include "core/objective/merit.h"
 
@@ -37,11 +37,11 @@ struct Uncertainty {
 
 struct ViewEvidence {
   std::string name;
-  double match = 0;         ///< the share of the DRR's edges that the X-ray bears out
-  double significance = 0;  ///< the score in standard deviations of chance
-  double coverage = 0;      ///< patches with edges in both pictures
-  double pull_mm = 0;       ///< how far this view alone would move the object across its beam
-  double pull_gain = 0;     ///< and by what share its score would rise
+  double match = 0;          ///< the share of the DRR's edges that the X-ray bears out
+  double significance = 0;   ///< the score in standard deviations of chance
+  double coverage = 0;       ///< patches with edges in both pictures
+  double residual_mm = 0;    ///< how far this view alone would move the object across its beam
+  double residual_gain = 0;  ///< and by what share its score would rise
 };
 
 /// How well the bone around one place fits.
@@ -58,7 +58,7 @@ struct FineLook {
 };
 
 /// How parts of a body would move from a rigid pose, if they could.
-struct Misfit {
+struct NonRigidResidual {
   double gain = 0;  ///< the share by which the score would rise
 
   double mean_mm = 0;                   ///< over the bone in view
@@ -68,7 +68,7 @@ struct Misfit {
   std::optional<double> at_targets_mm;  ///< the most at any place that the user cares about
   std::optional<Vec3> unmatched;  ///< a part that no view shows where the pose has it, as it has moved out of reach
   bool is_unmatched_at_targets = false;
-  Bend bend;
+  Deformation deformation;
   std::vector<PartMatch> parts;
   std::optional<FineLook> fine;  ///< only if parts would move
 };
@@ -90,9 +90,9 @@ struct Evidence {
   double significance = 0;
   double pixel_mm = 0;  ///< at the object, on the level where these were measured
   std::vector<ViewEvidence> views;
-  bool is_held = false;      ///< by the match of the whole CT that it is a piece of
-  bool has_parallax = true;  ///< between some two of the views
-  bool is_metal = false;     ///< then its shadow is a silhouette, with edges only along its outline
+  bool is_constrained = false;  ///< by the match of the whole CT that it is a piece of
+  bool has_parallax = true;     ///< between some two of the views
+  bool is_metal = false;        ///< then its shadow is a silhouette, with edges only along its outline
 
   // The rest is measured only if the match is plausible.
   double fine_significance = 0;  ///< on the finest level, if the default metric refined the pose
@@ -105,11 +105,11 @@ struct Evidence {
   double opacity = 0;         ///< of metal, for each mm, as fitted on the finest level
   std::optional<Uncertainty> uncertainty;
   std::optional<Rival> with_axes_free;  ///< a distinct pose that fits better once locked axes are let go
-  std::optional<Misfit> misfit;
+  std::optional<NonRigidResidual> non_rigid;
   bool shows_too_little = false;  ///< of the bone, to tell whether it has bent
   /// Of a body that may bend, whose match is the bent one's: the merit of its rigid fit, and its points' median radius.
   std::optional<double> rigid_value;
-  double bent_radius_mm = 0;
+  double deformation_radius_mm = 0;
   bool depth_is_weak = false;  ///< only one view fixes the pose
   bool has_converged = true;
   bool is_on_bound = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/geometry/bend.h"
+#include "core/geometry/deformation.h"
 #include "core/image/volume.h"
 
 namespace rayfit {
@@ -8,14 +8,14 @@ namespace rayfit {
 /// A bend's displacements on a grid in the bent frame.
 struct DisplacementField {
   Size3 size{};
-  Affine bent_from_node = Affine::Identity();
+  Affine deformed_from_node = Affine::Identity();
   std::vector<Eigen::Vector3f> displacements;  ///< x runs fastest
 };
 
 /// The nodes lie a few mm apart, along the frame's axes, and cover the volume with a margin.
-DisplacementField displacement_field(const Bend& bend, const Volume& volume);
+DisplacementField displacement_field(const Deformation& deformation, const Volume& volume);
 
 /// The volume in its bent shape, on the same grid. `world_from_volume` still has to place it.
-Volume bent_volume(const Volume& volume, const Bend& bend);
+Volume deformed_volume(const Volume& volume, const Deformation& deformation);
 
 }  // namespace rayfit
