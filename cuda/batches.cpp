@@ -10,13 +10,13 @@ namespace {
 ComparisonView view_of(const Comparison& comparison) {
   const auto* target = static_cast<const CudaTarget*>(comparison.target);
   const auto* background = static_cast<const CudaImage*>(comparison.background);
-  const auto* deformation = static_cast<const CudaImage*>(comparison.deformation);
+  const auto* deformation = static_cast<const CudaImage*>(comparison.deformation.nodes.get());
   return {static_cast<const CudaVolume*>(comparison.volume)->for_casting(),
           target == nullptr ? TargetView{} : target->view,
           background == nullptr ? nullptr : background->pixels(),
           comparison.floor,
           comparison.opacity,
-          {deformation == nullptr ? nullptr : deformation->pixels(), comparison.deformation_size}};
+          {deformation == nullptr ? nullptr : deformation->pixels(), comparison.deformation.size}};
 }
 
 /// A batch where kernels can get at it. It borrows the batch's tasks.
@@ -138,12 +138,13 @@ Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const Rend
   Batch batch;
   for (const RenderPass& pass : passes) {
     batch.tasks.push_back({pass.shot, static_cast<int>(batch.comparisons.size())});
-    batch.comparisons.push_back({.volume = pass.volume, .opacity = pass.opacity});
+    batch.comparisons.push_back({.volume = pass.volume, .deformation = pass.deformation, .opacity = pass.opacity});
   }
   const auto picture = std::make_shared<std::unique_ptr<CudaImage>>(
       std::make_unique<CudaImage>(context, passes[0].shot.width, passes[0].shot.height));
   auto job = std::make_unique<Job>(context);
   job->hold(picture);
+  for (const RenderPass& pass : passes) job->hold(pass.deformation.nodes);
   const SentBatch sent(*job, batch);
   const CudaImage& image = **picture;
   for (std::size_t i = 0; i < passes.size(); ++i) {

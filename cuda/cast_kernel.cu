@@ -78,6 +78,22 @@ __device__ RaySums<kDerivatives> sum_occupied(const TexturePlanes& planes, const
   return sums;
 }
 
+template <bool kHasMetal, std::size_t kPlanes>
+__device__ void write_pixel(const KernelTasks& list, const Ray& ray, int x, int y, bool add,
+                            std::array<float, kPlanes>& sums) {
+  const Shot& shot = list.task(blockIdx.x).shot;
+  const ComparisonView& comparison = list.comparison_of(blockIdx.x);
+  for (float& sum : sums) sum *= comparison.volume.unit * ray.step_mm;
+  if constexpr (kHasMetal) {
+    if (comparison.opacity > 0) saturate(comparison.opacity, shot, ray, sums);
+  }
+  float* window = list.pixels + blockIdx.x * list.floats_each();
+  for (std::size_t plane = 0; plane < kPlanes; ++plane) {
+    float& pixel = window[(plane * shot.height + y) * shot.width + x];
+    pixel = sums[plane] + (add ? pixel : 0.0F);
+  }
+}
+
 /// The task is the fastest grid index, so that similar poses share cache lines.
 template <bool kDerivatives, bool kHasMetal>
 __global__ void __launch_bounds__(kTilePixels* kMostParts)
@@ -119,20 +135,13 @@ __global__ void __launch_bounds__(kTilePixels* kMostParts)
     }
   }
   if (x >= shot.width || y >= shot.height) return;
-  for (float& sum : sums) sum *= volume.unit * ray.step_mm;
-  if constexpr (kHasMetal) {
-    if (const float opacity = list.comparison_of(blockIdx.x).opacity; opacity > 0) saturate(opacity, shot, ray, sums);
-  }
-  float* window = list.pixels + blockIdx.x * list.floats_each();
-  for (std::size_t plane = 0; plane < sums.size(); ++plane) {
-    float& pixel = window[(plane * shot.height + y) * shot.width + x];
-    pixel = sums[plane] + (options.add ? pixel : 0.0F);
-  }
+  write_pixel<kHasMetal>(list, ray, x, y, options.add, sums);
 }
 
 /// Each ray takes its own way, so a warp skips no space together.
 template <bool kDerivatives>
-__global__ void __launch_bounds__(kTilePixels) deformed_cast_kernel(const __grid_constant__ KernelTasks list) {
+__global__ void __launch_bounds__(kTilePixels)
+    deformed_cast_kernel(const __grid_constant__ KernelTasks list, CastOptions options) {
   const Shot& shot = list.task(blockIdx.x).shot;
   const int2 place = place_in_tile(threadIdx.x);
   const int x = blockIdx.y * kTileWidth + place.x;
@@ -141,25 +150,37 @@ __global__ void __launch_bounds__(kTilePixels) deformed_cast_kernel(const __grid
   const ComparisonView& comparison = list.comparison_of(blockIdx.x);
   const Occupancy& occupancy = comparison.volume.occupancy[shot.axis];
   const TexturePlanes planes{comparison.volume.textures[shot.axis]};
-  const Ray ray = make_ray(shot, occupancy.size, x, y, false);
-  const RaySums<kDerivatives> sums =
+  const Ray ray = make_ray(shot, occupancy.size, x, y, options.main_axis_only);
+  RaySums<kDerivatives> sums =
       comparison.deformation.nodes == nullptr
           ? sum_along<kDerivatives>(planes, TexturePlanes::shifted<kDerivatives>(ray), middle_of(occupancy.size[2]))
           : sum_along_deformed<kDerivatives>(planes, kFirstTexel<kDerivatives>, occupancy, comparison.deformation,
                                              shot.axis, ray);
-  float* window = list.pixels + blockIdx.x * list.floats_each();
-  for (std::size_t plane = 0; plane < sums.size(); ++plane)
-    window[(plane * shot.height + y) * shot.width + x] = comparison.volume.unit * ray.step_mm * sums[plane];
+  write_pixel<true>(list, ray, x, y, options.add, sums);
+}
+
+__global__ void source_kernel(const __grid_constant__ KernelTasks list, SourceMatter* matter) {
+  const Shot& shot = list.task(blockIdx.x).shot;
+  const ComparisonView& comparison = list.comparison_of(blockIdx.x);
+  const VolumeView& volume = comparison.volume;
+  const float stored = sample_at_source(TexturePlanes{volume.textures[shot.axis]}, kFirstTexel<false>, shot,
+                                        volume.occupancy[shot.axis].size);
+  matter[blockIdx.x] = {volume.unit * stored, comparison.opacity};
 }
 
 }  // namespace
+
+void launch_sample_sources(cudaStream_t stream, const TaskList& list, SourceMatter* matter) {
+  source_kernel<<<list.count, 1, 0, stream>>>(KernelTasks(list), matter);
+  RAYFIT_CUDA_CHECK(cudaGetLastError());
+}
 
 void launch_cast(cudaStream_t stream, const TaskList& list, CastOptions options, int resident_threads) {
   if (list.floats_each() == 0) return;
   const dim3 grid(list.count, blocks_for(list.width, kTileWidth), blocks_for(list.height, kTileHeight));
   if (options.is_deformed) {
     const auto kernel = list.planes == 1 ? deformed_cast_kernel<false> : deformed_cast_kernel<true>;
-    kernel<<<grid, kTilePixels, 0, stream>>>(KernelTasks(list));
+    kernel<<<grid, kTilePixels, 0, stream>>>(KernelTasks(list), options);
     RAYFIT_CUDA_CHECK(cudaGetLastError());
     return;
   }

@@ -60,9 +60,10 @@ class CudaTensorDevice final : public TensorDevice {
     const DeviceScope scope(ordinal_);
     const auto& own = static_cast<const StandaloneVolume&>(volume);
     launch_aim(static_cast<cudaStream_t>(stream), batch);
-    launch_cast(static_cast<cudaStream_t>(stream),
-                {own.view(), batch.tasks, batch.count, batch.width, batch.height, batch.plane_count, batch.planes},
-                {.has_metal = own.has_metal()}, resident_threads_);
+    const TaskList list{own.view(),   batch.tasks,       batch.count, batch.width,
+                        batch.height, batch.plane_count, batch.planes};
+    launch_cast(static_cast<cudaStream_t>(stream), list, {.has_metal = own.has_metal()}, resident_threads_);
+    if (batch.plane_count > 1) launch_sample_sources(static_cast<cudaStream_t>(stream), list, batch.sources());
     if (batch.pictures == nullptr) return;
     const std::size_t bytes = batch.pixels() * sizeof(float);
     RAYFIT_CUDA_CHECK(cudaMemcpy2DAsync(batch.pictures, bytes, batch.planes, batch.plane_count * bytes, bytes,

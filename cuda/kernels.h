@@ -152,6 +152,9 @@ struct CastOptions {
 /// With fewer rays than the card's `resident_threads`, each is split among several.
 void launch_cast(cudaStream_t stream, const TaskList& list, CastOptions options, int resident_threads);
 
+/// One for each task.
+void launch_sample_sources(cudaStream_t stream, const TaskList& list, SourceMatter* matter);
+
 /// Room for the sums of the blocks that share a task. Only lists of few tasks use it.
 struct Partials {
   static constexpr int kBlocks = 2048;

@@ -75,14 +75,19 @@ struct TargetRecipe {
   float blur = kTargetBlur;  ///< of every level, in its own pixels
 };
 
+/// Its image's pixels are the nodes of a `DeformationView` of this size. With no image, there is no deformation.
+struct DeviceDeformation {
+  std::shared_ptr<const DeviceImage> nodes;
+  Size3 size{};
+};
+
 /// What DRRs are drawn of, and what they are compared with.
 struct Comparison {
   const DeviceVolume* volume = nullptr;
   const DeviceTarget* target = nullptr;
-  const DeviceImage* background = nullptr;   ///< optional DRR of the other objects, of the target's size
-  float floor = 0.0F;                        ///< the energy below which a patch of the DRR is as good as empty
-  const DeviceImage* deformation = nullptr;  ///< optional; its pixels are the nodes of a `DeformationView` of this size
-  Size3 deformation_size{};
+  const DeviceImage* background = nullptr;  ///< optional DRR of the other objects, of the target's size
+  float floor = 0.0F;                       ///< the energy below which a patch of the DRR is as good as empty
+  DeviceDeformation deformation;
   float opacity = 0;  ///< of metal, for each mm; see `saturate`
 };
 
@@ -105,6 +110,7 @@ struct RenderPass {
   Shot shot{};
   bool main_axis_only = false;
   float opacity = 0;
+  DeviceDeformation deformation;
 };
 
 /// Work that has been handed in. It owns its pending results, and may be dropped unread. What the work uses must live

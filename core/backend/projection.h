@@ -33,12 +33,16 @@ struct Projections {
   Task* tasks = nullptr;      ///< `kScratchBytes` for each DRR, kept from the cast to its derivatives
   float* pictures = nullptr;  ///< optional; gets a copy of each DRR's first plane
 
-  static constexpr std::size_t kScratchBytes = sizeof(Task) + sizeof(float) * kStripes * kRayMotions;
+  static constexpr std::size_t kScratchBytes =
+      sizeof(Task) + sizeof(float) * kStripes * kRayMotions + sizeof(SourceMatter);
 
   [[nodiscard]] RAYFIT_HOST_DEVICE std::size_t pixels() const { return static_cast<std::size_t>(width) * height; }
   [[nodiscard]] RAYFIT_HOST_DEVICE float* planes_of(int index) const { return planes + pixels() * plane_count * index; }
   [[nodiscard]] RAYFIT_HOST_DEVICE float* stripe_sums(int index, int stripe) const {
     return reinterpret_cast<float*>(tasks + count) + (std::size_t{kStripes} * index + stripe) * kRayMotions;
+  }
+  [[nodiscard]] RAYFIT_HOST_DEVICE SourceMatter* sources() const {
+    return reinterpret_cast<SourceMatter*>(stripe_sums(count, 0));
   }
   [[nodiscard]] RAYFIT_HOST_DEVICE int stripe_begin(int stripe) const {
     return static_cast<int>(pixels() * stripe / kStripes);
@@ -157,6 +161,7 @@ RAYFIT_HOST_DEVICE std::array<float, kRayMotions> stripe_gradient(const Projecti
                                                                   int index, int stripe, int first, int step) {
   const Shot& shot = batch.tasks[index].shot;
   const Size3 size = marching_size(batch.size, shot.axis);
+  const SourceMatter matter = batch.sources()[index];
   std::array<float, kRayMotions> gradient{};
   for (int pixel = batch.stripe_begin(stripe) + first; pixel < batch.stripe_begin(stripe + 1); pixel += step) {
     std::array<float, kRayPlanes> planes{};
@@ -164,7 +169,16 @@ RAYFIT_HOST_DEVICE std::array<float, kRayMotions> stripe_gradient(const Projecti
       planes[plane] = batch.planes_of(index)[plane * batch.pixels() + pixel];
     const int row = pixel / batch.width;
     const RayPlace<float> place(shot, size, static_cast<float>(pixel % batch.width), static_cast<float>(row));
-    add_pixel_gradient(shot, place, planes, by_pixel[index * batch.pixels() + pixel], gradient);
+    const float by_this = by_pixel[index * batch.pixels() + pixel];
+    add_pixel_gradient(shot, place, planes, by_this, gradient);
+    if (matter.attenuation == 0.0F) continue;
+    // A ray that begins in matter loses some of it as it moves along itself.
+    const Float3 direction = direction_at(shot, static_cast<float>(pixel % batch.width), static_cast<float>(row));
+    const Float3 gram = gram_times(shot, place.slope[0], place.slope[1]);
+    const float step_mm = copysignf(sqrtf(gram[0] * place.slope[0] + gram[1] * place.slope[1] + gram[2]), direction[2]);
+    const float lost = by_this * matter.attenuation * (1.0F - matter.opacity * planes[kIntegral]) * step_mm;
+    for (int axis = 0; axis < 3; ++axis) gradient[8 + axis] -= lost * (shot.source[axis] - middle_of(size[axis]));
+    gradient[11] -= lost;
   }
   return gradient;
 }

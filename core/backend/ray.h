@@ -34,6 +34,8 @@ struct Shot {
   int height;
   int left;  ///< the window's first pixel on the detector
   int top;
+
+  bool operator==(const Shot&) const = default;
 };
 
 /// The volume's axes as (columns, rows, planes) when marching along `axis`.
@@ -193,6 +195,21 @@ RAYFIT_HOST_DEVICE RaySums<kDerivatives> sum_along(const Planes& planes, const R
                              ray.source_weight, sums);
   }
   return sums;
+}
+
+/// What a source lies in.
+struct SourceMatter {
+  float attenuation;
+  float opacity;
+};
+
+/// The volume's value at a shot's source. `planes` counts its columns and rows from `first_texel`.
+template <class Planes>
+RAYFIT_HOST_DEVICE float sample_at_source(const Planes& planes, float first_texel, const Shot& shot,
+                                          const Size3& size) {
+  const float plane = floorf(shot.source[2] + 0.5F);
+  if (!(plane >= 0.0F && plane < static_cast<float>(size[2]))) return 0.0F;
+  return planes.sample(shot.source[0] + first_texel, shot.source[1] + first_texel, static_cast<int>(plane));
 }
 
 }  // namespace rayfit

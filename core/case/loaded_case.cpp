@@ -7,7 +7,7 @@
 #include "core/case/cross_checks.h"
 #include "core/case/landmark_start.h"
 #include "core/case/poses.h"
-#include "core/registration/pieces.h"
+#include "core/registration/piecewise.h"
 
 namespace rayfit {
 namespace {

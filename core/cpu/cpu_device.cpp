@@ -35,6 +35,12 @@ const Image* image_of(const DeviceImage* image) {
   return image == nullptr ? nullptr : static_cast<const CpuImage*>(image)->image.get();
 }
 
+void cast_pass(const RenderPass& pass, int plane_count, bool in_parallel, float* planes) {
+  const Image* nodes = image_of(pass.deformation.nodes.get());
+  cast(pass, plane_count, in_parallel, planes,
+       {nodes == nullptr ? nullptr : nodes->pixels.data(), pass.deformation.size});
+}
+
 /// Casts each task and gives `compare(window, in_parallel)` of it. Many tasks are shared out whole, a few in pieces.
 template <class Result, class Compare>
 std::vector<Result> for_each_task(const Batch& batch, int plane_count, const Compare& compare) {
@@ -45,9 +51,8 @@ std::vector<Result> for_each_task(const Batch& batch, int plane_count, const Com
     const Shot& shot = batch.tasks[i].shot;
     const Comparison& comparison = batch.comparisons[batch.tasks[i].comparison];
     const auto planes = std::make_unique_for_overwrite<float[]>(voxel_count({shot.width, shot.height, plane_count}));
-    const Image* deformation = image_of(comparison.deformation);
-    cast({comparison.volume, shot, false, comparison.opacity}, plane_count, in_parallel, planes.get(),
-         {deformation == nullptr ? nullptr : deformation->pixels.data(), comparison.deformation_size});
+    cast_pass({comparison.volume, shot, false, comparison.opacity, comparison.deformation}, plane_count, in_parallel,
+              planes.get());
     const Image* background = image_of(comparison.background);
     results[i] = compare({shot, marching_size(comparison.volume->size(), shot.axis), planes.get(),
                           static_cast<const CpuTarget*>(comparison.target)->planes.view(),
@@ -127,10 +132,10 @@ class CpuDevice final : public Device {
   Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) override {
     return on_demand([passes = std::move(passes)]() -> std::unique_ptr<DeviceImage> {
       auto sum = std::make_shared<Image>(passes[0].shot.width, passes[0].shot.height);
-      cast(passes[0], 1, true, sum->pixels.data());
+      cast_pass(passes[0], 1, true, sum->pixels.data());
       std::vector<float> term(passes.size() > 1 ? sum->pixels.size() : 0);
       for (const RenderPass& pass : std::span(passes).subspan(1)) {
-        cast(pass, 1, true, term.data());
+        cast_pass(pass, 1, true, term.data());
         std::ranges::transform(sum->pixels, term, sum->pixels.begin(), std::plus{});
       }
       return std::make_unique<CpuImage>(std::move(sum));

@@ -32,6 +32,9 @@ class CpuTensorDevice final : public TensorDevice {
       } else {
         cast({&own.voxels, batch.tasks[i].shot, false, own.opacity}, batch.plane_count, true, batch.planes_of(i));
       }
+      const Shot& shot = batch.tasks[i].shot;
+      const PlaneStack stack = own.voxels.planes(shot.axis);
+      batch.sources()[i] = {stack.unit * sample_at_source(stack, 0, shot, stack.size), own.opacity};
       if (batch.pictures != nullptr)
         std::copy_n(batch.planes_of(i), batch.pixels(), batch.pictures + i * batch.pixels());
     }

@@ -57,12 +57,12 @@ void self_test(Device& device) {
   };
   const Score score = device.scores(batch_of(*targets[0], 0), Metric::patch_gradient).get()[0];
   const ScoreGradient slope = device.gradients(batch_of(*targets[0], 0.4), Metric::patch_gradient).get()[0];
-  const ScoreHessian deformation = device.hessians(batch_of(*targets[0], -0.4)).get()[0];
+  const ScoreHessian steep = device.hessians(batch_of(*targets[0], -0.4)).get()[0];
   const BestShift best = device.scan({batch_of(*targets[1], 1), {-2, -2, 5, 5}}).get()[0];
   constexpr int kShiftAlongX = 3;
   if (!(std::abs((*drr)(kPixels / 2, kPixels / 2) - kSide) < 0.1 && (*drr)(0, 0) == 0 && score.support > 1 &&
-        std::abs(share(score) - 1) < 0.01 && slope.gradient[kShiftAlongX] > 0 &&
-        deformation.gradient[kShiftAlongX] < 0 && best.value > 1 && best.right == -1 && best.down == 0)) {
+        std::abs(share(score) - 1) < 0.01 && slope.gradient[kShiftAlongX] > 0 && steep.gradient[kShiftAlongX] < 0 &&
+        best.value > 1 && best.right == -1 && best.down == 0)) {
     throw std::runtime_error(
         fmt::format("{} fails its self-test: it draws or scores a known cube wrongly", device.description()));
   }

@@ -1,14 +1,29 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/evidence/merit.h"
+#include "core/evidence/reasons.h"
 #include "core/geometry/deformation.h"
 #include "core/geometry/rigid.h"
-#include "core/objective/merit.h"
 
 namespace rayfit {
+
+/// Limits in mm are for human anatomy. They shrink for a small animal's, or for lengths that are not in mm at all.
+inline double scaled_mm(double limit_mm, double pixel_mm) {
+  constexpr double kFinestUsualPixelMm = 0.25;
+  return pixel_mm > 0 ? limit_mm * std::min(1.0, pixel_mm / kFinestUsualPixelMm) : limit_mm;
+}
+
+/// Why the solver stopped.
+enum class Stop { converged, out_of_steps, failed };
+template <>
+struct Names<Stop> {
+  static constexpr std::array values{"converged", "out-of-steps", "failed"};
+};
 
 /// Another pose that fits nearly as well, or better.
 struct Rival {
@@ -77,6 +92,8 @@ struct NonRigidResidual {
 struct CameraEvidence {
   std::string name;
   bool is_unknown = false;
+  bool is_nominal = false;   ///< with neither, only its distortion was fitted
+  bool stands_alone = true;  ///< no other view can settle left and right for it
   double significance = 0;
   double rival_ratio = 0;      ///< with the camera fitted to the rival too
   double mirror_ratio = 0;     ///< the same for the mirror image
@@ -84,7 +101,14 @@ struct CameraEvidence {
   double deviations = 0;       ///< by which a nominal camera is off, in the worst of its errors
 };
 
-/// All that a verdict rests on.
+/// How far a pose lies from that of a treatment plan.
+struct PlanOffset {
+  double mm = 0;
+  double degrees = 0;
+  double weak_depth_mm = 0;  ///< along the beam of a single view; `mm` leaves it out
+};
+
+/// All that a verdict rests on. With no `views`, nothing was measured.
 struct Evidence {
   double match = 0;
   double significance = 0;
@@ -111,9 +135,19 @@ struct Evidence {
   std::optional<double> rigid_value;
   double deformation_radius_mm = 0;
   bool depth_is_weak = false;  ///< only one view fixes the pose
-  bool has_converged = true;
+  Stop stop = Stop::converged;
   bool is_on_bound = false;
+
+  // If cameras were fitted.
   bool camera_is_on_bound = false;
+  std::vector<CameraEvidence> cameras;  ///< by view; none if they were only refined within bounds
+  std::optional<Uncertainty> with_cameras_held;
+
+  std::optional<PlanOffset> from_plan;
+  bool is_unchecked_pose = false;  ///< nothing was measured, but the pose may well be right
+  std::vector<Reason> doubts;      ///< that are no measure, such as inputs in conflict or a run that was stopped
+  std::vector<Reason> diagnosis;   ///< likely causes of a poor match
+  std::vector<Reason> advice;      ///< what else to try
 
   /// The merit of the rigid pose on that level.
   [[nodiscard]] double value() const {

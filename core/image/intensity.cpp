@@ -16,8 +16,8 @@ double noise_ratio(const Image& image, float middle_value) {
   std::array<std::vector<float>, 2> noise;
   for (int y = 1; y + 1 < image.height; y += std::max(1, image.height / kAcross)) {
     for (int x = 1; x + 1 < image.width; x += std::max(1, image.width / kAcross)) {
-      const auto deformation = [&](int row) { return image(x - 1, row) - 2 * image(x, row) + image(x + 1, row); };
-      const float ripple = std::abs(deformation(y - 1) - 2 * deformation(y) + deformation(y + 1));
+      const auto second_difference = [&](int row) { return image(x - 1, row) - 2 * image(x, row) + image(x + 1, row); };
+      const float ripple = std::abs(second_difference(y - 1) - 2 * second_difference(y) + second_difference(y + 1));
       if (ripple > 0) noise[image(x, y) > middle_value ? 1 : 0].push_back(ripple);
     }
   }

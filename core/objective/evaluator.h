@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/objective/merit.h"
+#include "core/evidence/merit.h"
 #include "core/objective/pyramid.h"
 #include "core/objective/run.h"
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 
 namespace rayfit {
 namespace {
@@ -43,6 +44,32 @@ std::vector<RenderPass> Grid::passes(const Camera& camera, const Rigid& world_fr
   std::vector<RenderPass> all = make_passes(camera, placed(world_from_volume.inverse()), *volume);
   for (RenderPass& pass : all) pass.opacity = opacity;
   return all;
+}
+
+DeviceDeformation Grid::upload(Device& device, const Deformation& deformation) const {
+  if (deformation.is_none()) return {};
+  Size3 size{};
+  constexpr double kCellsBetweenNodes = 3;
+  const Vec3 voxels = Eigen::Vector3i(volume->size().data()).cast<double>();
+  const Affine volume_from_share = volume_from_voxel * Eigen::Translation3d(-0.5, -0.5, -0.5) * Eigen::Scaling(voxels);
+  const Mat3 share_from_volume = volume_from_share.linear().inverse();
+  const Eigen::Index last = deformation.nodes.cols() - 1;
+  const double cell_mm =
+      (deformation.nodes.leftCols(last).colwise() - deformation.nodes.col(last)).colwise().norm().minCoeff() /
+      kCellsBetweenNodes;
+  for (int axis = 0; axis < 3; ++axis)
+    size[axis] =
+        1 + static_cast<int>(std::clamp(std::ceil(volume_from_share.linear().col(axis).norm() / cell_mm), 1.0, 48.0));
+  auto nodes = std::make_shared<Image>(3 * size[0], size[1] * size[2]);
+  parallel_for(nodes->height, 16, [&](int row) {
+    for (int x = 0; x < size[0]; ++x) {
+      const Vec3 share = Eigen::Array3i(x, row % size[1], row / size[1]).cast<double>() /
+                         (Eigen::Array3i(size.data()) - 1).cast<double>();
+      Eigen::Vector3f::Map(nodes->row(row) + 3 * x) =
+          (share_from_volume * deformation.displacement(volume_from_share * share)).cast<float>();
+    }
+  });
+  return {device.upload(std::move(nodes)), size};
 }
 
 float usual_opacity(const Volume& volume) {

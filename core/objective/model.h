@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/geometry/deformation.h"
 #include "core/geometry/shot.h"
 #include "core/image/survey.h"
 #include "core/scene/scene.h"
@@ -20,6 +21,7 @@ struct Grid {
   }
   [[nodiscard]] std::vector<RenderPass> passes(const Camera& camera, const Rigid& world_from_volume,
                                                float opacity = 0) const;
+  [[nodiscard]] DeviceDeformation upload(Device& device, const Deformation& deformation) const;
   [[nodiscard]] Eigen::AlignedBox2d footprint(const Camera& camera, const Affine& world_from_volume) const {
     return projected_box(camera, world_from_volume * volume_from_voxel, volume->size());
   }

@@ -61,9 +61,10 @@ Ticket<std::unique_ptr<DeviceImage>> draw_placed(Device& device, const Camera& c
                                                  std::span<const Placed> objects) {
   std::vector<RenderPass> passes;
   for (const Placed& object : objects) {
-    std::ranges::copy(object.model->grid(pixel_mm, is_fine)
-                          .passes(camera, object.world_from_volume, usual_opacity(object.model->volume())),
-                      std::back_inserter(passes));
+    const Grid& grid = object.model->grid(pixel_mm, is_fine);
+    const DeviceDeformation deformation = grid.upload(device, object.deformation);
+    for (const RenderPass& pass : grid.passes(camera, object.world_from_volume, usual_opacity(object.model->volume())))
+      passes.emplace_back(pass).deformation = deformation;
   }
   return device.draw(std::move(passes));
 }

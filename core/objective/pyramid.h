@@ -26,6 +26,7 @@ SharedXrays upload_xrays(Device& device, std::span<const View> views);
 struct Placed {
   const Model* model = nullptr;
   Rigid world_from_volume = Rigid::Identity();
+  Deformation deformation;
 };
 
 /// The objects as the metric sees them where a pixel is `pixel_mm` wide; see `Model::grid`. There must be one at least.

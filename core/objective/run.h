@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <thread>
 
 #include "core/backend/device.h"
 #include "core/base/stopwatch.h"
@@ -32,7 +33,7 @@ struct Step {
 /// How a caller follows and stops a registration.
 struct Control {
   std::stop_token stop;
-  /// It is called on the thread that registers, unless objects are being followed; and never twice at once.
+  /// It is called only on the thread that began the registration.
   std::function<void(const Step&)> progress;
   bool diagnose = true;  ///< whether to spend time on finding out why a pose is not trusted
 };
@@ -55,6 +56,8 @@ class Run {
   void add_cost(const char* stage, const StageCost& cost);
   /// Fills in the step's evaluations and seconds.
   void add_step(Step& step);
+  /// On the thread that made the run, tells `Control::progress` of the steps that any thread has added since.
+  void tell_progress();
 
   /// These are for when the work is over.
   [[nodiscard]] const std::map<std::string, StageCost>& stages() const { return stages_; }
@@ -69,6 +72,8 @@ class Run {
   std::int64_t evaluations_ = 0;
   std::map<std::string, StageCost> stages_;
   std::vector<Step> history_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::size_t steps_told_ = 0;
 };
 
 /// What one object, on one thread at a time, writes in a run's books.

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "core/registration/inspection.h"
+#include "core/search/match.h"
 #include "core/search/search.h"
 #include "core/search/seeds.h"
-#include "core/verdict/verdict.h"
 
 namespace rayfit {
 namespace {
@@ -49,8 +48,8 @@ std::vector<Reason> diagnose_geometry(const Model& model, std::span<const View> 
     if (start && std::ranges::none_of(shape.points, is_seen)) {
       findings.push_back(
           {ReasonCode::start_outside_beam,
-           fmt::format(depth <= 0 ? fmt::runtime("At the start the volume is behind the source of view '{}'.")
-                                  : fmt::runtime("At the start the volume is off the detector of view '{}'."),
+           fmt::format(depth <= 0 ? fmt::runtime("At its initial pose the volume is behind the source of view '{}'.")
+                                  : fmt::runtime("At its initial pose the volume is off the detector of view '{}'."),
                        view.name)});
     }
     if (depth > 0 && (depth < 150 || depth > 6000)) {

@@ -5,10 +5,11 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/calibration/self_calibration.h"
-#include "core/image/deformed_volume.h"
-#include "core/registration/fields.h"
+
+#include "core/registration/focused_scene.h"
+#include "core/registration/piecewise.h"
 #include "core/registration/points.h"
+#include "core/registration/self_calibration.h"
 
 namespace rayfit {
 namespace {
@@ -16,6 +17,73 @@ namespace {
 void check_scene(const Scene& scene) {
   if (scene.objects.empty() || scene.views.empty()) throw InputError("a registration needs an object and a view");
   require_images(scene.views);
+}
+
+Outcome register_scene(const RunContext& context, const Scene& scene, const std::vector<Plan>& plans) {
+  return needs_self_calibration(scene, context.settings) ? register_with_self_calibration(context, scene, plans)
+                                                         : register_piecewise(context, scene, plans);
+}
+
+/// Cameras from a C-arm's headers are retried as nominal if the result with them would not be trusted.
+Outcome register_with_headers(const RunContext& context, const Scene& scene) {
+  const auto would_be_trusted = [](const Outcome& outcome) {
+    return std::ranges::all_of(
+        outcome.objects, [](const ObjectOutcome& found) { return judge(found.evidence).verdict == Verdict::trusted; });
+  };
+  // The widest searches are slow, and can find nothing while the cameras disagree.
+  const bool defers_widest =
+      context.settings.search == Search::automatic &&
+      std::ranges::all_of(scene.objects, [](const Object& one) { return one.initial_pose.has_value(); });
+  const std::vector<Plan> plans = plans_for(scene, context.settings.search);
+  Outcome exact = register_scene(context, scene, defers_widest ? plans_for(scene, Search::wide) : plans);
+  if (would_be_trusted(exact) || context.run->must_stop()) return exact;
+
+  Scene loose = scene;
+  for (View& view : loose.views) view.camera_kind = view.may_be_nominal ? CameraKind::nominal : view.camera_kind;
+  Outcome nominal = register_scene(context, loose, plans);
+  if (would_be_trusted(nominal)) {
+    nominal.notes.emplace_back(
+        R"(The headers' cameras gave no trusted pose, so they were taken as nominal and fitted. "camera": "exact" forbids that.)");
+    return nominal;
+  }
+  return defers_widest && !context.run->must_stop() ? register_scene(context, scene, plans) : exact;
+}
+
+PlanOffset offset_from_plan(const Rigid& planned, const ObjectOutcome& found, const Vec3& beam) {
+  const Vec3 shift = (planned * found.world_from_volume.inverse()).translation();
+  const double depth = found.evidence.depth_is_weak ? shift.dot(beam) : 0;
+  return {(shift - depth * beam).norm(), degrees_between(planned, found.world_from_volume), std::abs(depth)};
+}
+
+/// Completes the evidence with what the inputs say, and gives the verdicts.
+Outcome conclude(Run& run, const Scene& scene, Outcome outcome) {
+  for (std::size_t i = 0; i < scene.views.size(); ++i) {
+    const View& view = scene.views[i];
+    const ViewOutcome& used = outcome.views[i];
+    if (used.intensity.polarity != view.intensity.polarity)
+      outcome.notes.push_back(fmt::format("View '{}' fits as \"{}\", and not as its header or its look had suggested.",
+                                          view.name, name_of(used.intensity.polarity)));
+    if (view.fits_distortion && !used.distortion && !outcome.cameras.empty())
+      outcome.notes.push_back(fmt::format("'{}' shows no distortion, and is left as it is.", view.name));
+  }
+  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
+    const Object& object = scene.objects[i];
+    ObjectOutcome& found = outcome.objects[i];
+    std::ranges::copy(object.doubts, std::back_inserter(found.evidence.doubts));
+    if (object.planned)
+      found.evidence.from_plan = offset_from_plan(*object.planned, found, outcome.views[0].camera.axis());
+    static_cast<Judgement&>(found) = judge(found.evidence);
+    place_points(object, outcome.views, found);
+    for (const Reason& reason : found.reasons) {
+      if (reason.code == ReasonCode::parts_move_elsewhere) outcome.notes.push_back(reason.text);
+    }
+  }
+  run.tell_progress();
+  outcome.stages = run.stages();
+  outcome.history = run.history();
+  outcome.cancelled = run.cancelled();
+  outcome.seconds = run.seconds();
+  return outcome;
 }
 
 }  // namespace
@@ -58,16 +126,11 @@ std::vector<MetricImages> Engine::metric_images(const Scene& scene, const Settin
                                                 std::size_t object) {
   Scene used = scene;
   for (std::size_t i = 0; i < used.views.size(); ++i) used.views[i] = as_used(scene.views[i], outcome.views[i]);
-  for (std::size_t i = 0; i < used.objects.size(); ++i) {
-    const Deformation& deformation = outcome.objects[i].deformation;
-    if (!deformation.is_none())
-      used.objects[i].volume = std::make_shared<Volume>(deformed_volume(*scene.objects[i].volume, deformation));
-  }
   const std::vector<std::shared_ptr<const Model>> models = models_for(used.objects, settings);
   std::vector<Placed> drawn;
   for (std::size_t i = 0; i < models.size(); ++i) {
     if (i == object || outcome.objects[i].verdict != Verdict::failed)
-      drawn.push_back({models[i].get(), outcome.objects[i].world_from_volume});
+      drawn.push_back({models[i].get(), outcome.objects[i].world_from_volume, outcome.objects[i].deformation});
   }
   const std::vector<View> views = FocusedScene(used).scene().views;
   const SharedXrays xrays = upload_xrays(device_, views);
@@ -106,14 +169,17 @@ RunContext Engine::context_for(const Settings& settings, Control control) {
           [this, settings](std::span<const Object> objects) { return models_for(objects, settings); }};
 }
 
-std::unique_ptr<Registration> Engine::begin(const Scene& scene, const Settings& settings, std::vector<Plan> plans,
-                                            Control control, SharedXrays xrays) {
+Engine::Begun Engine::begin(const Scene& scene, const Settings& settings, std::vector<Plan> plans, Control control,
+                            SharedXrays xrays) {
   check_scene(scene);
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     if (!plans[i].is_empty()) require_start(scene.objects[i], settings);
   }
-  return std::make_unique<Registration>(context_for(settings, std::move(control)), scene, std::move(plans),
-                                        std::move(xrays));
+  const RunContext context = context_for(settings, std::move(control));
+  if (needs_self_calibration(scene, settings))
+    return {{}, [=] { return conclude(*context.run, scene, register_with_self_calibration(context, scene, plans)); }};
+  const auto registration = std::make_shared<Registration>(context, scene, std::move(plans), std::move(xrays));
+  return {registration->follow(), [=] { return conclude(*context.run, scene, registration->finish()); }};
 }
 
 Outcome Engine::run(const Scene& scene, const Settings& settings, Control control) {
@@ -121,20 +187,13 @@ Outcome Engine::run(const Scene& scene, const Settings& settings, Control contro
   for (const Object& object : scene.objects) require_start(object, settings);
   const RunContext context = context_for(settings, std::move(control));
   const FocusedScene focused(scene);
-  Outcome outcome = register_with_any_cameras(context, focused.scene());
+  const bool may_retry = std::ranges::any_of(scene.views, &View::may_be_nominal) && settings.leaves_pose_free() &&
+                         !settings.refine_cameras && !needs_self_calibration(scene, settings);
+  Outcome outcome = may_retry ? register_with_headers(context, focused.scene())
+                              : register_scene(context, focused.scene(), plans_for(scene, settings.search));
   for (std::size_t i = 0; i < outcome.views.size(); ++i)
     outcome.views[i].camera = focused.to_stored(i, outcome.views[i].camera);
-  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
-    place_points(scene.objects[i], outcome.views, outcome.objects[i]);
-    for (const Reason& reason : outcome.objects[i].reasons) {
-      if (reason.code == ReasonCode::parts_move_elsewhere) outcome.notes.push_back(reason.text);
-    }
-  }
-  outcome.stages = context.run->stages();
-  outcome.history = context.run->history();
-  outcome.cancelled = context.run->cancelled();
-  outcome.seconds = context.run->seconds();
-  return outcome;
+  return conclude(*context.run, scene, std::move(outcome));
 }
 
 }  // namespace rayfit

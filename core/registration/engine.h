@@ -26,10 +26,16 @@ class Engine {
   /// Throws InputError if the settings do not suit the scene, or the device's memory is too small.
   Outcome run(const Scene& scene, const Settings& settings, Control control = {});
 
-  /// The first step of `run`, with a plan of choice for each object. `xrays` are the views', if they are on the device
+  /// A run that has been begun.
+  struct Begun {
+    /// Where each object is once those that are followed have their final poses. Empty if that cannot be told yet.
+    std::vector<std::optional<Rigid>> poses;
+    std::function<Outcome()> finish;  ///< for any one thread
+  };
+  /// `run` in two steps, with a plan of choice for each object. `xrays` are the views', if they are on the device
   /// already.
-  std::unique_ptr<Registration> begin(const Scene& scene, const Settings& settings, std::vector<Plan> plans,
-                                      Control control = {}, SharedXrays xrays = nullptr);
+  Begun begin(const Scene& scene, const Settings& settings, std::vector<Plan> plans, Control control = {},
+              SharedXrays xrays = nullptr);
 
   /// For each view, at the poses of an outcome of this scene.
   std::vector<MetricImages> metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome,

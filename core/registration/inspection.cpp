@@ -2,20 +2,26 @@
 
 #include <cmath>
 
+#include "core/base/parallel.h"
+#include "core/objective/whole_views.h"
+#include "core/registration/deformable.h"
 #include "core/registration/metal.h"
-#include "core/registration/rivals.h"
+#include "core/registration/points.h"
 #include "core/registration/uncertainty.h"
+#include "core/search/match.h"
+#include "core/search/rivals.h"
 #include "core/search/search.h"
-#include "core/verdict/verdict.h"
 
 namespace rayfit {
 namespace {
 
-/// Adds how far each of several views pulls away from their common pose.
-void measure_pulls(const SearchSpace& space, const Rigid& pose, Evidence& evidence) {
+/// Adds how far each of several views alone would move the object.
+void measure_rigid_residuals(const SearchSpace& space, const Rigid& pose, Evidence& evidence) {
   const Evaluator& evaluator = space.evaluator;
   if (evaluator.view_count() < 2) return;
-  for (const Candidate& alone : fit_views_alone(space, kMiddle, pose)) {
+  Candidates starts;
+  for (int view = 0; view < evaluator.view_count(); ++view) starts.push_back({.pose = pose, .only_view = view});
+  for (const Candidate& alone : optimise_through_levels(space, kMiddle, starts)) {
     ViewEvidence& own = evidence.views[*alone.only_view];
     own.residual_mm = projection_distance(pose, alone.pose, evaluator.shape(), evaluator.views(alone.only_view));
     const double together = merit_of(own.match * own.coverage, own.coverage, evidence.has_parallax);
@@ -31,34 +37,6 @@ std::optional<Rival> better_with_axes_free(const SearchSpace& space, const Rigid
   return as_rival(freed, pose, evidence, space.evaluator.shape());
 }
 
-}  // namespace
-
-Evidence measure_match(Evaluator& evaluator, const Rigid& pose) {
-  return match_of(evaluator, evaluator.scores_by_view(kJudging, pose));
-}
-
-Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view) {
-  Evidence evidence{.is_constrained = evaluator.pyramid().model().options().is_constrained};
-  Score total;
-  for (const Score& score : by_view) {
-    evidence.views.push_back(
-        {evaluator.views()[evidence.views.size()].name, share(score), significance_of(score), score.support});
-    add_score(total, score, 1);
-  }
-  evidence.match = share(total);
-  evidence.significance = significance_of(total) / std::sqrt(views_per_direction(evaluator.views()));
-  evidence.has_parallax = evaluator.pyramid().has_parallax();
-  evidence.is_metal = evaluator.pyramid().model().volume().material == Material::metal;
-  evidence.pixel_mm = evaluator.pixel_mm(kJudging);
-  return evidence;
-}
-
-Candidates fit_views_alone(const SearchSpace& space, int first_level, const Rigid& pose) {
-  Candidates starts;
-  for (int view = 0; view < space.evaluator.view_count(); ++view) starts.push_back({.pose = pose, .only_view = view});
-  return optimise_through_levels(space, first_level, starts);
-}
-
 void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candidate& mirror_image,
                         Evidence& evidence) {
   const ObjectLog::Stage stage(space.evaluator.log(), "verdict");
@@ -68,22 +46,86 @@ void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candi
   if (needs_mirror_lead(evidence)) evidence.mirror_lead = lead_over(space, pose, mirror_image.pose);
 }
 
-Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<CameraRefinement>& cameras,
-                 const std::optional<Vec3>& target) {
-  Evaluator& evaluator = space.evaluator;
-  const ObjectLog::Stage stage(evaluator.log(), "verdict");
-  Evidence evidence = measure_match(evaluator, pose);
+Evidence measure_pose(const SearchSpace& space, const Object& object, const Rigid& pose) {
+  const ObjectLog::Stage stage(space.evaluator.log(), "verdict");
+  Evidence evidence = measure_match(space.evaluator, pose);
   evidence.is_on_bound = space.motion.is_at_bound(pose);
-  evidence.depth_is_weak = cameras || !evidence.has_parallax;
+  evidence.depth_is_weak = !evidence.has_parallax;
   if (!is_plausible(evidence)) return evidence;
-  measure_pulls(space, pose, evidence);
-  const Vec3 centre = pose * target.value_or(evaluator.shape().centroid);
-  Mat6 covariance = views_per_direction(evaluator.views()) * pose_covariance(space, pose, centre);
-  if (cameras) covariance += cameras->covariance_about(centre);
-  if (!evidence.has_parallax) covariance.topLeftCorner<3, 3>() += magnification_covariance(evaluator, centre);
-  evidence.uncertainty = intervals_of(covariance, centre, evaluator.views()[0].camera);
+  measure_rigid_residuals(space, pose, evidence);
+  const Vec3 centre = object.planned ? Vec3(object.planned->inverse().translation()) : space.evaluator.shape().centroid;
+  evidence.uncertainty = rigid_uncertainty(space, pose, pose * centre);
   evidence.with_axes_free = better_with_axes_free(space, pose, evidence);
   return evidence;
+}
+
+}  // namespace
+
+Summary refine_pose(const SearchSpace& space, const Settings& settings, int level, const Precision& precision,
+                    const Rigid& pose) {
+  const ObjectLog::Stage stage(space.evaluator.log(), "refinement");
+  State state({pose}, space.evaluator.view_count());
+  state.add(std::make_shared<PoseBlock>(space.motion.chart(pose, space.evaluator.views()), space.motion), 0);
+  WholeViews images({&space.evaluator}, settings.metric);
+  return solve(images, state, {level, level, 0, precision, settings.optimizer});
+}
+
+Summary refine_finely(const SearchSpace& space, const Settings& settings, const Rigid& pose) {
+  const ObjectLog::Stage stage(space.evaluator.log(), "refinement");
+  space.evaluator.pyramid().set_focus(pose);
+  Summary refined = refine_pose(space, settings, kFinest, kFinal, pose);
+  if (!fit_opacity(space.evaluator, kFinest, refined.pose())) return refined;
+  return refine_pose(space, settings, kFinest, kFinal, refined.pose());
+}
+
+void probe_meanwhile(const SearchSpace& space, const std::function<void(const SearchSpace&)>& probe,
+                     const std::function<void()>& work) {
+  space.evaluator.level(kJudging);
+  const ObjectLog::Stage waiting(space.evaluator.log(), "rivals");
+  ObjectLog log = space.evaluator.log().aside();
+  Evaluator evaluator(log, space.evaluator);
+  Random random(space.random());
+  side_by_side(work, [&] { probe({evaluator, space.motion, random}); });
+}
+
+ObjectOutcome inspect(const SearchSpace& space, const Object& object, const Settings& settings, const Plan& plan,
+                      const Rigid& pose, bool is_worth_refining, std::optional<Summary>& refined) {
+  Evaluator& evaluator = space.evaluator;
+  const bool may_deform = is_worth_refining && object.volume->material != Material::metal;
+  ObjectOutcome found{{}, object.name};
+  Evidence& evidence = found.evidence;
+  std::optional<Candidate> mirror_image;
+  std::optional<TrialDeformation> trial;
+  const auto probe_mirror = [&](const SearchSpace& aside) {
+    if (is_worth_refining && !object.is_constrained) mirror_image = probe_mirror_image(aside, pose);
+  };
+  const auto probe_deformation = [&](const SearchSpace& aside) {
+    if (may_deform && !object.is_deformable) trial = try_deforming(aside.evaluator, pose);
+  };
+  probe_meanwhile(space, probe_mirror, [&] {
+    probe_meanwhile(space, probe_deformation, [&] {
+      if (is_worth_refining && !refined) refined = refine_finely(space, settings, pose);
+      found.world_from_volume = refined ? refined->pose() : pose;
+      evidence = measure_pose(space, object, found.world_from_volume);
+    });
+  });
+
+  const Rigid rigid = found.world_from_volume;
+  if (trial) evidence.non_rigid = residual_of(*trial, evaluator, rigid, object.targets());
+  evidence.shows_too_little = may_deform && !trial;
+  evidence.opacity = evaluator.pyramid().opacity(kFinest);
+  if (is_plausible(evidence) && !object.is_constrained)
+    weigh_mirror_image(space, rigid, mirror_image ? *mirror_image : probe_mirror_image(space, rigid), evidence);
+  if (!refined) evaluator.pyramid().set_focus(rigid);
+  const Score score =
+      refined ? refined->images.score : evaluator.scores(kFinest, std::array{Probe{rigid}}, settings.metric)[0];
+  evidence.stop = refined ? refined->stop : Stop::converged;
+  if (settings.metric == Metric::patch_gradient)
+    evidence.fine_significance = significance_of(score) / std::sqrt(views_per_direction(evaluator.views()));
+  found.score = share(score);
+  found.errors.of_object = rigid_errors(found, probes_of(object));
+  if (object.is_deformable && is_plausible(evidence)) register_deformably(evaluator, object, plan.deformation, found);
+  return found;
 }
 
 }  // namespace rayfit

@@ -1,28 +1,25 @@
 #pragma once
 
-#include "core/evidence/evidence.h"
-#include "core/registration/cameras.h"
+#include "core/registration/outcome.h"
+#include "core/registration/plan.h"
 #include "core/search/population.h"
+#include "core/solve/solver.h"
 
-// Measures the evidence for a pose, on the judging level.
 namespace rayfit {
 
-/// The match and its significance, for all views and each. It costs one evaluation.
-Evidence measure_match(Evaluator& evaluator, const Rigid& pose);
+/// The NLopt loop on one pose.
+Summary refine_pose(const SearchSpace& space, const Settings& settings, int level, const Precision& precision,
+                    const Rigid& pose);
+/// The same on the finest level, with an implant's opacity.
+Summary refine_finely(const SearchSpace& space, const Settings& settings, const Rigid& pose);
 
-/// The same from each view's score.
-Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view);
+/// Does `work` while `probe` looks about on the coarser levels, so that a GPU has both to do.
+void probe_meanwhile(const SearchSpace& space, const std::function<void(const SearchSpace&)>& probe,
+                     const std::function<void()>& work);
 
-/// The pose that each view alone prefers, climbed from `first_level`.
-Candidates fit_views_alone(const SearchSpace& space, int first_level, const Rigid& pose);
-
-/// Adds what `probe_mirror_image` found to the evidence.
-void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candidate& mirror_image, Evidence& evidence);
-
-/// The whole evidence but for the rivals and the mirror image; only the match if that is not plausible.
-/// Refined `cameras` add to the uncertainty, which is about `target`, a point of the
-/// volume, or else about the bone's centroid.
-Evidence inspect(const SearchSpace& space, const Rigid& pose, const std::optional<CameraRefinement>& cameras,
-                 const std::optional<Vec3>& target = std::nullopt);
+/// Measures all the evidence for a pose but its rivals; only the match if that is not plausible. A pose that
+/// `is_worth_refining` is first refined into `refined`, unless that has been done.
+ObjectOutcome inspect(const SearchSpace& space, const Object& object, const Settings& settings, const Plan& plan,
+                      const Rigid& pose, bool is_worth_refining, std::optional<Summary>& refined);
 
 }  // namespace rayfit

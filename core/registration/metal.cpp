@@ -7,6 +7,7 @@ namespace rayfit {
 bool fit_opacity(Evaluator& evaluator, int level, const Rigid& pose) {
   constexpr float kLeast = 0.02F;
   constexpr float kMost = 2;
+  if (evaluator.pyramid().model().volume().material != Material::metal) return false;
   const float before = evaluator.level(level).opacity;
   const auto score_at = [&](float opacity) {
     evaluator.pyramid().set_opacity(level, opacity);

@@ -5,7 +5,7 @@
 // What an implant needs beyond a bone.
 namespace rayfit {
 
-/// Sets a level's opacity to the one under which the pose scores best. Returns whether that changed it.
+/// Sets an implant's opacity on a level to the one under which the pose scores best. Returns whether that changed it.
 bool fit_opacity(Evaluator& evaluator, int level, const Rigid& pose);
 
 /// Whether a motion or reflection within the volume leaves a filled mesh as it is.

@@ -8,6 +8,7 @@
 #include "core/image/intensity.h"
 #include "core/objective/run.h"
 #include "core/scene/scene.h"
+#include "core/state/state.h"
 #include "core/verdict/verdict.h"
 
 namespace rayfit {
@@ -25,20 +26,28 @@ struct PlaceErrors {
   std::vector<std::vector<Mat3>> of_rays;  ///< by view, if cameras were fitted: of each ray against the object
 };
 
+/// The verdict is given last, by `Engine`.
 struct ObjectOutcome : Judgement {
   std::string name;
   Rigid world_from_volume = Rigid::Identity();
-  /// Under the chosen metric, or for a bend the default: the mean over the views, 1 at best but for mutual information.
+  /// Under the chosen metric, or for a deformation the default: the mean over the views, 1 at best but for mutual
+  /// information.
   double score = 0;
   Evidence evidence;
   Vec3 level_place = Vec3::Zero();        ///< the point in the world for which the levels were sized
   Rigid level_focus = Rigid::Identity();  ///< the pose around which the finest was cut out
   Deformation deformation;
+  std::optional<State> deformed_state;  ///< that gave it
   PlaceErrors errors;
   std::map<std::string, PlacedPoint> points;
   /// For each view, Q such that `(x, 1)' Q (x, 1)` is the variance, in any one direction across it, of the ray at x.
   std::vector<Mat4> ray_variances;
 
+  /// For what comes to light after a run, such as an input that has changed. The verdict stays that of the evidence.
+  void cast_doubt(const Reason& doubt) {
+    evidence.doubts.push_back(doubt);
+    static_cast<Judgement&>(*this) = with_doubt(*this, doubt);
+  }
   [[nodiscard]] bool shows_non_rigid_residual() const {
     return has(ReasonCode::parts_move) || has(ReasonCode::parts_move_elsewhere);
   }

@@ -11,4 +11,11 @@ Plan plan_for(Search search, bool has_start) {
   return plan;
 }
 
+std::vector<Plan> plans_for(const Scene& scene, Search search) {
+  std::vector<Plan> plans;
+  for (const Object& object : scene.objects)
+    plans.push_back(object.is_fixed ? Plan{} : plan_for(search, object.initial_pose.has_value()));
+  return plans;
+}
+
 }  // namespace rayfit

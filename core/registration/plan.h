@@ -4,6 +4,7 @@
 
 #include "core/scene/settings.h"
 #include "core/search/stages.h"
+#include "core/state/state.h"
 
 namespace rayfit {
 
@@ -12,7 +13,7 @@ namespace rayfit {
 struct Plan {
   enum class Opening {
     none,
-    follow,  ///< the start is all but right, so it is only climbed, refined and judged
+    follow,  ///< the start is all but right, so it is only refined and inspected
     local,   ///< the NLopt loop alone, on every level
   };
 
@@ -22,6 +23,8 @@ struct Plan {
   bool minds_the_cost = false;
   /// Whether the start is too unsure to draw the object in there while others are sought.
   bool is_hidden_at_first = false;
+  bool views_may_disagree = false;   ///< as their cameras are still to be refined
+  std::optional<State> deformation;  ///< that was solved along with the cameras, and is only to be measured
 
   [[nodiscard]] bool is_empty() const { return opening == Opening::none && stages.empty(); }
   /// Whether a look near the start must place the object before others are sought.
@@ -30,5 +33,9 @@ struct Plan {
 
 /// What the setting `search` asks for.
 Plan plan_for(Search search, bool has_start);
+/// For each object.
+std::vector<Plan> plans_for(const Scene& scene, Search search);
+/// For a pose that another fit has all but found.
+inline Plan following() { return {.opening = Plan::Opening::follow, .stages = {kNearSearch}}; }
 
 }  // namespace rayfit

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/base/parallel.h"
-#include "core/registration/polarity.h"
 
 namespace rayfit {
 namespace {
@@ -33,7 +32,7 @@ bool lies_within(const Placed& inner, const Placed& outer) {
 
 Registration::Registration(const RunContext& context, const Scene& scene, std::vector<Plan> plans, SharedXrays xrays,
                            std::span<const int> reported_as)
-    : run_(context.run), given_(scene), views_(scene.views), xrays_(std::move(xrays)) {
+    : run_(context.run), views_(scene.views), xrays_(std::move(xrays)) {
   Device& device = run_->device();
   ObjectLog log(*run_, 0);
   const ObjectLog::Stage stage(log, "prepare");
@@ -86,7 +85,7 @@ void Registration::follow_together(void (ObjectRegistration::*step)()) {
 
 std::vector<std::optional<Rigid>> Registration::follow() {
   if (!std::exchange(has_followed_, true)) {
-    follow_together(&ObjectRegistration::climb_from_start);
+    follow_together(&ObjectRegistration::approach);
     follow_together(&ObjectRegistration::refine_followed);
   }
   std::vector<std::optional<Rigid>> poses;
@@ -104,33 +103,18 @@ std::size_t Registration::solve(std::size_t index) {
   object.solve();
   save_memory(object);
   learn_views_from(object);
-  if (object.placed() && object.has_matched()) {
-    for (const auto& any : objects_) any->keep_cameras(object);
-  }
   return others.size();
 }
 
-void Registration::doubt_shared_bones(std::vector<ObjectOutcome>& outcomes) const {
-  for (std::size_t a = 0; a < objects_.size(); ++a) {
-    for (std::size_t b = 0; b < objects_.size(); ++b) {
-      const std::optional<Placed> inner = objects_[a]->placed();
-      const std::optional<Placed> outer = objects_[b]->placed();
-      if (a == b || !inner || !outer || !lies_within(*inner, *outer)) continue;
-      outcomes[a].cast_doubt(
-          {ReasonCode::same_bone, fmt::format("It claims the same bone as '{}'.", outcomes[b].name)});
-    }
+std::vector<Reason> Registration::doubts_of_shared_bone(std::size_t index) const {
+  std::vector<Reason> doubts;
+  const std::optional<Placed> inner = objects_[index]->placed();
+  for (const auto& other : objects_) {
+    const std::optional<Placed> outer = other->placed();
+    if (other != objects_[index] && inner && outer && lies_within(*inner, *outer))
+      doubts.push_back({ReasonCode::same_bone, fmt::format("It claims the same bone as '{}'.", other->outcome().name)});
   }
-}
-
-void Registration::doubt_the_inputs(std::vector<ObjectOutcome>& outcomes) const {
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    const Object& object = given_.objects[i];
-    for (const Reason& doubt : object.doubts) outcomes[i].cast_doubt(doubt);
-    if (!object.planned || outcomes[i].verdict == Verdict::failed) continue;
-    if (const auto doubt = doubt_of_plan(*object.planned, outcomes[i].world_from_volume, outcomes[i].evidence,
-                                         views_[0].camera.axis()))
-      outcomes[i].cast_doubt(*doubt);
-  }
+  return doubts;
 }
 
 Outcome Registration::finish() {
@@ -145,12 +129,9 @@ Outcome Registration::finish() {
       save_memory(*object);
       learn_views_from(*object);
     }
-    // Of two objects on one bone, the worse fit should be the one to find it taken. But the first to be solved refines
-    // the cameras for all, and that must be the surest.
-    std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-      const Evidence& evidence = objects_[i]->outcome().evidence;
-      return !objects_[i]->placed() ? 2 : objects_[i]->moves_cameras() ? -evidence.significance : evidence.match;
-    });
+    // Of two objects on one bone, the worse fit should be the one to find it taken.
+    std::ranges::stable_sort(
+        order, {}, [&](std::size_t i) { return objects_[i]->placed() ? objects_[i]->outcome().evidence.match : 2; });
   }
   std::vector<std::size_t> drawn_in(objects_.size());
   for (const std::size_t i : order) drawn_in[i] = solve(i);
@@ -159,24 +140,16 @@ Outcome Registration::finish() {
   }
 
   Outcome outcome;
-  for (const auto& object : objects_) outcome.objects.push_back(object->outcome());
-  doubt_shared_bones(outcome.objects);
-  doubt_the_inputs(outcome.objects);
-  for (std::size_t i = 0; i < models_.size(); ++i) {
+  for (std::size_t i = 0; i < objects_.size(); ++i) {
+    ObjectOutcome& found = outcome.objects.emplace_back(objects_[i]->outcome());
+    std::ranges::copy(doubts_of_shared_bone(i), std::back_inserter(found.evidence.doubts));
     if (const int binning = models_[i]->options().binning; binning > 1)
-      outcome.notes.push_back(binning_note(outcome.objects[i].name, binning));
+      outcome.notes.push_back(binning_note(found.name, binning));
   }
-  for (const View& view : views_) {
-    if (view.intensity.polarity != given_.views[outcome.views.size()].intensity.polarity)
-      outcome.notes.push_back(polarity_note(view.name, view.intensity));
+  for (const View& view : views_)
     outcome.views.push_back({view.camera, view.intensity, view.camera_kind, view.distortion});
-  }
   objects_.clear();
   xrays_.reset();
-  outcome.stages = run_->stages();
-  outcome.history = run_->history();
-  outcome.cancelled = run_->cancelled();
-  outcome.seconds = run_->seconds();
   return outcome;
 }
 

@@ -26,23 +26,23 @@ class Registration {
   /// Returns where each object then is, if it is anywhere.
   std::vector<std::optional<Rigid>> follow();
 
-  /// Does all the rest, with `follow` if that was left out.
+  /// Does all the rest, with `follow` if that was left out. The outcome has evidence, but no verdicts yet.
   Outcome finish();
 
  private:
   [[nodiscard]] std::vector<Placed> others_of(std::size_t index) const;
-  /// Takes over the polarities and cameras that an object has settled.
+  /// Takes over the polarities that an object has settled.
   void learn_views_from(const ObjectRegistration& object);
   void follow_together(void (ObjectRegistration::*step)());
   /// Returns how many others were drawn in.
   std::size_t solve(std::size_t index);
-  void doubt_the_inputs(std::vector<ObjectOutcome>& outcomes) const;
+
   /// With many objects and views, one object's levels are dropped before the next one's are made.
   void save_memory(ObjectRegistration& object) const;
-  void doubt_shared_bones(std::vector<ObjectOutcome>& outcomes) const;
+  [[nodiscard]] std::vector<Reason> doubts_of_shared_bone(std::size_t index) const;
 
   std::shared_ptr<Run> run_;
-  Scene given_;
+
   std::vector<View> views_;
   std::vector<std::shared_ptr<const Model>> models_;
   SharedXrays xrays_;

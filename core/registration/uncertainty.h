@@ -1,25 +1,26 @@
 #pragma once
 
-#include "core/evidence/evidence.h"
 #include "core/search/population.h"
+#include "core/solve/solver.h"
 
 namespace rayfit {
 
-/// The covariance of the step (see `motion_about`) about `centre`, a point in the world, from `pose` to the truth.
-///
-/// It is the sandwich estimate: the score's curvature says how firmly the pose is held, and the scatter of the slopes
-/// among blocks of the images says how hard noise and mismatch pull on it. No model of the noise is assumed.
-Mat6 pose_covariance(const SearchSpace& space, const Rigid& pose, const Vec3& centre,
-                     std::optional<int> only_view = std::nullopt);
+/// Of the step (see `motion_about`) about `centre` from a solution's pose to the truth. A deformed object's pose is the
+/// rigid one that follows `bone` best.
+Mat6 pose_covariance(const Linearisation& near, const Matrix& covariance, std::size_t object, const Vec3& centre,
+                     std::span<const Vec3> bone = {});
 
-/// By how many standard deviations `pose` outscores `other` once both have climbed the finest level. The deviation
+/// The 95% intervals of a pose with this covariance. One view tells depth only by the projection's size. Blur and a
+/// CT's thresholds move all its edges alike, which leaves no scatter, so `depth_error` adds that share of the depth.
+Uncertainty intervals_of(Mat6 covariance, const Vec3& centre, const Camera& first_camera, double depth_error);
+/// 0 if the views have parallax.
+double depth_error_of(const Evaluator& evaluator);
+
+/// Of a rigid pose in calibrated views, about a point of the world.
+Uncertainty rigid_uncertainty(const SearchSpace& space, const Rigid& pose, const Vec3& centre);
+
+/// By how many standard deviations `pose` outscores `other` once both are optimised on the finest level. The deviation
 /// comes from how their difference scatters among blocks of the images.
 double lead_over(const SearchSpace& space, const Rigid& pose, const Rigid& other);
-
-Uncertainty intervals_of(const Mat6& covariance, const Vec3& centre, const Camera& first_camera);
-
-/// One view tells depth only by the shadow's size. Blur and a CT's thresholds move all its edges outwards or inwards
-/// alike, which leaves no scatter among blocks.
-Mat3 magnification_covariance(const Evaluator& evaluator, const Vec3& centre);
 
 }  // namespace rayfit

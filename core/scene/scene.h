@@ -9,6 +9,7 @@
 #include "core/base/image.h"
 #include "core/evidence/reasons.h"
 #include "core/geometry/camera.h"
+#include "core/geometry/deformation.h"
 #include "core/geometry/distortion.h"
 #include "core/image/intensity.h"
 #include "core/image/volume.h"
@@ -33,7 +34,10 @@ struct Object {
   bool is_constrained = false;          ///< by that CT's match, which has settled which bone it is and nearly where
   bool is_fixed = false;  ///< it is only drawn in behind the others, at its start; its outcome means nothing
 
-  /// Its points, isocentre and focus: where a misfit matters. With none, it matters everywhere.
+  std::optional<Rigid> bounds_about;  ///< what bounds and locked axes are counted from, if not the initial pose
+  Deformation deformation;            ///< with which it is drawn, if it is not registered
+
+  /// Its points, isocentre and focus: where a non-rigid residual matters. With none, it matters everywhere.
   [[nodiscard]] std::vector<Vec3> targets() const;
 };
 

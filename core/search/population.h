@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/objective/evaluator.h"
-#include "core/objective/motion.h"
+#include "core/state/motion.h"
 
 namespace rayfit {
 

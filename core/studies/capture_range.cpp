@@ -7,7 +7,7 @@
 #include "core/io/results/plot.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
-#include "core/objective/motion.h"
+#include "core/state/motion.h"
 
 namespace rayfit {
 

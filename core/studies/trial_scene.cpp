@@ -63,7 +63,7 @@ TrialScene::TrialScene(const Scene& known, std::span<const KnownObject> objects,
     for (const Vec3& point : std::span(shape.points).first(std::min(kPoints, shape.points.size())))
       object.points.emplace(std::to_string(object.points.size()), point);
     for (auto& [label, place] : true_places_.emplace_back(object.points)) place = objects[i].world_from_volume * place;
-    if (kind == TrialKind::bent) deformation(object, shape, random);
+    if (kind == TrialKind::bent) deform(object, shape, random);
   }
 
   for (View& view : scene_.views) {
@@ -121,7 +121,7 @@ void TrialScene::distort(View& view, Random& random) {
 }
 
 /// The X-rays stay as they are, and the scan is arched along the bone's longest axis.
-void TrialScene::deformation(Object& object, const Shape& shape, Random& random) {
+void TrialScene::deform(Object& object, const Shape& shape, Random& random) {
   constexpr double kSagOfLength = 0.025;
   const double length = shape.lengths[0];
   const double angle = between(0, 2 * kPi, random);

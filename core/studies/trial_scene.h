@@ -37,7 +37,7 @@ class TrialScene {
 
  private:
   void distort(View& view, Random& random);
-  void deformation(Object& object, const Shape& shape, Random& random);
+  void deform(Object& object, const Shape& shape, Random& random);
   void falsify(int index, const std::shared_ptr<const Volume>& other);
 
   Scene scene_;

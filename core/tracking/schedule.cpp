@@ -52,12 +52,7 @@ Schedule::Schedule(std::vector<TrackedObject> objects, int frames, const Setting
       frames_(frames),
       first_frame_(scope_.only ? scope_.only->from : first_key_frame()),
       forward_steps_(scope_.only && !scope_.only->forward ? 1 : frames_ - first_frame_),
-      backward_steps_(scope_.only && scope_.only->forward ? 0 : first_frame_ + forward_steps_) {
-  if (settings.refine_cameras) {
-    throw InputError(
-        "a track cannot refine cameras; refine them on one frame, and put the result's projections in the case");
-  }
-}
+      backward_steps_(scope_.only && scope_.only->forward ? 0 : first_frame_ + forward_steps_) {}
 
 int Schedule::first_key_frame() const {
   int first = frames_;
@@ -163,6 +158,9 @@ TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome
 }
 
 std::optional<TrackFrame> Schedule::foresee(const TrackStep& step, std::span<const std::optional<Rigid>> poses) const {
+  // A deformation is fitted later, and moves the pose.
+  if (poses.empty() || std::ranges::any_of(objects_, [](const TrackedObject& one) { return one.object.is_deformable; }))
+    return std::nullopt;
   std::vector<ObjectOutcome> likely(objects_.size());
   for (std::size_t i = 0; i < objects_.size(); ++i) {
     const Plan& plan = step.tasks[i].plan;

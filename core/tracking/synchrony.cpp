@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kFarthestOffset = 3;
 
-/// A few frames, spread over those in which a view pulls away from the others. None if those are rare.
+/// A few frames, spread over those in which a view disagrees with the others. None if those are rare.
 std::vector<int> strained_frames(const Track& track) {
   constexpr double kStrainedMm = 0.5;
   constexpr double kOften = 0.25;
@@ -30,13 +30,13 @@ std::vector<int> strained_frames(const Track& track) {
   return samples;
 }
 
-/// The sum of the scores to which the objects climb from their starts.
+/// The sum of the scores that the objects reach from their initial poses.
 double refitted_score(Engine& engine, const Scene& scene, const Settings& settings) {
   const std::vector<Plan> plans(scene.objects.size(), {.opening = Plan::Opening::follow});
-  const std::unique_ptr<Registration> registration = engine.begin(scene, settings, plans);
+
   double sum = 0;
   int object = 0;
-  for (const std::optional<Rigid>& pose : registration->follow()) {
+  for (const std::optional<Rigid>& pose : engine.begin(scene, settings, plans).poses) {
     if (pose) sum += engine.score(scene, settings, object, {&*pose, 1}, kJudging)[0];
     ++object;
   }

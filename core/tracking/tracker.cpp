@@ -96,18 +96,18 @@ class Tracker {
       scene.objects.back().initial_pose = task.initial_pose;
       plans.push_back(task.plan);
     }
-    std::unique_ptr<Registration> registration;
+    Engine::Begun begun;
     const auto begin = [&] {
-      registration = engine_.begin(scene, schedule_.settings(), std::move(plans),
-                                   {.stop = stop_token(), .diagnose = false}, frame.xrays);
-      pending.foreseen = schedule_.foresee(pending.step, registration->follow());
+      begun = engine_.begin(scene, schedule_.settings(), std::move(plans), {.stop = stop_token(), .diagnose = false},
+                            frame.xrays);
+      pending.foreseen = schedule_.foresee(pending.step, begun.poses);
     };
     // Beside a GPU, idle workers that wait for more of a small loop would only take cores from the readers.
     judge_count_ > 1 ? with_cores(static_cast<int>(scene.objects.size()), begin) : begin();
-    auto finish = [registration = std::move(registration)] { return registration->finish(); };
+
     // Nothing can go on beside a step that cannot be foreseen, so it may have this thread and all cores.
-    pending.outcome =
-        pending.foreseen ? judges_.submit(std::move(finish)) : std::async(std::launch::deferred, std::move(finish));
+    pending.outcome = pending.foreseen ? judges_.submit(std::move(begun.finish))
+                                       : std::async(std::launch::deferred, std::move(begun.finish));
   }
 
   void settle_oldest() {

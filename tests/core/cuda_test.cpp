@@ -1,7 +1,7 @@
 #include <set>
 
 #include "core/devices/cross_check.h"
-#include "core/search/refine.h"
+#include "core/objective/whole_views.h"
 #include "cuda/cuda_device.h"
 #include "tests/core/support.h"
 
@@ -114,13 +114,12 @@ TEST_F(CudaAgainstCpu, AStepRunsOnTwoStreamsAndOnlyItsSumsComeBack) {
   const KnownScene known(*cpu_, PhantomKind::femur);
   Evaluating one(*gpu_, known);
   auto& gpu = dynamic_cast<CudaDevice&>(*gpu_);
-  ParameterBlocks blocks;
-  blocks.push_back(pose_block(one.space(), 0, known.truth));
-  one.evaluator.level(kFinest);
-  const Problem problem({&one.evaluator}, {known.truth}, std::move(blocks), {kFinest});
+  const State state = one.posed(known.truth);
+  WholeViews images({&one.evaluator});
+  images.set_level(kFinest, state);
   const std::size_t before = gpu.traffic().to_host;
   gpu.begin_timeline();
-  EXPECT_GT(problem.evaluate(Vector::Zero(6), Problem::Order::gradient).score.value, 1);
+  EXPECT_GT(images.evaluate(state, ImageTerm::Order::gradient).score.value, 1);
   std::set<int> streams;
   for (const StreamSpan& span : gpu.end_timeline()) streams.insert(span.stream);
   EXPECT_EQ(streams.size(), 2);

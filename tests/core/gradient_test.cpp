@@ -1,20 +1,21 @@
 #include "core/backend/opacity.h"
 #include "core/backend/ray_motion.h"
-#include "core/search/refine.h"
+#include "core/objective/whole_views.h"
+#include "core/state/camera_blocks.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
 namespace {
 
 /// Any affine map of one view's rays, which is all twelve of the motions by which a device differentiates.
-class AffineRaysBlock final : public ParameterBlock {
+class AffineRaysBlock final : public Parameterisation {
  public:
   [[nodiscard]] int size() const override { return kRayMotions; }
-  void apply(std::span<const double> parameters, Placement& placement) const override {
+  void apply(const Vector& values, std::size_t owner, Placement& placement) const override {
     constexpr double kRadiusMm = 30;
-    Mat34 change(parameters.data());
+    Mat34 change(values.data());
     change.leftCols<3>() /= kRadiusMm;
-    placement.world_from_camera_world[1].affine() += change;
+    placement.world_from_camera_world[owner].affine() += change;
   }
 };
 
@@ -26,30 +27,27 @@ Rigid on_the_slope(const KnownScene& known, double pixel_mm) {
 
 /// How far the analytic gradient is from central differences, over its length. A short difference meets rounding and a
 /// long one meets bends, each metric at its own length, so the best of a few counts.
-double gradient_error(const Problem& problem) {
-  const double pixel_mm = problem.first_object().pixel_mm(problem.query().level);
-  const Vector at = Vector::Constant(problem.size(), 0.05 * pixel_mm);
+double gradient_error(Evaluating& one, const Rigid& pose, int level, Metric metric = Metric::patch_gradient) {
+  State state = one.posed(pose);
+  state.add(std::make_shared<CameraBlock>(one.evaluator.views()[0].camera, Vec3::Zero(), CameraErrors{1, 1}), 0);
+  state.add(std::make_shared<AffineRaysBlock>(), 1);
+  WholeViews images({&one.evaluator}, metric);
+  images.set_level(level, state);
+  const Vector at = Vector::Constant(state.size(), 0.05 * images.pixel_mm());
   const auto evaluate = [&](const Vector& parameters) {
-    return problem.evaluate(parameters, Problem::Order::gradient);
+    state.set_parameters(parameters);
+    return images.evaluate(state, ImageTerm::Order::gradient);
   };
   double least = 1;
   for (const double pixels : {0.001, 0.003, 0.01, 0.03}) {
-    Vector numeric(problem.size());
-    for (int k = 0; k < problem.size(); ++k) {
-      const Vector step = pixels * pixel_mm * Vector::Unit(problem.size(), k);
+    Vector numeric(state.size());
+    for (int k = 0; k < state.size(); ++k) {
+      const Vector step = pixels * images.pixel_mm() * Vector::Unit(state.size(), k);
       numeric[k] = (evaluate(at + step).score.value - evaluate(at - step).score.value) / (2 * step[k]);
     }
     least = std::min(least, (evaluate(at).gradient - numeric).norm() / numeric.norm());
   }
   return least;
-}
-
-Problem pose_and_cameras(Evaluating& one, const Rigid& pose, const Query& query) {
-  ParameterBlocks blocks;
-  blocks.push_back(pose_block(one.space(), 0, pose));
-  blocks.push_back(std::make_unique<CameraBlock>(0, Vec3::Zero(), 40, Vec6::Zero(), Vec6::Ones()));
-  blocks.push_back(std::make_unique<AffineRaysBlock>());
-  return {{&one.evaluator}, {pose}, std::move(blocks), query};
 }
 
 constexpr double kGradientTolerance = 0.02;
@@ -68,7 +66,7 @@ TEST_P(Gradient, OfEveryMetricMatchesFiniteDifferencesWithAndWithoutBackground) 
       const double tolerance = metric == Metric::mutual_information ? 0.12 : kGradientTolerance;
       for (const int level : {kMiddle, kFinest}) {
         const Rigid pose = on_the_slope(known, one.evaluator.pixel_mm(level));
-        EXPECT_LT(gradient_error(pose_and_cameras(one, pose, {level, metric})), tolerance)
+        EXPECT_LT(gradient_error(one, pose, level, metric), tolerance)
             << name << " on level " << level << (has_background ? " with background" : "");
       }
     }
@@ -84,7 +82,7 @@ TEST_P(Gradient, HoldsForMetalOfAnyOpacity) {
     one.evaluator.pyramid().set_opacity(kJudging, opacity);
     EXPECT_NE(one.evaluator.scores(kJudging, std::array{pose})[0].value, unsaturated);
     // A silhouette bends the score so sharply that differences only come near. The next test is exact.
-    EXPECT_LT(gradient_error(pose_and_cameras(one, pose, {kJudging})), 0.05) << opacity;
+    EXPECT_LT(gradient_error(one, pose, kJudging), 0.05) << opacity;
   }
 }
 
@@ -123,20 +121,19 @@ TEST_P(Gradient, HoldsAlongEachMarchingAxisOfAShearedVolume) {
     }
     known.scene.objects[0].volume = std::make_shared<Volume>(volume);
     Evaluating one(device(), known);
-    EXPECT_LT(gradient_error(pose_and_cameras(one, on_the_slope(known, 1), {kJudging})), kGradientTolerance) << turns;
+    EXPECT_LT(gradient_error(one, on_the_slope(known, 1), kJudging), kGradientTolerance) << turns;
   }
 }
 
-TEST_P(Gradient, OfAPopulationIsThatOfTheNloptLoopAndItsCurvatureIsTheHills) {
+TEST_P(Gradient, OfAPopulationIsThatOfTheNloptLoopAndItsHessianIsTheBasins) {
   const KnownScene known(device(), PhantomKind::pelvis);
   Evaluating one(device(), known);
   const Rigid pose = on_the_slope(known, one.evaluator.pixel_mm(kMiddle));
   const Chart chart = one.motion.chart(pose, one.evaluator.views());
-  ParameterBlocks blocks;
-  blocks.push_back(pose_block(one.space(), 0, pose));
-  const Problem problem({&one.evaluator}, {pose}, std::move(blocks), {kMiddle});
+  WholeViews images({&one.evaluator});
+  images.set_level(kMiddle, one.posed(pose));
   const Quadratic found = one.evaluator.quadratics(kMiddle, std::array{Probe{.pose = pose, .pivot = chart.pivot}})[0];
-  const Vector expected = problem.evaluate(Vector::Zero(6), Problem::Order::gradient).gradient;
+  const Vector expected = images.evaluate(one.posed(pose), ImageTerm::Order::gradient).gradient;
   EXPECT_TRUE(Vec6(chart.basis.transpose() * found.gradient).isApprox(Vec6(expected), 1e-3));
 
   // At the top, the estimate should foretell the fall a third of a pixel away, within a factor of two.
@@ -159,11 +156,11 @@ TEST(GradientCheck, SeesAnyOneForgottenTermAcrossTheBeam) {
   AlteredDevice device;
   const KnownScene known(device, PhantomKind::femur);
   Evaluating one(device, known);
-  const Problem problem = pose_and_cameras(one, on_the_slope(known, one.evaluator.pixel_mm(kMiddle)), {kMiddle});
-  EXPECT_LT(gradient_error(problem), kGradientTolerance);
+  const Rigid pose = on_the_slope(known, one.evaluator.pixel_mm(kMiddle));
+  EXPECT_LT(gradient_error(one, pose, kMiddle), kGradientTolerance);
   for (const int motion : {1, 3, 5, 7}) {
     device.forgotten_motion = motion;
-    EXPECT_GT(gradient_error(problem), kGradientTolerance) << motion;
+    EXPECT_GT(gradient_error(one, pose, kMiddle), kGradientTolerance) << motion;
   }
 }
 

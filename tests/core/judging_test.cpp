@@ -1,4 +1,5 @@
-#include "core/registration/rivals.h"
+#include "core/io/results/evidence_json.h"
+#include "core/search/rivals.h"
 #include "core/studies/capture_range.h"
 #include "tests/core/support.h"
 
@@ -14,6 +15,7 @@ class Judging : public OnDevice {
     EXPECT_THAT(found.codes(), testing::Contains(name_of(code)));
     EXPECT_THAT(found.texts(), testing::Contains(testing::HasSubstr(words)));
     EXPECT_TRUE(rigid_from_matrix(found.world_from_volume.matrix()));
+    EXPECT_EQ(judge(evidence_in(JsonValue(evidence_json(found.evidence)))).texts(), found.texts());
     return found;
   }
 };

@@ -1,7 +1,6 @@
 #include "core/search/search.h"
 
-#include "core/registration/rivals.h"
-#include "core/search/refine.h"
+#include "core/search/rivals.h"
 #include "core/search/seeds.h"
 #include "tests/core/support.h"
 
@@ -52,7 +51,7 @@ TEST_P(Searching, DistinctCandidatesAreThoseThatAPlainComparisonKeeps) {
   EXPECT_EQ(best_distinct(candidates, 7, kApartMm, known_->shape, known_->scene.views).size(), 7);
 }
 
-TEST_P(Searching, APopulationClimbsItsOwnHillsAndNeverGoesDown) {
+TEST_P(Searching, EachOfAPopulationStaysInItsBasinAndNeverGetsWorse) {
   const Candidates starts = score_poses(
       one_->evaluator, kMiddle,
       std::array{off_by({1, -1, 2}, {1.5, -1, 1}), off_by({0, 0, 0}, {45, 0, 0}), off_by({0, 0, 0}, {0, 0, 3000})});
@@ -100,33 +99,6 @@ TEST_P(Searching, ProbesFindTheTruthFromAWrongPoseAndNoCloseRivalFromTheRightOne
   const Shape& shape = one_->model.shape();
   const Rigid rolled = known_->truth * motion_about(shape.centroid, rotation_from_vector(kPi * shape.axes.col(0)));
   EXPECT_LT(error_mm(probe_rivals(one_->space(), rolled)[0].pose), 0.5);
-}
-
-TEST_P(Searching, TheNloptLoopSaysWhenItRanOutOfSteps) {
-  const Rigid start = off_by({0.5, 0, 1}, {0.6, -0.4, 0.5});
-  const Refinement ample = refine_pose(one_->space(), {kFinest}, Optimizer::automatic, kFinal, start);
-  EXPECT_TRUE(ample.has_converged);
-  EXPECT_LT(error_mm(ample.placement.world_from_volume[0]), 0.2);
-  EXPECT_FALSE(
-      refine_pose(one_->space(), {kFinest}, Optimizer::automatic, {.tolerance = 0.02, .most_evaluations = 4}, start)
-          .has_converged);
-}
-
-TEST_P(Searching, APriorHoldsItsBlockAsFirmlyAsItIsSure) {
-  // The second camera is 1 mm off, along the axis that both views see.
-  known_->scene.views[1].camera = known_->scene.views[1].camera.moved(Rigid(Eigen::Translation3d(0, 0, 1)));
-  Evaluating shifted(device(), *known_);
-  const auto correction_under = [&](double deviation_mm) {
-    ParameterBlocks blocks;
-    blocks.push_back(pose_block(shifted.space(), 0, known_->truth));
-    Vec6 deviations;
-    deviations << Vec3::Constant(deviation_mm), Vec3::Constant(1e-4);
-    blocks.push_back(std::make_unique<CameraBlock>(1, Vec3::Zero(), 40, Vec6::Zero(), deviations));
-    const Problem problem({&shifted.evaluator}, {known_->truth}, std::move(blocks), {kJudging});
-    return refine(problem, Optimizer::automatic, kFinal).placement.world_from_camera_world[1].translation().z();
-  };
-  EXPECT_NEAR(correction_under(5), -1, 0.2);
-  EXPECT_NEAR(correction_under(0.005), 0, 0.05);
 }
 
 RAYFIT_ON_BOTH_DEVICES(Searching);

@@ -6,10 +6,10 @@
 #include "core/base/error.h"
 #include "core/devices/open_device.h"
 #include "core/io/files.h"
-#include "core/objective/motion.h"
 #include "core/registration/engine.h"
 #include "core/simulation/exposure.h"
 #include "core/simulation/phantom.h"
+#include "core/state/motion.h"
 
 namespace rayfit {
 
@@ -72,6 +72,12 @@ struct Evaluating {
   Evaluating(Device& device, const KnownScene& known);
 
   [[nodiscard]] SearchSpace space() { return {evaluator, motion, random}; }
+  /// With the object's pose as its one block.
+  [[nodiscard]] State posed(const Rigid& pose) const {
+    State state({pose}, evaluator.view_count());
+    state.add(std::make_shared<PoseBlock>(motion.chart(pose, evaluator.views())), 0);
+    return state;
+  }
 
   Run run;
   ObjectLog log;

@@ -1,3 +1,5 @@
+#include "core/io/results/evidence_json.h"
+#include "core/search/match.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
@@ -13,9 +15,12 @@ Evidence sound_evidence() {
           .uncertainty = Uncertainty{.depth_mm = 0.2, .across_mm = 0.1, .worst_degrees = 0.2}};
 }
 
-Judgement judge_with(void (*flaw)(Evidence&)) {
+/// Whatever is judged here must be judged alike once it has been stored.
+Judgement judge_with(const std::function<void(Evidence&)>& flaw) {
   Evidence evidence = sound_evidence();
   flaw(evidence);
+  const Json stored = parse_json(format_json(evidence_json(evidence)));
+  EXPECT_EQ(judge(evidence_in(JsonValue(stored))).texts(), judge(evidence).texts());
   return judge(evidence);
 }
 
@@ -40,7 +45,14 @@ TEST(Verdict, EachFlawAloneTakesTrustAwayUnderItsOwnCode) {
       {"parts-move", [](Evidence& e) { e.non_rigid = {.gain = 0.05, .at_targets_mm = 4}; }},
       {"parts-move", [](Evidence& e) { e.non_rigid = {.unmatched = Vec3::Zero()}; }},
       {"loose-optimum", [](Evidence& e) { e.deformation_radius_mm = 3; }},
-      {"not-converged", [](Evidence& e) { e.has_converged = false; }},
+      {"loose-optimum", [](Evidence& e) { e.shows_too_little = true; }},
+      {"loose-optimum", [](Evidence& e) { e.with_cameras_held = {.across_mm = 2}; }},
+      {"not-converged", [](Evidence& e) { e.stop = Stop::out_of_steps; }},
+      {"not-converged", [](Evidence& e) { e.stop = Stop::failed; }},
+      {"same-bone",
+       [](Evidence& e) {
+         e.doubts = {{ReasonCode::same_bone, "It is taken."}};
+       }},
       {"on-bound", [](Evidence& e) { e.is_on_bound = true; }},
       {"camera-on-bound", [](Evidence& e) { e.camera_is_on_bound = true; }},
       {"locked-axes", [](Evidence& e) { e.with_axes_free = Rival{}; }}};
@@ -64,6 +76,8 @@ TEST(Verdict, AMeasureThatIsNoNumberIsNeverTrusted) {
   const std::vector<void (*)(Evidence&)> flaws{
       [](Evidence& e) { e.significance = kNan; },
       [](Evidence& e) { e.match = kNan; },
+      [](Evidence& e) { e.non_rigid = {.gain = kNan}; },
+      [](Evidence& e) { e.non_rigid = {.most_mm = kNan}; },
       [](Evidence& e) { e.views[0].significance = kNan; },
       [](Evidence& e) { e.views[0].residual_mm = e.views[0].residual_gain = kNan; },
       [](Evidence& e) { e.rival_ratio = kNan; },
@@ -86,7 +100,7 @@ TEST(Verdict, OneViewsCloseMirrorImageMustLoseOnTheFinestLevel) {
   EXPECT_EQ(judge(evidence).verdict, Verdict::trusted);
 }
 
-TEST(Verdict, AMisfitSaysWhatMovesAndMattersOnlyAtTheTargets) {
+TEST(Verdict, ANonRigidResidualSaysWhatMovesAndMattersOnlyAtTheTargets) {
   Evidence evidence = sound_evidence();
   evidence.non_rigid = {.gain = 0.3, .most_mm = 5, .place = {10, 20, 30}, .move = {1, 5, 0}, .at_targets_mm = 0.5};
   EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("checks-passed", "parts-move-elsewhere"));
@@ -96,7 +110,7 @@ TEST(Verdict, AMisfitSaysWhatMovesAndMattersOnlyAtTheTargets) {
   EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("parts-move"));
 }
 
-TEST(Verdict, AMisfitIsRefutedOnlyByBoneThatClearlyFitsBetterWhereItIs) {
+TEST(Verdict, ANonRigidResidualIsRefutedOnlyByBoneThatClearlyFitsBetterWhereItIs) {
   const auto verdict_of = [](FineLook fine) {
     Evidence evidence = sound_evidence();
     evidence.non_rigid = {.gain = 0.2, .most_mm = 6, .fine = fine};
@@ -113,16 +127,25 @@ TEST(Verdict, FineDetailConfirmsOnlyAMatchThatIsPromising) {
   EXPECT_EQ(judge_with([](Evidence& e) { e.significance = 8, e.fine_significance = 20; }).verdict, Verdict::doubtful);
 }
 
-TEST(Verdict, InOneViewALargerShadowMustScoreMore) {
+TEST(Verdict, InOneViewALargerProjectionMustScoreMore) {
   EXPECT_GT(merit_of(100, 200, false), merit_of(120, 800, false));
   EXPECT_LT(merit_of(100, 200, true), merit_of(120, 800, true));
 }
 
 TEST(Verdict, AnUnknownCameraWhoseMirrorImageTiesIsDoubted) {
   CameraEvidence camera{.name = "a", .is_unknown = true, .significance = 20, .mirror_ratio = 0.5};
-  EXPECT_THAT(doubts_of_camera(camera, true), testing::IsEmpty());
+  const auto codes = [&] {
+    return judge_with([&](Evidence& e) {
+             e.cameras = {camera};
+             e.with_cameras_held = std::exchange(e.uncertainty, Uncertainty{.across_mm = 50});
+           })
+        .codes();
+  };
+  EXPECT_THAT(codes(), testing::ElementsAre("checks-passed", "cameras-fitted"));
   camera.mirror_ratio = 0.97;
-  EXPECT_EQ(doubts_of_camera(camera, true).at(0).code, ReasonCode::front_or_back);
+  EXPECT_THAT(codes(), testing::ElementsAre("front-or-back", "cameras-fitted"));
+  camera = {.name = "a", .significance = 20};
+  EXPECT_THAT(codes(), testing::ElementsAre("loose-optimum", "cameras-fitted")) << "an exact camera fixes the world";
 }
 
 TEST(Verdict, LimitsInMmShrinkWithThePixels) {
@@ -136,21 +159,20 @@ TEST(Verdict, LimitsInMmShrinkWithThePixels) {
 }
 
 TEST(Verdict, ACorrectionThatNoCouchMakesIsDoubted) {
-  const auto doubt = [](const Vec3& angles, const Vec3& shift, double weak_depth_mm = 0) {
-    const Evidence evidence{.uncertainty = Uncertainty{.depth_mm = weak_depth_mm}, .depth_is_weak = weak_depth_mm > 0};
-    return doubt_of_plan(Rigid::Identity(), motion_about(Vec3::Zero(), rotation_from_angles(angles), shift), evidence,
-                         Vec3::UnitZ())
-        .has_value();
+  const auto doubt = [](const PlanOffset& offset, double depth_interval_mm = 0) {
+    return judge_with([&](Evidence& e) {
+             e.from_plan = offset;
+             e.uncertainty = {.depth_mm = depth_interval_mm};
+           })
+        .has(ReasonCode::far_from_plan);
   };
-  EXPECT_FALSE(doubt({3, -3, 3}, {20, 20, -20}));
-  EXPECT_TRUE(doubt({0, 90, 0}, {0, 0, 0}));
-  EXPECT_TRUE(doubt({0, 0, 0}, {0, 0, 80}));
-  EXPECT_FALSE(doubt({0, 0, 0}, {0, 0, 80}, 70));
-  EXPECT_FALSE(doubt({0, 0, 0}, {0, 0, 40}));
-  EXPECT_FALSE(doubt({0, 0, 0}, {40, 0, 20}, 6));
-  EXPECT_TRUE(doubt({0, 0, 0}, {0, 0, 40}, 6));
-  EXPECT_TRUE(doubt({0, 0, 0}, {0, 0, -40}, 6));
-  EXPECT_TRUE(doubt({0, 0, 0}, {80, 0, 0}, 30));
+  EXPECT_FALSE(doubt({40, 5}));
+  EXPECT_TRUE(doubt({0, 90}));
+  EXPECT_TRUE(doubt({80, 0}));
+  EXPECT_FALSE(doubt({0, 0, 80}, 70));
+  EXPECT_FALSE(doubt({40, 0, 20}, 6));
+  EXPECT_TRUE(doubt({0, 0, 40}, 6));
+  EXPECT_TRUE(doubt({80, 0, 0}, 30));
 }
 
 TEST(Verdict, WeakDepthIsLeftOutAndSaidSo) {
@@ -163,12 +185,28 @@ TEST(Verdict, WeakDepthIsLeftOutAndSaidSo) {
 }
 
 TEST(Verdict, ALaterDoubtLowersItButNeverRaisesIt) {
-  Judgement trusted = judge(sound_evidence());
-  Judgement failed = judge({});
-  for (Judgement* judged : {&trusted, &failed}) judged->cast_doubt({ReasonCode::same_bone, ""});
-  EXPECT_EQ(trusted.verdict, Verdict::doubtful);
-  EXPECT_THAT(trusted.codes(), testing::ElementsAre("same-bone"));
-  EXPECT_EQ(failed.verdict, Verdict::failed);
+  for (const auto& [evidence, expected] :
+       {std::pair{sound_evidence(), Verdict::doubtful}, {Evidence{}, Verdict::failed}}) {
+    ObjectOutcome found{judge(evidence)};
+    found.evidence = evidence;
+    found.cast_doubt({ReasonCode::same_bone, "It is taken."});
+    EXPECT_EQ(found.verdict, expected);
+    EXPECT_THAT(found.codes(), testing::ElementsAre("same-bone"));
+    EXPECT_EQ(judge(found.evidence).texts(), found.texts());
+  }
+}
+
+TEST(Search, GoesOnWhileAWiderOneMightFindABetterPose) {
+  const auto is_settled_with = [](void (*flaw)(Evidence&), bool views_may_disagree = false) {
+    Evidence evidence = sound_evidence();
+    flaw(evidence);
+    return is_settled(evidence, views_may_disagree);
+  };
+  EXPECT_TRUE(is_settled_with([](Evidence& e) { e.uncertainty = {.across_mm = 9}; })) << "no search mends that";
+  EXPECT_FALSE(is_settled_with([](Evidence& e) { e.significance = 10; }));
+  EXPECT_FALSE(is_settled_with([](Evidence& e) { e.rival_ratio = 0.9; }));
+  EXPECT_FALSE(is_settled_with([](Evidence& e) { e.views[1].significance = 3; }));
+  EXPECT_TRUE(is_settled_with([](Evidence& e) { e.views[1].significance = 3; }, true));
 }
 
 }  // namespace

@@ -5,58 +5,11 @@
 #include "core/case/case_json.h"
 #include "core/case/settings_json.h"
 #include "core/io/formats/distortion_file.h"
+#include "core/io/results/evidence_json.h"
 #include "core/io/text.h"
 
 namespace rayfit {
 namespace {
-
-Json uncertainty_json(const std::optional<Uncertainty>& uncertainty) {
-  if (!uncertainty) return nullptr;
-  return {{"frame", "world"},
-          {"centre", json_list(uncertainty->centre)},
-          {"confidence", 0.95},
-          {"translation_mm", json_list(uncertainty->shift_mm)},
-          {"rotation_degrees", json_list(uncertainty->rotation_degrees)},
-          {"along_first_beam_mm", uncertainty->depth_mm},
-          {"across_first_beam_mm", uncertainty->across_mm},
-          {"worst_rotation_degrees", uncertainty->worst_degrees},
-          {"steps", json_rows(uncertainty->steps)}};
-}
-
-Json misfit_json(const Evidence& evidence) {
-  if (!evidence.non_rigid) return nullptr;
-  const NonRigidResidual& non_rigid = *evidence.non_rigid;
-  return {{"gain", non_rigid.gain},
-          {"fine_gain", non_rigid.fine ? Json(non_rigid.fine->gain) : Json()},
-          {"fine_significance", non_rigid.fine ? Json(non_rigid.fine->significance) : Json()},
-          {"mean_mm", non_rigid.mean_mm},
-          {"most_mm", non_rigid.most_mm},
-          {"place", json_list(non_rigid.place)},
-          {"move_mm", json_list(non_rigid.move)},
-          {"unmatched", non_rigid.unmatched ? json_list(*non_rigid.unmatched) : Json()},
-          {"at_targets_mm", non_rigid.at_targets_mm ? Json(*non_rigid.at_targets_mm) : Json()}};
-}
-
-Json evidence_json(const Evidence& evidence) {
-  Json views = Json::array();
-  for (const ViewEvidence& view : evidence.views) {
-    views.push_back({{"match", view.match},
-                     {"significance", view.significance},
-                     {"patches", view.coverage},
-                     {"pull_mm", view.residual_mm},
-                     {"pull_gain", view.residual_gain}});
-  }
-  return {{"match", evidence.match},
-          {"significance", evidence.significance},
-          {"fine_significance", evidence.fine_significance},
-          {"rival_ratio", evidence.rival_ratio},
-          {"mirror_ratio", evidence.mirror_ratio},
-          {"mirror_lead", evidence.mirror_lead ? Json(*evidence.mirror_lead) : Json()},
-          {"pixel_mm", evidence.pixel_mm},
-          {"opacity_per_mm", evidence.is_metal ? Json(evidence.opacity) : Json()},
-          {"misfit", misfit_json(evidence)},
-          {"views", views}};
-}
 
 template <class Value>
 Json or_null(const std::optional<Value>& value) {
@@ -96,17 +49,8 @@ Json object_json(const Result& result, std::size_t index) {
             {"reasons", object.texts()},
             {"reason_codes", object.codes()},
             {"score", object.score},
-            {"uncertainty", uncertainty_json(object.evidence.uncertainty)},
-            {"rivals", Json::array()},
-            {"evidence", evidence_json(object.evidence)},
             {"projection_from_volume", Json::array()}};
-  for (const Rival& rival : object.evidence.rivals) {
-    json["rivals"].push_back({{"world_from_volume", json_rows(rival.world_from_volume.matrix())},
-                              {"relative_score", rival.relative_score},
-                              {"distance_mm", rival.distance_mm},
-                              {"degrees", rival.degrees},
-                              {"is_twin", rival.is_twin}});
-  }
+  json.update(evidence_json(object.evidence));
   for (const ViewOutcome& view : result.outcome.views) {
     json["projection_from_volume"].push_back(
         json_rows(Mat34(view.camera.projection() * object.world_from_volume.matrix())));

@@ -2,20 +2,10 @@
 
 #include "core/case/case_file.h"
 #include "core/io/formats/distortion_file.h"
+#include "core/io/results/evidence_json.h"
 
 namespace rayfit {
 namespace {
-
-Uncertainty uncertainty_in(const JsonValue& json) {
-  const std::optional<JsonValue> steps = json.find("steps");
-  return {json["centre"].numbers(3),
-          json["translation_mm"].numbers(3),
-          json["rotation_degrees"].numbers(3),
-          json["along_first_beam_mm"].number(),
-          json["across_first_beam_mm"].number(),
-          json["worst_rotation_degrees"].number(),
-          steps ? Mat6(steps->matrix(6, 6)) : Mat6::Zero()};
-}
 
 /// Release 0.1 gave its reasons no codes, and a later one may have more of them.
 std::vector<Reason> reasons_in(const JsonValue& object, Verdict verdict) {
@@ -35,44 +25,6 @@ double measure_in(const JsonValue& owner, const char* key) {
   return value ? value->number() : 0;
 }
 
-NonRigidResidual misfit_in(const JsonValue& json) {
-  NonRigidResidual non_rigid{json["gain"].number(), json["mean_mm"].number(), json["most_mm"].number(),
-                             json["place"].numbers(3), json["move_mm"].numbers(3)};
-  if (const std::optional<JsonValue> at_targets = json.find("at_targets_mm"))
-    non_rigid.at_targets_mm = at_targets->number();
-  if (const std::optional<JsonValue> unmatched = json.find("unmatched")) non_rigid.unmatched = unmatched->numbers(3);
-  if (json.find("fine_gain")) non_rigid.fine = {json["fine_significance"].number(), json["fine_gain"].number()};
-  return non_rigid;
-}
-
-Evidence evidence_in(const JsonValue& object) {
-  const JsonValue json = object["evidence"];
-  Evidence evidence{.match = measure_in(json, "match"),
-                    .significance = measure_in(json, "significance"),
-                    .pixel_mm = measure_in(json, "pixel_mm"),
-                    .is_metal = json.find("opacity_per_mm").has_value(),
-                    .fine_significance = measure_in(json, "fine_significance"),
-                    .rival_ratio = measure_in(json, "rival_ratio"),
-                    .mirror_ratio = measure_in(json, "mirror_ratio"),
-                    .opacity = measure_in(json, "opacity_per_mm")};
-  if (const std::optional<JsonValue> lead = json.find("mirror_lead")) evidence.mirror_lead = lead->number();
-  if (const std::optional<JsonValue> non_rigid = json.find("misfit")) evidence.non_rigid = misfit_in(*non_rigid);
-  for (const JsonValue& view : json.items_if_any("views"))
-    evidence.views.push_back({"", measure_in(view, "match"), measure_in(view, "significance"),
-                              measure_in(view, "patches"), measure_in(view, "pull_mm"), measure_in(view, "pull_gain")});
-  if (const std::optional<JsonValue> uncertainty = object.find("uncertainty"))
-    evidence.uncertainty = uncertainty_in(*uncertainty);
-  for (const JsonValue& rival : object["rivals"].items()) {
-    evidence.rivals.push_back({rival["world_from_volume"].rigid(), rival["relative_score"].number(),
-                               rival["distance_mm"].number(), rival["degrees"].number(),
-                               rival.find("is_twin") && rival["is_twin"].flag()});
-  }
-  if (const std::optional<JsonValue> couch = object.find("couch_correction"))
-    evidence.depth_is_weak =
-        !couch->find("lateral_mm") || !couch->find("longitudinal_mm") || !couch->find("vertical_mm");
-  return evidence;
-}
-
 ObjectOutcome object_in(const JsonValue& json) {
   ObjectOutcome object;
   object.name = json["name"].text();
@@ -81,7 +33,11 @@ ObjectOutcome object_in(const JsonValue& json) {
   object.reasons = reasons_in(json, object.verdict);
   object.score = json["score"].number();
   object.evidence = evidence_in(json);
-  object.evidence.depth_is_weak = object.evidence.depth_is_weak || object.has(ReasonCode::weak_depth);
+  // Before the evidence held this, it showed only in a reason, or in a couch correction that left an axis out.
+  const std::optional<JsonValue> couch = json.find("couch_correction");
+  object.evidence.depth_is_weak |=
+      object.has(ReasonCode::weak_depth) ||
+      (couch && (!couch->find("lateral_mm") || !couch->find("longitudinal_mm") || !couch->find("vertical_mm")));
   object.deformation = deformation_in(json);
   for (const JsonValue& form : json.items_if_any("ray_variance")) object.ray_variances.emplace_back(form.matrix(4, 4));
   const std::optional<JsonValue> points = json.find("points");

@@ -1,0 +1,97 @@
+#include "core/search/hypotheses.h"
+
+#include "core/search/match.h"
+#include "core/search/rivals.h"
+#include "core/search/stages.h"
+
+namespace rayfit {
+
+HypothesisSet::HypothesisSet(Evaluator& evaluator, const std::optional<Rigid>& initial_pose)
+    : evaluator_(evaluator),
+      initial_pose_(initial_pose),
+      best_(initial_pose.value_or(
+          Rigid(Eigen::Translation3d(evaluator.pyramid().place() - evaluator.shape().centroid)))) {}
+
+bool HypothesisSet::beats_best(const Candidate& newcomer) const {
+  constexpr double kFarDegrees = 30;
+  if (newcomer.value <= match_.value() || !is_distinct(evaluator_, best_, newcomer.pose)) return false;
+  const double farther =
+      initial_pose_ ? degrees_between(*initial_pose_, newcomer.pose) - degrees_between(*initial_pose_, best_) : 0;
+  // An implant's twin pose may lie at any angle.
+  const bool has_twin = match_.is_metal && !match_.has_parallax;
+  const bool must_win_clearly = farther > (has_twin ? 0 : kFarDegrees) && is_plausible(match_);
+  return std::ranges::none_of(hypotheses_, [&](const Candidate& own) {
+    const bool holds_out =
+        must_win_clearly ? is_in_contention(own.value / newcomer.value) : own.value >= newcomer.value;
+    return holds_out && !is_distinct(evaluator_, best_, own.pose);
+  });
+}
+
+bool HypothesisSet::enter(Candidates candidates) {
+  const bool is_first = hypotheses_.empty();
+  enter_as_rivals(candidates);
+  sort_best_first(candidates);
+  const auto winner =
+      std::ranges::find_if(candidates, [&](const Candidate& one) { return is_first || beats_best(one); });
+  if (winner != candidates.end()) choose(winner->pose);
+  return winner != candidates.end();
+}
+
+void HypothesisSet::enter_as_rivals(const Candidates& candidates) {
+  hypotheses_.insert(hypotheses_.end(), candidates.begin(), candidates.end());
+}
+
+void HypothesisSet::choose(const Rigid& pose) {
+  best_ = pose;
+  match_ = measure_match(evaluator_, pose);
+  if (correct_polarities(evaluator_.pyramid(), match_)) rescore();
+}
+
+void HypothesisSet::clear() {
+  hypotheses_.clear();
+  match_ = {};
+}
+
+bool suit_levels(Evaluator& evaluator, const Rigid& pose) {
+  constexpr double kTolerated = 1.25;
+  const Vec3 place = pose * evaluator.shape().centroid;
+  const Camera& camera = evaluator.views()[0].camera;
+  const double ratio = camera.depth(place) / camera.depth(evaluator.pyramid().place());
+  if (ratio <= 0 || (ratio < kTolerated && ratio > 1 / kTolerated)) return false;
+  evaluator.pyramid().set_place(place);
+  return true;
+}
+
+void HypothesisSet::suit_levels_to_best() {
+  if (is_plausible(match_) && suit_levels(evaluator_, best_)) rescore();
+}
+
+bool HypothesisSet::suit_weights(const SearchSpace& space) {
+  constexpr std::size_t kMostOptimised = 24;
+  Pyramid& pyramid = evaluator_.pyramid();
+
+  pyramid.set_mutes_clutter(!pyramid.mutes_clutter());
+  Candidates highest = hypotheses_;
+  sort_best_first(highest);
+  highest.resize(std::min(highest.size(), kMostOptimised));
+  Population population(space, highest);
+  population.optimise(kJudging, kStepsOnEachLevel);
+  const Rigid winner = std::ranges::max(population.candidates(), {}, &Candidate::value).pose;
+  if (measure_match(evaluator_, winner).significance <= match_.significance) {
+    pyramid.set_mutes_clutter(!pyramid.mutes_clutter());
+    return false;
+  }
+  enter_as_rivals(population.candidates());
+  rescore();
+  choose(winner);
+  return true;
+}
+
+void HypothesisSet::rescore() {
+  std::vector<Rigid> poses;
+  for (const Candidate& hypothesis : hypotheses_) poses.push_back(hypothesis.pose);
+  hypotheses_ = score_poses(evaluator_, kJudging, poses);
+  match_ = measure_match(evaluator_, best_);
+}
+
+}  // namespace rayfit

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/evidence/evidence.h"
+#include "core/objective/evaluator.h"
+
+// How well a pose matches on the judging level, and what the search makes of that. Its limits decide only where effort
+// goes; those that decide trust are the verdict's.
+
+namespace rayfit {
+
+/// The match and its significance, for all views and each. It costs one evaluation.
+Evidence measure_match(Evaluator& evaluator, const Rigid& pose);
+/// The same from each view's score.
+Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view);
+
+/// Turns over each view whose polarity is a guess and whose match is negative. Returns whether there was one.
+bool correct_polarities(Pyramid& pyramid, const Evidence& match);
+
+/// Whether the match stands out from chance at all. Below this, nothing else is worth measuring.
+bool is_plausible(const Evidence& match);
+/// Whether it is worth refining before a wider search is tried.
+bool is_promising(const Evidence& match);
+/// Whether it is so strong that a search nearby is enough.
+bool is_decisive(const Evidence& match);
+/// Whether a pose with this share of the best one's score might be the right one.
+bool is_in_contention(double ratio);
+/// Whether a wider search is unlikely to find anything better. Views may disagree if their cameras are still to be
+/// refined.
+bool is_settled(const Evidence& evidence, bool views_may_disagree = false);
+
+}  // namespace rayfit

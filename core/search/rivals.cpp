@@ -1,0 +1,162 @@
+#include "core/search/rivals.h"
+
+#include "core/search/search.h"
+#include "core/search/seeds.h"
+
+namespace rayfit {
+namespace {
+
+constexpr double kReachPixels = 5;
+constexpr Survivors kRivalSurvivors{.coarsest = 32, .middle = 6, .judging = 2};
+constexpr Survivors kOneViewRivalSurvivors{.coarsest = 48, .middle = 12, .judging = 4};
+constexpr Survivors kMirrorSurvivors{.coarsest = 12, .middle = 3, .judging = 1};
+
+bool sees_depth(const Evaluator& evaluator) { return evaluator.pyramid().has_parallax(); }
+
+Rigid reflection(const Vec3& centre, const Vec3& normal) {
+  return motion_about(centre, Mat3(Mat3::Identity() - 2 * normal * normal.transpose()));
+}
+
+/// Planes in the volume that a bone may be nearly symmetric about: left to right, end to end, and along its length.
+std::vector<Rigid> mirrors_of(const Shape& shape) {
+  std::vector<Rigid> mirrors{reflection(shape.centroid, Vec3::UnitX()), reflection(shape.centroid, shape.axes.col(0))};
+  for (int angle = 0; angle < 180; angle += 30) {
+    mirrors.push_back(
+        reflection(shape.centroid, rotation_from_vector(radians(angle) * shape.axes.col(0)) * shape.axes.col(1)));
+  }
+  return mirrors;
+}
+
+/// The mirror image that casts nearly the same shadow in the first view.
+Rigid front_for_back(const Evaluator& evaluator, const Rigid& pose) {
+  const Vec3 centre = pose * evaluator.shape().centroid;
+  return reflection(centre, (centre - evaluator.views()[0].camera.source()).normalized()) * pose;
+}
+
+/// Whether the other pose is this one seen front for back, and then mirrored in a plane of the object.
+bool is_twin(const Evaluator& evaluator, const Rigid& pose, const Rigid& other) {
+  constexpr double kWithinDegrees = 15;
+  return (front_for_back(evaluator, pose).linear().transpose() * other.linear()).trace() >
+         2 * std::cos(radians(kWithinDegrees)) - 1;
+}
+
+/// One view may be right while another has caught a neighbouring bone. Gives the best few places along each beam.
+Candidates along_beams(const SearchSpace& space, const Rigid& pose) {
+  constexpr int kSteps = 16;
+  const Evaluator& evaluator = space.evaluator;
+  if (!sees_depth(evaluator)) return {};
+  const double step = 1.2 * evaluator.pixel_mm(kCoarsest);
+  std::vector<Rigid> poses;
+  for (const int view : widest_pair(evaluator.views())) {
+    const Vec3 ray = (pose * evaluator.shape().centroid - evaluator.views()[view].camera.source()).normalized();
+    for (int k = -kSteps; k <= kSteps; ++k) {
+      if (std::abs(k) > 1) poses.push_back(space.motion.constrain(Eigen::Translation3d(k * step * ray) * pose));
+    }
+  }
+  const Candidates scored = score_poses(space.evaluator, kCoarsest, poses);
+  Candidates best;
+  for (const std::size_t index : best_distinct(scored, 4, 2 * step, evaluator.shape(), evaluator.views()))
+    best.push_back(scored[index]);
+  return best;
+}
+
+/// Each of `poses` where it is and where a scan puts it, and each of `unscanned` where it is.
+Candidates seeds_of(const SearchSpace& space, std::vector<Rigid> poses, std::span<const Rigid> unscanned = {}) {
+  Candidates seeds = seeds_near(space, poses, kReachPixels * space.evaluator.pixel_mm(kCoarsest), poses.size());
+  poses.insert(poses.end(), unscanned.begin(), unscanned.end());
+  std::ranges::copy(score_poses(space.evaluator, kCoarsest, poses), std::back_inserter(seeds));
+  return seeds;
+}
+
+/// Whether the score rises all the way from a candidate on the judging level to the pose. It is then no rival, only an
+/// optimisation that stopped short.
+bool is_in_same_basin(Evaluator& evaluator, const Rigid& pose, const Candidate& candidate) {
+  const Vec3& centroid = evaluator.shape().centroid;
+  const Vec6 step = step_between(candidate.pose, pose, centroid);
+  std::vector<Rigid> path;
+  for (const double part : {0.0, 0.25, 0.5, 0.75})
+    path.push_back(motion_about(candidate.pose * centroid, Vec6(part * step)) * candidate.pose);
+  return std::ranges::is_sorted(evaluator.scores(kJudging, path), {}, &Score::value);
+}
+
+}  // namespace
+
+double distinct_mm(const Evaluator& evaluator) {
+  constexpr double kMm = 2;
+  return scaled_mm(kMm, evaluator.pixel_mm(kJudging));
+}
+
+bool is_distinct(const Evaluator& evaluator, const Rigid& a, const Rigid& b) {
+  constexpr double kDegrees = 4;
+  return degrees_between(a, b) > kDegrees || projection_distance(a, b, evaluator.shape(), evaluator.views()) >
+                                                 std::max(distinct_mm(evaluator), evaluator.pixel_mm(kJudging));
+}
+
+Candidates probe_rivals(const SearchSpace& space, const Rigid& pose) {
+  const ObjectLog::Stage stage(space.evaluator.log(), "rivals");
+  const Shape& shape = space.evaluator.shape();
+  const auto turned = [&](int axis, double angle) {
+    return pose * motion_about(shape.centroid, rotation_from_vector(radians(angle) * shape.axes.col(axis)));
+  };
+  std::vector<Rigid> poses{turned(1, 180), turned(2, 180), turned(0, 15), turned(0, -15)};
+  for (int angle = 30; angle < 360; angle += 30) poses.push_back(turned(0, angle));
+  if (!sees_depth(space.evaluator)) {
+    for (const Rigid& mirror : mirrors_of(shape)) poses.push_back(front_for_back(space.evaluator, pose) * mirror);
+  }
+  for (Rigid& rival : poses) rival = space.motion.constrain(rival);
+
+  // A scan would slide these straight back.
+  std::vector<Rigid> shifted;
+  for (const Vec3& direction : {Vec3(shape.axes.col(0)), Vec3(Vec3::UnitZ())}) {
+    for (const double pixels : {-4.5, -2.5, 2.5, 4.5}) {
+      const Vec3 shift = pixels * space.evaluator.pixel_mm(kCoarsest) * direction;
+      shifted.push_back(space.motion.constrain(pose * Eigen::Translation3d(shift)));
+    }
+  }
+  Candidates seeds = seeds_of(space, poses, shifted);
+  std::ranges::copy(along_beams(space, pose), std::back_inserter(seeds));
+  return narrow(space, !sees_depth(space.evaluator) ? kOneViewRivalSurvivors : kRivalSurvivors, seeds,
+                [&](const Candidate& rival) { return is_distinct(space.evaluator, pose, rival.pose); });
+}
+
+Candidate probe_mirror_image(const SearchSpace& space, const Rigid& pose) {
+  const ObjectLog::Stage stage(space.evaluator.log(), "rivals");
+  std::vector<Rigid> poses;
+  for (const Rigid& mirror : mirrors_of(space.evaluator.shape())) poses.push_back(pose * mirror);
+  if (sees_depth(space.evaluator)) return narrow(space, kMirrorSurvivors, seeds_of(space, poses))[0];
+  // This one starts all but at its optimum, from which the coarser levels would lead it away.
+  Population finalists(space, narrow(space, kMirrorSurvivors, seeds_of(space, poses)));
+  finalists.add({front_for_back(space.evaluator, pose)});
+  finalists.optimise(kJudging, kStepsToConverge);
+  return std::ranges::max(finalists.candidates(), {}, &Candidate::value);
+}
+
+Rival as_rival(const Candidate& candidate, const Rigid& pose, const Evidence& evidence, const Shape& shape) {
+  return {candidate.pose, candidate.value / std::max(evidence.value(), 1e-9),
+          mean_distance(pose, candidate.pose, shape.points), degrees_between(pose, candidate.pose)};
+}
+
+void weigh_rivals(Evaluator& evaluator, const Rigid& pose, Candidates contenders, Evidence& evidence) {
+  constexpr double kWorthReporting = 0.6;
+  constexpr double kNearlyFlat = 0.93;
+  constexpr std::size_t kMostReported = 5;
+  const ObjectLog::Stage stage(evaluator.log(), "rivals");
+  sort_best_first(contenders);
+  evidence.rivals.clear();
+  evidence.rival_ratio = 0;
+  for (const Candidate& contender : contenders) {
+    const auto is_new = [&](const Rival& known) {
+      return is_distinct(evaluator, known.world_from_volume, contender.pose);
+    };
+    if (!is_distinct(evaluator, pose, contender.pose) || !std::ranges::all_of(evidence.rivals, is_new)) continue;
+    Rival rival = as_rival(contender, pose, evidence, evaluator.shape());
+    rival.is_twin = evidence.is_metal && !evidence.has_parallax && is_twin(evaluator, pose, contender.pose);
+    const double ratio = rival.relative_score;
+    if (ratio > kWorthReporting && ratio < kNearlyFlat && is_in_same_basin(evaluator, pose, contender)) continue;
+    evidence.rival_ratio = std::max(evidence.rival_ratio, ratio);
+    if (ratio < kWorthReporting || evidence.rivals.size() == kMostReported) return;
+    evidence.rivals.push_back(rival);
+  }
+}
+
+}  // namespace rayfit
