@@ -215,14 +215,14 @@ bool is_unmatched_at(const NonRigidResidual& residual, const Vec3& point) {
   return !residual.parts.empty() && is_unmatched(part_at(residual, point));
 }
 
-void register_deformably(Evaluator& evaluator, const Object& object, const std::optional<State>& solved,
-                         ObjectOutcome& found) {
+NonRigidResidual register_deformably(Evaluator& evaluator, const Object& object, const std::optional<State>& solved,
+                                     ObjectOutcome& found) {
   const ObjectLog::Stage stage(evaluator.log(), "bending");
   constexpr int kNodes = 32;
   constexpr SolverOptions kOnJudgingLevel{.steps = 8};
   const Rigid pose = solved ? solved->origin.world_from_volume[0] : found.world_from_volume;
   const std::vector<Vec3> bone = bone_in_view(evaluator, pose);
-  if (bone.size() < kLeastBone) return;
+  if (bone.size() < kLeastBone) return {};
   TiledViews images({&evaluator}, 20);
   Summary best =
       solved ? solve(images, *solved, {})
@@ -263,7 +263,8 @@ void register_deformably(Evaluator& evaluator, const Object& object, const std::
     return std::pow(kSharedErrorPixels * evidence.pixel_mm, 2) * Mat3::Identity() +
            kMisjudged * congruent(near.of_point(0, deformation.in_deformed(point)), covariance);
   };
-  std::ranges::transform(probes_of(object), found.errors.of_object.begin(), error_at);
+  found.errors.of_object.clear();
+  std::ranges::transform(probes_of(object), std::back_inserter(found.errors.of_object), error_at);
   const Camera& camera = evaluator.views()[0].camera;
   std::vector<double> radii;
   for (const Vec3& point : targets.empty() ? std::span(bone).first(kLeastBone) : targets) {
@@ -272,13 +273,13 @@ void register_deformably(Evaluator& evaluator, const Object& object, const std::
   }
   evidence.deformation_radius_mm = median(radii);
   if (!targets.empty()) left.at_targets_mm = std::ranges::max(radii);
-  if (left.unmatched) evidence.non_rigid = left;
 
   Vec3 centre = Vec3::Zero();
   for (const Vec3& point : bone) centre += found.world_from_volume * point / static_cast<double>(bone.size());
   evidence.uncertainty =
       intervals_of(pose_covariance(near, covariance, 0, centre, bone), centre, camera, depth_error_of(evaluator));
   measure_view_residuals(evaluator, best.state, centre, evidence);
+  return left;
 }
 
 }  // namespace rayfit

@@ -25,8 +25,9 @@ bool is_unmatched_at(const NonRigidResidual& residual, const Vec3& point);
 std::vector<Vec3> bone_in_view(const Evaluator& evaluator, const Rigid& pose, bool in_two = false);
 
 /// Replaces the rigid pose in `found`, its match and its errors by the deformed body's, unless too little is in view.
-/// How stiff the body is comes from the images. A state that is `solved` already is only measured.
-void register_deformably(Evaluator& evaluator, const Object& object, const std::optional<State>& solved,
-                         ObjectOutcome& found);
+/// How stiff the body is comes from the images. A state that is `solved` already is only measured. Returns how well
+/// each part then fits.
+NonRigidResidual register_deformably(Evaluator& evaluator, const Object& object, const std::optional<State>& solved,
+                                     ObjectOutcome& found);
 
 }  // namespace rayfit

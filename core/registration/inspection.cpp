@@ -124,7 +124,9 @@ ObjectOutcome inspect(const SearchSpace& space, const Object& object, const Sett
     evidence.fine_significance = significance_of(score) / std::sqrt(views_per_direction(evaluator.views()));
   found.score = share(score);
   found.errors.of_object = rigid_errors(found, probes_of(object));
-  if (object.is_deformable && is_plausible(evidence)) register_deformably(evaluator, object, plan.deformation, found);
+  if (!object.is_deformable || !is_plausible(evidence)) return found;
+  const NonRigidResidual left = register_deformably(evaluator, object, plan.deformation, found);
+  if (left.unmatched) evidence.non_rigid = left;
   return found;
 }
 

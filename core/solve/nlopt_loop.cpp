@@ -44,11 +44,14 @@ class Loop {
 
   [[nodiscard]] Summary result(nlopt::result code) {
     if (fault_) std::rethrow_exception(fault_);
-    // A line search fails on the score's ripple too, but only after some tries, and near the optimum.
-    const bool is_ripple = optimizer_.get_numevals() > 2 && newton_step_mm_ < pixel_mm_ / 2;
-    const bool has_failed = code < 0 && code != nlopt::ROUNDOFF_LIMITED && !is_ripple;
-    best_.stop = code == nlopt::MAXEVAL_REACHED ? Stop::out_of_steps : has_failed ? Stop::failed : Stop::converged;
-    if (has_arrived_) best_.stop = Stop::converged;
+    // A line search stalls on the score's ripple too, but only after some tries, and where little is left to gain.
+    constexpr double kLittle = 0.05;
+    const bool is_near = promised_gain_ < kLittle * std::max(1.0, nats_per_score_ * std::abs(best_.images.score.value));
+    const bool has_given_up = code < 0 && code != nlopt::ROUNDOFF_LIMITED && !has_arrived_;
+    const bool has_failed = has_given_up ? !is_near || optimizer_.get_numevals() <= 2 : has_stalled_ && !is_near;
+    best_.stop = has_failed                                        ? Stop::failed
+                 : code == nlopt::MAXEVAL_REACHED && !has_arrived_ ? Stop::out_of_steps
+                                                                   : Stop::converged;
     return std::move(best_);
   }
 
@@ -72,8 +75,9 @@ class Loop {
     if (fault_ || has_arrived_ ||
         !((parameters - origin_).lpNorm<Eigen::Infinity>() <= kFarthestPixels * pixel_mm_ * 1.001))
       return best_value_.value_or(0) - std::abs(best_value_.value_or(0)) - 1;
-    if (gradient != nullptr && best_value_ && (parameters - best_.state.parameters()).norm() < tolerance_mm_ / 4)
-      return arrive();
+    has_stalled_ =
+        gradient != nullptr && best_value_ && (parameters - best_.state.parameters()).norm() < tolerance_mm_ / 4;
+    if (has_stalled_) return arrive();
 
     Summary here{best_.state};
     here.state.set_parameters(parameters);
@@ -91,8 +95,9 @@ class Loop {
     best_ = std::move(here);
     best_value_ = value;
     images_.first_object().log().report(images_.level(), share(best_.images.score), best_.pose());
-    if (gradient != nullptr) newton_step_mm_ = parameters_from_variables_.lazyProduct(by_variables).norm();
-    return newton_step_mm_ < tolerance_mm_ / 2 ? arrive() : value;
+    if (gradient == nullptr) return value;
+    promised_gain_ = by_variables.squaredNorm() / 2;
+    return parameters_from_variables_.lazyProduct(by_variables).norm() < tolerance_mm_ / 2 ? arrive() : value;
   }
 
   /// NLopt's own tolerances would be on its variables, whose scale is not the pixel's.
@@ -112,7 +117,8 @@ class Loop {
   Evaluation first_;
   Summary best_;
   std::optional<double> best_value_;
-  double newton_step_mm_ = HUGE_VAL;  ///< from the best
+  double promised_gain_ = HUGE_VAL;  ///< in nats, by a Newton step from the best
+  bool has_stalled_ = false;
   bool has_arrived_ = false;
   std::exception_ptr fault_;
 };

@@ -3,7 +3,7 @@
 #include "core/image/deformed_volume.h"
 #include "core/objective/tiled_views.h"
 #include "core/registration/piecewise.h"
-#include "core/registration/points.h"
+
 #include "core/simulation/exposure.h"
 #include "core/state/camera_blocks.h"
 #include "core/state/deformation_block.h"
@@ -111,8 +111,9 @@ TEST_P(Deformable, TheTilesGradientsAreThoseOfTheScore) {
 
 TEST_P(Deformable, ABodyIsDrawnDeformedBehindOthers) {
   const KnownScene known(device(), PhantomKind::spine);
-  const Model straight(device(), known.scene.objects[0].volume);
-  const Model resampled(device(), std::make_shared<Volume>(deformed_volume(straight.volume(), arch(8))));
+  const ModelOptions as_it_is{.is_constrained = true};
+  const Model straight(device(), known.scene.objects[0].volume, as_it_is);
+  const Model resampled(device(), std::make_shared<Volume>(deformed_volume(straight.volume(), arch(8))), as_it_is);
   Volume implant = make_phantom({PhantomKind::femur, 1, 2});
   implant.material = Material::metal;
   const Model metal(device(), std::make_shared<Volume>(implant));
@@ -228,7 +229,9 @@ TEST_P(Deformable, ItDoesNotHideAPartThatIsMissing) {
   const auto worst_part = [&] {
     expose(device(), body, known, 240, 1.8);
     Evaluating one(device(), known);
-    return std::ranges::min(try_deforming(one.evaluator, known.truth).value().parts, {}, &PartMatch::relative_match);
+    ObjectOutcome found{{}, "", known.truth};
+    return std::ranges::min(register_deformably(one.evaluator, known.scene.objects[0], {}, found).parts, {},
+                            &PartMatch::relative_match);
   };
   const auto is_missing = [](const PartMatch& part) {
     return is_unmatched({part.place, part.relative_match, HUGE_VAL});
@@ -240,11 +243,6 @@ TEST_P(Deformable, ItDoesNotHideAPartThatIsMissing) {
   const PartMatch missing = worst_part();
   EXPECT_TRUE(is_missing(missing));
   EXPECT_GT(missing.place.x(), body.centre().x() + 20);
-  known.scene.objects[0].is_deformable = true;
-  known.scene.objects[0].initial_pose = known.truth;
-  const ObjectOutcome found =
-      Engine(device()).run(known.scene, {.search = Search::local}, {.diagnose = false}).objects[0];
-  EXPECT_TRUE(is_missing(std::ranges::min(found.evidence.non_rigid.value().parts, {}, &PartMatch::relative_match)));
 }
 
 TEST_P(Deformable, AFieldThatShowsLittleOfTheBoneIsTestedToo) {

@@ -137,7 +137,7 @@ TEST_P(Registering, FollowedObjectStillChecksAGuessedPolarity) {
   known.scene.views[0].intensity = {Polarity::attenuation, false};
   known.scene.views[0].polarity_is_guess = known.scene.views[0].log_is_guess = true;
   Engine engine(device());
-  const Outcome outcome = engine.begin(known.scene, {}, {{.opening = Plan::Opening::follow}, {}})->finish();
+  const Outcome outcome = engine.begin(known.scene, {}, {{.opening = Plan::Opening::follow}, {}}).finish();
   EXPECT_EQ(outcome.views[0].intensity.polarity, Polarity::transmission);
   EXPECT_EQ(outcome.objects[0].verdict, Verdict::trusted);
 }

@@ -39,7 +39,7 @@ TEST_P(Solving, AGradientThatLeadsNowhereIsAFailureAndNoConvergence) {
       return {};
     }
   } images(one.evaluator);
-  EXPECT_NE(solve(images, one.posed(known.truth), {.precision = kFinal}).stop, Stop::converged);
+  EXPECT_EQ(solve(images, one.posed(known.truth), {.precision = kFinal}).stop, Stop::failed);
 }
 
 TEST_P(Solving, APriorFixesItsBlockAsFirmlyAsItIsSureAndAHeldBlockStays) {
@@ -54,7 +54,7 @@ TEST_P(Solving, APriorFixesItsBlockAsFirmlyAsItIsSureAndAHeldBlockStays) {
     camera.is_held = is_held;
     camera.values[2] = is_held ? 0.25 : 0;
     WholeViews images({&shifted.evaluator});
-    return solve(images, state, kBothParts).state.placement().world_from_camera_world[1].translation().z();
+    return solve(images, state, {.precision = kFinal}).state.placement().world_from_camera_world[1].translation().z();
   };
   EXPECT_NEAR(correction_under({5, 0.005}), -1, 0.2);
   EXPECT_NEAR(correction_under({0.005, 0.005}), 0, 0.05);

@@ -44,8 +44,9 @@ void keys_of(ViewEvidence& view, const auto& key) {
 }
 
 void keys_of(NonRigidResidual& residual, const auto& key) {
-  std::optional<double> gain = residual.fine ? std::optional(residual.fine->gain) : std::nullopt;
-  std::optional<double> significance = residual.fine ? std::optional(residual.fine->significance) : std::nullopt;
+  std::optional<double> gain = residual.fine.value_or(FineLook{}).gain;
+  std::optional<double> significance = residual.fine.value_or(FineLook{}).significance;
+  if (!residual.fine) gain = significance = std::nullopt;
   key("gain", residual.gain);
   key("fine_gain", gain);
   key("fine_significance", significance);
@@ -78,7 +79,7 @@ void keys_of(PlanOffset& offset, const auto& key) {
 }
 
 void keys_of(Evidence& evidence, const auto& key) {
-  std::optional<double> opacity = evidence.is_metal ? std::optional(evidence.opacity) : std::nullopt;
+  double opacity = evidence.is_metal ? evidence.opacity : NAN;
   key("match", evidence.match);
   key("significance", evidence.significance);
   key("fine_significance", evidence.fine_significance);
@@ -107,8 +108,8 @@ void keys_of(Evidence& evidence, const auto& key) {
   key("doubts", evidence.doubts);
   key("diagnosis", evidence.diagnosis);
   key("advice", evidence.advice);
-  evidence.is_metal = opacity.has_value();
-  evidence.opacity = opacity.value_or(0);
+  evidence.is_metal = !std::isnan(opacity);
+  evidence.opacity = evidence.is_metal ? opacity : 0;
 }
 
 struct StoredEvidence : Evidence {};
