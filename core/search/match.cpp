@@ -51,18 +51,28 @@ bool is_decisive(const Evidence& match) { return stands_out(match, match.signifi
 bool is_in_contention(double ratio) { return !(ratio <= 0.8); }
 
 bool is_settled(const Evidence& evidence, bool views_may_disagree) {
-  const bool is_strong = stands_out(evidence, evidence.significance, 11) ||
-                         (is_promising(evidence) && stands_out(evidence, evidence.fine_significance, 12.5));
-  const bool is_unique = !is_in_contention(evidence.rival_ratio) &&
-                         (evidence.mirror_ratio <= 0.9 || evidence.mirror_lead >= 2 || evidence.is_symmetric);
-  // One view may have caught a neighbouring bone. But no rigid pose suits all views of a body that has deformed.
+  if (is_in_contention(evidence.rival_ratio) ||
+      !(evidence.mirror_ratio <= 0.9 || evidence.mirror_lead >= 2 || evidence.is_symmetric))
+    return false;
+  const auto mm = [&](double limit) { return scaled_mm(limit, evidence.pixel_mm); };
+  // No rigid pose suits all views of a body that has deformed where it matters.
+  const NonRigidResidual residual = evidence.non_rigid.value_or(NonRigidResidual{});
+  const bool has_deformed = (residual.unmatched || (residual.gain > 0.08 && residual.most_mm > mm(2))) &&
+                            residual.at_targets_mm.value_or(HUGE_VAL) > mm(1);
+  if (stands_out(evidence, evidence.significance, 11) && (has_deformed || views_may_disagree)) return true;
+
+  const bool is_confirmed = is_promising(evidence) && stands_out(evidence, evidence.fine_significance, 12.5) &&
+                            !residual.unmatched && residual.gain < 0.04;
+  // One view may have caught a neighbouring bone.
   const auto agrees = [&](const ViewEvidence& view) {
-    return stands_out(evidence, view.significance, 7.5) &&
-           (view.residual_gain <= 0.15 || view.residual_mm <= scaled_mm(0.5, evidence.pixel_mm));
+    return stands_out(evidence, view.significance, 7.5) && (view.residual_gain <= 0.15 || view.residual_mm <= mm(0.5));
   };
-  const bool has_deformed = evidence.non_rigid && (evidence.non_rigid->unmatched || evidence.non_rigid->gain > 0.08);
-  return is_strong && is_unique && !evidence.is_on_bound &&
-         (views_may_disagree || has_deformed || std::ranges::all_of(evidence.views, agrees));
+  // The search for faint bone mutes clutter, which often sharpens an optimum.
+  const Uncertainty within = evidence.uncertainty.value_or(Uncertainty{});
+  const bool is_sharp = std::max(within.across_mm, evidence.depth_is_weak ? 0 : within.depth_mm) <= mm(1.5) &&
+                        within.worst_degrees <= 3 && evidence.stop == Stop::converged && !evidence.is_on_bound;
+  return (stands_out(evidence, evidence.significance, 11) || is_confirmed) && is_sharp &&
+         std::ranges::all_of(evidence.views, agrees);
 }
 
 }  // namespace rayfit

@@ -117,6 +117,7 @@ TEST_F(CudaAgainstCpu, AStepRunsOnTwoStreamsAndOnlyItsSumsComeBack) {
   const State state = one.posed(known.truth);
   WholeViews images({&one.evaluator});
   images.set_level(kFinest, state);
+  one.evaluator.level(kFinest);
   const std::size_t before = gpu.traffic().to_host;
   gpu.begin_timeline();
   EXPECT_GT(images.evaluate(state, ImageTerm::Order::gradient).score.value, 1);

@@ -54,12 +54,15 @@ TEST_P(Solving, APriorFixesItsBlockAsFirmlyAsItIsSureAndAHeldBlockStays) {
     camera.is_held = is_held;
     camera.values[2] = is_held ? 0.25 : 0;
     WholeViews images({&shifted.evaluator});
-    return solve(images, state, {.precision = kFinal}).state.placement().world_from_camera_world[1].translation().z();
+    const Summary solution = solve(images, state, {.precision = kFinal});
+    const double moved = solution.state.placement().world_from_camera_world[1].translation().z();
+    return Vec2(moved, moved - (solution.pose() * known.truth.inverse()).translation().z());
   };
-  EXPECT_NEAR(correction_under({5, 0.005}), -1, 0.2);
-  EXPECT_NEAR(correction_under({0.005, 0.005}), 0, 0.05);
-  EXPECT_NEAR(correction_under({.shift_mm = 0.2, .turn_degrees = 0.005, .is_bounded = true}), -0.4, 0.05);
-  EXPECT_DOUBLE_EQ(correction_under({5, 0.005}, true), 0.25);
+  // The first view hardly sees depth, so the two may also move together.
+  EXPECT_NEAR(correction_under({5, 0.005})[1], -1, 0.2);
+  EXPECT_NEAR(correction_under({0.005, 0.005})[0], 0, 0.05);
+  EXPECT_NEAR(correction_under({.shift_mm = 0.2, .turn_degrees = 0.005, .is_bounded = true})[0], -0.4, 0.05);
+  EXPECT_DOUBLE_EQ(correction_under({5, 0.005}, true)[0], 0.25);
 }
 
 TEST_P(Solving, APriorBetweenTwoBonesIsOneNewTerm) {

@@ -202,8 +202,10 @@ TEST(Search, GoesOnWhileAWiderOneMightFindABetterPose) {
     flaw(evidence);
     return is_settled(evidence, views_may_disagree);
   };
-  EXPECT_TRUE(is_settled_with([](Evidence& e) { e.uncertainty = {.across_mm = 9}; })) << "no search mends that";
+  EXPECT_TRUE(is_settled_with([](Evidence& e) { e.non_rigid = {.gain = 0.3, .most_mm = 5}; }))
+      << "no search mends that";
   EXPECT_FALSE(is_settled_with([](Evidence& e) { e.significance = 10; }));
+  EXPECT_FALSE(is_settled_with([](Evidence& e) { e.uncertainty = {.across_mm = 9}; }));
   EXPECT_FALSE(is_settled_with([](Evidence& e) { e.rival_ratio = 0.9; }));
   EXPECT_FALSE(is_settled_with([](Evidence& e) { e.views[1].significance = 3; }));
   EXPECT_TRUE(is_settled_with([](Evidence& e) { e.views[1].significance = 3; }, true));
