@@ -28,6 +28,12 @@ std::optional<Enum> choice_of(const std::string& word, const std::string& place)
   return JsonValue(text, place).choice_or_auto<Enum>();
 }
 
+template <class Enum>
+Enum word_of(const std::string& word, const std::string& place) {
+  const Json text = word;
+  return JsonValue(text, place).choice<Enum>();
+}
+
 }  // namespace
 
 std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects) {
@@ -41,6 +47,18 @@ std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects)
     entry.options.units = choice_of<Units>(object.units, place + ".units");
     if (object.spacing_mm) entry.options.spacing_mm = Vec3(object.spacing_mm->data());
     if (object.initial) entry.initial = matrix_of(*object.initial);
+    if (!object.mesh.empty()) {
+      if (!entry.volume.path().empty()) throw Refusal(Diagnostic("give a volume or a mesh, not both").at(place));
+      entry.volume = object.mesh;
+      entry.options.material =
+          object.material.empty() ? Material::metal : word_of<Material>(object.material, place + ".material");
+    } else if (!object.material.empty()) {
+      throw Refusal(Diagnostic("a material is for a mesh").at(place));
+    }
+    std::map<std::string, Vec3> points;
+    for (const auto& [label, point] : object.points) points[label] = Vec3(point.data());
+    if (!points.empty()) entry.points = points;
+    entry.motion = word_of<ObjectMotion>(object.motion, place + ".motion");
   }
   return entries;
 }
@@ -62,6 +80,9 @@ std::vector<ViewEntry> entries_of(const std::vector<Session::View>& views) {
     if (view.projection) entry.camera = ProjectionMatrix{matrix_of(*view.projection)};
     if (!view.calibration.empty()) entry.camera = CalibrationFile{view.calibration};
     if (view.pixel_spacing_mm) entry.pixel_spacing_mm = Vec2(view.pixel_spacing_mm->data());
+    if (!view.camera.empty()) entry.camera_kind = word_of<CameraKind>(view.camera, place + ".camera");
+    entry.fits_distortion = view.distortion == "auto";
+    if (!entry.fits_distortion && !view.distortion.empty()) entry.distortion = view.distortion;
   }
   return entries;
 }
@@ -71,6 +92,27 @@ Json by_keys(const Session::Settings& settings) {
   for (const auto& setting : settings)
     std::visit([&](const auto& value) { json[setting.first] = value; }, setting.second);
   return json;
+}
+
+Exports exports_of(const Session::Files& files) {
+  return {.result = files.output,
+          .overlay_folder = files.overlay,
+          .metric_folder = files.metric_images,
+          .report = files.report,
+          .poses = files.exports,
+          .displacement_field = files.bend_field,
+          .deformed_volume = files.bent_volume,
+          .identifies = files.identify};
+}
+
+LocationRequest request_of(const Session::Clicks& clicks) {
+  LocationRequest request{{}, clicks.object, clicks.click_error};
+  for (const auto& [view, pixel] : clicks.pixels) request.clicks.push_back({view, Vec2(pixel.data())});
+  return request;
+}
+
+OutputOptions options_of(const Session::TrackRequest& request) {
+  return {request.smooth, request.cutoff_hz, request.trusted_only, request.movie};
 }
 
 }  // namespace rayfit

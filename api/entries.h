@@ -1,10 +1,11 @@
 #pragma once
 
-#include "core/case/case.h"
-#include "core/io/json.h"
+#include "core/results/exports.h"
+#include "core/results/location.h"
+#include "core/workflow/track/track_outputs.h"
 #include "include/rayfit/session.h"
 
-// The public types as the case has them.
+// The public types as the case and the jobs have them.
 namespace rayfit {
 
 template <std::size_t Rows>
@@ -17,5 +18,8 @@ Eigen::Matrix<double, Rows, 4> matrix_of(const std::array<std::array<double, 4>,
 std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects);
 std::vector<ViewEntry> entries_of(const std::vector<Session::View>& views);
 Json by_keys(const Session::Settings& settings);
+Exports exports_of(const Session::Files& files);
+LocationRequest request_of(const Session::Clicks& clicks);
+OutputOptions options_of(const Session::TrackRequest& request);
 
 }  // namespace rayfit

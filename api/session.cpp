@@ -1,17 +1,13 @@
 #include "include/rayfit/session.h"
 
+#include "api/answers.h"
 #include "api/entries.h"
 #include "core/case/case_file.h"
-#include "core/studies/open_case.h"
+#include "core/workflow/batch/batch_job.h"
+#include "core/workflow/open_case.h"
 
 namespace rayfit {
 namespace {
-
-PoseMatrix rows_of(const Rigid& pose) {
-  PoseMatrix rows{};
-  for (int i = 0; i < 16; ++i) rows[i / 4][i % 4] = pose.matrix()(i / 4, i % 4);
-  return rows;
-}
 
 std::vector<Mat4> matrices_of(const std::vector<PoseMatrix>& poses) {
   std::vector<Mat4> matrices(poses.size());
@@ -19,17 +15,43 @@ std::vector<Mat4> matrices_of(const std::vector<PoseMatrix>& poses) {
   return matrices;
 }
 
+/// Every call passes through this, which adds the remedy to whatever it refuses.
+template <class Work>
+auto with_remedies(const Work& work) {
+  try {
+    return work();
+  } catch (const Refusal& refusal) {
+    const Diagnostic& fault = refusal.diagnostic();
+    throw InputError(remedies_in_keys().worded(fault), Names<Code>::values.at(static_cast<std::size_t>(fault.code)));
+  }
+}
+
+TrackRequest track_request_of(const Session::TrackRequest& request) {
+  return {request.folder.value_or(Path()), options_of(request), request.objects};
+}
+
 }  // namespace
 
 class Session::Implementation : public OpenCase {
+ public:
   using OpenCase::OpenCase;
+
+  std::vector<std::vector<TrackedPose>> answer(Tracked done) {
+    of_last_track = std::move(done.warnings);
+    return answer_of(done.frames);
+  }
+
+  Warnings of_last_track;
 };
 
 Session::Session(const std::filesystem::path& case_file, const std::string& device)
-    : implementation_(std::make_unique<Implementation>(read_case(case_file), device)) {}
+    : implementation_(with_remedies([&] { return std::make_unique<Implementation>(read_case(case_file), device); })) {}
+
 Session::Session(const std::vector<Object>& objects, const std::vector<View>& views, const std::string& device)
-    : implementation_(
-          std::make_unique<Implementation>(Case{"the case", entries_of(objects), entries_of(views)}, device)) {}
+    : implementation_(with_remedies([&] {
+        return std::make_unique<Implementation>(Case{"the case", entries_of(objects), entries_of(views)}, device);
+      })) {}
+
 Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
@@ -38,18 +60,26 @@ std::string Session::device() const { return implementation_->device().name(); }
 
 std::vector<std::string> Session::assumptions() const { return implementation_->loaded().assumptions; }
 
-std::vector<std::string> Session::warnings() const { return implementation_->loaded().warnings; }
+std::vector<std::string> Session::warnings() const {
+  Warnings all = implementation_->loaded().warnings;
+  std::ranges::copy(implementation_->of_last_track, std::back_inserter(all));
+  return remedies_in_keys().worded(all);
+}
 
-void Session::set_views(const std::vector<View>& views) { implementation_->set_views(entries_of(views)); }
+void Session::set_views(const std::vector<View>& views) {
+  with_remedies([&] { implementation_->set_views(entries_of(views)); });
+  implementation_->of_last_track.clear();
+}
 
 Radiograph Session::render(int view, const std::vector<PoseMatrix>& world_from_volume) {
-  Image image = implementation_->render(view, matrices_of(world_from_volume));
+  Image image = with_remedies([&] { return implementation_->render(view, matrices_of(world_from_volume)); });
   return {image.width, image.height, std::move(image.pixels)};
 }
 
 std::vector<double> Session::score(const std::vector<PoseMatrix>& world_from_volume, int object, int level,
                                    const Settings& settings) {
-  return implementation_->score(by_keys(settings), object, matrices_of(world_from_volume), level, {});
+  return with_remedies(
+      [&] { return implementation_->score(by_keys(settings), object, matrices_of(world_from_volume), level, {}); });
 }
 
 Session::Result Session::find_poses() { return find_poses({}); }
@@ -61,32 +91,70 @@ Session::Result Session::find_poses(const Request& request) {
                         rows_of(step.world_from_volume)});
     }
   };
-  const auto [outcome, json] = implementation_->run(by_keys(request.settings), matrices_of(request.initial),
-                                                    {request.stop, report}, implementation_->input().folder());
-  Result result{{}, warnings(), outcome.cancelled, json};
-  result.warnings.insert(result.warnings.end(), outcome.notes.begin(), outcome.notes.end());
-  for (const ObjectOutcome& object : outcome.objects) {
-    result.objects.push_back(
-        {{object.name, rows_of(object.world_from_volume), name_of(object.verdict), object.score, object.texts()},
-         object.codes()});
-  }
-  return result;
+  const RegisterRequest job{.initial = matrices_of(request.initial),
+                            .objects = request.objects,
+                            .stays_near = request.stay_near,
+                            .exports = exports_of(request.files),
+                            .control = {request.stop, report}};
+  return with_remedies([&] { return answer_of(implementation_->run(by_keys(request.settings), job)); });
 }
 
 std::vector<std::vector<Session::TrackedPose>> Session::track() { return track({}); }
 
 std::vector<std::vector<Session::TrackedPose>> Session::track(const TrackRequest& request) {
-  std::vector<std::vector<TrackedPose>> frames;
-  const std::optional<TrackFiles> files = request.folder ? std::optional(TrackFiles{*request.folder}) : std::nullopt;
-  for (const TrackFrame& frame :
-       implementation_->track(by_keys(request.settings), files, {request.stop, request.progress})) {
-    std::vector<TrackedPose>& poses = frames.emplace_back();
-    for (const TrackPoint& point : frame) {
-      const std::optional<Rigid> seen = point.seen();
-      poses.push_back({seen ? std::optional(rows_of(*seen)) : std::nullopt, name_of(point.verdict), point.score});
-    }
-  }
-  return frames;
+  return with_remedies([&] {
+    return implementation_->answer(implementation_->track(by_keys(request.settings), {request.first, request.last},
+                                                          track_request_of(request), {request.stop, request.progress}));
+  });
+}
+
+std::vector<std::vector<Session::TrackedPose>> Session::import_track(const std::filesystem::path& poses) {
+  return import_track(poses, {});
+}
+
+std::vector<std::vector<Session::TrackedPose>> Session::import_track(const std::filesystem::path& poses,
+                                                                     const TrackRequest& request) {
+  return with_remedies([&] {
+    if (!request.settings.empty()) refuse(poses, "an import registers nothing, so settings have no effect on it");
+    return implementation_->answer(
+        implementation_->import_track(poses, {request.first, request.last}, track_request_of(request), request.stop));
+  });
+}
+
+Session::Location Session::locate(const Result& result, const Clicks& clicks) {
+  return with_remedies([&] {
+    return location_of(
+        implementation_->locate(parse_json(result.json), implementation_->input().folder(), request_of(clicks)));
+  });
+}
+
+Session::Location Session::locate(const std::filesystem::path& result_file, const Clicks& clicks) {
+  InputHashes hashes;
+  return with_remedies([&] {
+    return location_of(naming(
+        result_file, [&] { return rayfit::locate(read_json(result_file), result_file, request_of(clicks), hashes); }));
+  });
+}
+
+std::vector<Session::BatchCase> Session::batch(const BatchRequest& request) {
+  rayfit::BatchRequest job{.sources = request.cases,
+                           .folder = request.folder,
+                           .settings = by_keys(request.settings),
+                           .reports = request.reports,
+                           .stop = request.stop};
+  job.on_case = [&](const CaseStatus& status, bool /*reused*/, std::size_t /*cases*/) {
+    if (request.progress) request.progress(answer_of(status));
+  };
+  job.on_warnings = [&](const Warnings& warnings) {
+    if (request.on_warning) std::ranges::for_each(remedies_in_keys().worded(warnings), request.on_warning);
+  };
+  return with_remedies([&] {
+    job.shard = Shard::parse(request.shard);
+    std::vector<BatchCase> all;
+    for (const CaseStatus& status : run_batch_job(job, engine_on_demand(request.device)).statuses)
+      all.push_back(answer_of(status));
+    return all;
+  });
 }
 
 }  // namespace rayfit

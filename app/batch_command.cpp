@@ -1,8 +1,9 @@
 #include <algorithm>
 
 #include "app/commands.h"
+#include "app/remedies.h"
 #include "app/terminal.h"
-#include "core/studies/batch.h"
+#include "core/workflow/batch/batch_job.h"
 
 namespace rayfit::app {
 namespace {
@@ -10,63 +11,60 @@ namespace {
 class BatchCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options.required("cases", sources_, "Case files, folders of them, or CSV tables");
-    options.required("-o,--output", folder_, "The folder for results and summary; a second run carries on there");
+    options.required("cases", request_.sources, "Case files, folders of them, or CSV tables");
+    options.required("-o,--output", request_.folder,
+                     "The folder for results and summary; a second run carries on there");
     options.add("--shard", shard_, "Do only part K/N, with K from 1; the default in a Slurm job array is its task");
-    options.flag("--reports", reports_, "Write an HTML report for each case");
+    options.flag("--reports", request_.reports, "Write an HTML report for each case");
     options.flag("--json", as_json_, "Print one line of JSON for each case");
     options.device(device_);
-    options.settings(settings_);
+    options.settings(request_.settings);
   }
 
   ExitStatus run(const std::stop_token& stop) override {
     const Stopwatch clock;
     StartingDevice device(device_);
-    const Shard shard = Shard::parse(shard_);
-    Warnings warnings;
-    const std::vector<Job> all = collect_jobs(sources_, settings_, warnings);
-    warn(warnings);
-    const std::span<const Job> jobs = shard.of(all);
-    const BatchFolder folder(folder_);
-    check_batch_outputs(all, folder);
-
     StatusLine status;
     std::size_t done = 0;
     std::size_t reused = 0;
     std::size_t trusted = 0;
-    const auto on_job = [&](const JobStatus& job, bool is_reused) {
+    request_.on_case = [&](const CaseStatus& item, bool is_reused, std::size_t cases) {
       ++done;
       reused += is_reused ? 1 : 0;
-      trusted += job.status == "trusted" ? 1 : 0;
-      if (as_json_ || job.status != "trusted") status.clear();
-      if (job.status != "trusted") say(fmt::format("{}: {}: {}", job.name, job.status, job.message));
-      if (as_json_) print_line(job, is_reused);
-      status.show_count(done, jobs.size(), reused, "cases");
+      trusted += item.status == "trusted" ? 1 : 0;
+      if (as_json_ || item.status != "trusted") status.clear();
+      if (item.status != "trusted") say(fmt::format("{}: {}: {}", item.name, item.status, item.message));
+      if (as_json_) print_line(item, is_reused);
+      status.show_count(done, cases, reused, "cases");
     };
-    run_batch(jobs, folder, [&]() -> Engine& { return device.engine(); }, {reports_, stop, on_job});
+    request_.on_warnings = [&](const Warnings& warnings) {
+      status.clear();
+      warn(warnings);
+    };
+    request_.shard = Shard::parse(shard_);
+    request_.remedies = &remedies();
+    request_.stop = stop;
+    const BatchSummary summary = run_batch_job(request_, device.source());
     status.clear();
-    const std::vector<JobStatus> statuses = folder.summarise(all);
     say(fmt::format("{} of {} cases trusted ({} from an earlier run) in {:.1f} s; {} pending. See {}.", trusted, done,
-                    reused, clock.seconds(), std::ranges::count(statuses, "pending", &JobStatus::status),
-                    (folder_ / "index.html").string()));
-    return done < jobs.size() ? kInterrupted : trusted == done ? kDone : kNotTrusted;
+                    reused, clock.seconds(), std::ranges::count(summary.statuses, "pending", &CaseStatus::status),
+                    (request_.folder / "index.html").string()));
+    return summary.is_stopped ? kInterrupted : trusted == done ? kDone : kNotTrusted;
   }
 
  private:
-  static void print_line(const JobStatus& job, bool is_reused) {
-    const Json line{{"case", job.name},    {"status", job.status},   {"message", job.message},
-                    {"reused", is_reused}, {"seconds", job.seconds}, {"objects", job.objects}};
+  static void print_line(const CaseStatus& item, bool is_reused) {
+    const Json line{{"case", item.name},   {"status", item.status},   {"message", item.message},
+                    {"reused", is_reused}, {"seconds", item.seconds}, {"objects", item.objects}};
     fmt::print("{}\n", line.dump(-1, ' ', false, Json::error_handler_t::replace));
     std::fflush(stdout);
   }
 
-  std::vector<Path> sources_;
-  Path folder_;
+  BatchRequest request_;
   std::string shard_;
-  bool reports_ = false;
+
   bool as_json_ = false;
   std::string device_;
-  Json settings_;
 };
 
 }  // namespace

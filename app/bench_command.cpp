@@ -30,8 +30,10 @@ class BenchCommand final : public Command {
     Device& device = starting.get();
     if (!timeline_.empty()) {
       if (device.name() == "cpu") throw InputError("--timeline needs a GPU");
-      check_outputs({timeline_}, {});
-      write_file(timeline_, bench::draw_timeline(device));
+      Outputs outputs("bench", volume_.empty() ? std::vector<Path>() : Source(volume_).files());
+      outputs.claim(timeline_);
+      outputs.write(timeline_, bench::draw_timeline(device));
+      warn(outputs.commit(device.description()));
     }
     Json json{{"rayfit_bench", 1}, {"device", device.name()}, {"hardware", device.description()}};
     const auto report = [&](const bench::Figure& figure) {

@@ -5,9 +5,8 @@
 #include "core/io/limits.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
-#include "core/io/precious_files.h"
 #include "core/io/xray_file.h"
-#include "core/studies/phantom_calibration.h"
+#include "core/workflow/studies/phantom_calibration.h"
 
 namespace rayfit::app {
 namespace {
@@ -41,12 +40,10 @@ class CalibrateCommand final : public Command {
     const Path& file = cube_.empty() ? grid_ : cube_;
     std::vector<Path> inputs = Source(file).files();
     inputs.insert(inputs.end(), {framespec_, references_, distortion_});
-    std::vector<Path> outputs{output_, residuals_, mayacam_};
-    std::erase(inputs, Path());
-    std::erase(outputs, Path());
-    check_outputs(outputs, inputs);
-    keep_if_precious(output_);
-    keep_if_precious(mayacam_);
+    Outputs outputs("calibrate", inputs);
+    for (const Path& output : {output_, residuals_, mayacam_}) {
+      if (!output.empty()) outputs.claim(output);
+    }
 
     XrayFile pictures(file);
     if (pictures.frames() > 1 && !frame_)
@@ -54,9 +51,10 @@ class CalibrateCommand final : public Command {
     const Image image = pictures.read(frame_.value_or(0)).image;
     const PhantomCalibration made =
         cube_.empty() ? calibrate_with_plate(image, file) : calibrate_with_cube(image, file, cube_request());
-    write_file(output_, made.text);
-    if (made.camera && !mayacam_.empty()) write_file(mayacam_, format_mayacam(*made.camera));
-    write_file(residuals_, encode_png(made.residuals));
+    outputs.write(output_, made.text);
+    if (made.camera && !mayacam_.empty()) outputs.write(mayacam_, format_mayacam(*made.camera));
+    outputs.write(residuals_, encode_png(made.residuals));
+    warn(outputs.commit(made.job));
     fmt::print("{}\n", made.summary);
     warn(made.warnings);
     fmt::print("Wrote {}. {} shows the residuals, {} times as long as they are.\n", output_.string(),

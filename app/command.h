@@ -10,7 +10,7 @@
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/devices/open_device.h"
-#include "core/registration/engine.h"
+#include "core/workflow/inputs.h"
 
 namespace CLI {
 class App;
@@ -81,6 +81,9 @@ class StartingDevice {
   /// These wait for it, on any thread. The first call says which device "auto" took.
   Engine& engine();
   Device& get() { return engine().device(); }
+  [[nodiscard]] EngineSource source() {
+    return [this]() -> Engine& { return engine(); };
+  }
 
  private:
   bool is_automatic_;

@@ -1,7 +1,7 @@
 #include "app/case_options.h"
 #include "app/commands.h"
 #include "app/terminal.h"
-#include "core/case/loaded_case.h"
+#include "core/case/upgrade.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
 #include "core/objective/renderer.h"
@@ -11,22 +11,11 @@ namespace {
 
 constexpr float kBrightest = 65535;
 
-void write_drr(const Path& file, const Image& drr) {
-  if (file.extension() == ".mha") return write_meta_image(file, drr);
-  if (file.extension() == ".tif") return write_tiff(file, drr);
+void write_drr(Outputs& outputs, const Path& file, const Image& drr) {
+  if (file.extension() == ".mha") return write_meta_image(outputs, file, drr);
+  if (file.extension() == ".tif") return write_tiff(outputs, file, drr);
   const float highest = std::ranges::max(drr.pixels);
-  write_file(file, encode_png(drr, highest > 0 ? kBrightest / highest : 0));
-}
-
-/// DRRs bear no mark, so they are known by the way in which `write_drr` lays them out.
-bool is_earlier_drr(const Path& file) {
-  using namespace std::string_view_literals;
-  if (file.extension() == ".mha") return bears_mark(file, "CompressedData = False\nDimSize");
-  if (file.extension() == ".tif") return bears_mark(file, "II*") && TiffFile(file).is_plain_floats();
-  constexpr std::string_view kLinearGamma = "gAMA\x00\x01\x86\xA0"sv;
-  if (!bears_mark(file, kLinearGamma)) return false;
-  const float highest = std::ranges::max(XrayFile(file).read_stored(0).pixels);
-  return highest == 0 || highest == kBrightest;
+  outputs.write(file, encode_png(drr, highest > 0 ? kBrightest / highest : 0));
 }
 
 class DrrCommand final : public Command {
@@ -42,8 +31,10 @@ class DrrCommand final : public Command {
 
   ExitStatus run(const std::stop_token& stop) override {
     StartingDevice device(device_);
-    const Case input = source_.read();
-    const LoadedCase loaded = load_case(input);
+    InputCache cache;
+    const Inputs inputs = read_inputs(source_.read(), cache);
+    const Case& input = inputs.input;
+    const LoadedCase& loaded = inputs.loaded;
     const Scene& scene = loaded.scene;
     for (const View& view : scene.views) {
       if (view.camera_kind == CameraKind::unknown)
@@ -56,11 +47,12 @@ class DrrCommand final : public Command {
     }
     std::vector<Path> files(scene.views.size());
     for (std::size_t i = 0; i < files.size(); ++i) files[i] = folder_ / fmt::format("view{}.{}", i, format_);
-    check_outputs(files, input_files(input));
-    for (const Path& file : files) check_replaceable({file}, is_earlier_drr(file));
+    Outputs outputs("drr", input_files(input), written_without_record);
+    outputs.claim_in(folder_, files);
+    outputs.reserve(folder_);
     tell(loaded);
     const Renderer renderer(device.get(), scene.objects, *from_name<Tissue>(tissue_));
-    warn(renderer.notes());
+    for (const std::string& note : renderer.notes()) warn({note});
 
     // While one picture is drawn and read back, the last few are being written.
     constexpr std::size_t kInFlight = 4;
@@ -75,13 +67,16 @@ class DrrCommand final : public Command {
         warn({fmt::format("The DRR of '{}' is blank: the volume is empty, off the detector or behind the source.",
                           scene.views[i].name)});
       }
-      writing[slot] = std::async(std::launch::async, write_drr, files[i], std::cref(pictures[slot]));
+      writing[slot] = std::async(std::launch::async, write_drr, std::ref(outputs), files[i], std::cref(pictures[slot]));
       status.show_count(i + 1, files.size(), 0, "views");
     }
     for (std::future<void>& write : writing) {
       if (write.valid()) write.get();
     }
-    return stop.stop_requested() ? kInterrupted : kDone;
+    const bool is_stopped = stop.stop_requested();
+    status.clear();
+    warn(outputs.commit(data_fingerprint(input, inputs.hashes), is_stopped ? Extent::stopped : Extent::whole));
+    return is_stopped ? kInterrupted : kDone;
   }
 
  private:

@@ -1,10 +1,10 @@
 #include "app/case_options.h"
 #include "app/commands.h"
 #include "app/terminal.h"
-#include "core/case/loaded_case.h"
 #include "core/case/poses.h"
+#include "core/case/upgrade.h"
 #include "core/io/output.h"
-#include "core/studies/capture_range.h"
+#include "core/workflow/studies/capture_range.h"
 
 namespace rayfit::app {
 namespace {
@@ -35,13 +35,15 @@ class EvaluateCommand final : public Command {
     StartingDevice device(device_);
     const Case input = with_settings(source_.read(), settings_);
     check_settings_suit_kind(input);
-    std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
+    const std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
     std::vector<Path> inputs = input_files(input);
     inputs.insert(inputs.end(), {truth_, other_volume_});
-    check_outputs(files, inputs);
-    check_replaceable(files, bears_mark(files[0], "rayfit_trials"));
-    check_replaceable({files[1]}, bears_mark(files[1], "rayfit_capture"));
-    const LoadedCase loaded = load_case(input);
+    Outputs outputs("evaluate", inputs, written_without_record);
+    outputs.claim_in(folder_, files);
+
+    InputCache cache;
+    const Inputs read = read_inputs(input, cache);
+    const LoadedCase& loaded = read.loaded;
     naming(input.file, [&] {
       require_images(loaded.scene.views);
       require_exact_cameras(loaded.scene.views, "a comparison with the true pose");
@@ -54,6 +56,7 @@ class EvaluateCommand final : public Command {
       study_.other_volume = std::make_shared<Volume>(std::move(other.volume));
     }
 
+    outputs.reserve(folder_);
     StatusLine status;
     std::size_t done = 0;
     const std::size_t total = study_.distances_mm.size() * study_.starts;
@@ -62,13 +65,14 @@ class EvaluateCommand final : public Command {
                                                           [&] { status.show_count(++done, total, 0, "starts"); });
     status.clear();
     const std::vector<CaptureRow> rows = summarise_trials(trials);
-    if (done < total && exists(files[0])) {
-      for (Path& file : files) file = folder_ / kPartialFolder / file.filename();
-      say(fmt::format("The study was stopped, so the earlier one stays; see {}.", files[0].parent_path().string()));
-    }
-    write_file(files[0], format_trials(trials, study_.kind));
-    write_file(files[1], format_capture_rows(rows));
-    write_file(files[2], format_capture_plot(trials));
+    outputs.write(files[0], format_trials(trials, study_.kind));
+    outputs.write(files[1], format_capture_rows(rows));
+    outputs.write(files[2], format_capture_plot(trials));
+    // A study of other trials is another job, however alike its case is.
+    const std::string job = fmt::format("{} {} {} {}", data_fingerprint(input, read.hashes), name_of(study_.kind),
+                                        study_.starts, fmt::join(study_.distances_mm, ","));
+    const Extent finished = std::ranges::any_of(trials, &Trial::is_out_of_time) ? Extent::partial : Extent::whole;
+    warn(outputs.commit(job, done < total ? Extent::stopped : finished));
     fmt::print("start mm  trials   right  trusted right  trusted wrong  median mm  coverage  median s\n");
     for (const CaptureRow& row : rows) {
       fmt::print("{:>8}{:8}{:8}{:15}{:15}{:>11.3f}{:>10.2f}{:10.3f}\n",

@@ -2,8 +2,8 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "core/case/joints.h"
-#include "core/io/results/result_json.h"
-#include "core/studies/case_track.h"
+#include "core/results/result_json.h"
+#include "core/workflow/track/case_track.h"
 
 namespace rayfit::app {
 namespace {
@@ -61,7 +61,9 @@ class InfoCommand final : public Command {
   ExitStatus run(const std::stop_token& /*stop*/) override {
     check_device(device_);
     const Case input = source_.read();
-    const LoadedCase loaded = load_case(input, input.is_sequence() ? std::optional(0) : std::nullopt);
+    LoadedCase loaded = load_case(input, input.is_sequence() ? std::optional(0) : std::nullopt);
+    if (const auto changed = input.recorded ? changed_inputs(input, InputHashes().of(input)) : std::nullopt)
+      loaded.warn(*changed);
     check_runnable(input, loaded);
     tell(loaded);
     if (as_json_) {

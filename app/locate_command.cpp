@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 #include "app/commands.h"
 #include "app/terminal.h"
-#include "core/io/results/location.h"
 #include "core/io/text.h"
+#include "core/results/location.h"
 
 namespace rayfit::app {
 namespace {
@@ -54,13 +54,13 @@ class LocateCommand final : public Command {
     std::vector<std::pair<std::string, Vec2>> clicks;
     for (const std::string& click : clicks_) clicks.push_back(parse_click(click, "--click", "0=412.5,230"));
     const Json location = naming(result_, [&] {
-      const Json result = read_json(result_);
-      if (const JsonValue root(result); root.find("rayfit_result")) {
-        request_.object = index_in(root["objects"], object_, "object");
-        for (const auto& [view, pixel] : clicks)
-          request_.clicks.push_back({index_in(root["views"], view, "view"), pixel});
-      }
-      return locate(result, result_, request_);
+      const Json result = read_result(result_);
+      const JsonValue root(result);
+      request_.object = index_in(root["objects"], object_, "object");
+      for (const auto& [view, pixel] : clicks)
+        request_.clicks.push_back({index_in(root["views"], view, "view"), pixel});
+      InputHashes hashes;
+      return locate(result, result_, request_, hashes);
     });
     as_json_ ? fmt::print("{}", format_json(location)) : print_location(location);
     return location["verdict"] == name_of(Verdict::trusted) ? kDone : kNotTrusted;

@@ -1,4 +1,5 @@
 #include "app/commands.h"
+#include "app/remedies.h"
 #include "app/terminal.h"
 #include "core/platform/memory.h"
 #include "core/platform/process.h"
@@ -30,7 +31,7 @@ std::vector<CommandEntry> all_commands() {
   return commands;
 }
 
-ExitStatus report(const char* message, ExitStatus status) {
+ExitStatus report(const std::string& message, ExitStatus status) {
   say(fmt::format("rayfit: {}", message));
   return status;
 }
@@ -50,7 +51,7 @@ int main(int count, char** arguments) {
     platform::survive_file_size_limit();
     return run_command_line(count, arguments, all_commands(), platform::watch_for_interrupts(kInterrupted));
   } catch (const InputError& error) {
-    return report(error.what(), kBadInput);
+    return report(remedies().worded(diagnostic_of(error)), kBadInput);
   } catch (const std::bad_alloc&) {
     return report("out of memory", kFault);
   } catch (const std::exception& error) {

@@ -1,11 +1,8 @@
 #include "app/case_options.h"
 #include "app/commands.h"
 #include "app/terminal.h"
-#include "core/io/output.h"
-#include "core/io/results/exports.h"
-#include "core/io/results/result_reader.h"
 #include "core/io/sample.h"
-#include "core/registration/engine.h"
+#include "core/workflow/register_job.h"
 
 namespace rayfit::app {
 namespace {
@@ -28,36 +25,30 @@ void print_summary(const Result& result) {
              result.hardware);
 }
 
-/// A result that stands for a case repeats its run only on the same files.
-void warn_of_changed_inputs(const Path& file, const Hashes& hashes) {
-  if (!bears_mark(file, "rayfit_result")) return;
-  const Case own = read_case(file);
-  if (!std::ranges::all_of(sources_of(own), [&](const Source& source) { return hashes.contains(source.path()); }))
-    return;
-  const Json result = read_json(file);
-  if (const std::string changed = naming(file, [&] { return changed_input(JsonValue(result), own, hashes); });
-      !changed.empty())
-    warn({fmt::format("Since {} was made, {} has changed, so this is no repeat of its run.", file.string(), changed)});
-}
-
 class RegisterCommand final : public Command {
  public:
   explicit RegisterCommand(bool is_demo) : is_demo_(is_demo) {}
 
   void declare(Options& options) override {
     if (!is_demo_) source_.declare(options);
-    options.add("-o,--output", exports_.result, "The result file (JSON)");
-    options.add("--overlay", exports_.overlay_folder, "A folder for each X-ray with the DRR's edges, before and after");
-    options.add("--report", exports_.report, "One printable HTML page");
-    options.add("--export", exports_.poses,
+    options.add("-o,--output", request_.exports.result, "The result file (JSON)");
+    options.add("--overlay", request_.exports.overlay_folder,
+                "A folder for each X-ray with the DRR's edges, before and after");
+    options.add("--report", request_.exports.report, "One printable HTML page");
+    options.add("--export", request_.exports.poses,
                 "The poses as .tfm, .tra, .jts, .csv, .dcm (a DICOM Spatial Registration) or .mrb (a 3D Slicer scene); "
                 "repeat for more");
-    options.add("--bend-field", exports_.bend_field, "The bend as a displacement field (.mha) for ITK and 3D Slicer");
-    options.add("--bent-volume", exports_.bent_ct,
+    options.add("--bend-field", request_.exports.displacement_field,
+                "The bend as a displacement field (.mha) for ITK and 3D Slicer");
+    options.add("--bent-volume", request_.exports.deformed_volume,
                 "The CT in its bent shape (.nii.gz), still to be placed by the pose");
-    options.flag("--identify", exports_.identifies, "Put the patient's name and ID into the report");
-    options.add("--metric-images", exports_.metric_folder,
+    options.flag("--identify", request_.exports.identifies, "Put the patient's name and ID into the report");
+    options.add("--metric-images", request_.exports.metric_folder,
                 "A folder for the X-ray and the DRR that the metric compared last");
+    options.add("--object", request_.objects,
+                "Fit only this one, and draw the others in where they stand; repeat for more");
+    options.flag("--stay-near", request_.stays_near,
+                 "Leave an object at its initial pose if its best fit lies far from that");
     options.device(device_);
     options.settings(settings_);
   }
@@ -65,44 +56,32 @@ class RegisterCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     const Stopwatch clock;
     StartingDevice starting(device_);
-    const Case input = with_settings(is_demo_ ? read_case(sample_case()) : source_.read(), settings_);
-    naming(input.file, [&] { check_outputs(exports_.files(input), input_files(input)); });
-    const LoadedCase loaded = load_case(input);
-    exports_.check(loaded);
-    Hashes hashes = InputHashes().of(input);
-    Device& device = starting.get();
-    const double load_seconds = clock.seconds();
-    tell(loaded);
-    source_.warn_if_truth_is_of_another_frame(input);
-    warn_of_changed_inputs(input.file, hashes);
+    InputCache cache;
+    Inputs inputs = read_inputs(with_settings(is_demo_ ? read_case(sample_case()) : source_.read(), settings_), cache);
+    Engine& engine = starting.engine();
+    inputs.seconds = clock.seconds();
+    tell(inputs.loaded);
+    source_.warn_if_truth_is_of_another_frame(inputs.input);
 
     StatusLine status;
-    const auto show = [&](const Step& step) {
-      status.show(fmt::format("{}: {}, level {}, score {:.3f}, {:.2f} s", loaded.scene.objects[step.object].name,
-                              step.stage, step.level + 1, step.score, step.seconds));
+    const auto show = [&, names = inputs.input.object_names()](const Step& step) {
+      status.show(fmt::format("{}: {}, level {}, score {:.3f}, {:.2f} s", names[step.object], step.stage,
+                              step.level + 1, step.score, step.seconds));
     };
-    Engine& engine = starting.engine();
-    const Outcome outcome = naming(input.file, [&] { return engine.run(loaded.scene, input.settings, {stop, show}); });
+    request_.control = {stop, show};
+    const Registered done = run_register_job(std::move(inputs), request_, engine);
+    const Outcome& outcome = done.outcome;
     status.clear();
-    warn(outcome.notes);
-
-    const Result result{input, loaded, outcome, device.name(), device.description(), load_seconds, std::move(hashes)};
-    if (outcome.cancelled && exports_.step_aside(input))
-      say("The run was stopped, so the earlier files stay; this run's have \"partial\" in their names.");
-    exports_.write(result, engine);
-    for (const Path& file : exports_.files(input)) {
-      if (!exists(file))
-        warn({fmt::format("{} cannot say that its pose failed, so it is not written, and any earlier one is removed.",
-                          file.string())});
-    }
-    print_summary(result);
+    warn({outcome.notes.begin(), outcome.notes.end()});
+    warn(done.notices);
+    print_summary(done.result());
     return outcome.cancelled ? kInterrupted : outcome.all_trusted() ? kDone : kNotTrusted;
   }
 
  private:
   bool is_demo_;
   CaseOptions source_;
-  Exports exports_;
+  RegisterRequest request_;
   std::string device_;
   Json settings_;
 };

@@ -1,7 +1,7 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "core/io/limits.h"
-#include "core/studies/simulated_case.h"
+#include "core/workflow/studies/simulated_case.h"
 
 namespace rayfit::app {
 namespace {

@@ -5,14 +5,15 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "app/remedies.h"
 #include "core/platform/process.h"
 
 namespace rayfit::app {
 
 void say(const std::string& message) { std::fputs((printable(message) + '\n').c_str(), stderr); }
 
-void warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) say("Warning: " + warning);
+void warn(const Warnings& warnings) {
+  for (const std::string& warning : remedies().worded(warnings)) say("Warning: " + warning);
 }
 
 void tell(const Findings& findings) {
@@ -53,7 +54,7 @@ void StatusLine::clear() {
 std::string describe(const ObjectOutcome& object, bool is_planned, bool is_in_given_world) {
   std::string text =
       fmt::format("{}: {}, score {:.3f}\n", printable(object.name), name_of(object.verdict), object.score);
-  for (const std::string& reason : object.texts()) text += fmt::format("  {}\n", printable(reason));
+  for (const Reason& reason : object.reasons) text += fmt::format("  {}\n", printable(remedies().worded(reason)));
   const auto line = [&](const char* label, const Vec3& values, const char* unit) {
     text += fmt::format("  {:<22}{:>10.2f}{:>10.2f}{:>10.2f} {}\n", label, rounded(values.x(), 2),
                         rounded(values.y(), 2), rounded(values.z(), 2), unit);

@@ -12,7 +12,8 @@
 namespace rayfit::app {
 
 void say(const std::string& message);
-void warn(const std::vector<std::string>& warnings);
+/// Each with its remedy.
+void warn(const Warnings& warnings);
 /// Its assumptions and its warnings.
 void tell(const Findings& findings);
 

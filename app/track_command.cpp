@@ -1,7 +1,7 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "app/track_options.h"
-#include "core/studies/track_run.h"
+#include "core/workflow/track/track_job.h"
 
 namespace rayfit::app {
 namespace {
@@ -20,39 +20,36 @@ class TrackCommand final : public Command {
     const Stopwatch clock;
     StartingDevice device(device_);
     VolumeCache volumes;
-    TrackRun trial(with_settings(options_.read(), settings_), options_.folder, options_.outputs, objects_, volumes);
-    tell(trial.loaded());
-    const int steps_before = trial.journal().size();
-    if (trial.journal().has_set_aside())
+    TrackJob job(with_settings(options_.read(), settings_), {options_.folder, options_.outputs, objects_}, volumes);
+    tell(job.loaded());
+    const int steps_before = job.steps_done();
+    if (job.has_set_aside())
       say("The folder holds a track of other inputs or settings. Its checkpoint is kept, and its command brings it "
           "back.");
     if (steps_before > 0) say("Carrying on from the checkpoint.");
 
     StatusLine status;
-    const FrameRange range = trial.frames().range();
+    const FrameRange range = job.range();
     int registered = 0;
     const auto on_frame = [&](int frame, const std::string& error) {
       ++registered;
       if (!error.empty()) status.clear();
       if (!error.empty()) warn({fmt::format("Frame {} is left out: {}", frame, error)});
       const auto done_after = [&](int steps) { return std::clamp(steps - range.first, 0, range.size()); };
-      status.show_count(done_after(trial.journal().size()), range.size(), done_after(steps_before), "frames");
+      status.show_count(done_after(job.steps_done()), range.size(), done_after(steps_before), "frames");
     };
-    const TrackRun::Summary summary = trial.run([&]() -> Engine& { return device.engine(); }, {stop, on_frame});
+    const TrackJob::Summary summary = job.run(device.source(), {stop, on_frame});
     status.clear();
     warn(summary.warnings);
-    const bool is_whole =
-        !trial.track().is_stopped && trial.outputs().write_movie(
-                                         trial.track(), [&]() -> Device& { return device.get(); }, stop);
 
     for (const Tally& tally : summary.tallies) fmt::print("{}\n", printable(tally.describe()));
     std::vector<std::string> stages;
     for (const auto& [stage, seconds] : summary.seconds_by_stage)
       stages.push_back(fmt::format("{} {:.1f}", stage, seconds));
     fmt::print("Took {:.2f} s for {} registrations on {} ({}). See {}.\n", clock.seconds(), registered,
-               device.get().description(), fmt::join(stages, ", "), (summary.folder / "poses.csv").string());
+               device.get().description(), fmt::join(stages, ", "), summary.table.string());
     const auto is_trusted = [](const Tally& tally) { return tally.worst() == Verdict::trusted; };
-    return !is_whole ? kInterrupted : std::ranges::all_of(summary.tallies, is_trusted) ? kDone : kNotTrusted;
+    return summary.is_stopped ? kInterrupted : std::ranges::all_of(summary.tallies, is_trusted) ? kDone : kNotTrusted;
   }
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/command.h"
-#include "core/studies/track_outputs.h"
+#include "core/workflow/track/track_outputs.h"
 
 namespace rayfit::app {
 

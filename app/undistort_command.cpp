@@ -29,7 +29,8 @@ class UndistortCommand final : public Command {
       files[i].replace_extension(fmt::format(".{:05}{}", i, output_.extension().string()));
     std::vector<Path> inputs = Source(image_).files();
     inputs.push_back(distortion_);
-    check_outputs(files, inputs);
+    Outputs outputs("undistort", inputs);
+    for (const Path& file : files) outputs.claim(file);
 
     const Distortion distortion = read_distortion(distortion_);
     const Undistortion undistortion(distortion);
@@ -37,11 +38,14 @@ class UndistortCommand final : public Command {
     for (int frame = 0; frame < stored.frames() && !stop.stop_requested(); ++frame) {
       const Image image = stored.read(frame).image;
       naming(distortion_, [&] { require_size(distortion, image.width, image.height); });
-      (is_tiff ? write_tiff : write_meta_image)(files[frame], undistortion.apply(image),
+      (is_tiff ? write_tiff : write_meta_image)(outputs, files[frame], undistortion.apply(image),
                                                 "An X-ray, undistorted by rayfit");
       status.show_count(frame + 1, files.size(), 0, "frames");
     }
-    return stop.stop_requested() ? kInterrupted : kDone;
+    const bool is_stopped = stop.stop_requested();
+    status.clear();
+    warn(outputs.commit(Source(image_).hash(), is_stopped ? Extent::stopped : Extent::whole));
+    return is_stopped ? kInterrupted : kDone;
   }
 
  private:

@@ -23,7 +23,7 @@ rayfit_precompile(rayfit_engine)
 
 # These see ITK, which carries an Eigen of its own, so they are built apart from all that sees ours.
 rayfit_sources(pixel_sources io/pixels)
-set(text_sources io/files.cpp io/output.cpp io/sample.cpp io/source.cpp io/table.cpp io/text.cpp)
+set(text_sources io/files.cpp io/output.cpp io/output_folder.cpp io/sample.cpp io/source.cpp io/table.cpp io/text.cpp)
 set_source_files_properties(${text_sources} PROPERTIES UNITY_GROUP io_pixels)
 rayfit_library(rayfit_pixels ${pixel_sources} ${text_sources})
 target_include_directories(rayfit_pixels SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR})
@@ -31,8 +31,8 @@ target_link_libraries(rayfit_pixels PUBLIC rayfit_base
   PRIVATE ${ITK_LIBRARIES} ${LODEPNG_LIBRARY} ${NIFTI2_LIBRARY} ICU::i18n ICU::uc JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB
           PkgConfig::DEFLATE PkgConfig::FFMPEG PkgConfig::XXHASH)
 
-rayfit_sources(io_sources case io/dicom io/formats io/results studies)
-set(reader_sources io/json.cpp io/precious_files.cpp io/volume_file.cpp io/xray_file.cpp)
+rayfit_sources(io_sources case io/dicom io/formats results workflow workflow/batch workflow/studies workflow/track)
+set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json

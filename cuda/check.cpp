@@ -17,8 +17,7 @@ thread_local cudaError_t deferred_error = cudaSuccess;
 void fail(cudaError_t error, const char* call, const char* file, int line) {
   cudaGetLastError();  // or the next launch would report it again
   if (error == cudaErrorMemoryAllocation) {
-    throw OutOfDeviceMemory(
-        "too little GPU memory is free; close other programs that use the GPU, or pass --device cpu");
+    throw OutOfDeviceMemory("too little GPU memory is free; other programs may be using it");
   }
   throw std::runtime_error(fmt::format("CUDA failed: {} ({} at {}:{})", cudaGetErrorString(error), call,
                                        std::filesystem::path(file).filename().string(), line));

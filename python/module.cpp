@@ -8,16 +8,17 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <future>
-
 #include "core/base/filters.h"
 #include "core/base/version.h"
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/case/export_folder.h"
-#include "core/io/results/location.h"
+#include "core/io/formats/pose_table.h"
 #include "core/io/text.h"
-#include "core/studies/open_case.h"
+#include "core/results/location.h"
+#include "core/workflow/batch/batch_job.h"
+#include "core/workflow/open_case.h"
+#include "python/calls.h"
 #include "python/tensors.h"
 
 namespace rayfit {
@@ -66,22 +67,14 @@ std::vector<Source> sources_of(const std::vector<NamedArray>& arrays) {
   return sources;
 }
 
-/// Runs `work` on another thread, while this one waits without the GIL and looks out for Ctrl-C.
-template <class Work>
-auto interruptibly(const Work& work) {
-  const std::stop_source source;
-  auto running = std::async(std::launch::async, work, source.get_token());
-  const auto is_done = [&] {
-    const nb::gil_scoped_release released;
-    return running.wait_for(std::chrono::milliseconds(30)) == std::future_status::ready;
-  };
-  while (!is_done()) {
-    if (PyErr_CheckSignals() == 0) continue;
-    source.request_stop();
-    while (!is_done()) continue;
-    throw nb::python_error();
-  }
-  return running.get();
+/// Each one's code, and its message with the remedy.
+using Told = std::vector<std::tuple<std::string, std::string>>;
+
+Told told_of(const Warnings& warnings) {
+  Told told;
+  for (const Diagnostic& warning : warnings)
+    told.emplace_back(name_of(warning.code), printable(remedies_in_keys().worded(warning)));
+  return told;
 }
 
 /// NumPy takes the values over.
@@ -117,9 +110,9 @@ auto volume_of(const OpenCase& open, std::size_t object) {
 }
 
 /// The attenuation, the mask, and the camera by rows.
-auto xray_of(const OpenCase& open, std::size_t index, int longest_side) {
+auto xray_of(const OpenCase& open, int index, int longest_side) {
   constexpr double kBlur = 0.5;
-  const View& view = open.loaded().scene.views.at(index);
+  const View& view = open.view(index);
   if (!view.image) throw InputError(fmt::format("view {} has no picture", index));
   if (view.camera_kind == CameraKind::unknown) require_exact_cameras({&view, 1}, "an X-ray's matrix");
   const Camera camera = camera_within(view.camera, longest_side);
@@ -127,7 +120,7 @@ auto xray_of(const OpenCase& open, std::size_t index, int longest_side) {
   Image attenuation;
   Image shares(camera.width(), camera.height(), 1);
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     attenuation = to_attenuation(resized(*view.image), view.intensity);
     if (view.mask) {
       Image mask = *view.mask;
@@ -148,44 +141,99 @@ std::vector<double> score(OpenCase& open, const PoseArray& poses, int object, in
   });
 }
 
-std::string run(OpenCase& open, const PoseArray& starts, const std::string& settings, const nb::callable& progress,
-                const Exports& exports) {
+/// The result file's text, and what there is to say of the files.
+auto run(OpenCase& open, const PoseArray& initial, const std::string& settings, const std::vector<std::string>& objects,
+         bool stays_near, const Exports& exports, const nb::callable& progress) {
+  const auto report = [&](const Step& step) {
+    const nb::gil_scoped_acquire held;
+    progress(open.loaded().scene.objects[step.object].name, step.stage, step.score,
+             by_rows(step.world_from_volume.matrix()));
+  };
   return interruptibly([&](const std::stop_token& stop) {
-    const auto report = [&](const Step& step) {
-      const nb::gil_scoped_acquire held;
-      progress(open.loaded().scene.objects[step.object].name, step.stage, step.score,
-               by_rows(step.world_from_volume.matrix()));
-    };
-    return open.run(parse_json(settings), matrices_of(starts), {stop, report}, ".", exports).second;
+    const Registered done = open.run(parse_json(settings), {.initial = matrices_of(initial),
+                                                            .objects = objects,
+                                                            .stays_near = stays_near,
+                                                            .exports = exports,
+                                                            .control = {stop, report}});
+    return std::tuple(format_json(result_json(done.result(), ".")), told_of(done.notices));
   });
 }
 
-/// For each frame and object, the verdict and the pose by rows. A lost object's pose is empty.
-auto track_frames(OpenCase& open, const std::optional<TrackFiles>& files, std::optional<int> first,
-                  std::optional<int> last, const std::string& settings, const nb::callable& progress) {
-  const TrialEntry& own = open.input().trial;
-  const TrialEntry trial{own.frame_rate_hz, first.value_or(own.first), last ? last : own.last};
+/// For each frame and object: the verdict, the pose by rows, the reasons' codes, the score and the two half-widths.
+/// A lost object's pose is empty.
+auto answer_of(const OpenCase::Tracked& done) {
+  std::vector<std::tuple<std::string, std::vector<double>, std::vector<std::string>, double, double, double>> points;
+  for (const TrackFrame& frame : done.frames) {
+    for (const TrackPoint& point : frame) {
+      const std::optional<Rigid> seen = point.seen();
+      points.emplace_back(name_of(point.verdict), seen ? by_rows(seen->matrix()) : std::vector<double>{},
+                          reason_codes_of(point), point.score, point.uncertainty_mm, point.uncertainty_degrees);
+    }
+  }
+  return std::tuple(points, told_of(done.warnings));
+}
+
+auto track_frames(OpenCase& open, const TrackRequest& request, std::optional<int> first, std::optional<int> last,
+                  const std::string& settings, const nb::callable& progress) {
   const auto on_frame = [&](int frame, const std::string& error) {
     const nb::gil_scoped_acquire held;
     progress(frame, printable(error));
   };
-  std::vector<std::tuple<std::string, std::vector<double>>> points;
-  for (const TrackFrame& frame : interruptibly([&](const std::stop_token& stop) {
-         return open.track(parse_json(settings), files, {stop, on_frame}, trial);
-       })) {
-    for (const TrackPoint& point : frame) {
-      const std::optional<Rigid> seen = point.seen();
-      points.emplace_back(name_of(point.verdict), seen ? by_rows(seen->matrix()) : std::vector<double>{});
-    }
-  }
-  return points;
+  return interruptibly([&](const std::stop_token& stop) {
+    return answer_of(open.track(parse_json(settings), {first, last}, request, {stop, on_frame}));
+  });
+}
+
+auto import_frames(OpenCase& open, const TrackRequest& request, std::optional<int> first, std::optional<int> last,
+                   const Path& poses) {
+  return interruptibly([&](const std::stop_token& stop) {
+    return answer_of(open.import_track(poses, {first, last}, request, stop));
+  });
 }
 
 std::string locate_clicks(const std::string& result, const Path& file,
                           const std::vector<std::tuple<int, double, double>>& clicks, int object, double click_error) {
+  static InputHashes hashes;
   LocationRequest request{{}, object, click_error};
   for (const auto& [view, column, row] : clicks) request.clicks.push_back({view, {column, row}});
-  return format_json(locate(result.empty() ? read_json(file) : parse_json(result), file, request));
+  return format_json(locate(result.empty() ? read_json(file) : parse_json(result), file, request, hashes));
+}
+
+/// Each case's name, status, message and error's code, and the warnings.
+auto batch(const std::vector<Path>& sources, const Path& folder, const std::string& settings, bool reports,
+           const std::string& shard, const std::string& device, const nb::callable& progress) {
+  const auto row_of = [](const CaseStatus& item) {
+    return std::tuple(name_as_text(item.name), item.status, printable(item.message), item.error_code());
+  };
+  return interruptibly([&](const std::stop_token& stop) {
+    Warnings warnings;
+    BatchRequest request{.sources = sources,
+                         .folder = folder,
+                         .settings = parse_json(settings),
+                         .shard = Shard::parse(shard),
+                         .reports = reports,
+                         .stop = stop};
+    request.on_warnings = [&](const Warnings& more) { warnings.insert(warnings.end(), more.begin(), more.end()); };
+    request.on_case = [&](const CaseStatus& item, bool /*reused*/, std::size_t /*cases*/) {
+      const nb::gil_scoped_acquire held;
+      progress(row_of(item));
+    };
+    std::vector<decltype(row_of({}))> rows;
+    std::ranges::transform(run_batch_job(request, engine_on_demand(device)).statuses, std::back_inserter(rows), row_of);
+    return std::tuple(rows, told_of(warnings));
+  });
+}
+
+void raise_input_error(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    // A file's name may hold bytes that Python cannot take for UTF-8.
+    const nb::object raised =
+        nb::handle(static_cast<PyObject*>(type))(printable(remedies_in_keys().worded(diagnostic_of(error))));
+    raised.attr("code") = error.code();
+    PyErr_SetObject(static_cast<PyObject*>(type), raised.ptr());
+  }
 }
 
 }  // namespace
@@ -197,17 +245,18 @@ NB_MODULE(_core, module) {
   module.attr("version") = kVersion;
   module.attr("array_prefix") = std::string(Source::kArrayPrefix);
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
-  // A file's name may hold bytes that Python cannot take for UTF-8.
-  nb::register_exception_translator(
-      [](const std::exception_ptr& thrown, void* type) {
-        try {
-          std::rethrow_exception(thrown);
-        } catch (const InputError& error) {
-          PyErr_SetString(static_cast<PyObject*>(type), printable(error.what()).c_str());
-        }
-      },
-      input_error.ptr());
+  input_error.attr("__doc__") =
+      "A bad file, option or request. The message names the file and the cause; `code` says what kind it is.";
+  input_error.attr("code") = name_of(Code::bad_input);
+  nb::register_exception_translator(&raise_input_error, input_error.ptr());
+  watch_running_calls();
+
   module.def("locate", &locate_clicks);
+  module.def("batch", &batch);
+  module.def("remedy_of_reason", [](const std::string& code) {
+    const std::optional<ReasonCode> known = from_name<ReasonCode>(code);
+    return known ? remedies_in_keys().remedy(*known) : "";
+  });
   bind_tensor_device(module);
   nb::class_<Exports>(module, "Exports")
       .def(nb::init<>())
@@ -215,17 +264,20 @@ NB_MODULE(_core, module) {
       .def_rw("report", &Exports::report)
       .def_rw("overlay", &Exports::overlay_folder)
       .def_rw("export", &Exports::poses)
-      .def_rw("bend_field", &Exports::bend_field)
-      .def_rw("bent_volume", &Exports::bent_ct);
-  nb::class_<TrackFiles>(module, "TrackFiles")
+      .def_rw("bend_field", &Exports::displacement_field)
+      .def_rw("bent_volume", &Exports::deformed_volume)
+      .def_rw("metric_images", &Exports::metric_folder)
+      .def_rw("identify", &Exports::identifies);
+  nb::class_<TrackRequest>(module, "TrackRequest")
       .def(
           "__init__",
-          [](TrackFiles* self, const Path& folder, double smooth, std::optional<double> cutoff_hz, bool trusted_only,
-             const std::vector<std::string>& objects, const std::optional<Path>& movie) {
-            new (self) TrackFiles{folder, {smooth, cutoff_hz, trusted_only, movie.value_or(Path())}, objects};
+          [](TrackRequest* self, const std::optional<Path>& folder, const std::vector<std::string>& objects,
+             double smooth, std::optional<double> cutoff_hz, bool trusted_only, const std::optional<Path>& movie) {
+            new (self) TrackRequest{
+                folder.value_or(Path()), {smooth, cutoff_hz, trusted_only, movie.value_or(Path())}, objects};
           },
-          nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
-  const nb::call_guard<nb::gil_scoped_release> released;
+          nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
+  const nb::call_guard<WithoutGil> released;
   nb::class_<OpenCase>(module, "OpenCase")
       .def("__init__", &open_case, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), released)
       .def("set_views", &set_views, released)
@@ -234,8 +286,10 @@ NB_MODULE(_core, module) {
       .def("xray", &xray_of)
       .def("device", [](const OpenCase& open) { return open.device().name(); })
       .def("info", [](const OpenCase& open) { return format_json(info_json(open.loaded())); })
+      .def("warnings", [](const OpenCase& open) { return told_of(open.loaded().warnings); })
       .def("render", &render)
       .def("score", &score)
       .def("run", &run)
-      .def("track", &track_frames, nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+      .def("track", &track_frames, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("import_track", &import_frames, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
 }

@@ -14,6 +14,7 @@
 #include "core/backend/tensor_device.h"
 #include "core/base/error.h"
 #include "core/image/volume.h"
+#include "python/calls.h"
 
 namespace rayfit {
 namespace {
@@ -106,7 +107,7 @@ void pull_back_correlation(TensorDevice& device, const BatchShape& shape, Addres
 
 void bind_tensor_device(nb::module_& module) {
   nb::set_leak_warnings(false);  // PyTorch never frees a graph that is alive at exit, nor the volume that it holds
-  const nb::call_guard<nb::gil_scoped_release> released;
+  const nb::call_guard<WithoutGil> released;
   module.attr("ray_planes") = int{kRayPlanes};
   module.attr("scratch_bytes") = Projections::kScratchBytes;
   module.attr("patch_side") = kPatch;

@@ -50,6 +50,13 @@ std::size_t Case::object_named(const std::string& name) const {
   return found - names.begin();
 }
 
+std::set<std::size_t> Case::objects_named(std::span<const std::string> names) const {
+  std::set<std::size_t> indices;
+  for (const std::string& name : names) indices.insert(naming(file, [&] { return object_named(name); }));
+  while (names.empty() && indices.size() < objects.size()) indices.insert(indices.size());
+  return indices;
+}
+
 std::vector<std::string> Case::view_names() const {
   return names_in(views, [](std::size_t index) { return fmt::format("view{}", index); });
 }

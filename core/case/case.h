@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <set>
+#include <span>
 
 #include "core/case/camera_entry.h"
 #include "core/geometry/kinematics.h"
@@ -141,6 +143,9 @@ struct TrialEntry {
   std::optional<int> last;
 };
 
+/// The hash of each source, by its path.
+using Hashes = std::map<Path, std::string>;
+
 struct Case {
   Path file;  ///< what messages call it; it need not exist
   std::vector<ObjectEntry> objects;
@@ -149,8 +154,9 @@ struct Case {
   std::optional<RadiotherapyEntry> radiotherapy;
   std::vector<JointEntry> joints;
   TrialEntry trial;
-  std::string schema;      ///< for an editor's sake
-  std::string as_written;  ///< the JSON that it came from, if any: release 0.1 knew its checkpoints by that
+  std::string schema;              ///< for an editor's sake
+  std::string as_written;          ///< the JSON that it came from, if any; only upgrade.h reads it
+  std::optional<Hashes> recorded;  ///< if it came from a result: its sources as they were then
 
   [[nodiscard]] Path folder() const { return file.parent_path(); }
   /// Whether some view has `frames` and picks none of them.
@@ -160,6 +166,8 @@ struct Case {
   [[nodiscard]] std::vector<std::string> view_names() const;
   /// Its index, by a name in any case. Throws InputError if there is none.
   [[nodiscard]] std::size_t object_named(const std::string& name) const;
+  /// The same for several. No names stand for all.
+  [[nodiscard]] std::set<std::size_t> objects_named(std::span<const std::string> names) const;
 };
 
 /// Checks all that can be checked without reading a source, however the case was made. Throws an InputError that names

@@ -1,9 +1,11 @@
 #include "core/case/case_file.h"
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "core/case/case_json.h"
+#include "core/case/upgrade.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/text.h"
 
@@ -34,8 +36,35 @@ Case read_case(const Path& file) {
     if (extension_of(file) == ".cfg") return read_trial(file);
     const Json json = read_json(file);
     if (!JsonValue(json).find("rayfit_result")) return decode_case(json, file);
-    check_version(JsonValue(json), "rayfit_result", kResultVersion);
-    return decode_case(JsonValue(json)["case"].json(), file);
+    return case_of_result(opened_result(json, file), file);
+  });
+}
+
+Json opened_result(Json document, const Path& file) {
+  naming(file, [&] {
+    const JsonValue root(document);
+    if (!root.find("rayfit_result")) root.refuse({Code::not_a_result, "this is not a result file"});
+    check_version(root, "rayfit_result", kResultVersion);
+    upgrade_result(document, file);
+  });
+  return document;
+}
+
+Case case_of_result(const Json& result, const Path& file) {
+  return naming(file, [&] {
+    const JsonValue root(result);
+    Case input = decode_case(root["case"].json(), file);
+    // Sources of one name are stored in their order.
+    std::map<std::string, std::deque<std::string>> by_name;
+    for (const JsonValue& stored : root["inputs"].items())
+      by_name[stored["name"].text()].push_back(stored["xxh128"].text());
+    Hashes& recorded = input.recorded.emplace();
+    for (const Source& source : sources_of(input)) {
+      std::deque<std::string>& hashes = by_name[name_as_text(source.path().filename().string())];
+      recorded[source.path()] = hashes.empty() ? "" : hashes.front();
+      if (!hashes.empty()) hashes.pop_front();
+    }
+    return input;
   });
 }
 

@@ -103,9 +103,8 @@ void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> re
                               : names[0].number.value_or(0) - first[0].number.value_or(0);
     for (std::size_t i = 0; i < std::min(names.size(), first.size()); ++i) {
       if (names[i].number == first[i].number.value_or(0) + offset) continue;
-      findings.doubt(fmt::format(
-          R"(The cameras are out of step: frame {} pairs {} with {}. If that is right, give each view's "frames" as a list.)",
-          i, first[i].name, names[i].name));
+      findings.doubt({Code::frame_numbers_differ, fmt::format("The cameras are out of step: frame {} pairs {} with {}.",
+                                                              i, first[i].name, names[i].name)});
       break;
     }
   }
@@ -127,9 +126,10 @@ void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> read
     }
     const double rate = ticks.back() / (reader->seconds().back() - reader->seconds().front());
     if (!rate_is_stated && std::abs(first_rate.value_or(rate) - rate) > 0.02 * rate)
-      findings.doubt(fmt::format(
-          R"(The views' files state {:.4g} and {:.4g} frames a second, but frames are paired in order. If that is right, give "trial": {{"frame_rate_hz": ...}}.)",
-          *first_rate, rate));
+      findings.doubt(
+          {Code::frame_rates_differ,
+           fmt::format("The views' files state {:.4g} and {:.4g} frames a second, but frames are paired in order.",
+                       *first_rate, rate)});
     first_rate = first_rate.value_or(rate);
   }
 }

@@ -56,14 +56,13 @@ class Export {
     const auto computed = std::erase_if(
         images, [](const Header& image) { return image->text(tag::kImageType).find("\\DRR") != std::string::npos; });
     if (images.empty()) {
-      refuse(folder_,
-             "it holds no RT Image of the patient{}; export the day's kV images into it, or name them with --view",
+      refuse(Code::images_not_chosen, folder_, "it holds no RT Image of the patient{}, and needs the day's kV images",
              computed > 0 ? ", only the planning system's DRRs" : "");
     }
     std::ranges::stable_sort(images, {}, [](const Header& image) { return image->date_and_time(); });
     for (auto image = images.begin(); image != images.end(); ++image) {
       if (std::any_of(images.begin(), image, [&](const Header& earlier) { return !are_of_one_set(*earlier, **image); }))
-        refuse_choice("sets of RT Images", "--view, once for each image", images);
+        refuse_choice("sets of RT Images", Code::images_not_chosen, images);
     }
     if (computed > 0) lines_.push_back(fmt::format("Passed over: {} DRRs", computed));
     for (const Header& image : images) lines_.push_back("Image: " + line_for(image));
@@ -77,7 +76,7 @@ class Export {
       return std::ranges::any_of(images,
                                  [&](const Header& image) { return refers_to(*image, tag::kReferencedPlans, plan); });
     });
-    return only_one(plans, "Plan", "RT Plans", "--plan");
+    return only_one(plans, "Plan", "RT Plans", Code::plan_not_chosen);
   }
 
   Header structures(const Header& plan) {
@@ -85,12 +84,11 @@ class Export {
     std::ranges::copy(by_modality_["SEG"], std::back_inserter(sets));
     if (plan) prefer(sets, [&](const Header& set) { return refers_to(*plan, tag::kReferencedStructures, set); });
     if (plan) prefer(sets, [&](const Header& set) { return frame_of(*set) == frame_of(*plan); });
-    return only_one(sets, "Structures", "structure sets", "--structures");
+    return only_one(sets, "Structures", "structure sets", Code::structures_not_chosen);
   }
 
   void choose_ct(const Header& plan, const Header& structures, ObjectEntry& object) {
-    if (by_modality_["CT"].empty())
-      refuse(folder_, "it holds no CT; export the planning CT into it, or name it with --volume");
+    if (by_modality_["CT"].empty()) refuse(Code::no_ct, folder_, "it holds no CT");
     std::vector<Series> all = find_series(folder_);
     if (object.options.series.empty()) {
       prefer(all, [](const Series& series) { return series.slices[0].file->text(tag::kModality) == "CT"; });
@@ -131,14 +129,14 @@ class Export {
     return line + dated(*file);
   }
 
-  [[noreturn]] void refuse_choice(const char* what, const char* flag, const Headers& choices) const {
+  [[noreturn]] void refuse_choice(const char* what, Code code, const Headers& choices) const {
     std::vector<std::string> lines;
     for (const Header& choice : choices) lines.push_back(line_for(choice));
-    refuse(folder_, "it holds several {}; choose with {}: {}", what, flag, fmt::join(lines, "; "));
+    refuse(code, folder_, "it holds several {} ({})", what, fmt::join(lines, "; "));
   }
 
-  Header only_one(const Headers& files, const char* title, const char* plural, const char* flag) {
-    if (files.size() > 1) refuse_choice(plural, flag, files);
+  Header only_one(const Headers& files, const char* title, const char* plural, Code code) {
+    if (files.size() > 1) refuse_choice(plural, code, files);
     lines_.push_back(fmt::format("{}: {}", title, files.empty() ? "none" : line_for(files[0])));
     return files.empty() ? nullptr : files[0];
   }
@@ -163,9 +161,7 @@ std::vector<std::string> complete_from_export(const Path& folder, Case& input) {
   const Header plan = entry.plan ? std::make_shared<DicomFile>(entry.plan->path()) : found.plan(images);
   const auto has_isocentre = [](const Header& image) { return !image->text(tag::kIsocentre).empty(); };
   if (!plan && !entry.isocentre_mm && std::ranges::none_of(images, has_isocentre))
-    refuse(folder,
-           "it holds no RT Plan, and the images name no isocentre; export the plan into it, or give --plan or "
-           "--isocentre");
+    refuse(Code::no_isocentre, folder, "it holds no RT Plan, and the images name no isocentre");
   const Header structures =
       entry.structures ? std::make_shared<DicomFile>(entry.structures->path()) : found.structures(plan);
   if (plan && !entry.plan) entry.plan = plan->path();

@@ -13,12 +13,12 @@ struct Findings {
   Warnings warnings;
   std::vector<Reason> doubts;  ///< each is among the warnings too
 
-  void warn(const std::string& warning) {
+  void warn(const Diagnostic& warning) {
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
   }
   /// For inputs that contradict each other so that no pose can be trusted.
-  void doubt(const std::string& conflict) {
-    if (std::ranges::count(warnings, conflict) == 0) doubts.push_back({ReasonCode::inputs_conflict, conflict});
+  void doubt(const Diagnostic& conflict) {
+    if (std::ranges::count(warnings, conflict) == 0) doubts.push_back({ReasonCode::inputs_conflict, conflict.text()});
     warn(conflict);
   }
 };

@@ -111,7 +111,7 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
     object.initial_pose = key->second;
     details.start_origin = "the frame's key";
   }
-  for (const std::string& warning : volume.warnings) loaded.warn(warning);
+  for (const Diagnostic& warning : volume.warnings) loaded.warn(warning);
 }
 
 /// Each view's, with those that several share said once.
@@ -121,8 +121,8 @@ void add_findings_of_cameras(const std::vector<LoadedView>& views, Findings& fin
     for (const std::string& origin : view.calibration.origins) {
       if (origin.starts_with(kAssumed)) views_by_assumption[origin.substr(kAssumed.size())].push_back(view.view.name);
     }
-    for (const std::string& warning : view.calibration.warnings)
-      findings.warn(fmt::format("In '{}', {}", view.view.name, warning));
+    for (const Diagnostic& warning : view.calibration.warnings)
+      findings.warn(warning.led_by(fmt::format("In '{}', ", view.view.name)));
   }
   for (const auto& [assumption, names] : views_by_assumption)
     findings.assumptions.push_back(fmt::format("{} ({})", assumption, fmt::join(names, ", ")));
@@ -143,7 +143,7 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
   const std::optional<RadiotherapyEntry>& radiotherapy = input.radiotherapy;
   const World world = shared_world(views);
   if (radiotherapy && world == World::patient)
-    throw InputError("radiotherapy: it needs cameras in the treatment room, not a C-arm's");
+    throw Refusal(Diagnostic("it needs cameras in the treatment room, not a C-arm's").at("radiotherapy"));
   std::optional<Treatment> treatment;
   if (radiotherapy || world == World::room) {
     treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views, loaded);
@@ -154,7 +154,7 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
     } else if (treatment->assumption.empty()) {
       loaded.plan = treatment->set_up;
     } else {
-      loaded.warnings.push_back(fmt::format("There is no couch correction: {}.", treatment->assumption));
+      loaded.warnings.push_back(treatment->assumption.led_by("There is no couch correction: "));
     }
   }
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
@@ -192,7 +192,7 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   Warnings of_poses;
   PoseReader poses(names, of_poses);
   for (std::size_t i = 0; i < entries.size(); ++i) add_object(input, names[i], volumes[i], poses, loaded);
-  for (const std::string& warning : of_poses) loaded.warn(warning);
+  for (const Diagnostic& warning : of_poses) loaded.warn(warning);
   if (share_out_points(loaded.scene.objects))
     loaded.assumptions.emplace_back("each point or path moves with the piece that is nearest to it");
   add_findings_of_cameras(views, loaded);
@@ -221,7 +221,7 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   if (const std::optional<RadiotherapyEntry>& radiotherapy = input.radiotherapy) {
     loaded.structures = read_structures(*radiotherapy, volumes[0], loaded);
     if (!radiotherapy->match.empty() && frame)
-      throw InputError("radiotherapy.match: a track cannot match on a structure");
+      throw Refusal(Diagnostic("a track cannot match on a structure").at("radiotherapy.match"));
     if (!radiotherapy->match.empty()) match_on(loaded.structures[0], radiotherapy->margin_mm, loaded.scene);
   }
   check_lengths(loaded.scene, loaded);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/case/case_file.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
 #include "core/io/formats/pose_table.h"
@@ -18,11 +19,10 @@ const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
   const std::string text = read_text(file);
   const std::string extension = extension_of(file);
   if (extension != ".tra" && (entry.length_unit != LengthUnit::mm || entry.is_in_radians))
-    warnings_.push_back(fmt::format(R"("length_unit" and "angle_unit" are for .tra files, and have no effect on {}.)",
+    warnings_.push_back(fmt::format("Units of length and angle are for .tra files, and have no effect on {}.",
                                     file.filename().string()));
   if (extension == ".json") {
-    const Json json = parse_json(text);
-    if (!JsonValue(json).find("rayfit_result")) throw InputError("expected a result file");
+    const Json json = opened_result(parse_json(text), file);
     for (const JsonValue& object : JsonValue(json)["objects"].items())
       poses[-1].emplace_back(object["name"].text(), object["world_from_volume"].rigid());
   } else if (extension == ".csv") {

@@ -109,9 +109,8 @@ auto settle(const char* what, const std::vector<Statement>& statements, Values S
     std::vector<std::string> choices(values.size());
     std::ranges::transform(values, choices.begin(), show);
     if (!settled) {
-      throw InputError(fmt::format(
-          R"({} has several {}s, {}; choose one under "radiotherapy" in a case file, or an isocentre with --isocentre)",
-          other.from, what, fmt::join(choices, " and ")));
+      throw Refusal({Code::set_up_not_chosen,
+                     fmt::format("{} has several {}s, {}", other.from, what, fmt::join(choices, " and "))});
     }
     const std::string conflict = fmt::format("The {} is {} in {}, which is used, but {} in {}.", what, show(*settled),
                                              first->from, fmt::join(choices, " or "), other.from);
@@ -128,9 +127,10 @@ double planned_couch(const DicomFile* plan, Findings& findings) {
   const double angle = angles.size() == 1 ? *angles.begin() : 0;
   findings.assumptions.push_back(fmt::format("the couch stood at an angle of {}", angle));
   if (angles.size() > 1 || angle != 0) {
-    findings.warn(fmt::format(
-        R"(The plan turns the couch to {} degrees, and no image says where it stood. It is taken to be {}; give "couch_degrees" if it was not.)",
-        fmt::join(angles, " and "), angle));
+    findings.warn(
+        {Code::no_couch_angle,
+         fmt::format("The plan turns the couch to {} degrees, and no image says where it stood. It is taken to be {}.",
+                     fmt::join(angles, " and "), angle)});
   }
   return angle;
 }
@@ -175,7 +175,7 @@ double planned_angle(const DicomFile& plan, const Tag& tag) {
   const double first = texts.empty() ? 0 : parse_number(texts[0]).value_or(0);
   for (const std::string& text : texts) {
     if (Readout{parse_number(text).value_or(0), true}.differs_from(first))
-      refuse(plan.path(), R"(its beams differ in {}; give "isocentre_mm" and "patient_position" in place of the plan)",
+      refuse(Code::set_up_not_chosen, plan.path(), "its beams differ in {}, so the plan cannot give the set-up",
              tag.label());
   }
   return std::remainder(first, 360);
@@ -288,9 +288,9 @@ Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& vol
   for (int axis = 0; axis < 2; ++axis)
     treatment.set_up.present_tilt[axis] =
         std::remainder(treatment.record.readouts[4 + axis].value_or(treatment.set_up.planned_tilt[axis]), 360);
-  if (!position) treatment.assumption = R"(the patient is taken to lie head first and supine; give "patient_position")";
-  if (!isocentre)
-    treatment.assumption = R"(the isocentre is taken at the volume's centre; give a "plan" or "isocentre_mm")";
+  if (!position)
+    treatment.assumption = {Code::no_patient_position, "the patient is taken to lie head first and supine."};
+  if (!isocentre) treatment.assumption = {Code::no_isocentre, "the isocentre is taken at the volume's centre."};
   return treatment;
 }
 

@@ -20,7 +20,7 @@ struct TreatmentRecord {
 struct Treatment {
   TreatmentSetUp set_up;
   /// Empty if the set-up is the plan's. Otherwise it is good only for a start, and this says what was assumed.
-  std::string assumption;
+  Diagnostic assumption;
   TreatmentRecord record;
 };
 

@@ -8,8 +8,8 @@
 namespace rayfit {
 namespace {
 
-void require(bool holds, const std::string& place, std::string_view cause) {
-  if (!holds) throw InputError(fmt::format("{}: {}", place, cause));
+void require(bool holds, const std::string& place, const Diagnostic& fault) {
+  if (!holds) throw Refusal(fault.at(place));
 }
 
 template <class Numbers>
@@ -42,7 +42,7 @@ void check_pose(const PoseEntry& pose, const std::string& place) {
 }
 
 void check_object(const ObjectEntry& object, std::size_t views, const std::string& place) {
-  require(!object.volume.path().empty(), place, R"(the object needs a "volume")");
+  require(!object.volume.path().empty(), place, "the object has no volume");
   const bool is_plain = object.options == VolumeOptions{.material = object.options.material} && !object.label &&
                         !object.region && !object.threshold && object.motion == ObjectMotion::rigid;
   require(is_plain || !object.options.material, place,
@@ -88,12 +88,12 @@ void check_camera(const CameraEntry& camera, const std::string& view_place) {
 
 void check_view(const ViewEntry& view, const std::string& place) {
   require(!view.image || !view.frames, place, R"(give "image" or "frames", not both)");
-  require(view.image || view.frames || view.size, place, R"(the view needs an "image", "frames" or a "size")");
+  require(view.image || view.frames || view.size, place, "the view has no image, frames or size");
   if (const auto* list = view.frames ? std::get_if<std::vector<Source>>(&*view.frames) : nullptr)
     require(!list->empty(), place + ".frames", "the list is empty");
   require_within(view.frame.value_or(0), 0, limits::kFrames, place + ".frame");
   require_within(view.frame_offset, 0, limits::kFrames, place + ".frame_offset");
-  require(view.frames || view.frame_offset == 0, place, R"("frame_offset" is for "frames")");
+  require(view.frames || view.frame_offset == 0, place, "only a sequence of frames can have an offset");
   if (view.size) {
     for (const int side : *view.size) require_within(side, 1, limits::kSide, place + ".size");
     require(voxel_count({(*view.size)[0], (*view.size)[1], 1}) <= limits::kPixels, place + ".size",
@@ -101,8 +101,7 @@ void check_view(const ViewEntry& view, const std::string& place) {
   }
   check_camera(view.camera, place);
   require(view.camera_kind != CameraKind::unknown || std::holds_alternative<HeaderCamera>(view.camera),
-          place + ".camera",
-          R"(an unknown camera has no "projection" or "calibration"; one that is roughly right is "nominal")");
+          place + ".camera", {Code::camera_contradicts_unknown, "an unknown camera has no projection or calibration"});
   require(!view.fits_distortion || !view.distortion, place + ".distortion", R"(give "auto" or a file, not both)");
   if (view.pixel_spacing_mm) require_positive(*view.pixel_spacing_mm, place + ".pixel_spacing_mm");
   if (const std::optional<DepthRange>& depth = view.depth) {
@@ -115,7 +114,7 @@ void check_view(const ViewEntry& view, const std::string& place) {
 
 void check_radiotherapy(const RadiotherapyEntry& entry, std::size_t objects) {
   require(entry.structures || (entry.match.empty() && entry.contours.empty()), "radiotherapy",
-          R"(a structure is named, but there is no structure set; give "structures" or --structures)");
+          {Code::no_structure_set, "a structure is named, but there is no structure set"});
   require(entry.match.empty() || objects == 1, "radiotherapy.match",
           "a match on a structure needs a case of one object");
   require(entry.margin_mm >= 0 && entry.margin_mm <= 200, "radiotherapy.margin_mm", "expected from 0 to 200");
@@ -160,13 +159,11 @@ void check_what_is_fitted(const Case& input) {
     const ViewEntry& view = input.views[i];
     if (is_exact(view) && !view.fits_distortion) continue;
     const std::string place = place_of("views", i);
-    require(
-        !input.is_sequence(), place,
-        "a track needs exact cameras and a known distortion; register one frame, and give its result's to the track");
+    require(!input.is_sequence(), place,
+            {Code::camera_not_exact, "a track needs exact cameras and a known distortion"});
     require(is_free, place, "bounds and locked axes need exact cameras and a known distortion");
-    require(
-        !settings.refine_cameras || std::none_of(input.views.begin() + 1, input.views.end(), is_exact), place,
-        R"(refine_cameras cannot go with a fitted camera or distortion; give the views "camera": "nominal" instead)");
+    require(!settings.refine_cameras || std::none_of(input.views.begin() + 1, input.views.end(), is_exact), place,
+            {Code::cameras_refined_twice, "the cameras cannot be refined beside a fitted camera or distortion"});
     require(!input.radiotherapy, place, "a couch correction needs exact cameras and a known distortion");
     require(view.camera_kind != CameraKind::unknown || !settings.needs_start(), place,
             "an unknown camera gives no start to search near; leave the search at auto");
@@ -177,7 +174,7 @@ void check_what_is_fitted(const Case& input) {
             "a track follows rigid objects; give each bone a label of its own");
     require(is_free, place_of("objects", i), "a body that bends can have no bounds or locked axes");
     require(!input.radiotherapy, place_of("objects", i),
-            R"(a couch cannot undo a bend; name the structure to "match" on)");
+            {Code::deformable_treatment, "a couch cannot undo a deformation"});
   }
 }
 

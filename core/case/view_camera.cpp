@@ -71,8 +71,7 @@ Calibration calibration_from(const PointPairs& pairs, const Detector& detector) 
 
 Calibration calibration_in_header(const DicomFile* header, const Detector& detector) {
   if (header == nullptr) {
-    throw InputError(
-        R"(the view has no camera: give a "projection" or a "calibration", use a DICOM image with its geometry, or have it found with --camera unknown)");
+    throw Refusal({Code::no_camera, "the view has no camera"});
   }
   return naming(header->path(), [&] {
     return header->text(tag::kModality) == "RTIMAGE" ? rt_image_calibration(*header, detector)

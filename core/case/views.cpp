@@ -79,11 +79,9 @@ std::shared_ptr<XrayFile> ViewReader::borrow_stack() const {
 
 LoadedView ViewReader::read() const {
   if (view_.frame) return read(*view_.frame);
-  if (frames_ > 1 && view_.image)
-    refuse(view_.image->path(), "it holds {} frames; pick one with \"frame\", from 0", frames_);
+  if (frames_ > 1 && view_.image) refuse(Code::frame_not_chosen, view_.image->path(), "it holds {} frames", frames_);
   if (frames_ > 1) {
-    throw InputError(fmt::format(
-        "{}: the view has {} frames; pick one with \"frame\" or --frame, or use `rayfit track`", place_, frames_));
+    throw Refusal(Diagnostic(Code::sequence_as_image, fmt::format("the view has {} frames", frames_)).at(place_));
   }
   return read(0);
 }
@@ -102,8 +100,8 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
   if (view_.size) {
     const auto [width, height] = *view_.size;
     if (file && (width != detector.width || height != detector.height)) {
-      refuse(file->path(), "its size is {} x {}, but the view's \"size\" is {} x {}", detector.width, detector.height,
-             width, height);
+      refuse(file->path(), "its size is {} x {}, but the view's stated size is {} x {}", detector.width,
+             detector.height, width, height);
     }
     detector.width = width;
     detector.height = height;

@@ -75,7 +75,8 @@ OpenedDevice open_device(const std::string& name) {
     try {
       opened.device = make_cuda_device(ordinal);
     } catch (const std::runtime_error& error) {
-      if (name != "auto") throw InputError(fmt::format("cannot use --device {}: {}", name, error.what()));
+      if (name != "auto")
+        throw Refusal({Code::no_device, fmt::format("cannot use the device {}: {}", name, error.what())});
       opened.why_not_gpu = error.what();
     }
   }

@@ -20,7 +20,7 @@ std::string hexadecimal(const XXH128_hash_t& hash) { return fmt::format("{:016x}
 std::ifstream open_file(const Path& file) {
   require_file(file);
   std::ifstream stream(file, std::ios::binary);
-  if (!stream) refuse(file, "cannot open the file: {}", std::generic_category().message(errno));
+  if (!stream) refuse(Code::unreadable_file, file, "cannot open the file: {}", std::generic_category().message(errno));
   return stream;
 }
 
@@ -31,13 +31,19 @@ std::string_view take_number(std::string_view& text) {
   return digits.substr(std::min(digits.size(), digits.find_first_not_of('0')));
 }
 
+bool was_set_aside(const Path& file) {
+  const std::string number = file.stem().extension().string();
+  return file.extension() == ".bak" && number.size() > 1 &&
+         number.find_first_not_of("0123456789", 1) == std::string::npos;
+}
+
 }  // namespace
 
 std::size_t require_file(const Path& file) {
   std::error_code error;
   const auto status = std::filesystem::status(file, error);
-  if (status.type() == std::filesystem::file_type::not_found) refuse(file, "no such file");
-  if (error) refuse(file, "cannot open the file: {}", error.message());
+  if (status.type() == std::filesystem::file_type::not_found) refuse(Code::missing_file, file, "no such file");
+  if (error) refuse(Code::unreadable_file, file, "cannot open the file: {}", error.message());
   if (!is_regular_file(status)) refuse(file, "expected a file, but this is a folder or a device");
   const std::size_t size = std::filesystem::file_size(file);
   if (size == 0) refuse(file, "the file is empty");
@@ -47,8 +53,15 @@ std::size_t require_file(const Path& file) {
 std::string read_head(const Path& file, std::size_t count) {
   std::ifstream stream = open_file(file);
   std::string bytes(std::min<std::size_t>(count, std::filesystem::file_size(file)), '\0');
-  if (!stream.read(bytes.data(), static_cast<std::streamsize>(bytes.size()))) refuse(file, "cannot read the file");
+  if (!stream.read(bytes.data(), static_cast<std::streamsize>(bytes.size())))
+    refuse(Code::unreadable_file, file, "cannot read the file");
   return bytes;
+}
+
+bool head_contains(const Path& file, std::string_view words) {
+  std::error_code error;
+  return is_regular_file(file, error) && !is_empty(file, error) &&
+         read_head(file, 4096).find(words) != std::string::npos;
 }
 
 std::string extension_of(const Path& file) {
@@ -81,12 +94,12 @@ std::vector<Path> list_files(const Path& folder, bool recursive) {
     for (auto entry = std::filesystem::recursive_directory_iterator(folder); entry != end(entry); ++entry) {
       const bool hidden = entry->path().filename().string().starts_with('.');
       if (hidden || !recursive) entry.disable_recursion_pending();
-      if (!hidden && entry->is_regular_file()) files.push_back(entry->path());
+      if (!hidden && !was_set_aside(entry->path()) && entry->is_regular_file()) files.push_back(entry->path());
       if (files.size() > limits::kFilesInFolder)
         refuse(folder, "the folder holds more than {} files", limits::kFilesInFolder);
     }
   } catch (const std::filesystem::filesystem_error& error) {
-    refuse(folder, "cannot open the folder: {}", error.code().message());
+    refuse(Code::unreadable_file, folder, "cannot open the folder: {}", error.code().message());
   }
   std::ranges::sort(files, [](const Path& a, const Path& b) { return natural_less(a.native(), b.native()); });
   return files;

@@ -13,18 +13,16 @@
 namespace rayfit {
 
 using Path = std::filesystem::path;
-/// Things that the user should know, but that stop nothing.
-using Warnings = std::vector<std::string>;
-
-/// An InputError that names its file already.
-class FileError : public InputError {
- public:
-  FileError(const Path& file, std::string_view cause) : InputError(fmt::format("{}: {}", file.string(), cause)) {}
-};
 
 template <class... Arguments>
 [[noreturn]] void refuse(const Path& file, fmt::format_string<Arguments...> cause, Arguments&&... arguments) {
-  throw FileError(file, fmt::format(cause, std::forward<Arguments>(arguments)...));
+  throw Refusal(Diagnostic(fmt::format(cause, std::forward<Arguments>(arguments)...)).in(file));
+}
+
+template <class... Arguments>
+[[noreturn]] void refuse(Code code, const Path& file, fmt::format_string<Arguments...> cause,
+                         Arguments&&... arguments) {
+  throw Refusal(Diagnostic(code, fmt::format(cause, std::forward<Arguments>(arguments)...)).in(file));
 }
 
 /// Runs `work`, and puts the file's name before any InputError that lacks one.
@@ -32,10 +30,10 @@ template <class Work>
 auto naming(const Path& file, const Work& work) {
   try {
     return work();
-  } catch (const FileError&) {
-    throw;
   } catch (const InputError& error) {
-    throw FileError(file, error.what());
+    const Diagnostic fault = diagnostic_of(error);
+    if (!fault.file.empty()) throw;
+    throw Refusal(fault.in(file));
   }
 }
 
@@ -44,10 +42,10 @@ template <class Work>
 auto at_place(const std::string& place, const Work& work) {
   try {
     return work();
-  } catch (const FileError&) {
-    throw;
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place, error.what()));
+    const Diagnostic fault = diagnostic_of(error);
+    if (!fault.file.empty()) throw;
+    throw Refusal(fault.at(place));
   }
 }
 
@@ -56,12 +54,15 @@ std::size_t require_file(const Path& file);
 /// The file's first bytes, or all of them if there are fewer.
 std::string read_head(const Path& file, std::size_t count);
 
+/// Whether the file is there, with `words` near its start.
+bool head_contains(const Path& file, std::string_view words);
+
 /// In lower case, with its dot; ".nii.gz" counts as one.
 std::string extension_of(const Path& file);
 
 /// Whether `a` comes first when runs of digits count as numbers: frame2 before frame10.
 bool natural_less(std::string_view a, std::string_view b);
-/// The folder's files in natural order, less hidden ones.
+/// The folder's files in natural order, less hidden ones and those that were set aside as NAME.N.bak.
 std::vector<Path> list_files(const Path& folder, bool recursive = false);
 
 /// XXH3-128, in hexadecimal.

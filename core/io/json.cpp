@@ -97,15 +97,13 @@ std::string format_json(const Json& json) {
   return text + '\n';
 }
 
-void JsonValue::refuse(const std::string& cause) const {
-  throw InputError(place_.empty() ? cause : place_ + ": " + cause);
-}
+void JsonValue::refuse(const Diagnostic& fault) const { throw Refusal(fault.at(place_)); }
 
 void JsonValue::allow_keys(const std::vector<std::string>& known) const {
   if (!json_->is_object()) refuse("expected a JSON object, not " + shown(*json_));
   for (const auto& [key, value] : json_->items()) {
     if (std::ranges::count(known, key) == 0) {
-      refuse(fmt::format("unknown key {}; {}", shown(key), suggestion_for(key, known)));
+      refuse({Code::unknown_key, fmt::format("unknown key {}; {}", shown(key), suggestion_for(key, known))});
     }
   }
 }
@@ -190,7 +188,8 @@ std::size_t JsonValue::one_of(const std::vector<std::string>& words) const {
 
 void check_version(const JsonValue& root, const char* key, int newest) {
   if (const int version = root[key].whole(1, 1'000'000); version > newest)
-    root[key].refuse(fmt::format("version {} needs a newer rayfit; this one reads up to {}", version, newest));
+    root[key].refuse({Code::later_version,
+                      fmt::format("version {} needs a newer rayfit; this one reads up to {}", version, newest)});
 }
 
 }  // namespace rayfit

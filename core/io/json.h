@@ -13,6 +13,9 @@ namespace rayfit {
 
 using Json = nlohmann::ordered_json;
 
+/// Files store a warning's text, without any front's remedy.
+inline void to_json(Json& json, const Diagnostic& warning) { json = warning.text(); }
+
 /// Throws InputError for bad syntax, a key that stands twice, or deep nesting.
 Json parse_json(std::string_view text);
 Json read_json(const Path& file);
@@ -41,7 +44,7 @@ class JsonValue {
 
   [[nodiscard]] const Json& json() const { return *json_; }
   [[nodiscard]] const std::string& place() const { return place_; }
-  [[noreturn]] void refuse(const std::string& cause) const;
+  [[noreturn]] void refuse(const Diagnostic& fault) const;
 
   /// Refuses any other key, and suggests the nearest of these.
   void allow_keys(const std::vector<std::string>& known) const;

@@ -1,49 +1,113 @@
 #pragma once
 
-#include <stdexcept>
-#include <string_view>
-#include <vector>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
 
-#include "core/io/files.h"
-#include "core/platform/open_file.h"
+#include "core/io/output_folder.h"
 
 namespace rayfit {
 
-/// A file could not be written: the disk is full, say. Unlike an InputError, it is no fault of one case.
-class WriteError : public std::runtime_error {
+/// The one guard that every write and every delete passes. docs/reference.md has its rules for users.
+///
+/// A job claims its files before it works, writes them as drafts, and commits them together. At the commit, a file that
+/// is in the way is replaced only if the same job wrote it, nobody has edited it, and the new run got at least as far.
+/// Any other is first set aside as NAME.N.bak. Several threads may write at once.
+class Outputs {
  public:
-  /// `code` is an errno value.
-  WriteError(const Path& file, int code);
-};
+  /// Whether a file with no record shows by its content that this command wrote it, before there were records.
+  using Recogniser = bool (*)(std::string_view command, const Path& file);
 
-/// A file that appears whole or not at all, even across a power cut. It is written under a hidden name beside its
-/// place, and is removed unless it is committed.
-class AtomicFile {
- public:
-  /// Makes the folder if need be. Throws InputError if nothing can be written there.
-  explicit AtomicFile(Path path);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  ~AtomicFile();
+  /// `command` is one word. None of `inputs` can be written, moved or removed.
+  explicit Outputs(std::string command, const std::vector<Path>& inputs = {}, Recogniser recogniser = nullptr);
 
-  void write(std::string_view bytes);
-  void commit();
-  /// The hidden name, for libraries that write by themselves.
-  [[nodiscard]] const Path& draft() const { return draft_; }
+  /// For a name that the user gave. Refuses an input, a clash, a place that cannot be written, and the work of another
+  /// command. With a `folder` that the user gave for it, a stopped run's file goes into a subfolder of that.
+  void claim(const Path& file, const Path& folder = {});
+  /// For names that rayfit chose within a folder. Nobody asked for a file there to be replaced, so this also refuses
+  /// one that the command did not write.
+  void claim_in(const Path& folder, const std::vector<Path>& files);
+  /// Keeps other runs of this command out of the folder for as long as this lives, or refuses if one is at work there.
+  void reserve(const Path& folder);
+
+  void write(const Path& file, std::string_view bytes);
+  /// For an earlier run's file that would pass for this one's. A stranger's file stays, unless its name was claimed.
+  void retire(const Path& file);
+  /// Has the file set aside even if the same job wrote it, since it holds work that no run would bring back.
+  void keep_earlier(const Path& file);
+  /// Takes effect at once. Whatever has the new name is set aside.
+  void rename(const Path& file, const Path& new_name);
+
+  /// Puts all that was written since the last commit in place, in the order in which it was begun, and says what was
+  /// set aside. `job` is any text that stands for the run's data. A stopped run replaces only the files of another
+  /// stopped one: if others are there, all of its own get "partial" in their names.
+  [[nodiscard]] Warnings commit(std::string_view job, Extent extent = Extent::whole);
+  /// Where the last commit put a file.
+  [[nodiscard]] Path place_of(const Path& file) const;
 
  private:
-  Path path_;
-  Path draft_;
+  friend class OutputFile;
+
+  /// With no draft, the file is to be retired. With no hash, its draft is unfinished.
+  struct Change {
+    Path file;
+    Path draft;
+    std::string hash;
+  };
+  enum class Step { none, put, set_aside_and_put, remove, set_aside };
+
+  void require_writable(const Path& file) const;
+  [[nodiscard]] Path home_of(const Path& file) const;
+  /// None unless rayfit wrote this very content under the name.
+  [[nodiscard]] std::optional<OutputRecord> record_with(const Path& file, const std::optional<std::string>& hash) const;
+  [[nodiscard]] bool holds_more_than_a_stopped_run(const Path& file) const;
+  /// Whether this command wrote under the name, whatever has become of the file since.
+  [[nodiscard]] bool is_own_name(const Path& file) const;
+  [[nodiscard]] bool may_retire(const Path& file) const;
+  [[nodiscard]] Path partial_name(const Path& file) const;
+  Change& begin(const Path& file);
+  /// Decides what a change takes, and records the file that is to come.
+  [[nodiscard]] Step prepare(const Change& change, const OutputRecord& coming) const;
+  void set_aside(const Path& file);
+  [[nodiscard]] Warnings take_notices();
+
+  std::string command_;
+  Recogniser recogniser_;
+  std::set<Path> inputs_;
+  std::map<Path, Path> claims_;  ///< each resolved file's given folder, if it has one
+  std::map<Path, Path> homes_;   ///< the folder that keeps each subfolder's records
+  std::set<Path> kept_;
+  std::deque<FolderLock> reservations_;
+  bool is_diverted_ = false;
+  Warnings notices_;
+
+  std::mutex mutex_;
+  std::map<Path, DraftFolder> draft_folders_;
+  std::deque<Change> changes_;
+};
+
+/// One of the outputs, while it is written piece by piece. It is left out of the commit unless it is finished.
+class OutputFile {
+ public:
+  OutputFile(Outputs& outputs, const Path& file);
+
+  void write(std::string_view bytes);
+  /// For libraries that write by themselves.
+  [[nodiscard]] const Path& draft() const { return change_.draft; }
+  /// Returns the hash of its content.
+  const std::string& finish();
+
+ private:
+  Outputs::Change& change_;
   platform::OpenFile file_;
 };
 
-/// An open file that only one process holds at a time. The lock ends with the process, however that ends.
-class LockedFile {
+/// A committed file that goes on growing in place, such as a checkpoint. Its folder must be reserved.
+class GrowingFile {
  public:
-  enum IfHeld { kWait, kRefuse };
-
-  /// Creates the file and its folder if need be. A link is replaced by a copy, so that nothing is written through it.
-  LockedFile(Path path, IfHeld if_held);
+  /// A link is replaced by a copy, so that nothing is written through it.
+  explicit GrowingFile(Path path);
 
   [[nodiscard]] const Path& path() const { return path_; }
   /// Fewer bytes if the file ends before them.
@@ -58,21 +122,5 @@ class LockedFile {
   Path path_;
   platform::OpenFile file_;
 };
-
-/// Removes what AtomicFiles of killed processes left in a folder, once it is too old to be in use.
-void remove_stale_drafts(const Path& folder);
-
-void write_file(const Path& path, std::string_view bytes);
-
-/// Refuses, before any work, outputs that cannot be written, that clash, or that would replace one of the inputs.
-void check_outputs(const std::vector<Path>& outputs, const std::vector<Path>& inputs);
-
-/// Whether the file is there, with `mark` near its start.
-bool bears_mark(const Path& file, std::string_view mark);
-/// For outputs whose names the user did not choose. Refuses those that are there, unless they are known to be ours.
-void check_replaceable(const std::vector<Path>& outputs, bool are_ours);
-
-/// Within an output folder, for the files of a stopped run that would replace those of a whole one.
-inline constexpr const char* kPartialFolder = "partial";
 
 }  // namespace rayfit

@@ -22,7 +22,7 @@ struct Array {
 enum class Listing {
   slices,      ///< DICOM files, however deep
   frames,      ///< pictures in the folder itself
-  everything,  ///< as release 0.1 counted them
+  everything,  ///< all files, however deep
 };
 
 /// Where an input comes from: a file, a folder or an array.

@@ -21,7 +21,7 @@ Volume volume_of(const Path& file, Stack stack, const std::optional<Vec3>& spaci
   } else if (spacing) {
     volume.volume_from_voxel.scale(*spacing);
   } else {
-    refuse(file, "it stores no voxel spacing; give it as \"spacing_mm\": [x, y, z]");
+    refuse(Code::no_voxel_spacing, file, "it stores no voxel spacing");
   }
   return volume;
 }
@@ -33,8 +33,8 @@ void check_geometry(const Path& file, const Volume& volume, const std::optional<
     refuse(file, "the header's spacing or directions are damaged: they describe no volume");
   }
   if (stated && !stated->isApprox(spacing, 1e-3)) {
-    refuse(file, "\"spacing_mm\" disagrees with the file's own spacing of {:.4g} x {:.4g} x {:.4g} mm", spacing.x(),
-           spacing.y(), spacing.z());
+    refuse(file, "the stated voxel spacing disagrees with the file's own spacing of {:.4g} x {:.4g} x {:.4g} mm",
+           spacing.x(), spacing.y(), spacing.z());
   }
 }
 
@@ -69,9 +69,10 @@ void settle_units(const Path& file, bool are_stated, std::optional<Units> units,
   if (!offset) return;
   for (float& value : volume.voxels) value -= *offset;
   measure_values(volume, Units::hu);
-  result.warnings.push_back(fmt::format(
-      R"({} looks like a CT that has lost its rescale intercept, with water at {}. That offset is taken off to get HU; give "units": "density" to keep the values.)",
-      name, *offset));
+  result.warnings.emplace_back(Code::intercept_assumed,
+                               fmt::format("{} looks like a CT that has lost its rescale intercept, with water at {}. "
+                                           "That offset is taken off to get HU.",
+                                           name, *offset));
 }
 
 /// Puts the wanted labels of another layer into `labels`.
@@ -125,7 +126,7 @@ VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
     result.volume = fill_mesh(read_mesh(path, result.warnings), *options.material);
     return result;
   }
-  if (is_mesh_file(path)) refuse(path, R"(this is a mesh; give it as "mesh", or with --mesh)");
+  if (is_mesh_file(path)) refuse(Code::mesh_as_volume, path, "this is a mesh");
   std::optional<Units> units = options.units;
   const PixelFormat format = format_of(source);
   if (format == PixelFormat::dicom) {
@@ -140,7 +141,7 @@ VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
     }
     if (!units && header.text(tag::kModality) == "CT" && header.number(tag::kRescaleIntercept)) units = Units::hu;
   } else if (!options.series.empty()) {
-    refuse(path, "\"series\" is for DICOM, and this is not");
+    refuse(path, "a series can be chosen only of DICOM files, and this is none");
   } else if (format == PixelFormat::png || format == PixelFormat::jpeg) {
     refuse(path, "this is a 2D picture, not a volume");
   } else {
@@ -163,8 +164,8 @@ VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel) {
   return frame;
 }
 
-void write_volume(const Path& file, const Volume& volume) {
-  write_nifti(file, {volume.size, volume.voxels, voxel_frame_of(volume.volume_from_voxel.matrix())});
+void write_volume(Outputs& outputs, const Path& file, const Volume& volume) {
+  write_nifti(outputs, file, {volume.size, volume.voxels, voxel_frame_of(volume.volume_from_voxel.matrix())});
 }
 
 }  // namespace rayfit

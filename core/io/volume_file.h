@@ -9,6 +9,8 @@
 
 namespace rayfit {
 
+class Outputs;
+
 struct VolumeOptions {
   std::optional<Vec3> spacing_mm;  ///< for a file that stores none
   std::optional<Units> units;
@@ -46,6 +48,6 @@ Volume read_labels(const Source& source, const Volume& volume, std::span<const i
 VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel);
 
 /// Compressed NIfTI, rounded to whole numbers.
-void write_volume(const Path& file, const Volume& volume);
+void write_volume(Outputs& outputs, const Path& file, const Volume& volume);
 
 }  // namespace rayfit

@@ -93,7 +93,7 @@ std::vector<int> binnings_to_fit(const Device& device, std::span<const Object> o
     }
     if (voxels <= limits.voxels) return binnings;
   }
-  throw OutOfDeviceMemory(device.description() + " has too little memory; try --device cpu");
+  throw OutOfDeviceMemory(device.description() + " has too little memory");
 }
 
 std::string binning_note(const std::string& object, int binning) {

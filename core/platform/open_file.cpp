@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,6 +14,11 @@ std::size_t longest_file_name() { return NAME_MAX; }
 
 int check_may_write(const std::filesystem::path& folder) { return access(folder.c_str(), W_OK) == 0 ? 0 : errno; }
 
+std::int64_t changed_at(const std::filesystem::path& file) {
+  struct stat status {};
+  return stat(file.c_str(), &status) == 0 ? status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec : 0;
+}
+
 OpenFile::~OpenFile() { close(descriptor_); }
 
 int OpenFile::open(const std::filesystem::path& path, IfPresent if_present) {
@@ -20,9 +26,11 @@ int OpenFile::open(const std::filesystem::path& path, IfPresent if_present) {
   return descriptor_ < 0 ? errno : 0;
 }
 
-bool OpenFile::lock(bool waits) const {
-  // Some network file systems have no locks at all; work goes on there without.
-  return flock(descriptor_, waits ? LOCK_EX : LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+int OpenFile::lock(bool waits) const {
+  while (flock(descriptor_, waits ? LOCK_EX : LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EINTR) return errno;
+  }
+  return 0;
 }
 
 int OpenFile::write(std::string_view bytes) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -13,6 +14,10 @@ std::size_t longest_file_name();
 /// Whether this user may make files in the folder: 0, or else an errno value.
 int check_may_write(const std::filesystem::path& folder);
 
+/// When the file was last written or put in place, in nanoseconds; 0 if it is not there. Unlike the time of its last
+/// write, no copy carries this over.
+std::int64_t changed_at(const std::filesystem::path& file);
+
 /// A file that is open for reading and writing. What can fail returns 0, or else an errno value.
 class OpenFile {
  public:
@@ -25,8 +30,9 @@ class OpenFile {
 
   /// Creates the file. It never follows a link.
   [[nodiscard]] int open(const std::filesystem::path& path, IfPresent if_present);
-  /// Keeps other processes out until this one closes the file or ends. Returns false if another holds it.
-  [[nodiscard]] bool lock(bool waits) const;
+  /// Keeps others out until this file is closed or its process ends. Gives EWOULDBLOCK if another holds it, and some
+  /// other value on a file system that has no locks.
+  [[nodiscard]] int lock(bool waits) const;
 
   /// All of the bytes, after those that were written last.
   [[nodiscard]] int write(std::string_view bytes) const;

@@ -43,7 +43,8 @@ Outcome register_with_headers(const RunContext& context, const Scene& scene) {
   Outcome nominal = register_scene(context, loose, plans);
   if (would_be_trusted(nominal)) {
     nominal.notes.emplace_back(
-        R"(The headers' cameras gave no trusted pose, so they were taken as nominal and fitted. "camera": "exact" forbids that.)");
+        "The headers' cameras gave no trusted pose, so they were taken as nominal and fitted. Cameras that are stated "
+        "to be exact never are.");
     return nominal;
   }
   return defers_widest && !context.run->must_stop() ? register_scene(context, scene, plans) : exact;

@@ -170,8 +170,7 @@ void ObjectRegistration::widen_search() {
   }
   if (stages.size() < plan_.stages.size()) {
     outcome_.evidence.advice = {
-        {ReasonCode::search_left_out,
-         "The widest search is slow on this device, and was left out; --search global runs it."}};
+        {ReasonCode::search_left_out, "The widest search is slow on this device, and was left out."}};
   }
 }
 
@@ -229,8 +228,7 @@ void ObjectRegistration::diagnose() {
   evidence.diagnosis = diagnose_geometry(evaluator_.pyramid().model(), views(), object_.initial_pose);
   if (plan_.opening == Plan::Opening::local) {
     // The views are more likely sound than the initial pose.
-    evidence.advice = {
-        {ReasonCode::local_search, "The capture range of a local search is a few mm; try --search auto."}};
+    evidence.advice = {{ReasonCode::local_search, "The capture range of a local search is a few mm."}};
     return;
   }
   std::vector<Rigid> poses{outcome_.world_from_volume};

@@ -32,9 +32,8 @@ void require_images(std::span<const View> views) {
 void require_exact_cameras(std::span<const View> views, std::string_view purpose) {
   for (const View& view : views) {
     if (view.camera_kind != CameraKind::exact)
-      throw InputError(fmt::format(
-          "{} needs exact cameras, but that of '{}' is {}; register a picture, and give its result's \"projection\"",
-          purpose, view.name, name_of(view.camera_kind)));
+      throw Refusal({Code::camera_not_exact, fmt::format("{} needs exact cameras, but that of '{}' is {}", purpose,
+                                                         view.name, name_of(view.camera_kind))});
   }
 }
 

@@ -118,7 +118,7 @@ class Tracker {
     if (control_.stop.stop_requested()) return;
     // The step is drawn up anew, as the frame that it took over may have been only foreseen, without its figures.
     TrackFrame frame = schedule_.settle(schedule_.next_step(sink_), outcome.objects);
-    for (TrackPoint& point : frame) point.is_unread = !oldest.error.empty();
+    for (TrackPoint& point : frame) point.is_unread = oldest.step.has_work() ? !oldest.error.empty() : point.is_unread;
     if (oldest.foreseen && !lead_to_the_same(frame, *oldest.foreseen)) drop_pending();
     sink_.append(frame);
     supply_.release(oldest.step.frame);

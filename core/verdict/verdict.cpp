@@ -67,9 +67,7 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
                  view.name, view.significance);
     }
     if (!(view.residual_mm <= scaled_mm(kResidualMm, evidence.pixel_mm) || view.residual_gain <= kResidualGain)) {
-      doubts.add(ReasonCode::views_disagree,
-                 "The views disagree: '{}' alone would move the object by {:.1f} mm. If the cameras are taken as exact "
-                 "but are not, try --camera nominal.",
+      doubts.add(ReasonCode::views_disagree, "The views disagree: '{}' alone would move the object by {:.1f} mm.",
                  view.name, view.residual_mm);
     }
   }
@@ -129,9 +127,9 @@ void doubt_the_precision(const Evidence& evidence, Reasons& doubts) {
   if (evidence.stop == Stop::failed)
     doubts.add(ReasonCode::not_converged, "The optimizer failed before it reached an optimum.");
   if (evidence.shows_too_little)
-    doubts.add(ReasonCode::loose_optimum,
-               "The views show too little of the bone to tell whether it has deformed. Give a \"region\" around what "
-               "they show.");
+    doubts.add(
+        ReasonCode::loose_optimum,
+        "The views show too little of the bone to tell whether it has deformed. Match only the region that they show.");
   if (!(evidence.deformation_radius_mm <= scaled_mm(kWidestDeformationMm, evidence.pixel_mm)))
     doubts.add(ReasonCode::loose_optimum, "The deformation is uncertain by {:.1f} mm.", evidence.deformation_radius_mm);
   if (const auto& residual = evidence.non_rigid;
@@ -177,11 +175,8 @@ std::optional<Reason> weigh_non_rigid(const Evidence& evidence) {
   if (evidence.rigid_value)
     return Reason{ReasonCode::parts_move,
                   fmt::format("The deformation does not follow the whole body. {}. Match that part on its own.", what)};
-  return Reason{
-      ReasonCode::parts_move,
-      fmt::format(
-          R"(No rigid pose fits: the body has deformed, or the images are distorted. {}. Try "motion": "bending", or match one part.)",
-          what)};
+  return Reason{ReasonCode::parts_move,
+                fmt::format(R"(No rigid pose fits: the body has deformed, or the images are distorted. {}.)", what)};
 }
 
 void doubt_the_camera(const CameraEvidence& camera, Reasons& doubts) {
@@ -204,8 +199,7 @@ void doubt_the_camera(const CameraEvidence& camera, Reasons& doubts) {
   }
   if (!(camera.deviations <= kCameraDeviations))
     doubts.add(ReasonCode::camera_far_off,
-               "The camera of '{}' would be further off than a C-arm's can be ({:.0f} standard deviations). If that "
-               "may be, try --camera unknown.",
+               "The camera of '{}' would be further off than a C-arm's can be ({:.0f} standard deviations).",
                camera.name, camera.deviations);
 }
 

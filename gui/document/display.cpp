@@ -3,6 +3,7 @@
 #include <QPainter>
 
 #include "core/devices/open_device.h"
+#include "gui/document/remedies.h"
 
 namespace rayfit::gui {
 namespace {
@@ -28,8 +29,8 @@ Display::Display(const Document& document, const Jobs& jobs, std::string device)
       jobs_(jobs),
       device_name_(std::move(device)),
       worker_(
-          [this](const std::string& cause) {
-            if (!std::exchange(has_failed_, true)) Q_EMIT failed(QString::fromStdString(cause));
+          [this](const Diagnostic& cause) {
+            if (!std::exchange(has_failed_, true)) Q_EMIT failed(worded(cause));
           },
           [this] { schedule(); }) {
   connect(&document, &Document::changed, this, &Display::schedule);

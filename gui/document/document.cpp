@@ -1,6 +1,6 @@
 #include "gui/document/document.h"
 
-#include "core/io/results/location.h"
+#include "core/results/location.h"
 #include "gui/document/findings.h"
 #include "gui/document/reader.h"
 #include "gui/document/tracks.h"
@@ -105,9 +105,10 @@ const Location& Document::location() const {
   for (const auto& [view, pixel] : state_.clicks) request.clicks.push_back({view, pixel});
   try {
     const Path folder = std::filesystem::current_path();
-    location.json = locate(result_json(finding()->result(finding()->input), folder), folder / "result.json", request);
+    location.json =
+        locate(result_json(finding()->result(finding()->input), folder), folder / "result.json", request, hashes_);
   } catch (const InputError& error) {
-    location.refusal = error.what();
+    location.refusal = diagnostic_of(error);
   }
   return location;
 }

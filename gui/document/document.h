@@ -18,7 +18,7 @@ struct Switches {
 /// Where the clicks' rays meet in the selected object, or why that cannot be said.
 struct Location {
   Json json;  ///< see `locate`; null if there is none
-  std::string refusal;
+  Diagnostic refusal;
 
   [[nodiscard]] std::optional<Vec3> point() const;
   /// The ends of the first click's ray, well outside the volume.
@@ -137,6 +137,7 @@ class Document : public QObject {
   std::optional<std::size_t> rival_;
   TrackedFrames live_track_;
   mutable std::optional<Location> location_;
+  mutable InputHashes hashes_;  ///< for the location
   QUndoStack history_;
 };
 

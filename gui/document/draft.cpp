@@ -10,6 +10,7 @@
 #include "core/io/formats/mesh_file.h"
 #include "core/io/pixels/format.h"
 #include "core/io/text.h"
+#include "gui/document/remedies.h"
 
 namespace rayfit::gui {
 namespace {
@@ -208,7 +209,7 @@ std::vector<std::string> Draft::take(const std::vector<Path>& paths) {
     try {
       work();
     } catch (const InputError& error) {
-      notes.emplace_back(error.what());
+      notes.push_back(worded(diagnostic_of(error), input).toStdString());
     }
   };
   std::vector<Path> sorted = paths;

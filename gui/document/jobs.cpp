@@ -2,10 +2,12 @@
 
 #include "core/case/case_file.h"
 #include "core/devices/open_device.h"
-#include "core/io/results/result_reader.h"
+#include "core/results/result_reader.h"
+#include "core/workflow/export_job.h"
 #include "gui/document/findings.h"
+#include "gui/document/remedies.h"
+#include "gui/document/storage.h"
 #include "gui/document/tracks.h"
-#include "gui/document/wording.h"
 
 // The threads, and the jobs that read and write. Those that register are in runs.cpp.
 namespace rayfit::gui {
@@ -13,8 +15,8 @@ namespace {
 
 /// Null unless the file is a result.
 std::shared_ptr<const Finding> saved_finding(const Path& file, const Case& input, const Contents& contents) {
-  const Json json = extension_of(file) == ".json" ? read_json(file) : Json::object();
-  if (!json.contains("rayfit_result")) return nullptr;
+  if (!input.recorded) return nullptr;
+  const Json json = read_result(file);
   return naming(file, [&] {
     Finding found{.input = input,
                   .loaded = contents.loaded,
@@ -37,12 +39,12 @@ std::shared_ptr<const Finding> saved_finding(const Path& file, const Case& input
 Jobs::Jobs(Document& document, std::string device)
     : document_(document),
       device_name_(std::move(device)),
-      fetcher_([this](const std::string& cause) { fail(cause); },
+      fetcher_([this](const Diagnostic& cause) { fail(cause); },
                [this] {
                  read_again();
                  Q_EMIT progressed();
                }),
-      runner_([this](const std::string& cause) { fail(cause); }, [this] { end_run(); }) {
+      runner_([this](const Diagnostic& cause) { fail(cause); }, [this] { end_run(); }) {
   connect(&document, &Document::changed, this, &Jobs::read_again);
   fetcher_.submit([this](const std::stop_token&) { engine(); });
 }
@@ -56,7 +58,7 @@ Engine& Jobs::engine() {
   return engine_.value();
 }
 
-void Jobs::fail(const std::string& cause) { Q_EMIT failed(in_window_words(cause, document_.state().input)); }
+void Jobs::fail(const Diagnostic& cause) { Q_EMIT failed(worded(cause, document_.state().input)); }
 
 void Jobs::run(const QString& activity, Worker::Job job) {
   activity_ = activity;
@@ -90,20 +92,20 @@ void Jobs::open(const Path& file, std::function<void()> on_read) {
         on_read();
       });
     } catch (const InputError& error) {
-      runner_.post([this, input, cause = std::string(error.what())] {
-        Q_EMIT failed(QString::fromStdString(input.file.filename().string()) + ": " + in_window_words(cause, input));
+      runner_.post([this, input, cause = diagnostic_of(error)] {
+        Q_EMIT failed(QString::fromStdString(input.file.filename().string()) + ": " + worded(cause, input));
       });
     }
   });
 }
 
-void Jobs::do_aside(std::function<void()> work, std::function<void(const std::string&)> on_done) {
+void Jobs::do_aside(std::function<void()> work, std::function<void(const Diagnostic&)> on_done) {
   fetcher_.submit([this, work = std::move(work), on_done = std::move(on_done)](const std::stop_token&) {
-    std::string refusal;
+    Diagnostic refusal;
     try {
       work();
     } catch (const std::exception& error) {
-      refusal = error.what();
+      refusal = diagnostic_of(error);
     }
     fetcher_.post([on_done, refusal] { on_done(refusal); });
   });
@@ -113,7 +115,7 @@ void Jobs::try_out(const Case& input, OnRead on_read) {
   const int frame = document_.is_open() ? document_.frame() : input.trial.first;
   const auto contents = std::make_shared<std::shared_ptr<const Contents>>();
   do_aside([this, input, frame, contents] { *contents = reader_.read(input, frame); },
-           [contents, on_read = std::move(on_read)](const std::string& refusal) { on_read(*contents, refusal); });
+           [contents, on_read = std::move(on_read)](const Diagnostic& refusal) { on_read(*contents, refusal); });
 }
 
 void Jobs::revise(const Draft& draft) {
@@ -153,7 +155,7 @@ void Jobs::read_again() {
 void Jobs::import_poses(const Path& file) {
   run("Reading the track", [this, file, present = present_contents(), input = document_.state().input,
                             object = document_.selected()](const std::stop_token&) {
-    runner_.post([this, track = import_track(file, input, *present(), object)] {
+    runner_.post([this, track = imported_track(file, input, *present(), object)] {
       std::set<std::size_t> all;
       while (all.size() < document_.scene().objects.size()) all.insert(all.size());
       document_.accept(track, all);
@@ -162,34 +164,43 @@ void Jobs::import_poses(const Path& file) {
   });
 }
 
-void Jobs::write(const Exports& exports, const Case& input, std::function<void()> on_written) {
-  run("Writing", [this, exports, input, found = document_.state().finding,
+void Jobs::tell(const std::string& news, const Warnings& warnings) {
+  QStringList parts(QString::fromStdString(news));
+  for (const Diagnostic& warning : warnings) parts << worded(warning, document_.state().input);
+  Q_EMIT told(parts.join(' '));
+}
+
+void Jobs::write(const ResultExports& exports, const Case& input, const Path& open_file,
+                 std::function<void(const Warnings&)> on_written) {
+  const Json location = exports.location.empty() ? Json() : document_.location().json;
+  run("Writing", [this, exports, input, open_file, location, found = document_.state().finding,
                   on_written = std::move(on_written)](const std::stop_token&) {
-    check_outputs(exports.files(input), input_files(input));
-    exports.check(found->loaded);
-    exports.write(with_own_masks(*found, input).result(input), engine());
-    runner_.post(on_written);
+    Case named = input;
+    named.file = open_file.empty() ? found->input.file : open_file;
+    ExportJob job(exports.files, named, found->loaded, kWindowJob);
+    if (!exports.location.empty()) {
+      job.outputs().claim(exports.location);
+      job.outputs().write(exports.location, format_json(location));
+    }
+    runner_.post([on_written, warnings = job.write(with_own_masks(*found, input).result(input), engine())] {
+      on_written(warnings);
+    });
   });
 }
 
-void Jobs::write(const TrackExports& exports) {
+void Jobs::write(const TrackExport& exports) {
   run("Writing", [this, exports, present = present_contents(), state = document_.state()](const std::stop_token& stop) {
     const std::shared_ptr<const Contents> contents = present();
     const Track track =
         track_of(every_frame(under_stamps(*state.track, state.track_stamps, contents->stamps), *contents));
-    LoadedCase loaded = contents->loaded;
-    loaded.warnings.clear();
-    const TrackOutputs outputs(state.input, loaded, *contents->sequence, exports.folder, exports.options);
-    if (exists(checkpoint_file(exports.folder)))
-      refuse(exports.folder,
-             "it holds a track of the command line, which will not be overwritten; choose another folder");
-    outputs.check(input_files(state.input));
-    outputs.write(track);
-    const bool is_whole = outputs.write_movie(
-        track, [this]() -> Device& { return engine().device(); }, stop);
-    runner_.post([this, news = fmt::format("Wrote the track{} into {}. {}", is_whole ? "" : ", but not its movie,",
-                                           exports.folder.string(), fmt::join(loaded.warnings, " "))] {
-      Q_EMIT told(in_window_words(news, document_.state().input));
+    // The case's name tells it from another of the same files, which may hold other work by hand.
+    const std::string job =
+        fmt::format("{} {} {}", kWindowJob, state.input.file.string(), fmt::join(contents->stamps, " "));
+    const ExportedTrack done = export_track(
+        track, state.input, contents->loaded, exports, job, {}, [this]() -> Engine& { return engine(); }, stop);
+    runner_.post([this, done, folder = exports.folder.string()] {
+      tell(fmt::format("Wrote the track{} into {}.", done.is_stopped ? ", but not its movie," : "", folder),
+           done.warnings);
     });
   });
 }

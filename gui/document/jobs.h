@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/io/results/exports.h"
 #include "core/registration/engine.h"
-#include "core/studies/track_outputs.h"
+#include "core/results/exports.h"
+#include "core/workflow/track/kinematics_job.h"
 #include "gui/document/document.h"
 #include "gui/document/reader.h"
 #include "gui/document/worker.h"
@@ -16,9 +16,9 @@ enum class Tracking {
   mend,  ///< both ways from the frame on show, until it meets the earlier poses
 };
 
-struct TrackExports {
-  Path folder;
-  OutputOptions options;
+struct ResultExports {
+  Exports files;
+  Path location;  ///< may be empty
 };
 
 /// Does a document's slow work on other threads: reading, registering, tracking and exporting.
@@ -26,7 +26,7 @@ class Jobs : public QObject {
   Q_OBJECT
 
  public:
-  using OnRead = std::function<void(std::shared_ptr<const Contents> contents, const std::string& refusal)>;
+  using OnRead = std::function<void(std::shared_ptr<const Contents> contents, const Diagnostic& refusal)>;
 
   Jobs(Document& document, std::string device);
 
@@ -34,7 +34,7 @@ class Jobs : public QObject {
   /// called.
   void open(const Path& file, std::function<void()> on_read);
   /// Does work that leaves the document alone. `on_done` gets the cause if it threw.
-  void do_aside(std::function<void()> work, std::function<void(const std::string& refusal)> on_done);
+  void do_aside(std::function<void()> work, std::function<void(const Diagnostic& refusal)> on_done);
   /// Reads a case without opening it. `on_read` gets its contents, or else null and the cause.
   void try_out(const Case& input, OnRead on_read);
   /// Reads the draft, and makes it the document's case.
@@ -43,9 +43,14 @@ class Jobs : public QObject {
   void register_poses(bool from_nowhere);
   void track(Tracking kind);
   void import_poses(const Path& file);
-  /// Writes the document's finding, with `input` as its case.
-  void write(const Exports& exports, const Case& input, std::function<void()> on_written);
-  void write(const TrackExports& exports);
+  /// Writes the document's finding, with `input` as its case, and with a `location` if that has a file. `open_file` is
+  /// the case's own.
+  void write(const ResultExports& exports, const Case& input, const Path& open_file,
+             std::function<void(const Warnings&)> on_written);
+  void write(const TrackExport& exports);
+
+  /// Tells the news, with the warnings after it.
+  void tell(const std::string& news, const Warnings& warnings = {});
   void stop() { runner_.stop(); }
 
   /// Empty when idle.
@@ -64,7 +69,7 @@ class Jobs : public QObject {
  private:
   void run(const QString& activity, Worker::Job job);
   void end_run();
-  void fail(const std::string& cause);
+  void fail(const Diagnostic& cause);
   void read_again();
   void show_step(const Step& step);
   void show_frame(int frame, const TrackFrame& points);

@@ -4,8 +4,8 @@
 #include "core/base/filters.h"
 #include "core/base/statistics.h"
 #include "core/image/overlay.h"
-#include "core/io/results/overlays.h"
 #include "core/objective/renderer.h"
+#include "core/results/overlays.h"
 
 namespace rayfit::gui {
 namespace {

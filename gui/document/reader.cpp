@@ -26,22 +26,6 @@ std::string angle_of(const ViewEntry& view, const Calibration& calibration) {
   return primary ? fmt::format(" · {} {:.0f}°", *primary < 0 ? "RAO" : "LAO", std::abs(*primary)) : "";
 }
 
-Stamps stamps_of(const Case& input, const Hashes& hashes) {
-  Case part{.views = input.views};
-  for (ViewEntry& view : part.views) {
-    view.name.clear();
-    view.mask.reset();
-    view.polarity.reset();
-  }
-  Stamps stamps;
-  for (const ObjectEntry& object : input.objects) {
-    part.objects = {{"", object.volume, object.options, object.label, object.region, object.threshold}};
-    stamps.push_back(
-        hash_bytes(encode_case(part, [&](const Source& source) { return hashes.at(source.path()); }).dump()));
-  }
-  return stamps;
-}
-
 }  // namespace
 
 std::string recipe_of(Case input) {
@@ -72,7 +56,7 @@ std::shared_ptr<const Body> CaseReader::body_of(const std::shared_ptr<const Volu
 std::shared_ptr<const Contents> CaseReader::read(const Case& input, int frame) {
   auto contents = std::make_shared<Contents>(Contents{recipe_of(input)});
   LoadedCase& loaded = contents->loaded;
-  loaded = load_case(input, volumes_, input.is_sequence() ? std::optional(input.trial.first) : std::nullopt);
+  loaded = load_case(input, cache_.volumes, input.is_sequence() ? std::optional(input.trial.first) : std::nullopt);
   for (std::size_t i = 0; i < input.views.size(); ++i) {
     if (!loaded.scene.views[i].image) refuse(input.file, "view '{}' has no image", loaded.scene.views[i].name);
     contents->titles.push_back(view_label(input, i) + angle_of(input.views[i], loaded.calibrations[i]));
@@ -84,11 +68,11 @@ std::shared_ptr<const Contents> CaseReader::read(const Case& input, int frame) {
     object.region.reset();
     object.threshold.reset();
   }
-  for (const ObjectVolume& object : (is_cut ? whole_volumes_ : volumes_).read(whole))
+  for (const ObjectVolume& object : (is_cut ? whole_volumes_ : cache_.volumes).read(whole))
     contents->whole_volumes.push_back(object.volume);
   for (const Object& object : loaded.scene.objects) contents->bodies.push_back(body_of(object.volume));
   contents->joints = read_joints(input, loaded.warnings);
-  contents->hashes = hashes_.of(input);
+  contents->hashes = cache_.hashes.of(input);
   contents->stamps = stamps_of(input, contents->hashes);
   if (!input.is_sequence()) return contents;
   contents->sequence = std::make_shared<CaseFrames>(input, loaded);
@@ -99,7 +83,7 @@ std::shared_ptr<const Contents> CaseReader::read(const Case& input, int frame) {
 
 std::shared_ptr<const Contents> CaseReader::refreshed(std::shared_ptr<const Contents> contents, const Case& input) {
   const bool is_current =
-      contents->recipe == recipe_of(input) && std::ranges::includes(contents->hashes, hashes_.of(input));
+      contents->recipe == recipe_of(input) && std::ranges::includes(contents->hashes, cache_.hashes.of(input));
   return is_current ? std::move(contents) : read(input, contents->frame);
 }
 

@@ -20,15 +20,14 @@ class CaseReader {
   /// Reads nothing but the frame's pictures.
   static std::shared_ptr<const Contents> at_frame(const Contents& contents, int frame);
 
-  [[nodiscard]] VolumeCache& volumes() { return volumes_; }
-  [[nodiscard]] InputHashes& hashes() { return hashes_; }
+  [[nodiscard]] InputCache& cache() { return cache_; }
 
  private:
   std::shared_ptr<const Body> body_of(const std::shared_ptr<const Volume>& volume);
 
-  VolumeCache volumes_;
+  InputCache cache_;
   VolumeCache whole_volumes_;
-  InputHashes hashes_;
+
   std::mutex mutex_;
   std::map<std::weak_ptr<const Volume>, std::shared_ptr<const Body>, std::owner_less<>> bodies_;
 };

@@ -1,14 +1,15 @@
-#include "core/studies/track_run.h"
+#include "core/workflow/register_job.h"
+#include "core/workflow/track/track_job.h"
 #include "gui/document/findings.h"
 #include "gui/document/jobs.h"
+#include "gui/document/remedies.h"
 #include "gui/document/tracks.h"
-#include "gui/document/wording.h"
 
 // The jobs that register and track.
 namespace rayfit::gui {
 namespace {
 
-std::vector<Standing> standings_in(const Document& document, const std::set<std::size_t>& chosen) {
+std::vector<Standing> standings_in(const Document& document) {
   std::vector<Standing> all;
   for (int i = 0; i < std::ssize(document.scene().objects); ++i) {
     const ObjectOutcome* known = document.outcome(i);
@@ -17,7 +18,7 @@ std::vector<Standing> standings_in(const Document& document, const std::set<std:
         is_placed ? *known : unregistered(document.scene().objects[i].name, document.stated_pose(i));
     const TrackPoint* tracked = document.track_point_at(document.frame(), i);
     const TrackPoint point = tracked != nullptr ? *tracked : track_point(outcome);
-    all.push_back({outcome, document.contents()->centroid(i), chosen.contains(i),
+    all.push_back({outcome, document.contents()->centroid(i), true,
                    point.verdict == Verdict::trusted || is_accepted_by_hand(point)});
     if (!is_placed) all.back().outcome.evidence.depth_is_weak = !where_views_cross(document.views());
   }
@@ -55,7 +56,7 @@ Case case_to_register(const Document& document, const std::set<std::size_t>& cho
 void add_doubts_of_sequence(const LoadedCase& sequence, LoadedCase& frame) {
   for (const Reason& doubt : sequence.doubts) {
     if (std::ranges::count(frame.warnings, doubt.text) > 0) continue;
-    frame.doubt(doubt.text);
+    frame.doubt(*std::ranges::find(sequence.warnings, doubt.text));
     for (Object& object : frame.scene.objects) object.doubts.push_back(doubt);
   }
 }
@@ -107,27 +108,25 @@ void Jobs::register_poses(bool from_nowhere) {
                 .before = document_.poses(),
                 .frame = document_.frame(),
                 .as_edited = document_.with_present_poses()};
+  RegisterRequest request{.stays_near = !from_nowhere && !had_own_cameras};
+  const std::vector<std::string> names = found.input.object_names();
+  for (const std::size_t i : chosen) request.objects.push_back(names[i]);
+  if (!had_own_cameras) request.before = standings_in(document_);
   run("Registering",
-      [this, found, chosen, from_nowhere, had_own_cameras, present = present_contents(),
-       before = standings_in(document_, chosen),
+      [this, found, request, had_own_cameras, present = present_contents(),
        hashes_before = earlier != nullptr ? earlier->hashes : Hashes()](const std::stop_token& stop) mutable {
         const std::shared_ptr<const Contents> contents = present();
-        // Read as the command line would read it, so that both give the same pose.
-        found.loaded = load_case(found.input, reader_.volumes());
-        found.hashes = reader_.hashes().of(found.input);
-        if (contents->sequence) add_doubts_of_sequence(contents->loaded, found.loaded);
-        if (has_changed_file(hashes_before, found.hashes)) std::ranges::for_each(before, &Standing::unsettle);
-        Scene scene = found.loaded.scene;
-        for (std::size_t i = 0; i < scene.objects.size(); ++i) scene.objects[i].is_fixed = !chosen.contains(i);
-        for (View& view : scene.views)
-          view.may_be_nominal = view.may_be_nominal && chosen.size() == scene.objects.size();
-        const auto report = [this](const Step& step) { runner_.post([this, step] { show_step(step); }); };
-        found.outcome = engine().run(scene, found.input.settings, {stop, report});
-        if (had_own_cameras && found.outcome.cancelled) return;
-        if (!had_own_cameras && !has_fitted_cameras(found.outcome, found.input.settings))
-          reconcile(found.outcome, before, from_nowhere);
-        found.device = device_->name();
-        found.hardware = device_->description();
+        Inputs inputs = read_inputs(found.input, reader_.cache());
+        if (contents->sequence) add_doubts_of_sequence(contents->loaded, inputs.loaded);
+        if (has_changed_file(hashes_before, inputs.hashes)) std::ranges::for_each(request.before, &Standing::unsettle);
+        request.control = {stop, [this](const Step& step) { runner_.post([this, step] { show_step(step); }); }};
+        Registered registered = run_register_job(std::move(inputs), request, engine());
+        if (had_own_cameras && registered.outcome.cancelled) return;
+        found.loaded = std::move(registered.loaded);
+        found.hashes = std::move(registered.hashes);
+        found.outcome = std::move(registered.outcome);
+        found.device = registered.device;
+        found.hardware = registered.hardware;
         make_drawable(found);
         runner_.post([this, done = std::make_shared<Finding>(std::move(found))] {
           live_steps_.clear();
@@ -154,44 +153,39 @@ void Jobs::track(Tracking kind) {
     const std::optional<Rigid> pose = document_.stated_pose(i);
     if (pose && kind != Tracking::whole) keys.back()[document_.frame()] = *pose;
   }
-  run("Tracking",
-      [this, kind, chosen, keys, present = present_contents(), state = document_.state()](const std::stop_token& stop) {
-        const std::shared_ptr<const Contents> contents = present();
-        const CaseFrames& frames = *contents->sequence;
-        LoadedCase loaded = contents->loaded;
-        for (std::size_t i = 0; i < keys.size(); ++i) loaded.objects[i].key_frames = keys[i];
-        const Schedule schedule = schedule_of(
-            state.input, loaded, frames.frames(),
-            scope_of(kind, *contents, under_stamps(*state.track, state.track_stamps, contents->stamps), chosen));
-        TrackInMemory done;
-        int last = contents->frame;
-        Warnings warnings;
-        const auto on_frame = [&](int frame, const std::string& error) {
-          if (!error.empty() && warnings.empty())
-            warnings.push_back(fmt::format("Frame {} is left out: {}", frame, error));
-          if (error.empty()) last = frame;
-          runner_.post([this, frame, points = schedule.frame(done, frame)] { show_frame(frame, points); });
-        };
-        const auto finish = [&] {
-          runner_.post([this, chosen, frame = kind == Tracking::mend ? contents->frame : last] {
-            document_.show_frame(frame);
-            if (!document_.live_track().empty()) document_.accept(TrackedFrames(document_.live_track()), chosen);
-          });
-        };
-        const auto started = [this]() -> Engine& { return engine(); };
-        try {
-          rayfit::track(schedule, frames, done, started, {stop, on_frame});
-        } catch (const std::exception&) {
-          finish();
-          throw;
-        }
-        finish();
-        if (kind == Tracking::whole && !stop.stop_requested()) {
-          for (const std::string& warning : offset_warnings(schedule.track(done), state.input, loaded, frames, started))
-            warnings.push_back(warning);
-        }
-        if (!warnings.empty()) throw InputError(fmt::format("{}", fmt::join(warnings, "\n")));
+  run("Tracking", [this, kind, chosen, keys, present = present_contents(),
+                   state = document_.state()](const std::stop_token& stop) {
+    const std::shared_ptr<const Contents> contents = present();
+
+    LoadedCase loaded = contents->loaded;
+    for (std::size_t i = 0; i < keys.size(); ++i) loaded.objects[i].key_frames = keys[i];
+    TrackJob job(state.input, loaded,
+                 scope_of(kind, *contents, under_stamps(*state.track, state.track_stamps, contents->stamps), chosen));
+    int last = contents->frame;
+    Warnings warnings;
+    const auto on_frame = [&](int frame, const std::string& error) {
+      if (!error.empty() && warnings.empty())
+        warnings.emplace_back(fmt::format("Frame {} is left out: {}", frame, error));
+      if (error.empty()) last = frame;
+      runner_.post([this, frame, points = job.track().frame(frame)] { show_frame(frame, points); });
+    };
+    const auto finish = [&] {
+      runner_.post([this, chosen, frame = kind == Tracking::mend ? contents->frame : last] {
+        document_.show_frame(frame);
+        if (!document_.live_track().empty()) document_.accept(TrackedFrames(document_.live_track()), chosen);
       });
+    };
+    try {
+      const auto started = [this]() -> Engine& { return engine(); };
+      std::ranges::move(job.run(started, {stop, on_frame}, kind == Tracking::whole).warnings,
+                        std::back_inserter(warnings));
+    } catch (const std::exception&) {
+      finish();
+      throw;
+    }
+    finish();
+    if (!warnings.empty()) throw InputError(fmt::format("{}", fmt::join(remedies().worded(warnings), "\n")));
+  });
 }
 
 }  // namespace rayfit::gui

@@ -3,16 +3,13 @@
 #include "core/case/joints.h"
 #include "core/image/surface.h"
 #include "core/image/survey.h"
-#include "core/io/results/result_json.h"
-#include "core/studies/case_track.h"
+#include "core/results/result_json.h"
+#include "core/workflow/track/saved_track.h"
 
 namespace rayfit::gui {
 
 using Poses = std::vector<Rigid>;
 using TrackedFrames = std::map<int, TrackFrame>;
-/// For each object, a hash of its own files and the views' files and cameras, by their content. Masks, polarities and
-/// settings are left out, so that one stretch of a track can be mended with others.
-using Stamps = std::vector<std::string>;
 
 /// A verdict on each object, with all that it was reached on.
 struct Finding {

@@ -3,9 +3,8 @@
 #include <QDir>
 
 #include "core/case/case_file.h"
-#include "core/io/output.h"
 #include "core/io/pixels/writers.h"
-#include "core/io/results/result_json.h"
+#include "core/workflow/export_job.h"
 #include "gui/document/findings.h"
 #include "gui/document/tracks.h"
 
@@ -15,6 +14,13 @@ namespace {
 QString pattern_in(const QString& root) {
   QDir().mkpath(root);
   return root + "/XXXXXX";
+}
+
+/// Its name holds its hash, so it takes the place of no other.
+void write_mask(const Path& file, std::string_view png) {
+  Outputs outputs("mask");
+  outputs.write(file, png);
+  static_cast<void>(outputs.commit(png));
 }
 
 }  // namespace
@@ -33,7 +39,7 @@ Path Storage::keep_mask(const Image& mask) const {
   if (!folder_.isValid()) refuse(root_, "cannot keep a mask there");
   const std::string png = encode_png(mask, 65535);
   Path file = Path(folder_.path().toStdString()) / fmt::format("mask-{:.12}.png", hash_bytes(png));
-  write_file(file, png);
+  write_mask(file, png);
   return file;
 }
 
@@ -42,34 +48,52 @@ Case Storage::moved_beside(Case input, const Path& file) const {
     if (!view.mask) continue;
     const Path mask = weakly_canonical(absolute(view.mask->path()));
     if (mask.parent_path().parent_path() != weakly_canonical(root_)) continue;
-    write_file(file.parent_path() / mask.filename(), read_head(mask, require_file(mask)));
+    write_mask(file.parent_path() / mask.filename(), read_head(mask, require_file(mask)));
     view.mask = Source::named_in(file.parent_path(), mask.filename());
   }
   input.file = file.parent_path() / "the case";
   return input;
 }
 
-void Storage::write(const Case& input, const Path& file) const {
+Warnings Storage::write(const Case& input, const Path& file, bool is_own) const {
   const Case moved = moved_beside(input, file);
   const State& state = document_.state();
-  const auto [table, record] = track_files(file);
-  // An earlier track must not pass for this case's.
-  const bool has_track = document_.is_sequence() && (!state.track->empty() || bears_mark(table, "rayfit_poses"));
-  check_outputs(has_track ? std::vector{file, table, record} : std::vector{file}, input_files(moved));
-  write_file(file, format_case(moved, file.parent_path()));
-  if (has_track) save_track(file, *state.track, state.track_stamps, *document_.contents());
+  Outputs outputs("case", input_files(moved));
+  outputs.write(file, format_case(moved, file.parent_path()));
+  if (!is_own) outputs.keep_earlier(file);
+  if (!document_.is_sequence()) return outputs.commit(kWindowJob);
+
+  for (const Path& beside : track_files_beside(file)) {
+    outputs.claim(beside);
+    if (!is_own) outputs.keep_earlier(beside);
+    if (state.track->empty()) outputs.retire(beside);
+  }
+  const Contents& contents = *document_.contents();
+  if (!state.track->empty())
+    save_track_beside(file, track_of(every_frame(*state.track, contents)), state.track_stamps, contents.loaded.scene,
+                      *contents.sequence, outputs);
+  return outputs.commit(kWindowJob);
 }
 
-void Storage::save_case(const Path& file, bool with_result) {
+Warnings Storage::save_case(const Path& file, bool is_own, bool with_result) {
   const Finding* found = document_.is_sequence() ? nullptr : document_.finding();
-  write(found != nullptr ? found->as_edited : document_.state().input, file);
+  Warnings warnings = write(found != nullptr ? found->as_edited : document_.state().input, file, is_own);
   if (found != nullptr && with_result) {
-    const Path result = result_beside(file);
     const Case input = moved_beside(found->input, file);
-    check_outputs({result}, input_files(input));
-    write_file(result, format_json(result_json(with_own_masks(*found, input).result(input), file.parent_path())));
+    const Finding saved = with_own_masks(*found, input);
+    Outputs outputs("register", input_files(input));
+    outputs.write(result_beside(file), format_json(result_json(saved.result(input), file.parent_path())));
+    std::ranges::move(commit_result(saved.result(input), outputs, kWindowJob), std::back_inserter(warnings));
   }
   document_.history().setClean();
+  return warnings;
+}
+
+void Storage::forget(const Path& file) {
+  Outputs outputs("case");
+  outputs.claim(file);
+  outputs.retire(file);
+  static_cast<void>(outputs.commit(kWindowJob));
 }
 
 void Storage::write_recovery() {
@@ -77,9 +101,9 @@ void Storage::write_recovery() {
   try {
     if (!folder_.isValid() || !document_.is_open()) return;
     if (document_.history().isClean()) {
-      std::filesystem::remove(file);
+      forget(file);
     } else {
-      write(document_.with_present_poses(), file);
+      write(document_.with_present_poses(), file, true);
     }
   } catch (const std::exception& error) {
     qWarning("Unsaved work cannot be kept against a crash: %s", error.what());

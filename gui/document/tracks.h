@@ -21,14 +21,10 @@ TrackedFrames merged(TrackedFrames track, const TrackedFrames& run, const std::s
 
 std::vector<TrackFrame> every_frame(const TrackedFrames& track, const Contents& contents);
 
-/// NAME.poses.csv, and NAME.poses.json with what it was tracked on.
-std::array<Path, 2> track_files(Path case_file);
-void save_track(const Path& case_file, const TrackedFrames& track, const Stamps& stamps, const Contents& contents);
 /// The track that was saved beside a sequence's case, if any.
 TrackedFrames read_saved_track(const Case& input, const Contents& contents);
 
-/// From a poses.csv, a .tra or a .jts. A file of one nameless object is taken for `object`. Verdicts hold only if the
-/// table is as `rayfit track` wrote it for these very files.
-TrackedFrames import_track(const Path& file, const Case& input, const Contents& contents, std::size_t object);
+/// See `import_track`. A pose that rayfit cannot vouch for is doubtful, unless it was accepted by hand.
+TrackedFrames imported_track(const Path& file, const Case& input, const Contents& contents, std::size_t object);
 
 }  // namespace rayfit::gui

@@ -2,7 +2,7 @@
 
 namespace rayfit::gui {
 
-Worker::Worker(std::function<void(const std::string&)> on_fault, Message on_idle)
+Worker::Worker(std::function<void(const Diagnostic&)> on_fault, Message on_idle)
     : on_fault_(std::move(on_fault)),
       on_idle_(std::move(on_idle)),
       thread_([this](const std::stop_token& closing) { serve(closing); }) {}
@@ -34,7 +34,7 @@ void Worker::deliver() {
   try {
     message();
   } catch (const std::exception& error) {
-    on_fault_(error.what());
+    on_fault_(diagnostic_of(error));
   }
 }
 
@@ -47,7 +47,7 @@ void Worker::serve(const std::stop_token& closing) {
     try {
       job();
     } catch (const std::exception& error) {
-      post([this, text = std::string(error.what())] { on_fault_(text); });
+      post([this, fault = diagnostic_of(error)] { on_fault_(fault); });
     }
     post([this] {
       if (--unfinished_ == 0) on_idle_();

@@ -6,6 +6,7 @@
 #include <functional>
 #include <mutex>
 #include <thread>
+#include "core/base/error.h"
 
 namespace rayfit::gui {
 
@@ -15,9 +16,9 @@ class Worker {
   using Job = std::function<void(const std::stop_token&)>;
   using Message = std::function<void()>;
 
-  /// On the owner's thread, `on_fault` gets the text of whatever a job throws, and `on_idle` hears of the last job's
+  /// On the owner's thread, `on_fault` gets whatever a job throws, and `on_idle` hears of the last job's
   /// end.
-  Worker(std::function<void(const std::string&)> on_fault, Message on_idle);
+  Worker(std::function<void(const Diagnostic&)> on_fault, Message on_idle);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { stop(); }
@@ -35,7 +36,7 @@ class Worker {
   void deliver();
 
   QObject receiver_;
-  std::function<void(const std::string&)> on_fault_;
+  std::function<void(const Diagnostic&)> on_fault_;
   Message on_idle_;
   int unfinished_ = 0;
   std::stop_source stopper_;

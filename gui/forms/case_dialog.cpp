@@ -111,12 +111,12 @@ void CaseDialog::add_paths(const QStringList& paths) {
   pause_.stop();
   message_->setText("Looking through the files…");
   workspace_.jobs.do_aside([taken, files] { taken->second = taken->first.take(files); },
-                           [this, alive = QPointer(this), taken](const std::string& refusal) {
+                           [this, alive = QPointer(this), taken](const Diagnostic& refusal) {
                              if (!alive) return;
                              const auto views = static_cast<int>(draft_.input.views.size());
                              const auto objects = static_cast<int>(draft_.input.objects.size());
                              std::tie(draft_, notes_) = *taken;
-                             if (!refusal.empty()) notes_.push_back(refusal);
+                             if (!refusal.empty()) notes_.push_back(worded(refusal, draft_.input).toStdString());
                              if (std::ssize(draft_.input.objects) > objects) page_ = {Page::Kind::object, objects};
                              if (std::ssize(draft_.input.views) > views) page_ = {Page::Kind::view, views};
                              setEnabled(true);
@@ -203,18 +203,18 @@ void CaseDialog::read_draft() {
   try {
     require_files(draft_.input);
   } catch (const InputError& error) {
-    return show_message(error.what());
+    return show_message(worded(diagnostic_of(error), draft_.input));
   }
   is_reading_ = true;
   message_->setText("Reading…");
   workspace_.jobs.try_out(draft_.input, [this, alive = QPointer(this), edits = edits_](
-                                            std::shared_ptr<const Contents> contents, const std::string& refusal) {
+                                            std::shared_ptr<const Contents> contents, const Diagnostic& refusal) {
     if (!alive || !isEnabled()) return;
     is_reading_ = false;
     if (edits != edits_) return pause_.start(0);
     contents_ = std::move(contents);
     accept_->setEnabled(contents_ != nullptr);
-    show_message(in_window_words(refusal, draft_.input));
+    show_message(worded(refusal, draft_.input));
     show_preview();
   });
 }
@@ -225,8 +225,8 @@ void CaseDialog::show_message(const QString& fault) {
     page += QString("<p style='color: %1; margin: 0 0 5px 0'>%2</p>")
                 .arg(colour.name(), text.toHtmlEscaped().replace('\n', "<br>"));
   };
-  const auto add_all = [&](const std::vector<std::string>& lines, const QColor& colour, const char* lead = "") {
-    for (const std::string& line : lines) add(lead + in_window_words(line, draft_.input), colour);
+  const auto add_all = [&](const auto& lines, const QColor& colour, const char* lead = "") {
+    for (const auto& line : lines) add(lead + worded(line, draft_.input), colour);
   };
   if (!fault.isEmpty()) add(fault, colour_of(Verdict::doubtful));
   if (contents_) add("The case is ready.", colour_of(Verdict::trusted));

@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QMessageBox>
 
+#include "gui/document/remedies.h"
 #include "gui/forms/form.h"
 
 namespace rayfit::gui {
@@ -31,7 +32,7 @@ bool ask(const QString& title, Form* form, const std::function<std::vector<Path>
         if (exists(file)) taken << text_of(file.filename().string());
       }
     } catch (const std::exception& error) {
-      return message->setText(error.what());
+      return message->setText(worded(diagnostic_of(error)));
     }
     if (taken.isEmpty() ||
         QMessageBox::question(&dialog, title, "Replace " + taken.join(", ") + "?") == QMessageBox::Yes)
@@ -77,8 +78,8 @@ std::vector<Kind> kinds_for(const Document& document) {
           {"JointTrack pose", ".jts", true, false},
           {"Overlays", "-overlays", true, false, &Exports::overlay_folder},
           {"What the metric sees", "-metric", true, false, &Exports::metric_folder},
-          {"Displacement field", ".field.mha", is_deformable, true, &Exports::bend_field},
-          {"Bent CT", ".bent.nii.gz", is_deformable, false, &Exports::bent_ct}};
+          {"Displacement field", ".field.mha", is_deformable, true, &Exports::displacement_field},
+          {"Bent CT", ".bent.nii.gz", is_deformable, false, &Exports::deformed_volume}};
 }
 
 }  // namespace
@@ -115,8 +116,8 @@ std::optional<ResultExports> ask_result_exports(const Document& document, const 
   return ask("Export", form, files, parent) ? std::optional(chosen) : std::nullopt;
 }
 
-std::optional<TrackExports> ask_track_exports(const Document& document, const Path& stem, QWidget* parent) {
-  TrackExports chosen{stem.string() + "-track"};
+std::optional<TrackExport> ask_track_exports(const Document& document, const Path& stem, QWidget* parent) {
+  TrackExport chosen{stem.string() + "-track"};
   std::optional<double> smoothing;
   bool has_movie = false;
   const std::optional<double> rate = document.contents()->sequence->rate_hz();

@@ -6,14 +6,9 @@
 
 namespace rayfit::gui {
 
-struct ResultExports {
-  Exports files;
-  Path location;  ///< may be empty
-};
-
 /// Asks which files to make of the document's finding. They are named after `stem`, unless the user changes it.
 std::optional<ResultExports> ask_result_exports(const Document& document, const Path& stem, QWidget* parent);
 
-std::optional<TrackExports> ask_track_exports(const Document& document, const Path& stem, QWidget* parent);
+std::optional<TrackExport> ask_track_exports(const Document& document, const Path& stem, QWidget* parent);
 
 }  // namespace rayfit::gui

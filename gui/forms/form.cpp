@@ -9,6 +9,7 @@
 
 #include "core/io/text.h"
 #include "gui/document/draft.h"
+#include "gui/document/remedies.h"
 
 namespace rayfit::gui {
 namespace {
@@ -79,7 +80,7 @@ void Form::apply(const QString& label, bool reshapes, const std::function<void()
   try {
     work();
   } catch (const std::exception& error) {
-    faults_[label] = QString("%1: %2").arg(label, error.what());
+    faults_[label] = QString("%1: %2").arg(label, worded(diagnostic_of(error)));
     reshapes = false;
     if (undo) undo();
   }
@@ -201,7 +202,7 @@ void Form::button(const QString& label, const std::function<void()>& work) {
       work();
       on_edit_(true);
     } catch (const std::exception& error) {
-      QMessageBox::warning(this, label, error.what());
+      QMessageBox::warning(this, label, worded(diagnostic_of(error)));
     }
   });
   made->setObjectName(label);

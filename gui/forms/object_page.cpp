@@ -99,7 +99,7 @@ void offer_later(QComboBox* box, Jobs& jobs, std::function<Offers()> find) {
   const auto found = std::make_shared<Offers>();
   // A refusal is shown when the case itself is read.
   jobs.do_aside([found, find = std::move(find)] { *found = find(); },
-                [found, list = QPointer(box)](const std::string& /*refusal*/) {
+                [found, list = QPointer(box)](const Diagnostic& /*refusal*/) {
                   for (const auto& [text, value] : list ? *found : Offers())
                     list->addItem(text_of(text), text_of(value));
                 });

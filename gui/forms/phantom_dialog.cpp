@@ -8,7 +8,7 @@
 #include "core/base/filters.h"
 #include "core/io/xray_file.h"
 #include "gui/document/display.h"
-#include "gui/document/wording.h"
+#include "gui/document/remedies.h"
 #include "gui/panes/marks.h"
 
 namespace rayfit::gui {
@@ -91,14 +91,14 @@ void PhantomDialog::fit() {
         phantom == Phantom::plate ? calibrate_with_plate(image, file) : calibrate_with_cube(image, file, cube);
     attempt->picture = picture_of(attempt->made->residuals);
   };
-  jobs_.do_aside(work, [this, alive = QPointer(this), attempt, edits = edits_](const std::string& refusal) {
+  jobs_.do_aside(work, [this, alive = QPointer(this), attempt, edits = edits_](const Diagnostic& refusal) {
     if (!alive || edits != edits_) return;
     attempt_ = *attempt;
     const std::optional<PhantomCalibration>& made = attempt_.made;
-    message_->setText(in_window_words(made ? fmt::format("{} The residuals are drawn {} times as long as they are. {}",
-                                                         made->summary, kResidualScale, fmt::join(made->warnings, " "))
-                                           : refusal,
-                                      {}));
+    message_->setText(
+        made ? text_of(fmt::format("{} The residuals are drawn {} times as long as they are. {}", made->summary,
+                                   kResidualScale, fmt::join(remedies().worded(made->warnings), " ")))
+             : worded(refusal));
     save_->setEnabled(made.has_value());
     show_picture();
   });
@@ -137,11 +137,14 @@ void PhantomDialog::save() {
   try {
     std::vector<Path> inputs{picture_file_, cube_.framespec, cube_.references, cube_.distortion};
     std::erase(inputs, Path());
-    check_outputs({written_}, inputs);
-    write_file(written_, attempt_.made.value().text);
+    const PhantomCalibration& made = attempt_.made.value();
+    Outputs outputs("calibrate", inputs);
+    outputs.claim(written_);
+    outputs.write(written_, made.text);
+    jobs_.tell(fmt::format("Wrote {}.", written_.string()), outputs.commit(made.job));
     accept();
   } catch (const std::exception& error) {
-    message_->setText(error.what());
+    message_->setText(worded(diagnostic_of(error)));
   }
 }
 

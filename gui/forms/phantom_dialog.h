@@ -4,7 +4,7 @@
 #include <QLabel>
 #include <QPushButton>
 
-#include "core/studies/phantom_calibration.h"
+#include "core/workflow/studies/phantom_calibration.h"
 #include "gui/document/jobs.h"
 #include "gui/forms/form.h"
 

@@ -96,10 +96,7 @@ bool FileCommands::offer_recovery() {
   if (file.empty()) return false;
   const auto answer = QMessageBox::question(&window_, "Recover", "rayfit ended with unsaved work. Open it again?",
                                             QMessageBox::Open | QMessageBox::Discard | QMessageBox::Cancel);
-  const auto forget = [file] {
-    std::error_code ignored;
-    std::filesystem::remove(file, ignored);
-  };
+  const auto forget = [this, file] { workspace_.attempt([&] { Storage::forget(file); }); };
   if (answer == QMessageBox::Discard) forget();
   return answer == QMessageBox::Open && workspace_.attempt([&] {
     workspace_.jobs.open(file, [this, forget] {
@@ -132,42 +129,35 @@ bool FileCommands::save_case(bool asks_name) {
                                        text_of(fmt::format("Replace {} as well?", result.filename().string()))) ==
                  QMessageBox::Yes;
   return workspace_.attempt([&] {
-    workspace_.storage.save_case(file.toStdString(), has_result);
+    const Warnings warnings = workspace_.storage.save_case(file.toStdString(), file == file_, has_result);
+    if (!warnings.empty()) workspace_.jobs.tell("Saved.", warnings);
     set_file(file);
     if (has_result) own_result_ = result;
   });
 }
 
-void FileCommands::write(const Exports& exports) {
+void FileCommands::write(const ResultExports& exports) {
   const Case& input = workspace_.document.state().finding->input;
-  check_outputs(exports.files(input), {input.file, file_.toStdString()});
-  const bool holds_case = !exports.result.empty();
-  workspace_.jobs.write(
-      exports, holds_case ? workspace_.storage.moved_beside(input, exports.result) : input,
-      [this, holds_case, files = exports.files(input)] {
-        if (holds_case && file_.isEmpty() && !workspace_.document.is_sequence())
-          workspace_.document.history().setClean();
-        if (files.empty()) return;
-        Q_EMIT workspace_.jobs.told(text_of(fmt::format(
-            "Wrote {}{}.", files[0].string(), files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "")));
-      });
+  const Path& result = exports.files.result;
+  std::vector<Path> files = exports.files.files(input);
+  if (!exports.location.empty()) files.push_back(exports.location);
+  workspace_.jobs.write(exports, result.empty() ? input : workspace_.storage.moved_beside(input, result),
+                        file_.toStdString(), [this, holds_case = !result.empty(), files](const Warnings& warnings) {
+                          if (holds_case && file_.isEmpty() && !workspace_.document.is_sequence())
+                            workspace_.document.history().setClean();
+                          const std::string more =
+                              files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "";
+                          workspace_.jobs.tell(fmt::format("Wrote {}{}.", files.at(0).string(), more), warnings);
+                        });
 }
 
 void FileCommands::save_result() {
   const QString file = ask_name("Save the result", ".result.json", "Result (*.json)");
-  if (!file.isEmpty()) write({.result = file.toStdString()});
+  if (!file.isEmpty()) write({{.result = file.toStdString()}});
 }
 
 void FileCommands::export_finding() {
-  const Document& document = workspace_.document;
-  const Json location = document.location().json;
-  const std::optional<ResultExports> exports = ask_result_exports(document, stem(), &window_);
-  if (!exports) return;
-  if (!exports->location.empty()) {
-    check_outputs({exports->location}, input_files(document.state().input));
-    write_file(exports->location, format_json(location));
-  }
-  write(exports->files);
+  if (const auto exports = ask_result_exports(workspace_.document, stem(), &window_)) write(*exports);
 }
 
 void FileCommands::export_track() {
@@ -179,11 +169,13 @@ void FileCommands::save_screenshot() {
   const QString file = ask_name("Save a screenshot", ".png", "Picture (*.png)");
   if (file.isEmpty()) return;
   workspace_.attempt([&] {
-    const Document& document = workspace_.document;
-    check_outputs({file.toStdString()}, input_files(document.state().input));
+    Outputs outputs("screenshot", input_files(workspace_.document.state().input));
+    outputs.claim(file.toStdString());
     QBuffer png;
     picture.save(&png, "PNG");
-    write_file(file.toStdString(), png.data().toStdString());
+    const std::string bytes = png.data().toStdString();
+    outputs.write(file.toStdString(), bytes);
+    workspace_.jobs.tell(fmt::format("Wrote {}.", file.toStdString()), outputs.commit(bytes));
   });
 }
 

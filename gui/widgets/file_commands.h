@@ -37,7 +37,7 @@ class FileCommands {
   [[nodiscard]] QString ask_name(const QString& title, const QString& ending, const QString& filters) const;
   /// Where exports go unless the user says otherwise: beside the case, or else in the working folder.
   [[nodiscard]] Path stem() const;
-  void write(const Exports& exports);
+  void write(const ResultExports& exports);
 
   Workspace& workspace_;
   QWidget& window_;

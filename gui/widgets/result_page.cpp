@@ -1,10 +1,10 @@
 #include "gui/widgets/result_page.h"
 
-#include "core/io/results/html.h"
+#include "core/io/formats/html.h"
 #include "gui/document/findings.h"
 #include "gui/document/layers.h"
+#include "gui/document/remedies.h"
 #include "gui/document/tracks.h"
-#include "gui/document/wording.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
@@ -16,8 +16,9 @@ std::string coloured(const std::string& markup, const QColor& colour) {
 
 std::string paragraph(const std::string& markup) { return "<p>" + markup + "</p>"; }
 
-std::string worded(const std::string& message, const Document& document) {
-  return escape_markup(in_window_words(message, document.state().input).toStdString());
+template <class Message>
+std::string markup_of(const Message& message, const Document& document) {
+  return escape_markup(worded(message, document.state().input).toStdString());
 }
 
 std::string table_of(const std::string& rows) {
@@ -44,7 +45,7 @@ std::string correction_part(const Correction& correction) {
 
 std::string location_part(const Document& document) {
   const Location& location = document.location();
-  if (!location.refusal.empty()) return paragraph(coloured(worded(location.refusal, document), kNeedle));
+  if (!location.refusal.empty()) return paragraph(coloured(markup_of(location.refusal, document), kNeedle));
   if (location.json.is_null()) return "";
   const JsonValue json(location.json);
   std::string text = (json["verdict"].choice<Verdict>() == Verdict::trusted
@@ -58,7 +59,7 @@ std::string location_part(const Document& document) {
     text += "on the dashed ray. Click it in another X-ray.";
   }
   for (const JsonValue& reason : json["reasons"].items())
-    text += " " + coloured(worded(reason.text(), document), colour_of(Verdict::doubtful));
+    text += " " + coloured(markup_of(reason.text(), document), colour_of(Verdict::doubtful));
   return paragraph(text);
 }
 
@@ -99,7 +100,7 @@ std::string outcome_part(const Document& document, const Finding& found, const O
   if (const auto correction = correction_of(found.input, found.loaded, found.outcome, document.selected()))
     page += correction_part(*correction);
   page += location_part(document);
-  for (const Reason& reason : object.reasons) page += paragraph(worded(reason.text, document));
+  for (const Reason& reason : object.reasons) page += paragraph(markup_of(reason, document));
   if (awaits_acceptance(object))
     page += paragraph("<b>Register</b> refines this pose, and <b>Accept</b> keeps it as your own.");
   page += rivals_part(document, object) + precision_part(object, found.outcome.is_in_given_world());
@@ -159,10 +160,10 @@ std::string result_page(const Document& document) {
   Warnings warnings = loaded.warnings;
   if (const Finding* found = document.finding())
     warnings.insert(warnings.end(), found->outcome.notes.begin(), found->outcome.notes.end());
-  for (const std::string& warning : warnings)
-    page += paragraph(coloured(worded(warning, document), colour_of(Verdict::doubtful)));
+  for (const Diagnostic& warning : warnings)
+    page += paragraph(coloured(markup_of(warning, document), colour_of(Verdict::doubtful)));
   for (const std::string& assumption : loaded.assumptions)
-    page += paragraph(coloured("Assumed: " + worded(assumption, document), kLabel));
+    page += paragraph(coloured("Assumed: " + markup_of(assumption, document), kLabel));
   return page;
 }
 

@@ -3,8 +3,8 @@
 #include <QStandardPaths>
 
 #include "gui/document/display.h"
+#include "gui/document/remedies.h"
 #include "gui/document/storage.h"
-#include "gui/document/wording.h"
 
 namespace rayfit::gui {
 
@@ -25,7 +25,7 @@ struct Workspace {
       work();
       return true;
     } catch (const std::exception& error) {
-      Q_EMIT jobs.failed(in_window_words(error.what(), document.state().input));
+      Q_EMIT jobs.failed(worded(diagnostic_of(error), document.state().input));
       return false;
     }
   }

@@ -13,8 +13,11 @@ class Registrar {
  public:
   /// `device` is "auto", "cpu", "cuda" or "cuda:N". Throws InputError for a bad case or device.
   explicit Registrar(const std::filesystem::path& case_file, const std::string& device = "auto");
+  /// Takes the case over.
   Registrar(Registrar&& other) noexcept;
+  /// Closes its own case, and takes the other over.
   Registrar& operator=(Registrar&& other) noexcept;
+  /// Frees the device's memory.
   ~Registrar();
 
   /// The DRR of a view, with one pose for each object or else their initial poses.

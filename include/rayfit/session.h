@@ -22,107 +22,250 @@ class Session {
   /// Grey values by rows and then slices, with no gaps. They are borrowed: keep them alive and unchanged for as long
   /// as the session has them.
   struct Array {
+    /// `width * height * depth` of them.
     std::variant<std::span<const std::uint8_t>, std::span<const std::int16_t>, std::span<const std::uint16_t>,
                  std::span<const float>>
         values;
-    std::size_t width = 0;
-    std::size_t height = 0;
-    std::size_t depth = 1;
+    std::size_t width = 0;   ///< columns
+    std::size_t height = 0;  ///< rows
+    std::size_t depth = 1;   ///< slices or frames
   };
+  /// A file, a folder or an array.
   using Source = std::variant<std::filesystem::path, Array>;
+  /// From a point in the world to a pixel: `w (u, v, 1) = P (x, y, z, 1)`.
   using Projection = std::array<std::array<double, 4>, 3>;
+  /// A point or a direction.
+  using Vector = std::array<double, 3>;
+  /// A column and a row of an image as it is stored, from 0.
+  using Pixel = std::array<double, 2>;
 
-  /// Members mean what the keys of a case file do.
+  /// A CT, a bone or an implant. Members mean what the keys of a case file do.
   struct Object {
-    std::string name{};
-    Source volume{};
-    std::optional<std::array<double, 3>> spacing_mm{};
+    std::string name{};                  ///< by default the file's
+    Source volume{};                     ///< left out for a mesh
+    std::optional<Vector> spacing_mm{};  ///< for an array, or a file that stores none
     /// For an array, in place of `spacing_mm`: from a voxel's indices to its centre in LPS mm.
     std::optional<std::array<std::array<double, 4>, 4>> volume_from_voxel{};
-    std::string units = "auto";
-    std::optional<PoseMatrix> initial{};
+    std::string units = "auto";              ///< "hu", "density" or "auto"
+    std::optional<PoseMatrix> initial{};     ///< with none, the pose is searched for
+    std::filesystem::path mesh{};            ///< in place of `volume`: an STL, PLY or OBJ file in mm
+    std::string material{};                  ///< of a mesh: "metal", which is the default, or "bone"
+    std::map<std::string, Vector> points{};  ///< to report, by their labels, in the volume's frame
+    std::string motion = "rigid";            ///< or "bending", for a deformable registration
   };
 
+  /// An X-ray and its camera. Members mean what the keys of a case file do.
   struct View {
-    std::string name{};
-    std::optional<Source> image{};
-    std::optional<Source> frames{};            ///< for `track`
-    std::optional<std::array<int, 2>> size{};  ///< for `render` alone
-    std::optional<Projection> projection{};    ///< or else
-    std::filesystem::path calibration{};       ///< or else the image's DICOM header
-    std::optional<std::array<double, 2>> pixel_spacing_mm{};
-    std::string intensity = "auto";
-    std::optional<bool> log{};
-    std::optional<Source> mask{};
+    std::string name{};                                       ///< by default view0, view1, ...
+    std::optional<Source> image{};                            ///< for `find_poses`
+    std::optional<Source> frames{};                           ///< for `track`
+    std::optional<std::array<int, 2>> size{};                 ///< for `render` alone
+    std::optional<Projection> projection{};                   ///< or else
+    std::filesystem::path calibration{};                      ///< or else the image's DICOM header
+    std::optional<std::array<double, 2>> pixel_spacing_mm{};  ///< at the detector
+    std::string intensity = "auto";                           ///< "transmission", "attenuation" or "auto"
+    std::optional<bool> log{};                                ///< whether the logarithm is still to be taken
+    std::optional<Source> mask{};                             ///< pixels that hold 0 are left out
+    std::string camera{};                                     ///< how well it is known: "exact", "nominal" or "unknown"
+    std::filesystem::path distortion{};                       ///< a file, or "auto" to fit one
   };
 
   /// By the keys of a case file's `settings`, such as {{"search", "local"}, {"max_shift_mm", 20}}. They are laid over
   /// the case's own.
   using Settings = std::map<std::string, std::variant<bool, int, double, std::string>>;
 
+  /// The files to write of a result, as the flags of `rayfit register` do. An empty path leaves that one out.
+  struct Files {
+    std::filesystem::path output{};                ///< the result file
+    std::filesystem::path report{};                ///< one HTML page
+    std::filesystem::path overlay{};               ///< a folder, for each X-ray under the DRR's edges
+    std::vector<std::filesystem::path> exports{};  ///< by extension: .tfm, .tra, .jts, .csv, .dcm or .mrb
+    std::filesystem::path bend_field{};            ///< the deformation as a displacement field (.mha)
+    std::filesystem::path bent_volume{};           ///< the deformed CT (.nii.gz)
+    std::filesystem::path metric_images{};         ///< a folder, for what the metric compared last
+    bool identify = false;                         ///< whether the report names the patient
+  };
+
+  /// What `find_poses` is to do.
   struct Request {
-    std::vector<PoseMatrix> initial{};  ///< one for each object, in place of the case's starts
-    Settings settings{};
+    std::vector<PoseMatrix> initial{};                ///< one for each object, in place of the case's own
+    Settings settings{};                              ///< for this run alone
     std::function<void(const Progress&)> progress{};  ///< called on this thread
     std::stop_token stop{};  ///< the result then holds the best poses so far, and none that was cut short is trusted
+    std::vector<std::string> objects{};  ///< to fit, while the others are only drawn in; none means all
+    bool stay_near = false;              ///< an object whose best fit lies far from its initial pose is left there
+    Files files{};                       ///< to write
   };
 
+  /// The half-widths of 95% intervals, along and about the world's axes.
+  struct Uncertainty {
+    Vector centre{};                    ///< of the rotations, in the world
+    Vector translation_mm{};            ///< of that centre
+    Vector rotation_degrees{};          ///< about that centre
+    double along_first_beam_mm = 0;     ///< depth, as the first view sees it
+    double across_first_beam_mm = 0;    ///< in the worst direction across that beam
+    double worst_rotation_degrees = 0;  ///< about any axis
+  };
+
+  /// Where one of an object's points has come to lie.
+  struct Point {
+    Vector world{};             ///< in mm
+    std::vector<Pixel> pixels;  ///< in each view; NaN where a distortion's table does not cover it
+    double radius_mm = 0;       ///< holds its true position 95% of the time
+  };
+
+  /// What `find_poses` found of one object.
   struct Pose : FoundPose {
-    std::vector<std::string> reason_codes;  ///< one for each reason; unlike the words, they never change
+    std::vector<std::string> reason_codes;   ///< one for each reason; unlike the words, they never change
+    std::vector<std::string> remedies;       ///< one for each reason: what to try, or else empty
+    std::optional<Uncertainty> uncertainty;  ///< none if nothing matched
+    std::map<std::string, Point> points;     ///< by their labels
   };
 
+  /// A view's camera as the registration used it, and so after any self-calibration.
+  struct Camera {
+    std::string name;           ///< the view's
+    std::array<int, 2> size{};  ///< the image's width and height
+    Projection projection{};    ///< to pixels with any distortion corrected; `w` is the depth in mm
+    std::string kind;           ///< "exact" if it was taken as given; "nominal" or "unknown" if it was fitted
+  };
+
+  /// What `find_poses` gives.
   struct Result {
-    std::vector<Pose> objects;
-    std::vector<std::string> warnings;
-    bool cancelled = false;
-    std::string json;  ///< the result file's text, with paths as they read from the case's folder
+    std::vector<Pose> objects;          ///< in the case's order
+    std::vector<std::string> warnings;  ///< of the case, the run and its files
+    bool cancelled = false;             ///< the run was stopped
+    std::string json;                   ///< the result file's text, with paths as they read from the case's folder
+    std::vector<Camera> cameras;        ///< by view
   };
 
+  /// What `track` and `import_track` are to do. All from `cutoff_hz` on are about the files, and need the folder.
   struct TrackRequest {
-    std::optional<std::filesystem::path>
-        folder{};  ///< gets the files of `rayfit track`, and a checkpoint to go on from
-    Settings settings{};
+    /// Gets the files of `rayfit track`, and a checkpoint to go on from.
+    std::optional<std::filesystem::path> folder{};
+    Settings settings{};                                                  ///< for this run alone
     std::function<void(int frame, const std::string& error)> progress{};  ///< `error` says why a frame is left out
-    std::stop_token stop{};
+    std::stop_token stop{};      ///< frames that were not reached then have no pose
+    std::optional<int> first{};  ///< the first frame to work on, from 0
+    std::optional<int> last{};   ///< the last one
+    /// To track, while the folder's poses of the others stay; none means all. For an import, the one that a file of one
+    /// nameless object is of.
+    std::vector<std::string> objects{};
+    std::optional<double> cutoff_hz{};  ///< of a zero-lag Butterworth filter
+    double smooth = 0;                  ///< or else a Gaussian's sigma in frames
+    bool trusted_only = false;          ///< leaves doubtful poses out of the files that cannot mark them
+    std::filesystem::path movie{};      ///< an MP4 file of the frames under the objects' edges
   };
 
+  /// How one object stands in one frame.
   struct TrackedPose {
     std::optional<PoseMatrix> world_from_volume;  ///< none where the object is lost, or the frame was not reached
-    std::string verdict;
-    double score = 0;
+    std::string verdict;                          ///< "trusted", "doubtful" or "failed"
+    double score = 0;                             ///< the metric on the finest level
+    std::vector<std::string> reason_codes;        ///< as in poses.csv
+    double uncertainty_mm = 0;                    ///< the largest 95% half-width; 0 if it is not known
+    double uncertainty_degrees = 0;               ///< the same of the rotation
   };
 
-  /// `device` is "auto", "cpu", "cuda" or "cuda:N".
+  /// What `locate` is to find.
+  struct Clicks {
+    std::map<int, Pixel> pixels{};  ///< by view, of one thing
+    int object = 0;                 ///< in whose volume
+    double click_error = 0.5;       ///< a click's standard deviation in pixels
+  };
+
+  /// A click's ray in the volume's frame.
+  struct Ray {
+    int view = 0;          ///< that was clicked
+    Vector through{};      ///< where it passes the point, or else the bone
+    Vector direction{};    ///< of length 1, away from the source
+    double radius_mm = 0;  ///< holds the true ray there 95% of the time
+  };
+
+  /// What `locate` gives.
+  struct Location {
+    std::string verdict;               ///< trusted if the registration is, and the rays meet as nearly as they should
+    std::vector<std::string> reasons;  ///< for any doubt
+    std::vector<Ray> rays;             ///< one for each click
+    std::optional<Vector> point;       ///< in the volume's frame; one click gives none
+    double radius_mm = 0;              ///< holds the true point 95% of the time
+    double miss_mm = 0;                ///< by which the rays miss each other
+  };
+
+  /// How one case of a batch stands.
+  struct BatchCase {
+    std::string name;        ///< that its files begin with
+    std::string status;      ///< its worst verdict, or "error", or "pending"
+    std::string message;     ///< the first reason, or the error
+    std::string error_code;  ///< as `InputError::code`; empty unless the status is "error"
+  };
+
+  /// What `batch` is to do.
+  struct BatchRequest {
+    std::vector<std::filesystem::path> cases{};            ///< case files, folders of them and tables
+    std::filesystem::path folder{};                        ///< for the results and the summary
+    Settings settings{};                                   ///< laid over each case's own
+    bool reports = false;                                  ///< an HTML report for each case
+    std::string shard{};                                   ///< "K/N"; by default a Slurm array's task, or else all
+    std::string device = "auto";                           ///< as for a session
+    std::function<void(const BatchCase&)> progress{};      ///< hears of each case, on this thread
+    std::function<void(const std::string&)> on_warning{};  ///< hears of each warning, on this thread
+    std::stop_token stop{};                                ///< cases that were not reached are then pending
+  };
+
+  /// Opens a case, a result or an Autoscoper trial. `device` is "auto", "cpu", "cuda" or "cuda:N".
   explicit Session(const std::filesystem::path& case_file, const std::string& device = "auto");
+  /// Opens a case that is given member by member.
   Session(const std::vector<Object>& objects, const std::vector<View>& views, const std::string& device = "auto");
+  /// Takes the case over.
   Session(Session&& other) noexcept;
+  /// Closes its own case, and takes the other over.
   Session& operator=(Session&& other) noexcept;
+  /// Frees the device's memory.
   ~Session();
 
   /// The device in use.
   [[nodiscard]] std::string device() const;
   /// What was assumed where the case and its files are silent.
   [[nodiscard]] std::vector<std::string> assumptions() const;
-  /// What looked wrong in them, or in a track of them.
+  /// What looked wrong in them, and what the last track or import had to say.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
   /// New X-rays of the same objects, whose volumes stay on the device. If they are refused, the old ones stay.
   void set_views(const std::vector<View>& views);
 
-  /// The DRR of a view, with one pose for each object or else their initial poses.
+  /// The DRR of a view, with one pose for each object or else their initial poses. Given poses are drawn through the
+  /// cameras that the last registration fitted, if it fitted any.
   Radiograph render(int view, const std::vector<PoseMatrix>& world_from_volume = {});
 
-  /// How well each pose of one object fits; higher is better. Each `level` from 0 to 2 is finer.
+  /// How well each pose of one object fits, through the same cameras; higher is better. Each `level` from 0 to 2 is
+  /// finer.
   std::vector<double> score(const std::vector<PoseMatrix>& world_from_volume, int object = 0, int level = 2,
                             const Settings& settings = {});
 
   /// Registers the objects to the views.
   Result find_poses(const Request& request);
+  /// The same, as the case says.
   Result find_poses();
 
   /// Follows the objects through the views' frames. The result is indexed by frame and object.
   std::vector<std::vector<TrackedPose>> track(const TrackRequest& request);
+  /// The same, as the case says.
   std::vector<std::vector<TrackedPose>> track();
+
+  /// Reads a poses.csv, Autoscoper's .tra or JointTrack's .jts as a track of this case. A folder gets the files of
+  /// `rayfit kinematics`.
+  std::vector<std::vector<TrackedPose>> import_track(const std::filesystem::path& poses, const TrackRequest& request);
+  /// The same, with no files.
+  std::vector<std::vector<TrackedPose>> import_track(const std::filesystem::path& poses);
+
+  /// Finds in the CT what is seen at the clicked pixels, given a result of this session.
+  Location locate(const Result& result, const Clicks& clicks);
+  /// The same, given a result file.
+  static Location locate(const std::filesystem::path& result_file, const Clicks& clicks);
+
+  /// Does what `rayfit batch` does, and returns how all of the folder's cases stand.
+  static std::vector<BatchCase> batch(const BatchRequest& request);
 
  private:
   class Implementation;

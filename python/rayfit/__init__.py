@@ -1,25 +1,32 @@
-"""Finds the rigid pose of a CT from X-rays. Research software, not a medical device."""
+"""Finds the pose of a CT from X-rays. Research software, not a medical device."""
 
+from rayfit._batch import BatchCase, batch
 from rayfit._case import Case
 from rayfit._core import InputError
 from rayfit._core import version as __version__
 from rayfit._location import Location, Ray, locate
 from rayfit._program import run, sample
-from rayfit._results import FoundPose, Point, Progress, Result, Track, Volume, Xray
+from rayfit._results import Camera, FoundPose, Point, Progress, Result, Track, Uncertainty, Volume, Xray
+from rayfit._warnings import InputWarning
 
 __all__ = [
+    "BatchCase",
+    "Camera",
     "Case",
     "FoundPose",
     "InputError",
+    "InputWarning",
     "Location",
     "Point",
     "Progress",
     "Ray",
     "Result",
     "Track",
+    "Uncertainty",
     "Volume",
     "Xray",
     "__version__",
+    "batch",
     "locate",
     "run",
     "sample",

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rayfit._core import Exports, InputError, OpenCase, TrackFiles
+from rayfit._core import Exports, InputError, OpenCase, TrackRequest
 from rayfit._images import Arrays, to_json
 from rayfit._results import Progress, Result, Track, Volume, Xray, parse_result, parse_track
+from rayfit._warnings import InputWarning, warn
 
 File = str | os.PathLike[str]
 _LEAST_SHARE = 0.99  # of a shrunk pixel that must be unmasked
@@ -36,6 +37,14 @@ def _matrices(poses: ArrayLike | None) -> NDArray[np.float64]:
     if matrices.ndim not in (2, 3) or matrices.shape[-2:] != (4, 4):
         raise InputError(f"expected 4x4 poses, not the shape {matrices.shape}")
     return np.ascontiguousarray(matrices.reshape(-1, 4, 4))
+
+
+def _names(objects: str | Sequence[str]) -> list[str]:
+    return [objects] if isinstance(objects, str) else list(objects)
+
+
+def _path(file: File | None) -> Path | None:
+    return Path(file) if file else None
 
 
 class Case:
@@ -67,11 +76,7 @@ class Case:
             text = _case_json(objects, views, other_keys, arrays)
             export = Path(os.path.abspath(folder)) if folder else None
             self._open = OpenCase(Path.cwd() / "the case", text, arrays.named, device, export)
-        self._warn()
-
-    def _warn(self, first: int = 0) -> None:
-        for warning in self.info["warnings"][first:]:
-            warnings.warn(warning, stacklevel=3)
+        warn(self._open.warnings())
 
     def _entry(self, kind: str, index: int) -> dict[str, Any]:
         entries = self.info[kind + "s"]
@@ -108,7 +113,7 @@ class Case:
         arrays = Arrays()
         with self._alone() as case:
             case.set_views(_case_json((), views, {}, arrays), arrays.named)
-        self._warn()
+        warn(self._open.warnings())
 
     def volume(self, object: int = 0) -> Volume:
         """A copy of an object's voxels."""
@@ -118,17 +123,21 @@ class Case:
         return Volume(voxels, np.array(entry["volume_from_voxel"]), entry["units"], opacity)
 
     def xray(self, view: int = 0, longest_side: int = 256) -> Xray:
-        """A view's picture and camera, shrunk to at most `longest_side` pixels across."""
+        """A view's image and camera, shrunk to at most `longest_side` pixels across."""
         if longest_side < 1:
             raise InputError(f"longest_side must be positive, and is {longest_side}")
         with self._alone() as case:
             if self._entry("view", view)["intensity_is_guess"]:
-                warnings.warn(f'view {view} states no "intensity", so whether bone is dark is a guess', stacklevel=2)
+                warnings.warn(f'view {view} states no "intensity", so whether bone is dark is a guess', InputWarning, 2)
             attenuation, shares, projection = case.xray(view, longest_side)
         return Xray(attenuation, shares > _LEAST_SHARE, np.reshape(projection, (3, 4)))
 
     def render(self, view: int = 0, poses: ArrayLike | None = None) -> NDArray[np.float32]:
-        """The DRR of a view in mm, with one `world_from_volume` for each object or else their initial poses."""
+        """The DRR of a view in mm, with one `world_from_volume` for each object or else their initial poses.
+
+        Given poses are drawn through the cameras that the last registration fitted, if it fitted any, since they hold
+        only with those. `score` and `xray` use the same cameras.
+        """
         with self._alone() as case:
             return case.render(view, _matrices(poses))
 
@@ -142,23 +151,29 @@ class Case:
         initial: ArrayLike | None = None,
         *,
         progress: Callable[[Progress], object] | None = None,
+        objects: str | Sequence[str] = (),
+        stay_near: bool = False,
         output: File | None = None,
         report: File | None = None,
         overlay: File | None = None,
         export: File | Sequence[File] | None = None,
         bend_field: File | None = None,
         bent_volume: File | None = None,
+        metric_images: File | None = None,
+        identify: bool = False,
         **settings: Any,
     ) -> Result:
         """Finds the poses, from one `initial` pose for each object or else as the case says.
 
-        The files and folders are those of the flags of `rayfit register`.
+        With `objects`, only those are fitted, and the others are drawn in where they stand. With `stay_near`, an object
+        whose best fit lies far from its initial pose is left there. The rest are the flags of `rayfit register`.
         `progress` is called on another thread. An exception from it ends the run, and comes out here.
         """
         exports = Exports()
         exports.export = [Path(file) for file in ([export] if isinstance(export, str | os.PathLike) else export or ())]
+        exports.identify = identify
         files = dict(output=output, report=report, overlay=overlay, bend_field=bend_field, bent_volume=bent_volume)
-        for name, file in files.items():
+        for name, file in (files | dict(metric_images=metric_images)).items():
             if file is not None:
                 setattr(exports, name, Path(file))
 
@@ -167,7 +182,9 @@ class Case:
                 progress(Progress(name, stage, score, np.reshape(pose, (4, 4))))
 
         with self._alone() as case:
-            return parse_result(case.run(_matrices(initial), to_json(settings), tell, exports))
+            text, told = case.run(_matrices(initial), to_json(settings), _names(objects), stay_near, exports, tell)
+        warn(told)
+        return parse_result(text)
 
     def track(
         self,
@@ -176,7 +193,7 @@ class Case:
         progress: Callable[[int], object] | None = None,
         first: int | None = None,
         last: int | None = None,
-        objects: Sequence[str] = (),
+        objects: str | Sequence[str] = (),
         cutoff_hz: float | None = None,
         smooth: float = 0,
         trusted_only: bool = False,
@@ -186,23 +203,40 @@ class Case:
         """Follows the objects through the views' frames, and tells `progress` each frame's number.
 
         A `folder` gets the files of `rayfit track`, and a second call carries on from its checkpoint.
-        The other arguments are that command's flags, and all but `first` and `last` need the folder.
+        The other arguments are that command's flags, and those from `cutoff_hz` on need the folder.
         """
-        if not folder and (objects or cutoff_hz or smooth or trusted_only or movie):
-            raise InputError("objects, cutoff_hz, smooth, trusted_only and movie need a folder")
-        names = [objects] if isinstance(objects, str) else list(objects)
-        files = None
-        if folder:
-            files = TrackFiles(Path(folder), smooth, cutoff_hz, trusted_only, names, Path(movie) if movie else None)
+        request = TrackRequest(_path(folder), _names(objects), smooth, cutoff_hz, trusted_only, _path(movie))
 
         def report(frame: int, error: str) -> None:
             if error:
-                warnings.warn(f"frame {frame} is left out: {error}", stacklevel=1)
+                warnings.warn(f"frame {frame} is left out: {error}", InputWarning, 1)
             if progress:
                 progress(frame)
 
         with self._alone() as case:
-            told = len(self.info["warnings"])
-            points = case.track(files, first, last, to_json(settings), report)
-        self._warn(told)
+            points, told = case.track(request, first, last, to_json(settings), report)
+        warn(told)
+        return parse_track(points, [entry["name"] for entry in self.info["objects"]])
+
+    def import_track(
+        self,
+        poses: File,
+        folder: File | None = None,
+        *,
+        object: str | None = None,
+        first: int | None = None,
+        last: int | None = None,
+        cutoff_hz: float | None = None,
+        smooth: float = 0,
+        trusted_only: bool = False,
+        movie: File | None = None,
+    ) -> Track:
+        """Reads a poses.csv, Autoscoper's .tra or JointTrack's .jts as a track of this case.
+
+        A `folder` gets the files of `rayfit kinematics`, whose flags the other arguments are.
+        """
+        request = TrackRequest(_path(folder), _names(object or ()), smooth, cutoff_hz, trusted_only, _path(movie))
+        with self._alone() as case:
+            points, told = case.import_track(request, first, last, Path(poses))
+        warn(told)
         return parse_track(points, [entry["name"] for entry in self.info["objects"]])

@@ -8,8 +8,27 @@ from numpy.typing import NDArray
 version: str
 array_prefix: str
 
-class InputError(ValueError): ...
+class InputError(ValueError):
+    """A bad file, option or request. The message names the file and the cause."""
 
+    code: str
+    """What kind of fault it is, such as "missing-file". Unlike the message, a code never changes."""
+
+_Told = list[tuple[str, str]]
+_BatchRow = tuple[str, str, str, str]
+_TrackPoint = tuple[str, list[float], list[str], float, float, float]
+
+def remedy_of_reason(code: str, /) -> str: ...
+def batch(
+    sources: list[Path],
+    folder: Path,
+    settings: str,
+    reports: bool,
+    shard: str,
+    device: str,
+    progress: Callable[[_BatchRow], None],
+    /,
+) -> tuple[list[_BatchRow], _Told]: ...
 def locate(
     result: str, file: Path, clicks: list[tuple[int, float, float]], index: int, click_error: float, /
 ) -> str: ...
@@ -23,15 +42,17 @@ class Exports:
     export: list[Path]
     bend_field: Path
     bent_volume: Path
+    metric_images: Path
+    identify: bool
 
-class TrackFiles:
+class TrackRequest:
     def __init__(
         self,
-        folder: Path,
+        folder: Path | None,
+        objects: list[str],
         smooth: float,
         cutoff_hz: float | None,
         trusted_only: bool,
-        objects: list[str],
         movie: Path | None,
         /,
     ) -> None: ...
@@ -46,23 +67,29 @@ class OpenCase:
     def xray(self, view: int, longest_side: int, /) -> tuple[NDArray[np.float32], NDArray[np.float32], list[float]]: ...
     def render(self, view: int, poses: NDArray[np.float64], /) -> NDArray[np.float32]: ...
     def score(self, poses: NDArray[np.float64], index: int, level: int, settings: str, /) -> list[float]: ...
+    def warnings(self) -> _Told: ...
     def run(
         self,
-        starts: NDArray[np.float64],
+        initial: NDArray[np.float64],
         settings: str,
-        progress: Callable[[str, str, float, list[float]], None],
+        objects: list[str],
+        stay_near: bool,
         exports: Exports,
+        progress: Callable[[str, str, float, list[float]], None],
         /,
-    ) -> str: ...
+    ) -> tuple[str, _Told]: ...
     def track(
         self,
-        files: TrackFiles | None,
+        request: TrackRequest,
         first: int | None,
         last: int | None,
         settings: str,
         progress: Callable[[int, str], None],
         /,
-    ) -> list[tuple[str, list[float]]]: ...
+    ) -> tuple[list[_TrackPoint], _Told]: ...
+    def import_track(
+        self, request: TrackRequest, first: int | None, last: int | None, poses: Path, /
+    ) -> tuple[list[_TrackPoint], _Told]: ...
 
 ray_planes: int
 scratch_bytes: int

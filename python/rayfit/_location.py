@@ -1,4 +1,4 @@
-"""From clicks in X-rays to a place in the CT."""
+"""From clicks in X-rays to a point in the CT."""
 
 import json
 import os
@@ -15,24 +15,34 @@ from rayfit._results import Result
 
 @dataclass(frozen=True)
 class Ray:
-    """In the volume's frame, where it passes the point or else the bone."""
+    """A click's ray, in the volume's frame."""
 
     view: int
+    """That was clicked."""
     through: NDArray[np.float64]
+    """Where it passes the point, or else the bone."""
     direction: NDArray[np.float64]
+    """Of length 1, away from the source."""
     radius_mm: float
+    """Holds the true ray there 95% of the time."""
 
 
 @dataclass(frozen=True)
 class Location:
+    """Where a clicked thing lies in the CT."""
+
     verdict: str
     """Trusted if the registration is, and the rays meet as nearly as they should."""
     reasons: list[str]
+    """For any doubt."""
     rays: list[Ray]
+    """One for each click."""
     point: NDArray[np.float64] | None
     """In the volume's frame. One click gives no point, and so no radius or miss."""
     radius_mm: float | None
+    """Holds the true point 95% of the time."""
     miss_mm: float | None
+    """By which the rays miss each other."""
 
 
 def locate(
@@ -44,7 +54,7 @@ def locate(
 ) -> Location:
     """Finds what is seen at a (column, row) of each clicked view, given a result or its file.
 
-    `click_error` is a click's standard deviation in pixels.
+    `click_error` is a click's standard deviation in pixels. A changed input withdraws the trust.
     """
     file = Path("the result" if isinstance(result, Result) else result)
     text = json.dumps(result.document) if isinstance(result, Result) else ""

@@ -1,97 +1,209 @@
 """What a case gives back."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rayfit._core import remedy_of_reason
+
 
 @dataclass(frozen=True)
 class Volume:
+    """An object as the registration sees it."""
+
     voxels: NDArray[np.float32]
     """Indexed [z, y, x], and cut down to the object's label or region. A mesh is filled."""
     volume_from_voxel: NDArray[np.float64]
+    """From a voxel's indices to its centre in LPS mm; 4x4."""
     units: str
+    """Either "hu" or "density"."""
     opacity: float
     """For each mm of metal; 0 for all else."""
 
 
 @dataclass(frozen=True)
 class Xray:
+    """A view as the registration sees it."""
+
     attenuation: NDArray[np.float32]
-    """With bone bright, and with any given distortion undone."""
+    """With bone bright, and with any given or fitted distortion undone."""
     mask: NDArray[np.bool_]
+    """True for the pixels that count."""
     projection: NDArray[np.float64]
+    """From the world to these pixels; 3x4."""
 
 
 @dataclass(frozen=True)
 class Progress:
+    """One step of a running registration."""
+
     object: str
+    """The name of the one that is being fitted."""
     stage: str
+    """Of the search or the refinement."""
     score: float
+    """Of the best pose so far."""
     world_from_volume: NDArray[np.float64]
+    """That pose."""
 
 
 @dataclass(frozen=True)
 class Point:
+    """Where one of an object's points has come to lie."""
+
     world: NDArray[np.float64]
+    """In mm."""
     pixels: NDArray[np.float64]
-    """A column and a row for each view, in the picture as it is stored."""
+    """A column and a row for each view, in the image as it is stored."""
     radius_mm: float
+    """Holds its true position 95% of the time."""
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """The half-widths of 95% intervals, along and about the world's axes."""
+
+    centre: NDArray[np.float64]
+    """Of the rotations, in the world."""
+    translation_mm: NDArray[np.float64]
+    """Of that centre."""
+    rotation_degrees: NDArray[np.float64]
+    """About that centre."""
+    along_first_beam_mm: float
+    """Depth, as the first view sees it."""
+    across_first_beam_mm: float
+    """In the worst direction across that beam."""
+    worst_rotation_degrees: float
+    """About any axis."""
 
 
 @dataclass(frozen=True)
 class FoundPose:
+    """What a registration found of one object."""
+
     name: str
+    """The object's."""
     world_from_volume: NDArray[np.float64]
+    """4x4, and finite and rigid whatever the verdict."""
     verdict: str
     """One of trusted, doubtful and failed."""
     score: float
+    """The metric on the finest level; 1 at best, but for mutual information."""
     reasons: list[str]
-    reason_codes: list[str] = field(default_factory=list)
+    """For the verdict, with what most needs attention first."""
+    reason_codes: list[str]
     """One for each reason. Unlike the words, they never change."""
-    points: dict[str, Point] = field(default_factory=dict)
+    points: dict[str, Point]
+    """By their labels."""
+    remedies: list[str]
+    """One for each reason: what to try, or else empty."""
+    uncertainty: Uncertainty | None
+    """None if nothing matched."""
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A view's camera as the registration used it, and so after any self-calibration."""
+
+    name: str
+    """The view's."""
+    size: tuple[int, int]
+    """The image's width and height."""
+    projection: NDArray[np.float64]
+    """From the world to pixels with any distortion corrected; 3x4, with `w` the depth in mm."""
+    kind: str
+    """It is "exact" if it was taken as given, and "nominal" or "unknown" if it was fitted."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """What a registration gives."""
+
     objects: list[FoundPose]
+    """In the case's order."""
     document: dict[str, Any]
-    """All that a result file holds, uncertainty and rivals too. Its paths start at the working folder."""
+    """All that a result file holds, evidence and rivals too. Its paths start at the working folder."""
+    cameras: list[Camera]
+    """By view."""
 
 
 @dataclass(frozen=True)
 class Track:
+    """How the objects stand in each frame. All but the names are indexed by frame and object."""
+
     names: list[str]
+    """The objects'."""
     world_from_volume: NDArray[np.float64]
-    """Indexed by frame and object; NaN where the object is lost."""
+    """4x4 each; NaN where the object is lost."""
     verdicts: NDArray[np.str_]
-    """Indexed by frame and object."""
+    """Each is trusted, doubtful or failed."""
+    reason_codes: list[list[list[str]]]
+    """As in poses.csv."""
+    scores: NDArray[np.float64]
+    """The metric on the finest level."""
+    uncertainty_mm: NDArray[np.float64]
+    """The largest 95% half-width; NaN where it is not known."""
+    uncertainty_degrees: NDArray[np.float64]
+    """The same of the rotation."""
+
+
+def _numbers(stored: object) -> NDArray[np.float64]:
+    """JSON has null for a number that is not finite, which becomes NaN."""
+    return np.array(stored, np.float64)
+
+
+def _uncertainty(stored: dict[str, Any] | None) -> Uncertainty | None:
+    if stored is None:
+        return None
+    return Uncertainty(
+        _numbers(stored["centre"]),
+        _numbers(stored["translation_mm"]),
+        _numbers(stored["rotation_degrees"]),
+        float(_numbers(stored["along_first_beam_mm"])),
+        float(_numbers(stored["across_first_beam_mm"])),
+        float(_numbers(stored["worst_rotation_degrees"])),
+    )
+
+
+def _found_pose(stored: dict[str, Any]) -> FoundPose:
+    points = {
+        label: Point(_numbers(point["world"]), _numbers(point["pixels"]), point["radius_mm"])
+        for label, point in stored.get("points", {}).items()
+    }
+    return FoundPose(
+        stored["name"],
+        _numbers(stored["world_from_volume"]),
+        stored["verdict"],
+        stored["score"],
+        stored["reasons"],
+        stored["reason_codes"],
+        points,
+        [remedy_of_reason(code) for code in stored["reason_codes"]],
+        _uncertainty(stored.get("uncertainty")),
+    )
 
 
 def parse_result(text: str) -> Result:
     document = json.loads(text)
-    objects = [
-        FoundPose(
-            item["name"],
-            np.array(item["world_from_volume"]),
-            item["verdict"],
-            item["score"],
-            item["reasons"],
-            item["reason_codes"],
-            {
-                label: Point(np.array(point["world"]), np.array(point["pixels"]), point["radius_mm"])
-                for label, point in item.get("points", {}).items()
-            },
-        )
-        for item in document["objects"]
+    cameras = [
+        Camera(view["name"], (view["size"][0], view["size"][1]), _numbers(view["projection"]), view["camera"])
+        for view in document["views"]
     ]
-    return Result(objects, document)
+    return Result([_found_pose(item) for item in document["objects"]], document, cameras)
 
 
-def parse_track(points: list[tuple[str, list[float]]], names: list[str]) -> Track:
-    poses = np.array([pose or [np.nan] * 16 for _, pose in points])
-    verdicts = np.array([verdict for verdict, _ in points])
-    return Track(names, poses.reshape(-1, len(names), 4, 4), verdicts.reshape(-1, len(names)))
+def parse_track(points: list[tuple[str, list[float], list[str], float, float, float]], names: list[str]) -> Track:
+    verdicts, poses, codes, scores, mm, degrees = zip(*points, strict=True)
+    count = len(names)
+    return Track(
+        names,
+        _numbers([pose or [np.nan] * 16 for pose in poses]).reshape(-1, count, 4, 4),
+        np.array(verdicts).reshape(-1, count),
+        [list(codes[first : first + count]) for first in range(0, len(codes), count)],
+        _numbers(scores).reshape(-1, count),
+        _numbers([value or np.nan for value in mm]).reshape(-1, count),
+        _numbers([value or np.nan for value in degrees]).reshape(-1, count),
+    )

@@ -134,4 +134,66 @@ TEST_F(InMemory, BadInputIsNamedAndLosesNothing) {
   expect_refusal([&] { Session({object_}, views_); }, "spacing_mm");
 }
 
+/// The same, with a folder for files.
+class WithFiles : public InMemory {
+ protected:
+  WithFiles() { create_directories(folder_); }
+  ~WithFiles() override { remove_all(folder_); }
+
+  const std::filesystem::path folder_ =
+      std::filesystem::path(testing::TempDir()) / ("rayfit-api-" + std::to_string(std::random_device()()));
+};
+
+TEST_F(WithFiles, AResultHasUncertaintyPointsCamerasAndFiles) {
+  object_.points = {{"tip", {50, 60, 70}}};
+  Session session({object_}, views_, "cpu");
+  session.set_views(exposed(session, {shifted(2, -1, 1)}));
+  const Session::Result result =
+      session.find_poses({.files = {.output = folder_ / "r.json", .exports = {folder_ / "r.tfm"}}});
+  const Session::Pose& pose = result.objects.at(0);
+  const Session::Point& tip = pose.points.at("tip");
+  EXPECT_NEAR(tip.world[0], 52 - kVoxels, 0.3);
+  EXPECT_THAT(pose.uncertainty.value_or(Session::Uncertainty{}).translation_mm,
+              testing::Each(testing::AllOf(testing::Gt(0), testing::Lt(1))));
+  EXPECT_EQ(pose.remedies.size(), pose.reasons.size());
+  EXPECT_EQ(result.cameras.at(1).kind, "exact");
+  EXPECT_NEAR(result.cameras.at(1).projection[0][2], -700, 1e-6);
+  EXPECT_TRUE(exists(folder_ / "r.tfm"));
+
+  const Session::Clicks clicks{.pixels = {{0, tip.pixels[0]}, {1, tip.pixels[1]}}};
+  for (const Session::Location& found : {session.locate(result, clicks), Session::locate(folder_ / "r.json", clicks)}) {
+    EXPECT_EQ(found.verdict, "trusted");
+    EXPECT_NEAR(found.point.value_or(Session::Vector{})[2], 70, 1e-3);
+  }
+}
+
+TEST_F(WithFiles, ATrackHasReasonsAndCanBeImported) {
+  Session session({object_}, views_, "cpu");
+  session.set_views(exposed(session, {shifted(0), shifted(1), shifted(2)}));
+  const auto track = session.track({.folder = folder_, .last = 1});
+  EXPECT_THAT(track.at(1).at(0).reason_codes, testing::Contains("checks-passed"));
+  EXPECT_GT(track[1][0].uncertainty_mm, 0);
+  EXPECT_THAT(track.at(2).at(0).reason_codes, testing::ElementsAre("not-tracked"));
+  EXPECT_EQ(session.import_track(folder_ / "poses.csv")[1][0].verdict, "trusted");
+  const Session::TrackedPose foreign = session.import_track(folder_ / "poses.tra")[1][0];
+  EXPECT_EQ(foreign.verdict, "doubtful");
+  EXPECT_LT(distance_mm(foreign.world_from_volume.value_or(PoseMatrix{}), shifted(1)), 0.3);
+  expect_refusal([&] { session.track({.smooth = 1}); }, "need a folder");
+}
+
+TEST_F(WithFiles, ErrorsHaveACodeAndARemedyInKeys) {
+  const auto with_code = [](const std::string& code) {
+    return testing::Throws<rayfit::InputError>(testing::Property(&rayfit::InputError::code, code));
+  };
+  EXPECT_THAT([&] { Session(folder_ / "absent.json", "cpu"); }, with_code("missing-file"));
+  views_[0].projection.reset();
+  const auto open = [&] { Session({object_}, views_, "cpu"); };
+  EXPECT_THAT(open, with_code("no-camera"));
+  expect_refusal(open, R"("camera": "unknown")");
+  object_.mesh = "bone.stl";
+  expect_refusal(open, "not both");
+  const auto cases = Session::batch({.cases = {folder_ / "absent.json"}, .folder = folder_ / "out", .device = "cpu"});
+  EXPECT_EQ(cases.at(0).error_code, "missing-file");
+}
+
 }  // namespace

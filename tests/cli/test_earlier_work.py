@@ -135,17 +135,22 @@ def test_a_track_leaves_the_users_own_tables_in_its_folder(cli, film):
     assert {(cli.folder / "out" / name).read_text() for name in ("joints.csv", "poses-smoothed.csv")} == {"mine"}
 
 
-def test_a_result_replaces_a_result_but_no_case_or_image(cli, bone):
+def test_a_result_replaces_its_like_and_sets_any_other_file_aside(cli, bone):
     write_dicom(cli.folder / "other.dcm", noise(4, 4))
     for name in (cli.write("other.json", bone), "other.dcm"):
-        cli.refuses("register", "case.json", "-o", name, naming=[name, "overwritten"])
-    for _ in range(2):
-        cli("register", "case.json", "-o", "result.json")
+        mine = (cli.folder / name).read_bytes()
+        assert f"{name}.1.bak" in cli("register", "case.json", "-o", name).stderr
+        assert (cli.folder / f"{name}.1.bak").read_bytes() == mine
+    for seed in range(2):
+        assert ".bak" not in cli("register", "case.json", "-o", "result.json", "--seed", seed).stderr
+    assert not list(cli.folder.glob("result.json.*"))
 
 
 def test_an_exported_table_replaces_its_like_but_not_a_tracks(cli, film):
     cli("track", "case.json", "-o", "out")
-    cli.refuses("register", "case.json", "--frame", 0, "--export", "out/poses.csv", naming=["poses.csv", "a track's"])
+    cli.refuses(
+        "register", "case.json", "--frame", 0, "--export", "out/poses.csv", naming=["poses.csv", "did not write"]
+    )
     assert len(verdicts(cli.folder / "out/poses.csv")) == 4
     for _ in range(2):
         cli("register", "case.json", "--frame", 0, "--export", "poses.csv")
@@ -157,19 +162,21 @@ def test_a_drr_replaces_a_drr_but_no_xray(cli, bone, kind):
         cli("drr", "case.json", "--format", kind, "-o", "out")
     xray = cli.folder / f"out/view0.{kind}"
     shutil.copy(cli.folder / "view0.png", xray) if kind == "png" else Image.open(cli.folder / "view0.png").save(xray)
-    cli.refuses("drr", "case.json", "--format", kind, "-o", "out", naming=[xray.name, "did not write"])
+    mine = xray.read_bytes()
+    shutil.copytree(cli.folder / "out", cli.folder / "bare", ignore=shutil.ignore_patterns(".*"))
+    cli.refuses("drr", "case.json", "--format", kind, "-o", "bare", naming=[xray.name, "did not write"])
+    assert f"{xray.name}.1.bak" in cli("drr", "case.json", "--format", kind, "-o", "out").stderr
+    assert (cli.folder / f"out/{xray.name}.1.bak").read_bytes() == mine
 
 
-def test_no_named_output_replaces_a_studys_file_or_a_picture(cli, film):
+def test_no_named_output_replaces_another_commands_file(cli, film):
     cli("track", "case.json", "-o", "out")
     cli("import", "case.json", "--frame", 0, "-o", "still.json")
     cli("batch", "still.json", "-o", "out")
-    shutil.copy(cli.folder / "view0/frame0001.png", cli.folder / "out/lateral.png")
-    (cli.folder / "out/joints.csv").write_text("frame,joint,rayfit_joints\n")
-    for name in ("poses.csv", "poses.tra", "joints.csv", "track.json", "summary.csv", "lateral.png"):
+    for name in ("out/poses.csv", "out/poses.tra", "out/track.json", "out/summary.csv", "truth.csv"):
         for command in (["register", "still.json"], ["import", "still.json"], ["calibrate", "--grid", "plate.png"]):
-            cli.refuses(*command, "-o", f"out/{name}", naming=[name, "overwritten"])
-    cli.refuses("calibrate", "--grid", "plate.png", "-o", "still.json", naming=["still.json", "a case"])
+            cli.refuses(*command, "-o", name, naming=[name, "overwritten"])
+    cli.refuses("calibrate", "--grid", "plate.png", "-o", "still.json", naming=["still.json", "overwritten"])
     for _ in range(2):
         cli("register", "still.json", "--export", "pose.tra", "--export", "pose.csv")
 
@@ -184,11 +191,13 @@ def test_an_import_keeps_a_case_that_was_edited(cli, bone):
     assert [cli.read(f"mine.json.{seed}.bak")["settings"]["seed"] for seed in (1, 2)] == [1, 2]
 
 
-def test_a_failed_pose_says_that_its_export_is_gone(cli, bone):
+def test_a_failed_pose_sets_the_earlier_export_aside(cli, bone):
     assert "not written" not in cli("register", "case.json", "--export", "pose.tfm").stderr
+    trusted = (cli.folder / "pose.tfm").read_bytes()
     bone["objects"][0]["initial"]["world_from_volume"][2][3] += 900
     said = cli("register", cli.write("off.json", bone), "--search", "local", "--export", "pose.tfm", status=3).stderr
     assert "pose.tfm cannot say that its pose failed" in said and not (cli.folder / "pose.tfm").exists()
+    assert (cli.folder / "pose.tfm.1.bak").read_bytes() == trusted
 
 
 def test_a_repeat_warns_of_a_changed_input(cli, bone):

@@ -94,6 +94,7 @@ def test_bad_input_is_named(cli, bone):
     cli.refuses("register", "case.json", "-o", "view0.png", naming=["view0.png", "input"])
     cli.refuses("register", "case.json", "-o", "new/", naming=["new/", "folder"])
     (cli.folder / "truth.csv").unlink()
+    shutil.rmtree(cli.folder / ".rayfit")
     cli.refuses("simulate", "--phantom", "femur", "-o", ".", naming=["case.json", "overwritten"])
 
 

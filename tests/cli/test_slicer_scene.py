@@ -100,4 +100,6 @@ def test_it_replaces_its_own_scene_and_no_other(cli, bone):
         cli("register", "case.json", "--export", "scene.mrb")
     with zipfile.ZipFile(cli.folder / "plan.mrb", "w") as other:
         other.writestr("plan/plan.mrml", "<MRML/>")
-    cli.refuses("register", "case.json", "--export", "plan.mrb", naming=["plan.mrb", "overwritten"])
+    mine = (cli.folder / "plan.mrb").read_bytes()
+    assert "plan.mrb.1.bak" in cli("register", "case.json", "--export", "plan.mrb").stderr
+    assert (cli.folder / "plan.mrb.1.bak").read_bytes() == mine and not (cli.folder / "scene.mrb.1.bak").exists()

@@ -160,7 +160,7 @@ def test_bones_and_ranges_are_tracked_one_by_one_and_a_new_key_redoes_only_its_f
     table.write_text(table.read_text().replace("checks-passed", "edited", 1))
     knee["objects"][1]["key_frames"] = [{"frame": 0, "file": "truth.csv"}]
     assert registrations(cli("track", cli.write("case.json", knee), "-o", "out")) == 6
-    assert "edited" in next(table.parent.glob("poses.*.csv")).read_text()
+    assert "edited" in next(table.parent.glob("poses.csv.*.bak")).read_text()
 
 
 def test_saved_poses_become_joint_angles_and_a_movie(cli, knee):
@@ -193,7 +193,12 @@ def test_saved_poses_become_joint_angles_and_a_movie(cli, knee):
     assert [Image.open(file).size for file in cli.folder.glob("shown*.png")] == [(384, 192)] * 6
 
     encode(cli.folder, "view0/frame%04d.png", "raw.mp4", "-c:v mpeg4")
-    cli.refuses("track", "case.json", "-o", "other", "--movie", "raw.mp4", naming=["raw.mp4", "overwritten"])
+    raw = (cli.folder / "raw.mp4").read_bytes()
+    assert (
+        "raw.mp4.1.bak"
+        in cli("kinematics", "case.json", "--poses", "saved.csv", "-o", "other", "--movie", "raw.mp4").stderr
+    )
+    assert (cli.folder / "raw.mp4.1.bak").read_bytes() == raw
     cli("kinematics", "case.json", "--poses", "out/poses.csv", "-o", "out", "--cutoff-hz", 10, "--movie", "a.mp4")
     assert [float(row["angle1_degrees"]) for row in rows_of(cli.folder / "out/joints.csv")] == pytest.approx(
         flexion, abs=0.05

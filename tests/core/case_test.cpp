@@ -1,9 +1,6 @@
 #include "core/case/case_file.h"
-#include "core/case/first_release.h"
+#include "core/case/case_json.h"
 #include "core/case/loaded_case.h"
-#include "core/io/output.h"
-#include "core/studies/batch_folder.h"
-#include "core/studies/track_run.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
@@ -121,83 +118,6 @@ TEST(Source, AnArrayIsKnownByItsValuesAndItsLayout) {
   EXPECT_THAT(XrayFile(Source("a", {values.data(), SampleType::i16, {3, 1, 2}})).read(1).image.pixels,
               testing::ElementsAre(4, 5, -6));
   expect_refusal([&] { hash(0, 2); }, "array:a: the array is empty");
-}
-
-/// A case whose files only need to be hashed. Its views stand before its objects, as a user may have written it.
-class StoredWork : public InFolder {
- protected:
-  StoredWork() {
-    write_file(file("v.nii"), "voxels");
-    write_file(file("frames/0.png"), "pixels");
-    write_file(
-        file("case.json"),
-        R"({"rayfit_case": 1, "views": [{"frames": "frames", "log": "auto"}], "objects": [{"volume": "v.nii"}]})");
-  }
-  [[nodiscard]] Case input() const { return read_case(file("case.json")); }
-  [[nodiscard]] Journal checkpoint_of(const Case& given) const {
-    return open_checkpoint(given, folder(), Fingerprints(given).all);
-  }
-};
-
-TEST_F(StoredWork, TheFirstReleasesCheckpointIsCarriedOnUntilASettingChanges) {
-  const std::string as_release_wrote =
-      hash_bytes(R"({"objects":[{"volume":"v.nii"}],"rayfit_case":1,"settings":{"camera_rotation_degrees":2.0,)"
-                 R"("camera_shift_mm":10.0,"freedom":"all","keep_couch":false,"metric":"patch-gradient",)"
-                 R"("optimizer":"bobyqa","refine_cameras":false,"search":"auto","seed":0,"tissue":"blend"},)"
-                 R"("views":[{"frames":"frames","log":"auto"}]})" +
-                 hash_bytes("pixels") + "," + hash_bytes("voxels"));
-  const std::array<double, 18> numbers{0, 1, 0, 0.5};
-  const std::string record(reinterpret_cast<const char*>(numbers.data()), sizeof numbers);
-  write_file(checkpoint_file(folder()), "rayfit_track 1 " + as_release_wrote + '\n' + record + hash_bytes(record));
-  checkpoint_of(input()).append({TrackPoint{.score = 0.25, .residuals_mm = {1}}});
-  EXPECT_EQ(checkpoint_of(input()).read(1)[0].score, 0.25);
-  EXPECT_EQ(checkpoint_of(input()).read(0)[0].score, 0.5);
-  EXPECT_EQ(checkpoint_of(with_settings(input(), {{"seed", 1}})).size(), 0);
-  EXPECT_EQ(checkpoint_of(input()).size(), 2);
-}
-
-TEST_F(StoredWork, ACheckpointFollowsContentAndNotSpelling) {
-  checkpoint_of(input()).append({TrackPoint{}});
-  write_file(file("case.json"), format_case(with_settings(input(), {{"seed", 0}}), folder()));
-  EXPECT_EQ(checkpoint_of(input()).size(), 1);
-  write_file(file("frames/0.png"), "others");
-  EXPECT_EQ(checkpoint_of(input()).size(), 0);
-}
-
-TEST_F(StoredWork, AFrameThatCouldNotBeReadIsTriedAgainOnceItCanBe) {
-  struct Frames final : FrameSource {
-    [[nodiscard]] std::size_t pixels() const override { return 1; }
-    [[nodiscard]] std::vector<View> read(int /*frame*/) const override {
-      return is_away ? throw InputError("away") : std::vector<View>{};
-    }
-    bool is_away = true;
-  } frames;
-  for (const bool is_unread : {false, true, false})
-    checkpoint_of(input()).append({TrackPoint{.is_tried = true, .is_unread = is_unread}});
-  const Schedule schedule({TrackedObject{}}, 3, {});
-  Journal journal = checkpoint_of(input());
-  retry_unread_frames(schedule, frames, journal);
-  EXPECT_EQ(journal.size(), 3);
-  frames.is_away = false;
-  retry_unread_frames(schedule, frames, journal);
-  EXPECT_EQ(journal.size(), 1);
-}
-
-TEST_F(StoredWork, TheFirstReleasesResultIsReusedUntilAnInputChanges) {
-  const BatchFolder batch(file("out"));
-  const Job job{"case", file("case.json"), input()};
-  Json result = parse_json(R"({"rayfit_result": 1, "version": "0.1.0", "cancelled": false, "objects": [],
-    "seconds": {"registration": 1}, "case": {"rayfit_case": 1, "views": [{"frames": "../frames", "log": "auto"}],
-    "objects": [{"volume": "../v.nii"}], "settings": {"optimizer": "bobyqa", "seed": 0}}})");
-  result["inputs"] = {{{"name", "frames"}, {"xxh128", hash_bytes("pixels")}},
-                      {{"name", "v.nii"}, {"xxh128", hash_bytes("voxels")}}};
-  batch.record_result(job, result);
-  InputHashes hashes;
-  EXPECT_TRUE(batch.current_result(job));
-  EXPECT_TRUE(batch.has_same_inputs(job, result, hashes));
-  EXPECT_FALSE(batch.current_result({"case", job.source, with_settings(input(), {{"optimizer", "subplex"}})}));
-  write_file(file("v.nii"), "other voxels");
-  EXPECT_FALSE(batch.has_same_inputs(job, result, hashes));
 }
 
 }  // namespace

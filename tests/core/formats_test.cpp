@@ -1,13 +1,13 @@
 #include "core/case/view_camera.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/calibration_file.h"
+#include "core/io/formats/html.h"
 #include "core/io/formats/landmark_file.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
-#include "core/io/results/html.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
-#include "core/studies/jobs.h"
+#include "core/workflow/batch/batch_cases.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
@@ -85,7 +85,7 @@ TEST(Text, OnlyANearWordIsSuggested) {
 TEST(Text, ARowThatStartsLikeACommentIsMentioned) {
   Warnings warnings;
   EXPECT_EQ(parse_table("# by hand, in May\nname,case\n#12,a.json\n\"#13\",b.json\n", &warnings).size(), 2);
-  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("line 3 (#12)")));
+  EXPECT_THAT(texts_of(warnings), testing::ElementsAre(testing::HasSubstr("line 3 (#12)")));
 }
 
 TEST(Landmarks, ColumnsAndUnplacedPointsAreHonoured) {
@@ -94,7 +94,7 @@ TEST(Landmarks, ColumnsAndUnplacedPointsAreHonoured) {
                            "label,r,a,s,defined\na,1,2,3,1\nb,0,0,0,0\n"}) {
     const LandmarkSet set = parse_landmarks(text);
     EXPECT_THAT(set.points, testing::ElementsAre(testing::Pair("a", Vec3(-1, -2, 3))));
-    EXPECT_THAT(set.warnings, testing::ElementsAre(testing::HasSubstr("'b'")));
+    EXPECT_THAT(texts_of(set.warnings), testing::ElementsAre(testing::HasSubstr("'b'")));
   }
   expect_refusal([] { parse_landmarks("1.5,2,3\n"); }, "needs a label");
 }
@@ -121,7 +121,7 @@ TEST(Calibration, RtkGivesEachFrameItsProjection) {
       rtk({.width = 101, .height = 61, .frame = 1, .frames = 2, .pixel_spacing_mm = Vec2(2, 3)}).camera;
   EXPECT_TRUE(camera.source().isApprox(Vec3(800, 0, 0)));
   EXPECT_TRUE(camera.project({0, 10, -20}).isApprox(Vec2(50 + (30 - 6) / 2.0, 30 + 15 / 3.0)));
-  expect_refusal([&] { rtk({.width = 101, .height = 61, .pixel_spacing_mm = Vec2(2, 3)}); }, "index");
+  expect_refusal([&] { rtk({.width = 101, .height = 61, .pixel_spacing_mm = Vec2(2, 3)}); }, "it holds 2 projections");
 }
 
 TEST(Calibration, NanodrrLooksFromTheFrontWithTheHeadUp) {
@@ -141,14 +141,14 @@ TEST(Json, RepeatedKeysAndDeepNestingAreRefused) {
   EXPECT_THROW(parse_json(std::string(100'000, '[')), InputError);
 }
 
-TEST(Shards, CoverEveryJobOnce) {
-  const std::vector<Job> jobs(10);
-  const Job* next = jobs.data();
+TEST(Shards, CoverEveryCaseOnce) {
+  const std::vector<BatchCase> cases(10);
+  const BatchCase* next = cases.data();
   for (const char* text : {"1/3", "2/3", "3/3"}) {
-    EXPECT_EQ(Shard::parse(text).of(jobs).data(), next);
-    next += Shard::parse(text).of(jobs).size();
+    EXPECT_EQ(Shard::parse(text).of(cases).data(), next);
+    next += Shard::parse(text).of(cases).size();
   }
-  EXPECT_EQ(next, jobs.data() + jobs.size());
+  EXPECT_EQ(next, cases.data() + cases.size());
   EXPECT_THROW(Shard::parse("0/3"), InputError);
 }
 

@@ -1,6 +1,6 @@
-#include "core/io/results/evidence_json.h"
+#include "core/results/evidence_json.h"
 #include "core/search/rivals.h"
-#include "core/studies/capture_range.h"
+#include "core/workflow/studies/capture_range.h"
 #include "tests/core/support.h"
 
 namespace rayfit {

@@ -104,7 +104,7 @@ TEST(Dlt, EachOriginAndColumnGivesItsPixel) {
   EXPECT_TRUE(pixel(DltOrigin::top_left).isApprox(Vec2(30, 25)));
   EXPECT_TRUE(pixel(DltOrigin::top_left_from_1).isApprox(Vec2(29, 24)));
   EXPECT_TRUE(pixel(DltOrigin::bottom_left_from_1).isApprox(Vec2(29, 39)));
-  expect_refusal([&] { parse_calibration(text, {})({97, 64}); }, "index");
+  expect_refusal([&] { parse_calibration(text, {})({97, 64}); }, "of 2 cameras");
   expect_refusal([] { parse_calibration("20,0,0,40,0,10,0,30,0,0,0.01", {})({97, 64}); }, "cut short");
 }
 

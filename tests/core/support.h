@@ -10,6 +10,7 @@
 #include "core/simulation/exposure.h"
 #include "core/simulation/phantom.h"
 #include "core/state/motion.h"
+#include "tests/write_file.h"
 
 namespace rayfit {
 

@@ -1,5 +1,5 @@
 #include "core/registration/points.h"
-#include "core/studies/capture_range.h"
+#include "core/workflow/studies/capture_range.h"
 #include "tests/core/support.h"
 
 namespace rayfit {

@@ -1,4 +1,4 @@
-#include "core/io/results/evidence_json.h"
+#include "core/results/evidence_json.h"
 #include "core/search/match.h"
 #include "tests/core/support.h"
 

@@ -15,10 +15,10 @@
 #include "core/io/formats/landmark_file.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
-#include "core/io/results/location.h"
 #include "core/io/text.h"
 #include "core/platform/process.h"
-#include "core/studies/jobs.h"
+#include "core/results/location.h"
+#include "core/workflow/batch/batch_cases.h"
 
 namespace rayfit {
 namespace {
@@ -44,14 +44,16 @@ void read_as_text(const std::string& text) {
     Framespec cube = parse_framespec(text);
     add_references(text, cube);
   });
-  attempt([&] { locate(parse_json(text), "missing/result.json", {{{0, {9, 9}}, {1, {9, 9}}}}); });
+  // An absolute name would have this machine's own files hashed.
+  if (InputHashes hashes; text.find("\"/") == text.npos)
+    attempt([&] { locate(parse_json(text), "missing/result.json", {{{0, {9, 9}}, {1, {9, 9}}}}, hashes); });
   attempt([&] { parse_landmarks(text); });
   attempt([&] { parse_pose_table(text); });
   attempt([&] { parse_tfm(text); });
   attempt([&] { parse_tra(text); });
   attempt([&] { parse_jts(text); });
   attempt([&] { parse_autoscoper_trial(text); });
-  attempt([&] { parse_job_table(text, "missing/cases.csv", warnings); });
+  attempt([&] { parse_case_table(text, "missing/cases.csv", warnings); });
   attempt([&] { parse_dicom_numbers(text); });
 }
 

@@ -8,8 +8,8 @@
 #include "gui/document/draft.h"
 #include "gui/document/findings.h"
 #include "gui/document/hand.h"
+#include "gui/document/remedies.h"
 #include "gui/document/tracks.h"
-#include "gui/document/wording.h"
 
 namespace rayfit::gui {
 namespace {
@@ -129,9 +129,25 @@ TEST(Wording, SpeaksOfFieldsAndNamesInPlaceOfKeysAndPlaces) {
     FAIL();
   } catch (const InputError& error) {
     EXPECT_THAT(error.what(), testing::HasSubstr("views[1].pixel_spacing_mm"));
-    EXPECT_EQ(in_window_words(error.what(), input).toStdString(), "view1.png: expected numbers above 0, not [0, 1]");
+    EXPECT_EQ(worded(diagnostic_of(error), input).toStdString(), "view1.png: expected numbers above 0, not [0, 1]");
   }
-  EXPECT_EQ(in_window_words(R"(give its "pixel_spacing_mm")", input).toStdString(), "give its “Pixel spacing”");
+  EXPECT_EQ(worded({Code::no_pixel_spacing, "'view0' has none"}, input).toStdString(),
+            "'view0.png' has none; give its “Pixel spacing”");
+}
+
+TEST(Wording, HasARemedyWhereverACaseFileHasOneAndNamesNoFlagOrKey) {
+  const auto names_a_flag_or_key = [](std::string_view text) {
+    return text.find("--") != text.npos || text.find('"') != text.npos;
+  };
+  EXPECT_TRUE(names_a_flag_or_key(remedies_in_keys().of_diagnostics.at(Code::no_camera)));
+  for (const auto& [code, in_keys] : remedies_in_keys().of_diagnostics) {
+    ASSERT_TRUE(remedies().of_diagnostics.contains(code)) << name_of(code);
+    EXPECT_FALSE(names_a_flag_or_key(remedies().worded({code, "a cause", {"1", "2"}}))) << name_of(code);
+  }
+  for (const auto& [code, in_keys] : remedies_in_keys().of_reasons) {
+    EXPECT_FALSE(remedies().remedy(code).empty()) << name_of(code);
+    EXPECT_FALSE(names_a_flag_or_key(remedies().remedy(code))) << name_of(code);
+  }
 }
 
 }  // namespace

@@ -12,7 +12,9 @@ namespace {
 class Calibrating : public Window {
  protected:
   void show(PhantomDialog& dialog, const Image& picture) {
-    write_meta_image(file("phantom.mha"), picture);
+    Outputs outputs("test");
+    write_meta_image(outputs, file("phantom.mha"), picture);
+    static_cast<void>(outputs.commit(""));
     dialog.show();
     type(dialog, "Picture", folder_.filePath("phantom.mha"));
   }

@@ -4,6 +4,8 @@
 #include <functional>
 #include <string>
 
+#include "tests/write_file.h"
+
 namespace rayfit::gui {
 
 inline std::string test_device() { return qEnvironmentVariableIntValue("RAYFIT_REQUIRE_GPU") == 1 ? "cuda" : "cpu"; }

@@ -20,7 +20,7 @@ TEST_F(WalkThrough, ACArmWithRoughAnglesLocatesANeedle) {
   };
   write_file(file("plan.csv"), "label,x,y,z\ntarget,35,20,-10\nscrew:entry,70,30,10\nscrew:tip,10,35,20\n");
   in_case_dialog([](CaseDialog& dialog) {
-    EXPECT_THAT(read(dialog), HasSubstr("view0: it has no camera yet"));
+    EXPECT_THAT(read(dialog), HasSubstr("view0: the view has no camera; choose one under “Camera”"));
     for (const int view : {0, 1}) {
       dialog.show_page({Page::Kind::view, view});
       choose(dialog, "Camera", "C-arm angles and distances");

@@ -53,9 +53,8 @@ std::optional<Vec2> spacing_in_header(GeometryTags& tags, const CArm& arm) {
     tags.assume("Pixel Spacing is at the detector, and was not scaled to the patient");
     return spacing;
   }
-  tags.warn(
-      "Pixel Spacing was calibrated to some depth in the patient, which is taken for the isocentre's; give "
-      "\"pixel_spacing_mm\" if you know the detector's own.");
+  tags.warn({Code::pixel_spacing_assumed,
+             "Pixel Spacing was calibrated to some depth in the patient, which is taken for the isocentre's."});
   return *spacing * arm.source_to_detector_mm / arm.source_to_isocentre_mm;
 }
 
@@ -143,8 +142,8 @@ ImageAxes stored_directions(const CArm& arm, const Eigen::Matrix2d& turn, Geomet
     if (agreement(axes).sum() > agreement(best).sum() + 1e-6) best = axes;
   }
   if (agreement(best).minCoeff() < 0.1) {
-    throw InputError(fmt::format("{} is {}, which no image at these angles can have; give a \"projection\"",
-                                 tag::kPatientOrientation.label(), orientation));
+    throw Refusal({Code::unsupported_camera, fmt::format("{} is {}, which no image at these angles can have",
+                                                         tag::kPatientOrientation.label(), orientation)});
   }
   tags.note(fmt::format("{} = {}", tag::kPatientOrientation.label(), orientation));
   return best;

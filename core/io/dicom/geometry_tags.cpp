@@ -59,18 +59,17 @@ void GeometryTags::require_complete() const {
   if (!in_calibration.empty())
     advice.push_back(fmt::format("\"calibration\": {{{}}}", fmt::join(in_calibration, ", ")));
   if (std::ranges::count(missing_keys_, "") > 0) advice = {R"(a "projection" or "calibration")"};
-  throw InputError(
-      fmt::format("the camera's geometry lacks {}; in a case file, give the view {}, or have the camera found with "
-                  "--camera unknown",
-                  fmt::join(missing_tags_, ", "), fmt::join(advice, " and ")));
+  throw Refusal({Code::incomplete_camera,
+                 fmt::format("the camera's geometry lacks {}", fmt::join(missing_tags_, ", ")),
+                 {fmt::format("{}", fmt::join(advice, " and "))}});
 }
 
 void GeometryTags::require_level(std::initializer_list<Tag> tags) const {
   for (const Tag& tag : tags) {
     const double angle = header_ == nullptr ? 0 : header_->number(tag, frame_).value_or(0);
     if (Readout{angle, true}.differs_from(0)) {
-      throw InputError(
-          fmt::format("{} is {} degrees, and only 0 is supported; give a \"projection\"", tag.label(), angle));
+      throw Refusal(
+          {Code::unsupported_camera, fmt::format("{} is {} degrees, and only 0 is supported", tag.label(), angle)});
     }
   }
 }

@@ -31,7 +31,7 @@ class GeometryTags {
 
   void note(std::string origin) { origins_.push_back(std::move(origin)); }
   void assume(const std::string& what) { note(std::string(kAssumed) + what); }
-  void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
+  void warn(Diagnostic warning) { warnings_.push_back(std::move(warning)); }
   [[nodiscard]] Calibration calibration(const Camera& camera, World world, const Vec2& pixel_spacing_mm) const;
 
  private:

@@ -24,7 +24,7 @@ void require_one_standpoint(const DicomFile& header, int frame) {
 std::pair<Vec3, Vec3> receptor_axes(GeometryTags& tags) {
   const std::vector<double> axes = tags.find(tag::kRtImageOrientation, 6);
   if (axes.empty() ? tags.text(tag::kRtImagePlane) == "NON_NORMAL" : std::abs(axes[2]) + std::abs(axes[5]) > 1e-3)
-    throw InputError("the RT Image's plane is tilted (NON_NORMAL), which is not supported; give a \"projection\"");
+    throw Refusal({Code::unsupported_camera, "the RT Image's plane is tilted (NON_NORMAL), which is not supported"});
   if (axes.empty()) return {Vec3::UnitX(), -Vec3::UnitY()};
   const Vec3 columns(axes.data());
   const Vec3 rows(&axes[3]);

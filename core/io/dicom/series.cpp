@@ -163,8 +163,8 @@ const Series& choose_series(const Path& path, const std::vector<Series>& all, co
                                 series.rows, series.description.empty() ? "" : ", ", series.description));
   }
   if (matches.size() == 1) return *matches[0];
-  refuse(path, "{}; choose one with \"series\" or --series: {}",
-         matches.empty() ? fmt::format("it holds no series \"{}\"", wanted) : "it holds several series",
+  refuse(Code::series_not_chosen, path, "{}: {}",
+         matches.empty() ? fmt::format("it holds no series \"{}\", only these", wanted) : "it holds several series",
          fmt::join(lines, ", "));
 }
 

@@ -115,7 +115,7 @@ std::string bytes_of(DcmFileFormat& file) {
 
 }  // namespace
 
-void write_spatial_registration(const Path& file, const SpatialRegistration& registration) {
+void write_spatial_registration(Outputs& outputs, const Path& file, const SpatialRegistration& registration) {
   const DicomFile first(registration.ct_files.at(0));
   DcmFileFormat ct;
   if (ct.loadFile(first.path().c_str()).bad()) refuse(first.path(), "cannot read the file");
@@ -139,7 +139,7 @@ void write_spatial_registration(const Path& file, const SpatialRegistration& reg
       put(*item, DCM_ReferencedSOPInstanceUID, slice.text(tag::kSopInstance));
     }
   }
-  write_file(file, bytes_of(written));
+  outputs.write(file, bytes_of(written));
 }
 
 }  // namespace rayfit

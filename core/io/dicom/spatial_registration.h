@@ -5,6 +5,8 @@
 
 namespace rayfit {
 
+class Outputs;
+
 struct SpatialRegistration {
   std::vector<Path> ct_files;  ///< the registered frame is theirs
   std::string source_frame;    ///< a Frame of Reference UID; one is made up if it is empty
@@ -15,6 +17,6 @@ struct SpatialRegistration {
 
 /// Writes a DICOM Spatial Registration (PS3.3 A.39.1). It joins the CT's study, and so copies the patient's
 /// identifiers.
-void write_spatial_registration(const Path& file, const SpatialRegistration& registration);
+void write_spatial_registration(Outputs& outputs, const Path& file, const SpatialRegistration& registration);
 
 }  // namespace rayfit

@@ -78,7 +78,7 @@ Calibration mayacam1(const Numbers& numbers, const Detector& detector) {
   intrinsics << focal, 0, numbers[9] - 1, 0, focal, height - numbers[10], 0, 0, 1;
   return {.camera = {compose_projection(intrinsics, rotation, -rotation * Vec3(numbers.data())), detector.width,
                      detector.height},
-          .origins = {"MayaCam 1.0", "assumed: its lengths are in mm, unless \"unit\" says otherwise"}};
+          .origins = {"MayaCam 1.0", "assumed: its lengths are in mm, since the case gives no length unit"}};
 }
 
 Calibration plastimatch(const Numbers& numbers, const Detector& detector) {
@@ -106,8 +106,7 @@ Calibration dlt(const Numbers& numbers, std::optional<int> index, std::optional<
                 const Detector& detector) {
   const int cameras = static_cast<int>(numbers.size()) / kDltCoefficients;
   if (index.value_or(cameras - 1) >= (index ? cameras : 1))
-    throw InputError(
-        fmt::format(R"(the file has DLT coefficients of {} cameras; pick one with "index", from 0)", cameras));
+    throw Refusal({Code::camera_not_chosen, fmt::format("the file has DLT coefficients of {} cameras", cameras)});
   RowMajor34 projection = RowMajor34::Ones();
   for (int k = 0; k < kDltCoefficients; ++k) projection(k / 4, k % 4) = numbers[k * cameras + index.value_or(0)];
   const DltOrigin origin = stated.value_or(DltOrigin::bottom_left);
@@ -119,7 +118,7 @@ Calibration dlt(const Numbers& numbers, std::optional<int> index, std::optional<
                           .origins = {"11 DLT coefficients"}};
   if (!stated) {
     calibration.origins.push_back(fmt::format(
-        R"({}DLT pixels count from 0 at the bottom left, as XMALab's do, unless "origin" says otherwise)", kAssumed));
+        R"({}DLT pixels count from 0 at the bottom left, as XMALab's do, since the case gives no origin)", kAssumed));
   }
   return calibration;
 }
@@ -178,11 +177,14 @@ Calibrator parse_calibration(std::string_view text, std::optional<int> index, st
   std::vector<Section> sections = trim(text).starts_with('<') ? std::vector<Section>() : sections_of(text);
   if (const Section* table = dlt_table(sections, origin.has_value()))
     return [=, numbers = table->numbers](const Detector& detector) { return dlt(numbers, index, origin, detector); };
-  if (origin) throw InputError(R"("origin" is for 11 DLT coefficients, and the file does not hold those)");
+  if (origin)
+    throw Refusal(
+        {Code::camera_option_unused, "a pixel origin is for 11 DLT coefficients, and the file does not hold those"});
   if (sections.empty()) return parse_rtk_geometry(text, index);
   if (index)
-    throw InputError(
-        R"("index" picks a projection of an RTK file or a column of DLT coefficients, and this is neither)");
+    throw Refusal(
+        {Code::camera_option_unused,
+         "a camera's index picks a projection of an RTK file or a column of DLT coefficients, and this is neither"});
   if (is_jointtrack_calibration(text)) return parse_jointtrack_calibration(text);
   return [sections = std::move(sections), text = std::string(text)](const Detector& detector) {
     try {

@@ -140,7 +140,7 @@ LandmarkSet parse_landmarks(std::string_view text) {
 
 LandmarkSet read_landmarks(const Path& file) {
   LandmarkSet set = naming(file, [&] { return parse_landmarks(read_text(file)); });
-  for (std::string& warning : set.warnings) warning = fmt::format("{}: {}", file.filename().string(), warning);
+  for (Diagnostic& warning : set.warnings) warning.file = file.filename();
   return set;
 }
 

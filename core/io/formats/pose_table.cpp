@@ -37,16 +37,17 @@ std::string pose_cells(const PoseRow& row, const std::optional<Rigid>& pose) {
                      if_known(row.point.uncertainty_mm), if_known(row.point.uncertainty_degrees));
 }
 
-std::string reasons_cell(const TrackPoint& point) {
-  if (!point.is_tried || (point.is_unread && !point.seen())) return std::string(point.is_tried ? kUnread : kNotTracked);
+}  // namespace
+
+std::vector<std::string> reason_codes_of(const TrackPoint& point) {
+  if (!point.is_tried || (point.is_unread && !point.seen()))
+    return {std::string(point.is_tried ? kUnread : kNotTracked)};
   std::vector<std::string> codes;
   for (std::size_t bit = 0; bit < point.reasons.size(); ++bit) {
     if (point.reasons[bit]) codes.push_back(name_of(static_cast<ReasonCode>(bit)));
   }
-  return fmt::format("{}", fmt::join(codes, " "));
+  return codes;
 }
-
-}  // namespace
 
 std::string matrix_columns() { return "m00,m01,m02,m03,m10,m11,m12,m13,m20,m21,m22,m23"; }
 
@@ -71,8 +72,8 @@ std::string track_table_header(std::size_t views) {
 }
 
 std::string format_track_row(const PoseRow& row, std::optional<double> seconds, std::span<const double> source_frames) {
-  std::string line =
-      fmt::format("{},{},{}", pose_cells(row, row.point.seen()), seconds_cell(seconds), reasons_cell(row.point));
+  std::string line = fmt::format("{},{},{}", pose_cells(row, row.point.seen()), seconds_cell(seconds),
+                                 fmt::join(reason_codes_of(row.point), " "));
   const std::vector<double>& residuals = row.point.residuals_mm;
   for (std::size_t view = 0; view < source_frames.size(); ++view)
     line += fmt::format(",{:.0f},{}", source_frames[view],

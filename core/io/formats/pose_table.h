@@ -30,6 +30,8 @@ std::string format_pose_row(int frame, const ObjectOutcome& outcome);
 /// A track's table has more columns: the time, the reasons, and each view's source frame and residual.
 std::string track_table_header(std::size_t views);
 std::string format_track_row(const PoseRow& row, std::optional<double> seconds, std::span<const double> source_frames);
+/// Those of the verdict, or else one that says why there is none.
+std::vector<std::string> reason_codes_of(const TrackPoint& point);
 std::string seconds_cell(std::optional<double> seconds);
 
 /// Only the columns m00 to m23 are needed.

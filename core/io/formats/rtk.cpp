@@ -74,9 +74,7 @@ Calibration rtk_calibration(const std::vector<RtkParameters>& projections, const
         fmt::format("it has no projection {}: its {} projections count from 0", chosen, projections.size()));
   }
   if (!index && detector.frames == 1 && projections.size() > 1) {
-    throw InputError(
-        fmt::format("it holds {} projections; say which with \"calibration\": {{\"file\": ..., \"index\": N}}",
-                    projections.size()));
+    throw Refusal({Code::camera_not_chosen, fmt::format("it holds {} projections", projections.size())});
   }
   RtkParameters p = projections[chosen];
   const double to_isocentre = p["sourcetoisocenterdistance"];
@@ -103,7 +101,7 @@ Calibration rtk_calibration(const std::vector<RtkParameters>& projections, const
         -spacing->y() * (detector.height - 1) / 2;
     origins.emplace_back("assumed: the detector's origin is the image's middle");
   } else {
-    throw InputError("RTK geometry needs the pixel spacing, which the image lacks; give \"pixel_spacing_mm\"");
+    throw Refusal({Code::no_pixel_spacing, "RTK geometry needs the pixel spacing, which the image lacks"});
   }
   mm_from_pixel.col(2) += Vec3(p["projectionoffsetx"], p["projectionoffsety"], to_isocentre - to_detector);
   const Mat3 in_room = room_from_gantry * mm_from_pixel;

@@ -48,9 +48,10 @@ std::string_view bytes_in(const std::vector<Sample>& samples) {
 
 }  // namespace
 
-SlicerBundle::SlicerBundle(const Path& file) : archive_(file), scene_(document_.append_child("MRML")) {
+SlicerBundle::SlicerBundle(Outputs& outputs, const Path& file)
+    : archive_(outputs, file), scene_(document_.append_child("MRML")) {
   set_attributes(scene_, {{"version", "Slicer 5.0.0"}});
-  archive_.add(kMark, {"A registration by rayfit. Open the whole .mrb file in 3D Slicer.\n"});
+  archive_.add("rayfit/rayfit-scene-1.txt", {"A registration by rayfit. Open the whole .mrb file in 3D Slicer.\n"});
 }
 
 pugi::xml_node SlicerBundle::append(const char* tag, const std::string& kind) {
@@ -153,11 +154,11 @@ void SlicerBundle::show_slice(const std::string& volume_id, const Volume& volume
                                                          {"backgroundVolumeID", volume_id}});
 }
 
-void SlicerBundle::commit() {
+void SlicerBundle::finish() {
   std::ostringstream text;
   document_.save(text, " ");
   archive_.add("rayfit/scene.mrml", {text.str()});
-  archive_.commit();
+  archive_.finish();
 }
 
 }  // namespace rayfit

@@ -12,9 +12,6 @@ namespace rayfit {
 /// Writes a 3D Slicer scene with its data as one .mrb file. All that it is given is in LPS mm.
 class SlicerBundle {
  public:
-  /// The archive's first member, by which rayfit knows its own bundles.
-  static constexpr const char* kMark = "rayfit/rayfit-scene-1.txt";
-
   struct Node {
     std::string name;
     std::string description;
@@ -22,7 +19,7 @@ class SlicerBundle {
   };
   enum class Look { solid, wireframe };
 
-  explicit SlicerBundle(const Path& file);
+  SlicerBundle(Outputs& outputs, const Path& file);
 
   /// These two return the new node's ID.
   std::string add_transform(const Node& node, const Rigid& parent_from_child);
@@ -33,7 +30,7 @@ class SlicerBundle {
   /// Turns the next of the three slice views to a volume's middle slice, if one is left.
   void show_slice(const std::string& volume_id, const Volume& volume, const Rigid& world_from_volume, bool is_in_3d);
 
-  void commit();
+  void finish();
 
  private:
   pugi::xml_node append(const char* tag, const std::string& kind);

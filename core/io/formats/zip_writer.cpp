@@ -6,9 +6,9 @@
 
 namespace rayfit {
 
-ZipWriter::ZipWriter(const Path& file)
+ZipWriter::ZipWriter(Outputs& outputs, const Path& file)
     : path_(file),
-      file_(file),
+      file_(outputs, file),
       archive_(zipOpen64(file_.draft().c_str(), APPEND_STATUS_CREATE), [](void* open) { zipClose(open, nullptr); }) {
   if (!archive_) throw WriteError(path_, errno);
 }
@@ -30,9 +30,9 @@ void ZipWriter::add(const std::string& name, std::initializer_list<std::string_v
   check(zipCloseFileInZip(archive_.get()));
 }
 
-void ZipWriter::commit() {
+void ZipWriter::finish() {
   check(zipClose(archive_.release(), nullptr));
-  file_.commit();
+  file_.finish();
 }
 
 }  // namespace rayfit

@@ -7,20 +7,20 @@
 
 namespace rayfit {
 
-/// A ZIP archive that appears whole, at `commit`, or not at all.
+/// A ZIP archive, as one of the outputs.
 class ZipWriter {
  public:
-  explicit ZipWriter(const Path& file);
+  ZipWriter(Outputs& outputs, const Path& file);
 
   /// A member whose content is the parts, one after another.
   void add(const std::string& name, std::initializer_list<std::string_view> parts);
-  void commit();
+  void finish();
 
  private:
   void check(int status) const;
 
   Path path_;
-  AtomicFile file_;
+  OutputFile file_;
   std::unique_ptr<void, void (*)(void*)> archive_;
 };
 

@@ -44,7 +44,7 @@ Stack read_stack(const Path& file, PixelFormat format, const StackRequest& reque
     case PixelFormat::jpeg:
       return read_jpeg(file);
     case PixelFormat::video:
-      refuse(file, R"(this is a video, which can be a view's "frames")");
+      refuse(Code::video_as_image, file, "this is a video");
     default:
       refuse(
           file,

@@ -15,7 +15,7 @@ struct CloseOutput {
 
 }  // namespace
 
-void write_movie(const Path& file, int frames_per_second, const std::function<ColourImage()>& next) {
+void write_movie(Outputs& outputs, const Path& file, int frames_per_second, const std::function<ColourImage()>& next) {
   constexpr int kQuantiser = 3;  // fine enough for outlines one pixel wide
   const auto check = [&](int status) {
     if (status < 0) throw WriteError(file, AVUNERROR(status));
@@ -23,7 +23,7 @@ void write_movie(const Path& file, int frames_per_second, const std::function<Co
   ColourImage picture = next();
   if (picture.empty()) return;
   av_log_set_level(AV_LOG_QUIET);
-  AtomicFile movie(file);
+  OutputFile movie(outputs, file);
   AVFormatContext* allocated = nullptr;
   check(avformat_alloc_output_context2(&allocated, nullptr, "mp4", nullptr));
   const std::unique_ptr<AVFormatContext, CloseOutput> output(allocated);
@@ -38,7 +38,7 @@ void write_movie(const Path& file, int frames_per_second, const std::function<Co
   check(avcodec_open2(codec.get(), nullptr, nullptr));
   AVStream* stream = avformat_new_stream(output.get(), nullptr);
   check(avcodec_parameters_from_context(stream->codecpar, codec.get()));
-  check(av_dict_set(&output->metadata, "comment", kMovieMark, 0));
+  check(av_dict_set(&output->metadata, "comment", "rayfit overlay movie", 0));
   // In fragments, the header comes first and is never gone back to.
   check(av_opt_set(output->priv_data, "movflags", "frag_keyframe+empty_moov", 0));
   check(avformat_write_header(output.get(), nullptr));
@@ -72,7 +72,7 @@ void write_movie(const Path& file, int frames_per_second, const std::function<Co
   encode(nullptr);
   check(av_write_trailer(output.get()));
   check(avio_closep(&output->pb));
-  movie.commit();
+  movie.finish();
 }
 
 }  // namespace rayfit

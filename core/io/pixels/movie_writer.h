@@ -7,11 +7,10 @@
 
 namespace rayfit {
 
-/// It stands near the start of every movie.
-inline constexpr const char* kMovieMark = "rayfit overlay movie";
+class Outputs;
 
 /// Writes an MP4 file of the pictures that `next` gives, until it gives an empty one. They must have one size, even
-/// both ways. The file appears whole or not at all.
-void write_movie(const Path& file, int frames_per_second, const std::function<ColourImage()>& next);
+/// both ways.
+void write_movie(Outputs& outputs, const Path& file, int frames_per_second, const std::function<ColourImage()>& next);
 
 }  // namespace rayfit

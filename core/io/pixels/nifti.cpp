@@ -164,7 +164,7 @@ Stack read_nifti(const Path& file, const StackRequest& request, Warnings& warnin
   return std::move(stack);
 }
 
-void write_nifti(const Path& file, const Stack& stack) {
+void write_nifti(Outputs& outputs, const Path& file, const Stack& stack) {
   nifti_1_header header{};
   header.sizeof_hdr = sizeof header;
   std::ranges::fill(header.dim, 1);
@@ -189,14 +189,14 @@ void write_nifti(const Path& file, const Stack& stack) {
   for (const float value : stack.values)
     samples.push_back(static_cast<std::int16_t>(std::lround(std::clamp(value, -32768.0F, 32767.0F))));
 
-  AtomicFile output(file);
+  OutputFile output(outputs, file);
   GzFile stream(gzopen(output.draft().c_str(), "wbe"), &gzclose);
   if (!stream || gzfwrite(&header, sizeof header, 1, stream.get()) != 1 ||
       gzfwrite(samples.data(), 2, samples.size(), stream.get()) != samples.size() ||
       gzclose(stream.release()) != Z_OK) {
     throw WriteError(file, errno);
   }
-  output.commit();
+  output.finish();
 }
 
 }  // namespace rayfit

@@ -216,8 +216,8 @@ void TiffFile::read_blocks(Image& image) {
   }
 }
 
-void write_tiff(const Path& file, const Image& image, const std::string& description) {
-  AtomicFile output(file);
+void write_tiff(Outputs& outputs, const Path& file, const Image& image, const std::string& description) {
+  OutputFile output(outputs, file);
   const std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(
       TIFFOpenExt(output.draft().c_str(), "w", quiet_options(nullptr).get()), &TIFFClose);
   if (!tiff) throw WriteError(file, errno);
@@ -233,7 +233,7 @@ void write_tiff(const Path& file, const Image& image, const std::string& descrip
       TIFFFlush(tiff.get()) != 1) {
     throw WriteError(file, errno);
   }
-  output.commit();
+  output.finish();
 }
 
 }  // namespace rayfit

@@ -12,6 +12,8 @@ struct tiff;
 
 namespace rayfit {
 
+class Outputs;
+
 /// The pages of a TIFF file, read one at a time. Rows stay in their stored order. ITK's reader turns some over, and
 /// loads all pages at once.
 class TiffFile {
@@ -44,6 +46,6 @@ class TiffFile {
 };
 
 /// One page of 32-bit floats.
-void write_tiff(const Path& file, const Image& image, const std::string& description = {});
+void write_tiff(Outputs& outputs, const Path& file, const Image& image, const std::string& description = {});
 
 }  // namespace rayfit

@@ -41,20 +41,20 @@ std::string encode_png(const Image& image, float scale) {
   return encode(image.width, image.height, PNG_FORMAT_LINEAR_Y, samples.data());
 }
 
-void write_meta_image(const Path& file, const Image& image, const std::string& description) {
-  AtomicFile output(file);
+void write_meta_image(Outputs& outputs, const Path& file, const Image& image, const std::string& description) {
+  OutputFile output(outputs, file);
   output.write(fmt::format(
       "ObjectType = Image\nNDims = 2\nBinaryData = True\nBinaryDataByteOrderMSB = {}\nCompressedData = False\n"
       "{}DimSize = {} {}\nElementType = MET_FLOAT\nElementDataFile = LOCAL\n",
       std::endian::native == std::endian::big ? "True" : "False",
       description.empty() ? "" : fmt::format("Comment = {}\n", description), image.width, image.height));
   output.write({reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size() * sizeof(float)});
-  output.commit();
+  output.finish();
 }
 
-void write_meta_field(const Path& file, const std::array<int, 3>& size, const std::array<double, 3>& origin,
-                      double spacing, std::span<const float> vectors) {
-  AtomicFile output(file);
+void write_meta_field(Outputs& outputs, const Path& file, const std::array<int, 3>& size,
+                      const std::array<double, 3>& origin, double spacing, std::span<const float> vectors) {
+  OutputFile output(outputs, file);
   output.write(fmt::format(
       "ObjectType = Image\nNDims = 3\nBinaryData = True\nBinaryDataByteOrderMSB = {0}\nCompressedData = False\nDimSize "
       "= {1}\n"
@@ -63,7 +63,7 @@ void write_meta_field(const Path& file, const std::array<int, 3>& size, const st
       std::endian::native == std::endian::big ? "True" : "False", fmt::join(size, " "), fmt::join(origin, " "),
       spacing));
   output.write({reinterpret_cast<const char*>(vectors.data()), vectors.size_bytes()});
-  output.commit();
+  output.finish();
 }
 
 }  // namespace rayfit

@@ -7,16 +7,18 @@
 
 namespace rayfit {
 
+class Outputs;
+
 /// The bytes of a PNG file.
 std::string encode_png(const ColourImage& image);
 /// 16-bit grey: each value times `scale`, rounded and clamped.
 std::string encode_png(const Image& image, float scale);
 
 /// Uncompressed 2D MetaImage of 32-bit floats.
-void write_meta_image(const Path& file, const Image& image, const std::string& description = {});
+void write_meta_image(Outputs& outputs, const Path& file, const Image& image, const std::string& description = {});
 
 /// A 3D MetaImage of vectors, along the frame's own axes, which ITK and 3D Slicer take as a displacement field.
-void write_meta_field(const Path& file, const std::array<int, 3>& size, const std::array<double, 3>& origin,
-                      double spacing, std::span<const float> vectors);
+void write_meta_field(Outputs& outputs, const Path& file, const std::array<int, 3>& size,
+                      const std::array<double, 3>& origin, double spacing, std::span<const float> vectors);
 
 }  // namespace rayfit

@@ -1,0 +1,83 @@
+#include "api/answers.h"
+
+#include "core/case/remedies.h"
+#include "core/io/formats/pose_table.h"
+
+namespace rayfit {
+namespace {
+
+Session::Vector vector_of(const Vec3& vector) { return {vector.x(), vector.y(), vector.z()}; }
+
+Session::Pose pose_of(const ObjectOutcome& object) {
+  Session::Pose pose{
+      {object.name, rows_of(object.world_from_volume), name_of(object.verdict), object.score, object.texts()},
+      object.codes()};
+  for (const Reason& reason : object.reasons) pose.remedies.push_back(remedies_in_keys().remedy(reason.code));
+  if (const std::optional<Uncertainty>& within = object.evidence.uncertainty) {
+    pose.uncertainty = {vector_of(within->centre), vector_of(within->shift_mm), vector_of(within->rotation_degrees),
+                        within->depth_mm,          within->across_mm,           within->worst_degrees};
+  }
+  for (const auto& [label, placed] : object.points) {
+    Session::Point& point = pose.points[label] = {vector_of(placed.world), {}, placed.radius_mm};
+    for (const Vec2& pixel : placed.pixels) point.pixels.push_back({pixel.x(), pixel.y()});
+  }
+  return pose;
+}
+
+Session::Camera camera_of(const std::string& name, const ViewOutcome& used) {
+  Session::Camera camera{name, {used.camera.width(), used.camera.height()}, {}, name_of(used.camera_kind)};
+  for (int i = 0; i < 12; ++i) camera.projection[i / 4][i % 4] = used.camera.projection()(i / 4, i % 4);
+  return camera;
+}
+
+}  // namespace
+
+PoseMatrix rows_of(const Rigid& pose) {
+  PoseMatrix rows{};
+  for (int i = 0; i < 16; ++i) rows[i / 4][i % 4] = pose.matrix()(i / 4, i % 4);
+  return rows;
+}
+
+Session::Result answer_of(const Registered& done) {
+  const Outcome& outcome = done.outcome;
+  Warnings warnings = done.loaded.warnings;
+  warnings.insert(warnings.end(), outcome.notes.begin(), outcome.notes.end());
+  warnings.insert(warnings.end(), done.notices.begin(), done.notices.end());
+  Session::Result result{{},
+                         remedies_in_keys().worded(warnings),
+                         outcome.cancelled,
+                         format_json(result_json(done.result(), done.input.folder()))};
+  std::ranges::transform(outcome.objects, std::back_inserter(result.objects), pose_of);
+  for (std::size_t i = 0; i < outcome.views.size(); ++i)
+    result.cameras.push_back(camera_of(done.loaded.scene.views[i].name, outcome.views[i]));
+  return result;
+}
+
+std::vector<std::vector<Session::TrackedPose>> answer_of(const std::vector<TrackFrame>& frames) {
+  std::vector<std::vector<Session::TrackedPose>> all;
+  for (const TrackFrame& frame : frames) {
+    std::vector<Session::TrackedPose>& poses = all.emplace_back();
+    for (const TrackPoint& point : frame) {
+      const std::optional<Rigid> seen = point.seen();
+      poses.push_back({seen ? std::optional(rows_of(*seen)) : std::nullopt, name_of(point.verdict), point.score,
+                       reason_codes_of(point), point.uncertainty_mm, point.uncertainty_degrees});
+    }
+  }
+  return all;
+}
+
+Session::BatchCase answer_of(const CaseStatus& status) {
+  return {status.name, status.status, status.message, status.error_code()};
+}
+
+Session::Location location_of(const Json& location) {
+  Session::Location found{location["verdict"], location["reasons"]};
+  for (const Json& ray : location["rays"])
+    found.rays.push_back({ray["view"], ray["through"], ray["direction"], ray["radius_mm"]});
+  if (location.contains("point")) found.point = location["point"].get<Session::Vector>();
+  found.radius_mm = location.value("radius_mm", 0.0);
+  found.miss_mm = location.value("miss_mm", 0.0);
+  return found;
+}
+
+}  // namespace rayfit

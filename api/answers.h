@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/tracking/track.h"
+#include "core/workflow/batch/batch_folder.h"
+#include "core/workflow/register_job.h"
+#include "include/rayfit/session.h"
+
+// What the jobs give, as the public types have it.
+namespace rayfit {
+
+PoseMatrix rows_of(const Rigid& pose);
+
+Session::Result answer_of(const Registered& done);
+std::vector<std::vector<Session::TrackedPose>> answer_of(const std::vector<TrackFrame>& frames);
+Session::BatchCase answer_of(const CaseStatus& status);
+Session::Location location_of(const Json& location);
+
+}  // namespace rayfit

@@ -1,0 +1,104 @@
+#include "core/case/couch_correction.h"
+
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+/// A lock holds the start's angles, and spares the couch those turns only if they are the plan's.
+int freedom_of(Freedom freedom, const std::optional<Rigid>& start, const TreatmentSetUp& plan) {
+  if (!start || degrees_between(*start, plan.room_from_volume()) > 1e-6) return 6;
+  return freedom == Freedom::translation ? 3 : freedom == Freedom::translation_rz ? 4 : 6;
+}
+
+Vec6 half_widths_of(const TreatmentSetUp& plan, const Rigid& pose, int axes, const Uncertainty& uncertainty) {
+  constexpr double kStep = 1e-5;
+  const Vec6 values = couch_correction(plan, pose, axes).values();
+  Mat6 by_steps;
+  for (int i = 0; i < 6; ++i)
+    by_steps.col(i) =
+        (couch_correction(plan, motion_about(uncertainty.centre, Vec6(kStep * Vec6::Unit(i))) * pose, axes).values() -
+         values) /
+        kStep;
+  return by_steps.lazyProduct(uncertainty.steps).cwiseProduct(by_steps).rowwise().sum().cwiseMax(0).cwiseSqrt();
+}
+
+}  // namespace
+
+bool Correction::exceeds(std::size_t axis) const {
+  const double left = axis < 3 || !left_degrees ? 0 : (*left_degrees)[static_cast<int>(axis) - 3];
+  return std::abs(values[axis].value_or(0) + left) > tolerance(axis);
+}
+
+std::optional<bool> Correction::is_within_tolerance() const {
+  if (!is_trusted) return std::nullopt;
+  for (std::size_t axis = 0; axis < values.size(); ++axis) {
+    if (exceeds(axis)) return false;
+  }
+  return std::ranges::count(values, std::optional<double>()) == 0 ? std::optional(true) : std::nullopt;
+}
+
+std::string Correction::shown(std::size_t axis) const {
+  const std::optional<double>& value = values[axis];
+  if (!value) return "not fixed";
+  const std::string number = fmt::format("{:+.1f}", rounded(*value, 1));
+  return is_trusted ? number : fmt::format("({}?)", number);
+}
+
+std::string Correction::conclusion() const {
+  if (is_by_hand) return "MATCHED BY HAND: rayfit has not checked it.";
+  if (!is_trusted) return "DO NOT APPLY: the match is doubtful.";
+  const std::optional<bool> is_within = is_within_tolerance();
+  const std::string limits = fmt::format("the tolerance of {:g} mm and {:g}°", tolerance_mm, tolerance_degrees);
+  if (!is_within) return fmt::format("What the images fix is within {}, but they do not fix every axis.", limits);
+  return fmt::format("The set-up is {} {}.", *is_within ? "within" : "OUTSIDE", limits);
+}
+
+std::vector<std::string> Correction::lines() const {
+  std::vector<std::string> lines{fmt::format("Couch correction, IEC 61217, {} axes. {}", freedom, conclusion())};
+  for (int i = 0; i < 6; ++i) {
+    std::string line = fmt::format("{:<13}", kCouchAxes[i].name);
+    const double left = i < 3 || !left_degrees ? 0 : rounded((*left_degrees)[i - 3], 1);
+    if (i >= freedom && left_degrees)
+      lines.push_back(line + fmt::format("cannot be made; {:+.1f} degrees are left", left));
+    if (i >= freedom) continue;
+    line += values[i] ? fmt::format("{:>6}", shown(i)) : shown(i);
+    if (values[i] && half_widths) line += fmt::format(" ± {:.2f}", (*half_widths)[i]);
+    lines.push_back(values[i] ? fmt::format("{} {}", line, kCouchAxes[i].unit) : line);
+  }
+  return lines;
+}
+
+std::optional<Correction> correction_of(const Case& input, const LoadedCase& loaded, const Outcome& outcome,
+                                        std::size_t object) {
+  const ObjectOutcome& found = outcome.objects[object];
+  if (!loaded.plan || found.verdict == Verdict::failed) return std::nullopt;
+  const TreatmentSetUp& plan = *loaded.plan;
+  const RadiotherapyEntry entry = input.radiotherapy.value_or(RadiotherapyEntry{});
+  const int fitted = freedom_of(input.settings.freedom, loaded.scene.objects[object].initial_pose, plan);
+  const int axes = std::min(fitted, entry.couch_axes);
+  const CouchCorrection couch = couch_correction(plan, found.world_from_volume, axes);
+  Correction correction{.plan = plan,
+                        .freedom = axes,
+                        .is_trusted = found.verdict == Verdict::trusted,
+                        .is_by_hand = found.has(ReasonCode::by_hand),
+                        .left_degrees = axes < fitted ? std::optional(couch.left_degrees) : std::nullopt,
+                        .tolerance_mm = entry.tolerance_mm,
+                        .tolerance_degrees = entry.tolerance_degrees};
+  if (const auto& uncertainty = found.evidence.uncertainty; uncertainty && !uncertainty->steps.isZero(0))
+    correction.half_widths = half_widths_of(plan, found.world_from_volume, axes, *uncertainty);
+  for (const std::string& date : loaded.record.image_dates) correction.imaged = std::max(correction.imaged, date);
+
+  // Depth may be tens of mm off, so it spoils every axis that is not all but across the beam.
+  const Vec3 beam =
+      rotation_from_angles({0, 0, -plan.couch_degrees - couch.yaw_degrees}) * outcome.views[0].camera.axis();
+  for (int axis = 0; axis < 6; ++axis) {
+    if (axis < 3 && found.evidence.depth_is_weak && std::abs(beam[axis]) > kLeastParallaxSine) continue;
+    const double value = correction.values[axis].emplace(couch.values()[axis]);
+    if (const std::optional<double>& readout = loaded.record.readouts[axis]; readout && correction.is_trusted)
+      correction.new_readouts[axis] = axis < 3 ? *readout + value : std::remainder(*readout + value - 180, 360) + 180;
+  }
+  return correction;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,189 @@
+#include "core/results/exports.h"
+
+#include "core/image/deformed_volume.h"
+#include "core/io/dicom/spatial_registration.h"
+#include "core/io/formats/autoscoper.h"
+#include "core/io/formats/jointtrack.h"
+#include "core/io/formats/pose_table.h"
+#include "core/io/formats/tfm.h"
+#include "core/io/pixels/writers.h"
+#include "core/results/report.h"
+#include "core/results/slicer_scene.h"
+
+namespace rayfit {
+namespace {
+
+/// NAME.INFIX.EXTENSION.
+Path with_infix(const Path& file, const std::string& infix) {
+  std::string name = file.string();
+  return name.insert(name.size() - extension_of(file).size(), '.' + infix);
+}
+
+Path object_file(const Path& file, std::size_t object, std::size_t objects) {
+  return objects == 1 ? file : with_infix(file, std::to_string(object));
+}
+
+Path view_file(const Path& folder, std::size_t view, const char* ending) {
+  return folder / fmt::format("view{}-{}", view, ending);
+}
+
+Path metric_file(const Path& folder, std::size_t object, std::size_t view, const char* what) {
+  return folder / fmt::format("object{}-view{}-{}.mha", object, view, what);
+}
+
+bool holds_one_pose(const Path& file) {
+  return extension_of(file) == ".tfm" || extension_of(file) == ".dcm" || extension_of(file) == ".jts";
+}
+
+/// With a plan, the source frame is the room in the patient's axes, in which the planned set-up would be no motion but
+/// for the images' own origin.
+SpatialRegistration registration_of(const Result& result, std::size_t object) {
+  const LoadedCase& loaded = result.loaded;
+  const ObjectOutcome& found = result.outcome.objects[object];
+  SpatialRegistration registration{loaded.objects[object].source.set_up.files, "", found.world_from_volume.inverse(),
+                                   found.verdict == Verdict::trusted, found.has(ReasonCode::by_hand)};
+  if (!loaded.plan) return registration;
+  TreatmentSetUp of_images = *loaded.plan;
+  if (const std::optional<Vec3>& own = loaded.record.isocentre_in_image_frame) {
+    of_images.isocentre = *own;
+    registration.source_frame = loaded.record.image_frame;
+  }
+  registration.ct_from_source = registration.ct_from_source * of_images.room_from_volume();
+  return registration;
+}
+
+/// Only a table has room for the verdict "failed", so such a pose is left out of the others.
+void write_poses(Outputs& outputs, const Path& file, const Result& result, Warnings& warnings) {
+  const std::vector<ObjectOutcome>& objects = result.outcome.objects;
+  std::vector<std::optional<Rigid>> poses;
+  std::string table = pose_table_header();
+  for (const ObjectOutcome& object : objects) {
+    poses.push_back(object.verdict == Verdict::failed ? std::nullopt : std::optional(object.world_from_volume));
+    table += format_pose_row(result.input.views[0].frame.value_or(0), object);
+  }
+  if (extension_of(file) == ".csv") return outputs.write(file, table);
+  if (extension_of(file) == ".tra") return outputs.write(file, format_tra_line(to_autoscoper(result.loaded, poses)));
+  for (std::size_t i = 0; i < poses.size(); ++i) {
+    if (extension_of(file) == ".jts") {
+      outputs.write(object_file(file, i, poses.size()), jts_header() + format_jts_line(poses[i]));
+    } else if (poses[i] && extension_of(file) == ".dcm") {
+      write_spatial_registration(outputs, object_file(file, i, poses.size()), registration_of(result, i));
+    } else if (poses[i]) {
+      outputs.write(object_file(file, i, poses.size()), format_tfm(*poses[i]));
+    } else {
+      const Path own = object_file(file, i, poses.size());
+      outputs.retire(own);
+      warnings.emplace_back(Code::pose_not_exported,
+                            fmt::format("{} cannot say that its pose failed, so it is not written.", own.string()));
+    }
+  }
+}
+
+void write_field(Outputs& outputs, const Path& file, const Volume& volume, const Deformation& deformation) {
+  const DisplacementField field = displacement_field(deformation, volume);
+  const Vec3 origin = field.deformed_from_node.translation();
+  write_meta_field(outputs, file, field.size, {origin.x(), origin.y(), origin.z()}, field.deformed_from_node(0, 0),
+                   {field.displacements[0].data(), 3 * field.displacements.size()});
+}
+
+}  // namespace
+
+std::vector<std::optional<Rigid>> to_autoscoper(const LoadedCase& loaded, std::vector<std::optional<Rigid>> poses) {
+  for (std::size_t i = 0; i < poses.size(); ++i) {
+    const std::optional<Rigid>& autoscoper_from_volume = loaded.objects[i].source.autoscoper_from_volume;
+    if (!autoscoper_from_volume) {
+      throw InputError(fmt::format(
+          "cannot write .tra: the voxel axes of '{}' are sheared or left-handed, and Autoscoper has no frame for that",
+          loaded.scene.objects[i].name));
+    }
+    if (poses[i]) poses[i] = *poses[i] * autoscoper_from_volume->inverse();
+  }
+  return poses;
+}
+
+std::vector<Path> Exports::files(const Case& input) const {
+  const std::size_t objects = input.objects.size();
+  std::vector<Path> all{result, report};
+  std::erase(all, Path());
+  for (std::size_t view = 0; view < input.views.size(); ++view) {
+    if (!overlay_folder.empty())
+      all.insert(all.end(),
+                 {view_file(overlay_folder, view, "before.png"), view_file(overlay_folder, view, "after.png")});
+    for (std::size_t i = 0; i < objects && !metric_folder.empty(); ++i) {
+      all.insert(all.end(), {metric_file(metric_folder, i, view, "xray"), metric_file(metric_folder, i, view, "drr")});
+    }
+  }
+  if (!displacement_field.empty() && extension_of(displacement_field) != ".mha")
+    refuse(displacement_field, "a displacement field is written as .mha");
+  if (!deformed_volume.empty() && extension_of(deformed_volume) != ".nii.gz")
+    refuse(deformed_volume, "a deformed volume is written as .nii.gz");
+  for (const Path& file : {displacement_field, deformed_volume}) {
+    if (!file.empty() && std::ranges::count(input.objects, ObjectMotion::bending, &ObjectEntry::motion) == 0)
+      refuse(Code::not_deformable, file, "no object is deformable");
+    for (std::size_t i = 0; i < objects && !file.empty(); ++i) all.push_back(object_file(file, i, objects));
+  }
+  for (const Path& file : poses) {
+    const std::string extension = extension_of(file);
+    if (!holds_one_pose(file) && extension != ".tra" && extension != ".csv" && extension != ".mrb")
+      refuse(file, "poses can be exported as .tfm, .tra, .jts, .csv, .dcm or .mrb");
+    for (std::size_t i = 0; i < (holds_one_pose(file) ? objects : 1); ++i)
+      all.push_back(holds_one_pose(file) ? object_file(file, i, objects) : file);
+  }
+  return all;
+}
+
+void Exports::claim(const Case& input, const LoadedCase& loaded, Outputs& outputs) const {
+  const std::vector<Path> in_folders =
+      Exports{.overlay_folder = overlay_folder, .metric_folder = metric_folder}.files(input);
+  for (const Path& file : files(input)) {
+    outputs.claim(file, std::ranges::count(in_folders, file) > 0 ? file.parent_path() : Path());
+  }
+  for (const Path& file : poses) {
+    if (extension_of(file) == ".tra")
+      naming(file, [&] { to_autoscoper(loaded, std::vector<std::optional<Rigid>>(loaded.objects.size())); });
+    for (const ObjectDetails& object : loaded.objects) {
+      if (extension_of(file) == ".dcm" && object.source.set_up.frame_of_reference.empty())
+        refuse(file,
+               "a Spatial Registration needs the CT as DICOM, with its Frame of Reference UID; give that, or export a "
+               ".tfm");
+    }
+  }
+}
+
+Warnings Exports::write(const Result& found, Engine& engine, Outputs& outputs) const {
+  constexpr int kOverlayPixels = 1400;
+  constexpr int kReportPixels = 800;
+  if (!result.empty()) outputs.write(result, format_json(result_json(found, result.parent_path())));
+  Warnings warnings;
+  for (const Path& file : poses)
+    extension_of(file) == ".mrb" ? write_slicer_scene(outputs, file, found)
+                                 : write_poses(outputs, file, found, warnings);
+  for (std::size_t i = 0, objects = found.outcome.objects.size(); i < objects; ++i) {
+    const Volume& volume = *found.loaded.scene.objects[i].volume;
+    const Deformation& deformation = found.outcome.objects[i].deformation;
+    if (!displacement_field.empty())
+      write_field(outputs, object_file(displacement_field, i, objects), volume, deformation);
+    if (!deformed_volume.empty())
+      write_volume(outputs, object_file(deformed_volume, i, objects), rayfit::deformed_volume(volume, deformation));
+  }
+  if (!overlay_folder.empty()) {
+    const std::vector<Overlays> overlays = draw_overlays(found, engine.device(), kOverlayPixels);
+    for (std::size_t i = 0; i < overlays.size(); ++i) {
+      outputs.write(view_file(overlay_folder, i, "before.png"), overlays[i].before);
+      outputs.write(view_file(overlay_folder, i, "after.png"), overlays[i].after);
+    }
+  }
+  if (!report.empty())
+    outputs.write(report, format_report(found, draw_overlays(found, engine.device(), kReportPixels), identifies));
+  for (std::size_t i = 0; i < found.outcome.objects.size() && !metric_folder.empty(); ++i) {
+    const std::vector<MetricImages> views =
+        engine.metric_images(found.loaded.scene, found.input.settings, found.outcome, i);
+    for (std::size_t view = 0; view < views.size(); ++view) {
+      write_meta_image(outputs, metric_file(metric_folder, i, view, "xray"), views[view].xray);
+      write_meta_image(outputs, metric_file(metric_folder, i, view, "drr"), views[view].drr);
+    }
+  }
+  return warnings;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,124 @@
+#include "core/results/overlays.h"
+
+#include "core/base/filters.h"
+#include "core/image/deformed_volume.h"
+#include "core/image/marks.h"
+#include "core/image/overlay.h"
+#include "core/image/silhouette.h"
+#include "core/io/pixels/writers.h"
+#include "core/objective/renderer.h"
+
+namespace rayfit {
+namespace {
+
+/// Each is numbered in the order of the labels, within a ring of its radius. The ends of a path are joined.
+void draw_points(ColourImage& picture, const ObjectOutcome& object, const Camera& camera) {
+  const double gap = std::max(picture.width, picture.height) / 120.0 + 2;
+  std::size_t number = 0;
+  for (const auto& [label, point] : object.points) {
+    ++number;
+    if (!camera.sees(point.world, 10)) continue;
+    const Vec2 pixel = camera.project(point.world);
+    const double radius = point.radius_mm / (camera.pixel_pitch().mean() * camera.depth(point.world));
+    draw_ring(picture, pixel, radius, kPointColour);
+    for (const Vec2& arm : {Vec2(1, 0), Vec2(0, 1), Vec2(-1, 0), Vec2(0, -1)})
+      draw_line(picture, pixel + gap / 2 * arm, pixel + gap * arm, kPointColour);
+    draw_number(picture, pixel + Vec2(gap, gap) / 1.5, number, kPointColour);
+    if (!label.ends_with(kPathEntry)) continue;
+    const auto tip = object.points.find(label.substr(0, label.rfind(kPathEntry)) + kPathTip);
+    if (tip != object.points.end() && camera.sees(tip->second.world, 10))
+      draw_line(picture, pixel, camera.project(tip->second.world), kPointColour);
+  }
+}
+
+}  // namespace
+
+void draw_plan(ColourImage& picture, const LoadedCase& loaded, const Camera& camera, const std::optional<Rigid>& pose) {
+  for (std::size_t i = 0; pose && i < loaded.structures.size(); ++i)
+    draw_outline(picture, silhouette(*loaded.structures[i].mask, *pose, camera), structure_colour(i));
+  if (loaded.plan) draw_cross(picture, camera.project(Vec3::Zero()), kIsocentreColour);
+}
+
+void draw_non_rigid_residual(ColourImage& picture, const Shape& shape, const ObjectOutcome& object,
+                             const Camera& camera) {
+  if (!object.shows_non_rigid_residual() || !object.evidence.non_rigid) return;
+  constexpr float kMostOpacity = 0.55F;
+  const NonRigidResidual& non_rigid = object.evidence.non_rigid.value();
+  const auto ends_of = [&](const Vec3& point) {
+    return std::pair(camera.project(object.world_from_volume * point),
+                     camera.project(object.world_from_volume * non_rigid.deformation.in_deformed(point)));
+  };
+  const Camera coarse = camera_within(camera, 64);
+  Image moves(coarse.width(), coarse.height());
+  Image counts = moves;
+  for (const Vec3& point : shape.points) {
+    const Vec3 place = object.world_from_volume * point;
+    if (!coarse.sees(place)) continue;
+    const Eigen::Vector2i cell =
+        coarse.project(place).array().round().max(0).min(2 * coarse.middle().array()).cast<int>();
+    const auto [from, to] = ends_of(point);
+    moves(cell.x(), cell.y()) +=
+        static_cast<float>((to - from).norm() * camera.pixel_pitch().mean() * camera.depth(place));
+    ++counts(cell.x(), cell.y());
+  }
+  moves = blur(moves, 2.5);
+  counts = blur(counts, 2.5);
+  const float sparse = 0.05F * std::ranges::max(counts.pixels) + 1e-9F;
+  for (std::size_t i = 0; i < moves.pixels.size(); ++i) {
+    const float share = moves.pixels[i] / (counts.pixels[i] + sparse) /
+                        static_cast<float>(std::max(non_rigid.most_mm, object.evidence.pixel_mm));
+    moves.pixels[i] = kMostOpacity * std::min(1.0F, share * share);
+  }
+  tint(picture, resample(moves, picture.width, picture.height, 0.5 * picture.width / moves.width), kResidualColour);
+  if (non_rigid.unmatched)
+    draw_ring(picture, camera.project(object.world_from_volume * *non_rigid.unmatched),
+              std::max(picture.width, picture.height) / 10.0, kResidualColour);
+  for (int k = 0; k < non_rigid.deformation.nodes.cols(); ++k) {
+    const auto [from, to] = ends_of(non_rigid.deformation.nodes.col(k));
+    draw_arrow(picture, from, from + kResidualArrowScale * (to - from), {255, 255, 255});
+  }
+}
+
+std::vector<Overlays> draw_overlays(const Result& result, Device& device, int longest_side) {
+  const Scene& scene = result.loaded.scene;
+  const std::vector<ObjectOutcome>& found = result.outcome.objects;
+  std::vector<std::optional<Rigid>> before;
+  std::vector<std::optional<Rigid>> after;
+  std::vector<Object> bent = scene.objects;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    before.push_back(scene.objects[i].initial_pose);
+    after.emplace_back(found[i].world_from_volume);
+    if (!found[i].deformation.is_none())
+      bent[i].volume = std::make_shared<Volume>(deformed_volume(*bent[i].volume, found[i].deformation));
+  }
+  // Contours and points need more pixels than a coarse image has.
+  const bool has_marks = result.loaded.plan ||
+                         std::ranges::any_of(found, [](const ObjectOutcome& object) { return !object.points.empty(); });
+  const auto shown = [&](const Camera& camera) { return camera_within(camera, longest_side, has_marks ? 4 : 1); };
+
+  std::vector<Overlays> overlays(scene.views.size());
+  std::optional<Renderer> renderer(std::in_place, device, scene.objects, Tissue::bone);
+  for (std::size_t i = 0; i < overlays.size(); ++i) {
+    const Camera camera = shown(scene.views[i].camera);
+    ColourImage picture = renderer->overlay(*scene.views[i].image, camera, result.outcome.views[i].intensity, before);
+    draw_plan(picture, result.loaded, camera, before[0]);
+    overlays[i].before = encode_png(picture);
+  }
+  if (!std::ranges::equal(bent, scene.objects, {}, &Object::volume, &Object::volume))
+    renderer.emplace(device, bent, Tissue::bone);
+  for (std::size_t i = 0; i < overlays.size(); ++i) {
+    const ViewOutcome& used = result.outcome.views[i];
+    const Camera camera = shown(used.camera);
+    ColourImage picture = renderer->overlay(*as_used(scene.views[i], used).image, camera, used.intensity, after);
+    draw_plan(picture, result.loaded, camera, after[0]);
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      if (found[k].shows_non_rigid_residual())
+        draw_non_rigid_residual(picture, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
+    }
+    for (const ObjectOutcome& object : found) draw_points(picture, object, camera);
+    overlays[i].after = encode_png(picture);
+  }
+  return overlays;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,165 @@
+#include "core/results/result_json.h"
+
+#include "core/base/version.h"
+#include "core/case/case_file.h"
+#include "core/case/case_json.h"
+#include "core/case/settings_json.h"
+#include "core/io/formats/distortion_file.h"
+#include "core/io/text.h"
+#include "core/results/evidence_json.h"
+
+namespace rayfit {
+namespace {
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json set_up_json(const TreatmentSetUp& plan) {
+  return {{"patient_position", name_of(plan.position)},
+          {"isocentre_mm", json_list(plan.isocentre)},
+          {"couch_degrees", plan.couch_degrees}};
+}
+
+Json couch_json(const Correction& correction) {
+  Json json{{"frame", "IEC 61217 patient support"},
+            {"convention", kCouchConvention},
+            {"degrees_of_freedom", correction.freedom},
+            {"trusted", correction.is_trusted}};
+  json.update(set_up_json(correction.plan));
+  for (std::size_t i = 0; i < kCouchAxes.size(); ++i) {
+    json[fmt::format("{}_{}", kCouchAxes[i].name, kCouchAxes[i].unit)] = or_null(correction.values[i]);
+  }
+  json.update({{"half_widths", correction.half_widths ? json_list(*correction.half_widths) : Json()},
+               {"rotation_left_degrees", correction.left_degrees ? json_list(*correction.left_degrees) : Json()},
+               {"tolerance_mm", correction.tolerance_mm},
+               {"tolerance_degrees", correction.tolerance_degrees},
+               {"within_tolerance", or_null(correction.is_within_tolerance())},
+               {"imaged", correction.imaged}});
+  for (const std::optional<double>& readout : correction.new_readouts) json["new_readouts"].push_back(or_null(readout));
+  return json;
+}
+
+Json object_json(const Result& result, std::size_t index) {
+  const ObjectOutcome& object = result.outcome.objects[index];
+  Json json{{"name", object.name},
+            {"world_from_volume", json_rows(object.world_from_volume.matrix())},
+            {"verdict", name_of(object.verdict)},
+            {"reasons", object.texts()},
+            {"reason_codes", object.codes()},
+            {"score", object.score},
+            {"projection_from_volume", Json::array()}};
+  json.update(evidence_json(object.evidence));
+  for (const ViewOutcome& view : result.outcome.views) {
+    json["projection_from_volume"].push_back(
+        json_rows(Mat34(view.camera.projection() * object.world_from_volume.matrix())));
+  }
+  for (const Mat4& form : object.ray_variances) json["ray_variance"].push_back(json_rows(form));
+  for (const auto& [label, point] : object.points) {
+    Json& entry = json["points"][label] = {
+        {"world", json_list(point.world)}, {"pixels", Json::array()}, {"radius_mm", point.radius_mm}};
+    for (const Vec2& pixel : point.pixels) entry["pixels"].push_back(json_list(pixel));
+  }
+  if (const Deformation& deformation = object.deformation; !deformation.is_none())
+    json["bend"] = {{"nodes", json_rows(deformation.nodes)},
+                    {"weights", json_rows(deformation.weights)},
+                    {"affine", json_rows(deformation.affine)}};
+  if (const std::optional<Correction> correction = result.correction(index))
+    json["couch_correction"] = couch_json(*correction);
+  return json;
+}
+
+Json view_json(const std::string& name, const Camera& camera, const Intensity& intensity) {
+  return {{"name", name},
+          {"size", {camera.width(), camera.height()}},
+          {"projection", json_rows(camera.projection())},
+          {"intensity", name_of(intensity.polarity)},
+          {"log", intensity.log}};
+}
+
+}  // namespace
+
+Json stored_case(const Case& input, const Path& folder) {
+  Json document = encode_case(input, folder);
+  document["settings"] = settings_json(input.settings);
+  return document;
+}
+
+Json stored_inputs(std::span<const Source> sources, const Hashes& hashes) {
+  Json inputs = Json::array();
+  for (const Source& source : sources)
+    inputs.push_back({{"name", name_as_text(source.path().filename().string())}, {"xxh128", hashes.at(source.path())}});
+  return inputs;
+}
+
+Json result_json(const Result& result, const Path& folder) {
+  const Outcome& outcome = result.outcome;
+  Json json{{"rayfit_result", kResultVersion},
+            {"version", kVersion},
+            {"device", result.device},
+            {"hardware", result.hardware},
+            {"cancelled", outcome.cancelled},
+            {"objects", Json::array()},
+            {"views", Json::array()},
+            {"warnings", result.loaded.warnings},
+            {"assumptions", result.loaded.assumptions},
+            {"seconds", {{"load", result.load_seconds}, {"registration", outcome.seconds}}},
+            {"stages", Json::object()},
+            {"case", stored_case(result.input, folder)},
+            {"inputs", stored_inputs(sources_of(result.input), result.input_hashes)}};
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) json["objects"].push_back(object_json(result, i));
+  for (std::size_t i = 0; i < outcome.views.size(); ++i) {
+    const ViewOutcome& used = outcome.views[i];
+    Json& view = json["views"].emplace_back(view_json(result.loaded.scene.views[i].name, used.camera, used.intensity));
+    view["camera"] = name_of(used.camera_kind);
+    if (used.distortion && !used.distortion->is_table()) view["distortion"] = distortion_json(*used.distortion);
+    if (outcome.cameras.empty()) continue;
+    const CameraEvidence& camera = outcome.cameras[i];
+    view["camera_evidence"] = {{"significance", camera.significance},
+                               {"rival_ratio", camera.rival_ratio},
+                               {"mirror_ratio", camera.mirror_ratio},
+                               {"deviations", camera.deviations}};
+  }
+  for (const std::string& note : outcome.notes) json["warnings"].push_back(note);
+  for (const auto& [stage, cost] : outcome.stages)
+    json["stages"][stage] = {{"evaluations", cost.evaluations}, {"seconds", cost.seconds}};
+  return json;
+}
+
+Json info_json(const LoadedCase& loaded) {
+  Json json{{"objects", Json::array()},
+            {"views", Json::array()},
+            {"warnings", loaded.warnings},
+            {"assumptions", loaded.assumptions}};
+  if (loaded.plan) json["set_up"] = set_up_json(*loaded.plan);
+  for (const Structure& structure : loaded.structures) {
+    json["structures"].push_back({{"name", structure.name},
+                                  {"cubic_cm", structure.cubic_cm},
+                                  {"centroid", json_list(structure.centroid)},
+                                  {"matched", structure.is_matched}});
+  }
+  for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
+    const Object& object = loaded.scene.objects[i];
+    const Volume& volume = *object.volume;
+    json["objects"].push_back(
+        {{"name", object.name},
+         {"size", volume.size},
+         {"spacing_mm", json_list(volume.spacing())},
+         {"units", name_of(volume.units)},
+         {"volume_from_voxel", json_rows(volume.volume_from_voxel.matrix())},
+         {"world_from_volume", object.initial_pose ? json_rows(object.initial_pose->matrix()) : Json()},
+         {"start_from", object.initial_pose ? Json(loaded.objects[i].start_origin) : Json()}});
+  }
+  for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
+    const View& view = loaded.scene.views[i];
+    Json& entry = json["views"].emplace_back(view_json(view.name, view.camera, view.intensity));
+    entry["intensity_is_guess"] = view.polarity_is_guess;
+    entry["source"] = json_list(view.camera.source());
+    entry["source_to_object_mm"] = {view.depth.nearest, view.depth.farthest};
+    entry["camera_from"] = loaded.calibrations[i].origins;
+  }
+  return json;
+}
+
+}  // namespace rayfit

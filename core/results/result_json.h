@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/case/couch_correction.h"
+#include "core/case/input_hashes.h"
+#include "core/io/json.h"
+
+namespace rayfit {
+
+/// All that a result file tells.
+struct Result {
+  const Case& input;
+  const LoadedCase& loaded;
+  const Outcome& outcome;
+  std::string device;
+  std::string hardware;
+  double load_seconds = 0;
+  Hashes input_hashes;
+
+  [[nodiscard]] std::optional<Correction> correction(std::size_t object) const {
+    return correction_of(input, loaded, outcome, object);
+  }
+};
+
+/// The result file's document, with its paths as they must read in `folder`.
+Json result_json(const Result& result, const Path& folder);
+
+/// A result's `case`, with every setting spelled out, and its `inputs`.
+Json stored_case(const Case& input, const Path& folder);
+Json stored_inputs(std::span<const Source> sources, const Hashes& hashes);
+
+/// What `rayfit info` tells.
+Json info_json(const LoadedCase& loaded);
+
+}  // namespace rayfit

@@ -1,0 +1,106 @@
+#include "core/results/treatment_report.h"
+
+#include "core/image/overlay.h"
+#include "core/io/formats/html.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+std::string correction_table(const Correction& correction) {
+  std::vector<std::string> heads{""};
+  std::array<std::vector<std::string>, 5> rows{
+      {{"Correction"}, {"95% interval"}, {"Tolerance"}, {"Left uncorrected"}, {"New read-out"}}};
+  for (int i = 0; i < 6; ++i) {
+    const bool is_made = i < correction.freedom;
+    heads.push_back(fmt::format("{} ({})", kCouchAxes[i].name, i < 3 ? "mm" : "°"));
+    const char* style = !correction.is_trusted ? "unsure" : correction.exceeds(i) ? "bad" : "";
+    rows[0].push_back(is_made ? fmt::format("<b class=\"{}\">{}</b>", style, correction.shown(i)) : "no axis");
+    rows[1].push_back(is_made && correction.values[i] && correction.half_widths
+                          ? fmt::format("± {:.2f}", (*correction.half_widths)[i])
+                          : "");
+    rows[2].push_back(
+        fmt::format("{:g}{}", correction.tolerance(i),
+                    correction.is_trusted && correction.exceeds(i) ? ", <span class=\"bad\">exceeded</span>" : ""));
+    rows[3].push_back(!is_made && correction.left_degrees
+                          ? fmt::format("{:+.1f}", rounded((*correction.left_degrees)[i - 3], 1))
+                          : "");
+    const std::optional<double>& readout = correction.new_readouts[i];
+    rows[4].push_back(is_made && readout ? fmt::format("{:.1f}", rounded(*readout, 1)) : "");
+  }
+  std::string table = "<table>" + html_row(heads, true);
+  for (const std::vector<std::string>& row : rows) {
+    if (std::ranges::count(row, "") < 6) table += html_row(row);
+  }
+  return table + "</table>\n";
+}
+
+std::string input_row(const Result& result, const std::string& role, const Source& source, const std::string& date) {
+  // A folder of slices is often named after the patient.
+  const std::string name = source.is_folder() ? "a folder of DICOM files" : source.path().filename().string();
+  const auto hash = result.input_hashes.find(source.path());
+  return html_row({escape_markup(role), escape_markup(name), escape_markup(date),
+                   hash == result.input_hashes.end() ? "" : hash->second.substr(0, 12)});
+}
+
+std::string swatch(const Rgb& colour, const std::string& name) {
+  return fmt::format("<span style=\"color: #{:02x}{:02x}{:02x}\">&#9632;</span> {}", colour.red, colour.green,
+                     colour.blue, escape_markup(name));
+}
+
+}  // namespace
+
+std::string correction_section(const Result& result, std::size_t object) {
+  const ObjectOutcome& found = result.outcome.objects[object];
+  const std::optional<Correction> correction = result.correction(object);
+  const std::optional<bool> is_within = correction ? correction->is_within_tolerance() : std::nullopt;
+  const char* style = is_within == true ? "good" : is_within || found.verdict != Verdict::trusted ? "bad" : "unsure";
+  std::string html = fmt::format("<h2>Couch correction{}</h2>\n<p class=\"conclusion {}\">{}</p>\n",
+                                 result.outcome.objects.size() > 1 ? " for " + escape_markup(found.name) : "", style,
+                                 correction ? correction->conclusion() : "There is no correction: the match failed.");
+  if (correction)
+    html += correction_table(*correction) + fmt::format("<p>In IEC 61217, for a couch of {} axes. It is {}.</p>\n",
+                                                        correction->freedom, escape_markup(kCouchConvention));
+  return html + fmt::format("<p>The match is {}</p>\n", html_badge(name_of(found.verdict))) + html_list(found.texts());
+}
+
+std::string treatment_section(const Result& result) {
+  const LoadedCase& loaded = result.loaded;
+  const RadiotherapyEntry entry = result.input.radiotherapy.value_or(RadiotherapyEntry{});
+  const TreatmentSetUp& plan = loaded.plan.value();
+  std::string html = "<h2>Inputs</h2>\n<table>" + html_row({"", "File", "Date", "Hash"}, true);
+  for (std::size_t i = 0; i < loaded.objects.size(); ++i)
+    html += input_row(result, "CT", result.input.objects[i].volume, loaded.objects[i].source.set_up.date);
+  if (entry.plan) html += input_row(result, "Plan " + loaded.record.plan_label, *entry.plan, loaded.record.plan_date);
+  if (entry.structures) html += input_row(result, "Structures", *entry.structures, "");
+  for (std::size_t i = 0; i < loaded.scene.views.size(); ++i) {
+    if (const std::optional<Source>& image = result.input.views[i].image)
+      html += input_row(result, "Image " + loaded.scene.views[i].name, *image, loaded.record.image_dates[i]);
+  }
+  const std::string matched =
+      entry.match.empty() ? "the whole CT"
+                          : fmt::format("{}, with a margin of {:g} mm", loaded.structures[0].name, entry.margin_mm);
+  return html + "</table>\n<table>" +
+         html_row({"Isocentre in the CT", fmt::format("{:.1f}, {:.1f}, {:.1f} mm (DICOM x, y, z)", plan.isocentre.x(),
+                                                      plan.isocentre.y(), plan.isocentre.z())}) +
+         html_row({"Patient position", name_of(plan.position)}) +
+         html_row(
+             {"Couch when imaged", fmt::format("angle {:g}°, pitch {:.1f}°, roll {:.1f}°", plan.couch_degrees,
+                                               rounded(plan.present_tilt.x(), 1), rounded(plan.present_tilt.y(), 1))}) +
+         html_row({"Matched on", escape_markup(matched)}) + "</table>\n";
+}
+
+std::string overlay_legend(const Result& result) {
+  std::vector<std::string> parts{swatch(object_colour(0), "the CT's bone"),
+                                 swatch(kIsocentreColour, "the machine's isocentre")};
+  for (std::size_t i = 0; i < result.loaded.structures.size(); ++i)
+    parts.push_back(swatch(structure_colour(i), result.loaded.structures[i].name));
+  return fmt::format("<p>{}</p>\n", fmt::join(parts, " &nbsp; "));
+}
+
+std::string signature_section() {
+  return "<section><h2>Review</h2>\n<table class=\"signatures\">" + html_row({"Name", "Signature", "Date"}, true) +
+         html_row({"Performed by", "", ""}) + html_row({"Checked by", "", ""}) + "</table></section>\n";
+}
+
+}  // namespace rayfit

@@ -1,0 +1,229 @@
+#include "core/workflow/batch/batch_cases.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+
+#include "core/case/case_file.h"
+#include "core/case/case_json.h"
+#include "core/case/export_folder.h"
+#include "core/io/table.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+template <class Read>
+BatchCase make_case(std::string name, const Path& source, const Read& read) {
+  BatchCase item{std::move(name), source, std::nullopt, ""};
+  try {
+    item.input = read();
+  } catch (const InputError& error) {
+    item.error = diagnostic_of(error);
+  }
+  return item;
+}
+
+/// A damaged case counts too: it should be named, not passed over.
+bool is_case_file(const Path& file) {
+  if (extension_of(file) != ".json" || std::filesystem::is_empty(file)) return false;
+  try {
+    const Json json = read_json(file);
+    return json.is_object() && json.contains("rayfit_case");
+  } catch (const InputError&) {
+    const std::string head = read_head(file, 1U << 16U);
+    if (head.find("rayfit_track_record") != std::string::npos) return false;
+    return head.find("rayfit_case") != std::string::npos && head.find("rayfit_result") == std::string::npos;
+  }
+}
+
+bool is_autoscoper_trial(const Path& file) {
+  return extension_of(file) == ".cfg" && head_contains(file, "mayaCam_csv");
+}
+
+/// Such as "image2" for ("image", 1). The first view's number may be left out.
+std::string view_cell(const TableRow& header, const TableRow& row, const std::string& key, int view) {
+  const std::string numbered = key + std::to_string(view + 1);
+  return row.cell_under(header, {numbered, view == 0 ? key : numbered});
+}
+
+void check_columns(const TableRow& header) {
+  const std::vector<std::string> known{
+      "name",     "case",      "volume",     "series",       "initial",           "folder", "plan",        "structures",
+      "match",    "margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees", "image",  "calibration", "mask",
+      "intensity"};
+  for (const std::string& cell : header.cells) {
+    const std::string column = lower_case(cell);
+    const std::string stem = column.substr(0, column.find_last_not_of("0123456789") + 1);
+    const bool is_of_a_view = std::ranges::find(known, stem) >= std::ranges::find(known, "image");
+    const double view = parse_number(column.substr(stem.size())).value_or(1);
+    if (stem != column && std::ranges::count(known, stem) > 0 &&
+        (!is_of_a_view || column[stem.size()] == '0' || view > static_cast<double>(header.cells.size()) ||
+         (view == 1 && header.find({stem})))) {
+      throw InputError(fmt::format(
+          R"(line {}: the column "{}" would have no effect; only a view's columns are numbered, once each and from 1)",
+          header.line, cell));
+    }
+    if (!column.empty() && std::ranges::count(known, stem) == 0 && !stem.starts_with("note")) {
+      throw InputError(
+          fmt::format(R"(line {}: unknown column "{}"; {} Columns that start with "note" are passed over.)",
+                      header.line, cell, suggestion_for(stem, known)));
+    }
+    if (!column.empty() && std::ranges::count(header.cells, column, lower_case) > 1)
+      throw InputError(fmt::format(R"(the column "{}" stands twice)", cell));
+  }
+}
+
+Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) {
+  const auto cell = [&](std::string_view key) { return row.cell_under(header, {key}); };
+  if (row.cells.size() > header.cells.size())
+    refuse(file, "line {}: it has more cells than there are columns", row.line);
+  if (cell("case").empty() && cell("volume").empty() && cell("folder").empty())
+    refuse(file, "line {}: give a case, a volume or a folder", row.line);
+  if (!cell("case").empty()) {
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      const std::string column = lower_case(header.cells[i]);
+      if (!row.cells[i].empty() && !column.empty() && column != "name" && column != "case" &&
+          !column.starts_with("note"))
+        refuse(file, "line {}: \"{}\" has no effect beside a case; put it in the case file", row.line, header.cells[i]);
+    }
+    return read_case(Source::named_in(file.parent_path(), cell("case")).path());
+  }
+  Json object{{"volume", cell(cell("volume").empty() ? "folder" : "volume")}};
+  if (!cell("series").empty()) object["series"] = cell("series");
+  if (!cell("initial").empty()) object["initial"] = {{"file", cell("initial")}};
+  Json views = Json::array();
+  for (int i = 0; i < std::ssize(header.cells); ++i) {
+    Json view = Json::object();
+    for (const char* key : {"image", "calibration", "mask", "intensity"}) {
+      if (const std::string value = view_cell(header, row, key, i); !value.empty()) view[key] = value;
+    }
+    if (!view.empty()) views.push_back(view);
+  }
+  Json document{{"rayfit_case", kCaseVersion}, {"objects", Json::array({object})}, {"views", views}};
+  for (const char* key : {"plan", "structures", "match"}) {
+    if (!cell(key).empty()) document["radiotherapy"][key] = cell(key);
+  }
+  for (const char* key : {"margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees"}) {
+    if (!cell(key).empty())
+      document["radiotherapy"][key] = naming(file, [&] { return row.number(header.find({key}).value_or(0)); });
+  }
+  if (cell("folder").empty()) return decode_case(document, file);
+  Case input = decode_draft(document, file);
+  if (cell("volume").empty()) input.objects[0].volume = {};
+  complete_from_export(Source::named_in(file.parent_path(), cell("folder")).path(), input);
+  validate(input);
+  return input;
+}
+
+std::vector<BatchCase> cases_in(const Path& source, Warnings& warnings) {
+  const auto from_file = [](const Path& file) {
+    return make_case(file.stem().string(), file, [&] { return read_case(file); });
+  };
+  std::error_code error;
+  if (!is_directory(source, error)) {
+    if (const std::string extension = extension_of(source); extension != ".csv" && extension != ".tsv")
+      return {from_file(source)};
+    return naming(source, [&] { return parse_case_table(read_text(source), source, warnings); });
+  }
+  std::vector<BatchCase> cases;
+  for (const Path& file : list_files(source)) {
+    if (is_case_file(file) || is_autoscoper_trial(file)) cases.push_back(from_file(file));
+  }
+  return cases;
+}
+
+std::optional<int> whole_number(std::string_view text) {
+  const std::optional<double> number = parse_number(text);
+  return number && *number == std::floor(*number) && std::abs(*number) < 1e9 ? std::optional(static_cast<int>(*number))
+                                                                             : std::nullopt;
+}
+
+std::optional<int> slurm_variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets any
+  return value == nullptr ? std::nullopt : whole_number(value);
+}
+
+}  // namespace
+
+std::vector<BatchCase> parse_case_table(std::string_view text, const Path& file, Warnings& warnings) {
+  Warnings of_lines;
+  const std::vector<TableRow> rows = parse_table(text, &of_lines);
+  for (const Diagnostic& warning : of_lines) warnings.push_back(warning.in(file));
+  const auto header = std::ranges::find_if(rows, [](const TableRow& row) {
+    return row.find({"case", "volume", "folder"}).has_value();
+  });
+  if (header == rows.end()) throw InputError(R"(the table needs a header with a column "case", "volume" or "folder")");
+  check_columns(*header);
+  std::vector<BatchCase> cases;
+  for (auto row = header + 1; row != rows.end(); ++row) {
+    if (row->cells == header->cells) continue;  // tables that were pasted together
+    const auto cell = [&](std::string_view key) { return row->cell_under(*header, {key}); };
+    const Path folder = (Source::named_in("", cell("folder")).path() / "").parent_path();
+    const std::string name = !cell("name").empty()  ? cell("name")
+                             : cell("case").empty() ? folder.filename().string()
+                                                    : Source::named_in("", cell("case")).path().stem().string();
+    if (name.empty() || name.starts_with('.') || name.size() > 200 ||
+        name.find_first_of(std::string_view("/\\\n\0", 4)) != std::string::npos) {
+      throw InputError(fmt::format("line {}: the case needs a name that can be a file's, not '{}'", row->line, name));
+    }
+    cases.push_back(make_case(name, file, [&] { return case_in_row(*header, *row, file); }));
+  }
+  return cases;
+}
+
+std::vector<BatchCase> collect_cases(const std::vector<Path>& sources, const Json& settings, Warnings& warnings) {
+  std::vector<BatchCase> cases;
+  for (const Path& source : sources) std::ranges::move(cases_in(source, warnings), std::back_inserter(cases));
+  if (cases.empty()) refuse(sources.at(0), "found no case there");
+  std::map<std::string, Path> named;
+  for (BatchCase& item : cases) {
+    // Shared folders often ignore case.
+    if (const auto [other, is_new] = named.emplace(lower_case(item.name), item.source); !is_new) {
+      refuse(item.source, "the name '{}' clashes with a case from {}, so their results would too", item.name,
+             other->second.string());
+    }
+    if (item.input) item.input = with_settings(std::move(*item.input), settings);
+  }
+  std::map<Path, std::vector<BatchCase>> by_volume;
+  for (BatchCase& item : cases) {
+    if (item.input) item.volume = item.input->objects[0].volume.path().lexically_normal();
+    by_volume[item.volume].push_back(std::move(item));
+  }
+  cases.clear();
+  for (auto& [volume, group] : by_volume) {
+    std::ranges::sort(group, [](const BatchCase& a, const BatchCase& b) { return natural_less(a.name, b.name); });
+    std::ranges::move(group, std::back_inserter(cases));
+  }
+  return cases;
+}
+
+Shard Shard::parse(const std::string& text) {
+  if (!text.empty()) {
+    const std::vector<std::string_view> parts = split(text, '/');
+    const int index = whole_number(parts[0]).value_or(0);
+    const int count = parts.size() == 2 ? whole_number(parts[1]).value_or(0) : 0;
+    if (index < 1 || index > count) throw InputError(fmt::format("a shard is K/N, with K from 1 to N, not '{}'", text));
+    return {index - 1, count};
+  }
+  const std::optional<int> task = slurm_variable("SLURM_ARRAY_TASK_ID");
+  const int count = slurm_variable("SLURM_ARRAY_TASK_COUNT").value_or(1);
+  if (!task) return {};
+  const int first = slurm_variable("SLURM_ARRAY_TASK_MIN").value_or(0);
+  const int stated_step = std::max(1, slurm_variable("SLURM_ARRAY_TASK_STEP").value_or(1));
+  const int last = slurm_variable("SLURM_ARRAY_TASK_MAX").value_or(first + stated_step * (count - 1));
+  // For a list such as 1,3,5 Slurm states a step of 1. If a list is uneven after all, a part stays pending.
+  const int step = std::max(1, (last - first) / std::max(1, count - 1));
+  if (*task < first || *task > last || last - first != step * (count - 1) || (*task - first) % step != 0) {
+    throw Refusal({Code::uneven_shards, "the Slurm array's indices are not evenly spaced"});
+  }
+  return {(*task - first) / step, count};
+}
+
+std::span<const BatchCase> Shard::of(std::span<const BatchCase> cases) const {
+  const std::size_t begin = cases.size() * index / count;
+  return cases.subspan(begin, cases.size() * (index + 1) / count - begin);
+}
+
+}  // namespace rayfit

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/case/case.h"
+#include "core/io/json.h"
+
+namespace rayfit {
+
+/// One case of a batch, or the reason why it could not be read.
+struct BatchCase {
+  std::string name;
+  Path source;
+  std::optional<Case> input;
+  Diagnostic error;
+  Path volume;  ///< the first object's
+};
+
+/// The cases in case files, folders of them and CSV tables, with `settings` laid over each. Those that share a volume
+/// come together. Throws InputError if two have one name, or there are none.
+std::vector<BatchCase> collect_cases(const std::vector<Path>& sources, const Json& settings, Warnings& warnings);
+
+/// A table's rows as cases; docs/batch.md lists the columns. Paths start at the folder of `file`.
+std::vector<BatchCase> parse_case_table(std::string_view text, const Path& file, Warnings& warnings);
+
+/// Part `index`, from 0, of `count`.
+struct Shard {
+  int index = 0;
+  int count = 1;
+
+  /// From "K/N"; if that is empty, from a Slurm job array's variables; and otherwise the whole.
+  static Shard parse(const std::string& text);
+  [[nodiscard]] std::span<const BatchCase> of(std::span<const BatchCase> cases) const;
+};
+
+}  // namespace rayfit

@@ -1,0 +1,204 @@
+#include "core/workflow/studies/simulated_case.h"
+
+#include <algorithm>
+#include <future>
+
+#include "core/case/case_file.h"
+#include "core/case/upgrade.h"
+#include "core/geometry/rigs.h"
+#include "core/io/formats/pose_table.h"
+#include "core/io/limits.h"
+#include "core/io/output.h"
+#include "core/io/pixels/writers.h"
+#include "core/io/volume_file.h"
+#include "core/simulation/phantom.h"
+
+namespace rayfit {
+namespace {
+
+constexpr double kSourceToDetectorMm = 1100;
+constexpr double kSourceToIsocentreMm = 750;
+
+/// One simulated object.
+struct Subject {
+  Object exposed;                         ///< what the X-rays see
+  std::shared_ptr<const Volume> scanned;  ///< what the case's volume holds
+  Path file;
+  Shape shape;
+  Vec3 offset = Vec3::Zero();
+};
+
+Subject phantom_subject(PhantomKind kind, int seed, const Path& folder) {
+  const double voxel_mm = is_trunk(kind) ? 1.8 : 0.6;
+  return {{name_of(kind), std::make_shared<Volume>(make_phantom({kind, seed, 0.7 * voxel_mm, false}))},
+          std::make_shared<Volume>(make_phantom({kind, seed, voxel_mm, true})),
+          folder / (name_of(kind) + ".nii.gz")};
+}
+
+std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& folder, Warnings& warnings) {
+  if (recipe.volumes.empty() == recipe.phantom.empty())
+    throw InputError("a simulation needs either volumes or a phantom");
+  std::vector<Subject> subjects;
+  if (recipe.phantom == "two-bones") {
+    subjects = {phantom_subject(PhantomKind::femur, recipe.seed, folder),
+                phantom_subject(PhantomKind::tibia, recipe.seed, folder)};
+    subjects[1].offset = {24, 66, 30};  // behind the femur in the first default view
+  } else if (!recipe.phantom.empty()) {
+    subjects = {phantom_subject(from_name<PhantomKind>(recipe.phantom).value(), recipe.seed, folder)};
+  }
+  for (const Path& file : recipe.volumes) {
+    VolumeFile read = read_volume(file);
+    std::ranges::copy(read.warnings, std::back_inserter(warnings));
+    const auto volume = std::make_shared<const Volume>(std::move(read.volume));
+    subjects.push_back({{fmt::format("object{}", subjects.size()), volume}, volume, file});
+  }
+  for (Subject& subject : subjects) {
+    subject.shape = survey_volume(*subject.scanned, false).shape;
+    if (subject.shape.points.empty()) refuse(subject.file, "the volume is empty");
+  }
+  return subjects;
+}
+
+class Simulation {
+ public:
+  Simulation(const SimulationRecipe& recipe, Path folder, Warnings& warnings)
+      : recipe_(recipe),
+        folder_(std::move(folder)),
+        subjects_(subjects_of(recipe, folder_, warnings)),
+        random_(recipe.seed) {
+    if (recipe.angles_degrees.empty() || std::ssize(recipe.angles_degrees) > limits::kViews)
+      throw InputError(fmt::format("give from 1 to {} angles", limits::kViews));
+    Eigen::AlignedBox3d bones;
+    for (const Subject& subject : subjects_) {
+      for (const Vec3& point : subject.shape.points) bones.extend(point + subject.offset);
+    }
+    const double room_to_move = recipe.motion.frames > 1 ? 12 * recipe.motion.step_mm : 0;
+    const double field =
+        recipe.field_mm > 0 ? recipe.field_mm : std::min(260.0, 1.3 * bones.sizes().maxCoeff() + room_to_move);
+    pixel_mm_ = field / recipe.pixels * kSourceToDetectorMm / kSourceToIsocentreMm;
+    for (const double angle : recipe.angles_degrees) {
+      cameras_.push_back(CArm{angle, 0, kSourceToDetectorMm, kSourceToIsocentreMm, {pixel_mm_, pixel_mm_}}.camera(
+          recipe.pixels, recipe.pixels));
+    }
+    const Mat3 turn = rotation_from_vector(radians(6) * random_normal_vector(random_));
+    const Rigid placed =
+        motion_about(bones.center(), turn, 0.02 * field * random_normal_vector(random_) - bones.center());
+    for (const Subject& subject : subjects_) {
+      TrajectoryOptions motion = recipe.motion;
+      if (&subject != &subjects_.back()) motion.frames_away = 0;
+      paths_.emplace_back(placed * Eigen::Translation3d(subject.offset), subject.shape, cameras_, motion, random_);
+    }
+  }
+
+  void claim(Outputs& outputs) const {
+    std::vector<Path> files{folder_ / "case.json", folder_ / "truth.csv"};
+    for (const Subject& subject : subjects_) {
+      if (!recipe_.phantom.empty()) files.push_back(subject.file);
+    }
+    for (std::size_t view = 0; view < cameras_.size(); ++view) {
+      for (int frame = 0; frame < recipe_.motion.frames; ++frame) files.push_back(folder_ / image_name(view, frame));
+      if (const Path beyond = folder_ / image_name(view, recipe_.motion.frames);
+          recipe_.motion.frames > 1 && exists(beyond))
+        refuse(Code::output_taken, beyond, "this frame of an earlier, longer sequence would join the new one");
+    }
+    outputs.claim_in(folder_, files);
+    outputs.reserve(folder_);
+  }
+
+  bool write_images(Outputs& outputs, Device& device, const std::function<bool(int)>& go_on) {
+    std::vector<Object> objects;
+    for (const Subject& subject : subjects_) objects.push_back(subject.exposed);
+    const XraySimulator simulator(device, objects);
+    OutputFile truth(outputs, folder_ / "truth.csv");
+    truth.write(pose_table_header());
+    std::array<std::future<void>, 8> writing;
+    for (int frame = 0; frame < recipe_.motion.frames; ++frame) {
+      if (!go_on(frame)) return false;
+      std::vector<std::optional<Rigid>> poses;
+      for (std::size_t i = 0; i < paths_.size(); ++i) {
+        poses.emplace_back(paths_[i].pose(frame));
+        truth.write(format_pose_row({frame, objects[i].name, {Verdict::trusted, true, poses.back(), 1}}));
+      }
+      for (std::size_t view = 0; view < cameras_.size(); ++view) {
+        std::future<void>& slot = writing[(frame * cameras_.size() + view) % writing.size()];
+        if (slot.valid()) slot.get();
+        slot = std::async(std::launch::async,
+                          [&outputs, file = folder_ / image_name(view, frame),
+                           image = simulator.expose(cameras_[view], poses, recipe_.exposure, random_)] {
+                            outputs.write(file, encode_png(image, 1));
+                          });
+      }
+    }
+    for (std::future<void>& slot : writing) {
+      if (slot.valid()) slot.get();
+    }
+    truth.finish();
+    return true;
+  }
+
+  void write_case(Outputs& outputs) {
+    Case simulated;
+    for (std::size_t i = 0; i < subjects_.size(); ++i) {
+      const Subject& subject = subjects_[i];
+      if (!recipe_.phantom.empty()) write_volume(outputs, subject.file, *subject.scanned);
+      ObjectEntry& object =
+          simulated.objects.emplace_back(ObjectEntry{subject.exposed.name, std::filesystem::proximate(subject.file)});
+      if (recipe_.start_mm > 0)
+        object.initial = perturbed_pose(paths_[i].pose(0), subject.shape, recipe_.start_mm, random_).matrix();
+      object.truth = paths_[i].pose(0).matrix();
+    }
+    for (std::size_t i = 0; i < cameras_.size(); ++i) {
+      ViewEntry& view = simulated.views.emplace_back(ViewEntry{.camera = ProjectionMatrix{cameras_[i].projection()},
+                                                               .pixel_spacing_mm = Vec2(pixel_mm_, pixel_mm_),
+                                                               .polarity = Polarity::transmission,
+                                                               .log = true});
+      if (recipe_.motion.frames > 1) {
+        view.frames = Source::named_in(folder_, image_name(i, 0).parent_path());
+      } else {
+        view.image = Source::named_in(folder_, image_name(i, 0));
+      }
+    }
+    outputs.write(folder_ / "case.json", format_case(simulated, folder_));
+  }
+
+ private:
+  [[nodiscard]] Path image_name(std::size_t view, int frame) const {
+    return recipe_.motion.frames > 1 ? fmt::format("view{}/frame{:04}.png", view, frame)
+                                     : fmt::format("view{}.png", view);
+  }
+
+  const SimulationRecipe& recipe_;
+  Path folder_;
+  std::vector<Subject> subjects_;
+  Random random_;
+  double pixel_mm_ = 0;
+  std::vector<Camera> cameras_;
+  std::vector<Trajectory> paths_;
+};
+
+}  // namespace
+
+std::vector<std::string> phantom_names() {
+  std::vector<std::string> names = names_of<PhantomKind>();
+  names.emplace_back("two-bones");
+  return names;
+}
+
+bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder, Warnings& warnings,
+                          const std::function<bool(int)>& go_on) {
+  Simulation simulation(recipe, folder, warnings);
+  std::vector<Path> inputs;
+  std::string job = recipe.phantom;
+  for (const Path& volume : recipe.volumes) {
+    std::ranges::copy(Source(volume).files(), std::back_inserter(inputs));
+    job += Source(volume).hash();
+  }
+  Outputs outputs("simulate", inputs, written_without_record);
+  simulation.claim(outputs);
+  if (!simulation.write_images(outputs, device, go_on)) return false;
+  simulation.write_case(outputs);
+  std::ranges::move(outputs.commit(job), std::back_inserter(warnings));
+  return true;
+}
+
+}  // namespace rayfit

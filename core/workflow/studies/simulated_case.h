@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+
+#include "core/io/files.h"
+#include "core/simulation/exposure.h"
+#include "core/simulation/trajectory.h"
+
+namespace rayfit {
+
+struct SimulationRecipe {
+  std::vector<Path> volumes;  ///< they share one frame, as bones from one CT do
+  std::string phantom;        ///< in place of volumes: one of `phantom_names`
+  std::vector<double> angles_degrees{-20, 60};
+  int pixels = 384;
+  double field_mm = 0;
+  double start_mm = 10;
+  Exposure exposure;
+  TrajectoryOptions motion;
+  int seed = 0;
+};
+
+std::vector<std::string> phantom_names();
+
+/// Writes the X-rays, truth.csv, any phantom and case.json together. Returns false, having written nothing, if
+/// `go_on(frames_done)` stopped it.
+bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const Path& folder, Warnings& warnings,
+                          const std::function<bool(int)>& go_on);
+
+}  // namespace rayfit

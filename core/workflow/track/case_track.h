@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/case/loaded_case.h"
+
+#include "core/tracking/frame_source.h"
+#include "core/tracking/schedule.h"
+
+// What the tracker needs of a case.
+namespace rayfit {
+
+class CaseFrames final : public FrameSource {
+ public:
+  /// `loaded` is any one frame of the case, whose cameras show the side of the beam.
+  /// Throws InputError if the views' frames cannot be paired.
+  CaseFrames(const Case& input, const LoadedCase& loaded);
+
+  [[nodiscard]] int frames() const { return frames_; }
+  /// Those of them that the case's `trial` asks for.
+  [[nodiscard]] FrameRange range() const { return range_; }
+  /// As the case states it, or else the first view's file.
+  [[nodiscard]] std::optional<double> rate_hz() const;
+  [[nodiscard]] std::optional<double> seconds(int frame) const;
+  /// In each view; see `ViewReader::source_number`.
+  [[nodiscard]] std::vector<double> source_numbers(int frame) const;
+  [[nodiscard]] std::size_t pixels() const override;
+  [[nodiscard]] std::vector<View> read(int frame) const override;
+
+ private:
+  std::vector<Camera> settled_;
+  std::vector<std::shared_ptr<const ViewReader>> readers_;
+  std::optional<double> stated_rate_hz_;
+  int frames_;
+  FrameRange range_;
+};
+
+Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Scope scope);
+
+inline Path checkpoint_file(const Path& folder) { return folder / "checkpoint.bin"; }
+
+}  // namespace rayfit

@@ -1,0 +1,106 @@
+#include "core/workflow/track/joint_files.h"
+
+#include "core/io/formats/pose_table.h"
+#include "core/io/table.h"
+
+namespace rayfit {
+namespace {
+
+/// OpenSim's columns: each joint's three angles, and then its shift. An empty name leaves that one out.
+std::array<std::string, 6> coordinates_of(const JointEntry& joint) {
+  if (joint.coordinates) return *joint.coordinates;
+  std::string name = joint.name;
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c <= ' '; }, '_');
+  return {name + "_angle1", name + "_angle2", name + "_angle3", name + "_tx", name + "_ty", name + "_tz"};
+}
+
+std::string motion_cells(const Joint& joint, const Vec3& shift, const Vec3& angles) {
+  constexpr double kMetresPerMm = 1e-3;
+  const std::array<std::string, 6> names = coordinates_of(joint.entry);
+  std::string cells;
+  for (int k = 0; k < 6; ++k) {
+    if (!names[k].empty()) cells += fmt::format("\t{:.7f}", k < 3 ? angles[k] : kMetresPerMm * shift[k - 3]);
+  }
+  return cells;
+}
+
+}  // namespace
+
+std::optional<Rigid> joint_pose(const Joint& joint, const TrackFrame& frame) {
+  const std::optional<Rigid> parent = frame[joint.parent].seen();
+  const std::optional<Rigid> child = frame[joint.child].seen();
+  return parent && child ? std::optional(joint.parent_from_child(*parent, *child)) : std::nullopt;
+}
+
+JointFiles::JointFiles(Outputs& outputs, std::span<const Joint> joints, const Path& folder, bool trusted_only)
+    : joints_(joints),
+      folder_(folder),
+      trusted_only_(trusted_only),
+      outputs_(outputs),
+      table_(outputs, folder / "joints.csv"),
+      helical_(outputs, folder / "helical.csv"),
+      anchors_(joints.size()),
+      angles_(joints.size(), Vec3::Zero()) {
+  table_.write(
+      "frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints,time_s\n");
+  helical_.write(
+      "first_frame,last_frame,joint,verdict,turn_degrees,slide_mm,axis_x,axis_y,axis_z,x_mm,y_mm,z_mm,rayfit_joints\n");
+}
+
+std::vector<Path> JointFiles::files_in(const Path& folder) {
+  return {folder / "joints.csv", folder / "helical.csv", folder / "joints.mot"};
+}
+
+void JointFiles::add(int index, std::optional<double> seconds, const TrackFrame& frame, bool is_stopped) {
+  std::string motion;
+  bool has_all = true;
+  for (std::size_t i = 0; i < joints_.size(); ++i) {
+    const Joint& joint = joints_[i];
+    const std::optional<Rigid> pose = joint_pose(joint, frame);
+    const Vec6 values = joint.values(pose.value_or(Rigid::Identity()));
+    const Verdict verdict = std::max(frame[joint.parent].verdict, frame[joint.child].verdict);
+    const bool is_pending = is_stopped && !(frame[joint.parent].is_tried && frame[joint.child].is_tried);
+    table_.write(fmt::format("{},{},{},{},{},1,{}\n", index, csv_text(joint.entry.name),
+                             is_pending ? kPending : name_of(verdict),
+                             pose ? fmt::format("{:.4f}", fmt::join(values.data(), values.data() + 6, ",")) : ",,,,,",
+                             name_of(joint.entry.order), seconds_cell(seconds)));
+    const bool counts = pose && (!trusted_only_ || verdict == Verdict::trusted);
+    add_helical_step(i, counts ? std::optional(Anchor{index, *pose, verdict}) : std::nullopt);
+    for (int k = 0; pose && k < 3; ++k) angles_[i][k] += std::remainder(values[3 + k] - angles_[i][k], 360);
+    motion += motion_cells(joint, values.head<3>(), angles_[i]);
+    has_all = has_all && counts;
+  }
+  if (seconds && has_all) motion_rows_ += seconds_cell(seconds) + motion + '\n';
+}
+
+void JointFiles::add_helical_step(std::size_t joint, const std::optional<Anchor>& now) {
+  // An axis's error grows as its turn shrinks.
+  constexpr double kLeastDegrees = 5;
+  std::optional<Anchor>& anchor = anchors_[joint];
+  if (anchor && now) {
+    if (degrees_between(anchor->parent_from_child, now->parent_from_child) < kLeastDegrees) return;
+    const auto [axis, point, turn, slide] =
+        helical_axis_of(now->parent_from_child * anchor->parent_from_child.inverse());
+    helical_.write(fmt::format("{},{},{},{},{:.4f},{:.4f},{:.6f},{:.4f},1\n", anchor->frame, now->frame,
+                               csv_text(joints_[joint].entry.name), name_of(std::max(anchor->verdict, now->verdict)),
+                               turn, slide, fmt::join(axis.data(), axis.data() + 3, ","),
+                               fmt::join(point.data(), point.data() + 3, ",")));
+  }
+  anchor = now;
+}
+
+void JointFiles::finish() {
+  table_.finish();
+  helical_.finish();
+  if (motion_rows_.empty()) return outputs_.retire(folder_ / "joints.mot");
+  std::vector<std::string> columns{"time"};
+  for (const Joint& joint : joints_) std::ranges::copy(coordinates_of(joint.entry), std::back_inserter(columns));
+  std::erase(columns, "");
+  outputs_.write(
+      folder_ / "joints.mot",
+      fmt::format("Coordinates\nversion=1\nnRows={}\nnColumns={}\ninDegrees=yes\nrayfit_joints=1\nendheader\n{}\n{}",
+                  std::ranges::count(motion_rows_, '\n'), columns.size(), fmt::join(columns, "\t"), motion_rows_));
+}
+
+}  // namespace rayfit

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/case/joints.h"
+#include "core/io/output.h"
+#include "core/tracking/track.h"
+
+namespace rayfit {
+
+/// None unless both of the joint's objects are seen.
+std::optional<Rigid> joint_pose(const Joint& joint, const TrackFrame& frame);
+
+/// joints.csv, helical.csv and, if the frames have times, joints.mot.
+class JointFiles {
+ public:
+  JointFiles(Outputs& outputs, std::span<const Joint> joints, const Path& folder, bool trusted_only);
+
+  static std::vector<Path> files_in(const Path& folder);
+
+  /// In the frames' order.
+  void add(int index, std::optional<double> seconds, const TrackFrame& frame, bool is_stopped);
+  void finish();
+
+ private:
+  /// Where a joint's next helical step begins.
+  struct Anchor {
+    int frame = 0;
+    Rigid parent_from_child;
+    Verdict verdict = Verdict::trusted;
+  };
+
+  void add_helical_step(std::size_t joint, const std::optional<Anchor>& now);
+
+  std::span<const Joint> joints_;
+  Path folder_;
+  bool trusted_only_;
+  Outputs& outputs_;
+  OutputFile table_;
+  OutputFile helical_;
+  std::vector<std::optional<Anchor>> anchors_;
+  std::vector<Vec3> angles_;  ///< the latest, counted on past a half turn, as OpenSim interpolates them
+  std::string motion_rows_;   ///< the header must count them
+};
+
+}  // namespace rayfit

@@ -1,0 +1,79 @@
+#include "core/workflow/track/kinematics_job.h"
+
+#include "core/case/case_file.h"
+#include "core/case/upgrade.h"
+#include "core/workflow/track/track_record.h"
+
+namespace rayfit {
+namespace {
+
+bool is_table_of(const Path& folder, const Path& file) {
+  std::error_code missing;
+  return !folder.empty() && equivalent(file, table_file(folder), missing);
+}
+
+}  // namespace
+
+ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loaded, const TrackExport& request,
+                           const std::string& job, const Path& source, const EngineSource& engine,
+                           const std::stop_token& stop) {
+  const CaseFrames frames(input, loaded);
+  loaded.warnings.clear();
+  const TrackOutputs files(input, loaded, frames, request.folder, request.options);
+  const bool is_in_place = is_table_of(request.folder, source);
+  if (!is_in_place && exists(checkpoint_file(request.folder)))
+    refuse(Code::output_taken, table_file(request.folder),
+           "this is another track's table, and will not be overwritten");
+
+  std::vector<Path> inputs = input_files(input);
+  if (!is_in_place) inputs.push_back(source);
+  Outputs outputs("track", inputs, written_without_record);
+  files.claim(outputs, !is_in_place);
+  if (!is_in_place) {
+    outputs.retire(record_file(request.folder));
+    files.write_table(track, outputs);
+  }
+  files.write_derived(track, outputs);
+  ExportedTrack done{loaded.warnings};
+  std::ranges::move(outputs.commit(job), std::back_inserter(done.warnings));
+  done.is_stopped = !files.write_movie(track, outputs, engine, stop);
+  std::ranges::move(outputs.commit(job), std::back_inserter(done.warnings));
+  return done;
+}
+
+Kinematics run_kinematics_job(const Inputs& inputs, const KinematicsRequest& request, const EngineSource& engine,
+                              const std::stop_token& stop) {
+  const Case& input = inputs.input;
+  const CaseFrames frames(input, inputs.loaded);
+  const std::optional<std::size_t> object =
+      request.object.empty() ? std::nullopt : std::optional(*input.objects_named({&request.object, 1}).begin());
+  ImportedTrack imported = import_track(request.poses, inputs, frames.frames(), object);
+  Kinematics done{{std::move(imported.warnings)}, std::move(imported.frames)};
+  for (std::size_t i = 0; i < input.objects.size(); ++i) {
+    if (std::ranges::none_of(done.frames, [&](const TrackFrame& frame) { return frame[i].seen().has_value(); }))
+      done.warnings.emplace_back(
+          fmt::format("{} has no pose of '{}'.", request.poses.string(), inputs.loaded.scene.objects[i].name));
+  }
+
+  const bool is_in_place = is_table_of(request.files.folder, request.poses);
+  for (int index = 0; index < frames.frames() && !is_in_place; ++index) {
+    if (!frames.range().contains(index)) done.frames[index] = TrackFrame(input.objects.size());
+  }
+  if (request.files.folder.empty()) {
+    if (request.files.options != OutputOptions{}) refuse_options_without_folder(input);
+    return done;
+  }
+  // Beside its own table, this is one more run of that track.
+  std::string job = Fingerprints(input, inputs.loaded.doubts).data;
+  if (!is_in_place)
+    job +=
+        fmt::format(" {} {} {}", weakly_canonical(request.poses).string(), frames.range().first, frames.range().last);
+  const Track track{frames.frames(), [&](int index) { return done.frames[index]; }};
+  const ExportedTrack exported =
+      export_track(track, input, inputs.loaded, request.files, job, request.poses, engine, stop);
+  done.warnings.insert(done.warnings.end(), exported.warnings.begin(), exported.warnings.end());
+  done.is_stopped = exported.is_stopped;
+  return done;
+}
+
+}  // namespace rayfit

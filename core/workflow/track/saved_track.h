@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/workflow/inputs.h"
+#include "core/workflow/track/track_outputs.h"
+
+// Tracks that are read back: those of `rayfit track`, those that are saved beside a case, and other programs'.
+namespace rayfit {
+
+/// For each object, a hash of its own files and the views' files and cameras, by their content. Masks, polarities and
+/// settings are left out, so that one stretch of a track can be re-tracked with others.
+using Stamps = std::vector<std::string>;
+
+Stamps stamps_of(const Case& input, const Hashes& hashes);
+
+/// No pose stays trusted of an object whose stamp has changed. Returns whether there was one.
+bool doubt_changed(TrackFrame& frame, const Stamps& then, const Stamps& now);
+
+/// NAME.poses.csv, and NAME.poses.json with what it was tracked on.
+std::array<Path, 2> track_files_beside(Path case_file);
+
+/// Writes those two, with the frames that were tried.
+void save_track_beside(const Path& case_file, const Track& track, const Stamps& stamps, const Scene& scene,
+                       const CaseFrames& frames, Outputs& outputs);
+
+/// The track that was saved beside a sequence's case, if any. An edited table keeps no trust.
+std::optional<Track> read_track_beside(const Case& input, const Stamps& stamps, int frames);
+
+struct ImportedTrack {
+  std::vector<TrackFrame> frames;
+  bool is_vouched_for = false;  ///< rayfit wrote it as it stands, for these very files
+  Warnings warnings;
+};
+
+/// From a poses.csv, a .tra or a .jts. A file of one nameless object is taken for `object`, which a case of several
+/// needs. Other programs' poses are doubtful, and so are rayfit's own if the files that they were tracked on have
+/// changed.
+ImportedTrack import_track(const Path& file, const Inputs& inputs, int frames, std::optional<std::size_t> object);
+
+}  // namespace rayfit

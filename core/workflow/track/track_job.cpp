@@ -1,0 +1,151 @@
+#include "core/workflow/track/track_job.h"
+
+#include "core/case/case_file.h"
+#include "core/case/upgrade.h"
+#include "core/tracking/synchrony.h"
+
+namespace rayfit {
+namespace {
+
+Diagnostic offset_warning(const BetterOffset& better, const Case& input) {
+  const std::vector<std::string> names = input.view_names();
+  const int offset = input.views[better.view].frame_offset + better.frames;
+  return {Code::better_frame_offset,
+          fmt::format("The cameras may be out of step: '{}' fits {:.0f}% better {} frames {}.", names[better.view],
+                      100 * better.gain, std::abs(better.frames), better.frames > 0 ? "later" : "earlier"),
+          {std::to_string(offset >= 0 ? offset : input.views[0].frame_offset - better.frames),
+           names[offset >= 0 ? better.view : 0]}};
+}
+
+void append(Warnings& warnings, Warnings more) { std::ranges::move(more, std::back_inserter(warnings)); }
+
+}  // namespace
+
+std::unique_ptr<Checkpoint> open_checkpoint(const Case& input, const Path& folder, const std::string& fingerprint,
+                                            bool is_whole) {
+  const auto upgraded = [&] { return is_whole ? upgraded_checkpoint(input, folder) : ""; };
+  return std::make_unique<Checkpoint>(checkpoint_file(folder), fingerprint, upgraded, input.objects.size(),
+                                      input.views.size());
+}
+
+void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Checkpoint& checkpoint) {
+  for (int step = 0; step < checkpoint.size(); ++step) {
+    if (std::ranges::none_of(checkpoint.read(step), &TrackPoint::is_unread)) continue;
+    try {
+      static_cast<void>(frames.read(schedule.frame_of(step)));
+      return checkpoint.go_back_to(step);
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+}
+
+TrackJob::TrackJob(Case input, TrackRequest request, VolumeCache& volumes)
+    : input_(std::move(input)),
+      folder_(request.folder),
+      loaded_(load_case(input_, volumes, input_.trial.first)),
+      frames_(input_, loaded_) {
+  Scope scope{.range = frames_.range(), .objects = input_.objects_named(request.objects)};
+  if (scope.objects.size() == input_.objects.size()) scope.objects.clear();
+  if (folder_.empty() && request.options != OutputOptions{}) refuse_options_without_folder(input_);
+  // What cannot be tracked is refused before the folder is touched.
+  schedule_ = std::make_unique<Schedule>(schedule_of(input_, loaded_, frames_.frames(), scope));
+  if (!folder_.empty()) open_folder(request, std::move(scope));
+}
+
+TrackJob::TrackJob(Case input, LoadedCase loaded, Scope scope)
+    : input_(std::move(input)),
+      loaded_(std::move(loaded)),
+      frames_(input_, loaded_),
+      schedule_(std::make_unique<Schedule>(schedule_of(input_, loaded_, frames_.frames(), std::move(scope)))) {}
+
+void TrackJob::open_folder(const TrackRequest& request, Scope scope) {
+  files_ = std::make_unique<TrackOutputs>(input_, loaded_, frames_, folder_, request.options);
+  outputs_ = std::make_unique<Outputs>("track", input_files(input_), written_without_record);
+  files_->claim(*outputs_);
+  plan_ = std::make_unique<TrackPlan>(folder_, input_, loaded_, frames_.frames(), std::move(scope));
+  *schedule_ = schedule_of(input_, loaded_, frames_.frames(), plan_->scope());
+  if (plan_->supersedes_table()) outputs_->keep_earlier(table_file(folder_));
+  if (plan_->keeps_all()) return;
+  checkpoint_ =
+      open_checkpoint(input_, folder_, plan_->checkpoint_fingerprint(), plan_->scope().is_whole(frames_.frames()));
+  retry_unread_frames(*schedule_, frames_, *checkpoint_);
+}
+
+Track TrackJob::track() const {
+  if (!plan_ || !plan_->keeps_all()) return schedule_->track(sink());
+  return {frames_.frames(), [this](int index) { return plan_->scope().earlier[index]; }};
+}
+
+std::vector<Tally> TrackJob::tallies() const {
+  const Scope& scope = schedule_->scope();
+  const Track done = track();
+  std::vector<Tally> all;
+  for (std::size_t i = 0; i < input_.objects.size(); ++i) {
+    if (!scope.contains(i, scope.range.first)) continue;
+    Tally& tally = all.emplace_back(Tally{loaded_.scene.objects[i].name});
+    for (int index = range().first; index <= range().last; ++index)
+      ++tally.frames[static_cast<int>(done.frame(index)[i].verdict)];
+  }
+  return all;
+}
+
+Extent TrackJob::extent() const {
+  const Track done = track();
+  if (done.is_stopped) return Extent::stopped;
+  bool has_pose = false;
+  for (int index = range().first; index <= range().last; ++index) {
+    for (const TrackPoint& point : done.frame(index)) {
+      if (point.is_unread || point.reasons[static_cast<std::size_t>(ReasonCode::out_of_time)]) return Extent::partial;
+      has_pose = has_pose || point.seen();
+    }
+  }
+  return has_pose ? Extent::whole : Extent::partial;
+}
+
+std::optional<TrackHistory> TrackJob::write_files(Summary& summary) {
+  const Track done = track();
+  std::optional<TrackHistory> history;
+  {
+    // It is begun first so that it is put in place first; see `format_track_record`.
+    OutputFile record(*outputs_, record_file(folder_));
+    std::string table_hash = files_->write_table(done, *outputs_);
+    files_->write_derived(done, *outputs_);
+    if (!done.is_stopped) {
+      history = plan_->history_after(std::move(table_hash));
+      record.write(format_track_record(folder_, input_, loaded_, summary.tallies, *history, plan_->earlier()));
+      record.finish();
+    }
+  }
+  append(summary.warnings, outputs_->commit(plan_->data(), extent()));
+  summary.table = outputs_->place_of(table_file(folder_));
+  return history;
+}
+
+TrackJob::Summary TrackJob::run(const EngineSource& engine, const TrackControl& control, bool checks_synchrony) {
+  Summary summary;
+  if (!plan_ || !plan_->keeps_all()) {
+    TrackSink& steps = checkpoint_ ? static_cast<TrackSink&>(*checkpoint_) : in_memory_;
+    summary.seconds_by_stage =
+        naming(input_.file, [&] { return rayfit::track(*schedule_, frames_, steps, engine, control); });
+  }
+  summary.tallies = tallies();
+  summary.is_stopped = track().is_stopped;
+  const std::optional<TrackHistory> history = files_ ? write_files(summary) : std::nullopt;
+  if (summary.is_stopped) return summary;
+
+  const std::size_t warnings_before = loaded_.warnings.size();
+  if (checks_synchrony) {
+    for (const BetterOffset& better : better_offsets(track(), loaded_.scene.objects, frames_, input_.settings, engine))
+      loaded_.warn(summary.warnings.emplace_back(offset_warning(better, input_)));
+  }
+  if (!history) return summary;
+  if (loaded_.warnings.size() > warnings_before)
+    outputs_->write(record_file(folder_),
+                    format_track_record(folder_, input_, loaded_, summary.tallies, *history, std::nullopt));
+  summary.is_stopped = !files_->write_movie(track(), *outputs_, engine, control.stop);
+  append(summary.warnings, outputs_->commit(plan_->data(), extent()));
+  return summary;
+}
+
+}  // namespace rayfit

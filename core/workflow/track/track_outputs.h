@@ -1,0 +1,63 @@
+#pragma once
+
+#include <stop_token>
+
+#include "core/case/joints.h"
+#include "core/io/output.h"
+#include "core/workflow/inputs.h"
+#include "core/workflow/track/case_track.h"
+
+namespace rayfit {
+
+struct OutputOptions {
+  static constexpr int kMostSmoothingFrames = 100;
+
+  double smoothing_frames = 0;  ///< with this or a cut-off, smoothed poses are written too, and all else uses them
+  std::optional<double> cutoff_hz;
+  bool trusted_only = false;  ///< for the files that have no room for a verdict
+  Path movie;                 ///< may be empty
+
+  /// Throws InputError for what frames at this rate do not allow.
+  void validate(std::optional<double> rate_hz) const;
+
+  bool operator==(const OutputOptions&) const = default;
+};
+
+[[noreturn]] void refuse_options_without_folder(const Case& input);
+
+inline Path table_file(const Path& folder) { return folder / "poses.csv"; }
+inline Path record_file(const Path& folder) { return folder / "track.json"; }
+
+/// The files that are made of a track.
+class TrackOutputs {
+ public:
+  /// Reads the case's `joints`, and refuses options that the frames do not allow.
+  TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFrames& frames, Path folder, OutputOptions options);
+
+  /// Refuses, before any work, to replace an input or a file that no track wrote, and reserves the folder.
+  void claim(Outputs& outputs, bool writes_table = true) const;
+
+  /// poses.csv. Returns its hash.
+  std::string write_table(const Track& track, Outputs& outputs) const;
+  /// All others but the movie, frame by frame. It retires those of an earlier run that this one does not make.
+  void write_derived(const Track& track, Outputs& outputs) const;
+
+  /// If the options name one. Returns false, having written nothing, if it was stopped.
+  bool write_movie(const Track& track, Outputs& outputs, const EngineSource& engine, const std::stop_token& stop) const;
+
+ private:
+  /// As the options smooth it.
+  [[nodiscard]] Track finished(const Track& track) const;
+  [[nodiscard]] bool smooths() const { return options_.smoothing_frames > 0 || options_.cutoff_hz; }
+
+  const LoadedCase& loaded_;
+  const CaseFrames& frames_;
+  Path folder_;
+  OutputOptions options_;
+  std::vector<Joint> joints_;
+};
+
+/// A saved poses.csv as a track of the case's objects.
+Track read_track(const Path& file, const Case& input, int frames);
+
+}  // namespace rayfit
