@@ -5,7 +5,8 @@ endif()
 configure_file(base/version.h.in ${PROJECT_BINARY_DIR}/generated/core/base/version.h)
 
 rayfit_sources(base_sources base platform)
-rayfit_library(rayfit_base ${base_sources})
+rayfit_library(rayfit_base ${base_sources}
+  base/threads/$<IF:$<STREQUAL:${RAYFIT_SANITIZE},thread>,plain,tbb>_threads.cpp)
 target_link_libraries(rayfit_base PUBLIC fmt::fmt PRIVATE TBB::tbb)
 
 rayfit_sources(cpu_sources cpu)

@@ -56,7 +56,7 @@ class Context {
   BlockPool& device_memory() { return device_memory_; }
   BlockPool& pinned_memory() { return pinned_memory_; }
 
-  /// A lane that no other work is on.
+  /// A stream that no other work is on.
   StreamSlot take_slot();
   void give_back(StreamSlot slot);
 
@@ -64,7 +64,7 @@ class Context {
   void count_to_host(std::size_t bytes) { to_host_ += bytes; }
   [[nodiscard]] Traffic traffic() const { return {to_device_, to_host_}; }
 
-  /// Names the work on a lane since its last mark, if a timeline is being taken. A null name begins a stretch.
+  /// Names the work on a stream since its last mark, if a timeline is being taken. A null name begins a stretch.
   void mark(const StreamSlot& slot, const char* name);
   void begin_timeline();
   std::vector<StreamSpan> end_timeline();

@@ -7,7 +7,7 @@
 
 namespace rayfit::cuda {
 
-/// Copies and launches on one lane, with the memory that they use. A job that is dropped waits for them first, so the
+/// Copies and launches on one stream, with the memory that they use. A job that is dropped waits for them first, so the
 /// GPU never writes to memory that has gone. Its calls need a `DeviceScope`, but for `wait` and the destructor.
 class Job {
  public:

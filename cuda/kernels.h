@@ -54,7 +54,7 @@ struct Resampling {
   unsigned* extremes;  ///< optional; two zeros, which come to hold the range of `to`
 };
 
-/// The largest sizes among some pictures, which are worked on side by side.
+/// The largest sizes among some images, which are worked on side by side.
 struct Extent {
   int width = 0;
   int height = 0;
@@ -145,7 +145,7 @@ class KernelTasks : public TaskList {
 struct CastOptions {
   bool main_axis_only = false;
   bool add = false;          ///< to the pixels that are there
-  bool is_deformed = false;  ///< whether any comparison has a bend
+  bool is_deformed = false;  ///< whether any comparison has a deformation
   bool has_metal = false;    ///< whether any has an opacity
 };
 

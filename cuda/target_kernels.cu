@@ -1,8 +1,8 @@
-#include "core/backend/gaussian.h"
+#include "core/base/gaussian.h"
 #include "cuda/kernels.h"
 #include "cuda/warp.h"
 
-// Each kernel works on many pictures at once, one for each block along the grid's last axis.
+// Each kernel works on many images at once, one for each block along the grid's last axis.
 namespace rayfit::cuda {
 namespace {
 
@@ -65,7 +65,7 @@ __global__ void attenuation_kernel(const TargetJob* jobs) {
   value = job.law(value, value_of(~job.extremes[0]), value_of(job.extremes[1]));
 }
 
-/// A block's samples of a picture, a few in each thread.
+/// A block's samples of an image, a few in each thread.
 class Samples {
  public:
   /// `key(x, y)` may give `kNoSample`.
@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(kSampleThreads) range_kernel(const TargetJob* 
   job.statistics[kScale] = range_scale(low, high);
 }
 
-/// A thread for each patch. Those on the last row and column write the picture's border too.
+/// A thread for each patch. Those on the last row and column write the image's border too.
 __global__ void sobel_kernel(const TargetJob* jobs) {
   const TargetJob& job = jobs[blockIdx.z];
   const int left = kPatch * own_column();

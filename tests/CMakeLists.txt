@@ -13,6 +13,12 @@ target_link_libraries(rayfit-api-tests PRIVATE rayfit_api rayfit_options GTest::
 rayfit_compile_quickly(rayfit-api-tests)
 gtest_discover_tests(rayfit-api-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
+# It needs only the engine, so that ThreadSanitizer's build is short.
+add_executable(rayfit-thread-tests threads/threads_test.cpp core/support.cpp)
+target_link_libraries(rayfit-thread-tests PRIVATE rayfit_engine GTest::gmock GTest::gtest_main)
+rayfit_compile_quickly(rayfit-thread-tests)
+gtest_discover_tests(rayfit-thread-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
 if(RAYFIT_SANITIZE MATCHES fuzzer)
   add_executable(rayfit-fuzz fuzz/parsers.cpp)
   target_link_options(rayfit-fuzz PRIVATE -fsanitize=fuzzer)
@@ -22,7 +28,7 @@ endif()
 if(TARGET rayfit_window)
   rayfit_sources(gui_test_sources gui)
   add_executable(rayfit-gui-tests ${gui_test_sources})
-  target_link_libraries(rayfit-gui-tests PRIVATE rayfit_window GTest::gmock Qt6::Test TBB::tbb)
+  target_link_libraries(rayfit-gui-tests PRIVATE rayfit_window GTest::gmock Qt6::Test )
   target_compile_definitions(rayfit-gui-tests PRIVATE
     RAYFIT_TEST_PYTHON="${Python_EXECUTABLE}" RAYFIT_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
   rayfit_compile_quickly(rayfit-gui-tests)

@@ -43,7 +43,7 @@ struct DeformationView {
   }
 };
 
-/// `sum_along` for a bent volume, in which the ray is a curve. It is taken as straight within each slab.
+/// `sum_along` for a deformed volume, in which the ray is a curve. It is taken as straight within each slab.
 /// `planes` counts its columns and rows from `first_texel`.
 template <bool kDerivatives, class Planes>
 RAYFIT_HOST_DEVICE RaySums<kDerivatives> sum_along_deformed(const Planes& planes, float first_texel,

@@ -104,7 +104,7 @@ struct Scan {
   bool either_sign = false;  ///< then the best is the largest in size
 };
 
-/// One term of a picture. A wide fan takes one pass for each axis, with `main_axis_only`.
+/// One term of an image. A wide fan takes one pass for each axis, with `main_axis_only`.
 struct RenderPass {
   const DeviceVolume* volume = nullptr;
   Shot shot{};
@@ -148,7 +148,7 @@ class Device : public DeviceResource {
 
   /// The levels of the first recipe, then those of the next.
   virtual Ticket<std::vector<std::unique_ptr<DeviceTarget>>> make_targets(std::vector<TargetRecipe> recipes) = 0;
-  /// The sum of the passes, whose windows all have the picture's size.
+  /// The sum of the passes, whose windows all have the image's size.
   virtual Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) = 0;
 
   // One result for each task. A task's result does not depend on the others, but for rounding.

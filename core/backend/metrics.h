@@ -52,7 +52,7 @@ struct Correlation {
   std::array<float, 2> drr_mean{};
   std::array<float, 2> target_mean{};
   float drr_energy = 0;
-  float scale = 0;  ///< 0 if either picture is flat
+  float scale = 0;  ///< 0 if either image is flat
   float value = 0;
 };
 

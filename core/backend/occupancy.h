@@ -5,7 +5,7 @@
 #include "core/backend/ray.h"
 
 // Skipping empty space. A bundle of neighbouring rays crosses the volume a slab of planes at a time, and passes over
-// the slabs in which it can touch no matter. The picture is the same as if it had taken every sample.
+// the slabs in which it can touch no matter. The image is the same as if it had taken every sample.
 namespace rayfit {
 
 inline constexpr int kSlab = 8;    ///< planes

@@ -4,8 +4,8 @@
 
 namespace rayfit {
 
-/// Scatter sets a floor under the shadow of metal, so a path of L mm shows as `(1 - exp(-opacity L)) / opacity`.
-/// This turns a ray's finished planes into those of that shadow.
+/// Scatter sets a floor under the projection of metal, so a path of L mm shows as `(1 - exp(-opacity L)) / opacity`.
+/// This turns a ray's finished planes into those of that projection.
 template <std::size_t kPlanes>
 RAYFIT_HOST_DEVICE void saturate(float opacity, const Shot& shot, const Ray& ray, std::array<float, kPlanes>& planes) {
   const float path = planes[kIntegral];

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/backend/host_device.h"
+#include "core/base/host_device.h"
 
 // Every metric works on a grid of square patches. `Real` is a float, or on the CPU a vector with a patch in each lane.
 namespace rayfit {

@@ -3,7 +3,7 @@
 #include "core/backend/patch.h"
 #include "core/backend/projection.h"
 
-// The default metric between finished pictures, and its derivatives by the DRR's pixels; see `correlate_patch`.
+// The default metric between finished images, and its derivatives by the DRR's pixels; see `correlate_patch`.
 namespace rayfit {
 
 struct Correlations {

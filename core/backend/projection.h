@@ -17,7 +17,7 @@ struct Strided {
   RAYFIT_HOST_DEVICE const float* operator[](int index) const { return first + index * stride; }
 };
 
-/// A picture's derivatives are added up in this many parts, and then the parts in order, so that they never vary.
+/// An image's derivatives are added up in this many parts, and then the parts in order, so that they never vary.
 inline constexpr int kStripes = 64;
 
 struct Projections {
@@ -82,7 +82,7 @@ class ProjectionChain {
     for (int i = 0; i < 9; ++i) ray_from_pixel_[i / 3][i % 3] *= per_determinant;
   }
 
-  /// The beam runs to the side of the volume's centre. Matrices that make no camera give a picture of NaN.
+  /// The beam runs to the side of the volume's centre. Matrices that make no camera give an image of NaN.
   [[nodiscard]] RAYFIT_HOST_DEVICE Shot shot() const {
     const std::array<double, 3> middle = ray(0.5 * (batch_.width - 1), 0.5 * (batch_.height - 1), 1);
     const std::array<double, 3> source =

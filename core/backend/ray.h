@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/backend/host_device.h"
+#include "core/base/host_device.h"
 
 namespace rayfit {
 
@@ -18,7 +18,7 @@ struct Window {
   int height = 0;
 };
 
-/// One picture to take of a volume: a fan of rays through a window of the detector.
+/// One image to take of a volume: a fan of rays through a window of the detector.
 ///
 /// Rays are summed by Joseph's method, one bilinear sample in each voxel plane across `axis`. Vectors are in voxel
 /// indices, in the order that `marching_order(axis)` gives, so their last component always counts planes.
@@ -30,7 +30,7 @@ struct Shot {
   /// The products of the steps between voxels, in mm², for the pairs of axes 00, 01, 02, 11, 12 and 22.
   std::array<float, 6> gram;
   int axis;
-  int width;  ///< 0 if the volume casts no shadow on the detector
+  int width;  ///< 0 if the volume is not projected onto the detector
   int height;
   int left;  ///< the window's first pixel on the detector
   int top;

@@ -67,7 +67,7 @@ RAYFIT_HOST_DEVICE void add_block_gradient(const Shot& shot, const Size3& size, 
 template <class Real>
 using PlaneMatrix = std::array<std::array<Real, 4>, 4>;
 
-/// Adds a patch's curvature over the planes to `sums`, from `kFirstHessian` on, as one over the ray motions.
+/// Adds a patch's Hessian over the planes to `sums`, from `kFirstHessian` on, as one over the ray motions.
 /// All of the patch's rays are taken to run as `place` does.
 template <class Real, class Sums>
 RAYFIT_HOST_DEVICE void add_patch_hessian(const RayPlace<Real>& place, const PlaneMatrix<Real>& hessian, Sums& sums) {

@@ -24,7 +24,7 @@ struct AttenuationLaw {
   /// A little light everywhere, as a share of the range, keeps the noise of the darkest parts from swamping the rest.
   float glow = 0.005F;
 
-  /// `lowest` and `highest` are the picture's.
+  /// `lowest` and `highest` are the image's.
   RAYFIT_HOST_DEVICE float operator()(float value, float lowest, float highest) const {
     if (!takes_log) return is_transmission ? -value : value;
     const float photons = is_transmission ? value - (lowest < 0.0F ? lowest : 0.0F) : highest - value;
@@ -33,7 +33,7 @@ struct AttenuationLaw {
   }
 };
 
-/// The planes hold `4 * columns` by `4 * rows` values. The picture has the border too.
+/// The planes hold `4 * columns` by `4 * rows` values. The image has the border too.
 struct TargetView {
   int columns = 0;  ///< in patches
   int rows = 0;
@@ -72,7 +72,7 @@ RAYFIT_HOST_DEVICE int sample_place(int sample, int count) {
   return (2 * sample + 1) * count / (2 * samples_across(count));
 }
 
-/// The factor that takes a range of values to 0..1, or 0 if the picture is blank.
+/// The factor that takes a range of values to 0..1, or 0 if the image is blank.
 RAYFIT_HOST_DEVICE float range_scale(float low, float high) {
   return high - low > 1e-5F * fmaxf(fabsf(low), fabsf(high)) ? 1.0F / (high - low) : 0.0F;
 }

@@ -17,7 +17,7 @@ struct CastWindow {
   Size3 size;           ///< of the volume, in marching order
   const float* planes;  ///< each of the window's size; see `RayPlane`
   TargetView target;
-  const float* background;  ///< a DRR of the other objects, of the size of the target's picture; or null
+  const float* background;  ///< a DRR of the other objects, of the size of the target's image; or null
   float floor;              ///< the energy below which a patch of the DRR is as good as empty
 
   [[nodiscard]] RAYFIT_HOST_DEVICE int columns() const { return patches_across(shot.width); }

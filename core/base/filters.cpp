@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/backend/gaussian.h"
+#include "core/base/gaussian.h"
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
 

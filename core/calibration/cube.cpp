@@ -72,7 +72,7 @@ class BeadMatcher {
     return spots;
   }
 
-  /// Beads whose shadows touch shift each other's spots, and are left out.
+  /// Beads whose projections touch shift each other's spots, and are left out.
   [[nodiscard]] std::pair<std::vector<Vec3>, std::vector<Vec2>> matches(const Camera& camera, double reach) const {
     std::vector<Spot> footprints;
     for (const Vec3& bead : beads_)

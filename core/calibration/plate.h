@@ -18,11 +18,11 @@ struct PlateFit {
   std::vector<SpotResidual> residuals;
   double pitch_pixels = 0;
   double uncorrected_pixels = 0;  ///< the spots' root mean square distance from the nearest perfect lattice
-  double covered_share = 0;       ///< of the picture
+  double covered_share = 0;       ///< of the image
 };
 
 /// Finds a hexagonal or square lattice of holes or beads, and the distortion that makes it perfect. The lattice's
-/// middle keeps its place, size and turn. Throws InputError if the picture shows no such plate.
+/// middle keeps its place, size and turn. Throws InputError if the image shows no such plate.
 PlateFit fit_plate(const Image& image);
 
 }  // namespace rayfit

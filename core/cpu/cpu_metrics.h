@@ -7,7 +7,7 @@
 
 namespace rayfit::cpu {
 
-/// Fills the first `result.size()` floats of a `ScoreHessian`; only the default metric has a curvature.
+/// Fills the first `result.size()` floats of a `ScoreHessian`; only the default metric has a Hessian.
 /// With `in_parallel` the work is shared among the cores, which changes no result.
 void compare_window(const CastWindow& window, Metric metric, bool in_parallel, std::span<float> result);
 

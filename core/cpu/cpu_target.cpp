@@ -19,7 +19,7 @@ std::vector<float> samples_of(int width, int height, const Value& value) {
   return samples;
 }
 
-/// Scales the picture to about 0..1. Returns false if it is blank.
+/// Scales the image to about 0..1. Returns false if it is blank.
 bool normalise(Image& picture) {
   const std::vector<float> samples = samples_of(picture.width, picture.height, picture);
   ValueRange range{quantile(samples, kRangeTail), quantile(samples, 1 - kRangeTail)};

@@ -15,7 +15,7 @@ struct OpenedDevice {
 /// Starts and self-tests "auto", "cpu", "cuda" or "cuda:N". Throws InputError if a GPU is demanded and none is usable.
 OpenedDevice open_device(const std::string& name);
 
-/// Draws and scores a cube whose shadow is known. Throws if the device gets it wrong, as with a broken driver.
+/// Draws and scores a cube whose projection is known. Throws if the device gets it wrong, as with a broken driver.
 void self_test(Device& device);
 
 }  // namespace rayfit

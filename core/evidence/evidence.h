@@ -54,7 +54,7 @@ struct ViewEvidence {
   std::string name;
   double match = 0;          ///< the share of the DRR's edges that the X-ray bears out
   double significance = 0;   ///< the score in standard deviations of chance
-  double coverage = 0;       ///< patches with edges in both pictures
+  double coverage = 0;       ///< patches with edges in both images
   double residual_mm = 0;    ///< how far this view alone would move the object across its beam
   double residual_gain = 0;  ///< and by what share its score would rise
 };
@@ -66,7 +66,7 @@ struct PartMatch {
   double expected_significance = 0;  ///< if it fitted as the whole body does
 };
 
-/// What the finest level says of the bone that a misfit would move most.
+/// What the finest level says of the bone that a non-rigid residual would move most.
 struct FineLook {
   double significance = 0;  ///< of that bone where it is
   double gain = 0;          ///< the share by which its score would rise
@@ -97,7 +97,7 @@ struct CameraEvidence {
   double significance = 0;
   double rival_ratio = 0;      ///< with the camera fitted to the rival too
   double mirror_ratio = 0;     ///< the same for the mirror image
-  double mirror_apart_mm = 0;  ///< between their shadows
+  double mirror_apart_mm = 0;  ///< between their projections
   double deviations = 0;       ///< by which a nominal camera is off, in the worst of its errors
 };
 
@@ -116,7 +116,7 @@ struct Evidence {
   std::vector<ViewEvidence> views;
   bool is_constrained = false;  ///< by the match of the whole CT that it is a piece of
   bool has_parallax = true;     ///< between some two of the views
-  bool is_metal = false;        ///< then its shadow is a silhouette, with edges only along its outline
+  bool is_metal = false;        ///< then its projection is a silhouette, with edges only along its outline
 
   // The rest is measured only if the match is plausible.
   double fine_significance = 0;  ///< on the finest level, if the default metric refined the pose
@@ -130,8 +130,9 @@ struct Evidence {
   std::optional<Uncertainty> uncertainty;
   std::optional<Rival> with_axes_free;  ///< a distinct pose that fits better once locked axes are let go
   std::optional<NonRigidResidual> non_rigid;
-  bool shows_too_little = false;  ///< of the bone, to tell whether it has bent
-  /// Of a body that may bend, whose match is the bent one's: the merit of its rigid fit, and its points' median radius.
+  bool shows_too_little = false;  ///< of the bone, to tell whether it has deformed
+  /// Of a body that may deform, whose match is the deformed one's: the merit of its rigid fit, and its points' median
+  /// radius.
   std::optional<double> rigid_value;
   double deformation_radius_mm = 0;
   bool depth_is_weak = false;  ///< only one view fixes the pose

@@ -15,7 +15,7 @@ Vec2 inverted(const Map& map, const Vec2& wanted) {
     if (!((here - wanted).squaredNorm() > 1e-10)) return here.allFinite() ? place : here;
     Eigen::Matrix2d slopes;
     slopes << map(place + Vec2(0.1, 0)) - here, map(place + Vec2(0, 0.1)) - here;
-    // Far outside the picture a polynomial folds over.
+    // Far outside the image a polynomial folds over.
     if (!(slopes.determinant() > 1e-3)) slopes = 0.1 * Eigen::Matrix2d::Identity();
     place += 0.1 * slopes.inverse() * (wanted - here);
   }

@@ -7,7 +7,7 @@
 
 namespace rayfit {
 
-/// How a picture as it is stored differs from the corrected one, which a pinhole camera would have taken.
+/// How an image as it is stored differs from the corrected one, which a pinhole camera would have taken.
 /// Both have the same size.
 class Distortion {
  public:
@@ -27,7 +27,7 @@ class Distortion {
   [[nodiscard]] double radius() const { return std::max(width_, height_) / 2.0; }
   [[nodiscard]] bool is_table() const { return table_ != nullptr; }
   [[nodiscard]] const Coefficients& coefficients() const { return coefficients_; }
-  /// 1, x, y, x², xy, y², x³, ..., with x and y from the picture's middle in units of `radius()`.
+  /// 1, x, y, x², xy, y², x³, ..., with x and y from the image's middle in units of `radius()`.
   [[nodiscard]] Terms terms(const Vec2& stored) const;
 
   [[nodiscard]] Vec2 corrected(const Vec2& stored) const;

@@ -26,7 +26,7 @@ Shot make_shot(const Camera& camera, const PlacedGrid& grid, const Window& windo
 /// The passes that draw the camera's whole image: one, or one for each axis if the fan is too wide for that.
 std::vector<RenderPass> make_passes(const Camera& camera, const PlacedGrid& grid, const DeviceVolume& volume);
 
-/// The box around the shadow of a grid of `size` voxels. It is unbounded if the grid reaches behind the source.
+/// The box around the projection of a grid of `size` voxels. It is unbounded if the grid reaches behind the source.
 Eigen::AlignedBox2d projected_box(const Camera& camera, const Affine& world_from_voxel, const Size3& size);
 
 /// The whole patches of the camera's image that a box touches, with their border.

@@ -27,8 +27,8 @@ DisplacementField displacement_field(const Deformation& deformation, const Volum
 }
 
 Volume deformed_volume(const Volume& volume, const Deformation& deformation) {
-  Volume bent = volume;
-  if (deformation.is_none()) return bent;
+  Volume deformed = volume;
+  if (deformation.is_none()) return deformed;
   const DisplacementField field = displacement_field(deformation, volume);
   const Affine node_from_voxel = field.deformed_from_node.inverse() * volume.volume_from_voxel;
   const Mat3 voxels_from_mm = volume.volume_from_voxel.linear().inverse();
@@ -42,10 +42,10 @@ Volume deformed_volume(const Volume& volume, const Deformation& deformation) {
           voxel +
           voxels_from_mm * interpolated(field.displacements, field.size, node_from_voxel * voxel).cast<double>();
       const float value = box.contains(from) ? interpolated(volume.voxels, volume.size, from) : volume.empty_value();
-      bent.voxels[voxel_index(volume.size, x, y, z)] = value;
+      deformed.voxels[voxel_index(volume.size, x, y, z)] = value;
     }
   });
-  return bent;
+  return deformed;
 }
 
 }  // namespace rayfit

@@ -5,7 +5,7 @@
 
 namespace rayfit {
 
-/// A bend's displacements on a grid in the bent frame.
+/// A deformation's displacements on a grid in the deformed frame.
 struct DisplacementField {
   Size3 size{};
   Affine deformed_from_node = Affine::Identity();
@@ -15,7 +15,7 @@ struct DisplacementField {
 /// The nodes lie a few mm apart, along the frame's axes, and cover the volume with a margin.
 DisplacementField displacement_field(const Deformation& deformation, const Volume& volume);
 
-/// The volume in its bent shape, on the same grid. `world_from_volume` still has to place it.
+/// The volume in its deformed shape, on the same grid. `world_from_volume` still has to place it.
 Volume deformed_volume(const Volume& volume, const Deformation& deformation);
 
 }  // namespace rayfit

@@ -39,7 +39,7 @@ std::optional<Polarity> polarity_of_counts(const Image& image, const ValueRange&
   return std::nullopt;
 }
 
-/// If half of the picture is at one extreme, that is air. Otherwise the corners are taken for a collimator.
+/// If half of the image is at one extreme, that is air. Otherwise the corners are taken for a collimator.
 Polarity polarity_of_layout(const Image& image, const ValueRange& range, float middle_value) {
   constexpr float kExtreme = 0.1F;
   if (range.place(middle_value) > 1 - kExtreme) return Polarity::transmission;

@@ -14,7 +14,7 @@ void draw_edges(ColourImage& picture, const Image& drr, Rgb colour);
 /// Draws the rim of a silhouette of the same size.
 void draw_outline(ColourImage& picture, const Image& silhouette, Rgb colour);
 
-/// Lays a colour over the picture, by each pixel's opacity from 0 to 1.
+/// Lays a colour over the image, by each pixel's opacity from 0 to 1.
 void tint(ColourImage& picture, const Image& opacity, Rgb colour);
 
 /// A colour for each object, the first ones far apart even for colour-blind eyes.

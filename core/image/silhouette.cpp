@@ -6,7 +6,7 @@
 namespace rayfit {
 namespace {
 
-/// Calls `visit(voxel)` for each voxel above 0 that has a face on the outside. They cast the whole shadow.
+/// Calls `visit(voxel)` for each voxel above 0 that has a face on the outside. They make the whole projection.
 template <class Visit>
 void for_each_on_surface(const Volume& mask, const Visit& visit) {
   const auto is_set = [&](int x, int y, int z) {
@@ -63,7 +63,7 @@ Image silhouette(const Volume& mask, const Rigid& world_from_volume, const Camer
     const Vec3 seen = pixel_from_voxel * voxel.homogeneous();
     if (!(seen.z() > 1)) return;
     const Vec2 pixel = seen.hnormalized();
-    // The box around the voxel's own shadow.
+    // The box around the voxel's own projection.
     const Vec2 half = (pixel_from_voxel.topLeftCorner<2, 3>() - pixel * pixel_from_voxel.bottomLeftCorner<1, 3>())
                           .cwiseAbs()
                           .rowwise()

@@ -17,7 +17,7 @@ struct Spot {
 /// The spots whose radius is near `radius_pixels`, strongest first.
 std::vector<Spot> find_spots(const Image& image, double radius_pixels, bool are_bright);
 
-/// The radii worth trying in a picture, each within reach of the next.
+/// The radii worth trying in an image, each within reach of the next.
 std::vector<double> spot_radii(const Image& image);
 
 /// Finds spots by their place.

@@ -4,7 +4,7 @@
 
 namespace rayfit {
 
-/// The skin of an object's bone as small discs, in the volume's frame. It is for pictures only.
+/// The skin of an object's bone as small discs, in the volume's frame. It is for images only.
 struct Surface {
   struct Disc {
     Eigen::Vector3f place;

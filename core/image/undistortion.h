@@ -5,14 +5,14 @@
 
 namespace rayfit {
 
-/// Corrects any number of pictures that share a distortion.
+/// Corrects any number of images that share a distortion.
 class Undistortion {
  public:
   explicit Undistortion(const Distortion& distortion);
 
-  /// By cubic interpolation. Beyond the stored picture, its edge is repeated.
+  /// By cubic interpolation. Beyond the stored image, its edge is repeated.
   [[nodiscard]] Image apply(const Image& stored) const;
-  /// 1 where a corrected pixel comes from within the stored picture, and from within `stored_mask` if there is one.
+  /// 1 where a corrected pixel comes from within the stored image, and from within `stored_mask` if there is one.
   [[nodiscard]] Image coverage(const Image* stored_mask) const;
 
  private:

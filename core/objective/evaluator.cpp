@@ -59,7 +59,7 @@ struct ScanFrame {
   Window shifts;
 };
 
-/// The shifts to try, and the part of the shadows around `anchor`, a pixel, that they can bring into the field.
+/// The shifts to try, and the part of the projections around `anchor`, a pixel, that they can bring into the field.
 ScanFrame scan_frame(const Camera& camera, const Vec2& anchor, double radius, std::optional<double> reach) {
   const Vec2 size(camera.width(), camera.height());
   // The object may hang over the field's edge, but then too little of it shows to search for.

@@ -14,7 +14,7 @@ namespace rayfit {
 struct Probe {
   Rigid pose = Rigid::Identity();
   std::optional<int> only_view;
-  std::optional<Window> window;  ///< in place of all that the shadow can touch; it needs `only_view`
+  std::optional<Window> window;  ///< in place of all that the projection can touch; it needs `only_view`
   Vec3 pivot = Vec3::Zero();     ///< in the volume: derivatives are by a step about it; see `motion_about`
 };
 
@@ -40,7 +40,7 @@ double significance_of(const Score& score);
 
 using FloatMotion = Eigen::Matrix<float, kRayMotions, 1>;
 
-/// A device's curvature, with both of its triangles.
+/// A device's Hessian, with both of its triangles.
 Eigen::Matrix<float, kRayMotions, kRayMotions> hessian_by_motions(const ScoreHessian& found);
 
 /// Evaluates many poses of one object at once, on any level. It throws Interrupted when the run must stop.

@@ -42,7 +42,7 @@ std::vector<int> binnings_to_fit(const Device& device, std::span<const Object> o
 /// Tells the user that an object's volume had to shrink.
 std::string binning_note(const std::string& object, int binning);
 
-/// Uploads the whole volume as it is, for pictures.
+/// Uploads the whole volume as it is, for images.
 Grid upload_whole(Device& device, const Volume& volume, Tissue tissue, int binning = 1);
 
 struct ModelOptions {

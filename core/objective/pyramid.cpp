@@ -69,9 +69,9 @@ Ticket<std::unique_ptr<DeviceImage>> draw_placed(Device& device, const Camera& c
   return device.draw(std::move(passes));
 }
 
-Vec3 first_place(const Model& model, const std::optional<Rigid>& start, std::span<const View> views) {
-  if (!start) return expected_place(views);
-  const Vec3 place = *start * model.shape().centroid;
+Vec3 first_place(const Model& model, const std::optional<Rigid>& initial_pose, std::span<const View> views) {
+  if (!initial_pose) return expected_place(views);
+  const Vec3 place = *initial_pose * model.shape().centroid;
   const bool near_beams = std::ranges::all_of(views, [&](const View& view) { return view.camera.sees(place, 2); });
   return near_beams ? place : expected_place(views);
 }

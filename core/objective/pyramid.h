@@ -12,7 +12,7 @@ inline constexpr int kMiddle = 1;
 inline constexpr int kJudging = 2;  ///< fine enough to tell rivals apart, at an eighth of the finest's cost
 inline constexpr int kFinest = 3;
 
-/// A view's pictures on a device. All objects' pyramids are made from them.
+/// A view's images on a device. All objects' pyramids are made from them.
 struct DeviceXray {
   std::unique_ptr<DeviceImage> image;
   std::unique_ptr<DeviceImage> mask;
@@ -54,7 +54,7 @@ struct Level {
             .floor = floor,
             .opacity = opacity};
   }
-  /// The part of a view that the pose's shadow can touch.
+  /// The part of a view that the pose's projection can touch.
   [[nodiscard]] Window window(int view, const Affine& world_from_volume) const {
     return patch_window(views[view].camera, grid->footprint(views[view].camera, world_from_volume));
   }
@@ -71,7 +71,7 @@ class Pyramid {
   /// Another pyramid of the same things, for faint bone at `place`.
   [[nodiscard]] Pyramid for_faint_bone(const Vec3& place) const;
 
-  /// Another of the same pictures, with other cameras or polarities.
+  /// Another of the same images, with other cameras or polarities.
   [[nodiscard]] Pyramid with_views(std::vector<View> views) const;
 
   [[nodiscard]] const Model& model() const { return model_; }
@@ -93,7 +93,7 @@ class Pyramid {
   /// instruments, on which a wrong pose scores by chance.
   void set_mutes_clutter(bool mutes);
   void set_opacity(int level, float opacity) { levels_[level].opacity = opacity; }
-  /// Frees all pictures. They are made again, the same, when they are next needed.
+  /// Frees all images. They are made again, the same, when they are next needed.
   void drop_levels();
   /// The objects to draw in behind this one.
   void set_others(std::vector<Placed> others);
@@ -124,7 +124,7 @@ class Pyramid {
   std::array<Level, kFinest + 1> levels_;
 };
 
-/// Where the levels should suit an object: at its start, unless it has none or that is nowhere near the beams.
-Vec3 first_place(const Model& model, const std::optional<Rigid>& start, std::span<const View> views);
+/// Where the levels should suit an object: at its initial pose, unless it has none or that is nowhere near the beams.
+Vec3 first_place(const Model& model, const std::optional<Rigid>& initial_pose, std::span<const View> views);
 
 }  // namespace rayfit

@@ -33,7 +33,7 @@ std::optional<Evidence> far_better_fit(const SearchSpace& space, std::span<const
 }  // namespace
 
 std::vector<Reason> diagnose_geometry(const Model& model, std::span<const View> views,
-                                      const std::optional<Rigid>& start) {
+                                      const std::optional<Rigid>& initial_pose) {
   const Shape& shape = model.shape();
   std::vector<Reason> findings;
   if (shape.lengths[0] < 4 || shape.lengths[0] > 2500) {
@@ -41,11 +41,11 @@ std::vector<Reason> diagnose_geometry(const Model& model, std::span<const View> 
                         fmt::format("The units look wrong: the bone is {:.3g} mm long. Is the volume's spacing in mm?",
                                     shape.lengths[0])});
   }
-  const Vec3 place = start ? Vec3(*start * shape.centroid) : expected_place(views);
+  const Vec3 place = initial_pose ? Vec3(*initial_pose * shape.centroid) : expected_place(views);
   for (const View& view : views) {
     const double depth = view.camera.depth(place);
-    const auto is_seen = [&](const Vec3& point) { return view.camera.sees(*start * point); };
-    if (start && std::ranges::none_of(shape.points, is_seen)) {
+    const auto is_seen = [&](const Vec3& point) { return view.camera.sees(*initial_pose * point); };
+    if (initial_pose && std::ranges::none_of(shape.points, is_seen)) {
       findings.push_back(
           {ReasonCode::start_outside_beam,
            fmt::format(depth <= 0 ? fmt::runtime("At its initial pose the volume is behind the source of view '{}'.")

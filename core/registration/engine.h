@@ -13,7 +13,7 @@ struct MetricImages {
   Image drr;   ///< with the other objects drawn in
 };
 
-/// Throws InputError if the settings need a start, and the object has none.
+/// Throws InputError if the settings need an initial pose, and the object has none.
 void require_start(const Object& object, const Settings& settings);
 
 /// Registers scenes on one device, from any number of threads. Volumes that the next scene shares stay there.

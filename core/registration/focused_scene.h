@@ -6,13 +6,13 @@
 namespace rayfit {
 
 /// A scene whose object has a focus, with each view cut down to its mask. Small parts then get fine levels, at no cost
-/// for the rest of the picture. Any other scene stays as it is.
+/// for the rest of the image. Any other scene stays as it is.
 class FocusedScene {
  public:
   explicit FocusedScene(const Scene& whole);
 
   [[nodiscard]] const Scene& scene() const { return scene_; }
-  /// Between a camera of the stored picture and one of the part.
+  /// Between a camera of the stored image and one of the part.
   [[nodiscard]] Camera to_part(std::size_t view, const Camera& stored) const;
   [[nodiscard]] Camera to_stored(std::size_t view, const Camera& of_part) const;
 

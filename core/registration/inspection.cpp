@@ -19,9 +19,9 @@ namespace {
 void measure_rigid_residuals(const SearchSpace& space, const Rigid& pose, Evidence& evidence) {
   const Evaluator& evaluator = space.evaluator;
   if (evaluator.view_count() < 2) return;
-  Candidates starts;
-  for (int view = 0; view < evaluator.view_count(); ++view) starts.push_back({.pose = pose, .only_view = view});
-  for (const Candidate& alone : optimise_through_levels(space, kMiddle, starts)) {
+  Candidates initial;
+  for (int view = 0; view < evaluator.view_count(); ++view) initial.push_back({.pose = pose, .only_view = view});
+  for (const Candidate& alone : optimise_through_levels(space, kMiddle, initial)) {
     ViewEvidence& own = evidence.views[*alone.only_view];
     own.residual_mm = projection_distance(pose, alone.pose, evaluator.shape(), evaluator.views(alone.only_view));
     const double together = merit_of(own.match * own.coverage, own.coverage, evidence.has_parallax);

@@ -58,7 +58,7 @@ struct ViewOutcome {
   Camera camera;
   Intensity intensity;
   CameraKind camera_kind = CameraKind::exact;
-  std::shared_ptr<const Distortion> distortion;  ///< given or fitted; the camera is of the corrected picture
+  std::shared_ptr<const Distortion> distortion;  ///< given or fitted; the camera is of the corrected image
 };
 
 /// The view with the outcome's camera and polarity, and with a fitted distortion undone.

@@ -26,7 +26,7 @@ bool is_sure_but_for_missing_parts(Evidence evidence) {
   return judge(evidence).verdict == Verdict::trusted;
 }
 
-/// Whether a piece's own start lies beyond where the whole could constrain it.
+/// Whether a piece's own initial pose lies beyond where the whole could constrain it.
 bool starts_elsewhere(const Object& given, const Object& constrained) {
   const Vec3 centre = given.volume->centre();
   return given.initial_pose && constrained.initial_pose &&
@@ -54,7 +54,7 @@ void constrain_pieces(const RunContext& context, int first, Scene& scene, std::v
   const Object piece = scene.objects[first];
   const Object whole{
       .name = piece.name, .volume = piece.whole, .initial_pose = piece.initial_pose, .is_deformable = true};
-  // A start that is right for the piece may be too far off for the whole to be followed from.
+  // An initial pose that is right for the piece may be too far off for the whole to be followed from.
   const Plan plan = plans[first].opening == Plan::Opening::follow ? plan_for(Search::wide, true) : plans[first];
   const Outcome found = Registration(context, {{whole}, scene.views}, {plan}, nullptr, std::array{first}).finish();
   const ObjectOutcome& match = found.objects[0];

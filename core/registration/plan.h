@@ -9,11 +9,11 @@
 namespace rayfit {
 
 /// How to register one object. It stops as soon as a pose is settled. With neither an opening nor a stage, the object
-/// is only drawn in behind the others, if it has a start.
+/// is only drawn in behind the others, if it has an initial pose.
 struct Plan {
   enum class Opening {
     none,
-    follow,  ///< the start is all but right, so it is only refined and inspected
+    follow,  ///< the initial pose is all but right, so it is only refined and inspected
     local,   ///< the NLopt loop alone, on every level
   };
 
@@ -21,18 +21,18 @@ struct Plan {
   std::vector<SearchStage> stages;
   /// Whether stages at the end that are slow on this device are left out.
   bool minds_the_cost = false;
-  /// Whether the start is too unsure to draw the object in there while others are sought.
+  /// Whether the initial pose is too unsure to draw the object in there while others are sought.
   bool is_hidden_at_first = false;
   bool views_may_disagree = false;   ///< as their cameras are still to be refined
   std::optional<State> deformation;  ///< that was solved along with the cameras, and is only to be measured
 
   [[nodiscard]] bool is_empty() const { return opening == Opening::none && stages.empty(); }
-  /// Whether a look near the start must place the object before others are sought.
+  /// Whether a look near the initial pose must place the object before others are sought.
   [[nodiscard]] bool needs_sketch() const { return !is_empty() && opening != Opening::follow && !is_hidden_at_first; }
 };
 
 /// What the setting `search` asks for.
-Plan plan_for(Search search, bool has_start);
+Plan plan_for(Search search, bool has_initial_pose);
 /// For each object.
 std::vector<Plan> plans_for(const Scene& scene, Search search);
 /// For a pose that another fit has all but found.

@@ -15,7 +15,7 @@ double radius_of(const Mat3& covariance);
 /// The part of a covariance that lies across a ray.
 Mat3 across_ray(const Mat3& covariance, const Vec3& direction);
 
-/// The errors that a rigid pose's uncertainty, and any misfit, leave at the probes.
+/// The errors that a rigid pose's uncertainty, and any non-rigid residual, leave at the probes.
 std::vector<Mat3> rigid_errors(const ObjectOutcome& found, std::span<const Vec3> probes);
 
 /// Fills in the outcome's points and ray variances from its errors.

@@ -32,7 +32,7 @@ struct Object {
   bool is_deformable = false;
   std::shared_ptr<const Volume> whole;  ///< the CT that it was cut out of, on the same lattice of voxels
   bool is_constrained = false;          ///< by that CT's match, which has settled which bone it is and nearly where
-  bool is_fixed = false;  ///< it is only drawn in behind the others, at its start; its outcome means nothing
+  bool is_fixed = false;  ///< it is only drawn in behind the others, at its initial pose; its outcome means nothing
 
   std::optional<Rigid> bounds_about;  ///< what bounds and locked axes are counted from, if not the initial pose
   Deformation deformation;            ///< with which it is drawn, if it is not registered
@@ -61,7 +61,7 @@ struct View {
   Intensity intensity;
   bool polarity_is_guess = false;  ///< then the fit decides
   bool log_is_guess = false;
-  DepthRange depth;  ///< where to look for an object with no start, in mm from the source
+  DepthRange depth;  ///< where to look for an object with no initial pose, in mm from the source
   CameraKind camera_kind = CameraKind::exact;
   bool may_be_nominal = false;  ///< it is a C-arm's header's, and nobody has said that it is exact
   bool has_pixel_spacing = false;
@@ -86,13 +86,13 @@ void require_exact_cameras(std::span<const View> views, std::string_view purpose
 std::optional<Vec3> where_views_cross(std::span<const View> views);
 
 /// How many views there are for each direction that they look along. Views with no parallax between them, such as one
-/// picture that is listed twice, are wrong together and so count as one.
+/// image that is listed twice, are wrong together and so count as one.
 double views_per_direction(std::span<const View> views);
 
 /// The two views with the most parallax between them.
 std::array<int, 2> widest_pair(std::span<const View> views);
 
-/// Where to expect an object that has no start: where the views cross, or well within the first view's depths.
+/// Where to expect an object that has no initial pose: where the views cross, or well within the first view's depths.
 Vec3 expected_place(std::span<const View> views);
 
 }  // namespace rayfit

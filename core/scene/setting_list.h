@@ -11,14 +11,14 @@ void for_each_setting(AnySettings& settings, const Visit& visit) {
   visit("metric", settings.metric, "What the NLopt loop maximises");
   visit("optimizer", settings.optimizer, "The NLopt algorithm");
   visit("tissue", settings.tissue, "What the DRR shows of a CT");
-  visit("freedom", settings.freedom, "How the pose may differ from the start");
-  visit("max_shift_mm", settings.max_shift_mm, "Bound on the shift from the start");
-  visit("max_rotation_degrees", settings.max_rotation_degrees, "Bound on the turn from the start");
+  visit("freedom", settings.freedom, "How the pose may differ from the initial pose");
+  visit("max_shift_mm", settings.max_shift_mm, "Bound on the translation from the initial pose");
+  visit("max_rotation_degrees", settings.max_rotation_degrees, "Bound on the rotation from the initial pose");
   visit("time_budget_seconds", settings.time_budget_seconds, "Stop then, with the best pose so far");
   visit("keep_couch", settings.keep_couch, "Leave the CT's couch and other thin parts in");
-  visit("refine_cameras", settings.refine_cameras, "Hold the first camera and refine the others");
-  visit("camera_shift_mm", settings.camera_shift_mm, "Bound on a refined camera's shift");
-  visit("camera_rotation_degrees", settings.camera_rotation_degrees, "Bound on a refined camera's turn");
+  visit("refine_cameras", settings.refine_cameras, "Hold the first camera and refine the others' extrinsics");
+  visit("camera_shift_mm", settings.camera_shift_mm, "Bound on a refined camera's translation");
+  visit("camera_rotation_degrees", settings.camera_rotation_degrees, "Bound on a refined camera's rotation");
   visit("seed", settings.seed, "For the search's random choices");
 }
 

@@ -29,7 +29,7 @@ struct Names<Search> {
   static constexpr std::array values{"auto", "local", "wide", "global"};
 };
 
-/// How the pose may differ from the start. The axes are the world's; the plane is the first view's detector.
+/// How the pose may differ from the initial pose. The axes are the world's; the plane is the first view's detector.
 enum class Freedom { all, translation, translation_rx, translation_ry, translation_rz, in_plane };
 
 template <>
@@ -44,7 +44,7 @@ struct Settings {
   Search search = Search::automatic;
   Tissue tissue = Tissue::blend;
   Freedom freedom = Freedom::all;
-  std::optional<double> max_shift_mm;  ///< of the bone's centroid, from the start
+  std::optional<double> max_shift_mm;  ///< of the bone's centroid, from the initial pose
   std::optional<double> max_rotation_degrees;
   std::optional<double> time_budget_seconds;
   bool keep_couch = false;

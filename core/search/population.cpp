@@ -62,7 +62,7 @@ void sort_best_first(Candidates& candidates) {
 
 std::vector<std::size_t> best_distinct(const Candidates& candidates, std::size_t count, double apart_mm,
                                        const Shape& shape, std::span<const View> views) {
-  // Poses turned further apart than this are distinct without a look at their shadows.
+  // Poses turned further apart than this are distinct without a look at their projections.
   const double least_trace = 1 + 2 * std::cos(std::min(kPi, 8 * apart_mm / std::max(shape.lengths[1], 1.0)));
   // So are those whose centroids lie in cells of the first view that do not touch.
   const Camera& camera = views[0].camera;

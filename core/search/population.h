@@ -29,14 +29,14 @@ Candidates score_poses(Evaluator& evaluator, int level, std::span<const Rigid> p
 std::vector<std::size_t> highest_first(std::span<const double> values, std::size_t count);
 void sort_best_first(Candidates& candidates);
 
-/// The indices of the best `count` candidates whose shadows lie `apart_mm` or more from those of better ones.
+/// The indices of the best `count` candidates whose projections lie `apart_mm` or more from those of better ones.
 std::vector<std::size_t> best_distinct(const Candidates& candidates, std::size_t count, double apart_mm,
                                        const Shape& shape, std::span<const View> views);
 
-/// Enough for a climb along a ridge to end.
+/// Enough for an optimisation along a ridge to end.
 inline constexpr int kStepsToConverge = 12;
 
-/// Candidates that climb side by side, all in the same batches, which NLopt's one-point callback cannot do.
+/// Candidates that are optimised side by side, all in the same batches, which NLopt's one-point callback cannot do.
 /// Each takes Gauss-Newton steps within a trust region of its own.
 class Population {
  public:
@@ -49,7 +49,7 @@ class Population {
 
   void add(const Candidate& candidate);
   void keep(std::span<const std::size_t> indices);
-  /// A candidate that has reached its top takes no more steps.
+  /// A candidate that has converged takes no more steps.
   void optimise(int level, int steps);
 
  private:
@@ -60,7 +60,7 @@ class Population {
     Score score;
     Vec6 gradient = Vec6::Zero();
     Mat6 hessian = Mat6::Zero();
-    double stiffness = 1;  ///< the curvature that steps have met, over the estimate
+    double stiffness = 1;  ///< the Hessian that steps have met, over the estimate
     double radius = 0;
     Vec6 step = Vec6::Zero();  ///< the next one
   };

@@ -27,7 +27,7 @@ std::vector<Rigid> mirrors_of(const Shape& shape) {
   return mirrors;
 }
 
-/// The mirror image that casts nearly the same shadow in the first view.
+/// The mirror image that has nearly the same projection in the first view.
 Rigid front_for_back(const Evaluator& evaluator, const Rigid& pose) {
   const Vec3 centre = pose * evaluator.shape().centroid;
   return reflection(centre, (centre - evaluator.views()[0].camera.source()).normalized()) * pose;

@@ -5,7 +5,7 @@
 
 namespace rayfit {
 
-/// Shadows that are nearer to each other than this are of one pose.
+/// Projections that are nearer to each other than this are of one pose.
 double distinct_mm(const Evaluator& evaluator);
 /// Whether taking one pose for the other would be a mistake that matters.
 bool is_distinct(const Evaluator& evaluator, const Rigid& a, const Rigid& b);

@@ -26,72 +26,72 @@ std::vector<std::size_t> survivors_among(Candidates candidates, const Round& rou
   return kept;
 }
 
-/// `narrow`, for a search that reports its progress and may carry a start, or for a probe that does neither.
+/// `narrow`, for a search that reports its progress and may carry an initial pose, or for a probe that does neither.
 Candidates run_rounds(const SearchSpace& space, const Survivors& survivors, const Candidates& seeds,
-                      const Filter& is_wanted, const std::optional<Rigid>& start, bool reports) {
+                      const Filter& is_wanted, const std::optional<Rigid>& initial_pose, bool reports) {
   Evaluator& evaluator = space.evaluator;
   Candidates first;
   for (const std::size_t index : survivors_among(seeds, kRounds[0], survivors, evaluator, is_wanted))
     first.push_back(seeds[index]);
   Population population(space, std::move(first));
-  std::vector<Rigid> from_start;
+  std::vector<Rigid> from_initial_pose;
   for (const Round& round : kRounds) {
     if (&round != kRounds.data())
       population.keep(survivors_among(population.candidates(), round, survivors, evaluator, is_wanted));
-    // The start joins on each coarse level, as the coarser one may have led it astray.
-    const bool start_joins = start && !round.keeps_a_third && round.level < kJudging;
-    if (start_joins) population.add({*start});
+    // The initial pose joins on each coarse level, as the coarser one may have led it astray.
+    const bool initial_pose_joins = initial_pose && !round.keeps_a_third && round.level < kJudging;
+    if (initial_pose_joins) population.add({*initial_pose});
     population.optimise(round.level, round.steps);
     if (population.candidates().empty()) break;
 
-    if (start_joins) from_start = {*start, population.candidates().back().pose};
+    if (initial_pose_joins) from_initial_pose = {*initial_pose, population.candidates().back().pose};
     if (reports) {
       evaluator.log().report(round.level, share(population.best_score()),
                              std::ranges::max(population.candidates(), {}, &Candidate::value).pose);
     }
   }
   Candidates found = population.candidates();
-  std::ranges::copy(score_poses(evaluator, kJudging, from_start), std::back_inserter(found));
+  std::ranges::copy(score_poses(evaluator, kJudging, from_initial_pose), std::back_inserter(found));
   if (is_wanted) std::erase_if(found, std::not_fn(is_wanted));
   sort_best_first(found);
   return found;
 }
 
-Candidates search_in(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& start) {
+Candidates search_in(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& initial_pose) {
   const Survivors survivors = where_views_cross(space.evaluator.views())
                                   ? stage.survivors_with_depth.value_or(stage.survivors)
                                   : stage.survivors;
   const std::size_t wanted = survivors.coarsest;
-  const Candidates seeds = stage.around_start
-                               ? seeds_near(space, turned_poses(space, start.value(), *stage.around_start),
-                                            stage.around_start->shift_mm, wanted)
+  const Candidates seeds = stage.capture_range
+                               ? seeds_near(space, turned_poses(space, initial_pose.value(), *stage.capture_range),
+                                            stage.capture_range->shift_mm, wanted)
                                : seeds_everywhere(space, wanted, stage.tries_mirror_images);
-  return run_rounds(space, survivors, seeds, {}, start, true);
+  return run_rounds(space, survivors, seeds, {}, initial_pose, true);
 }
 
 Pyramid faint_pyramid(const Pyramid& usual, const SearchStage& stage) {
-  return usual.for_faint_bone(stage.around_start ? usual.place() : expected_place(usual.views()));
+  return usual.for_faint_bone(stage.capture_range ? usual.place() : expected_place(usual.views()));
 }
 
 }  // namespace
 
 bool is_affordable(const Evaluator& evaluator, const SearchStage& stage) {
-  if (stage.around_start) return true;
+  if (stage.capture_range) return true;
   const DeviceLimits limits = evaluator.device().limits();
   if (!stage.seeks_faint_bone) return patches_to_scan_everywhere(evaluator.pyramid()) < limits.scanned_patches;
-  // Its thousands of climbs count for about this many patches.
+  // Its thousands of optimisations count for about this many patches.
   constexpr double kOptimisations = 1e11;
   return kOptimisations + patches_to_scan_everywhere(faint_pyramid(evaluator.pyramid(), stage)) <
          limits.scanned_patches;
 }
 
-Candidates search(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& start) {
+Candidates search(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& initial_pose) {
   Evaluator& usual = space.evaluator;
   const ObjectLog::Stage timed(usual.log(), stage.name);
-  if (!stage.seeks_faint_bone) return search_in(space, stage, start);
+  if (!stage.seeks_faint_bone) return search_in(space, stage, initial_pose);
   Evaluator finer(usual.log(), faint_pyramid(usual.pyramid(), stage));
   std::vector<Rigid> poses;
-  for (const Candidate& found : search_in({finer, space.motion, space.random}, stage, start))
+  for (const Candidate& found : search_in({finer, space.motion, space.random}, stage, initial_pose))
     poses.push_back(found.pose);
   // Only scores from one pyramid compare.
   Candidates found = score_poses(usual, kJudging, poses);
@@ -104,15 +104,15 @@ Candidates narrow(const SearchSpace& space, const Survivors& survivors, const Ca
   return run_rounds(space, survivors, seeds, is_wanted, std::nullopt, false);
 }
 
-Candidates optimise_through_levels(const SearchSpace& space, int first_level, const Candidates& starts) {
-  Population population(space, starts);
+Candidates optimise_through_levels(const SearchSpace& space, int first_level, const Candidates& initial) {
+  Population population(space, initial);
   for (int level = first_level; level < kJudging; ++level) population.optimise(level, kStepsOnEachLevel);
-  for (const Candidate& start : starts) population.add(start);
+  for (const Candidate& initial_pose : initial) population.add(initial_pose);
   population.optimise(kJudging, 0);
   std::vector<std::size_t> better;
-  for (std::size_t i = 0; i < starts.size(); ++i) {
-    const bool went_astray = population.candidates()[starts.size() + i].value > population.candidates()[i].value;
-    better.push_back(went_astray ? starts.size() + i : i);
+  for (std::size_t i = 0; i < initial.size(); ++i) {
+    const bool went_astray = population.candidates()[initial.size() + i].value > population.candidates()[i].value;
+    better.push_back(went_astray ? initial.size() + i : i);
   }
   population.keep(better);
   population.optimise(kJudging, kStepsOnEachLevel);

@@ -9,16 +9,16 @@ namespace rayfit {
 /// It goes by the work, not by a clock, so that results repeat.
 bool is_affordable(const Evaluator& evaluator, const SearchStage& stage);
 
-/// The best few distinct poses, best first, climbed on the judging level. A stage around a start needs one. Any start
-/// is carried to the end, however it scores on the way.
-Candidates search(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& start);
+/// The best few distinct poses, best first, optimised on the judging level. A stage around an initial pose needs one.
+/// Any initial pose is carried to the end, however it scores on the way.
+Candidates search(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& initial_pose);
 
 /// Takes scored seeds from the coarsest level to the judging level, keeping fewer in each round. Returns them best
 /// first. Candidates for which `is_wanted` is false are dropped whenever some are.
 Candidates narrow(const SearchSpace& space, const Survivors& survivors, const Candidates& seeds,
                   const std::function<bool(const Candidate&)>& is_wanted = {});
 
-/// Climbs each start from `first_level` to the judging level. One that the coarser levels led astray begins afresh.
-Candidates optimise_through_levels(const SearchSpace& space, int first_level, const Candidates& starts);
+/// Optimises each pose from `first_level` to the judging level. One that the coarser levels led astray begins afresh.
+Candidates optimise_through_levels(const SearchSpace& space, int first_level, const Candidates& initial);
 
 }  // namespace rayfit

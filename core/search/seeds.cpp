@@ -60,7 +60,7 @@ std::vector<Vec3> anchors_of(const Pyramid& pyramid) {
   return anchors;
 }
 
-/// Swings a pose about the source until its anchor lies on a ray. The shadow moves, but keeps its look.
+/// Swings a pose about the source until its anchor lies on a ray. The projection moves, but keeps its look.
 Rigid swung_onto(const Rigid& pose, const Vec3& anchor, const Camera& camera, const Vec3& direction) {
   const Vec3 from = (pose * anchor - camera.source()).normalized();
   const Vec3 axis = from.cross(direction);

@@ -3,7 +3,7 @@
 #include "core/search/population.h"
 #include "core/search/stages.h"
 
-// Starting points for climbing, from scans: each orientation is drawn once and slid over the X-rays.
+// Initial poses to optimise, from scans: each orientation is drawn once and slid over the X-rays.
 // Seeds come scored on the coarsest level. Only the most promising are scored, a few times as many as are `wanted`.
 namespace rayfit {
 

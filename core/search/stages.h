@@ -16,7 +16,7 @@ struct Survivors {
   std::size_t judging = 0;
 };
 
-/// How far from a pose a scan looks.
+/// The capture range of a stage: how far from a pose its scan looks.
 struct Neighbourhood {
   double turn_degrees = 0;
   double shift_mm = 0;
@@ -26,7 +26,7 @@ struct Neighbourhood {
 
 struct SearchStage {
   const char* name = "";
-  std::optional<Neighbourhood> around_start;  ///< none: every orientation, in all that the views see
+  std::optional<Neighbourhood> capture_range;  ///< none: every orientation, in all that the views see
   /// Faint bone in a thick body stands out from chance only with more pixels, which cost ten times as much.
   bool seeks_faint_bone = false;
   Survivors survivors;
@@ -39,16 +39,16 @@ struct SearchStage {
 
 inline constexpr SearchStage kNearSearch{
     .name = "near search",
-    .around_start = Neighbourhood{.turn_degrees = 14, .shift_mm = 20, .spacing_degrees = 8},
+    .capture_range = Neighbourhood{.turn_degrees = 14, .shift_mm = 20, .spacing_degrees = 8},
     .survivors = {.coarsest = 12, .middle = 4, .judging = 1},
     .settles = false};
 
 inline constexpr SearchStage kWideSearch{.name = "wide search",
-                                         .around_start = Neighbourhood{.turn_degrees = 50, .shift_mm = 80},
+                                         .capture_range = Neighbourhood{.turn_degrees = 50, .shift_mm = 80},
                                          .survivors = {.coarsest = 120, .middle = 30, .judging = 3}};
 
 inline constexpr SearchStage kWideFaintSearch{.name = "wide search",
-                                              .around_start = Neighbourhood{.turn_degrees = 35, .shift_mm = 80},
+                                              .capture_range = Neighbourhood{.turn_degrees = 35, .shift_mm = 80},
                                               .seeks_faint_bone = true,
                                               .survivors = {.coarsest = 200, .middle = 80, .judging = 4}};
 
@@ -66,10 +66,10 @@ inline constexpr SearchStage kExhaustiveSearch{.name = "exhaustive search",
                                                .seeks_faint_bone = true,
                                                .survivors = {.coarsest = 12000, .middle = 3000, .judging = 8}};
 
-/// For a climb that has no rivals to outlast.
+/// For an optimisation that has no rivals to outlast.
 inline constexpr int kStepsOnEachLevel = 4;
 
-/// One round of narrowing: the best distinct candidates are kept, and each takes some steps uphill.
+/// One round of narrowing: the best distinct candidates are kept, and each takes some steps.
 struct Round {
   int level = 0;
   bool keeps_a_third = false;  ///< of the level's survivors, but no fewer than the next level's

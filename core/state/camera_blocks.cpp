@@ -6,7 +6,7 @@ namespace rayfit {
 namespace {
 
 constexpr double kLeverMm = 100;  // a turn counts by how far it moves a point this far away
-constexpr double kSourceMm = 10;  // that the source moves for a shadow to change by about 1 mm
+constexpr double kSourceMm = 10;  // that the source moves for a projection to change by about 1 mm
 
 /// The term `z^power conj(z)^conjugate_power` of a displacement in the complex plane. Its coefficient's deviation is
 /// the share of the radius by which it moves the rim.

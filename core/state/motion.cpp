@@ -33,9 +33,9 @@ std::vector<Vec3> points_in_view(const Rigid& pose, const Shape& shape, std::spa
 
 }  // namespace
 
-Motion::Motion(const Settings& settings, const Shape& shape, const std::optional<Rigid>& start,
+Motion::Motion(const Settings& settings, const Shape& shape, const std::optional<Rigid>& initial_pose,
                const Camera& first_camera)
-    : shape_(&shape), start_(start), max_shift_(settings.max_shift_mm) {
+    : shape_(&shape), initial_pose_(initial_pose), max_shift_(settings.max_shift_mm) {
   if (settings.max_rotation_degrees) max_turn_ = radians(*settings.max_rotation_degrees);
   if (settings.freedom == Freedom::in_plane) {
     const Vec3 normal = first_camera.axis();
@@ -54,17 +54,17 @@ Motion::Motion(const Settings& settings, const Shape& shape, const std::optional
 
 Rigid Motion::constrain(const Rigid& pose) const {
   const bool is_free = !locks_axes() && !max_shift_ && !max_turn_;
-  if (is_free || !start_ || pose.linear().determinant() < 0) return pose;
-  Vec6 step = free_ * (free_.transpose() * step_between(*start_, pose, shape_->centroid));
+  if (is_free || !initial_pose_ || pose.linear().determinant() < 0) return pose;
+  Vec6 step = free_ * (free_.transpose() * step_between(*initial_pose_, pose, shape_->centroid));
   step.head<3>() = shortened(step.head<3>(), max_shift_);
   step.tail<3>() = shortened(step.tail<3>(), max_turn_);
-  return motion_about(*start_ * shape_->centroid, step) * *start_;
+  return motion_about(*initial_pose_ * shape_->centroid, step) * *initial_pose_;
 }
 
 bool Motion::is_at_bound(const Rigid& pose) const {
   constexpr double kAlmost = 0.99;
-  if (!start_) return false;
-  const Vec6 step = step_between(*start_, pose, shape_->centroid);
+  if (!initial_pose_) return false;
+  const Vec6 step = step_between(*initial_pose_, pose, shape_->centroid);
   return (max_shift_ && step.head<3>().norm() > kAlmost * *max_shift_) ||
          (max_turn_ && step.tail<3>().norm() > kAlmost * *max_turn_);
 }

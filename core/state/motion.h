@@ -9,8 +9,8 @@
 
 namespace rayfit {
 
-/// Parameters for the poses near one pose. Each moves the bone's shadow by 1 mm (root mean square, at the object),
-/// and no two move it alike, so an optimizer sees a round hill.
+/// Parameters for the poses near one pose. Each moves the bone's projection by 1 mm (root mean square, at the object),
+/// and no two move it alike, so an optimizer sees a round basin.
 struct Chart {
   Vec3 pivot = Vec3::Zero();  ///< in the volume: the middle of the bone that the views see
   Mat6 basis = Mat6::Zero();  ///< a step (see `motion_about`) for each parameter; the columns from `size` on are 0
@@ -24,7 +24,8 @@ struct Chart {
 /// The poses that the settings allow. Each kind of freedom is a group, so steps within it never add up to leave it.
 class Motion {
  public:
-  Motion(const Settings& settings, const Shape& shape, const std::optional<Rigid>& start, const Camera& first_camera);
+  Motion(const Settings& settings, const Shape& shape, const std::optional<Rigid>& initial_pose,
+         const Camera& first_camera);
 
   /// With no lock and no bound.
   explicit Motion(const Shape& shape) : shape_(&shape) {}
@@ -38,7 +39,7 @@ class Motion {
 
  private:
   const Shape* shape_;
-  std::optional<Rigid> start_;
+  std::optional<Rigid> initial_pose_;
   std::optional<double> max_shift_;
   std::optional<double> max_turn_;
   Mat6 free_ = Mat6::Identity();  ///< orthonormal steps: first the shifts, then the turns, then zeros
@@ -46,7 +47,7 @@ class Motion {
   bool turns_ = true;
 };
 
-/// How far the bone's shadows lie apart under two poses: mm at the object, the mean over points and views.
+/// How far the bone's projections lie apart under two poses: mm at the object, the mean over points and views.
 double projection_distance(const Rigid& a, const Rigid& b, const Shape& shape, std::span<const View> views);
 
 }  // namespace rayfit

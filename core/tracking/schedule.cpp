@@ -17,15 +17,15 @@ Rigid predict(const TrackPoint& last, const TrackPoint& earlier, const Vec3& cen
   return next;
 }
 
-Plan plan_after(const TrackPoint& last, int frame, Search search, bool has_start) {
+Plan plan_after(const TrackPoint& last, int frame, Search search, bool has_initial_pose) {
   // A search everywhere is slow. The backward pass makes up for the frames that it skips.
   constexpr int kFramesPerGlobalSearch = 16;
-  if (!last.is_tried) return plan_for(search, has_start);
+  if (!last.is_tried) return plan_for(search, has_initial_pose);
   const bool seeks_everywhere = !last.seen() && frame % kFramesPerGlobalSearch == 0 && search != Search::wide;
-  if (search == Search::local) return plan_for(search, has_start);
+  if (search == Search::local) return plan_for(search, has_initial_pose);
   if (seeks_everywhere) return {.stages = {kGlobalSearch}, .is_hidden_at_first = true};
-  if (!has_start) return {};
-  if (search == Search::global) return plan_for(search, has_start);
+  if (!has_initial_pose) return {};
+  if (search == Search::global) return plan_for(search, has_initial_pose);
   return {.opening = last.verdict == Verdict::trusted ? Plan::Opening::follow : Plan::Opening::none,
           .stages = {kNearSearch, kWideSearch},
           .is_hidden_at_first = !last.seen()};
@@ -36,7 +36,7 @@ bool is_believable(const ObjectOutcome& found, const TrackTask& task, const Vec3
   constexpr double kJumpMm = 12;
   constexpr double kJumpDegrees = 20;
   if (found.verdict != Verdict::doubtful) return found.verdict == Verdict::trusted;
-  return task.start_is_fresh && task.initial_pose &&
+  return task.is_fresh && task.initial_pose &&
          degrees_between(*task.initial_pose, found.world_from_volume) < kJumpDegrees &&
          step_between(*task.initial_pose, found.world_from_volume, centre).head<3>().norm() < kJumpMm;
 }
@@ -124,16 +124,16 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
       step.tasks.push_back({.initial_pose = kept.seen(), .before = kept});
       continue;
     }
-    std::optional<Rigid> start =
+    std::optional<Rigid> initial_pose =
         last[i].pose ? predict(last[i], earlier[i], object.volume->centre()) : object.initial_pose;
-    if (keys.contains(step.frame)) start = keys.at(step.frame);
+    if (keys.contains(step.frame)) initial_pose = keys.at(step.frame);
     const bool is_wanted =
         forward ? keys.empty() || keys.begin()->first <= step.frame
-                : (!now[i].is_tried && (start || !settings_.needs_start())) || last[i].verdict < now[i].verdict;
-    step.tasks.push_back({is_wanted, is_wanted ? start : now[i].seen(),
-                          last[i].seen() || keys.contains(step.frame) || step.frame == scope_.range.first,
-                          is_wanted ? plan_after(last[i], step.frame, settings_.search, start.has_value()) : Plan{},
-                          now[i]});
+                : (!now[i].is_tried && (initial_pose || !settings_.needs_start())) || last[i].verdict < now[i].verdict;
+    step.tasks.push_back(
+        {is_wanted, is_wanted ? initial_pose : now[i].seen(),
+         last[i].seen() || keys.contains(step.frame) || step.frame == scope_.range.first,
+         is_wanted ? plan_after(last[i], step.frame, settings_.search, initial_pose.has_value()) : Plan{}, now[i]});
   }
   return step;
 }

@@ -46,7 +46,7 @@ struct Scope {
 struct TrackTask {
   bool is_wanted = false;  ///< otherwise it is only drawn in
   std::optional<Rigid> initial_pose;
-  bool start_is_fresh = false;  ///< it is a key, or comes from the very next frame
+  bool is_fresh = false;  ///< it is a key, or comes from the very next frame
   Plan plan;
   TrackPoint before;  ///< as it stands in this frame
 };

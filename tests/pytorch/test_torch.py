@@ -74,6 +74,23 @@ def test_every_entry_of_the_gradient_matches_finite_differences(device, tensor, 
         assert (stated.roll(1, 0) - measured).norm() > 0.3 * measured.norm()
 
 
+@pytest.mark.parametrize("opacity", [0, 0.1])
+@pytest.mark.parametrize("angles", [[0, 0, 0], [0, 180, 0], [80, 10, -20]])
+def test_the_gradient_holds_with_the_source_in_tissue(device, tensor, angles, opacity):
+    projector, camera = blobs(device, opacity), tensor([[200, 0, 25, 0], [0, 200, 22, 0], [0, 0, 1, 0]])
+    pose = rigid_motion(tensor(angles), tensor([0, 0, 0]))
+    pose[:3, 3] = -pose[:3, :3] @ tensor([-4, -5, -8 if angles[1] < 90 else 9])  # the source is in the first blob
+
+    def loss(matrix):
+        return projector(matrix, camera, *SIZE).double().mean()
+
+    stated = torch.autograd.grad(loss(pose.requires_grad_()), pose)[0]
+    for column, step in ((3, 0.6), (2, 0.05)):
+        along_beam = torch.zeros_like(pose)
+        along_beam[2, column] = 1
+        assert stated[2, column].item() == pytest.approx(slope(loss, pose, along_beam, step), rel=0.1)
+
+
 def test_a_shared_matrix_gets_the_sum_of_its_gradients(device, tensor):
     projector, (poses, camera) = blobs(device), views(tensor)
     shared, each = camera.clone().requires_grad_(), camera.repeat(3, 1, 1).double().requires_grad_()

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/backend/host_device.h"
+#include "core/base/host_device.h"
 
 namespace rayfit {
 

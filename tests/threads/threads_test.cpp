@@ -1,0 +1,71 @@
+#include "core/base/parallel.h"
+#include "core/tracking/tracker.h"
+#include "tests/core/support.h"
+
+// Short runs along each path on which threads share something. They are for ThreadSanitizer.
+
+namespace rayfit {
+namespace {
+
+class Threads : public testing::Test {
+ protected:
+  Verdict verdict(const Settings& settings = {.search = Search::wide}) {
+    return engine.run(known.scene, settings, {.progress = [this](const Step&) { ++steps; }, .diagnose = false})
+        .objects[0]
+        .verdict;
+  }
+
+  AlteredDevice device;
+  Engine engine{device};
+  KnownScene known{device, PhantomKind::femur, 1, 2};
+  int steps = 0;
+};
+
+TEST_F(Threads, ProbeBesideTheRefinementOfAnImplant) {
+  Volume implant = *known.scene.objects[0].volume;
+  implant.material = Material::metal;
+  known.scene.objects[0].volume = std::make_shared<Volume>(implant);
+  EXPECT_NE(verdict({.search = Search::local}), Verdict::failed);
+}
+
+TEST_F(Threads, FitViewsAndOpeningsSideBySide) {
+  for (View& view : known.scene.views) view.camera_kind = CameraKind::nominal;
+  known.scene.objects[0].is_deformable = true;
+  EXPECT_NE(verdict({.search = Search::local}), Verdict::failed);
+  EXPECT_GT(steps, 0);
+}
+
+TEST_F(Threads, ShareAnEngineAndItsVolume) {
+  std::array<Rigid, 2> poses;
+  parallel_for(2, 1, [&](int i) { poses[i] = engine.run(known.scene, {}).objects[0].world_from_volume; });
+  EXPECT_EQ(poses[0].matrix(), poses[1].matrix());
+}
+
+TEST_F(Threads, ReadAheadOfATrackAndJudgeBehindIt) {
+  struct Still final : FrameSource {
+    [[nodiscard]] std::size_t pixels() const override { return 1; }
+    [[nodiscard]] std::vector<View> read(int /*frame*/) const override { return views; }
+    std::vector<View> views;
+  } source;
+  source.views = known.scene.views;
+  device.own_limits.concurrent_runs = 3;
+  const Schedule schedule({{known.scene.objects[0]}}, 4, {});
+  TrackInMemory sink;
+  track(schedule, source, sink, [&]() -> Engine& { return engine; }, {});
+  EXPECT_EQ(schedule.frame(sink, 3)[0].verdict, Verdict::trusted);
+}
+
+#ifdef __SANITIZE_THREAD__
+TEST(ThreadsSanitizer, SeesARaceInAParallelLoop) {
+  const auto race = [] {
+    volatile int shared = 0;
+    parallel_for(2, 1, [&](int i) { shared = i; });
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH(race(), "data race");
+}
+#endif
+
+}  // namespace
+}  // namespace rayfit
