@@ -14,23 +14,23 @@ namespace {
 class CalibrateCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options.add("--grid", grid_, "A picture of a hole plate or bead plate, for a distortion file");
-    options.add("--cube", cube_, "A picture of a bead cube, for a camera");
+    options.add("--grid", grid_, "An image of a hole plate or bead plate, for a distortion file");
+    options.add("--cube", cube_, "An image of a bead cube, for a camera");
     options.required("-o,--output", output_, "The distortion file, or the camera's 3x4 matrix");
-    options.add("--residuals", residuals_, "The picture of the residuals; by default beside the output");
+    options.add("--residuals", residuals_, "The image of the residuals; by default beside the output");
     options.add("--frame", frame_, "Which frame of a multi-frame file, from 0", 0, limits::kFrames);
     options.add("--framespec", framespec_, "The cube's beads, as XMALab's .csv");
     options.add("--ref", references_, "XMALab's .ref, which names some beads");
     options.add("--unit", unit_, "Of the framespec; by default mm", names_of<LengthUnit>());
     options.add("--bead", clicks_, "BEAD=COLUMN,ROW, by name or by number from 1; give four");
-    options.add("--distortion", distortion_, "To undo in the cube's picture first");
+    options.add("--distortion", distortion_, "To undo in the cube's image first");
     options.add("--mayacam", mayacam_, "Also write the camera as MayaCam 2.0");
     options.device(device_);
   }
 
   ExitStatus run(const std::stop_token& /*stop*/) override {
     check_device(device_);
-    if (grid_.empty() == cube_.empty()) throw InputError("give a picture with --grid or with --cube (see --help)");
+    if (grid_.empty() == cube_.empty()) throw InputError("give an image with --grid or with --cube (see --help)");
     const bool has_cube_flags = !framespec_.empty() || !references_.empty() || !clicks_.empty() ||
                                 !distortion_.empty() || !mayacam_.empty() || !unit_.empty();
     if (cube_.empty() && has_cube_flags)
@@ -45,10 +45,10 @@ class CalibrateCommand final : public Command {
       if (!output.empty()) outputs.claim(output);
     }
 
-    XrayFile pictures(file);
-    if (pictures.frames() > 1 && !frame_)
-      refuse(file, "it holds {} frames; pick one with --frame, from 0", pictures.frames());
-    const Image image = pictures.read(frame_.value_or(0)).image;
+    XrayFile images(file);
+    if (images.frames() > 1 && !frame_)
+      refuse(file, "it holds {} frames; pick one with --frame, from 0", images.frames());
+    const Image image = images.read(frame_.value_or(0)).image;
     const PhantomCalibration made =
         cube_.empty() ? calibrate_with_plate(image, file) : calibrate_with_cube(image, file, cube_request());
     outputs.write(output_, made.text);

@@ -18,10 +18,10 @@ void CaseOptions::declare(Options& options) {
   options.add("--camera", camera_, "How well every view's camera is known", names_of<CameraKind>());
   options.add("--distortion", distortion_, "Of every view: a distortion file, or auto to fit it");
   options.add("--pixel-spacing-mm", pixel_spacing_mm_, "Of every view, at the detector", 1e-4, 100);
-  options.add("--points", points_, "Places in the CT to report and draw: a table, or 3D Slicer's markups");
-  options.add("--motion", motion_, "Whether the body may have bent since the CT", names_of<ObjectMotion>());
+  options.add("--points", points_, "Points in the CT to report and draw: a table, or 3D Slicer's markups");
+  options.add("--motion", motion_, "Whether the body may have deformed since the CT", names_of<ObjectMotion>());
   radiotherapy_.declare(options);
-  options.add("--initial", initial_, "Start poses: a result, .tfm, .tra, .jts or poses.csv");
+  options.add("--initial", initial_, "Initial poses: a result, .tfm, .tra, .jts or poses.csv");
   options.add("--frame", frame_, "Which frame of a sequence or multi-frame file, from 0", 0, limits::kFrames);
 }
 
@@ -54,7 +54,7 @@ Case CaseOptions::read() const {
     if (!series_.empty()) object.options.series = series_;
     if (!points_.empty()) object.points = Source(points_);
     object.motion = from_name<ObjectMotion>(motion_).value_or(object.motion);
-    if (!initial_.empty()) object.start_at(PoseFile{initial_, initial_has_frames ? frame_.value_or(0) : 0});
+    if (!initial_.empty()) object.set_initial_pose(PoseFile{initial_, initial_has_frames ? frame_.value_or(0) : 0});
   }
   if (!folder_.empty()) {
     for (const std::string& choice : complete_from_export(folder_, input)) say(choice);

@@ -54,20 +54,20 @@ class DrrCommand final : public Command {
     const Renderer renderer(device.get(), scene.objects, *from_name<Tissue>(tissue_));
     for (const std::string& note : renderer.notes()) warn({note});
 
-    // While one picture is drawn and read back, the last few are being written.
+    // While one image is drawn and read back, the last few are being written.
     constexpr std::size_t kInFlight = 4;
-    std::array<Image, kInFlight> pictures;
+    std::array<Image, kInFlight> images;
     std::array<std::future<void>, kInFlight> writing;
     StatusLine status;
     for (std::size_t i = 0; i < files.size() && !stop.stop_requested(); ++i) {
       const std::size_t slot = i % kInFlight;
       if (writing[slot].valid()) writing[slot].get();
-      pictures[slot] = renderer.draw(scene.views[i].camera, poses);
-      if (std::ranges::all_of(pictures[slot].pixels, [](float value) { return value == 0; })) {
+      images[slot] = renderer.draw(scene.views[i].camera, poses);
+      if (std::ranges::all_of(images[slot].pixels, [](float value) { return value == 0; })) {
         warn({fmt::format("The DRR of '{}' is blank: the volume is empty, off the detector or behind the source.",
                           scene.views[i].name)});
       }
-      writing[slot] = std::async(std::launch::async, write_drr, std::ref(outputs), files[i], std::cref(pictures[slot]));
+      writing[slot] = std::async(std::launch::async, write_drr, std::ref(outputs), files[i], std::cref(images[slot]));
       status.show_count(i + 1, files.size(), 0, "views");
     }
     for (std::future<void>& write : writing) {

@@ -15,8 +15,9 @@ class EvaluateCommand final : public Command {
     source_.declare(options);
     options.required("-o,--output", folder_, "The folder for trials.csv, summary.csv and plot.svg");
     options.add("--truth", truth_, "The known poses (a result, .tfm, .tra or poses.csv), if the case has no \"truth\"");
-    options.add("--distances", study_.distances_mm, "Of the starts from the truth, in mm (default 5,10,20,40,80)");
-    options.flag("--no-start", has_no_start_, "Give the trials no start at all");
+    options.add("--distances", study_.distances_mm,
+                "Of the initial poses from the truth, in mm (default 5,10,20,40,80)");
+    options.flag("--no-start", has_no_initial_pose_, "Give the trials no initial pose at all");
     options.add("--kind", kind_, "What each trial withholds or falsifies of the case", names_of<TrialKind>());
     options.add("--other-volume", other_volume_, "For --kind wrong: a stranger's CT, which every third trial gets");
     options.add("--starts", study_.starts, "At each distance", 1, 100000);
@@ -29,7 +30,7 @@ class EvaluateCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     if (std::ranges::min(study_.distances_mm) < 0) throw InputError("--distances must not be negative");
     study_.kind = from_name<TrialKind>(kind_).value_or(study_.kind);
-    if (has_no_start_ || study_.kind == TrialKind::unknown) study_.distances_mm = {kNoStart};
+    if (has_no_initial_pose_ || study_.kind == TrialKind::unknown) study_.distances_mm = {kNoInitialPose};
     if (!other_volume_.empty() && study_.kind != TrialKind::wrong)
       throw InputError("--other-volume is for --kind wrong");
     StartingDevice device(device_);
@@ -76,7 +77,7 @@ class EvaluateCommand final : public Command {
     fmt::print("start mm  trials   right  trusted right  trusted wrong  median mm  coverage  median s\n");
     for (const CaptureRow& row : rows) {
       fmt::print("{:>8}{:8}{:8}{:15}{:15}{:>11.3f}{:>10.2f}{:10.3f}\n",
-                 row.start_mm == kNoStart ? "none" : fmt::format("{:g}", row.start_mm), row.trials, row.right,
+                 row.start_mm == kNoInitialPose ? "none" : fmt::format("{:g}", row.start_mm), row.trials, row.right,
                  row.trusted_right, row.trusted_wrong, row.median_error_mm, row.coverage, row.median_seconds);
     }
     return done < total ? kInterrupted : kDone;
@@ -89,8 +90,9 @@ class EvaluateCommand final : public Command {
     if (study_.kind == TrialKind::nominal || study_.kind == TrialKind::distorted || study_.kind == TrialKind::unknown)
       input.views[0].camera_kind = CameraKind::nominal;
     validate(input);
-    if (study_.distances_mm[0] == kNoStart && input.settings.needs_start())
-      throw InputError("these trials have no start, so they cannot take bounds, locked axes or a search near one");
+    if (study_.distances_mm[0] == kNoInitialPose && input.settings.needs_start())
+      throw InputError(
+          "these trials have no initial pose, so they cannot take bounds, locked axes or a search near one");
   }
 
   [[nodiscard]] std::vector<Rigid> truths_of(const Case& input, const LoadedCase& loaded) const {
@@ -120,7 +122,7 @@ class EvaluateCommand final : public Command {
   Path folder_;
   Path truth_;
   std::string kind_;
-  bool has_no_start_ = false;
+  bool has_no_initial_pose_ = false;
   Path other_volume_;
   CaptureOptions study_;
   std::string device_;

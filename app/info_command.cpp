@@ -13,9 +13,9 @@ void print_case(const LoadedCase& loaded) {
     const Object& object = loaded.scene.objects[i];
     const Volume& volume = *object.volume;
     const Vec3 spacing = volume.spacing();
-    fmt::print("Object {}: {} voxels of {:.4g} x {:.4g} x {:.4g} mm, units {}\n  start: {}\n", printable(object.name),
-               fmt::join(volume.size, " x "), spacing.x(), spacing.y(), spacing.z(), name_of(volume.units),
-               object.initial_pose ? "from " + loaded.objects[i].start_origin : "none");
+    fmt::print("Object {}: {} voxels of {:.4g} x {:.4g} x {:.4g} mm, units {}\n  initial pose: {}\n",
+               printable(object.name), fmt::join(volume.size, " x "), spacing.x(), spacing.y(), spacing.z(),
+               name_of(volume.units), object.initial_pose ? "from " + loaded.objects[i].initial_origin : "none");
   }
   for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
     const View& view = loaded.scene.views[i];

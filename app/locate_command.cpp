@@ -42,7 +42,7 @@ class LocateCommand final : public Command {
  public:
   void declare(Options& options) override {
     options.required("result", result_, "A result file");
-    options.add("--click", clicks_, "VIEW=COLUMN,ROW in the picture as it is stored, from 0; repeat for another view");
+    options.add("--click", clicks_, "VIEW=COLUMN,ROW in the image as it is stored, from 0; repeat for another view");
     options.add("--object", object_, "Which object's CT, by name or number");
     options.add("--click-error", request_.click_error_pixels, "A click's standard deviation, in pixels", 0, 100);
     options.flag("--json", as_json_, "Print JSON");

@@ -13,15 +13,15 @@ std::vector<CommandEntry> all_commands() {
   commands.push_back({"locate", "Find in the CT what was clicked in a result's views", make_locate_command()});
   commands.push_back(
       {"calibrate", "Measure a distortion with a plate, or a camera with a bead cube", make_calibrate_command()});
-  commands.push_back({"undistort", "Correct a picture for its distortion", make_undistort_command()});
+  commands.push_back({"undistort", "Correct an image for its distortion", make_undistort_command()});
   commands.push_back({"drr", "Draw a case's objects at their initial poses", make_drr_command()});
   commands.push_back({"info", "Read a case and show how it was understood", make_info_command()});
   commands.push_back({"batch", "Register many cases, and carry on after any stop", make_batch_command()});
   commands.push_back({"track", "Follow objects through a sequence of frames", make_track_command()});
   commands.push_back({"kinematics", "Make joint angles and the other files of a track from its saved poses",
                       make_kinematics_command()});
-  commands.push_back(
-      {"evaluate", "Measure accuracy, reach and verdicts on a case with a known pose", make_evaluate_command()});
+  commands.push_back({"evaluate", "Measure accuracy, capture range and verdicts on a case with a known pose",
+                      make_evaluate_command()});
   commands.push_back({"simulate", "Make X-rays with a known pose, and their case", make_simulate_command()});
   commands.push_back({"import", "Write a case file for an Autoscoper trial or DICOM files", make_import_command()});
   commands.push_back({"demo", "Register the sample", make_demo_command()});
@@ -43,7 +43,7 @@ int main(int count, char** arguments) {
   using namespace rayfit;
   using namespace rayfit::app;
   try {
-    // Pictures of a few megabytes come and go with every frame. Fresh pages for each would cost more than the work.
+    // Images of a few megabytes come and go with every frame. Fresh pages for each would cost more than the work.
     platform::keep_freed_memory();
     // Each of CUDA's queues takes over 10 ms to set up and tear down, and four keep the card as busy as its usual
     // eight.

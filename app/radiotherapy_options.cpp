@@ -11,8 +11,8 @@ void RadiotherapyOptions::declare(Options& options) {
   options.add("--match", match_, "The structure to match on, in place of the whole CT");
   options.add("--margin-mm", margin_mm_, "Around that structure; 10 by default", 0, 200);
   options.add("--couch-axes", couch_axes_, "How many axes the couch has: 3, 4 or, by default, 6", 3, 6);
-  options.add("--tolerance-mm", tolerance_mm_, "For each shift of the couch; 2 by default", 1e-3, 1e3);
-  options.add("--tolerance-degrees", tolerance_degrees_, "For each turn of the couch; 1 by default", 1e-3, 180);
+  options.add("--tolerance-mm", tolerance_mm_, "For each translation of the couch; 2 by default", 1e-3, 1e3);
+  options.add("--tolerance-degrees", tolerance_degrees_, "For each rotation of the couch; 1 by default", 1e-3, 180);
 }
 
 void RadiotherapyOptions::apply(Case& input) const {

@@ -39,9 +39,9 @@ class RegisterCommand final : public Command {
                 "The poses as .tfm, .tra, .jts, .csv, .dcm (a DICOM Spatial Registration) or .mrb (a 3D Slicer scene); "
                 "repeat for more");
     options.add("--bend-field", request_.exports.displacement_field,
-                "The bend as a displacement field (.mha) for ITK and 3D Slicer");
+                "The deformation as a displacement field (.mha) for ITK and 3D Slicer");
     options.add("--bent-volume", request_.exports.deformed_volume,
-                "The CT in its bent shape (.nii.gz), still to be placed by the pose");
+                "The deformed CT (.nii.gz), still to be placed by the pose");
     options.flag("--identify", request_.exports.identifies, "Put the patient's name and ID into the report");
     options.add("--metric-images", request_.exports.metric_folder,
                 "A folder for the X-ray and the DRR that the metric compared last");

@@ -15,14 +15,15 @@ class SimulateCommand final : public Command {
     options.add("--angles", recipe_.angles_degrees, "The C-arm's primary angle for each view (default -20,60)");
     options.add("--size", recipe_.pixels, "Pixels across an image", 32, 8192);
     options.add("--field-mm", recipe_.field_mm, "The field's width at the isocentre; 0 fits it to the bones", 0, 1000);
-    options.add("--start-mm", recipe_.start_mm, "How far the case's start is from the truth; 0 gives it none", 0, 1000);
+    options.add("--start-mm", recipe_.start_mm, "How far the case's initial pose is from the truth; 0 gives it none", 0,
+                1000);
     options.add("--photons", recipe_.exposure.photons, "For each pixel in air; 0 for no noise", 0, 1e12);
     options.add("--scatter", recipe_.exposure.scatter, "Over the primary beam, behind 150 mm of water", 0, 20);
     options.add("--blur", recipe_.exposure.blur_pixels, "The detector's blur in pixels (a Gaussian's sigma)", 0, 20);
     options.add("--instruments", recipe_.exposure.instruments, "Wires and rods in each image", 0, 50);
     options.add("--frames", recipe_.motion.frames, "Above 1, a sequence for `rayfit track`", 1, limits::kFrames);
     options.add("--step-mm", recipe_.motion.step_mm, "The most that a bone moves from frame to frame", 0.01, 100);
-    options.add("--step-degrees", recipe_.motion.step_degrees, "The most that it turns", 0, 20);
+    options.add("--step-degrees", recipe_.motion.step_degrees, "The most that it rotates", 0, 20);
     options.add("--frames-away", recipe_.motion.frames_away, "For how many frames the last bone leaves the field", 0,
                 limits::kFrames);
     options.add("--seed", recipe_.seed, "For the poses, the noise and a phantom's shape", 0, 1'000'000'000);

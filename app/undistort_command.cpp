@@ -13,16 +13,16 @@ namespace {
 class UndistortCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options.required("image", image_, "The picture, or a file of several frames");
+    options.required("image", image_, "The image, or a file of several frames");
     options.required("--distortion", distortion_, "From `rayfit calibrate --grid`, or XMALab's lookup table");
-    options.required("-o,--output", output_, "The corrected picture (.tif or .mha); frames become NAME.00000.tif, ...");
+    options.required("-o,--output", output_, "The corrected image (.tif or .mha); frames become NAME.00000.tif, ...");
     options.device(device_);
   }
 
   ExitStatus run(const std::stop_token& stop) override {
     check_device(device_);
     const bool is_tiff = extension_of(output_).starts_with(".tif");
-    if (!is_tiff && extension_of(output_) != ".mha") refuse(output_, "a corrected picture is written as .tif or .mha");
+    if (!is_tiff && extension_of(output_) != ".mha") refuse(output_, "a corrected image is written as .tif or .mha");
     XrayFile stored(image_);
     std::vector<Path> files(stored.frames(), output_);
     for (std::size_t i = 0; i < files.size() && files.size() > 1; ++i)

@@ -84,7 +84,7 @@ auto array_of(std::vector<float> values, std::initializer_list<std::size_t> shap
   return nb::ndarray<nb::numpy, float>(kept.release()->data(), shape, owner);
 }
 
-auto picture_of(Image image) {
+auto image_array_of(Image image) {
   return array_of(std::move(image.pixels),
                   {static_cast<std::size_t>(image.height), static_cast<std::size_t>(image.width)});
 }
@@ -113,7 +113,7 @@ auto volume_of(const OpenCase& open, std::size_t object) {
 auto xray_of(const OpenCase& open, int index, int longest_side) {
   constexpr double kBlur = 0.5;
   const View& view = open.view(index);
-  if (!view.image) throw InputError(fmt::format("view {} has no picture", index));
+  if (!view.image) throw InputError(fmt::format("view {} has no image", index));
   if (view.camera_kind == CameraKind::unknown) require_exact_cameras({&view, 1}, "an X-ray's matrix");
   const Camera camera = camera_within(view.camera, longest_side);
   const auto resized = [&](const Image& image) { return resample(image, camera.width(), camera.height(), kBlur); };
@@ -128,11 +128,12 @@ auto xray_of(const OpenCase& open, int index, int longest_side) {
       shares = resized(mask);
     }
   }
-  return std::tuple(picture_of(std::move(attenuation)), picture_of(std::move(shares)), by_rows(camera.projection()));
+  return std::tuple(image_array_of(std::move(attenuation)), image_array_of(std::move(shares)),
+                    by_rows(camera.projection()));
 }
 
 auto render(OpenCase& open, int view, const PoseArray& poses) {
-  return picture_of(interruptibly([&](const std::stop_token&) { return open.render(view, matrices_of(poses)); }));
+  return image_array_of(interruptibly([&](const std::stop_token&) { return open.render(view, matrices_of(poses)); }));
 }
 
 std::vector<double> score(OpenCase& open, const PoseArray& poses, int object, int level, const std::string& settings) {

@@ -46,7 +46,7 @@ struct TensorVolume {
 
   /// The workspace holds the batch's scratch and, if it keeps derivatives, then its planes.
   [[nodiscard]] Projections batch(const Items& poses, const Items& cameras, const BatchShape& shape,
-                                  bool keeps_derivatives, Address pictures, Address workspace) const {
+                                  bool keeps_derivatives, Address images, Address workspace) const {
     return {.size = voxels->size(),
             .volume_from_voxel = volume_from_voxel,
             .world_from_volume = strided(poses),
@@ -55,9 +55,9 @@ struct TensorVolume {
             .width = shape[2],
             .height = shape[1],
             .plane_count = keeps_derivatives ? kRayPlanes : 1,
-            .planes = at(keeps_derivatives ? workspace + shape[0] * Projections::kScratchBytes : pictures),
+            .planes = at(keeps_derivatives ? workspace + shape[0] * Projections::kScratchBytes : images),
             .tasks = at<Task>(workspace),
-            .pictures = keeps_derivatives ? at(pictures) : nullptr};
+            .pictures = keeps_derivatives ? at(images) : nullptr};
   }
 };
 
@@ -78,8 +78,8 @@ TensorVolume upload(TensorDevice& device, Address voxels, const Size3& size, flo
 }
 
 void project(TensorDevice& device, const TensorVolume& volume, const Items& poses, const Items& cameras,
-             const BatchShape& shape, bool keeps_derivatives, Address pictures, Address workspace, Address stream) {
-  device.project(*volume.voxels, volume.batch(poses, cameras, shape, keeps_derivatives, pictures, workspace),
+             const BatchShape& shape, bool keeps_derivatives, Address images, Address workspace, Address stream) {
+  device.project(*volume.voxels, volume.batch(poses, cameras, shape, keeps_derivatives, images, workspace),
                  at<void>(stream));
 }
 

@@ -59,7 +59,7 @@ struct NanodrrCamera {
   bool is_from_behind = false;
 };
 
-/// Known places, and the pixels that show them.
+/// Known points, and the pixels that show them.
 struct PointPairs {
   std::vector<Vec3> in_world;
   std::vector<Vec2> pixels;

@@ -22,7 +22,7 @@ std::vector<std::string> names_in(const std::vector<Entry>& entries, const Fallb
 
 }  // namespace
 
-void ObjectEntry::start_at(PoseEntry pose) {
+void ObjectEntry::set_initial_pose(PoseEntry pose) {
   initial = std::move(pose);
   landmarks.reset();
 }

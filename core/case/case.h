@@ -61,8 +61,8 @@ struct ObjectEntry {
   std::optional<PointsEntry<Vec3>> points;
   ObjectMotion motion = ObjectMotion::rigid;
 
-  /// Replaces whatever start it had.
-  void start_at(PoseEntry pose);
+  /// Replaces whatever initial pose it had.
+  void set_initial_pose(PoseEntry pose);
 };
 
 /// A folder or a stack of all frames, or one source for each.

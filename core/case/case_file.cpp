@@ -12,19 +12,19 @@
 namespace rayfit {
 namespace {
 
-/// Autoscoper reads only the TIFFs in a camera's folder, so where it holds other pictures they are named one by one.
+/// Autoscoper reads only the TIFFs in a camera's folder, so where it holds other images they are named one by one.
 Case read_trial(const Path& file) {
   Json trial = parse_autoscoper_trial(read_text(file));
   for (Json& view : trial["views"]) {
     const std::string folder = view["frames"];
     const Source source = Source::named_in(file.parent_path(), folder).listed_for(Listing::frames);
-    const std::vector<Path> pictures = source.is_folder() ? source.files() : std::vector<Path>{};
+    const std::vector<Path> images = source.is_folder() ? source.files() : std::vector<Path>{};
     Json tiffs = Json::array();
-    for (const Path& picture : pictures) {
-      if (extension_of(picture).starts_with(".tif"))
-        tiffs.push_back(folder + '/' + name_as_text(picture.filename().string()));
+    for (const Path& image : images) {
+      if (extension_of(image).starts_with(".tif"))
+        tiffs.push_back(folder + '/' + name_as_text(image.filename().string()));
     }
-    if (!tiffs.empty() && tiffs.size() < pictures.size()) view["frames"] = tiffs;
+    if (!tiffs.empty() && tiffs.size() < images.size()) view["frames"] = tiffs;
   }
   return decode_case(trial, file);
 }

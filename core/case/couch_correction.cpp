@@ -5,9 +5,9 @@
 namespace rayfit {
 namespace {
 
-/// A lock holds the start's angles, and spares the couch those turns only if they are the plan's.
-int freedom_of(Freedom freedom, const std::optional<Rigid>& start, const TreatmentSetUp& plan) {
-  if (!start || degrees_between(*start, plan.room_from_volume()) > 1e-6) return 6;
+/// A lock holds the initial angles, and spares the couch those rotations only if they are the plan's.
+int freedom_of(Freedom freedom, const std::optional<Rigid>& initial, const TreatmentSetUp& plan) {
+  if (!initial || degrees_between(*initial, plan.room_from_volume()) > 1e-6) return 6;
   return freedom == Freedom::translation ? 3 : freedom == Freedom::translation_rz ? 4 : 6;
 }
 

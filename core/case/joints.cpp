@@ -1,7 +1,7 @@
 #include "core/case/joints.h"
 
 #include "core/base/overloaded.h"
-#include "core/case/landmark_start.h"
+#include "core/case/landmark_pose.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/text.h"
 

@@ -5,7 +5,7 @@
 
 #include "core/base/parallel.h"
 #include "core/case/cross_checks.h"
-#include "core/case/landmark_start.h"
+#include "core/case/landmark_pose.h"
 #include "core/case/poses.h"
 #include "core/registration/piecewise.h"
 
@@ -42,15 +42,15 @@ World shared_world(const std::vector<LoadedView>& views) {
   return has(World::patient) ? World::patient : has(World::room) ? World::room : World::own;
 }
 
-/// Turns each camera to face the object: at its start, else where the views cross, else as its format has it.
-void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& start_place, Warnings& warnings) {
+/// Turns each camera to face the object: at its initial pose, else where the views cross, else as its format has it.
+void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& initial_centre, Warnings& warnings) {
   std::vector<Camera> cameras;
   cameras.reserve(views.size());
   for (const LoadedView& view : views) {
     if (view.view.camera_kind != CameraKind::unknown) cameras.push_back(view.view.camera);
   }
   const std::optional<Vec3> crossing = where_views_cross(cameras);
-  const std::optional<Vec3> place = start_place ? start_place : crossing;
+  const std::optional<Vec3> place = initial_centre ? initial_centre : crossing;
   for (LoadedView& loaded : views) {
     View& view = loaded.view;
     if (view.camera_kind == CameraKind::unknown) continue;
@@ -66,7 +66,7 @@ void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& sta
     if ((reverses && loaded.calibration.side_is_known) || (crossing && view.camera.depth(*crossing) < 0)) {
       warnings.push_back(fmt::format(
           "The volume seems to be behind the source of '{}'. The beam is taken to run towards it, which shows a "
-          "mirrored patient if the start pose or the calibration is wrong.",
+          "mirrored patient if the initial pose or the calibration is wrong.",
           view.name));
     }
     loaded.calibration.camera = view.camera;
@@ -95,8 +95,8 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
   ObjectDetails& details = loaded.objects.emplace_back(ObjectDetails{.source = volume});
   if (entry.initial) {
     object.initial_pose = pose_of(*entry.initial);
-    details.start_origin = "the case";
-    details.start_is_stated = true;
+    details.initial_origin = "the case";
+    details.initial_is_stated = true;
   }
   object.is_deformable = entry.motion == ObjectMotion::bending;
   object.whole = volume.whole;
@@ -109,7 +109,7 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
   if (const auto key = details.key_frames.find(input.views[0].frame.value_or(-1));
       key != details.key_frames.end() && !object.initial_pose) {
     object.initial_pose = key->second;
-    details.start_origin = "the frame's key";
+    details.initial_origin = "the frame's key";
   }
   for (const Diagnostic& warning : volume.warnings) loaded.warn(warning);
 }
@@ -138,8 +138,8 @@ std::optional<Vec3> stated_place(const LoadedCase& loaded) {
   return std::nullopt;
 }
 
-/// The start that a header's world gives, for objects that have no other.
-void add_default_starts(const Case& input, const std::vector<LoadedView>& views, LoadedCase& loaded) {
+/// The initial pose that a header's world gives, for objects that have no other.
+void add_default_initial_poses(const Case& input, const std::vector<LoadedView>& views, LoadedCase& loaded) {
   const std::optional<RadiotherapyEntry>& radiotherapy = input.radiotherapy;
   const World world = shared_world(views);
   if (radiotherapy && world == World::patient)
@@ -159,11 +159,11 @@ void add_default_starts(const Case& input, const std::vector<LoadedView>& views,
   }
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
     if (loaded.plan) loaded.scene.objects[i].planned = loaded.plan->room_from_volume();
-    std::optional<Rigid>& start = loaded.scene.objects[i].initial_pose;
-    if (start || (!treatment && world == World::own)) continue;
-    start = treatment ? treatment->set_up.room_from_volume()
-                      : Rigid(Eigen::Translation3d(-loaded.objects[i].source.centre));
-    loaded.objects[i].start_origin = loaded.plan ? "the plan" : "the volume's centre at the isocentre";
+    std::optional<Rigid>& initial = loaded.scene.objects[i].initial_pose;
+    if (initial || (!treatment && world == World::own)) continue;
+    initial = treatment ? treatment->set_up.room_from_volume()
+                        : Rigid(Eigen::Translation3d(-loaded.objects[i].source.centre));
+    loaded.objects[i].initial_origin = loaded.plan ? "the plan" : "the volume's centre at the isocentre";
   }
 }
 
@@ -206,14 +206,14 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
     const std::optional<LandmarksEntry>& landmarks = entries[i].landmarks;
     if (!landmarks) continue;
     const LandmarkPose fit = at_place(place_of("objects", i) + ".landmarks",
-                                      [&] { return start_from_landmarks(*landmarks, views, loaded.warnings); });
+                                      [&] { return pose_from_landmarks(*landmarks, views, loaded.warnings); });
     loaded.scene.objects[i].initial_pose = fit.world_from_volume;
-    loaded.objects[i].start_origin = fmt::format("landmarks, which miss their rays by {:.1f} mm", fit.residual_mm);
+    loaded.objects[i].initial_origin = fmt::format("landmarks, which miss their rays by {:.1f} mm", fit.residual_mm);
     if (fit.residual_mm > 10)
       loaded.warnings.push_back(
           fmt::format("The landmarks of '{}' fit badly ({:.0f} mm): are some exchanged?", names[i], fit.residual_mm));
   }
-  add_default_starts(input, views, loaded);
+  add_default_initial_poses(input, views, loaded);
   for (LoadedView& view : views) {
     loaded.scene.views.push_back(std::move(view.view));
     loaded.calibrations.push_back(std::move(view.calibration));

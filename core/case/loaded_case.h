@@ -11,8 +11,8 @@ namespace rayfit {
 /// What is known of an object beyond what a registration needs.
 struct ObjectDetails {
   ObjectVolume source;
-  std::string start_origin;      ///< where the start came from; empty if there is none
-  bool start_is_stated = false;  ///< as the entry's `initial`
+  std::string initial_origin;      ///< where the initial pose came from; empty if there is none
+  bool initial_is_stated = false;  ///< as the entry's `initial`
   std::optional<Rigid> truth;
   std::map<int, Rigid> key_frames;
 };
@@ -30,7 +30,7 @@ struct LoadedCase : Findings {
 
 std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input);
 
-/// Validates the case, and reads its volumes, and of each view its one picture or else `frame`.
+/// Validates the case, and reads its volumes, and of each view its one image or else `frame`.
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame = std::nullopt);
 LoadedCase load_case(const Case& input, std::optional<int> frame = std::nullopt);
 

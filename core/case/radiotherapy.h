@@ -19,7 +19,7 @@ struct TreatmentRecord {
 
 struct Treatment {
   TreatmentSetUp set_up;
-  /// Empty if the set-up is the plan's. Otherwise it is good only for a start, and this says what was assumed.
+  /// Empty if the set-up is the plan's. Otherwise it is good only for an initial pose, and this says what was assumed.
   Diagnostic assumption;
   TreatmentRecord record;
 };

@@ -76,7 +76,7 @@ void match_on(const Structure& structure, double margin_mm, Scene& scene) {
     if (view.mask) std::ranges::transform(mask->pixels, view.mask->pixels, mask->pixels.begin(), std::multiplies{});
     if (std::ranges::max(mask->pixels) == 0)
       throw InputError(
-          fmt::format("'{}' is outside the picture of '{}', so it cannot be matched on; check the isocentre, or choose "
+          fmt::format("'{}' is outside the image of '{}', so it cannot be matched on; check the isocentre, or choose "
                       "another structure",
                       structure.name, view.name));
     view.mask = mask;

@@ -148,7 +148,7 @@ void check_trial(const TrialEntry& trial) {
   require_within(trial.last.value_or(trial.first), trial.first, limits::kFrames, "trial.last");
 }
 
-/// Refuses what a fit of cameras or of a bend would silently overrule.
+/// Refuses what a fit of cameras or of a deformation would silently overrule.
 void check_what_is_fitted(const Case& input) {
   const Settings& settings = input.settings;
   const bool is_free = settings.leaves_pose_free();
@@ -166,13 +166,13 @@ void check_what_is_fitted(const Case& input) {
             {Code::cameras_refined_twice, "the cameras cannot be refined beside a fitted camera or distortion"});
     require(!input.radiotherapy, place, "a couch correction needs exact cameras and a known distortion");
     require(view.camera_kind != CameraKind::unknown || !settings.needs_start(), place,
-            "an unknown camera gives no start to search near; leave the search at auto");
+            "an unknown camera gives no initial pose to search near; leave the search at auto");
   }
   for (std::size_t i = 0; i < input.objects.size(); ++i) {
     if (input.objects[i].motion != ObjectMotion::bending) continue;
     require(!input.is_sequence(), place_of("objects", i),
             "a track follows rigid objects; give each bone a label of its own");
-    require(is_free, place_of("objects", i), "a body that bends can have no bounds or locked axes");
+    require(is_free, place_of("objects", i), "a deformable body can have no bounds or locked axes");
     require(!input.radiotherapy, place_of("objects", i),
             {Code::deformable_treatment, "a couch cannot undo a deformation"});
   }

@@ -39,7 +39,7 @@ class ViewReader {
   [[nodiscard]] std::span<const Source> folder_files() const {
     return is_folder_ ? std::span(files_).subspan(view_.frame_offset) : std::span<const Source>();
   }
-  /// The one picture of the view: its image, or the `frame` that it picks.
+  /// The one image of the view: its image, or the `frame` that it picks.
   [[nodiscard]] LoadedView read() const;
   /// `size` is that of the other frames, if it is known.
   [[nodiscard]] LoadedView read(int frame, std::optional<std::array<int, 2>> size = std::nullopt) const;

@@ -11,11 +11,11 @@ namespace {
 
 /// A damaged frame or slice counts by its name: it must keep its place, or be refused.
 bool is_listed(const Path& file, Listing listing) {
-  static const std::vector<std::string> pictures{".png", ".tif", ".tiff", ".jpg", ".jpeg",
-                                                 ".mha", ".mhd", ".nrrd", ".nii", ".nii.gz"};
+  static const std::vector<std::string> images{".png", ".tif", ".tiff", ".jpg", ".jpeg",
+                                               ".mha", ".mhd", ".nrrd", ".nii", ".nii.gz"};
   const std::string extension = extension_of(file);
   if (listing == Listing::everything || extension == ".dcm" || extension == ".ima") return true;
-  if (listing == Listing::frames && std::ranges::count(pictures, extension) > 0) return true;
+  if (listing == Listing::frames && std::ranges::count(images, extension) > 0) return true;
   const PixelFormat format = is_empty(file) ? PixelFormat::unknown : pixel_format_of(file);
   return listing == Listing::frames ? format != PixelFormat::unknown && format != PixelFormat::video
                                     : format == PixelFormat::dicom;

@@ -21,7 +21,7 @@ struct Array {
 /// Which of a folder's files are read.
 enum class Listing {
   slices,      ///< DICOM files, however deep
-  frames,      ///< pictures in the folder itself
+  frames,      ///< images in the folder itself
   everything,  ///< all files, however deep
 };
 

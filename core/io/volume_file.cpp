@@ -143,7 +143,7 @@ VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
   } else if (!options.series.empty()) {
     refuse(path, "a series can be chosen only of DICOM files, and this is none");
   } else if (format == PixelFormat::png || format == PixelFormat::jpeg) {
-    refuse(path, "this is a 2D picture, not a volume");
+    refuse(path, "this is a 2D image, not a volume");
   } else {
     result.volume = volume_of(
         path, array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, {}, result.warnings),

@@ -61,7 +61,7 @@ Image stored_frame(const DicomFile& file, int frame) {
 
 Xray read_dicom(const DicomFile& file, int frame) {
   Xray xray{stored_frame(file, frame), shutter_of(file, frame), std::nullopt, std::nullopt};
-  // A linear rescale changes nothing that a metric sees, unless it is negative and so turns the picture over.
+  // A linear rescale changes nothing that a metric sees, unless it is negative and so turns the image over.
   const bool inverted =
       (file.text(tag::kPhotometric) == "MONOCHROME1") != (file.number(tag::kRescaleSlope, frame).value_or(1) < 0);
   if (inverted) {

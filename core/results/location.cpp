@@ -29,7 +29,7 @@ std::optional<Distortion> distortion_in(const JsonValue& result, int view, const
   return read_distortion(Source::named_in(file.parent_path(), table->text()).path());
 }
 
-/// A click as a ray in an object's bent frame.
+/// A click as a ray in an object's deformed frame.
 class ClickedRay {
  public:
   ClickedRay(const JsonValue& result, const Path& file, const LocationRequest& request, const Click& click)
@@ -49,7 +49,7 @@ class ClickedRay {
 
   [[nodiscard]] const SightLine& line() const { return line_; }
 
-  /// In one direction across the ray, near a place: the registration's, and the click's own.
+  /// In one direction across the ray, near a point: the registration's, and the click's own.
   [[nodiscard]] double variance_at(const Vec3& place) const {
     const double click_mm = click_error_pixels_ * camera_.pixel_pitch().mean() * camera_.depth(place);
     const double own = place.homogeneous().dot(Mat4(item_of(object_["ray_variance"], view_, "view").matrix(4, 4)) *
@@ -71,7 +71,7 @@ class ClickedRay {
   SightLine line_;
 };
 
-/// Where a ray passes the bone. A bent body's ray is a curve in the CT, and this is its tangent.
+/// Where a ray passes the bone. A deformed body's ray is a curve in the CT, and this is its tangent.
 Json ray_json(const ClickedRay& ray, int view, const Vec3& near, const Deformation& deformation) {
   constexpr double kChordMm = 10;
   const Vec3 passing = near - ray.line().offset_of(near);
@@ -84,7 +84,7 @@ Json ray_json(const ClickedRay& ray, int view, const Vec3& near, const Deformati
           {"radius_mm", radius_of(across)}};
 }
 
-/// Adds the point where the rays meet, and returns it in the bent frame.
+/// Adds the point where the rays meet, and returns it in the deformed frame.
 Vec3 add_crossing(std::span<const ClickedRay> rays, Vec3 near, const Deformation& deformation, const Rigid& pose,
                   Json& location) {
   constexpr double kUnlikelyChiSquared = 11;  // for each degree of freedom; once in a thousand times for one
@@ -170,7 +170,8 @@ Json locate(const Json& stored, const Path& file, const LocationRequest& request
   if (rays.size() > 1) near = add_crossing(rays, near, deformation, pose, location);
   if (holds_only_at_targets(object) && !(rays.size() > 1 && is_near_a_point(object, pose * near))) {
     location["verdict"] = name_of(Verdict::doubtful);
-    location["reasons"].push_back("The body has bent, and the registration is trusted only near the case's points.");
+    location["reasons"].push_back(
+        "The body has deformed, and the registration is trusted only near the case's points.");
   }
   for (std::size_t i = 0; i < rays.size(); ++i)
     location["rays"].push_back(ray_json(rays[i], request.clicks[i].view, near, deformation));

@@ -7,7 +7,7 @@ namespace rayfit {
 
 struct Click {
   int view = 0;
-  Vec2 pixel;  ///< in the picture as it is stored
+  Vec2 pixel;  ///< in the image as it is stored
 };
 
 struct LocationRequest {

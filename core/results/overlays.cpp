@@ -12,34 +12,34 @@ namespace rayfit {
 namespace {
 
 /// Each is numbered in the order of the labels, within a ring of its radius. The ends of a path are joined.
-void draw_points(ColourImage& picture, const ObjectOutcome& object, const Camera& camera) {
-  const double gap = std::max(picture.width, picture.height) / 120.0 + 2;
+void draw_points(ColourImage& canvas, const ObjectOutcome& object, const Camera& camera) {
+  const double gap = std::max(canvas.width, canvas.height) / 120.0 + 2;
   std::size_t number = 0;
   for (const auto& [label, point] : object.points) {
     ++number;
     if (!camera.sees(point.world, 10)) continue;
     const Vec2 pixel = camera.project(point.world);
     const double radius = point.radius_mm / (camera.pixel_pitch().mean() * camera.depth(point.world));
-    draw_ring(picture, pixel, radius, kPointColour);
+    draw_ring(canvas, pixel, radius, kPointColour);
     for (const Vec2& arm : {Vec2(1, 0), Vec2(0, 1), Vec2(-1, 0), Vec2(0, -1)})
-      draw_line(picture, pixel + gap / 2 * arm, pixel + gap * arm, kPointColour);
-    draw_number(picture, pixel + Vec2(gap, gap) / 1.5, number, kPointColour);
+      draw_line(canvas, pixel + gap / 2 * arm, pixel + gap * arm, kPointColour);
+    draw_number(canvas, pixel + Vec2(gap, gap) / 1.5, number, kPointColour);
     if (!label.ends_with(kPathEntry)) continue;
     const auto tip = object.points.find(label.substr(0, label.rfind(kPathEntry)) + kPathTip);
     if (tip != object.points.end() && camera.sees(tip->second.world, 10))
-      draw_line(picture, pixel, camera.project(tip->second.world), kPointColour);
+      draw_line(canvas, pixel, camera.project(tip->second.world), kPointColour);
   }
 }
 
 }  // namespace
 
-void draw_plan(ColourImage& picture, const LoadedCase& loaded, const Camera& camera, const std::optional<Rigid>& pose) {
+void draw_plan(ColourImage& canvas, const LoadedCase& loaded, const Camera& camera, const std::optional<Rigid>& pose) {
   for (std::size_t i = 0; pose && i < loaded.structures.size(); ++i)
-    draw_outline(picture, silhouette(*loaded.structures[i].mask, *pose, camera), structure_colour(i));
-  if (loaded.plan) draw_cross(picture, camera.project(Vec3::Zero()), kIsocentreColour);
+    draw_outline(canvas, silhouette(*loaded.structures[i].mask, *pose, camera), structure_colour(i));
+  if (loaded.plan) draw_cross(canvas, camera.project(Vec3::Zero()), kIsocentreColour);
 }
 
-void draw_non_rigid_residual(ColourImage& picture, const Shape& shape, const ObjectOutcome& object,
+void draw_non_rigid_residual(ColourImage& canvas, const Shape& shape, const ObjectOutcome& object,
                              const Camera& camera) {
   if (!object.shows_non_rigid_residual() || !object.evidence.non_rigid) return;
   constexpr float kMostOpacity = 0.55F;
@@ -69,13 +69,13 @@ void draw_non_rigid_residual(ColourImage& picture, const Shape& shape, const Obj
                         static_cast<float>(std::max(non_rigid.most_mm, object.evidence.pixel_mm));
     moves.pixels[i] = kMostOpacity * std::min(1.0F, share * share);
   }
-  tint(picture, resample(moves, picture.width, picture.height, 0.5 * picture.width / moves.width), kResidualColour);
+  tint(canvas, resample(moves, canvas.width, canvas.height, 0.5 * canvas.width / moves.width), kResidualColour);
   if (non_rigid.unmatched)
-    draw_ring(picture, camera.project(object.world_from_volume * *non_rigid.unmatched),
-              std::max(picture.width, picture.height) / 10.0, kResidualColour);
+    draw_ring(canvas, camera.project(object.world_from_volume * *non_rigid.unmatched),
+              std::max(canvas.width, canvas.height) / 10.0, kResidualColour);
   for (int k = 0; k < non_rigid.deformation.nodes.cols(); ++k) {
     const auto [from, to] = ends_of(non_rigid.deformation.nodes.col(k));
-    draw_arrow(picture, from, from + kResidualArrowScale * (to - from), {255, 255, 255});
+    draw_arrow(canvas, from, from + kResidualArrowScale * (to - from), {255, 255, 255});
   }
 }
 
@@ -100,23 +100,23 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
   std::optional<Renderer> renderer(std::in_place, device, scene.objects, Tissue::bone);
   for (std::size_t i = 0; i < overlays.size(); ++i) {
     const Camera camera = shown(scene.views[i].camera);
-    ColourImage picture = renderer->overlay(*scene.views[i].image, camera, result.outcome.views[i].intensity, before);
-    draw_plan(picture, result.loaded, camera, before[0]);
-    overlays[i].before = encode_png(picture);
+    ColourImage canvas = renderer->overlay(*scene.views[i].image, camera, result.outcome.views[i].intensity, before);
+    draw_plan(canvas, result.loaded, camera, before[0]);
+    overlays[i].before = encode_png(canvas);
   }
   if (!std::ranges::equal(bent, scene.objects, {}, &Object::volume, &Object::volume))
     renderer.emplace(device, bent, Tissue::bone);
   for (std::size_t i = 0; i < overlays.size(); ++i) {
     const ViewOutcome& used = result.outcome.views[i];
     const Camera camera = shown(used.camera);
-    ColourImage picture = renderer->overlay(*as_used(scene.views[i], used).image, camera, used.intensity, after);
-    draw_plan(picture, result.loaded, camera, after[0]);
+    ColourImage canvas = renderer->overlay(*as_used(scene.views[i], used).image, camera, used.intensity, after);
+    draw_plan(canvas, result.loaded, camera, after[0]);
     for (std::size_t k = 0; k < found.size(); ++k) {
       if (found[k].shows_non_rigid_residual())
-        draw_non_rigid_residual(picture, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
+        draw_non_rigid_residual(canvas, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
     }
-    for (const ObjectOutcome& object : found) draw_points(picture, object, camera);
-    overlays[i].after = encode_png(picture);
+    for (const ObjectOutcome& object : found) draw_points(canvas, object, camera);
+    overlays[i].after = encode_png(canvas);
   }
   return overlays;
 }

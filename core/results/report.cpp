@@ -20,15 +20,15 @@ std::string pose_section(const ObjectOutcome& object, bool is_planned, bool is_i
       vector_row("Translation (mm)", object.world_from_volume.translation()) +
       vector_row("Rotation, Rz Ry Rx (degrees)", angles_from_rotation(object.world_from_volume.linear()));
   if (object.evidence.uncertainty && is_in_given_world) {
-    html +=
-        vector_row(is_planned ? "The CT's isocentre in the room (mm)" : "Bone's centroid in the world (mm)",
-                   object.evidence.uncertainty->centre) +
-        vector_row("95% interval of that point (&plusmn; mm)", object.evidence.uncertainty->shift_mm) +
-        vector_row("95% interval of turns about it (&plusmn; degrees)", object.evidence.uncertainty->rotation_degrees);
+    html += vector_row(is_planned ? "The CT's isocentre in the room (mm)" : "Bone's centroid in the world (mm)",
+                       object.evidence.uncertainty->centre) +
+            vector_row("95% interval of that point (&plusmn; mm)", object.evidence.uncertainty->shift_mm) +
+            vector_row("95% interval of rotations about it (&plusmn; degrees)",
+                       object.evidence.uncertainty->rotation_degrees);
   }
   html += "</table>\n";
   if (object.evidence.rivals.empty()) return html;
-  html += "<table>" + html_row({"Rival's score", "Distance (mm)", "Turn (degrees)"}, true);
+  html += "<table>" + html_row({"Rival's score", "Distance (mm)", "Rotation (degrees)"}, true);
   for (const Rival& rival : object.evidence.rivals) {
     html += html_row({fmt::format("{:.0f}%", 100 * rival.relative_score), fmt::format("{:.1f}", rival.distance_mm),
                       fmt::format("{:.1f}", rival.degrees)});
@@ -56,7 +56,7 @@ std::string non_rigid_legend(const Outcome& outcome) {
   for (const ObjectOutcome& object : outcome.objects) {
     if (!object.shows_non_rigid_residual() || !object.evidence.non_rigid) continue;
     if (object.evidence.non_rigid.value().unmatched)
-      html += fmt::format("<p>A red ring marks the bone of {} that the pictures do not show there.</p>\n",
+      html += fmt::format("<p>A red ring marks the bone of {} that the images do not show there.</p>\n",
                           escape_markup(object.name));
     if (object.evidence.non_rigid.value().deformation.is_none()) continue;
     html += fmt::format(
@@ -97,7 +97,8 @@ std::string overlay_section(const Result& result, const std::vector<Overlays>& o
         "<section>{}{}{}</section>\n",
         i > 0 ? ""
               : "<h2>Overlays</h2>\n" + (is_planned ? overlay_legend(result) : "") + non_rigid_legend(result.outcome),
-        html_image(overlays[i].before, name + ", at the start"), html_image(overlays[i].after, name + ", registered"));
+        html_image(overlays[i].before, name + ", at the initial pose"),
+        html_image(overlays[i].after, name + ", registered"));
   }
   return html;
 }

@@ -149,7 +149,7 @@ Json info_json(const LoadedCase& loaded) {
          {"units", name_of(volume.units)},
          {"volume_from_voxel", json_rows(volume.volume_from_voxel.matrix())},
          {"world_from_volume", object.initial_pose ? json_rows(object.initial_pose->matrix()) : Json()},
-         {"start_from", object.initial_pose ? Json(loaded.objects[i].start_origin) : Json()}});
+         {"start_from", object.initial_pose ? Json(loaded.objects[i].initial_origin) : Json()}});
   }
   for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
     const View& view = loaded.scene.views[i];

@@ -7,7 +7,7 @@
 namespace rayfit {
 namespace {
 
-/// Release 0.1 gave its reasons no codes, and a later one may have more of them.
+/// A later release may have more codes.
 std::vector<Reason> reasons_in(const JsonValue& object, Verdict verdict) {
   const ReasonCode unknown = verdict == Verdict::trusted ? ReasonCode::checks_passed : ReasonCode::weak_match;
   const std::vector<JsonValue> codes = object.items_if_any("reason_codes");

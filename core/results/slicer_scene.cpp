@@ -20,7 +20,7 @@ std::pair<double, std::string> detector_depth(const Result& result, std::size_t 
 }
 
 /// Voxel (column, row, 0) is that pixel. Its axes are right-handed, or Slicer would reorder them.
-Volume picture_at_detector(const View& view, double depth) {
+Volume image_at_detector(const View& view, double depth) {
   const Mat3 steps = depth * view.camera.ray_from_pixel();
   Volume slice{{view.image->width, view.image->height, 1}, Affine::Identity(), view.image->pixels};
   slice.volume_from_voxel.matrix().topRows<3>() << steps.leftCols<2>(), steps.col(0).cross(steps.col(1)).normalized(),
@@ -43,8 +43,8 @@ void add_views(SlicerBundle& bundle, const Result& result) {
     const auto [depth, origin] = detector_depth(result, i);
     const std::string description = fmt::format("Its distance from the source, {:.1f} mm, is {}.{}", depth, origin,
                                                 view.distortion ? " Its distortion has been undone." : "");
-    const Volume picture = picture_at_detector(view, depth);
-    bundle.show_slice(bundle.add_volume({view.name, description}, picture), picture, Rigid::Identity(), true);
+    const Volume image = image_at_detector(view, depth);
+    bundle.show_slice(bundle.add_volume({view.name, description}, image), image, Rigid::Identity(), true);
     bundle.add_model({view.name + " beam"}, beam_of(view.camera, depth), SlicerBundle::Look::wireframe);
     sources[view.name] = view.camera.source();
   }
@@ -67,7 +67,7 @@ void add_object(SlicerBundle& bundle, const Result& result, std::size_t index) {
     bundle.add_model({name, "", pose}, read_mesh(result.input.objects[index].volume.path(), given_already),
                      SlicerBundle::Look::solid);
   } else if (!found.deformation.is_none()) {
-    add_volume(deformed_volume(*object.volume, found.deformation), "In its bent shape.");
+    add_volume(deformed_volume(*object.volume, found.deformation), "In its deformed shape.");
   } else if (object.whole && result.outcome.objects.size() == 1) {
     add_volume(*object.whole, "The whole CT, of which only a part was matched.");
   } else {

@@ -6,15 +6,15 @@
 namespace rayfit {
 namespace {
 
-void set_initial_pose(Inputs& inputs, std::size_t object, const Mat4& matrix) {
+void place_object(Inputs& inputs, std::size_t object, const Mat4& matrix) {
   inputs.loaded.scene.objects[object].initial_pose = checked_rigid(matrix);
-  inputs.input.objects[object].start_at(matrix);
+  inputs.input.objects[object].set_initial_pose(matrix);
 }
 
 void set_initial_poses(Inputs& inputs, std::span<const Mat4> matrices) {
   Scene& scene = inputs.loaded.scene;
   const std::vector<Rigid> poses = poses_of_objects(matrices, scene);
-  for (std::size_t i = 0; i < poses.size(); ++i) set_initial_pose(inputs, i, matrices[i]);
+  for (std::size_t i = 0; i < poses.size(); ++i) place_object(inputs, i, matrices[i]);
   for (View& view : scene.views) view.camera = facing(view.camera, poses[0], scene.objects[0]);
 }
 
@@ -36,7 +36,7 @@ std::vector<Standing> standings_of(Inputs& inputs, const RegisterRequest& reques
     if (request.stays_near) standing.centroid = survey_volume(*objects[i].volume, false).shape.centroid;
     if (!stored || chosen.contains(i) || stored->objects[i].verdict == Verdict::failed) continue;
     standing.outcome = stored->objects[i];
-    set_initial_pose(inputs, i, standing.outcome.world_from_volume.matrix());
+    place_object(inputs, i, standing.outcome.world_from_volume.matrix());
   }
   return all;
 }

@@ -20,7 +20,7 @@ void add_motion(std::vector<Curves>& all, const std::string& name, const std::st
   };
   const auto about = [&](int k) { return fmt::format("about {}", axes[k]); };
   all.push_back({name + ": angles (°)", {about(0), about(1), about(2)}, objects, three_from(3)});
-  all.push_back({name + ": shift (mm)", {"x", "y", "z"}, objects, three_from(0)});
+  all.push_back({name + ": translation (mm)", {"x", "y", "z"}, objects, three_from(0)});
 }
 
 }  // namespace

@@ -13,8 +13,8 @@ struct Curves {
   std::function<std::vector<double>(int frame)> at;
 };
 
-/// Each joint's angles and shifts, then each object's turn and shift from its first pose, and its residuals.
-/// They hold until the document changes.
+/// Each joint's angles and translations, then each object's rotation and translation from its first pose, and its
+/// residuals. They hold until the document changes.
 std::vector<Curves> curves_of(const Document& document);
 
 }  // namespace rayfit::gui

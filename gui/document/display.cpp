@@ -14,14 +14,14 @@ constexpr int kCoarsePixels = 320;
 }  // namespace
 
 QImage shaded(const Image& xray, double level, double window) {
-  QImage picture(xray.width, xray.height, QImage::Format_Grayscale8);
+  QImage image(xray.width, xray.height, QImage::Format_Grayscale8);
   const auto gain = static_cast<float>(255 / window);
   const auto offset = static_cast<float>(127.5 - gain * level);
   for (int y = 0; y < xray.height; ++y) {
-    std::transform(xray.row(y), xray.row(y) + xray.width, picture.scanLine(y),
+    std::transform(xray.row(y), xray.row(y) + xray.width, image.scanLine(y),
                    [&](float value) { return static_cast<uchar>(std::clamp(gain * value + offset, 0.0F, 255.0F)); });
   }
-  return picture;
+  return image;
 }
 
 Display::Display(const Document& document, const Jobs& jobs, std::string device)
@@ -133,14 +133,14 @@ void Display::paint_aside(const LayerRequest& request, std::size_t view,
     const View& shown = request.views()[view];
     const Vec2 size = shown.camera.pixel_pitch().cwiseProduct(Vec2(shown.camera.width(), shown.camera.height()));
     const Eigen::Vector2i pixels = (kPixels / size.maxCoeff() * size).cast<int>().cwiseMax(1);
-    QImage picture(pixels.x(), pixels.y(), QImage::Format_RGB32);
+    QImage image(pixels.x(), pixels.y(), QImage::Format_RGB32);
     const Layers layers = painter().paint(alone, kPixels)[view];
-    QPainter onto(&picture);
+    QPainter onto(&image);
     onto.setRenderHint(QPainter::SmoothPixmapTransform);
     for (const QImage& layer : {shaded(display_xray(shown, kPixels), 0.5, 1), layers.objects, layers.marks})
-      onto.drawImage(picture.rect(), layer);
+      onto.drawImage(image.rect(), layer);
     onto.end();
-    worker_.post([on_painted, picture] { on_painted(picture); });
+    worker_.post([on_painted, image] { on_painted(image); });
   });
 }
 

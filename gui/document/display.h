@@ -7,8 +7,8 @@
 
 namespace rayfit::gui {
 
-/// Keeps the pictures of a document's views up to date, on a thread and a device of its own. It draws only the
-/// latest state, and coarsely until that has rested if sharp pictures are slow.
+/// Keeps the images of a document's views up to date, on a thread and a device of its own. It draws only the
+/// latest state, and coarsely until that has rested if sharp images are slow.
 class Display : public QObject {
   Q_OBJECT
 

@@ -23,8 +23,8 @@ std::optional<std::array<Vec3, 2>> Location::first_ray() const {
 void Document::take_poses_from(const Contents& contents, Case& input) {
   for (std::size_t i = 0; i < input.objects.size(); ++i) {
     ObjectEntry& object = input.objects[i];
-    if (const std::optional<Rigid>& start = contents.loaded.scene.objects[i].initial_pose; start && object.initial)
-      object.initial = start->matrix();
+    if (const std::optional<Rigid>& pose = contents.loaded.scene.objects[i].initial_pose; pose && object.initial)
+      object.initial = pose->matrix();
     for (const auto& [frame, pose] : contents.loaded.objects[i].key_frames) object.key_frames[frame] = pose.matrix();
   }
 }
@@ -184,7 +184,7 @@ std::optional<Rigid> Document::stated_pose(int object) const {
   }
   if (const std::optional<PoseEntry>& initial = state_.input.objects[object].initial)
     return checked_rigid(std::get<Mat4>(*initial));
-  return contents_->loaded.objects[object].start_is_stated ? std::nullopt : scene().objects[object].initial_pose;
+  return contents_->loaded.objects[object].initial_is_stated ? std::nullopt : scene().objects[object].initial_pose;
 }
 
 Poses Document::poses() const {
@@ -196,11 +196,11 @@ Poses Document::poses() const {
 
 Case Document::with_present_poses() const {
   Case input = state_.input;
-  // Unknown cameras make a world of their own, in which a start means nothing to another run.
+  // Unknown cameras make a world of their own, in which an initial pose means nothing to another run.
   if (is_sequence() || contents_->has_unknown_camera()) return input;
   for (int i = 0; i < std::ssize(input.objects); ++i) {
     if (const ObjectOutcome* found = outcome(i); found != nullptr && found->verdict != Verdict::failed)
-      input.objects[i].start_at(found->world_from_volume.matrix());
+      input.objects[i].set_initial_pose(found->world_from_volume.matrix());
   }
   return input;
 }

@@ -82,7 +82,7 @@ class Document : public QObject {
   void add_live_frame(int frame, TrackFrame points) { live_track_[frame] = std::move(points); }
 
   [[nodiscard]] std::map<int, Rigid> keys(int object) const;
-  /// Of a single frame, the case with the poses that were found or placed as its start.
+  /// Of a single frame, the case with the poses that were found or placed as its initial poses.
   [[nodiscard]] Case with_present_poses() const;
   /// Whether the selected object stands at a pose that nobody has vouched for.
   [[nodiscard]] bool can_accept_by_hand() const;
@@ -100,11 +100,11 @@ class Document : public QObject {
   void toggle_key();
   void pick_in_volume(const Vec3& point);
   void pick_in_view(int view, const Vec2& pixel);
-  /// On a thing to locate, in the picture as it is shown.
+  /// On a thing to locate, in the image as it is shown.
   void click_in_view(int view, const Vec2& pixel);
   void clear_picks();
   /// Throws InputError if the picks fix no pose.
-  void start_from_picks();
+  void pose_from_picks();
   void accept(std::shared_ptr<const Finding> finding);
   /// Takes over the poses that it has for these objects, and ends the live track.
   void accept(const TrackedFrames& track, const std::set<std::size_t>& objects);
@@ -124,7 +124,7 @@ class Document : public QObject {
   /// The state to change: a registration's poses stay, but its verdict no longer holds.
   [[nodiscard]] State editable() const;
   [[nodiscard]] State placed(const Rigid& pose, bool is_accepted) const;
-  [[nodiscard]] Finding finding_of_starts() const;
+  [[nodiscard]] Finding finding_of_initial_poses() const;
   void show_first_rival();
 
   State state_;

@@ -48,9 +48,9 @@ void take_export(const Path& folder, Draft& draft, Notes& notes) {
 
 void take_folder(const Path& folder, Draft& draft, Notes& notes) {
   if (is_an_export(folder)) return take_export(folder, draft, notes);
-  const std::vector<Path> pictures = Source(folder).listed_for(Listing::frames).files();
+  const std::vector<Path> images = Source(folder).listed_for(Listing::frames).files();
   const bool holds_frames =
-      !pictures.empty() && (pixel_format_of(pictures[0]) != PixelFormat::dicom || find_series(folder).empty());
+      !images.empty() && (pixel_format_of(images[0]) != PixelFormat::dicom || find_series(folder).empty());
   holds_frames ? draft.add_view({.frames = Source(folder)}) : draft.add_object({.volume = folder});
 }
 
@@ -101,7 +101,7 @@ void take_text(const Path& file, Draft& draft, Notes& notes) {
   notes.push_back(fmt::format("{} is taken for points in {}.", file.filename().string(), input.object_names()[0]));
 }
 
-/// Returns false for a text, which can be placed only once the pictures and volumes have been.
+/// Returns false for a text, which can be placed only once the images and volumes have been.
 bool take_unless_text(const Path& path, Draft& draft, Notes& notes) {
   if (is_directory(path)) {
     take_folder(path, draft, notes);

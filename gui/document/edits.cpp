@@ -26,7 +26,7 @@ Case with_names_of(Case input, const Case& named) {
   return input;
 }
 
-bool has_same_starts(const Case& a, const Case& b) {
+bool has_same_initial_poses(const Case& a, const Case& b) {
   const auto matrix_of = [](const ObjectEntry& object) -> std::optional<Mat4> {
     if (!object.initial) return Mat4::Zero();
     const auto* matrix = std::get_if<Mat4>(&*object.initial);
@@ -111,7 +111,7 @@ State Document::editable() const {
   return state;
 }
 
-Finding Document::finding_of_starts() const {
+Finding Document::finding_of_initial_poses() const {
   Finding found{.input = state_.input,
                 .loaded = contents_->loaded,
                 .hashes = contents_->hashes,
@@ -135,9 +135,9 @@ State Document::placed(const Rigid& pose, bool is_accepted) const {
     put_point(state, frame(), selected_, track_point(by_hand));
     return state;
   }
-  if (!contents_->has_unknown_camera()) state.input.objects[selected_].start_at(pose.matrix());
+  if (!contents_->has_unknown_camera()) state.input.objects[selected_].set_initial_pose(pose.matrix());
   if (finding() == nullptr && needs_reading()) return state;
-  Finding found = finding() != nullptr ? *finding() : finding_of_starts();
+  Finding found = finding() != nullptr ? *finding() : finding_of_initial_poses();
   found.outcome.objects[selected_] = by_hand;
   std::erase_if(found.outcome.history, [&](const Step& step) { return step.object == selected_; });
   found.volumes[selected_] = found.loaded.scene.objects[selected_].volume;
@@ -163,7 +163,7 @@ void Document::revise(const Draft& draft, std::shared_ptr<const Contents> conten
     if (contents->sequence)
       object.key_frames.erase(object.key_frames.lower_bound(contents->frames()), object.key_frames.end());
   }
-  if (has_same_lists && state_.finding && has_same_starts(draft.input, with_present_poses()) &&
+  if (has_same_lists && state_.finding && has_same_initial_poses(draft.input, with_present_poses()) &&
       !has_changed_file(state_.finding->hashes, contents->hashes) &&
       recipe_of(with_names_of(with_present_poses(), draft.input)) == contents->recipe) {
     auto finding = *state_.finding;
@@ -183,7 +183,7 @@ void Document::toggle_key() {
 void Document::click_in_view(int view, const Vec2& pixel) {
   State state = state_;
   state.clicks[view] = stored_pixel(views()[view], pixel);
-  if (!state.clicks[view].allFinite()) throw InputError("The X-ray's distortion does not cover that place.");
+  if (!state.clicks[view].allFinite()) throw InputError("The X-ray's distortion does not cover that point.");
   push("click", std::move(state));
 }
 
@@ -258,7 +258,7 @@ void Document::clear_picks() {
   push("clear clicks", std::move(state));
 }
 
-void Document::start_from_picks() {
+void Document::pose_from_picks() {
   std::vector<Landmark> pairs;
   std::vector<Camera> cameras;
   for (const View& view : views()) cameras.push_back(view.camera);
@@ -281,7 +281,7 @@ void Document::start_from_picks() {
   LandmarksEntry& landmarks = object.landmarks.emplace(LandmarksEntry{in_volume, {}});
   landmarks.views.resize(cameras.size());
   for (const auto& [view, pixels] : in_views) landmarks.views[view] = pixels;
-  push("start from landmarks", std::move(state));
+  push("initial pose from landmarks", std::move(state));
 }
 
 }  // namespace rayfit::gui

@@ -13,7 +13,7 @@ enum class Tracking {
   whole,    ///< both ways, as the command line does
   forward,  ///< from the frame on show
   backward,
-  mend,  ///< both ways from the frame on show, until it meets the earlier poses
+  re_track,  ///< both ways from the frame on show, until it meets the earlier poses
 };
 
 struct ResultExports {

@@ -16,12 +16,12 @@ QRgb grey(float share) { return qRgb(to_byte(share), to_byte(share), to_byte(sha
 
 template <class Colour>
 QImage painted(int width, int height, const Colour& colour) {
-  QImage picture(width, height, QImage::Format_ARGB32_Premultiplied);
+  QImage canvas(width, height, QImage::Format_ARGB32_Premultiplied);
   for (int y = 0; y < height; ++y) {
-    auto* row = reinterpret_cast<QRgb*>(picture.scanLine(y));
+    auto* row = reinterpret_cast<QRgb*>(canvas.scanLine(y));
     for (int x = 0; x < width; ++x) row[x] = colour(x, y);
   }
-  return picture;
+  return canvas;
 }
 
 /// Black is transparent.
@@ -78,8 +78,8 @@ QImage difference_of(Image xray, Image drr) {
 /// The normalised Sobel vectors of each patch: the X-ray's in blue and the DRR's in orange. Where both are, it is
 /// white.
 QImage metric_of(const TargetPlanes& target, const Image& drr, float floor) {
-  QImage picture(drr.width, drr.height, QImage::Format_ARGB32_Premultiplied);
-  picture.fill(Qt::black);
+  QImage canvas(drr.width, drr.height, QImage::Format_ARGB32_Premultiplied);
+  canvas.fill(Qt::black);
   for (int top = 0; top < target.patch_gain.height; top += kPatch) {
     for (int left = 0; left < target.patch_gain.width; left += kPatch) {
       if (target.patch_gain(left, top) == 0) continue;
@@ -92,12 +92,12 @@ QImage metric_of(const TargetPlanes& target, const Image& drr, float floor) {
       const auto seen = lengths(target.picture, target.floor);
       const auto drawn = lengths(drr, floor);
       for (int k = 0; k < kPatchPixels; ++k) {
-        picture.setPixel(left + 1 + k % kPatch, top + 1 + k / kPatch,
-                         qRgb(to_byte(drawn[k]), to_byte((drawn[k] + seen[k]) / 2), to_byte(seen[k])));
+        canvas.setPixel(left + 1 + k % kPatch, top + 1 + k / kPatch,
+                        qRgb(to_byte(drawn[k]), to_byte((drawn[k] + seen[k]) / 2), to_byte(seen[k])));
       }
     }
   }
-  return picture;
+  return canvas;
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ struct LayerRequest {
 /// What lies over one X-ray. Each covers its whole field, may be transparent, and may be null.
 struct Layers {
   QImage objects;
-  QImage marks;  ///< contours, the isocentre and the misfit
+  QImage marks;  ///< contours, the isocentre and the non-rigid residual
 };
 
 /// Draws what is laid over the X-rays. One thread uses it at a time.

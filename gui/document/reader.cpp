@@ -8,7 +8,7 @@ namespace rayfit::gui {
 namespace {
 
 /// Null for a view that has only a size.
-const Source* pictures_of(const ViewEntry& view) {
+const Source* images_of(const ViewEntry& view) {
   if (!view.frames) return view.image ? &*view.image : nullptr;
   const auto* list = std::get_if<std::vector<Source>>(&*view.frames);
   return list != nullptr ? list->data() : &std::get<Source>(*view.frames);
@@ -38,9 +38,9 @@ std::string recipe_of(Case input) {
 }
 
 std::string view_label(const Case& input, std::size_t view) {
-  const Source* pictures = pictures_of(input.views[view]);
-  if (!input.views[view].name.empty() || pictures == nullptr) return input.view_names()[view];
-  const Path& path = pictures->path();
+  const Source* images = images_of(input.views[view]);
+  if (!input.views[view].name.empty() || images == nullptr) return input.view_names()[view];
+  const Path& path = images->path();
   return name_as_text((path.has_filename() ? path : path.parent_path()).filename().string());
 }
 

@@ -17,7 +17,7 @@ class CaseReader {
   std::shared_ptr<const Contents> read(const Case& input, int frame);
   /// The same contents, unless the case or one of its files has changed.
   std::shared_ptr<const Contents> refreshed(std::shared_ptr<const Contents> contents, const Case& input);
-  /// Reads nothing but the frame's pictures.
+  /// Reads nothing but the frame's images.
   static std::shared_ptr<const Contents> at_frame(const Contents& contents, int frame);
 
   [[nodiscard]] InputCache& cache() { return cache_; }

@@ -62,7 +62,7 @@ const Remedies& remedies() {
           {Code::frame_rates_differ, "if that is right, give a “Frame rate” under Trial"},
           {Code::no_frame_rate, "give a “Frame rate” under Trial"},
           {Code::better_frame_offset, "try a “Frame offset” of {0} for '{1}'"},
-          {Code::not_deformable, "tick “May have bent” in Edit case"},
+          {Code::not_deformable, "tick “Deformable” in Edit case"},
           {Code::deformable_treatment, "choose the structure to match on under Treatment"},
           {Code::images_not_chosen, "add the day's images, and then the folder again"},
           {Code::plan_not_chosen, "choose one under Treatment, and add the folder again"},
@@ -83,7 +83,7 @@ const Remedies& remedies() {
            "if the cameras are taken as exact but are not, try “Accuracy: Nominal” in Edit case"},
           {ReasonCode::camera_far_off, "if that may be, try “Camera: Unknown” in Edit case"},
           {ReasonCode::parts_move,
-           "for a rigid object, tick “May have bent” in Edit case, or drag a box round one part in the CT's slices"},
+           "for a rigid object, tick “Deformable” in Edit case, or drag a box round one part in the CT's slices"},
           {ReasonCode::search_left_out, "Find runs it"},
           {ReasonCode::local_search, "set “Search” to auto under Settings"},
       }};

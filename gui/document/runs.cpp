@@ -25,7 +25,7 @@ std::vector<Standing> standings_in(const Document& document) {
   return all;
 }
 
-/// The frame on show, with the present poses as the only starts.
+/// The frame on show, with the present poses as the only initial ones.
 Case case_to_register(const Document& document, const std::set<std::size_t>& chosen, bool from_nowhere) {
   Case input = document.with_present_poses();
   for (int i = 0; i < std::ssize(input.objects); ++i) {
@@ -73,7 +73,7 @@ Scope scope_of(Tracking kind, const Contents& contents, const TrackedFrames& ear
   if (kind == Tracking::forward || kind == Tracking::backward)
     scope.only = Pass{contents.frame, kind == Tracking::forward};
   std::set<int> outdated{contents.frame};
-  for (int frame = 0; kind != Tracking::mend && frame < contents.frames(); ++frame) outdated.insert(frame);
+  for (int frame = 0; kind != Tracking::re_track && frame < contents.frames(); ++frame) outdated.insert(frame);
   scope.outdated.assign(contents.bodies.size(), outdated);
   return scope;
 }
@@ -170,7 +170,7 @@ void Jobs::track(Tracking kind) {
       runner_.post([this, frame, points = job.track().frame(frame)] { show_frame(frame, points); });
     };
     const auto finish = [&] {
-      runner_.post([this, chosen, frame = kind == Tracking::mend ? contents->frame : last] {
+      runner_.post([this, chosen, frame = kind == Tracking::re_track ? contents->frame : last] {
         document_.show_frame(frame);
         if (!document_.live_track().empty()) document_.accept(TrackedFrames(document_.live_track()), chosen);
       });

@@ -23,7 +23,7 @@ struct Finding {
   std::string device;
   std::string hardware;
   std::vector<View> views;                             ///< as the run used them
-  std::vector<std::shared_ptr<const Volume>> volumes;  ///< in their bent shapes
+  std::vector<std::shared_ptr<const Volume>> volumes;  ///< in their deformed shapes
 
   /// With `stated` in place of its own case.
   [[nodiscard]] Result result(const Case& stated) const {

@@ -249,10 +249,10 @@ void CaseDialog::show_preview() {
     request.objects.push_back({i, scene.objects[i].volume, pose.value_or(contents_->resting_pose(i, scene.views))});
   }
   workspace_.display.paint_aside(
-      request, page_.kind == Page::Kind::view ? page_.index : 0, [preview = QPointer(preview_)](const QImage& picture) {
+      request, page_.kind == Page::Kind::view ? page_.index : 0, [preview = QPointer(preview_)](const QImage& image) {
         if (!preview) return;
         preview->setPixmap(
-            QPixmap::fromImage(picture.scaled(preview->size(), Qt::KeepAspectRatio, Qt::SmoothTransformation)));
+            QPixmap::fromImage(image.scaled(preview->size(), Qt::KeepAspectRatio, Qt::SmoothTransformation)));
       });
 }
 

@@ -79,7 +79,7 @@ std::vector<Kind> kinds_for(const Document& document) {
           {"Overlays", "-overlays", true, false, &Exports::overlay_folder},
           {"What the metric sees", "-metric", true, false, &Exports::metric_folder},
           {"Displacement field", ".field.mha", is_deformable, true, &Exports::displacement_field},
-          {"Bent CT", ".bent.nii.gz", is_deformable, false, &Exports::deformed_volume}};
+          {"Deformed CT", ".bent.nii.gz", is_deformable, false, &Exports::deformed_volume}};
 }
 
 }  // namespace

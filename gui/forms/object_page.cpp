@@ -62,25 +62,25 @@ void add_volume_fields(Form& form, Draft& draft, std::size_t index, Jobs& jobs) 
   }
   form.numbers("Voxel size", options.spacing_mm, "mm", is_stack ? "" : "the file's", true);
   form.choice("Values", options.units, "Automatic", {"Hounsfield units", "Density"});
-  form.tick("May have bent", object.motion == ObjectMotion::bending, [&object](bool is_deformable) {
+  form.tick("Deformable", object.motion == ObjectMotion::bending, [&object](bool is_deformable) {
     object.motion = is_deformable ? ObjectMotion::bending : ObjectMotion::rigid;
   });
   form.heading("Only some bones");
   add_label_fields(form, draft, index);
 }
 
-void add_start_and_points(Form& form, ObjectEntry& object) {
-  form.heading("Start and points");
-  const PoseFile* start = object.initial ? std::get_if<PoseFile>(&*object.initial) : nullptr;
+void add_initial_pose_and_points(Form& form, ObjectEntry& object) {
+  form.heading("Initial pose and points");
+  const PoseFile* initial = object.initial ? std::get_if<PoseFile>(&*object.initial) : nullptr;
   const bool has_start = object.initial || object.landmarks;
   form.file(
-      "Start pose", start != nullptr ? std::optional(start->file) : std::nullopt,
+      "Initial pose", initial != nullptr ? std::optional(initial->file) : std::nullopt,
       [&object](const std::optional<Source>& file) {
-        file ? object.start_at(PoseFile{*file}) : object.initial.reset();
+        file ? object.set_initial_pose(PoseFile{*file}) : object.initial.reset();
       },
       Form::Picks::file, has_start ? "where it is now" : "none; or .tfm, .tra, .jts, .csv");
   if (has_start) {
-    form.button("Forget the start", [&object] {
+    form.button("Forget the initial pose", [&object] {
       object.initial.reset();
       object.landmarks.reset();
     });
@@ -122,7 +122,7 @@ void fill_object_page(Form& form, Draft& draft, std::size_t index, Jobs& jobs) {
   } else {
     add_volume_fields(form, draft, index, jobs);
   }
-  add_start_and_points(form, object);
+  add_initial_pose_and_points(form, object);
 }
 
 }  // namespace rayfit::gui

@@ -14,9 +14,9 @@
 namespace rayfit::gui {
 namespace {
 
-constexpr int kPictureSide = 560;
+constexpr int kImageSide = 560;
 
-QImage picture_of(const ColourImage& colours) {
+QImage qimage_of(const ColourImage& colours) {
   static_assert(sizeof(Rgb) == 3);
   return QImage(reinterpret_cast<const uchar*>(colours.pixels.data()), colours.width, colours.height,
                 qsizetype{3} * colours.width, QImage::Format_RGB888)
@@ -29,16 +29,16 @@ PhantomDialog::PhantomDialog(Phantom phantom, const std::optional<Source>& disto
     : QDialog(parent), phantom_(phantom), jobs_(jobs), form_(new Form([this](bool) { schedule(); })) {
   setWindowTitle(phantom == Phantom::plate ? "Calibrate with a plate" : "Calibrate with a bead cube");
   cube_.distortion = distortion.value_or(Source()).path();
-  form_->file("Picture", std::nullopt,
-              [this](const std::optional<Source>& file) { picture_file_ = file.value_or(Source()).path(); });
+  form_->file("Image", std::nullopt,
+              [this](const std::optional<Source>& file) { image_file_ = file.value_or(Source()).path(); });
   form_->whole(
       "Frame", std::nullopt, [this](const std::optional<int>& frame) { frame_ = frame.value_or(0); }, "0");
   if (phantom == Phantom::cube) add_cube_fields();
   form_->setMinimumWidth(380);
-  picture_->setObjectName("phantom");
-  picture_->setFixedSize(kPictureSide, kPictureSide);
-  picture_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
-  picture_->installEventFilter(this);
+  image_->setObjectName("phantom");
+  image_->setFixedSize(kImageSide, kImageSide);
+  image_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
+  image_->installEventFilter(this);
   message_->setObjectName("message");
   message_->setWordWrap(true);
   message_->setTextFormat(Qt::PlainText);
@@ -48,7 +48,7 @@ PhantomDialog::PhantomDialog(Phantom phantom, const std::optional<Source>& disto
   grid->addWidget(form_, 0, 0);
   grid->addWidget(message_, 1, 0);
   grid->addWidget(buttons, 2, 0);
-  grid->addWidget(picture_, 0, 1, 3, 1);
+  grid->addWidget(image_, 0, 1, 3, 1);
   pause_.setSingleShot(true);
   connect(&pause_, &QTimer::timeout, this, &PhantomDialog::fit);
   connect(buttons, &QDialogButtonBox::accepted, this, &PhantomDialog::save);
@@ -71,25 +71,25 @@ void PhantomDialog::add_cube_fields() {
 void PhantomDialog::schedule() {
   ++edits_;
   save_->setEnabled(false);
-  message_->setText(picture_file_.empty()      ? "Choose the phantom's picture."
+  message_->setText(image_file_.empty()        ? "Choose the phantom's image."
                     : form_->fault().isEmpty() ? "Fitting…"
                                                : form_->fault());
-  if (!picture_file_.empty() && form_->fault().isEmpty()) pause_.start(250);
+  if (!image_file_.empty() && form_->fault().isEmpty()) pause_.start(250);
 }
 
 void PhantomDialog::fit() {
   CubeRequest cube = cube_;
   for (std::size_t k = 0; k < clicks_.size(); ++k) cube.clicks.emplace_back(bead_names_[k], clicks_[k]);
   const auto attempt = std::make_shared<Attempt>();
-  const auto work = [attempt, cube, phantom = phantom_, file = picture_file_, frame = frame_] {
+  const auto work = [attempt, cube, phantom = phantom_, file = image_file_, frame = frame_] {
     const Image image = XrayFile(file).read(frame).image;
     const ValueRange range = value_range(image, 0.005);
-    attempt->picture = shaded(image, (range.low + range.high) / 2, std::max(range.high - range.low, 1e-9F));
+    attempt->shown = shaded(image, (range.low + range.high) / 2, std::max(range.high - range.low, 1e-9F));
     if (phantom == Phantom::cube && (cube.framespec.empty() || cube.clicks.size() < kBeads))
       throw InputError("Choose the framespec, and click the four beads.");
     attempt->made =
         phantom == Phantom::plate ? calibrate_with_plate(image, file) : calibrate_with_cube(image, file, cube);
-    attempt->picture = picture_of(attempt->made->residuals);
+    attempt->shown = qimage_of(attempt->made->residuals);
   };
   jobs_.do_aside(work, [this, alive = QPointer(this), attempt, edits = edits_](const Diagnostic& refusal) {
     if (!alive || edits != edits_) return;
@@ -100,42 +100,42 @@ void PhantomDialog::fit() {
                                    kResidualScale, fmt::join(remedies().worded(made->warnings), " ")))
              : worded(refusal));
     save_->setEnabled(made.has_value());
-    show_picture();
+    show_image();
   });
 }
 
-void PhantomDialog::show_picture() {
-  if (attempt_.picture.isNull()) return picture_->clear();
+void PhantomDialog::show_image() {
+  if (attempt_.shown.isNull()) return image_->clear();
   QPixmap shown =
-      QPixmap::fromImage(attempt_.picture.scaled(picture_->size(), Qt::KeepAspectRatio, Qt::SmoothTransformation));
+      QPixmap::fromImage(attempt_.shown.scaled(image_->size(), Qt::KeepAspectRatio, Qt::SmoothTransformation));
   std::map<std::string, ShownPoint> beads;
   for (std::size_t k = 0; k < clicks_.size() && !attempt_.made; ++k)
-    beads[std::to_string(k + 1)] = {point_of(clicks_[k].array() + 0.5) * shown.width() / attempt_.picture.width(), 6};
+    beads[std::to_string(k + 1)] = {point_of(clicks_[k].array() + 0.5) * shown.width() / attempt_.shown.width(), 6};
   QPainter painter(&shown);
   draw_points(painter, beads, kLandmark);
   painter.end();
-  picture_->setPixmap(shown);
+  image_->setPixmap(shown);
 }
 
 bool PhantomDialog::eventFilter(QObject* watched, QEvent* event) {
   const auto* click = event->type() == QEvent::MouseButtonPress ? dynamic_cast<QMouseEvent*>(event) : nullptr;
-  if (click == nullptr || phantom_ != Phantom::cube || attempt_.picture.isNull() || clicks_.size() == kBeads)
+  if (click == nullptr || phantom_ != Phantom::cube || attempt_.shown.isNull() || clicks_.size() == kBeads)
     return QDialog::eventFilter(watched, event);
-  const QPointF place = click->position() * attempt_.picture.width() / picture_->pixmap().width();
+  const QPointF place = click->position() * attempt_.shown.width() / image_->pixmap().width();
   clicks_.emplace_back(place.x() - 0.5, place.y() - 0.5);
-  show_picture();
+  show_image();
   schedule();
   return true;
 }
 
 void PhantomDialog::save() {
   const Path offered =
-      Path(picture_file_).replace_extension(phantom_ == Phantom::plate ? ".distortion.json" : ".camera.txt");
+      Path(image_file_).replace_extension(phantom_ == Phantom::plate ? ".distortion.json" : ".camera.txt");
   written_ =
       QFileDialog::getSaveFileName(this, "Save the calibration", text_of(absolute(offered).string())).toStdString();
   if (written_.empty()) return;
   try {
-    std::vector<Path> inputs{picture_file_, cube_.framespec, cube_.references, cube_.distortion};
+    std::vector<Path> inputs{image_file_, cube_.framespec, cube_.references, cube_.distortion};
     std::erase(inputs, Path());
     const PhantomCalibration& made = attempt_.made.value();
     Outputs outputs("calibrate", inputs);

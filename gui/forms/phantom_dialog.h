@@ -10,18 +10,18 @@
 
 namespace rayfit::gui {
 
-/// Calibrates from a picture of a hole plate or a bead cube, shows the residuals, and saves the file.
+/// Calibrates from an image of a hole plate or a bead cube, shows the residuals, and saves the file.
 class PhantomDialog : public QDialog {
  public:
   enum class Phantom { plate, cube };
 
-  /// `distortion` is undone in a cube's picture first.
+  /// `distortion` is undone in a cube's image first.
   PhantomDialog(Phantom phantom, const std::optional<Source>& distortion, Jobs& jobs, QWidget* parent);
 
   [[nodiscard]] const Path& written() const { return written_; }
 
  protected:
-  /// Takes the clicks on the picture.
+  /// Takes the clicks on the image.
   bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:
@@ -29,19 +29,19 @@ class PhantomDialog : public QDialog {
 
   /// What the other thread makes of the fields.
   struct Attempt {
-    QImage picture;
+    QImage shown;
     std::optional<PhantomCalibration> made;
   };
 
   void add_cube_fields();
   void schedule();
   void fit();
-  void show_picture();
+  void show_image();
   void save();
 
   Phantom phantom_;
   Jobs& jobs_;
-  Path picture_file_;
+  Path image_file_;
   int frame_ = 0;
   CubeRequest cube_;
   std::array<std::string, kBeads> bead_names_;
@@ -52,7 +52,7 @@ class PhantomDialog : public QDialog {
 
   QTimer pause_;
   Form* form_;
-  QLabel* picture_ = new QLabel;
+  QLabel* image_ = new QLabel;
   QLabel* message_ = new QLabel;
   QPushButton* save_ = nullptr;
 };

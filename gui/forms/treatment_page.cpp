@@ -46,7 +46,7 @@ void fill_treatment_page(Form& form, std::optional<RadiotherapyEntry>& treatment
   form.choice("Couch axes", {"6", "4: shifts and yaw", "3: shifts"},
               static_cast<int>(std::ranges::find(kAxes, entry.couch_axes) - kAxes.begin()),
               [&entry](int chosen) { entry.couch_axes = kAxes[chosen]; });
-  form.number("Shift tolerance", entry.tolerance_mm, "mm");
+  form.number("Translation tolerance", entry.tolerance_mm, "mm");
   form.number("Angle tolerance", entry.tolerance_degrees, "°");
 }
 

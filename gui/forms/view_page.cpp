@@ -22,7 +22,7 @@ void set_source(ViewEntry& view, int source) {
   view.camera_kind = source == kUnknown ? std::optional(CameraKind::unknown) : std::nullopt;
 }
 
-void add_picture_fields(Form& form, ViewEntry& view) {
+void add_image_fields(Form& form, ViewEntry& view) {
   const Source* all = view.frames ? std::get_if<Source>(&*view.frames) : nullptr;
   if (view.image || all != nullptr) {
     const auto set = [&view](const std::optional<Source>& file) {
@@ -30,7 +30,7 @@ void add_picture_fields(Form& form, ViewEntry& view) {
       if (view.image) view.image = file;
       if (view.frames) view.frames = *file;
     };
-    form.file("Picture", view.image ? *view.image : *all, set, view.image ? Form::Picks::file : Form::Picks::either);
+    form.file("Image", view.image ? *view.image : *all, set, view.image ? Form::Picks::file : Form::Picks::either);
   }
   const bool is_sequence = view.frames && !view.frame;
   form.choice("Use", {"One frame", "A sequence"}, is_sequence ? 1 : 0, [&view](int as_sequence) {
@@ -120,7 +120,7 @@ void add_distortion_fields(Form& form, ViewEntry& view, Jobs& jobs) {
 void fill_view_page(Form& form, Draft& draft, std::size_t index, Jobs& jobs) {
   ViewEntry& view = draft.input.views[index];
   form.text("Name", view.name, text_of(view_label(draft.input, index)));
-  add_picture_fields(form, view);
+  add_image_fields(form, view);
   form.heading("Geometry");
   add_camera_fields(form, draft, view, jobs);
   add_distortion_fields(form, view, jobs);

@@ -7,7 +7,7 @@ namespace rayfit::gui {
 
 enum class Grip { shift, turn, tilt, tilt_sideways, tilt_upwards };
 
-/// A ring that turns an object in the picture's plane, with four knobs that tilt it.
+/// A ring that turns an object in the image's plane, with four knobs that tilt it.
 class Handles {
  public:
   static constexpr double kRadius = 64;

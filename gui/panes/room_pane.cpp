@@ -14,7 +14,7 @@ QPointF seen(const Affine& widget_from_world, const Vec3& point) {
 }
 
 /// Each disc that faces the eye becomes a square, lit from the eye.
-void splat(const Surface& surface, const Affine& widget_from_volume, const QColor& colour, QImage& picture,
+void splat(const Surface& surface, const Affine& widget_from_volume, const QColor& colour, QImage& image,
            Image& depth) {
   const Eigen::Matrix<float, 3, 4> transform = widget_from_volume.affine().cast<float>();
   const float scale = transform.col(0).norm();
@@ -22,7 +22,7 @@ void splat(const Surface& surface, const Affine& widget_from_volume, const QColo
   const int side = std::clamp(static_cast<int>(std::ceil(1.3F * scale * surface.spacing_mm)), 1, 40);
   std::array<QRgb, 256> shades{};
   for (int i = 0; i < 256; ++i) shades[i] = colour.darker(100 * 320 / (64 + i)).rgb();
-  auto* pixels = reinterpret_cast<QRgb*>(picture.bits());
+  auto* pixels = reinterpret_cast<QRgb*>(image.bits());
   for (const Surface::Disc& disc : surface.discs) {
     const float light = disc.normal.dot(to_eye);
     if (light < 0) continue;
@@ -65,11 +65,11 @@ Affine RoomPane::widget_from_world() const {
     box.extend(poses[i] * document.contents()->centroid(i));
     for (const Vec3& point : document.contents()->bodies[i]->survey.shape.few_points()) box.extend(poses[i] * point);
   }
-  // A place that the beams fix keeps the scene still while the objects move.
+  // A point that the beams fix keeps the scene still while the objects move.
   const Vec3 middle =
       document.has_cameras() ? where_views_cross(document.views()).value_or(box.center()) : box.center();
   const double reach = std::max(0.6 * box.diagonal().norm(), 40.0) + 0.5 * (box.center() - middle).norm();
-  // No axis of the world means "up", so the first view's picture says which way that is.
+  // No axis of the world means "up", so the first view's image says which way that is.
   const Camera& camera = document.views()[0].camera;
   const Vec3 down = camera.ray_from_pixel().col(1).normalized();
   const Vec3 right = down.cross(camera.axis()).normalized();
@@ -109,18 +109,18 @@ void RoomPane::draw_beams(QPainter& painter, const Affine& widget_from_world) co
 
 QImage RoomPane::surfaces(const Affine& widget_from_world) const {
   const Document& document = workspace_.document;
-  QImage picture(size(), QImage::Format_ARGB32_Premultiplied);
-  picture.fill(0);
+  QImage image(size(), QImage::Format_ARGB32_Premultiplied);
+  image.fill(0);
   Image depth(width(), height(), std::numeric_limits<float>::max());
   const auto add = [&](std::size_t object, const Rigid& pose, const QColor& colour) {
     if (!document.switches().hidden_objects.contains(object))
-      splat(document.contents()->bodies[object]->surface, widget_from_world * pose, colour, picture, depth);
+      splat(document.contents()->bodies[object]->surface, widget_from_world * pose, colour, image, depth);
   };
   const Poses poses = document.shown_poses();
   for (std::size_t i = 0; i < poses.size(); ++i) add(i, poses[i], colour_of_object(i).lighter(140));
   if (const Rival* rival = document.shown_rival())
     add(document.selected(), rival->world_from_volume, colour_of(kRivalColour));
-  return picture;
+  return image;
 }
 
 void RoomPane::paintEvent(QPaintEvent* /*event*/) {

@@ -65,20 +65,20 @@ Image SlicePane::slice_of(const Volume& volume) const {
   return slice;
 }
 
-QImage SlicePane::picture() const {
+QImage SlicePane::image() const {
   const Volume& volume = *slicing_.volume;
   const double low = volume.units == Units::hu ? -400 : 0;
   const double span = volume.units == Units::hu ? 1500 : std::max(volume.highest, 1e-9F);
   const Image slice = slice_of(volume);
-  QImage picture =
+  QImage image =
       shaded(slice, low + span * slicing_.level, span * slicing_.window).convertToFormat(QImage::Format_RGB32);
   for (int y = 0; entry().threshold && y < slice.height; ++y) {
     for (int x = 0; x < slice.width; ++x) {
-      const int grey = qRed(picture.pixel(x, y));
-      if (slice(x, y) < entry().threshold) picture.setPixel(x, y, qRgb(grey / 2, grey / 6, grey / 5));
+      const int grey = qRed(image.pixel(x, y));
+      if (slice(x, y) < entry().threshold) image.setPixel(x, y, qRgb(grey / 2, grey / 6, grey / 5));
     }
   }
-  if (workspace_.document.selected() != 0 || !workspace_.display.look().shows_contours) return picture;
+  if (workspace_.document.selected() != 0 || !workspace_.display.look().shows_contours) return image;
   std::size_t index = 0;
   for (const Structure& structure : workspace_.document.contents()->loaded.structures) {
     const QRgb colour = colour_of(structure_colour(index++)).rgb();
@@ -87,11 +87,11 @@ QImage SlicePane::picture() const {
     for (int y = 1; y < share.height; ++y) {
       for (int x = 1; x < share.width; ++x) {
         if (is_inside(x, y) != is_inside(x - 1, y) || is_inside(x, y) != is_inside(x, y - 1))
-          picture.setPixel(x, y, colour);
+          image.setPixel(x, y, colour);
       }
     }
   }
-  return picture;
+  return image;
 }
 
 void SlicePane::draw_marks(QPainter& painter) const {
@@ -127,7 +127,7 @@ void SlicePane::draw_marks(QPainter& painter) const {
 }
 
 void SlicePane::draw_bearings(QPainter& painter) const {
-  // A mesh or a stack of pictures says nothing of how the patient lay.
+  // A mesh or a stack of images says nothing of how the patient lay.
   const bool is_oriented = !entry().options.material && !extension_of(entry().volume.path()).starts_with(".tif");
   const auto letter = [&](int axis, bool is_positive) {
     return is_oriented ? QString((is_positive ? "LPS" : "RAI")[axis]) : QString(is_positive ? "+" : "−") + "xyz"[axis];
@@ -148,15 +148,15 @@ void SlicePane::draw_bearings(QPainter& painter) const {
 
 void SlicePane::paintEvent(QPaintEvent* /*event*/) {
   if (!slicing_.volume) return;
-  const PictureKey key{slicing_.volume,
-                       workspace_.document.contents()->recipe,
-                       workspace_.display.look().shows_contours,
-                       size(),
-                       widget_from_mm(),
-                       {slicing_.cursor[normal_], slicing_.level, slicing_.window}};
-  if (std::exchange(picture_key_, key) != key) picture_ = picture();
+  const ImageKey key{slicing_.volume,
+                     workspace_.document.contents()->recipe,
+                     workspace_.display.look().shows_contours,
+                     size(),
+                     widget_from_mm(),
+                     {slicing_.cursor[normal_], slicing_.level, slicing_.window}};
+  if (std::exchange(image_key_, key) != key) image_ = image();
   QPainter painter(this);
-  painter.drawImage(rect(), picture_);
+  painter.drawImage(rect(), image_);
   painter.setRenderHint(QPainter::Antialiasing);
   const QPointF cursor = place_of(slicing_.cursor);
   painter.setPen(QColor(255, 255, 255, 50));

@@ -32,14 +32,14 @@ class SlicePane : public QWidget {
   void wheelEvent(QWheelEvent* event) override;
 
  private:
-  /// All that the picture depends on.
-  using PictureKey = std::tuple<std::shared_ptr<const Volume>, std::string, bool, QSize, QTransform, Vec3>;
+  /// All that the image depends on.
+  using ImageKey = std::tuple<std::shared_ptr<const Volume>, std::string, bool, QSize, QTransform, Vec3>;
 
   [[nodiscard]] const ObjectEntry& entry() const;
   [[nodiscard]] QTransform widget_from_mm() const;
   [[nodiscard]] Vec3 point_at(const QPointF& position) const;
   [[nodiscard]] Image slice_of(const Volume& volume) const;
-  [[nodiscard]] QImage picture() const;
+  [[nodiscard]] QImage image() const;
   void draw_marks(QPainter& painter) const;
   void draw_bearings(QPainter& painter) const;
 
@@ -48,8 +48,8 @@ class SlicePane : public QWidget {
   int normal_;
   int across_;
   int down_;
-  QImage picture_;
-  PictureKey picture_key_;
+  QImage image_;
+  ImageKey image_key_;
   QPointF pressed_;
   QPointF last_;
   std::optional<QRectF> drawn_;

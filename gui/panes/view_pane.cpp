@@ -127,7 +127,7 @@ void ViewPane::apply_stroke(bool restores) {
   painter.setTransform(widget_from_pixel().inverted() * QTransform::fromTranslate(0.5, 0.5));
   painter.strokePath(stroke_, brush_pen(Qt::black));
   painter.end();
-  // The pane shows the corrected picture, but a mask is of the stored one.
+  // The pane shows the corrected image, but a mask is of the stored one.
   const auto is_covered = [&, distortion = view().distortion](const Vec2& stored) {
     const Vec2 shown = (distortion ? distortion->corrected(stored) : stored).array().round();
     const QPoint at = shown.allFinite() ? QPointF(shown.x(), shown.y()).toPoint() : QPoint(-1, -1);

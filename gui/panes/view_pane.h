@@ -17,7 +17,7 @@ class ViewPane : public QWidget {
   [[nodiscard]] QTransform widget_from_pixel() const;
   /// Where a point in the world shows.
   [[nodiscard]] QPointF place_of(const Vec3& point) const;
-  /// The point that the selected object turns about: its centroid, unless that lies outside the picture.
+  /// The point that the selected object turns about: its centroid, unless that lies outside the image.
   [[nodiscard]] Vec3 pivot() const;
   void reset_view();
 
@@ -38,7 +38,7 @@ class ViewPane : public QWidget {
 
   // These are in view_pane_painting.cpp.
   void shade();
-  void draw_pictures(QPainter& painter) const;
+  void draw_images(QPainter& painter) const;
   void draw_own_points(QPainter& painter) const;
   void draw_clicks(QPainter& painter) const;
 

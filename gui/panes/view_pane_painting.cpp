@@ -29,7 +29,7 @@ void ViewPane::shade() {
   update();
 }
 
-void ViewPane::draw_pictures(QPainter& painter) const {
+void ViewPane::draw_images(QPainter& painter) const {
   const QRectF field = widget_from_pixel().mapRect(QRectF(-0.5, -0.5, view().camera.width(), view().camera.height()));
   painter.drawImage(field, shaded_);
   if (view_ < std::ssize(workspace_.display.layers())) {
@@ -96,7 +96,7 @@ void ViewPane::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.fillRect(rect(), kBackdrop);
   painter.setRenderHints(QPainter::SmoothPixmapTransform | QPainter::Antialiasing);
-  draw_pictures(painter);
+  draw_images(painter);
   if (workspace_.display.look().shows_points && document.has_cameras()) draw_own_points(painter);
   draw_clicks(painter);
   if (underMouse() && workspace_.tool == Tool::move && can_move()) Handles(place_of(pivot())).draw(painter, grip_);

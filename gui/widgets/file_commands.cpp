@@ -165,14 +165,14 @@ void FileCommands::export_track() {
 }
 
 void FileCommands::save_screenshot() {
-  const QPixmap picture = window_.grab();
-  const QString file = ask_name("Save a screenshot", ".png", "Picture (*.png)");
+  const QPixmap image = window_.grab();
+  const QString file = ask_name("Save a screenshot", ".png", "Image (*.png)");
   if (file.isEmpty()) return;
   workspace_.attempt([&] {
     Outputs outputs("screenshot", input_files(workspace_.document.state().input));
     outputs.claim(file.toStdString());
     QBuffer png;
-    picture.save(&png, "PNG");
+    image.save(&png, "PNG");
     const std::string bytes = png.data().toStdString();
     outputs.write(file.toStdString(), bytes);
     workspace_.jobs.tell(fmt::format("Wrote {}.", file.toStdString()), outputs.commit(bytes));

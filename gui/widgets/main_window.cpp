@@ -219,7 +219,8 @@ QString MainWindow::hint() const {
   const std::array hints{
       "Drag moves, the ring turns and its knobs tilt. Wheel zooms, middle button pans, right button sets contrast.",
       "Paint over what the match should leave out. Hold Shift to paint it back in.",
-      "Click a point in the CT, then the same point in the X-rays. After three or more: Edit > Start from landmarks.",
+      "Click a point in the CT, then the same point in the X-rays. After three or more: Edit > Initial pose from "
+      "landmarks.",
       "Click a needle's tip, or anything else, in two X-rays. The CT then shows where it is."};
   return hints[static_cast<int>(workspace_.tool)];
 }

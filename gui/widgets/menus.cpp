@@ -92,18 +92,18 @@ void MainWindow::fill_tool_bars() {
   modes->setCurrentText(modes_->checkedAction()->text());
   connect(modes, &QComboBox::activated, this, [this](int index) { modes_->actions()[index]->trigger(); });
   tool_bar_->addWidget(modes);
-  add_group(tool_bar_, {"Contours", "Points", "Misfit"});
+  add_group(tool_bar_, {"Contours", "Points", "Residual"});
   add_group(tool_bar_, {"X-rays only", "CT only"});
   tool_bar_->widgetForAction(findChild<QAction*>("Register"))->setObjectName("primary");
   add_group(sequence_bar_, {"Play", "Previous frame", "Next frame", "Next doubtful"});
   add_group(sequence_bar_, {"Track", "Track backward", "Track forward"});
-  add_group(sequence_bar_, {"Key frame", "Mend from here"});
+  add_group(sequence_bar_, {"Key frame", "Re-track from here"});
   for (const auto& [name, text] : {std::pair{"Accept by hand", "Accept"},
                                    {"Previous frame", "Previous"},
                                    {"Next frame", "Next"},
                                    {"Track backward", "Backward"},
                                    {"Track forward", "Forward"},
-                                   {"Mend from here", "Mend"}})
+                                   {"Re-track from here", "Re-track"}})
     findChild<QAction*>(name)->setIconText(text);
 }
 
@@ -129,11 +129,11 @@ void MainWindow::make_file_menu() {
   menu->addSeparator();
   add(menu, "&Import a track…", Qt::CTRL | Qt::Key_I, "Poses from rayfit, Autoscoper or JointTrack", Needs::sequence,
       [this] { files_.import_track(); });
-  add(menu, "&Export…", Qt::CTRL | Qt::Key_E, "Write a report, transforms and pictures, or a track's files",
+  add(menu, "&Export…", Qt::CTRL | Qt::Key_E, "Write a report, transforms and images, or a track's files",
       Needs::anything_found, [this] { is_met(Needs::track) ? files_.export_track() : files_.export_finding(); });
-  add(menu, "Export this &frame…", {}, "Write a report, transforms and pictures of the frame on show", Needs::finding,
+  add(menu, "Export this &frame…", {}, "Write a report, transforms and images of the frame on show", Needs::finding,
       [this] { files_.export_finding(); });
-  add(menu, "Save s&creenshot…", {}, "The window as a picture", Needs::document, [this] { files_.save_screenshot(); });
+  add(menu, "Save s&creenshot…", {}, "The window as an image", Needs::document, [this] { files_.save_screenshot(); });
   menu->addSeparator();
   add(menu, "&Quit", QKeySequence::Quit, "Close the window", Needs::nothing, [this] { close(); });
 }
@@ -164,8 +164,8 @@ void MainWindow::make_edit_menu() {
   add_tool(Tool::landmark, "Landmarks", Qt::Key_L, "Click matching points in the CT and the X-rays");
   add_tool(Tool::needle, "Needle", Qt::Key_P, "Click a thing in two X-rays, and see it in the CT");
   menu->addSeparator();
-  add(menu, "Start from &landmarks", Qt::CTRL | Qt::Key_L, "Move the object onto its landmarks", Needs::document,
-      [document] { document->start_from_picks(); });
+  add(menu, "Initial pose from &landmarks", Qt::CTRL | Qt::Key_L, "Move the object onto its landmarks", Needs::document,
+      [document] { document->pose_from_picks(); });
   add(menu, "Clear clicks", {}, "Forget the landmarks and the needle", Needs::document,
       [document] { document->clear_picks(); });
   add(menu, "Clear masks", {}, "Match the whole of every X-ray", Needs::document, [document] {
@@ -209,7 +209,7 @@ void MainWindow::make_view_menu() {
   };
   add_switch("Contours", "The plan's structures and isocentre", &Display::Look::shows_contours);
   add_switch("Points", "The objects' points and paths", &Display::Look::shows_points);
-  add_switch("Misfit", "In red, where a rigid pose does not fit", &Display::Look::shows_non_rigid_residual);
+  add_switch("Residual", "In red, where a rigid pose does not fit", &Display::Look::shows_non_rigid_residual);
   menu->addSeparator();
   auto* rooms = new QActionGroup(this);
   rooms->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
@@ -224,7 +224,7 @@ void MainWindow::make_view_menu() {
       ->addAction(
           add(menu, "CT only", Qt::Key_C, "Give the CT and the 3D view all the room", Needs::nothing, give_room))
       ->setCheckable(true);
-  add(menu, "&Reset zoom and contrast", Qt::Key_0, "Show each picture whole", Needs::nothing, [this] {
+  add(menu, "&Reset zoom and contrast", Qt::Key_0, "Show each image whole", Needs::nothing, [this] {
     std::ranges::for_each(view_panes_, &ViewPane::reset_view);
     ct_->reset_view();
     room_->reset_view();
@@ -241,7 +241,7 @@ void MainWindow::make_run_menu() {
     document->preview({});
     jobs->register_poses(false);
   });
-  add(menu, "&Find", Qt::Key_F6, "Search everywhere for the chosen objects, with no start", Needs::document,
+  add(menu, "&Find", Qt::Key_F6, "Search everywhere for the chosen objects, with no initial pose", Needs::document,
       [jobs] { jobs->register_poses(true); });
   add(menu, "&Stop", Qt::Key_Escape, "Stop, and keep what has been found", Needs::run, [jobs] { jobs->stop(); });
   add(menu, "Re&play", Qt::Key_F7, "Watch the last registration slowly", Needs::finding, [this] { plot_->replay(); });
@@ -259,8 +259,8 @@ void MainWindow::make_track_menu() {
   add_run("Track &backward", Qt::SHIFT | Qt::Key_F9, "From this frame to the first", Needs::sequence,
           Tracking::backward);
   add_run("Track &forward", Qt::Key_F9, "From this frame to the last", Needs::sequence, Tracking::forward);
-  add_run("&Mend from here", Qt::SHIFT | Qt::Key_F8,
-          "Both ways from this frame, until the track agrees with what it was", Needs::track, Tracking::mend);
+  add_run("Re-track fro&m here", Qt::SHIFT | Qt::Key_F8,
+          "Both ways from this frame, until the track agrees with what it was", Needs::track, Tracking::re_track);
   add(menu, "&Key frame", Qt::Key_K, "Set or remove the selected object's key here; tracking starts afresh from a key",
       Needs::sequence, [document] { document->toggle_key(); });
   menu->addSeparator();

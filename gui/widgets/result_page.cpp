@@ -66,7 +66,7 @@ std::string location_part(const Document& document) {
 std::string precision_part(const ObjectOutcome& object, bool is_in_given_world) {
   std::string page;
   if (const std::optional<Uncertainty>& within = object.evidence.uncertainty; within && is_in_given_world) {
-    std::string rows = html_row({"<b>95% within</b>", "shift", "turn"});
+    std::string rows = html_row({"<b>95% within</b>", "translation", "rotation"});
     for (int k = 0; k < 3; ++k) {
       rows += html_row({std::string(1, "xyz"[k]), fmt::format("± {:.2f} mm", within->shift_mm[k]),
                         fmt::format("± {:.2f}°", within->rotation_degrees[k])});
@@ -113,7 +113,8 @@ std::string outcome_part(const Document& document, const Finding& found, const O
 std::string tracked_part(const TrackPoint& point) {
   if (has_reason(point, ReasonCode::by_hand))
     return paragraph(
-        "It is a key frame. <b>Register</b> refines it, and <b>Mend</b> tracks from it until the track agrees again.");
+        "It is a key frame. <b>Register</b> refines it, and <b>Re-track</b> tracks from it until the track agrees "
+        "again.");
   std::vector<std::string> reasons;
   for (std::size_t code = 1; code < point.reasons.size(); ++code) {
     if (point.reasons[code])
@@ -152,7 +153,7 @@ std::string result_page(const Document& document) {
   } else {
     page += paragraph("No verdict yet.") +
             paragraph(document.has_cameras()
-                          ? "<b>Register</b> refines the pose that you see. <b>Find</b> searches with no start."
+                          ? "<b>Register</b> refines the pose that you see. <b>Find</b> searches with no initial pose."
                           : "The cameras are unknown, so nothing is drawn yet. <b>Find</b> searches for them.") +
             location_part(document);
   }

@@ -3,7 +3,6 @@
 import json
 import os
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,9 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from rayfit._core import Exports, InputError, OpenCase, TrackRequest
 from rayfit._images import Arrays, to_json
 from rayfit._results import Progress, Result, Track, Volume, Xray, parse_result, parse_track
-from rayfit._warnings import InputWarning, warn
+from rayfit._warnings import warn
 
-File = str | os.PathLike[str]
+_File = str | os.PathLike[str]
 _LEAST_SHARE = 0.99  # of a shrunk pixel that must be unmasked
 
 
@@ -43,7 +42,7 @@ def _names(objects: str | Sequence[str]) -> list[str]:
     return [objects] if isinstance(objects, str) else list(objects)
 
 
-def _path(file: File | None) -> Path | None:
+def _path(file: _File | None) -> Path | None:
     return Path(file) if file else None
 
 
@@ -58,14 +57,15 @@ class Case:
 
     def __init__(
         self,
-        file: File | None = None,
+        file: _File | None = None,
         *,
         objects: Sequence[Mapping[str, Any]] = (),
         views: Sequence[Mapping[str, Any]] = (),
-        folder: File | None = None,
+        folder: _File | None = None,
         device: str = "auto",
         **other_keys: Any,
     ) -> None:
+        """Reads every file. `device` is "auto", "cpu", "cuda" or "cuda:N"."""
         self._lock = threading.Lock()
         if file is not None:
             if objects or views or folder or other_keys:
@@ -128,7 +128,7 @@ class Case:
             raise InputError(f"longest_side must be positive, and is {longest_side}")
         with self._alone() as case:
             if self._entry("view", view)["intensity_is_guess"]:
-                warnings.warn(f'view {view} states no "intensity", so whether bone is dark is a guess', InputWarning, 2)
+                warn([("bad-input", f'view {view} states no "intensity", so whether bone is dark is a guess')])
             attenuation, shares, projection = case.xray(view, longest_side)
         return Xray(attenuation, shares > _LEAST_SHARE, np.reshape(projection, (3, 4)))
 
@@ -153,13 +153,13 @@ class Case:
         progress: Callable[[Progress], object] | None = None,
         objects: str | Sequence[str] = (),
         stay_near: bool = False,
-        output: File | None = None,
-        report: File | None = None,
-        overlay: File | None = None,
-        export: File | Sequence[File] | None = None,
-        bend_field: File | None = None,
-        bent_volume: File | None = None,
-        metric_images: File | None = None,
+        output: _File | None = None,
+        report: _File | None = None,
+        overlay: _File | None = None,
+        export: _File | Sequence[_File] | None = None,
+        bend_field: _File | None = None,
+        bent_volume: _File | None = None,
+        metric_images: _File | None = None,
         identify: bool = False,
         **settings: Any,
     ) -> Result:
@@ -188,7 +188,7 @@ class Case:
 
     def track(
         self,
-        folder: File | None = None,
+        folder: _File | None = None,
         *,
         progress: Callable[[int], object] | None = None,
         first: int | None = None,
@@ -197,7 +197,7 @@ class Case:
         cutoff_hz: float | None = None,
         smooth: float = 0,
         trusted_only: bool = False,
-        movie: File | None = None,
+        movie: _File | None = None,
         **settings: Any,
     ) -> Track:
         """Follows the objects through the views' frames, and tells `progress` each frame's number.
@@ -209,7 +209,7 @@ class Case:
 
         def report(frame: int, error: str) -> None:
             if error:
-                warnings.warn(f"frame {frame} is left out: {error}", InputWarning, 1)
+                warn([("unreadable-file", f"frame {frame} is left out: {error}")])
             if progress:
                 progress(frame)
 
@@ -220,8 +220,8 @@ class Case:
 
     def import_track(
         self,
-        poses: File,
-        folder: File | None = None,
+        poses: _File,
+        folder: _File | None = None,
         *,
         object: str | None = None,
         first: int | None = None,
@@ -229,7 +229,7 @@ class Case:
         cutoff_hz: float | None = None,
         smooth: float = 0,
         trusted_only: bool = False,
-        movie: File | None = None,
+        movie: _File | None = None,
     ) -> Track:
         """Reads a poses.csv, Autoscoper's .tra or JointTrack's .jts as a track of this case.
 

@@ -28,6 +28,8 @@ def _refuse_non_finite(value: object, place: str) -> None:
 
 
 def to_json(value: object) -> str:
+    """With arrays as lists, and paths as text."""
+
     def plain(item: object) -> object:
         if isinstance(item, np.ndarray | np.generic):
             return item.tolist()
@@ -69,9 +71,11 @@ class Arrays:
     """The arrays of one case. Each is a copy, so that the caller is free to change the original."""
 
     def __init__(self) -> None:
+        """There are none at first."""
         self.named: list[tuple[str, NDArray[Any], NDArray[np.float64]]] = []
 
     def object_entry(self, given: Mapping[str, Any], place: str) -> dict[str, Any]:
+        """The object's keys, with its arrays by their names."""
         entry = dict(given)
         if "volume" in entry and not _is_path(entry["volume"]):
             frame = _frame_of(entry["volume"])
@@ -94,18 +98,19 @@ class Arrays:
         return entry
 
     def view_entry(self, given: Mapping[str, Any], place: str) -> dict[str, Any]:
+        """The view's keys, with its arrays by their names."""
         entry = dict(given)
         for key in ("image", "mask"):
             if entry.get(key) is not None:
-                entry[key] = self._picture(entry[key], f"{place}.{key}")
+                entry[key] = self._image(entry[key], f"{place}.{key}")
         frames = entry.get("frames")
         if hasattr(frames, "GetDirection") or (isinstance(frames, np.ndarray) and frames.ndim == 3):
             entry["frames"] = self._stack(frames, f"{place}.frames")
         elif frames is not None and not _is_path(frames):
-            entry["frames"] = [self._picture(frame, f"{place}.frames[{i}]") for i, frame in enumerate(frames)]
+            entry["frames"] = [self._image(frame, f"{place}.frames[{i}]") for i, frame in enumerate(frames)]
         return entry
 
-    def _picture(self, image: Any, name: str) -> Any:
+    def _image(self, image: Any, name: str) -> Any:
         if _is_path(image):
             return image
         pixels = _pixels_of(image)

@@ -22,6 +22,7 @@ def run(command: str, *arguments: str | os.PathLike[str], **flags: object) -> su
     """Runs a command of the command line, such as `run("kinematics", "case.json", cutoff_hz=12, output="trial")`.
 
     True gives a flag with no value, and a list repeats its flag. The `returncode` is 3 if a result is not trusted.
+    An `InputError` has the command line's message, and always the code "bad-input".
     """
     words = [command, *(os.fspath(argument) for argument in arguments)]
     for name, given in flags.items():

@@ -187,6 +187,7 @@ def _found_pose(stored: dict[str, Any]) -> FoundPose:
 
 
 def parse_result(text: str) -> Result:
+    """From a result file's text."""
     document = json.loads(text)
     cameras = [
         Camera(view["name"], (view["size"][0], view["size"][1]), _numbers(view["projection"]), view["camera"])
@@ -196,6 +197,7 @@ def parse_result(text: str) -> Result:
 
 
 def parse_track(points: list[tuple[str, list[float], list[str], float, float, float]], names: list[str]) -> Track:
+    """From each object of each frame, in that order."""
     verdicts, poses, codes, scores, mm, degrees = zip(*points, strict=True)
     count = len(names)
     return Track(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 class InputWarning(UserWarning):
     """Something that the user should know about the inputs or the files that were written."""
 
-    code: str = "bad-input"
+    code: str
     """What kind it is, such as "output-set-aside". Unlike the message, a code never changes."""
 
 

@@ -199,7 +199,7 @@ def test_a_body_that_has_bent_elsewhere_locates_only_near_its_points(cli, bone):
     result["objects"][0]["reason_codes"].append("parts-move-elsewhere")
     cli.write("r.json", result)
     cli("locate", "r.json", *clicks_at(true_pixels(bone, [5, 2, 27])))
-    assert "has bent" in cli("locate", "r.json", *far, status=3).stdout
+    assert "has deformed" in cli("locate", "r.json", *far, status=3).stdout
 
 
 @pytest.mark.parametrize("kind", ["tif", "mha"])

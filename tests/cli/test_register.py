@@ -148,7 +148,7 @@ def test_evaluate_runs_other_kinds_of_trial(cli, bone, flags, right):
 
 def test_evaluate_refuses_settings_that_its_trials_cannot_take(cli, bone):
     cli.refuses("evaluate", "case.json", "--kind", "nominal", "--max-shift-mm", 1, "-o", "study", naming=["bounds"])
-    cli.refuses("evaluate", "case.json", "--no-start", "--search", "local", "-o", "study", naming=["no start"])
+    cli.refuses("evaluate", "case.json", "--no-start", "--search", "local", "-o", "study", naming=["no initial pose"])
 
 
 def test_a_simulation_warns_of_what_it_assumed_of_a_volume(cli, bone):

@@ -40,12 +40,12 @@ TEST_F(OpenDocument, OneGestureIsOneUndo) {
 TEST_F(OpenDocument, LandmarksGiveAStart) {
   const Rigid truth = document_.contents()->loaded.objects[0].truth.value();
   for (const Vec3& point : {Vec3(50, 0, 0), Vec3(-40, 20, 30), Vec3(0, -30, -40)}) {
-    EXPECT_THROW(document_.start_from_picks(), InputError);
+    EXPECT_THROW(document_.pose_from_picks(), InputError);
     document_.pick_in_volume(point);
     for (const int view : {0, 1})
       document_.pick_in_view(view, document_.scene().views[view].camera.project(truth * point));
   }
-  document_.start_from_picks();
+  document_.pose_from_picks();
   settle();
   EXPECT_TRUE(document_.poses()[0].isApprox(truth, 1e-3));
 }

@@ -16,7 +16,7 @@ class Calibrating : public Window {
     write_meta_image(outputs, file("phantom.mha"), picture);
     static_cast<void>(outputs.commit(""));
     dialog.show();
-    type(dialog, "Picture", folder_.filePath("phantom.mha"));
+    type(dialog, "Image", folder_.filePath("phantom.mha"));
   }
 
   /// Whether the fit can be saved, once it is done.

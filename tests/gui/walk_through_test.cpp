@@ -63,7 +63,7 @@ TEST_F(WalkThrough, APlanGivesACorrectionAReportAndARegistration) {
             0);
   in_case_dialog([](CaseDialog& dialog) {
     dialog.show_page({Page::Kind::treatment});
-    type(dialog, "Shift tolerance", "5");
+    type(dialog, "Translation tolerance", "5");
     type(dialog, "Angle tolerance", "2");
   });
   drop({file("export/plan.dcm")});
@@ -143,7 +143,7 @@ TEST_F(WalkThrough, TwoVideosGiveJointAngles) {
   const Rigid tracked = document().poses()[0];
   QTest::keyClick(pane(), Qt::Key_Right);
   EXPECT_EQ(count(0, Verdict::trusted), kFrames - 1);
-  trigger("Mend from here");
+  trigger("Re-track from here");
   settle();
   EXPECT_EQ(count(0, Verdict::trusted), kFrames);
   EXPECT_LT(distance_to(tracked), 0.5);

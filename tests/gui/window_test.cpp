@@ -201,6 +201,12 @@ TEST_F(Window, SavingAsksBeforeItReplacesAnotherRunsResult) {
     trigger("Save case");
     EXPECT_EQ(read_text(file("case.result.json")) == "earlier", answer == QMessageBox::No);
   }
+  EXPECT_EQ(read_text(file("case.result.json.1.bak")), "earlier");
+  EXPECT_EQ(read_text(file("case.json.1.bak")), read_text(sample_case()));
+  QTest::keyClick(pane(), Qt::Key_Left);
+  trigger("Save case");
+  EXPECT_NE(read_text(file("case.json")), read_text(sample_case()));
+  EXPECT_FALSE(exists(file("case.json.2.bak")) || exists(file("case.result.json.2.bak")));
 }
 
 TEST_F(Window, TracksBothWaysAndKeepsTheTrack) {

@@ -58,14 +58,14 @@ std::optional<Vec2> spacing_in_header(GeometryTags& tags, const CArm& arm) {
   return *spacing * arm.source_to_detector_mm / arm.source_to_isocentre_mm;
 }
 
-/// A picture that was cropped or resized after it was taken keeps the tags of the whole.
+/// An image that was cropped or resized after it was taken keeps the tags of the whole.
 void check_field_size(GeometryTags& tags, const CArm& arm, const Detector& detector) {
   const std::vector<double> field = parse_dicom_numbers(tags.text(tag::kFieldDimensions));
   if (tags.text(tag::kFieldShape) != "RECTANGLE" || field.size() != 2 || !(field[0] * field[1] > 0)) return;
   const Vec2 stored = arm.pixel_spacing_mm.cwiseProduct(Vec2(detector.width, detector.height));
   if (std::abs(std::sqrt(stored.prod() / (field[0] * field[1])) - 1) > 0.05) {
     tags.warn(
-        fmt::format("{} is {} x {} mm, but the pixels cover {:.0f} x {:.0f}. If the picture was cropped or resized, "
+        fmt::format("{} is {} x {} mm, but the pixels cover {:.0f} x {:.0f}. If the image was cropped or resized, "
                     "its camera is wrong.",
                     tag::kFieldDimensions.label(), field[1], field[0], stored.x(), stored.y()));
   }

@@ -156,7 +156,7 @@ Volume stack_slices(const Path& path, const Series& series, Warnings& warnings) 
   }
   if (const double tilt = degrees(std::acos(std::min(1.0, direction.dot(series.normal())))); tilt > 0.1) {
     warnings.push_back(
-        fmt::format("The gantry was tilted by {:.1f} degrees; the slices keep their true places.", tilt));
+        fmt::format("The gantry was tilted by {:.1f} degrees; the slices keep their true positions.", tilt));
   }
 
   Volume volume{.size = {series.columns, series.rows, count}, .voxels = read_slices(slices, plane)};

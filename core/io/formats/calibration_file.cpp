@@ -62,7 +62,7 @@ Calibration mayacam2(const std::vector<Section>& sections, const Detector& detec
   const auto lens = std::ranges::find(sections, "undistortion", &Section::heading);
   if (lens != sections.end() && std::ranges::count(lens->numbers, 0) < std::ssize(lens->numbers))
     warnings.emplace_back(
-        "the MayaCam file has undistortion coefficients, which are not applied; use undistorted pictures.");
+        "the MayaCam file has undistortion coefficients, which are not applied; use undistorted images.");
   return {.camera = {compose_projection(intrinsics, rotation, translation), detector.width, detector.height},
           .origins = {"MayaCam 2.0"},
           .warnings = warnings};

@@ -24,13 +24,13 @@ Distortion parse_lookup_table(std::string_view text) {
         !std::ranges::all_of(*numbers, [](double value) { return std::abs(value) < 1e6; }))
       throw InputError(
           fmt::format("this is neither a distortion file nor XMALab's lookup table: row {} does not hold as many "
-                      "numbers as a picture has columns",
+                      "numbers as an image has columns",
                       rows));
     values.insert(values.end(), numbers->begin(), numbers->end());
   }
   if (width < 8 || rows < 16 || rows % 2 != 0)
     throw InputError(
-        fmt::format("a lookup table needs two rows for each of a picture's, but this has {} rows of {} numbers; give "
+        fmt::format("a lookup table needs two rows for each of an image's, but this has {} rows of {} numbers; give "
                     "XMALab's NAME_LUT.csv",
                     rows, width));
   const auto half = [&](std::size_t index) {
@@ -68,7 +68,7 @@ Distortion distortion_from(const JsonValue& json) {
   if (voxel_count({distortion.width(), distortion.height(), 1}) > limits::kPixels)
     json["size"].refuse("the size exceeds the limits");
   if (distortion.coefficients().cwiseAbs().maxCoeff() > 1)
-    json["coefficients"].refuse("they would move a pixel by more than half the picture");
+    json["coefficients"].refuse("they would move a pixel by more than half the image");
   return distortion;
 }
 

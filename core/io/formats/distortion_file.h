@@ -13,7 +13,7 @@ Distortion read_distortion(const Path& file);
 Json distortion_json(const Distortion& distortion);
 Distortion distortion_from(const JsonValue& json);
 
-/// Throws InputError unless the distortion is of pictures of this size.
+/// Throws InputError unless the distortion is of images of this size.
 void require_size(const Distortion& distortion, int width, int height);
 
 }  // namespace rayfit

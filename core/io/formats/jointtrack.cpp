@@ -50,7 +50,7 @@ Calibrator parse_jointtrack_calibration(std::string_view text) {
         .origins = {
             "JointTrack calibration",
             fmt::format(
-                "{}the pictures have the size that JointTrack's calibration was made for, which it does not state",
+                "{}the images have the size that JointTrack's calibration was made for, which it does not state",
                 kAssumed)}};
   };
 }

@@ -20,8 +20,8 @@ void write_movie(Outputs& outputs, const Path& file, int frames_per_second, cons
   const auto check = [&](int status) {
     if (status < 0) throw WriteError(file, AVUNERROR(status));
   };
-  ColourImage picture = next();
-  if (picture.empty()) return;
+  ColourImage image = next();
+  if (image.empty()) return;
   av_log_set_level(AV_LOG_QUIET);
   OutputFile movie(outputs, file);
   AVFormatContext* allocated = nullptr;
@@ -30,8 +30,8 @@ void write_movie(Outputs& outputs, const Path& file, int frames_per_second, cons
   check(avio_open(&output->pb, ("file:" + movie.draft().string()).c_str(), AVIO_FLAG_WRITE));
   // FFmpeg's own encoder, which every build of it has.
   const auto codec = ffmpeg::own(avcodec_alloc_context3(avcodec_find_encoder(AV_CODEC_ID_MPEG4)));
-  codec->width = picture.width;
-  codec->height = picture.height;
+  codec->width = image.width;
+  codec->height = image.height;
   codec->pix_fmt = AV_PIX_FMT_YUV420P;
   codec->time_base = {1, frames_per_second};
   codec->flags = AV_CODEC_FLAG_QSCALE | AV_CODEC_FLAG_GLOBAL_HEADER;
@@ -52,10 +52,9 @@ void write_movie(Outputs& outputs, const Path& file, int frames_per_second, cons
       check(av_interleaved_write_frame(output.get(), packet.get()));
     }
   };
-  const auto scaler =
-      ffmpeg::own(sws_getContext(picture.width, picture.height, AV_PIX_FMT_RGB24, picture.width, picture.height,
-                                 codec->pix_fmt, SWS_BILINEAR, nullptr, nullptr, nullptr));
-  for (std::int64_t index = 0; !picture.empty(); picture = next(), ++index) {
+  const auto scaler = ffmpeg::own(sws_getContext(image.width, image.height, AV_PIX_FMT_RGB24, image.width, image.height,
+                                                 codec->pix_fmt, SWS_BILINEAR, nullptr, nullptr, nullptr));
+  for (std::int64_t index = 0; !image.empty(); image = next(), ++index) {
     const auto frame = ffmpeg::own(av_frame_alloc());
     frame->width = codec->width;
     frame->height = codec->height;
@@ -63,10 +62,10 @@ void write_movie(Outputs& outputs, const Path& file, int frames_per_second, cons
     frame->pts = index;
     frame->quality = kQuantiser * FF_QP2LAMBDA;
     check(av_frame_get_buffer(frame.get(), 0));
-    picture.pixels.resize(picture.pixels.size() + AV_INPUT_BUFFER_PADDING_SIZE);  // the scaler reads a little too far
-    const std::array<const std::uint8_t*, 4> planes{&picture.pixels[0].red};
-    const std::array<int, 4> strides{3 * picture.width};
-    check(sws_scale(scaler.get(), planes.data(), strides.data(), 0, picture.height, frame->data, frame->linesize));
+    image.pixels.resize(image.pixels.size() + AV_INPUT_BUFFER_PADDING_SIZE);  // the scaler reads a little too far
+    const std::array<const std::uint8_t*, 4> planes{&image.pixels[0].red};
+    const std::array<int, 4> strides{3 * image.width};
+    check(sws_scale(scaler.get(), planes.data(), strides.data(), 0, image.height, frame->data, frame->linesize));
     encode(frame.get());
   }
   encode(nullptr);

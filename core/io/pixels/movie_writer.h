@@ -9,7 +9,7 @@ namespace rayfit {
 
 class Outputs;
 
-/// Writes an MP4 file of the pictures that `next` gives, until it gives an empty one. They must have one size, even
+/// Writes an MP4 file of the images that `next` gives, until it gives an empty one. They must have one size, even
 /// both ways.
 void write_movie(Outputs& outputs, const Path& file, int frames_per_second, const std::function<ColourImage()>& next);
 

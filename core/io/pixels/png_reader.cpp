@@ -54,7 +54,7 @@ Stack read_png(const Path& file) {
   state.decoder.read_text_chunks = 0;
   state.decoder.ignore_crc = stored.colortype == LCT_PALETTE ? 0 : 1;  // the pixels have a checksum of their own
   state.decoder.zlibsettings.custom_zlib = inflate_quickly;
-  // With room for the filters' bytes and the rounded rows of an interlaced picture.
+  // With room for the filters' bytes and the rounded rows of an interlaced image.
   state.decoder.zlibsettings.max_output_size =
       lodepng_get_raw_size(width, height, &stored) + 4 * (std::size_t{height} + 8);
   if (const std::size_t raw = lodepng_get_raw_size(width, height, &stored); raw > kBestDeflateRatio * bytes.size())

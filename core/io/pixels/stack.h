@@ -35,7 +35,7 @@ struct RawPlanes {
   void read(std::size_t index, std::span<float> values) const;
 };
 
-/// The grey values of a picture or a volume, x fastest.
+/// The grey values of an image or a volume, x fastest.
 struct Stack {
   std::array<int, 3> size{1, 1, 1};
   std::vector<float> values;

@@ -12,7 +12,7 @@ namespace {
 
 std::string key_of(const CouchAxis& axis) { return fmt::format("{}_{}", axis.name, axis.unit); }
 
-/// Null if it is absent, as in a result of release 0.1.
+/// Null if it is absent.
 Json couch_value(const Json& object, const std::string& key) {
   const Json couch = object.value("couch_correction", Json());
   return couch.is_object() ? couch.value(key, Json()) : Json();
@@ -39,11 +39,11 @@ std::optional<double> day_number(const std::string& date) {
 
 /// Of three axes, from `first`.
 Plot trend_plot(const std::multimap<double, const Json*>& checks, std::size_t first, const std::string& x_label) {
-  Plot plot{x_label, first == 0 ? "Shift (mm)" : "Turn (degrees)", {}};
+  Plot plot{x_label, first == 0 ? "Translation (mm)" : "Rotation (degrees)", {}};
   for (std::size_t axis = first; axis < first + 3; ++axis) {
     Curve& curve = plot.curves.emplace_back(Curve{kCouchAxes[axis].name, {}, true});
     for (const auto& [day, object] : checks) {
-      // A couch of fewer axes cannot make a turn, but the check has still measured it.
+      // A couch of fewer axes cannot make a rotation, but the check has still measured it.
       const Json left = couch_value(*object, "rotation_left_degrees");
       const double unmade = first > 0 && left.is_array() && left.size() == 3 && left[axis - 3].is_number()
                                 ? left[axis - 3].get<double>()

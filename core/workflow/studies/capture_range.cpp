@@ -62,9 +62,9 @@ std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::
   for (const double distance : options.distances_mm) {
     for (int start = 0; start < options.starts; ++start, ++index) {
       TrialScene staged(scene, known, options.kind, index, random, options.other_volume);
-      staged.start_at(distance == kNoStart ? std::nullopt : std::optional(distance), random);
+      staged.set_initial_pose(distance == kNoInitialPose ? std::nullopt : std::optional(distance), random);
       Settings own = settings;
-      if (distance == kNoStart) own.seed += index;  // or they would all be the same trial
+      if (distance == kNoInitialPose) own.seed += index;  // or they would all be the same trial
       const Outcome outcome = engine.run(staged.scene(), own, {.stop = stop, .diagnose = false});
       if (outcome.cancelled) return trials;
       for (std::size_t i = 0; i < truths.size(); ++i) {
@@ -131,19 +131,19 @@ std::string format_capture_rows(std::span<const CaptureRow> rows) {
 }
 
 std::string format_capture_plot(std::span<const Trial> trials) {
-  const bool has_starts = trials.empty() || trials[0].start_mm != kNoStart;
-  const char* distance = has_starts ? "Distance of the start (mm)" : "No start";
+  const bool has_initial_poses = trials.empty() || trials[0].start_mm != kNoInitialPose;
+  const char* distance = has_initial_poses ? "Initial error (mm)" : "No initial pose";
   Plot rates{distance, "Share of trials (%)", {{"right"}, {"trusted but wrong"}, {"right and trusted"}}};
   for (const CaptureRow& row : summarise_trials(trials)) {
     const std::array counts{row.right, row.trusted_wrong, row.trusted_right};
     for (std::size_t k = 0; k < counts.size(); ++k)
-      rates.curves[k].points.push_back({has_starts ? row.start_mm : 0, 100.0 * counts[k] / row.trials});
+      rates.curves[k].points.push_back({has_initial_poses ? row.start_mm : 0, 100.0 * counts[k] / row.trials});
   }
   Plot errors{distance, "log10 of the error (mm)", {{"trusted", {}, true}, {"not trusted", {}, true}}};
   for (const Trial& trial : trials) {
     if (std::isnan(trial.error_mm)) continue;
     errors.curves[trial.verdict == Verdict::trusted ? 0 : 1].points.push_back(
-        {has_starts ? trial.start_mm : 0, std::log10(std::max(trial.error_mm, 1e-3))});
+        {has_initial_poses ? trial.start_mm : 0, std::log10(std::max(trial.error_mm, 1e-3))});
   }
   return format_plots({rates, errors});
 }

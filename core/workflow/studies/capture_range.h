@@ -8,8 +8,8 @@
 
 namespace rayfit {
 
-/// The distance of a trial that has no start.
-inline constexpr double kNoStart = std::numeric_limits<double>::infinity();
+/// The distance of a trial that has no initial pose.
+inline constexpr double kNoInitialPose = std::numeric_limits<double>::infinity();
 
 struct CaptureOptions {
   std::vector<double> distances_mm{5, 10, 20, 40, 80};
@@ -20,7 +20,7 @@ struct CaptureOptions {
   std::shared_ptr<const Volume> other_volume;  ///< optional, for trials that are wrong
 };
 
-/// One object, registered from one start.
+/// One object, registered from one initial pose.
 struct Trial {
   std::string object;
   double start_mm = 0;
@@ -43,7 +43,7 @@ Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape&
 Trial measure_points(const ObjectOutcome& found, std::size_t object, const TrialScene& staged,
                      const CaptureOptions& options);
 
-/// Registers the scene from seeded starts around the true poses. If it is stopped, it returns the trials so far.
+/// Registers the scene from seeded initial poses around the true poses. If it is stopped, it returns the trials so far.
 std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::span<const Rigid> truths,
                                        const Settings& settings, const CaptureOptions& options,
                                        const std::stop_token& stop, const std::function<void()>& on_run);

@@ -17,19 +17,19 @@ std::string hash_of(const Image& image) {
   return hash_bytes({reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size() * sizeof(float)});
 }
 
-/// The picture, dimmed, with a ring on each spot that was used and a line along its residual.
-ColourImage residual_picture(const Image& image, std::span<const SpotResidual> residuals) {
+/// The image, dimmed, with a ring on each spot that was used and a line along its residual.
+ColourImage residual_image(const Image& image, std::span<const SpotResidual> residuals) {
   const ValueRange range = value_range(image, 0.005);
-  ColourImage picture(image.width, image.height);
-  std::ranges::transform(image.pixels, picture.pixels.begin(), [&](float value) {
+  ColourImage canvas(image.width, image.height);
+  std::ranges::transform(image.pixels, canvas.pixels.begin(), [&](float value) {
     const auto grey = static_cast<std::uint8_t>(120 * range.place(value));
     return Rgb{grey, grey, grey};
   });
   for (const SpotResidual& residual : residuals) {
-    draw_ring(picture, residual.pixel, 2, object_colour(1));
-    draw_line(picture, residual.pixel, residual.pixel + kResidualScale * residual.miss, object_colour(0));
+    draw_ring(canvas, residual.pixel, 2, object_colour(1));
+    draw_line(canvas, residual.pixel, residual.pixel + kResidualScale * residual.miss, object_colour(0));
   }
-  return picture;
+  return canvas;
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ PhantomCalibration calibrate_with_plate(const Image& image, const Path& file) {
   Json json = distortion_json(fit.distortion);
   json.update({{"spots", fit.residuals.size()}, {"residual_pixels", root_mean_square(fit.residuals)}});
   PhantomCalibration made{
-      format_json(json), std::nullopt, residual_picture(image, fit.residuals),
+      format_json(json), std::nullopt, residual_image(image, fit.residuals),
       fmt::format(
           "Fitted {} spots, {:.1f} pixels apart. They lie {:.2f} pixels RMS from a perfect lattice, and {:.2f} once "
           "corrected.",
@@ -47,7 +47,7 @@ PhantomCalibration calibrate_with_plate(const Image& image, const Path& file) {
   made.job = hash_of(image);
   if (fit.covered_share < 0.4)
     made.warnings.push_back(
-        fmt::format("The plate covers only {:.0f}% of the picture, and the correction does not hold beyond it.",
+        fmt::format("The plate covers only {:.0f}% of the image, and the correction does not hold beyond it.",
                     100 * fit.covered_share));
   return made;
 }
@@ -71,7 +71,7 @@ PhantomCalibration calibrate_with_cube(Image image, const Path& file, const Cube
 
   const CubeFit fit = naming(file, [&] { return fit_cube(image, cube.beads, clicks); });
   PhantomCalibration made{
-      format_projection(fit.camera), fit.camera, residual_picture(image, fit.residuals),
+      format_projection(fit.camera), fit.camera, residual_image(image, fit.residuals),
       fmt::format("Fitted {} of {} beads to {:.2f} pixels RMS. The source is {:.0f} mm from the first bead.",
                   fit.residuals.size(), cube.beads.size(), root_mean_square(fit.residuals),
                   (fit.camera.source() - cube.beads[0]).norm())};
@@ -80,7 +80,7 @@ PhantomCalibration calibrate_with_cube(Image image, const Path& file, const Cube
     made.warnings.emplace_back(Code::large_calibration_residuals, "The residuals are large. Is the image distorted?");
   if (fit.camera.projection().leftCols<3>().determinant() < 0)
     made.warnings.emplace_back(
-        "The picture is mirrored, or the framespec is left-handed. If it is the framespec, every volume will look "
+        "The image is mirrored, or the framespec is left-handed. If it is the framespec, every volume will look "
         "mirrored.");
   return made;
 }

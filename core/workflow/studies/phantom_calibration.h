@@ -8,10 +8,10 @@
 
 namespace rayfit {
 
-/// The picture of the residuals shows them this many times as long as they are.
+/// The image of the residuals shows them this many times as long as they are.
 inline constexpr double kResidualScale = 20;
 
-/// What a phantom's picture has given.
+/// What a phantom's image has given.
 struct PhantomCalibration {
   std::string text;  ///< of the distortion file or the camera's file
   std::optional<Camera> camera;
@@ -21,7 +21,7 @@ struct PhantomCalibration {
   std::string job;  ///< stands for the image; see `Outputs::commit`
 };
 
-/// `file` is what messages call the picture.
+/// `file` is what messages call the image.
 PhantomCalibration calibrate_with_plate(const Image& image, const Path& file);
 
 struct CubeRequest {

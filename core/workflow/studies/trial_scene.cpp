@@ -32,7 +32,7 @@ Camera nominal_camera(const Camera& camera, const Vec3& centre, Random& random) 
           camera.width(), camera.height()};
 }
 
-/// The picture's own frame. The focal length is off by up to a tenth, as a guess from the pixel spacing would be.
+/// The image's own frame. The focal length is off by up to a tenth, as a guess from the pixel spacing would be.
 Camera camera_in_own_frame(const Camera& camera, Random& random) {
   const Vec2 pitch = between(0.9, 1.1, random) * camera.pixel_pitch();
   const Vec2 first = -camera.middle().cwiseProduct(pitch);
@@ -40,7 +40,7 @@ Camera camera_in_own_frame(const Camera& camera, Random& random) {
                                camera.height());
 }
 
-void mirror_picture(View& view) {
+void mirror_image(View& view) {
   view.image = std::make_shared<Image>(mirrored(*view.image));
   if (view.mask) view.mask = std::make_shared<Image>(mirrored(*view.mask));
 }
@@ -67,9 +67,9 @@ TrialScene::TrialScene(const Scene& known, std::span<const KnownObject> objects,
   }
 
   for (View& view : scene_.views) {
-    view.distortion = nullptr;  // its picture is the corrected one
+    view.distortion = nullptr;  // its image is the corrected one
     if (kind == TrialKind::unknown && index / views % 2 == 1) {
-      mirror_picture(view);
+      mirror_image(view);
       view.camera = view.camera.mirrored();
     }
     true_cameras_.push_back(view.camera);
@@ -86,10 +86,10 @@ bool TrialScene::is_judged_by_points() const {
   return kind_ != TrialKind::as_given && kind_ != TrialKind::one_view && kind_ != TrialKind::wrong;
 }
 
-void TrialScene::start_at(std::optional<double> distance_mm, Random& random) {
+void TrialScene::set_initial_pose(std::optional<double> distance_mm, Random& random) {
   for (std::size_t i = 0; i < objects_.size(); ++i) {
-    std::optional<Rigid>& start = scene_.objects[i].initial_pose = std::nullopt;
-    if (distance_mm) start = perturbed_pose(objects_[i].world_from_volume, objects_[i].shape, *distance_mm, random);
+    std::optional<Rigid>& initial = scene_.objects[i].initial_pose = std::nullopt;
+    if (distance_mm) initial = perturbed_pose(objects_[i].world_from_volume, objects_[i].shape, *distance_mm, random);
   }
 }
 

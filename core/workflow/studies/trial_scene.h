@@ -26,12 +26,12 @@ class TrialScene {
 
   [[nodiscard]] const Scene& scene() const { return scene_; }
   /// Every object starts this far from its true pose or, with no distance, nowhere.
-  void start_at(std::optional<double> distance_mm, Random& random);
+  void set_initial_pose(std::optional<double> distance_mm, Random& random);
 
   /// Whether the trial leaves no pose to compare, so that the objects' points are judged instead.
   [[nodiscard]] bool is_judged_by_points() const;
   /// A reported point's distances from the truth: from the true ray of each view that shows it or, if only the body
-  /// has bent and the views see depth, from its true place.
+  /// has deformed and the views see depth, from its true position.
   [[nodiscard]] std::vector<double> errors_of(std::size_t object, const std::string& label,
                                               const PlacedPoint& point) const;
 

@@ -58,7 +58,7 @@ Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Sc
   for (Object object : loaded.scene.objects) {
     if (object.is_deformable)
       refuse(input.file, "a track follows rigid objects; give each bone of '{}' a label of its own", object.name);
-    // A track reports whole poses, so its verdicts must not be about a few places.
+    // A track reports whole poses, so its verdicts must not be about a few points.
     object.points.clear();
     objects.push_back({std::move(object), loaded.objects[objects.size()].key_frames});
   }

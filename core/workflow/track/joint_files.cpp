@@ -6,7 +6,7 @@
 namespace rayfit {
 namespace {
 
-/// OpenSim's columns: each joint's three angles, and then its shift. An empty name leaves that one out.
+/// OpenSim's columns: each joint's three angles, and then its translation. An empty name leaves that one out.
 std::array<std::string, 6> coordinates_of(const JointEntry& joint) {
   if (joint.coordinates) return *joint.coordinates;
   std::string name = joint.name;
@@ -75,7 +75,7 @@ void JointFiles::add(int index, std::optional<double> seconds, const TrackFrame&
 }
 
 void JointFiles::add_helical_step(std::size_t joint, const std::optional<Anchor>& now) {
-  // An axis's error grows as its turn shrinks.
+  // An axis's error grows as its rotation shrinks.
   constexpr double kLeastDegrees = 5;
   std::optional<Anchor>& anchor = anchors_[joint];
   if (anchor && now) {

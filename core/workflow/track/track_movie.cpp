@@ -14,13 +14,13 @@ constexpr std::size_t kMostMovieViews = 8;
 /// All frames take one `intensity`. Each one's own guess would make the movie flicker.
 ColourImage draw_view(const Renderer& renderer, const View& view, const Intensity& intensity, const TrackFrame& frame) {
   const Camera camera = camera_within(view.camera, kMoviePixels);
-  ColourImage picture = renderer.overlay(*view.image, camera, intensity, {});
+  ColourImage image = renderer.overlay(*view.image, camera, intensity, {});
   for (std::size_t i = 0; i < frame.size(); ++i) {
     if (const std::optional<Rigid> pose = frame[i].seen())
-      draw_edges(picture, renderer.draw(camera, i, *pose),
+      draw_edges(image, renderer.draw(camera, i, *pose),
                  frame[i].verdict == Verdict::trusted ? object_colour(i) : kResidualColour);
   }
-  return picture;
+  return image;
 }
 
 /// None if the frame cannot be read, which the track has reported. It is then black.
@@ -52,8 +52,8 @@ bool write_track_movie(Outputs& outputs, const Path& file, const Track& track, c
     ColourImage whole(lefts.back() + lefts.back() % 2, height + height % 2);
     const std::vector<View> views = views_if_readable(frames, index);
     for (std::size_t i = 0; i < std::min(views.size(), kMostMovieViews); ++i) {
-      const ColourImage picture = draw_view(renderer, views[i], scene.views[i].intensity, track.frame(index));
-      for (int y = 0; y < picture.height; ++y) std::copy_n(picture.row(y), picture.width, whole.row(y) + lefts[i]);
+      const ColourImage image = draw_view(renderer, views[i], scene.views[i].intensity, track.frame(index));
+      for (int y = 0; y < image.height; ++y) std::copy_n(image.row(y), image.width, whole.row(y) + lefts[i]);
     }
     draw_number(whole, {8, 8}, index++, kPointColour);
     return whole;

@@ -1,4 +1,4 @@
-"""The engine's default metric, between pictures."""
+"""The engine's default metric, between images."""
 
 from typing import Any
 
@@ -29,6 +29,7 @@ class GradientCorrelation:
     """
 
     def __init__(self, xrays: Tensor, mask: Tensor | None = None, *, faint_mm: float = 0.2) -> None:
+        """Prepares the X-rays once, on their own device."""
         xrays = torch.as_tensor(xrays).detach()
         self._size = tuple(xrays.shape[-2:])
         if len(self._size) < 2 or min(self._size) < _BLOCK:
@@ -36,8 +37,8 @@ class GradientCorrelation:
         if not faint_mm > 0:
             raise InputError(f"faint_mm must be positive, and is {faint_mm}")
         self._device = xrays.device
-        xrays = self._pictures(xrays, "xrays")
-        kept = torch.ones_like(xrays) if mask is None else self._pictures(torch.as_tensor(mask) != 0, "mask")
+        xrays = self._images(xrays, "xrays")
+        kept = torch.ones_like(xrays) if mask is None else self._images(torch.as_tensor(mask) != 0, "mask")
         common_count(xrays, kept, "xrays and mask")
         if not bool((xrays.isfinite() | (kept == 0)).all()):
             raise InputError("an X-ray has values that are not finite")
@@ -55,14 +56,14 @@ class GradientCorrelation:
 
     def __call__(self, drrs: Tensor) -> Tensor:
         """A score for each of the DRRs, which are (B, 1, H, W) and in mm. Its gradient is for them alone."""
-        drrs = self._pictures(drrs, "drrs")
+        drrs = self._images(drrs, "drrs")
         common_count(drrs, self._gains, "drrs and xrays")
         keeps_derivatives = torch.is_grad_enabled() and drrs.requires_grad
         return _Correlation.apply(drrs, self._xrays, self._gains, self._floor, keeps_derivatives)
 
-    def _pictures(self, pictures: Tensor, name: str) -> Tensor:
-        pictures = packed(pictures, name, self._device, self._size, (1,))
-        return pictures if pictures.dim() == 4 else pictures[None, None]
+    def _images(self, images: Tensor, name: str) -> Tensor:
+        images = packed(images, name, self._device, self._size, (1,))
+        return images if images.dim() == 4 else images[None, None]
 
 
 def _correlate(
@@ -86,8 +87,11 @@ def _correlate(
 
 
 class _Correlation(torch.autograd.Function):
+    """The forward pass keeps each patch's derivatives for the backward one."""
+
     @staticmethod
     def forward(ctx: Any, drrs: Tensor, xrays: Tensor, gains: Tensor, floor: float, keeps_derivatives: bool) -> Tensor:
+        """A score for each DRR."""
         values, by_sobel = _correlate(drrs, xrays, gains, floor, keeps_derivatives)
         ctx.shape = values.shape[0], *drrs.shape[2:]
         ctx.save_for_backward(by_sobel)
@@ -96,6 +100,7 @@ class _Correlation(torch.autograd.Function):
     @staticmethod
     @first_derivatives_only
     def backward(ctx: Any, by_score: Tensor) -> tuple[Tensor, None, None, None, None]:
+        """The gradient for the DRRs."""
         (by_sobel,) = ctx.saved_tensors
         by_score = by_score.contiguous()
         by_pixel = by_score.new_empty((ctx.shape[0], 1, *ctx.shape[1:]))

@@ -27,7 +27,7 @@ class Projector:
     """Keeps a volume on a device, and draws it through any cameras.
 
     `volume` is indexed [z, y, x], in "hu" or as a "density". It is copied, to `device` or else to its own.
-    `tissue` is "all", "bone" or "blend". With an `opacity` for each mm the volume casts the shadow of metal.
+    `tissue` is "all", "bone" or "blend". With an `opacity` for each mm the volume projects as metal does.
     """
 
     def __init__(
@@ -40,6 +40,7 @@ class Projector:
         opacity: float = 0.0,
         device: torch.device | str | None = None,
     ) -> None:
+        """`volume_from_voxel` is 4x4, and takes a voxel's indices to its centre in mm."""
         volume = volume if isinstance(volume, Tensor) else np.ascontiguousarray(volume, np.float32)
         voxels = torch.as_tensor(volume, dtype=torch.float32, device=device).detach().contiguous()
         frame = np.array(torch.as_tensor(volume_from_voxel).tolist(), np.float64)
@@ -95,7 +96,7 @@ class Projector:
         self, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int], keeps_derivatives: bool
     ) -> tuple[Tensor, Tensor]:
         count, height, width = shape
-        pictures = poses.new_empty((count, 1, height, width))
+        images = poses.new_empty((count, 1, height, width))
         planes = _core.ray_planes if keeps_derivatives else 0
         workspace = poses.new_empty(count * (_core.scratch_bytes // 4 + planes * height * width))
         self._engine.project(
@@ -104,11 +105,11 @@ class Projector:
             items_of(cameras),
             shape,
             keeps_derivatives,
-            pictures.data_ptr(),
+            images.data_ptr(),
             workspace.data_ptr(),
             stream_of(self.device),
         )
-        return pictures, workspace
+        return images, workspace
 
 
 class _Projection(torch.autograd.Function):
@@ -116,14 +117,16 @@ class _Projection(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, projector: Projector, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int]) -> Tensor:
-        pictures, workspace = projector._cast(poses, cameras, shape, True)
+        """The DRRs."""
+        images, workspace = projector._cast(poses, cameras, shape, True)
         ctx.projector, ctx.shape = projector, shape
         ctx.save_for_backward(poses, cameras, workspace)
-        return pictures
+        return images
 
     @staticmethod
     @first_derivatives_only
     def backward(ctx: Any, by_pixel: Tensor) -> tuple[None, Tensor | None, Tensor | None, None]:
+        """The gradients for the poses and the cameras."""
         poses, cameras, workspace = ctx.saved_tensors
         by_pixel = by_pixel.contiguous()
         by_pose = poses.new_empty((ctx.shape[0], 4, 4)) if ctx.needs_input_grad[1] else None

@@ -13,6 +13,7 @@ from rayfit._core import InputError, TensorDevice, open_tensor_device
 
 @cache
 def engine_on(device: torch.device) -> TensorDevice:
+    """rayfit's own device for one of PyTorch's."""
     if device.type not in ("cpu", "cuda"):
         raise InputError(f"rayfit runs on cpu and cuda, not on {device}")
     return open_tensor_device(device.index if device.type == "cuda" else None)
@@ -30,6 +31,7 @@ def first_derivatives_only(backward: Callable[[Any, Tensor], Any]) -> Callable[[
 
 
 def address_of(tensor: Tensor | None) -> int:
+    """0 for none."""
     return 0 if tensor is None else int(tensor.data_ptr())
 
 
@@ -57,6 +59,7 @@ def packed(
 
 
 def common_count(first: Tensor, second: Tensor, names: str) -> int:
+    """The length of two batches, of which one may be a single item."""
     one, other = first.shape[0] if first.dim() > 2 else 1, second.shape[0] if second.dim() > 2 else 1
     if min(one, other) != 1 and not one == other > 0:
         raise InputError(f"{names} must each have one item, or as many as the other, not {one} and {other}")

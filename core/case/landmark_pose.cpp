@@ -1,4 +1,4 @@
-#include "core/case/landmark_start.h"
+#include "core/case/landmark_pose.h"
 
 #include "core/io/dicom/tags.h"
 #include "core/io/formats/landmark_file.h"
@@ -82,8 +82,8 @@ std::map<std::string, Vec3> read_points(const PointsEntry<Vec3>& entry, Warnings
   return std::move(set.points);
 }
 
-LandmarkPose start_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views,
-                                  Warnings& warnings) {
+LandmarkPose pose_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views,
+                                 Warnings& warnings) {
   const LandmarkSet in_volume{read_points(landmarks.volume, warnings)};
   std::vector<Landmark> pairs;
   std::vector<Camera> cameras;

@@ -9,7 +9,7 @@ namespace rayfit {
 std::map<std::string, Vec3> read_points(const PointsEntry<Vec3>& entry, Warnings& warnings);
 
 /// The pose from an object's `landmarks`: points in the volume and in the views, paired by label.
-LandmarkPose start_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views,
-                                  Warnings& warnings);
+LandmarkPose pose_from_landmarks(const LandmarksEntry& landmarks, const std::vector<LoadedView>& views,
+                                 Warnings& warnings);
 
 }  // namespace rayfit
