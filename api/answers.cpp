@@ -61,6 +61,10 @@ std::vector<std::vector<Session::TrackedPose>> answer_of(const std::vector<Track
       const std::optional<Rigid> seen = point.seen();
       poses.push_back({seen ? std::optional(rows_of(*seen)) : std::nullopt, name_of(point.verdict), point.score,
                        reason_codes_of(point), point.uncertainty_mm, point.uncertainty_degrees});
+      for (const Mat34& projection : point.projections)
+        Eigen::Matrix<double, 3, 4, Eigen::RowMajor>::Map(poses.back().projections.emplace_back()[0].data()) =
+            projection;
+      for (const Vec3& own : point.points) poses.back().points.push_back({own.x(), own.y(), own.z()});
     }
   }
   return all;

@@ -160,15 +160,25 @@ auto run(OpenCase& open, const PoseArray& initial, const std::string& settings, 
   });
 }
 
-/// For each frame and object: the verdict, the pose by rows, the reasons' codes, the score and the two half-widths.
-/// A lost object's pose is empty.
+template <class Matrix>
+std::vector<double> joined(const std::vector<Matrix>& matrices) {
+  std::vector<double> all;
+  for (const Matrix& matrix : matrices) std::ranges::copy(by_rows(matrix), std::back_inserter(all));
+  return all;
+}
+
+/// For each frame and object: the verdict, the pose by rows, the reasons' codes, the score, the two half-widths,
+/// and any projections and points. A lost object's pose is empty.
 auto answer_of(const OpenCase::Tracked& done) {
-  std::vector<std::tuple<std::string, std::vector<double>, std::vector<std::string>, double, double, double>> points;
+  using Numbers = std::vector<double>;
+  std::vector<std::tuple<std::string, Numbers, std::vector<std::string>, double, double, double, Numbers, Numbers>>
+      points;
   for (const TrackFrame& frame : done.frames) {
     for (const TrackPoint& point : frame) {
       const std::optional<Rigid> seen = point.seen();
       points.emplace_back(name_of(point.verdict), seen ? by_rows(seen->matrix()) : std::vector<double>{},
-                          reason_codes_of(point), point.score, point.uncertainty_mm, point.uncertainty_degrees);
+                          reason_codes_of(point), point.score, point.uncertainty_mm, point.uncertainty_degrees,
+                          joined(point.projections), joined(point.points));
     }
   }
   return std::tuple(points, told_of(done.warnings));

@@ -159,8 +159,8 @@ void check_what_is_fitted(const Case& input) {
     const ViewEntry& view = input.views[i];
     if (is_exact(view) && !view.fits_distortion) continue;
     const std::string place = place_of("views", i);
-    require(!input.is_sequence(), place,
-            {Code::camera_not_exact, "a track needs exact cameras and a known distortion"});
+    require(!input.is_sequence() || (view.camera_kind != CameraKind::unknown && !view.fits_distortion), place,
+            {Code::camera_not_exact, "a track needs a known distortion, and a camera that is at least nominal"});
     require(is_free, place, "bounds and locked axes need exact cameras and a known distortion");
     require(!settings.refine_cameras || std::none_of(input.views.begin() + 1, input.views.end(), is_exact), place,
             {Code::cameras_refined_twice, "the cameras cannot be refined beside a fitted camera or distortion"});
@@ -170,8 +170,6 @@ void check_what_is_fitted(const Case& input) {
   }
   for (std::size_t i = 0; i < input.objects.size(); ++i) {
     if (input.objects[i].motion != ObjectMotion::bending) continue;
-    require(!input.is_sequence(), place_of("objects", i),
-            "a track follows rigid objects; give each bone a label of its own");
     require(is_free, place_of("objects", i), "a deformable body can have no bounds or locked axes");
     require(!input.radiotherapy, place_of("objects", i),
             {Code::deformable_treatment, "a couch cannot undo a deformation"});

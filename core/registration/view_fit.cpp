@@ -154,17 +154,21 @@ class ViewFitter {
     };
     constexpr std::array<Opening, 5> kOpenings{
         {{kJudging}, {kMiddle}, {kCoarsest}, {kMiddle, 0.05, 2}, {kMiddle, 0.05, -2}}};
+    const int tiles_across = lens != nullptr ? 14 : 8;
     const std::vector<Summary> ends = solve_each(evaluator_, lens != nullptr ? 5 : 2, [&](Evaluator& own, int i) {
       State opened = state;
       if (lens != nullptr)
         opened.blocks.back().values = lens->values_of(kOpenings[i].pincushion, kOpenings[i].twist_degrees);
-      TiledViews images({&own}, lens != nullptr ? 14 : 8);
+      TiledViews images({&own}, tiles_across);
       return solve(images, opened, {.first_level = kOpenings[i].first_level, .steps = 10});
     });
     const auto value_of = [&](const Summary& end) {
       return merit_of(end.nats() / kNatsPerScore, end.images.score.support, false);
     };
-    const Summary& best = *std::ranges::max_element(ends, {}, value_of);
+    Summary best = *std::ranges::max_element(ends, {}, value_of);
+    // One that is still on its way to the best fit would pass for a rival of it.
+    TiledViews images({&evaluator_}, tiles_across);
+    if (best.stop == Stop::out_of_steps) best = solve(images, best.state, {.steps = 10});
     fit.take_values(best.state.blocks);
     Trial trial{fit, best.images.score, value_of(best)};
     const Placement fitted = best.state.placement();

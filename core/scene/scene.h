@@ -79,7 +79,7 @@ struct Scene {
 
 /// Throws an `InputError` if a view has only a size.
 void require_images(std::span<const View> views);
-/// Throws an `InputError` if a camera is still to be fitted. `purpose` is what needs them, such as "a track".
+/// Throws an `InputError` if a camera is still to be fitted. `purpose` is what needs them, such as "a DRR".
 void require_exact_cameras(std::span<const View> views, std::string_view purpose);
 
 /// The point nearest to the views' central rays; none if they do not cross, and so do not see depth.

@@ -138,7 +138,8 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
   return step;
 }
 
-TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome> found) const {
+TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome> found,
+                            std::span<const ViewOutcome> views) const {
   TrackFrame frame;
   for (std::size_t i = 0; i < objects_.size(); ++i) {
     const TrackTask& task = step.tasks[i];
@@ -147,7 +148,7 @@ TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome
     point.is_tried = true;
     if (!found.empty() && (!point.seen() || found[i].verdict < point.verdict) &&
         is_believable(found[i], task, objects_[i].object.volume->centre()))
-      point = track_point(found[i]);
+      point = track_point(found[i], views);
     if (point.seen()) continue;
     point.pose = task.initial_pose;
     if (found.empty()) continue;

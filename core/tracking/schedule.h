@@ -82,7 +82,8 @@ class Schedule {
   [[nodiscard]] TrackStep next_step(const TrackSink& done) const;
 
   /// The frame after a step. `found` has an outcome for each object, or none if nothing was registered.
-  [[nodiscard]] TrackFrame settle(const TrackStep& step, std::span<const ObjectOutcome> found) const;
+  [[nodiscard]] TrackFrame settle(const TrackStep& step, std::span<const ObjectOutcome> found,
+                                  std::span<const ViewOutcome> views = {}) const;
   /// What `settle` will most likely give: that followed objects are trusted at `poses`, and lost ones stay lost.
   /// None if the step may end any way.
   [[nodiscard]] std::optional<TrackFrame> foresee(const TrackStep& step,

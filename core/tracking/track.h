@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/registration/outcome.h"
+#include "core/registration/self_calibration.h"
 
 namespace rayfit {
 
@@ -25,6 +25,9 @@ struct TrackPoint {
   ReasonSet reasons;
   std::vector<double> residuals_mm;  ///< how far each of several views alone would move it
 
+  std::vector<Mat34> projections;  ///< by view, if the cameras were fitted
+  std::vector<Vec3> points;        ///< of a deformable object, in the world and in the order of their labels
+
   [[nodiscard]] std::optional<Rigid> seen() const { return verdict == Verdict::failed ? std::nullopt : pose; }
   void cast_doubt(ReasonCode code) {
     verdict = std::max(verdict, Verdict::doubtful);
@@ -32,7 +35,21 @@ struct TrackPoint {
   }
 };
 
-inline TrackPoint track_point(const ObjectOutcome& found) {
+/// How long the lists of a track's points may be.
+struct TrackLayout {
+  std::size_t views = 0;
+  std::size_t projections = 0;
+  std::size_t points = 0;
+};
+
+inline TrackLayout layout_of(const Scene& scene, const Settings& settings) {
+  TrackLayout layout{scene.views.size(), needs_self_calibration(scene, settings) ? scene.views.size() : 0};
+  for (const Object& object : scene.objects)
+    layout.points = std::max(layout.points, object.is_deformable ? object.points.size() : 0);
+  return layout;
+}
+
+inline TrackPoint track_point(const ObjectOutcome& found, std::span<const ViewOutcome> views = {}) {
   const Uncertainty within = found.evidence.uncertainty.value_or(Uncertainty{});
   TrackPoint point{
       found.verdict,       true, found.world_from_volume, found.score, std::max(within.across_mm, within.depth_mm),
@@ -40,6 +57,11 @@ inline TrackPoint track_point(const ObjectOutcome& found) {
   for (const Reason& reason : found.reasons) point.reasons.set(static_cast<std::size_t>(reason.code));
   if (found.evidence.views.size() > 1 && found.verdict != Verdict::failed) {
     for (const ViewEvidence& view : found.evidence.views) point.residuals_mm.push_back(view.residual_mm);
+  }
+  for (std::size_t i = 0; found.evidence.with_cameras_held && i < views.size(); ++i)
+    point.projections.push_back(views[i].camera.projection());
+  for (const auto& [label, placed] : found.points) {
+    if (!found.deformation.is_none()) point.points.push_back(placed.world);
   }
   return point;
 }

@@ -117,7 +117,7 @@ class Tracker {
     for (const auto& [stage, cost] : outcome.stages) seconds_[stage] += cost.seconds;
     if (control_.stop.stop_requested()) return;
     // The step is drawn up anew, as the frame that it took over may have been only foreseen, without its figures.
-    TrackFrame frame = schedule_.settle(schedule_.next_step(sink_), outcome.objects);
+    TrackFrame frame = schedule_.settle(schedule_.next_step(sink_), outcome.objects, outcome.views);
     for (TrackPoint& point : frame) point.is_unread = oldest.step.has_work() ? !oldest.error.empty() : point.is_unread;
     if (oldest.foreseen && !lead_to_the_same(frame, *oldest.foreseen)) drop_pending();
     sink_.append(frame);

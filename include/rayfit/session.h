@@ -165,6 +165,8 @@ class Session {
     std::vector<std::string> reason_codes;        ///< as in poses.csv
     double uncertainty_mm = 0;                    ///< the largest 95% half-width; 0 if it is not known
     double uncertainty_degrees = 0;               ///< the same of the rotation
+    std::vector<Projection> projections{};        ///< by view, if the cameras were fitted
+    std::vector<Vector> points{};  ///< of a deformable object, in the world and in the order of their labels
   };
 
   /// What `locate` is to find.

@@ -16,7 +16,7 @@ class InputError(ValueError):
 
 _Told = list[tuple[str, str]]
 _BatchRow = tuple[str, str, str, str]
-_TrackPoint = tuple[str, list[float], list[str], float, float, float]
+_TrackPoint = tuple[str, list[float], list[str], float, float, float, list[float], list[float]]
 
 def remedy_of_reason(code: str, /) -> str: ...
 def batch(

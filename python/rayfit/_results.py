@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rayfit._core import remedy_of_reason
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,10 @@ class Track:
     """The largest 95% half-width; NaN where it is not known."""
     uncertainty_degrees: NDArray[np.float64]
     """The same of the rotation."""
+    projections: list[list[NDArray[np.float64]]]
+    """3x4 for each view if the cameras were fitted, and otherwise none."""
+    points: list[list[NDArray[np.float64]]]
+    """A row for each point of a deformable object, in the world and in the order of their labels."""
 
 
 def _numbers(stored: object) -> NDArray[np.float64]:
@@ -196,16 +202,22 @@ def parse_result(text: str) -> Result:
     return Result([_found_pose(item) for item in document["objects"]], document, cameras)
 
 
-def parse_track(points: list[tuple[str, list[float], list[str], float, float, float]], names: list[str]) -> Track:
+def parse_track(points: list[tuple[Any, ...]], names: list[str]) -> Track:
     """From each object of each frame, in that order."""
-    verdicts, poses, codes, scores, mm, degrees = zip(*points, strict=True)
+    verdicts, poses, codes, scores, mm, degrees, projections, places = zip(*points, strict=True)
     count = len(names)
+
+    def by_frame(values: list[_Item]) -> list[list[_Item]]:
+        return [values[first : first + count] for first in range(0, len(values), count)]
+
     return Track(
         names,
         _numbers([pose or [np.nan] * 16 for pose in poses]).reshape(-1, count, 4, 4),
         np.array(verdicts).reshape(-1, count),
-        [list(codes[first : first + count]) for first in range(0, len(codes), count)],
+        by_frame(list(codes)),
         _numbers(scores).reshape(-1, count),
         _numbers([value or np.nan for value in mm]).reshape(-1, count),
         _numbers([value or np.nan for value in degrees]).reshape(-1, count),
+        by_frame([_numbers(entries).reshape(-1, 3, 4) for entries in projections]),
+        by_frame([_numbers(entries).reshape(-1, 3) for entries in places]),
     )

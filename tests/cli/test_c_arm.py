@@ -102,12 +102,10 @@ def test_a_track_undoes_a_distortion_as_it_reads(cli):
         np.genfromtxt(cli.folder / name / "poses.csv", delimiter=",", names=True) for name in ("plain", "shifted")
     )
     assert all(np.allclose(plain[f"m{row}3"], shifted[f"m{row}3"], atol=0.2) for row in range(3))
-    case["views"][0]["camera"] = "nominal"
-    picked = case | {"views": [view | {"frame": 0} for view in case["views"]]}
-    cli.refuses("track", cli.write("picked.json", picked), "-o", "picked", naming=["picked.json", "exact cameras"])
-    del case["views"][0]["camera"]
+    picked = case | {"views": [view | {"frame": 0, "distortion": "auto"} for view in case["views"]]}
+    cli.refuses("track", cli.write("picked.json", picked), "-o", "picked", naming=["picked.json", "known distortion"])
     case["views"][0]["distortion"] = "auto"
-    cli.refuses("track", cli.write("auto.json", case), "-o", "auto", naming=["auto.json", "exact cameras"])
+    cli.refuses("track", cli.write("auto.json", case), "-o", "auto", naming=["auto.json", "known distortion"])
 
 
 def beads_picture(file, pixels, size=400):

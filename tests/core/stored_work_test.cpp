@@ -20,7 +20,7 @@ class StoredWork : public InFolder {
   }
   [[nodiscard]] Case input() const { return read_case(file("case.json")); }
   [[nodiscard]] std::unique_ptr<Checkpoint> checkpoint_of(const Case& given) const {
-    return open_checkpoint(given, folder(), Fingerprints(given).all);
+    return open_checkpoint(given, {given.views.size()}, folder(), Fingerprints(given).all);
   }
 };
 

@@ -9,8 +9,9 @@ namespace {
 
 class Threads : public testing::Test {
  protected:
-  Verdict verdict(const Settings& settings = {.search = Search::wide}) {
-    return engine.run(known.scene, settings, {.progress = [this](const Step&) { ++steps; }, .diagnose = false})
+  Verdict verdict() {
+    return engine
+        .run(known.scene, {.search = Search::local}, {.progress = [this](const Step&) { ++steps; }, .diagnose = false})
         .objects[0]
         .verdict;
   }
@@ -25,19 +26,25 @@ TEST_F(Threads, ProbeBesideTheRefinementOfAnImplant) {
   Volume implant = *known.scene.objects[0].volume;
   implant.material = Material::metal;
   known.scene.objects[0].volume = std::make_shared<Volume>(implant);
-  EXPECT_NE(verdict({.search = Search::local}), Verdict::failed);
+  const std::array<Object, 1> exposed{known.scene.objects[0]};
+  for (View& view : known.scene.views) {
+    view.image = std::make_shared<Image>(Renderer(device, exposed, Tissue::all).draw(view.camera, 0, known.truth));
+    view.intensity = {Polarity::attenuation, false};
+  }
+  EXPECT_NE(verdict(), Verdict::failed);
 }
 
 TEST_F(Threads, FitViewsAndOpeningsSideBySide) {
   for (View& view : known.scene.views) view.camera_kind = CameraKind::nominal;
   known.scene.objects[0].is_deformable = true;
-  EXPECT_NE(verdict({.search = Search::local}), Verdict::failed);
+  EXPECT_NE(verdict(), Verdict::failed);
   EXPECT_GT(steps, 0);
 }
 
 TEST_F(Threads, ShareAnEngineAndItsVolume) {
   std::array<Rigid, 2> poses;
-  parallel_for(2, 1, [&](int i) { poses[i] = engine.run(known.scene, {}).objects[0].world_from_volume; });
+  parallel_for(
+      2, 1, [&](int i) { poses[i] = engine.run(known.scene, {.search = Search::local}).objects[0].world_from_volume; });
   EXPECT_EQ(poses[0].matrix(), poses[1].matrix());
 }
 
@@ -49,8 +56,10 @@ TEST_F(Threads, ReadAheadOfATrackAndJudgeBehindIt) {
   } source;
   source.views = known.scene.views;
   device.own_limits.concurrent_runs = 3;
+  // The first frame is taken as found, so that the others are followed.
   const Schedule schedule({{known.scene.objects[0]}}, 4, {});
   TrackInMemory sink;
+  sink.append({{Verdict::trusted, true, known.truth}});
   track(schedule, source, sink, [&]() -> Engine& { return engine; }, {});
   EXPECT_EQ(schedule.frame(sink, 3)[0].verdict, Verdict::trusted);
 }

@@ -1,15 +1,26 @@
 #include <algorithm>
 #include <future>
+#include <memory>
+#include <utility>
 
 #include "core/base/parallel.h"
 
 // For ThreadSanitizer, which cannot see the locks inside oneTBB. Whatever may run side by side does.
 
 namespace rayfit {
+namespace {
+thread_local int depth = 0;
+}
 
 void parallel_ranges(int count, int grain, const std::function<void(int, int)>& body) {
-  if (count > std::max(grain, 1)) return side_by_side([&] { body(0, count / 2); }, [&] { body(count / 2, count); });
-  if (count > 0) body(0, count);
+  // Threads are slow to start here, so only the outer two loops get any.
+  if (count <= std::max(grain, 1) || depth >= 2) return count > 0 ? body(0, count) : void();
+  const auto run = [&, inner = depth + 1](int begin, int end) {
+    const int outer = std::exchange(depth, inner);
+    const std::shared_ptr<void> restore(nullptr, [outer](void*) { depth = outer; });
+    body(begin, end);
+  };
+  side_by_side([&] { run(0, count / 2); }, [&] { run(count / 2, count); });
 }
 
 void side_by_side(const std::function<void()>& here, const std::function<void()>& aside) {

@@ -26,6 +26,10 @@ std::optional<Rigid> pose_in(const TableRow& row, const TableRow& header) {
 constexpr std::string_view kUnread = "unread-frame";
 constexpr std::string_view kNotTracked = "not-tracked";
 
+std::string projection_column(std::size_t view, std::size_t entry) {
+  return fmt::format("view{}_p{}{}", view, entry / 4, entry % 4);
+}
+
 std::string pose_columns() {
   return fmt::format("frame,object,verdict,{},score,uncertainty_mm,uncertainty_degrees,rayfit_poses", matrix_columns());
 }
@@ -65,19 +69,35 @@ std::string format_pose_row(int frame, const ObjectOutcome& outcome) {
   return pose_cells({frame, outcome.name, track_point(outcome)}, outcome.world_from_volume) + '\n';
 }
 
-std::string track_table_header(std::size_t views) {
+std::string track_table_header(const TrackLayout& layout) {
   std::string header = pose_columns() + ",time_s,reasons";
-  for (std::size_t view = 0; view < views; ++view) header += fmt::format(",view{0}_frame,view{0}_residual_mm", view);
+  for (std::size_t view = 0; view < layout.views; ++view)
+    header += fmt::format(",view{0}_frame,view{0}_residual_mm", view);
+  for (std::size_t i = 0; i < 12 * layout.projections; ++i) header += "," + projection_column(i / 12, i % 12);
+  for (std::size_t i = 0; i < layout.points; ++i)
+    header += fmt::format(",point{0},point{0}_x,point{0}_y,point{0}_z", i);
   return header + '\n';
 }
 
-std::string format_track_row(const PoseRow& row, std::optional<double> seconds, std::span<const double> source_frames) {
+std::string format_track_row(const PoseRow& row, std::optional<double> seconds, std::span<const double> source_frames,
+                             const TrackLayout& layout, const std::map<std::string, Vec3>& points) {
   std::string line = fmt::format("{},{},{}", pose_cells(row, row.point.seen()), seconds_cell(seconds),
                                  fmt::join(reason_codes_of(row.point), " "));
   const std::vector<double>& residuals = row.point.residuals_mm;
   for (std::size_t view = 0; view < source_frames.size(); ++view)
     line += fmt::format(",{:.0f},{}", source_frames[view],
                         view < residuals.size() ? fmt::format("{:.3f}", residuals[view]) : "");
+  for (std::size_t view = 0; view < layout.projections; ++view) {
+    line += view < row.point.projections.size()
+                ? fmt::format(",{}", fmt::join(row.point.projections[view].reshaped<Eigen::RowMajor>(), ","))
+                : std::string(12, ',');
+  }
+  auto given = points.begin();
+  for (std::size_t i = 0; i < layout.points; ++i) {
+    line += i < row.point.points.size() && given != points.end()
+                ? fmt::format(",{},{}", csv_text((given++)->first), fmt::join(row.point.points[i], ","))
+                : ",,,,";
+  }
   return line + '\n';
 }
 
@@ -112,6 +132,12 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
     }
     for (std::string name; !cell(name = fmt::format("view{}_residual_mm", point.residuals_mm.size())).empty();)
       point.residuals_mm.push_back(number(name));
+    for (std::size_t view = 0; !cell(projection_column(view, 0)).empty(); ++view) {
+      Mat34& projection = point.projections.emplace_back();
+      for (int i = 0; i < 12; ++i) projection(i / 4, i % 4) = number(projection_column(view, i));
+    }
+    for (std::string name; !cell((name = fmt::format("point{}_", point.points.size())) + "x").empty();)
+      point.points.emplace_back(number(name + "x"), number(name + "y"), number(name + "z"));
     rows.push_back({static_cast<int>(frame), cell("object"), point, is_pending});
   }
   return rows;

@@ -27,9 +27,11 @@ std::string format_pose_row(const PoseRow& row);
 /// It gives even a failed pose.
 std::string format_pose_row(int frame, const ObjectOutcome& outcome);
 
-/// A track's table has more columns: the time, the reasons, and each view's source frame and residual.
-std::string track_table_header(std::size_t views);
-std::string format_track_row(const PoseRow& row, std::optional<double> seconds, std::span<const double> source_frames);
+/// A track's table has more columns: the time, the reasons, and each view's source frame and residual. Fitted
+/// cameras and a deformable object's points follow.
+std::string track_table_header(const TrackLayout& layout);
+std::string format_track_row(const PoseRow& row, std::optional<double> seconds, std::span<const double> source_frames,
+                             const TrackLayout& layout, const std::map<std::string, Vec3>& points);
 /// Those of the verdict, or else one that says why there is none.
 std::vector<std::string> reason_codes_of(const TrackPoint& point);
 std::string seconds_cell(std::optional<double> seconds);

@@ -3,7 +3,10 @@
 namespace rayfit {
 
 CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
-    : readers_(loaded.readers), stated_rate_hz_(input.trial.frame_rate_hz), frames_(readers_[0]->frames()) {
+    : readers_(loaded.readers),
+      stated_rate_hz_(input.trial.frame_rate_hz),
+      frames_(readers_[0]->frames()),
+      layout_(layout_of(loaded.scene, input.settings)) {
   for (const View& view : loaded.scene.views) settled_.push_back(view.camera);
   const bool is_aligned = input.trial.last || std::ranges::any_of(input.views, &ViewEntry::frame_offset);
   for (const auto& reader : readers_) {
@@ -56,20 +59,17 @@ std::vector<View> CaseFrames::read(int frame) const {
 Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Scope scope) {
   std::vector<TrackedObject> objects;
   for (Object object : loaded.scene.objects) {
-    if (object.is_deformable)
-      refuse(input.file, "a track follows rigid objects; give each bone of '{}' a label of its own", object.name);
-    // A track reports whole poses, so its verdicts must not be about a few points.
-    object.points.clear();
+    // A rigid object's track holds only its poses, so its verdicts must not be about a few points.
+    if (!object.is_deformable) object.points.clear();
     objects.push_back({std::move(object), loaded.objects[objects.size()].key_frames});
   }
   for (const View& view : loaded.scene.views) {
+    if (view.camera_kind == CameraKind::unknown)
+      refuse(Code::camera_not_exact, input.file, "a track needs a camera for '{}', if only a nominal one", view.name);
     if (view.fits_distortion)
       refuse(input.file, "a track needs a known distortion, but that of '{}' is to be fitted", view.name);
   }
-  return naming(input.file, [&] {
-    require_exact_cameras(loaded.scene.views, "a track");
-    return Schedule(std::move(objects), frames, input.settings, std::move(scope));
-  });
+  return naming(input.file, [&] { return Schedule(std::move(objects), frames, input.settings, std::move(scope)); });
 }
 
 }  // namespace rayfit

@@ -17,6 +17,7 @@ class CaseFrames final : public FrameSource {
   [[nodiscard]] int frames() const { return frames_; }
   /// Those of them that the case's `trial` asks for.
   [[nodiscard]] FrameRange range() const { return range_; }
+  [[nodiscard]] const TrackLayout& layout() const { return layout_; }
   /// As the case states it, or else the first view's file.
   [[nodiscard]] std::optional<double> rate_hz() const;
   [[nodiscard]] std::optional<double> seconds(int frame) const;
@@ -31,6 +32,7 @@ class CaseFrames final : public FrameSource {
   std::optional<double> stated_rate_hz_;
   int frames_;
   FrameRange range_;
+  TrackLayout layout_;
 };
 
 Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Scope scope);

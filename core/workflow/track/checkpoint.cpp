@@ -14,7 +14,7 @@ constexpr std::size_t kFirstNumbers = 18;  // up to the end of the pose
 constexpr std::size_t kChecksumBytes = 32;
 using StoredPoint = std::vector<double>;
 
-StoredPoint stored(const TrackPoint& point, std::size_t count) {
+StoredPoint stored(const TrackPoint& point, const TrackLayout& layout) {
   StoredPoint numbers{static_cast<double>(point.verdict),
                       !point.is_tried   ? 0.0
                       : point.is_unread ? 2.0
@@ -26,11 +26,17 @@ StoredPoint stored(const TrackPoint& point, std::size_t count) {
   for (int i = 0; i < 12; ++i) numbers.push_back(point.pose ? point.pose->matrix()(i / 4, i % 4) : 0);
   numbers.push_back(static_cast<double>(point.reasons.to_ullong()));
   numbers.insert(numbers.end(), point.residuals_mm.begin(), point.residuals_mm.end());
-  numbers.resize(count, -1);
+  numbers.resize(kFirstNumbers + 1 + layout.views, -1);
+  const std::size_t first_point = numbers.size() + 12 * layout.projections;
+  for (const Mat34& projection : point.projections)
+    std::ranges::copy(projection.reshaped<Eigen::RowMajor>(), std::back_inserter(numbers));
+  numbers.resize(first_point, NAN);
+  for (const Vec3& own : point.points) numbers.insert(numbers.end(), own.begin(), own.end());
+  numbers.resize(first_point + 3 * layout.points, NAN);
   return numbers;
 }
 
-TrackPoint restored(const StoredPoint& numbers) {
+TrackPoint restored(const StoredPoint& numbers, const TrackLayout& layout) {
   TrackPoint point{static_cast<Verdict>(numbers[0]),
                    numbers[1] != 0,
                    std::nullopt,
@@ -42,17 +48,23 @@ TrackPoint restored(const StoredPoint& numbers) {
   for (int i = 0; point.pose && i < 12; ++i) point.pose->matrix()(i / 4, i % 4) = numbers[6 + i];
 
   point.reasons = static_cast<unsigned long long>(numbers[kFirstNumbers]);
-  if (numbers.back() >= 0) point.residuals_mm.assign(numbers.begin() + kFirstNumbers + 1, numbers.end());
+  const double* next = numbers.data() + kFirstNumbers + 1 + layout.views;
+  if (next[-1] >= 0) point.residuals_mm.assign(next - layout.views, next);
+  for (std::size_t i = 0; i < layout.projections; ++i, next += 12) {
+    if (!std::isnan(*next)) point.projections.emplace_back(Eigen::Matrix<double, 3, 4, Eigen::RowMajor>(next));
+  }
+  for (std::size_t i = 0; i < layout.points && !std::isnan(*next); ++i, next += 3) point.points.emplace_back(next);
   return point;
 }
 
 }  // namespace
 
 Checkpoint::Checkpoint(const Path& file, const std::string& fingerprint, const std::function<std::string()>& upgraded,
-                       std::size_t objects, std::size_t views)
+                       std::size_t objects, const TrackLayout& layout)
     : header_(fmt::format("rayfit_track 2 {}\n", fingerprint)),
       objects_(objects),
-      numbers_each_(kFirstNumbers + 1 + views),
+      layout_(layout),
+      numbers_each_(kFirstNumbers + 1 + layout.views + 12 * layout.projections + 3 * layout.points),
       file_(bring_forward(file, upgraded)) {
   for (std::string bytes = record(0); bytes.size() == record_bytes(); bytes = record(++size_)) {
     if (!bytes.ends_with(hash_bytes(std::string_view(bytes).substr(0, bytes.size() - kChecksumBytes)))) break;
@@ -97,7 +109,7 @@ TrackFrame Checkpoint::read(int index) const {
   for (std::size_t i = 0; i < objects_; ++i) {
     StoredPoint numbers(numbers_each_);
     std::memcpy(numbers.data(), bytes.data() + i * numbers_each_ * sizeof(double), numbers_each_ * sizeof(double));
-    frame.push_back(restored(numbers));
+    frame.push_back(restored(numbers, layout_));
   }
   return frame;
 }
@@ -105,7 +117,7 @@ TrackFrame Checkpoint::read(int index) const {
 void Checkpoint::append(const TrackFrame& frame) {
   std::string bytes;
   for (const TrackPoint& point : frame)
-    bytes.append(reinterpret_cast<const char*>(stored(point, numbers_each_).data()), numbers_each_ * sizeof(double));
+    bytes.append(reinterpret_cast<const char*>(stored(point, layout_).data()), numbers_each_ * sizeof(double));
   file_.write(bytes + hash_bytes(bytes));
   ++size_;
   // A killed process loses nothing that it wrote. Only a power cut can cost the work since the last sync.

@@ -17,7 +17,7 @@ class Checkpoint final : public TrackSink {
   /// Keeps the whole records of an earlier run with this fingerprint. Another run's are set aside, and come back when
   /// that run does. If there are none, it begins with those that `upgraded` gives. The folder must be reserved.
   Checkpoint(const Path& file, const std::string& fingerprint, const std::function<std::string()>& upgraded,
-             std::size_t objects, std::size_t views);
+             std::size_t objects, const TrackLayout& layout);
 
   [[nodiscard]] bool has_set_aside() const { return has_set_aside_; }
   [[nodiscard]] int size() const override { return size_; }
@@ -36,6 +36,7 @@ class Checkpoint final : public TrackSink {
 
   std::string header_;
   std::size_t objects_;
+  TrackLayout layout_;
   std::size_t numbers_each_;
   bool has_set_aside_ = false;
   GrowingFile file_;

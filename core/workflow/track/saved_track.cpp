@@ -129,13 +129,13 @@ std::array<Path, 2> track_files_beside(Path case_file) {
 
 void save_track_beside(const Path& case_file, const Track& track, const Stamps& stamps, const Scene& scene,
                        const CaseFrames& frames, Outputs& outputs) {
-  std::string text = track_table_header(scene.views.size());
+  std::string text = track_table_header(frames.layout());
   for (int index = 0; index < track.frames; ++index) {
     const TrackFrame points = track.frame(index);
     for (std::size_t i = 0; i < points.size(); ++i) {
       if (points[i].is_tried)
         text += format_track_row({index, scene.objects[i].name, points[i]}, frames.seconds(index),
-                                 frames.source_numbers(index));
+                                 frames.source_numbers(index), frames.layout(), scene.objects[i].points);
     }
   }
   const auto [table, record] = track_files_beside(case_file);

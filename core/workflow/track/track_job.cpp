@@ -21,11 +21,10 @@ void append(Warnings& warnings, Warnings more) { std::ranges::move(more, std::ba
 
 }  // namespace
 
-std::unique_ptr<Checkpoint> open_checkpoint(const Case& input, const Path& folder, const std::string& fingerprint,
-                                            bool is_whole) {
+std::unique_ptr<Checkpoint> open_checkpoint(const Case& input, const TrackLayout& layout, const Path& folder,
+                                            const std::string& fingerprint, bool is_whole) {
   const auto upgraded = [&] { return is_whole ? upgraded_checkpoint(input, folder) : ""; };
-  return std::make_unique<Checkpoint>(checkpoint_file(folder), fingerprint, upgraded, input.objects.size(),
-                                      input.views.size());
+  return std::make_unique<Checkpoint>(checkpoint_file(folder), fingerprint, upgraded, input.objects.size(), layout);
 }
 
 void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Checkpoint& checkpoint) {
@@ -57,7 +56,13 @@ TrackJob::TrackJob(Case input, LoadedCase loaded, Scope scope)
     : input_(std::move(input)),
       loaded_(std::move(loaded)),
       frames_(input_, loaded_),
-      schedule_(std::make_unique<Schedule>(schedule_of(input_, loaded_, frames_.frames(), std::move(scope)))) {}
+      schedule_(std::make_unique<Schedule>(schedule_of(input_, loaded_, frames_.frames(), std::move(scope)))) {
+  // A caller that keeps the track shows it with the case's own cameras and volumes.
+  if (frames_.layout().projections > 0 || std::ranges::any_of(loaded_.scene.objects, &Object::is_deformable))
+    refuse(input_.file,
+           "a track that fits cameras or a deformation can be made with rayfit track, or from Python or C++, but not "
+           "here");
+}
 
 void TrackJob::open_folder(const TrackRequest& request, Scope scope) {
   files_ = std::make_unique<TrackOutputs>(input_, loaded_, frames_, folder_, request.options);
@@ -67,8 +72,8 @@ void TrackJob::open_folder(const TrackRequest& request, Scope scope) {
   *schedule_ = schedule_of(input_, loaded_, frames_.frames(), plan_->scope());
   if (plan_->supersedes_table()) outputs_->keep_earlier(table_file(folder_));
   if (plan_->keeps_all()) return;
-  checkpoint_ =
-      open_checkpoint(input_, folder_, plan_->checkpoint_fingerprint(), plan_->scope().is_whole(frames_.frames()));
+  checkpoint_ = open_checkpoint(input_, frames_.layout(), folder_, plan_->checkpoint_fingerprint(),
+                                plan_->scope().is_whole(frames_.frames()));
   retry_unread_frames(*schedule_, frames_, *checkpoint_);
 }
 

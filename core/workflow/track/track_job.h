@@ -67,8 +67,8 @@ class TrackJob {
 };
 
 /// It carries on from an earlier run with this fingerprint or, for a whole track, from one of an earlier version.
-std::unique_ptr<Checkpoint> open_checkpoint(const Case& input, const Path& folder, const std::string& fingerprint,
-                                            bool is_whole = true);
+std::unique_ptr<Checkpoint> open_checkpoint(const Case& input, const TrackLayout& layout, const Path& folder,
+                                            const std::string& fingerprint, bool is_whole = true);
 
 /// Goes back to the first step whose frame could not be read then, and can be now.
 void retry_unread_frames(const Schedule& schedule, const FrameSource& frames, Checkpoint& checkpoint);

@@ -12,8 +12,14 @@ constexpr int kMoviePixels = 768;
 constexpr std::size_t kMostMovieViews = 8;
 
 /// All frames take one `intensity`. Each one's own guess would make the movie flicker.
-ColourImage draw_view(const Renderer& renderer, const View& view, const Intensity& intensity, const TrackFrame& frame) {
-  const Camera camera = camera_within(view.camera, kMoviePixels);
+ColourImage draw_view(const Renderer& renderer, const View& view, std::size_t index, const Intensity& intensity,
+                      const TrackFrame& frame) {
+  const auto fitted =
+      std::ranges::find_if(frame, [&](const TrackPoint& point) { return index < point.projections.size(); });
+  const Camera camera = camera_within(
+      fitted == frame.end() ? view.camera
+                            : Camera(fitted->projections[index], view.camera.width(), view.camera.height()),
+      kMoviePixels);
   ColourImage image = renderer.overlay(*view.image, camera, intensity, {});
   for (std::size_t i = 0; i < frame.size(); ++i) {
     if (const std::optional<Rigid> pose = frame[i].seen())
@@ -52,7 +58,7 @@ bool write_track_movie(Outputs& outputs, const Path& file, const Track& track, c
     ColourImage whole(lefts.back() + lefts.back() % 2, height + height % 2);
     const std::vector<View> views = views_if_readable(frames, index);
     for (std::size_t i = 0; i < std::min(views.size(), kMostMovieViews); ++i) {
-      const ColourImage image = draw_view(renderer, views[i], scene.views[i].intensity, track.frame(index));
+      const ColourImage image = draw_view(renderer, views[i], i, scene.views[i].intensity, track.frame(index));
       for (int y = 0; y < image.height; ++y) std::copy_n(image.row(y), image.width, whole.row(y) + lefts[i]);
     }
     draw_number(whole, {8, 8}, index++, kPointColour);

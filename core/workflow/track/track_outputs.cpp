@@ -121,12 +121,13 @@ bool has_rows(const CaseFrames& frames, int index, const TrackFrame& frame) {
 std::string write_poses_table(Outputs& outputs, const Path& file, const Track& track, const Scene& scene,
                               const CaseFrames& frames) {
   OutputFile table(outputs, file);
-  table.write(track_table_header(scene.views.size()));
+  table.write(track_table_header(frames.layout()));
   for (int index = 0; index < track.frames; ++index) {
     const TrackFrame frame = track.frame(index);
     for (std::size_t i = 0; i < frame.size() && has_rows(frames, index, frame); ++i) {
       const PoseRow row{index, scene.objects[i].name, frame[i], track.is_stopped && !frame[i].is_tried};
-      table.write(format_track_row(row, frames.seconds(index), frames.source_numbers(index)));
+      table.write(format_track_row(row, frames.seconds(index), frames.source_numbers(index), frames.layout(),
+                                   scene.objects[i].points));
     }
   }
   return table.finish();
