@@ -70,8 +70,9 @@ class EvaluateCommand final : public Command {
     outputs.write(files[1], format_capture_rows(rows));
     outputs.write(files[2], format_capture_plot(trials));
     // A study of other trials is another job, however alike its case is.
-    const std::string job = fmt::format("{} {} {} {}", data_fingerprint(input, read.hashes), name_of(study_.kind),
-                                        study_.starts, fmt::join(study_.distances_mm, ","));
+    const std::string job = fmt::format(
+        "{} {} {} {} {} {} {}", data_fingerprint(input, read.hashes), input.settings.seed, truth_.filename().string(),
+        other_volume_.filename().string(), name_of(study_.kind), study_.starts, fmt::join(study_.distances_mm, ","));
     const Extent finished = std::ranges::any_of(trials, &Trial::is_out_of_time) ? Extent::partial : Extent::whole;
     warn(outputs.commit(job, done < total ? Extent::stopped : finished));
     fmt::print("start mm  trials   right  trusted right  trusted wrong  median mm  coverage  median s\n");

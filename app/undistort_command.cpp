@@ -30,7 +30,8 @@ class UndistortCommand final : public Command {
     std::vector<Path> inputs = Source(image_).files();
     inputs.push_back(distortion_);
     Outputs outputs("undistort", inputs);
-    for (const Path& file : files) outputs.claim(file);
+    // A stopped run's frames must not lie among the whole run's, where they would pass for further frames.
+    for (const Path& file : files) outputs.claim(file, files.size() > 1 ? absolute(file).parent_path() : Path());
 
     const Distortion distortion = read_distortion(distortion_);
     const Undistortion undistortion(distortion);

@@ -8,6 +8,7 @@
 #include "core/case/upgrade.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/text.h"
+#include "core/platform/open_file.h"
 
 namespace rayfit {
 namespace {
@@ -90,8 +91,10 @@ std::vector<Path> input_files(const Case& input) {
 bool has_newer_input(const Case& input, const Path& output) {
   std::error_code error;
   const auto written = last_write_time(output, error);
-  return std::ranges::any_of(input_files(input),
-                             [&](const Path& file) { return last_write_time(file, error) > written || error; });
+  return std::ranges::any_of(input_files(input), [&, placed = platform::changed_at(output)](const Path& file) {
+    // A file that was copied or moved into place may keep an old time of writing.
+    return last_write_time(file, error) > written || error || platform::changed_at(file) > placed;
+  });
 }
 
 }  // namespace rayfit

@@ -67,6 +67,7 @@ void Outputs::require_writable(const Path& file) const {
   while (!exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
   if (!is_directory(folder, error)) fail_to_create(file, ENOTDIR);
   if (const int code = platform::check_may_write(folder)) fail_to_create(file, code);
+  require_open_records(home_of(file));
 }
 
 Path Outputs::home_of(const Path& file) const {

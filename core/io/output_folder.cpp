@@ -19,6 +19,7 @@ Path record_file_of(const Path& file, const Path& home) {
 void share_like(const Path& folder, const Path& entry) {
   using std::filesystem::perms;
   std::error_code ignored;
+  platform::own_like(folder, entry);
   const perms of_folder = status(folder, ignored).permissions();
   permissions(entry, is_directory(entry, ignored) ? of_folder : of_folder & static_cast<perms>(0666), ignored);
 }
@@ -54,6 +55,12 @@ Path within(const Path& folder, const Path& file) {
 void fail_to_create(const Path& file, int code) {
   if (code == ENOSPC || code == EDQUOT || code == EIO) throw WriteError(file, code);
   refuse(Code::output_not_writable, file, "cannot write there: {}", std::generic_category().message(code));
+}
+
+void require_open_records(const Path& folder) {
+  const Path hidden = folder / kHiddenFolder;
+  if (std::error_code missing; exists(hidden, missing) && platform::check_may_write(hidden) != 0)
+    refuse(Code::output_not_writable, hidden, "cannot write there: it is another user's. Removing it loses nothing");
 }
 
 std::optional<std::vector<OutputRecord>> records_of(const Path& file, const Path& home) {

@@ -23,15 +23,19 @@ class WriteError : public std::runtime_error {
 /// The file's path from the folder, by their names alone.
 Path within(const Path& folder, const Path& file);
 
+/// Refuses a folder whose hidden one is there, but is closed to this user.
+void require_open_records(const Path& folder);
+
 /// How far a run got, from best to worst.
 enum class Extent {
   whole,
-  partial,  ///< it ended, but a pose failed or the time ran out
-  stopped,  ///< by the user
+  partial,    ///< it ended, but a pose failed or the time ran out
+  fruitless,  ///< the same of every pose
+  stopped,    ///< by the user
 };
 template <>
 struct Names<Extent> {
-  static constexpr std::array values{"whole", "partial", "stopped"};
+  static constexpr std::array values{"whole", "partial", "fruitless", "stopped"};
 };
 
 /// What rayfit wrote under a name.

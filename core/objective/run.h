@@ -10,6 +10,7 @@
 
 #include "core/backend/device.h"
 #include "core/base/stopwatch.h"
+#include "core/evidence/reasons.h"
 #include "core/geometry/rigid.h"
 
 namespace rayfit {
@@ -51,6 +52,11 @@ class Run {
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
   [[nodiscard]] bool cancelled() const { return control_.stop.stop_requested(); }
   [[nodiscard]] bool must_stop() const { return cancelled() || (budget_seconds_ && seconds() > *budget_seconds_); }
+  /// For the evidence of a pose whose run had to stop.
+  [[nodiscard]] Reason interruption() const {
+    return cancelled() ? Reason{ReasonCode::stopped, "The run was stopped early: this is the best pose so far."}
+                       : Reason{ReasonCode::out_of_time, "The time budget ran out: this is the best pose so far."};
+  }
   [[nodiscard]] bool wants_diagnosis() const { return control_.diagnose; }
 
   void add_cost(const char* stage, const StageCost& cost);

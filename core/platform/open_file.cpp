@@ -8,11 +8,19 @@
 #include <cerrno>
 #include <climits>
 
+#include <tuple>
+
 namespace rayfit::platform {
 
 std::size_t longest_file_name() { return NAME_MAX; }
 
 int check_may_write(const std::filesystem::path& folder) { return access(folder.c_str(), W_OK) == 0 ? 0 : errno; }
+
+void own_like(const std::filesystem::path& folder, const std::filesystem::path& entry) {
+  struct stat status {};
+  if (stat(folder.c_str(), &status) != 0) return;
+  std::ignore = lchown(entry.c_str(), geteuid() == 0 ? status.st_uid : static_cast<uid_t>(-1), status.st_gid);
+}
 
 std::int64_t changed_at(const std::filesystem::path& file) {
   struct stat status {};

@@ -14,6 +14,9 @@ std::size_t longest_file_name();
 /// Whether this user may make files in the folder: 0, or else an errno value.
 int check_may_write(const std::filesystem::path& folder);
 
+/// Gives the entry to the folder's group and owner, as far as this user may.
+void own_like(const std::filesystem::path& folder, const std::filesystem::path& entry);
+
 /// When the file was last written or put in place, in nanoseconds; 0 if it is not there. Unlike the time of its last
 /// write, no copy carries this over.
 std::int64_t changed_at(const std::filesystem::path& file);

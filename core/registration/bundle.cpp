@@ -102,7 +102,8 @@ void Bundle::adjust(std::span<Evaluator> evaluators, const Settings& settings) {
     Summary from_afar = solve(images, state, {.first_level = kCoarsest, .steps = 8});
     if (from_afar.nats() > solution_.nats()) solution_ = std::move(from_afar);
   }
-  solution_ = solve(images, solution_.state, kPolish);
+  solution_ =
+      solve(images, solution_.state, is_bounded() ? SolverOptions{kFinest, kFinest, kPolish.steps, kFinal} : kPolish);
   covariance_ = covariance_of(images, solution_);
 
   std::span<const ParameterBlock> blocks = solution_.state.blocks;
@@ -161,7 +162,8 @@ std::vector<CameraEvidence> Bundle::camera_evidence() const {
 void Bundle::add_evidence(std::size_t body, const Object& object, ObjectOutcome& found) const {
   Evidence& evidence = found.evidence;
   evidence.cameras = camera_evidence();
-  if (solution_.stop == Stop::failed) evidence.stop = Stop::failed;
+  // The polish has few steps by design.
+  if (solution_.stop == Stop::failed || is_bounded()) evidence.stop = std::max(evidence.stop, solution_.stop);
   for (const ParameterBlock& block : solution_.state.blocks) {
     const auto* camera = dynamic_cast<const CameraBlock*>(block.kind.get());
     if (camera != nullptr && camera->is_on_bound(block.values)) evidence.camera_is_on_bound = true;

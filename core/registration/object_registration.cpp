@@ -126,6 +126,11 @@ void ObjectRegistration::follow_plan() {
       const ObjectLog::Stage stage(log_, "verdict");
       hypotheses_.enter(score_poses(evaluator_, kJudging, {&hypotheses_.best(), 1}));
     }
+    if (!plan_.rivals.empty()) {
+      const ObjectLog::Stage stage(log_, "rivals");
+      hypotheses_.enter_as_rivals(
+          optimise_through_levels(space(), kMiddle, score_poses(evaluator_, kMiddle, plan_.rivals)));
+    }
     if (is_plausible(hypotheses_.match())) {
       challenge();
       if (weigh_best()) return;
@@ -244,10 +249,7 @@ void ObjectRegistration::give_up() {
     outcome_.evidence.is_unchecked_pose = last.has_value();
   }
   hypotheses_.move_best(outcome_.world_from_volume);
-  outcome_.evidence.doubts.push_back(
-      log_.run().cancelled()
-          ? Reason{ReasonCode::stopped, "The run was stopped early: this is the best pose so far."}
-          : Reason{ReasonCode::out_of_time, "The time budget ran out: this is the best pose so far."});
+  outcome_.evidence.doubts.push_back(log_.run().interruption());
 }
 
 }  // namespace rayfit

@@ -40,6 +40,7 @@ std::vector<Vec3> probes_of(const Object& object) {
 }
 
 double radius_of(const Mat3& covariance) {
+  if (!covariance.allFinite()) return kUnknownMm;
   if (!(covariance.trace() > 0)) return 0;
   // Satterthwaite's degrees of freedom, and Wilson and Hilferty's quantile of chi-squared.
   constexpr double kNormalQuantile = 1.645;
@@ -68,7 +69,6 @@ std::vector<Mat3> rigid_errors(const ObjectOutcome& found, std::span<const Vec3>
 }
 
 void place_points(const Object& object, std::span<const ViewOutcome> views, ObjectOutcome& found) {
-  constexpr double kUnknownMm = 1000;  // for a pose that failed, or was not judged
   const std::vector<Vec3> probes = probes_of(object);
   const Rigid volume_from_world = found.world_from_volume.inverse();
   const auto error_at = [&](std::size_t probe, std::size_t view) {

@@ -6,7 +6,10 @@ namespace rayfit {
 
 // Where an object's points lie, and how surely.
 
-/// The places in the volume whose errors are worked out: the object's points, and then a lattice over the volume.
+/// The deviation of what failed, or could not be measured.
+inline constexpr double kUnknownMm = 1000;
+
+/// The points of the volume whose errors are worked out: the object's points, and then a lattice over the volume.
 std::vector<Vec3> probes_of(const Object& object);
 
 /// The radius that holds 95% of a Gaussian's errors.

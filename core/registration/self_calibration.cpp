@@ -19,7 +19,15 @@ Object as_phantom(Object object) {
 struct Initialisation {
   std::size_t anchor = 0;
   std::vector<ViewFit> fits;  ///< none if there is nothing to go by
+  std::vector<Rival> rivals;
 };
+
+/// For an object that has been found, in cameras that have changed a little since.
+Plan after(const Plan& plan, std::span<const Rival> rivals, const Settings& settings) {
+  Plan next = settings.refine_cameras && plan.opening == Plan::Opening::local ? plan : following();
+  for (const Rival& rival : rivals) next.rivals.push_back(rival.world_from_volume);
+  return next;
+}
 
 std::vector<View> given_cameras(const Scene& scene) {
   std::vector<View> given = scene.views;
@@ -31,16 +39,18 @@ std::vector<View> given_cameras(const Scene& scene) {
 /// object.
 Initialisation fit_each_view(const RunContext& context, const Scene& scene, const std::vector<Plan>& plans) {
   constexpr double kDegreesBetweenViews = 20;  // a pose that is turned further would need a camera to be as far off
-  std::vector<std::pair<bool, double>> sizes;
+  std::vector<double> sizes;
   for (const Object& object : scene.objects) {
     const Volume& volume = object.whole ? *object.whole : *object.volume;
-    sizes.emplace_back(!plans[sizes.size()].is_empty(),
-                       static_cast<double>(volume.voxels.size()) * volume.spacing().prod());
+    sizes.push_back(static_cast<double>(volume.voxels.size()) * volume.spacing().prod());
   }
-  const std::size_t anchor = std::ranges::max_element(sizes) - sizes.begin();
-  const Object phantom = as_phantom(scene.objects[anchor]);
-  const std::shared_ptr<const Model> model = context.models_of({&phantom, 1})[0];
-  if (model->shape().points.empty() || plans[anchor].is_empty()) return {};
+  const auto model_of = [&](std::size_t i) { return context.models_of(std::array{as_phantom(scene.objects[i])})[0]; };
+  const std::vector<std::size_t> largest_first = highest_first(sizes, sizes.size());
+  const auto usable = std::ranges::find_if(
+      largest_first, [&](std::size_t i) { return !plans[i].is_empty() && !model_of(i)->shape().points.empty(); });
+  if (usable == largest_first.end()) return {};
+  const std::size_t anchor = *usable;
+  const std::shared_ptr<const Model> model = model_of(anchor);
 
   ObjectLog log(*context.run, static_cast<int>(anchor));
   const ObjectLog::Stage stage(log, "view by view");
@@ -55,7 +65,7 @@ Initialisation fit_each_view(const RunContext& context, const Scene& scene, cons
     const bool has_support = crossing && !is_unknown;
     if (has_support) view.depth = {0.85 * view.camera.depth(*crossing), 1.15 * view.camera.depth(*crossing)};
     ObjectLog own = log.aside();
-    fits[i] = fit_view(own, *model, view, is_unknown ? std::nullopt : phantom.initial_pose,
+    fits[i] = fit_view(own, *model, view, is_unknown ? std::nullopt : scene.objects[anchor].initial_pose,
                        is_unknown ? from_nothing : plans[anchor], context.settings.seed,
                        has_support ? std::optional(kDegreesBetweenViews) : std::nullopt);
     fits[i].evidence.stands_alone = !has_support;
@@ -68,7 +78,7 @@ Initialisation fit_each_view(const RunContext& context, const Scene& scene, cons
 Initialisation around_surest(const Scene& scene, const Settings& settings, const Outcome& rough) {
   const auto surest = std::ranges::max_element(rough.objects, {},
                                                [](const ObjectOutcome& found) { return found.evidence.significance; });
-  Initialisation initial{static_cast<std::size_t>(surest - rough.objects.begin())};
+  Initialisation initial{static_cast<std::size_t>(surest - rough.objects.begin()), {}, surest->evidence.rivals};
   for (std::size_t i = 0; i < scene.views.size() && is_plausible(surest->evidence); ++i) {
     const CameraErrors errors{settings.camera_shift_mm / 2, settings.camera_rotation_degrees / 2, 0, 0, true};
     initial.fits.push_back({as_used(scene.views[i], rough.views[i]), i > 0 ? std::optional(errors) : std::nullopt,
@@ -98,7 +108,7 @@ Outcome self_calibrate(const RunContext& context, Scene scene, std::vector<Plan>
   }
   scene.views = bundle.corrected_views();
   scene.objects[initial.anchor].initial_pose = anchor_pose;
-  plans[initial.anchor] = following();
+  plans[initial.anchor] = after(plans[initial.anchor], initial.rivals, context.settings);
   Outcome outcome = register_piecewise(context, scene, plans);
 
   std::vector<std::size_t> matched;
@@ -121,7 +131,7 @@ Outcome self_calibrate(const RunContext& context, Scene scene, std::vector<Plan>
     scene.views = bundle.corrected_views();
     for (std::size_t k = 0; k < matched.size(); ++k) {
       scene.objects[matched[k]].initial_pose = bundle.objects()[k].object.initial_pose;
-      plans[matched[k]] = following();
+      plans[matched[k]] = after(plans[matched[k]], outcome.objects[matched[k]].evidence.rivals, context.settings);
       plans[matched[k]].deformation = bundle.objects()[k].deformed;
     }
     outcome = register_piecewise(context, scene, plans);
@@ -140,6 +150,23 @@ Outcome self_calibrate(const RunContext& context, Scene scene, std::vector<Plan>
   return outcome;
 }
 
+Outcome refine_cameras(const RunContext& context, Scene scene, const std::vector<Plan>& plans) {
+  std::vector<Plan> tolerant = plans;
+  for (Plan& plan : tolerant) plan.views_may_disagree = true;
+  for (Object& object : scene.objects) {
+    object.whole = nullptr;
+    object.bounds_about = object.initial_pose;
+  }
+  Outcome rough = Registration(context, scene, tolerant).finish();
+  const Initialisation initial = around_surest(scene, context.settings, rough);
+  try {
+    return initial.fits.empty() ? rough : self_calibrate(context, scene, plans, initial);
+  } catch (const Interrupted&) {
+    for (ObjectOutcome& found : rough.objects) found.evidence.doubts = {context.run->interruption()};
+    return rough;
+  }
+}
+
 }  // namespace
 
 bool needs_self_calibration(const Scene& scene, const Settings& settings) {
@@ -147,23 +174,10 @@ bool needs_self_calibration(const Scene& scene, const Settings& settings) {
 }
 
 Outcome register_with_self_calibration(const RunContext& context, const Scene& scene, const std::vector<Plan>& plans) {
+  if (std::ranges::all_of(scene.views, &View::is_calibrated)) return refine_cameras(context, scene, plans);
   try {
-    if (!std::ranges::all_of(scene.views, &View::is_calibrated)) {
-      const Initialisation initial = fit_each_view(context, scene, plans);
-      if (!initial.fits.empty()) return self_calibrate(context, scene, plans, initial);
-    } else {
-      Scene bounded = scene;
-      std::vector<Plan> tolerant = plans;
-      for (Plan& plan : tolerant) plan.views_may_disagree = true;
-      for (Object& object : bounded.objects) {
-        object.whole = nullptr;
-        object.bounds_about = object.initial_pose;
-      }
-      Outcome rough = Registration(context, bounded, tolerant).finish();
-      const Initialisation initial = around_surest(bounded, context.settings, rough);
-      return initial.fits.empty() || context.run->must_stop() ? rough
-                                                              : self_calibrate(context, bounded, plans, initial);
-    }
+    const Initialisation initial = fit_each_view(context, scene, plans);
+    if (!initial.fits.empty()) return self_calibrate(context, scene, plans, initial);
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): what follows stops at once, and says why
   }
   return Registration(context, scene, plans).finish();

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/objective/whole_views.h"
+#include "core/registration/points.h"
 
 namespace rayfit {
 namespace {
@@ -58,6 +59,7 @@ double depth_error_of(const Evaluator& evaluator) {
 }
 
 Uncertainty intervals_of(Mat6 covariance, const Vec3& centre, const Camera& first_camera, double depth_error) {
+  if (!covariance.allFinite()) covariance = kUnknownMm * kUnknownMm * Mat6::Identity();
   const Vec3 in_depth = depth_error * (centre - first_camera.source());
   covariance.topLeftCorner<3, 3>() += in_depth * in_depth.transpose();
   constexpr double kDeviations = Uncertainty::kDeviations;

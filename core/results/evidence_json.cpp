@@ -167,6 +167,8 @@ void read_into(const JsonValue& json, Value& value) {
     }
   } else if constexpr (kIsList<Value>) {
     for (const JsonValue& item : json.items()) read_into(item, value.emplace_back());
+  } else if constexpr (std::is_same_v<Value, ReasonCode>) {
+    value = from_name<Value>(json.text()).value_or(ReasonCode::weak_match);  // a later release may have more
   } else if constexpr (std::is_enum_v<Value>) {
     value = json.choice<Value>();
   } else if constexpr (std::is_same_v<Value, double>) {

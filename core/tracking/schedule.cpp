@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/base/error.h"
 
@@ -135,17 +136,23 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
          last[i].seen() || keys.contains(step.frame) || step.frame == scope_.range.first,
          is_wanted ? plan_after(last[i], step.frame, settings_.search, initial_pose.has_value()) : Plan{}, now[i]});
   }
+  for (TrackTask& task : step.tasks) {
+    if (scope_.fits_cameras && step.has_work() && !task.is_wanted && task.before.seen())
+      task = {true, task.before.seen(), true, following(), task.before};
+  }
   return step;
 }
 
 TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome> found,
                             std::span<const ViewOutcome> views) const {
   TrackFrame frame;
+  TrackFrame before;
   for (std::size_t i = 0; i < objects_.size(); ++i) {
     const TrackTask& task = step.tasks[i];
-    TrackPoint& point = frame.emplace_back(task.before);
+    before.emplace_back(task.before).is_tried |= task.is_wanted;
+    TrackPoint& point = frame.emplace_back(before.back());
     if (!task.is_wanted) continue;
-    point.is_tried = true;
+    if (scope_.fits_cameras) point = {.is_tried = true};
     if (!found.empty() && (!point.seen() || found[i].verdict < point.verdict) &&
         is_believable(found[i], task, objects_[i].object.volume->centre()))
       point = track_point(found[i], views);
@@ -155,7 +162,12 @@ TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome
     point.reasons = track_point(found[i]).reasons;
     point.reasons.set(static_cast<std::size_t>(ReasonCode::left_the_track), found[i].verdict != Verdict::failed);
   }
-  return frame;
+  const auto doubt_in = [](const TrackFrame& points) {
+    return std::accumulate(points.begin(), points.end(), 0,
+                           [](int sum, const TrackPoint& one) { return sum + static_cast<int>(one.verdict); });
+  };
+  const bool had_any = std::ranges::any_of(before, [](const TrackPoint& one) { return one.seen().has_value(); });
+  return scope_.fits_cameras && had_any && doubt_in(frame) >= doubt_in(before) ? before : frame;
 }
 
 std::optional<TrackFrame> Schedule::foresee(const TrackStep& step, std::span<const std::optional<Rigid>> poses) const {

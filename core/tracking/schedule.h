@@ -30,6 +30,8 @@ struct Scope {
   /// By object, the frames that had another key or other settings then. Within the scope, the earlier poses stay as far
   /// as those do not affect them.
   std::vector<std::set<int>> outdated;
+  /// Each fit of the cameras makes a slightly different world, so a frame's objects are then redone only all together.
+  bool fits_cameras = false;
 
   [[nodiscard]] bool contains(std::size_t object, int frame) const {
     return range.contains(frame) && (objects.empty() || objects.contains(object));

@@ -14,6 +14,7 @@ void move_to(TrackPoint& point, const Rigid& pose, const Vec3& centre) {
   constexpr double kFarDegrees = 2;
   const Vec6 moved = step_between(point.pose.value(), pose, centre);
   for (Vec3& own : point.points) own = pose * (point.pose.value().inverse() * own);
+  for (Mat34& projection : point.projections) projection *= (point.pose.value() * pose.inverse()).matrix();
   point.pose = pose;
   point.uncertainty_mm += moved.head<3>().norm();
   point.uncertainty_degrees += degrees(moved.tail<3>().norm());

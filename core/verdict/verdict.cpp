@@ -132,13 +132,13 @@ void doubt_the_precision(const Evidence& evidence, Reasons& doubts) {
         "The views show too little of the bone to tell whether it has deformed. Match only the region that they show.");
   if (!(evidence.deformation_radius_mm <= scaled_mm(kWidestDeformationMm, evidence.pixel_mm)))
     doubts.add(ReasonCode::loose_optimum, "The deformation is uncertain by {:.1f} mm.", evidence.deformation_radius_mm);
-  if (const auto& residual = evidence.non_rigid;
-      residual && !std::isfinite(residual->gain + residual->most_mm + residual->at_targets_mm.value_or(0)))
+  if (const auto& residual = evidence.non_rigid; residual && !std::isfinite(residual->gain + residual->most_mm))
     doubts.add(ReasonCode::loose_optimum, "Whether the body has deformed could not be measured.");
   if (!evidence.uncertainty) return doubts.add(ReasonCode::loose_optimum, "The optimum's sharpness was not measured.");
   const std::optional<Uncertainty>& held = evidence.with_cameras_held;
   if (held &&
-      (doubt_the_sharpness(*held, !evidence.has_parallax, evidence.pixel_mm, doubts) || has_loose_world(evidence)))
+      (doubt_the_sharpness(*held, !evidence.has_parallax || evidence.cameras.empty(), evidence.pixel_mm, doubts) ||
+       has_loose_world(evidence)))
     return;
   doubt_the_sharpness(*evidence.uncertainty, evidence.depth_is_weak, evidence.pixel_mm, doubts);
 }

@@ -11,6 +11,7 @@ Extent extent_of(const Outcome& outcome) {
            object.has(ReasonCode::not_registered);
   };
   if (outcome.cancelled) return Extent::stopped;
+  if (std::ranges::all_of(outcome.objects, is_unfinished)) return Extent::fruitless;
   return std::ranges::any_of(outcome.objects, is_unfinished) ? Extent::partial : Extent::whole;
 }
 
@@ -28,7 +29,12 @@ Warnings ExportJob::write(const Result& result, Engine& engine) {
 }
 
 Warnings commit_result(const Result& result, Outputs& outputs, const std::string& maker) {
-  return outputs.commit(maker + data_fingerprint(result.input, result.input_hashes), extent_of(result.outcome));
+  std::string job = maker + data_fingerprint(result.input, result.input_hashes);
+  // To fit other objects is another job, unless one maker adds them to the same work.
+  for (const ObjectOutcome& object : result.outcome.objects) {
+    if (maker.empty() && object.has(ReasonCode::not_registered)) job += " without " + object.name;
+  }
+  return outputs.commit(job, extent_of(result.outcome));
 }
 
 }  // namespace rayfit

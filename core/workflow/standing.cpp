@@ -19,8 +19,9 @@ ObjectOutcome unregistered(const std::string& name, const std::optional<Rigid>& 
   ObjectOutcome object;
   object.name = name;
   object.world_from_volume = pose.value_or(Rigid::Identity());
-  object.verdict = pose ? Verdict::doubtful : Verdict::failed;
-  object.reasons = {{ReasonCode::not_registered, "It has not been registered."}};
+  object.evidence = {.is_unchecked_pose = pose.has_value(),
+                     .advice = {{ReasonCode::not_registered, "It has not been registered."}}};
+  static_cast<Judgement&>(object) = judge(object.evidence);
   return object;
 }
 

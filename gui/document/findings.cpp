@@ -6,7 +6,7 @@ namespace rayfit::gui {
 ObjectOutcome placed_by_hand(const std::string& name, const Rigid& pose, std::span<const View> views,
                              bool is_accepted) {
   ObjectOutcome object = unregistered(name, pose);
-  if (is_accepted) object.reasons.clear();
+  if (is_accepted) object.reasons = object.evidence.advice = {};
   object.cast_doubt({ReasonCode::by_hand, is_accepted ? "It was placed and accepted by hand. rayfit has not checked it."
                                                       : "It was placed by hand."});
   object.evidence.depth_is_weak = !where_views_cross(views);

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import resource
 import shutil
 
@@ -205,3 +206,46 @@ def test_an_object_stays_near_only_when_asked_to(cli, bone):
     cli("register", cli.write("turned.json", bone), "--search", "global", "--stay-near", "-o", "r.json", status=3)
     left = cli.read("r.json")["objects"][0]
     assert np.allclose(left["world_from_volume"], initial) and left["rivals"][0]["degrees"] > 80
+
+
+def test_a_result_of_some_objects_is_not_replaced_by_one_of_others_or_of_none(cli):
+    cli("simulate", "--phantom", "two-bones", "--size", 160, "--start-mm", 2, "-o", ".")
+    for _ in range(2):
+        cli("register", "case.json", "--object", "femur", "-o", "r.json", status=(0, 3))
+    assert copies_in(cli.folder) == []
+    cli("register", "case.json", "--object", "tibia", "-o", "r.json", status=(0, 3))
+    cli("register", "case.json", "--object", "tibia", "--time-budget-seconds", 1e-6, "-o", "r.json", status=3)
+    kept = [[o["verdict"] == "trusted" for o in cli.read(name)["objects"]] for name in copies_in(cli.folder)]
+    assert kept == [[True, False], [False, True]]
+
+
+def test_a_summary_doubts_an_earlier_case_whose_image_was_swapped_for_an_older_one(cli, bone):
+    cli("simulate", "--phantom", "tibia", "--size", 128, "--start-mm", 4, "-o", "other")
+    cli("batch", "case.json", "-o", "out")
+    shutil.copy2(cli.folder / "view1.png", cli.folder / "view0.png")
+    shutil.copy(cli.folder / "other/case.json", cli.folder / "other/second.json")
+    cli("batch", "other/second.json", "-o", "out", status=(0, 3))
+    assert [row["verdict"] for row in rows_of(cli.folder / "out/summary.csv")] == ["doubtful", "trusted"]
+
+
+def test_a_summary_keeps_an_earlier_case_whose_result_is_damaged(cli, bone):
+    cli("batch", cli.write("first.json", bone), "-o", "out")
+    result = cli.folder / "out/first.result.json"
+    result.write_text(result.read_text()[:200])
+    cli("batch", "case.json", "-o", "out", status=(0, 3))
+    assert [row["verdict"] for row in rows_of(cli.folder / "out/summary.csv")] == ["trusted", "pending"]
+
+
+def test_another_simulation_keeps_the_earlier_ones_files(cli, bone):
+    before = (cli.folder / "view0.png").read_bytes()
+    cli("simulate", "--phantom", "femur", "--size", 128, "--start-mm", 4, "--seed", 5, "-o", ".")
+    assert (cli.folder / "view0.png.1.bak").read_bytes() == before
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it needs to act as another user")
+def test_a_run_by_root_leaves_the_records_to_the_folders_owner(cli, bone):
+    (cli.folder / "theirs").mkdir()
+    os.chown(cli.folder / "theirs", 4321, 4321)
+    cli("register", "case.json", "-o", "theirs/r.json")
+    hidden = cli.folder / "theirs/.rayfit"
+    assert {(hidden / name).stat().st_uid for name in (".", "lock", "records", "drafts")} == {4321}

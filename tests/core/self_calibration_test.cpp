@@ -2,6 +2,7 @@
 #include "core/image/undistortion.h"
 
 #include "core/registration/points.h"
+#include "core/registration/uncertainty.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
@@ -109,6 +110,47 @@ TEST_P(SelfCalibration, ARefinedCameraStaysWithinItsBoundsAndSaysSo) {
   EXPECT_THAT(refined(10).objects[0].codes(), testing::ElementsAre("checks-passed", "weak-depth"));
 }
 
+TEST_P(SelfCalibration, ARunThatStopsBeforeItsCamerasAreRefinedIsNotTrusted) {
+  std::stop_source stopper;
+  const auto stop_at_cameras = [&](const Step& step) {
+    if (step.stage == "cameras") stopper.request_stop();
+  };
+  const Outcome outcome =
+      Engine(device()).run(known().scene, {.refine_cameras = true}, {stopper.get_token(), stop_at_cameras});
+  EXPECT_TRUE(outcome.objects[0].has(ReasonCode::stopped));
+  EXPECT_FALSE(outcome.all_trusted());
+  EXPECT_LT(known().error_mm(outcome), 0.5);
+}
+
+TEST_P(SelfCalibration, RivalsOfAnEarlierSearchStillCount) {
+  // A second copy of the bone lies farther off than any probe looks.
+  KnownScene twins(device(), PhantomKind::tibia);
+  const Rigid other = Eigen::Translation3d(45, 40, 0) * twins.truth;
+  const std::array objects{twins.scene.objects[0], twins.scene.objects[0]};
+  Random random(1);
+  for (View& view : twins.scene.views) {
+    view.image = std::make_shared<Image>(
+        XraySimulator(device(), objects)
+            .expose(view.camera, std::array{std::optional(twins.truth), std::optional(other)}, {}, random));
+  }
+  twins.scene.objects[0].initial_pose = twins.truth;
+  const auto has_rival = [&](std::vector<Rigid> rivals) {
+    const Plan plan{.opening = Plan::Opening::follow, .rivals = std::move(rivals)};
+    return Engine(device())
+        .begin(twins.scene, {}, {plan}, {.diagnose = false})
+        .finish()
+        .objects[0]
+        .has(ReasonCode::close_rival);
+  };
+  EXPECT_FALSE(has_rival({}));
+  EXPECT_TRUE(has_rival({other}));
+  twins.scene.objects[0].initial_pose.reset();
+  EXPECT_TRUE(Engine(device())
+                  .run(twins.scene, {.refine_cameras = true}, {.diagnose = false})
+                  .objects[0]
+                  .has(ReasonCode::close_rival));
+}
+
 RAYFIT_ON_BOTH_DEVICES(SelfCalibration);
 
 TEST(Radius, HoldsNineteenOfTwentyErrorsOfAnyShape) {
@@ -120,6 +162,11 @@ TEST(Radius, HoldsNineteenOfTwentyErrorsOfAnyShape) {
       held += random_normal_vector(random).cwiseProduct(deviations).norm() < radius ? 1 : 0;
     EXPECT_NEAR(held, 9500, 120);
   }
+}
+
+TEST(Radius, ACovarianceThatIsNoNumberIsVast) {
+  EXPECT_GT(radius_of(Mat3::Constant(NAN)), 100);
+  EXPECT_GT(intervals_of(Mat6::Constant(NAN), Vec3::Zero(), awkward_camera(Vec3::Zero()), 0).across_mm, 100);
 }
 
 TEST(Triangulation, LeansToTheSurerLineAndNeedsParallax) {

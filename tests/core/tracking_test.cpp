@@ -69,6 +69,23 @@ std::vector<int> redone(Scope scope) {
   return visited;
 }
 
+TEST(Schedule, WithFittedCamerasAFramesObjectsAreRedoneAndReplacedTogether) {
+  const TrackedObject bone{{"bone", std::make_shared<Volume>(Volume{{1, 1, 1}}), Rigid::Identity()}};
+  const TrackPoint trusted{Verdict::trusted, true, Rigid::Identity()};
+  const TrackPoint doubtful{Verdict::doubtful, true, Rigid::Identity()};
+  const auto first_bone_after = [&](bool fits_cameras, Verdict of_second) {
+    const Schedule schedule({bone, bone}, 2, {}, {.fits_cameras = fits_cameras});
+    TrackInMemory sink;
+    for (const TrackPoint& second : {doubtful, trusted, trusted}) sink.append({trusted, second});
+    std::vector<ObjectOutcome> found(2, {{Verdict::trusted}, "", Rigid(Eigen::Translation3d(1, 0, 0))});
+    found[1].verdict = of_second;
+    return schedule.settle(schedule.next_step(sink), found)[0].pose.value().translation().x();
+  };
+  EXPECT_EQ(first_bone_after(false, Verdict::trusted), 0);
+  EXPECT_EQ(first_bone_after(true, Verdict::trusted), 1);
+  EXPECT_EQ(first_bone_after(true, Verdict::doubtful), 0);
+}
+
 TEST(Schedule, ANewKeyRedoesOnlyItsStretchAndARangeOnlyItself) {
   EXPECT_THAT(redone({.outdated = {{4}}}), testing::ElementsAre(4, 5, 6, 3));
   EXPECT_THAT(redone({.range = {6, 7}, .outdated = {{2, 6, 7, 8}}}), testing::ElementsAre(6, 7));

@@ -24,6 +24,8 @@ class Threads : public testing::Test {
 
 TEST_F(Threads, ProbeBesideTheRefinementOfAnImplant) {
   Volume implant = *known.scene.objects[0].volume;
+  for (float& voxel : implant.voxels) voxel = voxel > 0.05F * implant.highest ? 1 : 0;
+  implant.highest = 1;
   implant.material = Material::metal;
   known.scene.objects[0].volume = std::make_shared<Volume>(implant);
   const std::array<Object, 1> exposed{known.scene.objects[0]};

@@ -11,6 +11,7 @@
 #include "core/io/table.h"
 #include "core/workflow/batch/couch_summary.h"
 #include "core/workflow/export_job.h"
+#include "core/workflow/track/track_outputs.h"
 #include "core/workflow/track/track_record.h"
 
 namespace rayfit {
@@ -207,7 +208,12 @@ std::optional<CaseStatus> BatchFolder::earlier_status(const std::string& name, I
       withdraw_trust(found, changed->cause);
     return found;
   } catch (const InputError&) {
-    return std::nullopt;
+    const bool is_track = head_contains(table_file(track_folder(item)), "rayfit_poses");
+    if (!is_track && !head_contains(result_file(item), "rayfit_result")) return std::nullopt;
+    return CaseStatus{.name = name,
+                      .status = "pending",
+                      .message = "Its files are unfinished, edited or damaged.",
+                      .is_track = is_track};
   }
 }
 

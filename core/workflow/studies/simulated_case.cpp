@@ -1,5 +1,7 @@
 #include "core/workflow/studies/simulated_case.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <future>
 
@@ -188,7 +190,10 @@ bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const 
                           const std::function<bool(int)>& go_on) {
   Simulation simulation(recipe, folder, warnings);
   std::vector<Path> inputs;
-  std::string job = recipe.phantom;
+  const Exposure& exposure = recipe.exposure;
+  std::string job = fmt::format("{} {} {} {} {} {} {} {} {} {}", recipe.phantom, fmt::join(recipe.angles_degrees, ","),
+                                recipe.pixels, recipe.field_mm, recipe.seed, exposure.photons, exposure.scatter,
+                                exposure.blur_pixels, exposure.instruments, recipe.motion.frames);
   for (const Path& volume : recipe.volumes) {
     std::ranges::copy(Source(volume).files(), std::back_inserter(inputs));
     job += Source(volume).hash();

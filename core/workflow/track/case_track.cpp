@@ -69,6 +69,9 @@ Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Sc
     if (view.fits_distortion)
       refuse(input.file, "a track needs a known distortion, but that of '{}' is to be fitted", view.name);
   }
+  scope.fits_cameras = needs_self_calibration(loaded.scene, input.settings);
+  if (scope.fits_cameras && !scope.objects.empty())
+    refuse(Code::objects_with_free_cameras, input.file, "the cameras are fitted too, so all objects must be tracked");
   return naming(input.file, [&] { return Schedule(std::move(objects), frames, input.settings, std::move(scope)); });
 }
 

@@ -66,8 +66,8 @@ Kinematics run_kinematics_job(const Inputs& inputs, const KinematicsRequest& req
   // Beside its own table, this is one more run of that track.
   std::string job = Fingerprints(input, inputs.loaded.doubts).data;
   if (!is_in_place)
-    job +=
-        fmt::format(" {} {} {}", weakly_canonical(request.poses).string(), frames.range().first, frames.range().last);
+    job += fmt::format(" {} {} {}", within(request.files.folder, request.poses).string(), frames.range().first,
+                       frames.range().last);
   const Track track{frames.frames(), [&](int index) { return done.frames[index]; }};
   const ExportedTrack exported =
       export_track(track, input, inputs.loaded, request.files, job, request.poses, engine, stop);

@@ -99,13 +99,15 @@ Extent TrackJob::extent() const {
   const Track done = track();
   if (done.is_stopped) return Extent::stopped;
   bool has_pose = false;
+  bool is_short = false;
   for (int index = range().first; index <= range().last; ++index) {
     for (const TrackPoint& point : done.frame(index)) {
-      if (point.is_unread || point.reasons[static_cast<std::size_t>(ReasonCode::out_of_time)]) return Extent::partial;
-      has_pose = has_pose || point.seen();
+      const bool is_cut = point.is_unread || point.reasons[static_cast<std::size_t>(ReasonCode::out_of_time)];
+      is_short = is_short || is_cut;
+      has_pose = has_pose || (point.seen() && !is_cut);
     }
   }
-  return has_pose ? Extent::whole : Extent::partial;
+  return !has_pose ? Extent::fruitless : is_short ? Extent::partial : Extent::whole;
 }
 
 std::optional<TrackHistory> TrackJob::write_files(Summary& summary) {

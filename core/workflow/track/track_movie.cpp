@@ -14,17 +14,16 @@ constexpr std::size_t kMostMovieViews = 8;
 /// All frames take one `intensity`. Each one's own guess would make the movie flicker.
 ColourImage draw_view(const Renderer& renderer, const View& view, std::size_t index, const Intensity& intensity,
                       const TrackFrame& frame) {
-  const auto fitted =
-      std::ranges::find_if(frame, [&](const TrackPoint& point) { return index < point.projections.size(); });
-  const Camera camera = camera_within(
-      fitted == frame.end() ? view.camera
-                            : Camera(fitted->projections[index], view.camera.width(), view.camera.height()),
-      kMoviePixels);
+  const Camera camera = camera_within(view.camera, kMoviePixels);
   ColourImage image = renderer.overlay(*view.image, camera, intensity, {});
   for (std::size_t i = 0; i < frame.size(); ++i) {
-    if (const std::optional<Rigid> pose = frame[i].seen())
-      draw_edges(image, renderer.draw(camera, i, *pose),
-                 frame[i].verdict == Verdict::trusted ? object_colour(i) : kResidualColour);
+    const TrackPoint& point = frame[i];
+    const Camera own = index < point.projections.size()
+                           ? Camera(point.projections[index], view.camera.width(), view.camera.height())
+                           : view.camera;
+    if (const std::optional<Rigid> pose = point.seen())
+      draw_edges(image, renderer.draw(camera_within(own, kMoviePixels), i, *pose),
+                 point.verdict == Verdict::trusted ? object_colour(i) : kResidualColour);
   }
   return image;
 }
