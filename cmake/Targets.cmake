@@ -26,7 +26,8 @@ set(cxx_options -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializer
 set(cuda_options --expt-relaxed-constexpr -lineinfo -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 list(APPEND cxx_options -ftree-vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 if(RAYFIT_SANITIZE)
-  list(APPEND cxx_options -O1 -g1 -fsanitize=${RAYFIT_SANITIZE} -fno-sanitize-recover=all)
+  string(REPLACE -O2 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  list(APPEND cxx_options -g1 -fsanitize=${RAYFIT_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(rayfit_options INTERFACE -fsanitize=${RAYFIT_SANITIZE})
   target_compile_definitions(rayfit_options INTERFACE _GLIBCXX_ASSERTIONS)
 elseif(RAYFIT_WARNINGS_AS_ERRORS)
@@ -57,7 +58,7 @@ endfunction()
 
 # For code that takes longer to optimise than to run.
 function(rayfit_compile_quickly name)
-  target_compile_options(${name} PRIVATE -O1)
+  target_compile_options(${name} PRIVATE $<IF:$<BOOL:${RAYFIT_SANITIZE}>,-O0,-O1>)
   set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
 endfunction()
 

@@ -39,3 +39,6 @@ rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
   PRIVATE ${ASSIMP_LIBRARY} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::MINIZIP PkgConfig::OPENJPEG pugixml::pugixml)
 rayfit_precompile(rayfit_io <nlohmann/json.hpp>)
+if(RAYFIT_SANITIZE)
+  rayfit_compile_quickly(rayfit_io)
+endif()

@@ -145,10 +145,14 @@ TEST_P(SelfCalibration, RivalsOfAnEarlierSearchStillCount) {
   EXPECT_FALSE(has_rival({}));
   EXPECT_TRUE(has_rival({other}));
   twins.scene.objects[0].initial_pose.reset();
-  EXPECT_TRUE(Engine(device())
-                  .run(twins.scene, {.refine_cameras = true}, {.diagnose = false})
-                  .objects[0]
-                  .has(ReasonCode::close_rival));
+  const auto ratio = [&](bool refines) {
+    return Engine(device())
+        .run(twins.scene, {.refine_cameras = refines}, {.diagnose = false})
+        .objects[0]
+        .evidence.rival_ratio;
+  };
+  EXPECT_GT(ratio(false), 0.6);
+  EXPECT_NEAR(ratio(true), ratio(false), 0.1);
 }
 
 RAYFIT_ON_BOTH_DEVICES(SelfCalibration);

@@ -66,7 +66,7 @@ TEST_F(Threads, ReadAheadOfATrackAndJudgeBehindIt) {
   EXPECT_EQ(schedule.frame(sink, 3)[0].verdict, Verdict::trusted);
 }
 
-#ifdef __SANITIZE_THREAD__
+#ifdef RAYFIT_THREAD_SANITIZER
 TEST(ThreadsSanitizer, SeesARaceInAParallelLoop) {
   const auto race = [] {
     volatile int shared = 0;
