@@ -58,7 +58,7 @@ endfunction()
 
 # For code that takes longer to optimise than to run.
 function(rayfit_compile_quickly name)
-  target_compile_options(${name} PRIVATE $<IF:$<BOOL:${RAYFIT_SANITIZE}>,-O0,-O1>)
+  target_compile_options(${name} PRIVATE -O1)
   set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
 endfunction()
 

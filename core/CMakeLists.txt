@@ -5,8 +5,12 @@ endif()
 configure_file(base/version.h.in ${PROJECT_BINARY_DIR}/generated/core/base/version.h)
 
 rayfit_sources(base_sources base platform)
-rayfit_library(rayfit_base ${base_sources}
-  base/threads/$<IF:$<STREQUAL:${RAYFIT_SANITIZE},thread>,plain,tbb>_threads.cpp)
+if(RAYFIT_SANITIZE STREQUAL thread)
+  rayfit_library(rayfit_base ${base_sources} base/threads/plain_threads.cpp)
+  target_compile_definitions(rayfit_base PUBLIC RAYFIT_THREAD_SANITIZER)
+else()
+  rayfit_library(rayfit_base ${base_sources} base/threads/tbb_threads.cpp)
+endif()
 target_link_libraries(rayfit_base PUBLIC fmt::fmt PRIVATE TBB::tbb)
 
 rayfit_sources(cpu_sources cpu)
@@ -39,6 +43,3 @@ rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
   PRIVATE ${ASSIMP_LIBRARY} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::MINIZIP PkgConfig::OPENJPEG pugixml::pugixml)
 rayfit_precompile(rayfit_io <nlohmann/json.hpp>)
-if(RAYFIT_SANITIZE)
-  rayfit_compile_quickly(rayfit_io)
-endif()

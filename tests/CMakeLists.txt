@@ -16,7 +16,6 @@ gtest_discover_tests(rayfit-api-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 
 # It needs only the engine, so that ThreadSanitizer's build is short.
 add_executable(rayfit-thread-tests threads/threads_test.cpp core/support.cpp)
 target_link_libraries(rayfit-thread-tests PRIVATE rayfit_engine GTest::gmock GTest::gtest_main)
-target_compile_definitions(rayfit-thread-tests PRIVATE $<$<STREQUAL:${RAYFIT_SANITIZE},thread>:RAYFIT_THREAD_SANITIZER>)
 rayfit_compile_quickly(rayfit-thread-tests)
 gtest_discover_tests(rayfit-thread-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
