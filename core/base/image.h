@@ -15,7 +15,7 @@ struct Raster {
   std::vector<Pixel> pixels;
 
   Raster() = default;
-  Raster(int columns, int rows, Pixel fill = {})
+  Raster(int columns, int rows, const Pixel& fill = {})
       : width(columns), height(rows), pixels(static_cast<std::size_t>(columns) * rows, fill) {}
   Raster(int columns, int rows, std::span<const Pixel> values)
       : width(columns), height(rows), pixels(values.begin(), values.end()) {}

@@ -70,7 +70,7 @@ std::optional<Vec3> where_views_cross(std::span<const Camera> cameras) {
     widest = std::max(widest, direction.cross(cameras[0].ray(cameras[0].middle()).normalized()).norm());
   }
   if (widest < kLeastParallaxSine) return std::nullopt;
-  const Vec3 point = normal.inverse() * right_side;
+  Vec3 point = normal.inverse() * right_side;
   const auto at_source = [&](const Camera& camera) { return std::abs(camera.depth(point)) < kLeastDepthMm; };
   if (std::ranges::any_of(cameras, at_source)) return std::nullopt;
   return point;

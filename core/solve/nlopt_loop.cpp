@@ -146,7 +146,7 @@ Summary run_nlopt(const ImageTerm& images, const State& state, Optimizer optimiz
   }
   std::vector<double> variables(state.size(), 0.0);
   double value = 0;
-  nlopt::result code{};
+  nlopt::result code = nlopt::FAILURE;
   try {
     code = nlopt.optimize(variables, value);
   } catch (const std::runtime_error&) {

@@ -72,7 +72,7 @@ Checkpoint::Checkpoint(const Path& file, const std::string& fingerprint, const s
   go_back_to(size_);
 }
 
-const Path& Checkpoint::bring_forward(const Path& file, const std::function<std::string()>& upgraded) {
+Path Checkpoint::bring_forward(const Path& file, const std::function<std::string()>& upgraded) {
   const auto header_of = [&](const Path& stored) {
     return head_contains(stored, "") ? read_head(stored, header_.size()) : "";
   };

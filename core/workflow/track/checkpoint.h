@@ -28,7 +28,7 @@ class Checkpoint final : public TrackSink {
 
  private:
   /// Returns `file`.
-  const Path& bring_forward(const Path& file, const std::function<std::string()>& upgraded);
+  Path bring_forward(const Path& file, const std::function<std::string()>& upgraded);
   [[nodiscard]] std::size_t record_bytes() const;
   [[nodiscard]] std::string record(int index) const {
     return file_.read(header_.size() + index * record_bytes(), record_bytes());
