@@ -102,7 +102,8 @@ Exports exports_of(const Session::Files& files) {
           .poses = files.exports,
           .displacement_field = files.bend_field,
           .deformed_volume = files.bent_volume,
-          .identifies = files.identify};
+          .identifies = files.identify,
+          .with_doubtful = files.with_doubtful};
 }
 
 LocationRequest request_of(const Session::Clicks& clicks) {
@@ -112,7 +113,7 @@ LocationRequest request_of(const Session::Clicks& clicks) {
 }
 
 OutputOptions options_of(const Session::TrackRequest& request) {
-  return {request.smooth, request.cutoff_hz, request.trusted_only, request.movie};
+  return {request.smooth, request.cutoff_hz, request.trusted_only, request.with_doubtful, request.movie};
 }
 
 }  // namespace rayfit

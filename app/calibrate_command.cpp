@@ -55,10 +55,10 @@ class CalibrateCommand final : public Command {
     if (made.camera && !mayacam_.empty()) outputs.write(mayacam_, format_mayacam(*made.camera));
     outputs.write(residuals_, encode_png(made.residuals));
     warn(outputs.commit(made.job));
-    fmt::print("{}\n", made.summary);
+    show(made.summary);
     warn(made.warnings);
-    fmt::print("Wrote {}. {} shows the residuals, {} times as long as they are.\n", output_.string(),
-               residuals_.string(), kResidualScale);
+    show(fmt::format("Wrote {}. {} shows the residuals, {} times as long as they are.", output_.string(),
+                     residuals_.string(), kResidualScale));
     return kDone;
   }
 

@@ -9,7 +9,7 @@ namespace rayfit::app {
 void CaseOptions::declare(Options& options) {
   options.add("case", file_, "A case file, a result file or an Autoscoper trial");
   options.add("--volume", volume_, "In place of a case: the CT");
-  options.add("--mesh", mesh_, "In place of --volume: an implant or a bone as STL, PLY or OBJ");
+  options.add("--mesh", mesh_, "In place of --volume, or beside it: an implant or a bone as STL, PLY or OBJ");
   options.add("--material", material_, "Of that mesh; metal unless it is given", names_of<Material>());
   options.add("--view", views_, "In place of a case: an X-ray; repeat for more");
   options.add("--series", series_, "Which series of the CT's folder");
@@ -21,17 +21,19 @@ void CaseOptions::declare(Options& options) {
   options.add("--points", points_, "Points in the CT to report and draw: a table, or 3D Slicer's markups");
   options.add("--motion", motion_, "Whether the body may have deformed since the CT", names_of<ObjectMotion>());
   radiotherapy_.declare(options);
-  options.add("--initial", initial_, "Initial poses: a result, .tfm, .tra, .jts or poses.csv");
+  options.add("--initial", initial_, "Initial poses: a result, .tfm, .tra, .jts, poses.csv or a 4x4 matrix");
   options.add("--frame", frame_, "Which frame of a sequence or multi-frame file, from 0", 0, limits::kFrames);
 }
 
 Case CaseOptions::from_flags() const {
-  if (folder_.empty() && (volume_.empty() == mesh_.empty() || views_.empty()))
+  if (folder_.empty() && ((volume_.empty() && mesh_.empty()) || views_.empty()))
     throw InputError("give a case file, --folder, or --volume or --mesh and at least one --view (see --help)");
   Case input{.file = "the command line", .objects = {{.volume = volume_}}};
-  if (!mesh_.empty())
-    input.objects[0] = {.volume = mesh_,
-                        .options = {.material = from_name<Material>(material_).value_or(Material::metal)}};
+  if (!mesh_.empty()) {
+    if (volume_.empty()) input.objects.clear();
+    input.objects.push_back(
+        {.volume = mesh_, .options = {.material = from_name<Material>(material_).value_or(Material::metal)}});
+  }
   for (const Path& view : views_) input.views.push_back({.image = view});
   return input;
 }
@@ -51,10 +53,11 @@ Case CaseOptions::read() const {
   radiotherapy_.apply(input);
   const bool initial_has_frames = extension_of(initial_) != ".json" && extension_of(initial_) != ".tfm";
   for (ObjectEntry& object : input.objects) {
+    if (!initial_.empty()) object.set_initial_pose(PoseFile{initial_, initial_has_frames ? frame_.value_or(0) : 0});
+    if (object.options.material && !volume_.empty()) continue;  // the rest are about the CT beside it
     if (!series_.empty()) object.options.series = series_;
     if (!points_.empty()) object.points = Source(points_);
     object.motion = from_name<ObjectMotion>(motion_).value_or(object.motion);
-    if (!initial_.empty()) object.set_initial_pose(PoseFile{initial_, initial_has_frames ? frame_.value_or(0) : 0});
   }
   if (!folder_.empty()) {
     for (const std::string& choice : complete_from_export(folder_, input)) say(choice);

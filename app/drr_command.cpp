@@ -26,6 +26,8 @@ class DrrCommand final : public Command {
     options.add("--format", format_, "mha and tif hold mm as floats; png is scaled to fill 16 bits",
                 {"mha", "tif", "png"});
     options.add("--tissue", tissue_, "What the DRR shows of a CT", names_of<Tissue>());
+    options.flag("--registered", is_registered_,
+                 "Of a result: draw its poses and deformations, through the cameras that it used");
     options.device(device_);
   }
 
@@ -34,8 +36,9 @@ class DrrCommand final : public Command {
     InputCache cache;
     const Inputs inputs = read_inputs(source_.read(), cache);
     const Case& input = inputs.input;
+    Warnings warnings;
     const LoadedCase& loaded = inputs.loaded;
-    const Scene& scene = loaded.scene;
+    const Scene scene = is_registered_ ? registered_scene(inputs, warnings) : loaded.scene;
     for (const View& view : scene.views) {
       if (view.camera_kind == CameraKind::unknown)
         naming(input.file, [&] { require_exact_cameras({&view, 1}, "a DRR"); });
@@ -51,6 +54,7 @@ class DrrCommand final : public Command {
     outputs.claim_in(folder_, files);
     outputs.reserve(folder_);
     tell(loaded);
+    warn(warnings);
     const Renderer renderer(device.get(), scene.objects, *from_name<Tissue>(tissue_));
     for (const std::string& note : renderer.notes()) warn({note});
 
@@ -75,7 +79,8 @@ class DrrCommand final : public Command {
     }
     const bool is_stopped = stop.stop_requested();
     status.clear();
-    warn(outputs.commit(data_fingerprint(input, inputs.hashes), is_stopped ? Extent::stopped : Extent::whole));
+    warn(outputs.commit(data_fingerprint(input, inputs.hashes) + (is_registered_ ? " registered" : ""),
+                        is_stopped ? Extent::stopped : Extent::whole));
     return is_stopped ? kInterrupted : kDone;
   }
 
@@ -84,6 +89,7 @@ class DrrCommand final : public Command {
   Path folder_;
   std::string format_ = "mha";
   std::string tissue_ = "all";
+  bool is_registered_ = false;
   std::string device_;
 };
 

@@ -23,7 +23,7 @@ class ImportCommand final : public Command {
     const std::string text = format_case(input, file_.parent_path());
     outputs.write(file_, text);
     warn(outputs.commit(text));
-    fmt::print("Wrote {}. Check it with `rayfit info`.\n", file_.string());
+    show(fmt::format("Wrote {}. Check it with `rayfit info`.", file_.string()));
     return kDone;
   }
 

@@ -34,8 +34,8 @@ void print_case(const LoadedCase& loaded) {
                plan->couch_degrees);
   }
   for (const Structure& structure : loaded.structures)
-    fmt::print("Structure {}: {:.1f} cm³{}\n", structure.name, structure.cubic_cm,
-               structure.is_matched ? ", matched on" : "");
+    show(fmt::format("Structure {}: {:.1f} cm³{}", structure.name, structure.cubic_cm,
+                     structure.is_matched ? ", matched on" : ""));
 }
 
 /// Refuses what `register` or `track` would, once the files are read.

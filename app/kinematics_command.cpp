@@ -32,8 +32,9 @@ class KinematicsCommand final : public Command {
         inputs, request_, [&]() -> Engine& { return device.emplace(device_).engine(); }, stop);
     warn(done.warnings);
     if (done.is_stopped) return kInterrupted;
-    fmt::print("See {}.\n", (options_.folder / "plot.svg").string());
-    return kDone;
+    const ExitStatus status = show_tallies(done.tallies);
+    show(fmt::format("See {}.", (options_.folder / "plot.svg").string()));
+    return status;
   }
 
  private:

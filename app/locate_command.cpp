@@ -27,7 +27,7 @@ std::string coordinates(const Json& list) {
 
 void print_location(const Json& location) {
   fmt::print("{}: {}\n", printable(location["object"].get<std::string>()), location["verdict"].get<std::string>());
-  for (const Json& reason : location["reasons"]) fmt::print("  {}\n", reason.get<std::string>());
+  for (const Json& reason : location["reasons"]) show(fmt::format("  {}", reason.get<std::string>()));
   if (location.contains("point")) {
     return fmt::print("  The point is at {} in the CT (LPS mm), within {:.2f} mm. The rays miss by {:.2f} mm.\n",
                       coordinates(location["point"]), location["radius_mm"].get<double>(),

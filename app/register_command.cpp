@@ -42,7 +42,10 @@ class RegisterCommand final : public Command {
                 "The deformation as a displacement field (.mha) for ITK and 3D Slicer");
     options.add("--bent-volume", request_.exports.deformed_volume,
                 "The deformed CT (.nii.gz), still to be placed by the pose");
-    options.flag("--identify", request_.exports.identifies, "Put the patient's name and ID into the report");
+    options.flag("--identify", request_.exports.identifies,
+                 "Let the report and the exports name the patient and the input files");
+    options.flag("--with-doubtful", request_.exports.with_doubtful,
+                 "Export doubtful poses as .tfm, .tra and .jts too, which cannot mark them");
     options.add("--metric-images", request_.exports.metric_folder,
                 "A folder for the X-ray and the DRR that the metric compared last");
     options.add("--object", request_.objects,

@@ -31,6 +31,8 @@ const Remedies& remedies() {
            {Code::not_a_result, "`rayfit register` writes one"},
            {Code::objects_with_free_cameras, "leave --object out"},
            {Code::object_not_chosen, "name the object that it is of with --object"},
+           {Code::other_patient, "if one person has two IDs, give --same-patient"},
+           {Code::doubt_left_out, "--with-doubtful puts them in"},
            {Code::uneven_shards, "give --shard K/N"},
        },
        {

@@ -40,7 +40,7 @@ class SimulateCommand final : public Command {
     });
     status.clear();
     warn(warnings);
-    if (is_whole) fmt::print("Wrote {}.\n", (folder_ / "case.json").string());
+    if (is_whole) show(fmt::format("Wrote {}.", (folder_ / "case.json").string()));
     return is_whole ? kDone : kInterrupted;
   }
 

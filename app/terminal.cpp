@@ -12,6 +12,8 @@ namespace rayfit::app {
 
 void say(const std::string& message) { std::fputs((printable(message) + '\n').c_str(), stderr); }
 
+void show(const std::string& line) { fmt::print("{}\n", printable(line)); }
+
 void warn(const Warnings& warnings) {
   for (const std::string& warning : remedies().worded(warnings)) say("Warning: " + warning);
 }

@@ -12,6 +12,9 @@
 namespace rayfit::app {
 
 void say(const std::string& message);
+/// A line of standard output. Like `say`, it lets no control code through.
+void show(const std::string& line);
+
 /// Each with its remedy.
 void warn(const Warnings& warnings);
 /// Its assumptions and its warnings.

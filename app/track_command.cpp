@@ -42,14 +42,13 @@ class TrackCommand final : public Command {
     status.clear();
     warn(summary.warnings);
 
-    for (const Tally& tally : summary.tallies) fmt::print("{}\n", printable(tally.describe()));
+    const ExitStatus exit_status = show_tallies(summary.tallies);
     std::vector<std::string> stages;
     for (const auto& [stage, seconds] : summary.seconds_by_stage)
       stages.push_back(fmt::format("{} {:.1f}", stage, seconds));
-    fmt::print("Took {:.2f} s for {} registrations on {} ({}). See {}.\n", clock.seconds(), registered,
-               device.get().description(), fmt::join(stages, ", "), summary.table.string());
-    const auto is_trusted = [](const Tally& tally) { return tally.worst() == Verdict::trusted; };
-    return summary.is_stopped ? kInterrupted : std::ranges::all_of(summary.tallies, is_trusted) ? kDone : kNotTrusted;
+    show(fmt::format("Took {:.2f} s for {} registrations on {} ({}). See {}.", clock.seconds(), registered,
+                     device.get().description(), fmt::join(stages, ", "), summary.table.string()));
+    return summary.is_stopped ? kInterrupted : exit_status;
   }
 
  private:

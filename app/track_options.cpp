@@ -1,5 +1,6 @@
 #include "app/track_options.h"
 
+#include "app/terminal.h"
 #include "core/io/limits.h"
 
 namespace rayfit::app {
@@ -13,7 +14,10 @@ void TrackOptions::declare(Options& options) {
   options.add("--cutoff-hz", outputs.cutoff_hz, "Also write poses through a zero-lag Butterworth filter", 1e-3, 1e7);
   options.add("--smooth", outputs.smoothing_frames, "Or smoothed over this many frames (a Gaussian's sigma)", 0,
               OutputOptions::kMostSmoothingFrames);
-  options.flag("--trusted-only", outputs.trusted_only, "Leave doubtful poses out of .tra, .jts and .mot files");
+  options.flag("--trusted-only", outputs.trusted_only,
+               "Leave even hand-set and imported poses out of .tra, .jts and .mot files");
+  options.flag("--with-doubtful", outputs.with_doubtful,
+               "Put doubtful poses into those files too, which cannot mark them");
   options.add("--movie", outputs.movie, "An MP4 file of the frames under the objects' edges");
 }
 
@@ -22,6 +26,11 @@ Case TrackOptions::read() const {
   input.trial = {frame_rate_hz ? frame_rate_hz : input.trial.frame_rate_hz, first.value_or(input.trial.first),
                  last ? last : input.trial.last};
   return input;
+}
+
+ExitStatus show_tallies(std::span<const Tally> tallies) {
+  for (const Tally& tally : tallies) show(tally.describe());
+  return std::ranges::count(tallies, Verdict::trusted, &Tally::worst) == std::ssize(tallies) ? kDone : kNotTrusted;
 }
 
 }  // namespace rayfit::app

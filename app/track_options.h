@@ -2,6 +2,7 @@
 
 #include "app/command.h"
 #include "core/workflow/track/track_outputs.h"
+#include "core/workflow/track/track_record.h"
 
 namespace rayfit::app {
 
@@ -18,5 +19,8 @@ struct TrackOptions {
   std::optional<int> first;
   std::optional<int> last;
 };
+
+/// Prints them, and gives the status for a track of such poses.
+ExitStatus show_tallies(std::span<const Tally> tallies);
 
 }  // namespace rayfit::app

@@ -30,6 +30,7 @@ class UndistortCommand final : public Command {
     std::vector<Path> inputs = Source(image_).files();
     inputs.push_back(distortion_);
     Outputs outputs("undistort", inputs);
+    if (files.size() > 1) outputs.leave_no_records();
     // A stopped run's frames must not lie among the whole run's, where they would pass for further frames.
     for (const Path& file : files) outputs.claim(file, files.size() > 1 ? absolute(file).parent_path() : Path());
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-PELVIS_LABELS = [1, 2, 3, 4]  # both halves, the vertebrae and the upper sacrum
+PELVIS_LABELS = [1, 2, 3, 4, 7]  # all but the femurs, as xvr draws them
 COLLIMATOR_PIXELS = 50
 LANDMARK_TOLERANCE_PIXELS = 1.0
 LANDMARK_REACH_MM = 10.0

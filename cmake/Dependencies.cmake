@@ -22,6 +22,7 @@ find_library(ASSIMP_LIBRARY assimp REQUIRED)
 find_library(NIFTI2_LIBRARY nifti2 REQUIRED)
 find_path(NIFTI2_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_library(LODEPNG_LIBRARY lodepng REQUIRED)
+find_path(STB_INCLUDE_DIR stb/stb_easy_font.h REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)

@@ -24,6 +24,7 @@ rayfit_sources(engine_sources calibration devices geometry image objective regis
   tracking verdict)
 rayfit_library(rayfit_engine ${engine_sources})
 target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Eigen3::Eigen PRIVATE ${NLOPT_LIBRARIES})
+target_include_directories(rayfit_engine SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 rayfit_precompile(rayfit_engine)
 
 # These see ITK, which carries an Eigen of its own, so they are built apart from all that sees ours.

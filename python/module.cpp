@@ -278,16 +278,19 @@ NB_MODULE(_core, module) {
       .def_rw("bend_field", &Exports::displacement_field)
       .def_rw("bent_volume", &Exports::deformed_volume)
       .def_rw("metric_images", &Exports::metric_folder)
-      .def_rw("identify", &Exports::identifies);
+      .def_rw("identify", &Exports::identifies)
+      .def_rw("with_doubtful", &Exports::with_doubtful);
   nb::class_<TrackRequest>(module, "TrackRequest")
       .def(
           "__init__",
           [](TrackRequest* self, const std::optional<Path>& folder, const std::vector<std::string>& objects,
-             double smooth, std::optional<double> cutoff_hz, bool trusted_only, const std::optional<Path>& movie) {
-            new (self) TrackRequest{
-                folder.value_or(Path()), {smooth, cutoff_hz, trusted_only, movie.value_or(Path())}, objects};
+             double smooth, std::optional<double> cutoff_hz, bool trusted_only, bool with_doubtful,
+             const std::optional<Path>& movie) {
+            new (self) TrackRequest{folder.value_or(Path()),
+                                    {smooth, cutoff_hz, trusted_only, with_doubtful, movie.value_or(Path())},
+                                    objects};
           },
-          nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
+          nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
   const nb::call_guard<WithoutGil> released;
   nb::class_<OpenCase>(module, "OpenCase")
       .def("__init__", &open_case, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), released)

@@ -60,6 +60,8 @@ enum class Code {
   output_set_aside,  ///< the new name
   output_diverted,   ///< a stopped run's; the new name
   pose_not_exported,
+  other_patient,
+  doubt_left_out,
 };
 
 template <>
@@ -116,7 +118,9 @@ struct Names<Code> {
                                      "output-not-writable",
                                      "output-set-aside",
                                      "output-diverted",
-                                     "pose-not-exported"};
+                                     "pose-not-exported",
+                                     "other-patient",
+                                     "doubt-left-out"};
 };
 
 }  // namespace rayfit

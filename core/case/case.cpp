@@ -35,7 +35,7 @@ std::vector<std::string> Case::object_names() const {
   return names_in(objects, [&](std::size_t index) {
     const Source& volume = objects[index].volume;
     // A folder of slices is often named after the patient.
-    if (volume.array() != nullptr || volume.is_folder()) return fmt::format("object{}", index);
+    if (volume.array() != nullptr || volume.is_folder()) return neutral_name(index);
     const std::string name = volume.path().filename().string();
     return name_as_text(name.substr(0, name.size() - extension_of(volume.path()).size()));
   });
@@ -45,6 +45,9 @@ std::size_t Case::object_named(const std::string& name) const {
   const std::vector<std::string> names = object_names();
   auto found = std::ranges::find(names, name);
   if (found == names.end()) found = std::ranges::find(names, lower_case(name), lower_case);
+  for (std::size_t i = 0; i < names.size() && found == names.end(); ++i) {
+    if (name == neutral_name(i)) return i;
+  }
   if (found == names.end())
     throw InputError(fmt::format("there is no object '{}'; expected one of {}", name, fmt::join(names, ", ")));
   return found - names.begin();

@@ -29,7 +29,7 @@ using PoseEntry = std::variant<Mat4, PoseFile>;
 struct LabelEntry {
   Source file;
   std::vector<int> values;  ///< none keeps every label
-  bool has_names = false;   ///< some of them were given by TotalSegmentator's names
+  bool has_names = false;   ///< some were given by names that the file has no table for
 };
 
 /// A file of points, or points by their labels.
@@ -135,6 +135,7 @@ struct JointEntry {
   Axis lateral_axis = Axis::z;
   Vec3 signs = Vec3::Ones();
   std::optional<std::array<std::string, 6>> coordinates;
+  bool negative_elevation = false;  ///< of the two ways to write a rotation in an order such as yxy
 };
 
 struct TrialEntry {
@@ -173,6 +174,9 @@ struct Case {
 /// Checks all that can be checked without reading a source, however the case was made. Throws an InputError that names
 /// the case and the entry.
 void validate(const Case& input);
+
+/// What an object is called where its file's name might be the patient's.
+inline std::string neutral_name(std::size_t object) { return fmt::format("object{}", object); }
 
 /// Such as "views[1]".
 inline std::string place_of(const char* list, std::size_t index) { return fmt::format("{}[{}]", list, index); }

@@ -3,7 +3,7 @@
 
 #include "core/case/case_json.h"
 #include "core/case/settings_json.h"
-#include "core/io/formats/total_segmentator.h"
+#include "core/io/formats/label_names.h"
 
 // This sees to keys and types. Values are for `validate` to judge.
 namespace rayfit {
@@ -164,13 +164,14 @@ class Decoder {
 
   [[nodiscard]] JointEntry joint(const JsonValue& json) const {
     json.allow_keys({"name", "parent", "child", "parent_volume_from_anatomy", "child_volume_from_anatomy", "order",
-                     "side", "lateral_axis", "signs", "coordinates"});
+                     "side", "lateral_axis", "signs", "coordinates", "negative_elevation"});
     JointEntry entry{json["name"].text(), json["parent"].text(), json["child"].text(),
                      anatomy(json["parent_volume_from_anatomy"]), anatomy(json["child_volume_from_anatomy"])};
     entry.order = if_given(json, "order", &JsonValue::choice<AxisOrder>).value_or(entry.order);
     entry.side = if_given(json, "side", &JsonValue::choice<Side>).value_or(entry.side);
     entry.lateral_axis = if_given(json, "lateral_axis", &JsonValue::choice<Axis>).value_or(entry.lateral_axis);
     entry.signs = if_given(json, "signs", vector_of<3>).value_or(entry.signs);
+    entry.negative_elevation = if_given(json, "negative_elevation", &JsonValue::flag).value_or(false);
     if (const auto names = json.find("coordinates")) {
       if (names->items().size() != 6) names->refuse(R"(expected six names, with "" for those to leave out)");
       std::ranges::transform(names->items(), entry.coordinates.emplace().begin(), &JsonValue::text);
@@ -210,8 +211,9 @@ class Decoder {
         if (values.size() > 1) value.refuse(R"(a folder of masks gives one name to an object; add "each": true)");
         return {Source::named_in(folder_, fmt::format("{}/{}.nii.gz", file.text(), value.text())), {}};
       }
-      entry.values.push_back(at_place(value.place(), [&] { return total_segmentator_label(value.text()); }));
-      entry.has_names = true;
+      const NamedLabel label = at_place(value.place(), [&] { return label_named(entry.file, value.text()); });
+      entry.values.push_back(label.value);
+      entry.has_names = label.is_assumed;
     }
     return entry;
   }

@@ -145,6 +145,7 @@ struct Encoder {
     if (entry.side != Side::right) json["side"] = name_of(entry.side);
     if (entry.lateral_axis != Axis::z) json["lateral_axis"] = name_of(entry.lateral_axis);
     if (entry.signs != Vec3::Ones()) json["signs"] = json_list(entry.signs);
+    if (entry.negative_elevation) json["negative_elevation"] = true;
     put_if_given(json, "coordinates", entry.coordinates);
     return json;
   }

@@ -25,9 +25,9 @@ Vec6 half_widths_of(const TreatmentSetUp& plan, const Rigid& pose, int axes, con
 
 }  // namespace
 
-bool Correction::exceeds(std::size_t axis) const {
+bool Correction::exceeds(std::size_t axis, double margin) const {
   const double left = axis < 3 || !left_degrees ? 0 : (*left_degrees)[static_cast<int>(axis) - 3];
-  return std::abs(values[axis].value_or(0) + left) > tolerance(axis);
+  return std::abs(values[axis].value_or(0) + left) + margin > tolerance(axis);
 }
 
 std::optional<bool> Correction::is_within_tolerance() const {
@@ -35,7 +35,10 @@ std::optional<bool> Correction::is_within_tolerance() const {
   for (std::size_t axis = 0; axis < values.size(); ++axis) {
     if (exceeds(axis)) return false;
   }
-  return std::ranges::count(values, std::optional<double>()) == 0 ? std::optional(true) : std::nullopt;
+  for (std::size_t axis = 0; axis < values.size(); ++axis) {
+    if (!values[axis] || (half_widths && exceeds(axis, (*half_widths)[static_cast<int>(axis)]))) return std::nullopt;
+  }
+  return true;
 }
 
 std::string Correction::shown(std::size_t axis) const {
@@ -50,6 +53,8 @@ std::string Correction::conclusion() const {
   if (!is_trusted) return "DO NOT APPLY: the match is doubtful.";
   const std::optional<bool> is_within = is_within_tolerance();
   const std::string limits = fmt::format("the tolerance of {:g} mm and {:g}°", tolerance_mm, tolerance_degrees);
+  if (!is_within && std::ranges::count(values, std::optional<double>()) == 0)
+    return fmt::format("The images cannot tell whether the set-up is within {}: an interval reaches past it.", limits);
   if (!is_within) return fmt::format("What the images fix is within {}, but they do not fix every axis.", limits);
   return fmt::format("The set-up is {} {}.", *is_within ? "within" : "OUTSIDE", limits);
 }
@@ -85,8 +90,12 @@ std::optional<Correction> correction_of(const Case& input, const LoadedCase& loa
                         .left_degrees = axes < fitted ? std::optional(couch.left_degrees) : std::nullopt,
                         .tolerance_mm = entry.tolerance_mm,
                         .tolerance_degrees = entry.tolerance_degrees};
-  if (const auto& uncertainty = found.evidence.uncertainty; uncertainty && !uncertainty->steps.isZero(0))
+  if (const auto& uncertainty = found.evidence.uncertainty; uncertainty && !uncertainty->steps.isZero(0)) {
     correction.half_widths = half_widths_of(plan, found.world_from_volume, axes, *uncertainty);
+    // The rotations that the couch cannot make are held against the tolerance too.
+    correction.half_widths->tail(6 - axes) =
+        half_widths_of(plan, found.world_from_volume, fitted, *uncertainty).tail(6 - axes);
+  }
   for (const std::string& date : loaded.record.image_dates) correction.imaged = std::max(correction.imaged, date);
 
   // Depth may be tens of mm off, so it spoils every axis that is not all but across the beam.

@@ -38,8 +38,8 @@ struct Correction {
 
   [[nodiscard]] double tolerance(std::size_t axis) const { return axis < 3 ? tolerance_mm : tolerance_degrees; }
   /// Whether the set-up, before any correction, is off by more than the tolerance on an axis.
-  [[nodiscard]] bool exceeds(std::size_t axis) const;
-  /// None if the match is doubtful, or all that is known is within tolerance but an axis is not fixed.
+  [[nodiscard]] bool exceeds(std::size_t axis, double margin = 0) const;
+  /// None if the match is doubtful, or no value exceeds the tolerance but an axis is not fixed or its interval does.
   [[nodiscard]] std::optional<bool> is_within_tolerance() const;
   /// Such as "+1.2", or "not fixed". A doubtful value stands in brackets.
   [[nodiscard]] std::string shown(std::size_t axis) const;

@@ -8,6 +8,22 @@
 namespace rayfit {
 namespace {
 
+/// Cameras on one trigger give the frames of one moment the same number.
+void compare_triggers(std::span<const std::shared_ptr<const ViewReader>> readers, Findings& findings) {
+  std::map<double, std::string> by_first;
+  for (const auto& reader : readers) {
+    if (const std::optional<double> first = reader->number_from_trigger()) by_first.emplace(*first, reader->name());
+  }
+  if (by_first.size() < 2) return;
+  const auto& [early, early_name] = *by_first.begin();
+  const auto& [late, late_name] = *by_first.rbegin();
+  findings.doubt(
+      {Code::better_frame_offset,
+       fmt::format("The cameras are out of step: counted from the trigger, '{}' starts at frame {} and '{}' at {}.",
+                   early_name, early, late_name, late),
+       {fmt::format("{}", late - early), early_name}});
+}
+
 /// Returns whether the files are all of one numbered run.
 bool check_run(const std::vector<NumberedName>& names, Findings& findings) {
   const NumberedName& usual = names[names.size() / 2];
@@ -52,6 +68,18 @@ void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Fin
   }
 }
 
+void check_table_at_frame(const LoadedView& view, Findings& findings) {
+  if (view.frame_in_file == 0 || view.calibration.table.empty() || view.calibration.world != World::patient) return;
+  for (const auto& [name, readout] : table_position(*view.file->dicom(), 0)) {
+    const auto now = view.calibration.table.find(name);
+    if (now != view.calibration.table.end() && readout.differs_from(now->second.value))
+      return findings.warn(
+          fmt::format("The table has moved since the first frame of '{}', by {}. The pose is about the isocentre, so "
+                      "it includes that motion.",
+                      view.view.name, name));
+  }
+}
+
 void follow_table(const LoadedView& first, const ViewReader& reader, Findings& findings) {
   if (first.calibration.table.empty()) return;
   const DicomFile& header = *first.file->dicom();
@@ -72,15 +100,24 @@ void follow_table(const LoadedView& first, const ViewReader& reader, Findings& f
   }
 }
 
-void compare_headers(std::span<const LoadedView> views, const PatientSetUp& of_volume, Findings& findings) {
-  std::string patient = of_volume.patient;
+Warnings compare_patients(const Findings& findings) {
+  Warnings conflicts;
+  for (auto file = findings.patients.begin(); file != findings.patients.end(); ++file) {
+    const auto other = std::find_if(findings.patients.begin(), file,
+                                    [&](const auto& earlier) { return earlier.second.differs_from(file->second); });
+    if (other != file)
+      conflicts.emplace_back(Code::other_patient,
+                             fmt::format("{} has another Patient ID or name than {}.", file->first, other->first));
+  }
+  return conflicts;
+}
+
+void check_headers(std::span<const LoadedView> views, Findings& findings) {
   for (const LoadedView& view : views) {
     const DicomFile* header = view.file ? view.file->dicom() : nullptr;
     if (header == nullptr) continue;
     const std::string name = header->path().filename().string();
-    if (patient.empty()) patient = header->patient();
-    if (!header->patient().empty() && header->patient() != patient)
-      findings.warn(fmt::format("{} has another Patient ID than the CT or the first view.", name));
+    findings.meet(*header);
     if (header->text(tag::kModality) != "RTIMAGE") continue;
     const std::string type = header->text(tag::kImageType);
     if (type.find("\\DRR") != std::string::npos || type.find("\\FLUENCE") != std::string::npos)
@@ -112,10 +149,11 @@ void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> re
 
 void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> readers, bool rate_is_stated,
                          bool offset_is_stated, std::optional<int> last, Findings& findings) {
+  if (!offset_is_stated) compare_triggers(readers, findings);
   std::optional<double> first_rate;
   for (const auto& reader : readers) {
     const std::span<const int> ticks = reader->ticks();
-    if (ticks.size() < 2) continue;
+    if (ticks.size() < 2 || !(reader->seconds().back() > reader->seconds().front())) continue;
     const auto gap = std::ranges::adjacent_find(ticks, [](int before, int after) { return after > before + 1; });
     const bool has_gap = gap != ticks.end() && (!last || gap - ticks.begin() < *last);
     if (has_gap || (reader->starts_late() && !offset_is_stated)) {

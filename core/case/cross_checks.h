@@ -10,11 +10,17 @@ namespace rayfit {
 /// Refuses views between which the table moved, unless the cameras are to be refined.
 void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Findings& findings);
 
+/// Tells of a table that has moved before the frame that a view picks.
+void check_table_at_frame(const LoadedView& view, Findings& findings);
+
 /// Tells of a table that moves during a sequence.
 void follow_table(const LoadedView& first, const ViewReader& reader, Findings& findings);
 
-/// Tells of X-rays that are another patient's, or no X-rays at all.
-void compare_headers(std::span<const LoadedView> views, const PatientSetUp& of_volume, Findings& findings);
+/// Tells of images that are no X-rays at all.
+void check_headers(std::span<const LoadedView> views, Findings& findings);
+
+/// One for each file that `findings` has met and that is another patient's than an earlier one.
+Warnings compare_patients(const Findings& findings);
 
 /// Tells of folders whose files' numbers or names say that they are not one camera's frames, in step with the others'.
 void compare_frame_numbers(std::span<const std::shared_ptr<const ViewReader>> readers, bool offset_is_stated,

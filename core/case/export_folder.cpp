@@ -79,11 +79,20 @@ class Export {
     return only_one(plans, "Plan", "RT Plans", Code::plan_not_chosen);
   }
 
-  Header structures(const Header& plan) {
+  /// Null if there are none, or if nothing is asked of them and the choice is not plain.
+  Header structures(const Header& plan, bool are_needed) {
     Headers sets = by_modality_["RTSTRUCT"];
     std::ranges::copy(by_modality_["SEG"], std::back_inserter(sets));
     if (plan) prefer(sets, [&](const Header& set) { return refers_to(*plan, tag::kReferencedStructures, set); });
     if (plan) prefer(sets, [&](const Header& set) { return frame_of(*set) == frame_of(*plan); });
+    const auto is_of_use = [&](const Header& set) {
+      return (!plan || frame_of(*set).empty() || frame_of(*plan).empty() || frame_of(*set) == frame_of(*plan)) &&
+             !(set->items(tag::kRois).empty() && set->items(tag::kSegments).empty());
+    };
+    if (!are_needed && (sets.size() > 1 || !std::ranges::all_of(sets, is_of_use))) {
+      for (const Header& set : sets) lines_.push_back("Passed over: " + line_for(set));
+      return nullptr;
+    }
     return only_one(sets, "Structures", "structure sets", Code::structures_not_chosen);
   }
 
@@ -162,8 +171,8 @@ std::vector<std::string> complete_from_export(const Path& folder, Case& input) {
   const auto has_isocentre = [](const Header& image) { return !image->text(tag::kIsocentre).empty(); };
   if (!plan && !entry.isocentre_mm && std::ranges::none_of(images, has_isocentre))
     refuse(Code::no_isocentre, folder, "it holds no RT Plan, and the images name no isocentre");
-  const Header structures =
-      entry.structures ? std::make_shared<DicomFile>(entry.structures->path()) : found.structures(plan);
+  const Header structures = entry.structures ? std::make_shared<DicomFile>(entry.structures->path())
+                                             : found.structures(plan, !entry.match.empty() || !entry.contours.empty());
   if (plan && !entry.plan) entry.plan = plan->path();
   if (structures && !entry.structures) entry.structures = structures->path();
   input.radiotherapy = entry;

@@ -9,18 +9,22 @@ namespace rayfit {
 namespace {
 
 Rigid frame_in_file(const Path& file) {
-  return naming(file, [&] {
-    const std::string text = read_text(file);
-    if (extension_of(file) == ".tfm") return parse_tfm(text);
-    std::vector<double> numbers;
-    for (const std::string_view line : lines_of(text)) {
-      if (const std::optional<std::vector<double>> own = parse_numbers(line))
-        numbers.insert(numbers.end(), own->begin(), own->end());
+  return naming(file, [&] { return parse_tfm_or_matrix(read_text(file)); });
+}
+
+void require_distinct_names(std::span<const Joint> joints) {
+  std::set<std::string> names;
+  std::set<std::string> columns{"time"};
+  for (const Joint& joint : joints) {
+    if (!names.insert(joint.entry.name).second)
+      throw InputError(fmt::format("two joints are called '{}'", joint.entry.name));
+    for (const std::string& column : joint.coordinates()) {
+      if (!column.empty() && !columns.insert(column).second)
+        throw InputError(
+            fmt::format("joint '{}': OpenSim's column {} would stand twice; rename a joint or its coordinates",
+                        joint.entry.name, column));
     }
-    if (numbers.size() != 16)
-      throw InputError(fmt::format("expected the 16 numbers of a 4x4 matrix by rows, not {}", numbers.size()));
-    return checked_rigid(Mat4(numbers.data()).transpose());
-  });
+  }
 }
 
 Rigid frame_of_landmarks(const AnatomicalLandmarks& entry, Warnings& warnings) {
@@ -47,10 +51,21 @@ Rigid Joint::parent_from_child(const Rigid& world_from_parent, const Rigid& worl
   return motion;
 }
 
-Vec6 Joint::values(const Rigid& parent_from_child) const {
-  return (Vec6() << parent_from_child.translation(),
-          entry.signs.cwiseProduct(turns_of(parent_from_child.linear(), entry.order)))
-      .finished();
+Vec6 Joint::values(const Rigid& parent_from_child, const Vec6& before) const {
+  Vec3 angles = turns_of(parent_from_child.linear(), entry.order);
+  if (entry.negative_elevation) angles = Vec3(angles[0] + 180, -angles[1], angles[2] + 180);
+  Vec6 now;
+  now << parent_from_child.translation(), entry.signs.cwiseProduct(angles);
+  for (int k = 3; k < 6; ++k) now[k] = before[k] + std::remainder(now[k] - before[k], 360);
+  return now;
+}
+
+std::array<std::string, 6> Joint::coordinates() const {
+  if (entry.coordinates) return *entry.coordinates;
+  std::string name = entry.name;
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c <= ' '; }, '_');
+  return {name + "_angle1", name + "_angle2", name + "_angle3", name + "_tx", name + "_ty", name + "_tz"};
 }
 
 std::vector<Joint> read_joints(const Case& input, Warnings& warnings) {
@@ -70,6 +85,7 @@ std::vector<Joint> read_joints(const Case& input, Warnings& warnings) {
     joints.push_back(naming(
         input.file, [&] { return at_place(fmt::format("joint '{}'", entry.name), [&] { return joint_of(entry); }); }));
   }
+  naming(input.file, [&] { require_distinct_names(joints); });
   return joints;
 }
 

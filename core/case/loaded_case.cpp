@@ -5,6 +5,7 @@
 
 #include "core/base/parallel.h"
 #include "core/case/cross_checks.h"
+#include "core/case/fitted_cameras.h"
 #include "core/case/landmark_pose.h"
 #include "core/case/poses.h"
 #include "core/registration/piecewise.h"
@@ -77,9 +78,9 @@ void add_points(const PointsEntry<Vec3>& entry, const std::string& place, const 
                 Findings& findings) {
   object.points = at_place(place, [&] { return read_points(entry, findings.warnings); });
   const Eigen::AlignedBox3d voxels(Vec3::Constant(-0.5),
-                                   Eigen::Vector3i(volume.whole_size.data()).cast<double>().array() - 0.5);
+                                   Eigen::Vector3i(volume.grid.size.data()).cast<double>().array() - 0.5);
   for (const auto& [label, point] : object.points) {
-    if (!voxels.contains(volume.whole_from_voxel.inverse() * point))
+    if (!voxels.contains(volume.grid.volume_from_voxel.inverse() * point))
       findings.warn(fmt::format("The point '{}' lies outside the volume of '{}'. Are its coordinates LPS, in mm?",
                                 label, object.name));
   }
@@ -112,6 +113,8 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
     details.initial_origin = "the frame's key";
   }
   for (const Diagnostic& warning : volume.warnings) loaded.warn(warning);
+  if (!volume.set_up.files.empty())
+    loaded.patients.emplace_back(fmt::format("the CT of '{}'", name), volume.set_up.patient);
 }
 
 /// Each view's, with those that several share said once.
@@ -195,11 +198,13 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   for (const Diagnostic& warning : of_poses) loaded.warn(warning);
   if (share_out_points(loaded.scene.objects))
     loaded.assumptions.emplace_back("each point or path moves with the piece that is nearest to it");
+  take_fitted_cameras(input, views, loaded);
   add_findings_of_cameras(views, loaded);
   follow_couch(views, loaded);
   compare_tables(views, input.settings.refine_cameras, loaded);
-  for (std::size_t i = 0; frame && i < views.size(); ++i) follow_table(views[i], *readers[i], loaded);
-  compare_headers(views, volumes[0].set_up, loaded);
+  for (std::size_t i = 0; i < views.size(); ++i)
+    frame ? follow_table(views[i], *readers[i], loaded) : check_table_at_frame(views[i], loaded);
+  check_headers(views, loaded);
   compare_frames(input, readers, frame.has_value(), loaded);
   settle_sides(views, stated_place(loaded), loaded.warnings);
   for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -225,11 +230,31 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
     if (!radiotherapy->match.empty()) match_on(loaded.structures[0], radiotherapy->margin_mm, loaded.scene);
   }
   check_lengths(loaded.scene, loaded);
+  loaded.other_patients = compare_patients(loaded);
+  std::ranges::copy_if(loaded.warnings, std::back_inserter(loaded.other_patients),
+                       [](const Diagnostic& warning) { return warning.code == Code::other_patient; });
   for (Object& object : loaded.scene.objects) object.doubts = loaded.doubts;
+  loaded.heed(input.settings);
   return loaded;
 }
 
 }  // namespace
+
+void LoadedCase::heed(const Settings& settings) {
+  const std::string vouched = "all files are of one patient, as the settings say, though their IDs differ";
+  if (other_patients.empty()) return;
+  const auto restate = [&](std::vector<Reason>& reasons) {
+    const Reason doubt{ReasonCode::inputs_conflict, other_patients[0].text()};
+    std::erase_if(reasons, [&](const Reason& reason) { return reason.text == doubt.text; });
+    if (!settings.same_patient) reasons.push_back(doubt);
+  };
+  restate(doubts);
+  for (Object& object : scene.objects) restate(object.doubts);
+  std::erase_if(warnings, [](const Diagnostic& warning) { return warning.code == Code::other_patient; });
+  std::erase(assumptions, vouched);
+  if (settings.same_patient) return assumptions.push_back(vouched);
+  warnings.insert(warnings.end(), other_patients.begin(), other_patients.end());
+}
 
 std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input) {
   const std::vector<std::string> names = input.view_names();

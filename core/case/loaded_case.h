@@ -26,6 +26,11 @@ struct LoadedCase : Findings {
   TreatmentRecord record;
   std::vector<Structure> structures;
   std::vector<std::shared_ptr<const ViewReader>> readers;  ///< of a sequence, for its other frames
+  Warnings other_patients;
+
+  /// Doubts the files of other patients, or else assumes that they are one's. A run's settings may differ from the
+  /// case's.
+  void heed(const Settings& settings);
 };
 
 std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input);

@@ -13,13 +13,29 @@ std::string recipe_of(const ObjectEntry& object) {
   return format_json(encode_case({.objects = {object}}, &Source::stamp));
 }
 
-std::shared_ptr<const Volume> select(std::shared_ptr<const Volume> volume, const ObjectEntry& object,
-                                     Warnings& warnings) {
-  if (const std::optional<LabelEntry>& label = object.label) {
-    const Volume labels = read_labels(label->file, *volume, label->values, object.options.flip, warnings);
-    volume = std::make_shared<Volume>(
-        naming(label->file.path(), [&] { return keep_labels(*volume, labels, label->values); }));
+/// A label map that is read, and searched, once for all the objects that share it and their volume.
+struct SharedLabels {
+  SharedLabels(const ObjectEntry& object, const ObjectVolume& of, const std::vector<int>& wanted)
+      : layers(read_labels(object.label.value().file, of.grid, wanted, object.options.flip, warnings)),
+        labelled(*of.volume, layers) {}
+
+  Warnings warnings;
+  std::vector<Volume> layers;
+  LabelledVolume labelled;
+};
+
+/// Those that any of the objects asks of this map; none if one asks for all.
+std::vector<int> labels_wanted(std::span<const ObjectEntry> objects, const Source& map) {
+  std::vector<int> wanted;
+  for (const ObjectEntry& object : objects) {
+    if (!object.label || object.label->file.path() != map.path()) continue;
+    if (object.label->values.empty()) return {};
+    wanted.insert(wanted.end(), object.label->values.begin(), object.label->values.end());
   }
+  return wanted;
+}
+
+std::shared_ptr<const Volume> select(std::shared_ptr<const Volume> volume, const ObjectEntry& object) {
   if (object.region) volume = std::make_shared<Volume>(crop_to_region(*volume, *object.region));
   if (object.threshold) {
     auto kept = std::make_shared<Volume>(*volume);
@@ -49,6 +65,7 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
     }
     return nullptr;
   };
+  std::map<std::pair<std::string, Path>, SharedLabels> label_maps;
   std::vector<ObjectVolume> volumes;
   for (std::size_t i = 0; i < objects.size(); ++i) {
     if (!kept_.contains(recipes[i])) {
@@ -57,18 +74,23 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
         VolumeFile file = read_volume(objects[i].volume, objects[i].options);
         std::shared_ptr<const Volume> volume = kept_whole(file_recipe);
         if (!volume) volume = std::make_shared<const Volume>(std::move(file.volume));
-        whole_files[file_recipe] = {volume,
-                                    volume->centre(),
-                                    volume->material ? Rigid::Identity() : autoscoper_from_volume(*volume),
-                                    file.set_up,
-                                    file.warnings,
-                                    volume->size,
-                                    volume->volume_from_voxel};
+        whole_files[file_recipe] = {
+            volume,      volume->centre(), volume->material ? Rigid::Identity() : autoscoper_from_volume(*volume),
+            file.set_up, file.warnings,    {volume->size, volume->volume_from_voxel, file.scanned}};
       }
       ObjectVolume selected = whole_files[file_recipe];
       if ((objects[i].label || objects[i].region) && selected.volume->units == Units::hu)
         selected.whole = selected.volume;
-      selected.volume = select(selected.volume, objects[i], selected.warnings);
+      if (const std::optional<LabelEntry>& label = objects[i].label) {
+        const SharedLabels& map = label_maps
+                                      .try_emplace({file_recipe, label->file.path()}, objects[i], selected,
+                                                   labels_wanted(objects, label->file))
+                                      .first->second;
+        selected.warnings.insert(selected.warnings.end(), map.warnings.begin(), map.warnings.end());
+        selected.volume =
+            std::make_shared<Volume>(naming(label->file.path(), [&] { return map.labelled.keep(label->values); }));
+      }
+      selected.volume = select(selected.volume, objects[i]);
       kept_[recipes[i]] = selected;
     }
     volumes.push_back(kept_[recipes[i]]);

@@ -15,8 +15,7 @@ struct ObjectVolume {
   std::optional<Rigid> autoscoper_from_volume;
   PatientSetUp set_up;
   Warnings warnings;
-  Size3 whole_size{};  ///< with `whole_from_voxel`, the grid of the whole file
-  Affine whole_from_voxel = Affine::Identity();
+  SliceGrid grid;                       ///< of the whole file
   std::shared_ptr<const Volume> whole;  ///< if it is a CT that a label or a region has cut down
 };
 

@@ -25,9 +25,9 @@ const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
     const Json json = opened_result(parse_json(text), file);
     for (const JsonValue& object : JsonValue(json)["objects"].items())
       poses[-1].emplace_back(object["name"].text(), object["world_from_volume"].rigid());
-  } else if (extension == ".csv") {
+  } else if (extension == ".csv" && !parse_numbers(trim(text).substr(0, trim(text).find('\n')))) {
     for (const PoseRow& row : parse_pose_table(text)) poses[row.frame].emplace_back(row.object, row.point.pose);
-  } else if (extension == ".jts" || extension == ".jtak") {
+  } else if (extension == ".jts" || extension == ".jtak" || extension == ".jtap" || is_jointtrack_poses(text)) {
     for (const std::optional<Rigid>& pose : parse_jts(text))
       poses[static_cast<int>(poses.size())].emplace_back("", pose);
   } else if (extension == ".tra") {
@@ -37,7 +37,7 @@ const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
       for (const std::optional<Rigid>& pose : frame) row.emplace_back("", pose);
     }
   } else {
-    poses[-1].emplace_back("", parse_tfm(text));
+    poses[-1].emplace_back("", parse_tfm_or_matrix(text));
   }
   return poses;
 }
@@ -61,7 +61,9 @@ Rigid PoseReader::read(const PoseEntry& pose, int object, const ObjectVolume& vo
   if (const int* chosen_place = std::get_if<int>(&entry->object)) {
     place = *chosen_place;
   } else if (chosen_name == nullptr && place == std::ssize(poses) && !poses.empty()) {
-    place = poses.size() == 1 ? 0 : poses[0].first.empty() ? object : place;
+    const bool is_by_place =
+        poses[0].first.empty() || (object < std::ssize(poses) && poses[object].first == neutral_name(object));
+    place = poses.size() == 1 ? 0 : is_by_place ? object : place;
     if (poses.size() == 1 && std::ranges::count(names_, poses[0].first) > 0)
       warnings_.push_back(fmt::format("{} has no pose for '{}', which takes that of '{}'.", file.filename().string(),
                                       name, poses[0].first));

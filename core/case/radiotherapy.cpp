@@ -52,16 +52,16 @@ Statement statement_of_plan(const DicomFile& plan, const PatientSetUp& volume, F
     refuse(plan.path(), "its frame of reference is not the CT's, so the plan was made on another scan");
   if (plan.text(tag::kFrameOfReference).empty() || volume.frame_of_reference.empty())
     findings.assumptions.emplace_back("the plan was made on this CT; one of them has no frame of reference to show it");
-  if (!plan.patient().empty() && !volume.patient.empty() && plan.patient() != volume.patient)
-    findings.warn("The plan has another Patient ID than the CT.");
+  findings.meet(plan);
   return statement_of(plan);
 }
 
 /// An image that names a beam of the plan was taken as that beam is set up, unless it says otherwise.
 void add_set_up_of_beam(const DicomFile& image, const DicomFile& plan, Statement& statement, Findings& findings) {
   const std::optional<double> number = image.number(tag::kReferencedBeam);
-  for (const DicomItem& beam : plan.items(tag::kBeams)) {
-    const std::vector<DicomItem> points = beam.items(tag::kControlPoints);
+  const bool is_of_ions = plan.items(tag::kBeams).empty();
+  for (const DicomItem& beam : plan.items(is_of_ions ? tag::kIonBeams : tag::kBeams)) {
+    const std::vector<DicomItem> points = beam.items(is_of_ions ? tag::kIonControlPoints : tag::kControlPoints);
     if (!number || parse_number(beam.text(tag::kBeamNumber)) != number || points.empty()) continue;
     const std::vector<double> isocentre = parse_dicom_numbers(points[0].text(tag::kIsocentre));
     if (statement.isocentres.empty() && isocentre.size() == 3) statement.isocentres.emplace_back(isocentre.data());
@@ -122,11 +122,14 @@ auto settle(const char* what, const std::vector<Statement>& statements, Values S
 /// For when no image gives the couch's angle.
 double planned_couch(const DicomFile* plan, Findings& findings) {
   std::set<double> angles;
-  for (const std::string& text : plan == nullptr ? std::vector<std::string>{} : plan->all_texts(tag::kSupportAngle))
-    angles.insert(std::remainder(parse_number(text).value_or(0), 360));
+  for (const std::string& text : plan == nullptr ? std::vector<std::string>{} : plan->all_texts(tag::kSupportAngle)) {
+    // Planning systems leave round-off in their angles.
+    const Readout own{rounded(std::remainder(parse_number(text).value_or(0), 360), 2), true};
+    if (std::ranges::all_of(angles, [&](double other) { return own.differs_from(other); })) angles.insert(own.value);
+  }
   const double angle = angles.size() == 1 ? *angles.begin() : 0;
   findings.assumptions.push_back(fmt::format("the couch stood at an angle of {}", angle));
-  if (angles.size() > 1 || angle != 0) {
+  if (angles.size() > 1 || Readout{angle, true}.differs_from(0)) {
     findings.warn(
         {Code::no_couch_angle,
          fmt::format("The plan turns the couch to {} degrees, and no image says where it stood. It is taken to be {}.",

@@ -87,6 +87,8 @@ const Remedies& remedies_in_keys() {
            R"(state it under "radiotherapy", as "isocentre_mm", "patient_position" or "couch_degrees")"},
           {Code::objects_with_free_cameras, "register all objects together"},
           {Code::object_not_chosen, "name the object that it is of"},
+          {Code::other_patient, R"(if one person has two IDs, give the setting "same_patient")"},
+          {Code::doubt_left_out, "with_doubtful puts them in"},
           {Code::output_taken, "choose another name or folder"},
       },
       {

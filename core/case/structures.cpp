@@ -42,24 +42,30 @@ std::vector<const StructureFile::Entry*> chosen_of(const StructureFile& file, co
 
 std::vector<Structure> read_structures(const RadiotherapyEntry& entry, const ObjectVolume& volume, Findings& findings) {
   if (!entry.structures) return {};
-  const StructureFile file(entry.structures->path());
   const std::string& frame = volume.set_up.frame_of_reference;
   std::vector<Structure> structures;
+  const StructureFile file(entry.structures->path());
   for (const StructureFile::Entry* one : chosen_of(file, entry)) {
     if (!frame.empty() && !one->frame_of_reference.empty() && frame != one->frame_of_reference)
       refuse(file.file().path(), "'{}' is not in the CT's frame of reference; export the structures of this scan",
              one->name);
     const bool is_matched = !entry.match.empty() && one == &file.find(entry.match);
-    Volume mask = file.mask(*one, volume.whole_size, volume.whole_from_voxel, findings.warnings);
-    if (!mask.voxels.empty()) {
-      structures.push_back(measured(one->name, std::move(mask), is_matched));
-    } else if (is_matched) {
-      refuse(file.file().path(),
-             "'{}' encloses nothing of the CT, so there is nothing to match on; choose another structure", one->name);
-    } else {
-      findings.warn(fmt::format("'{}' encloses nothing of the CT, and is not drawn.", one->name));
+    try {
+      Volume mask = file.mask(*one, volume.grid, findings.warnings);
+      if (!mask.voxels.empty()) {
+        structures.push_back(measured(one->name, std::move(mask), is_matched));
+      } else if (is_matched) {
+        refuse(file.file().path(),
+               "'{}' encloses nothing of the CT, so there is nothing to match on; choose another structure", one->name);
+      } else {
+        findings.warn(fmt::format("'{}' encloses nothing of the CT, and is not drawn.", one->name));
+      }
+    } catch (const InputError& error) {
+      if (is_matched || !entry.contours.empty()) throw;
+      findings.warn(fmt::format("'{}' is not drawn: {}.", one->name, diagnostic_of(error).cause));
     }
   }
+  findings.meet(file.file());
   if (frame.empty())
     findings.assumptions.emplace_back("the structures were drawn on this CT; it has no frame of reference to show it");
   return structures;

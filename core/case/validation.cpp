@@ -90,7 +90,8 @@ void check_view(const ViewEntry& view, const std::string& place) {
   require(!view.image || !view.frames, place, R"(give "image" or "frames", not both)");
   require(view.image || view.frames || view.size, place, "the view has no image, frames or size");
   if (const auto* list = view.frames ? std::get_if<std::vector<Source>>(&*view.frames) : nullptr)
-    require(!list->empty(), place + ".frames", "the list is empty");
+    require(!list->empty() && std::ssize(*list) <= limits::kFrames, place + ".frames",
+            fmt::format("expected from 1 to {} frames, not {}", limits::kFrames, list->size()));
   require_within(view.frame.value_or(0), 0, limits::kFrames, place + ".frame");
   require_within(view.frame_offset, 0, limits::kFrames, place + ".frame_offset");
   require(view.frames || view.frame_offset == 0, place, "only a sequence of frames can have an offset");
@@ -136,6 +137,8 @@ void check_anatomy(const AnatomyEntry& entry, const std::string& place) {
 void check_joint(const JointEntry& joint, const std::string& place) {
   check_anatomy(joint.parent_volume_from_anatomy, place + ".parent_volume_from_anatomy");
   check_anatomy(joint.child_volume_from_anatomy, place + ".child_volume_from_anatomy");
+  require(!joint.negative_elevation || joint.order >= AxisOrder::xyx, place + ".negative_elevation",
+          "only an order whose first axis comes again, such as yxy, has an elevation");
   require(joint.signs.cwiseAbs() == Vec3::Ones(), place + ".signs", "expected 1 or -1 for each angle");
   for (const std::string& name : joint.coordinates.value_or(std::array<std::string, 6>{}))
     require(name.find_first_of(" \t\r\n") == std::string::npos, place + ".coordinates",

@@ -55,8 +55,8 @@ ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
   if (!stack_) return;
   const std::shared_ptr<const XrayFile> stack = borrow_stack();
   if (const VideoFile* video = stack->video()) {
-    first_number_ = video->first_number();
-    starts_late_ = video->starts_late();
+    first_number_ = video->header().first_number;
+    starts_late_ = video->header().starts_late;
   }
   seconds_ = stack->seconds();
   if (!seconds_.empty()) seconds_.erase(seconds_.begin(), seconds_.begin() + view_.frame_offset);
@@ -65,7 +65,7 @@ ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
 
 double ViewReader::source_number(int frame) const {
   frame += view_.frame_offset;
-  return files_.empty() ? static_cast<double>(first_number_) + frame
+  return files_.empty() ? static_cast<double>(first_number_.value_or(0)) + frame
                         : NumberedName(files_[frame]).number.value_or(frame);
 }
 
@@ -120,6 +120,8 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
             .fits_distortion = view_.fits_distortion};
   if (file && mask_frames_ > 1)
     calibration.warnings.push_back(fmt::format("the mask has {} frames, and only its first is used.", mask_frames_));
+  for (const std::string& assumption : xray.assumptions)
+    calibration.origins.push_back(std::string(kAssumed) + assumption);
   set_intensity(xray, view);
   if (file) view.image = std::make_shared<Image>(std::move(xray.image));
   if (distortion_) undistort(view);
@@ -156,13 +158,31 @@ void ViewReader::undistort(View& view) const {
   view.mask = std::make_shared<Image>(undistortion_.value().coverage(view.mask.get()));
 }
 
+std::shared_ptr<const Image> ViewReader::specimen() const {
+  std::call_once(has_specimen_, [&] {
+    for (int frame = 0; frame < frames_ && !specimen_; frame = 2 * frame + 1) {
+      try {
+        Image image = (stack_ ? borrow_stack()->read(frame) : XrayFile(files_[frame]).read(0)).image;
+        if (!is_blank(image)) specimen_ = std::make_shared<Image>(std::move(image));
+      } catch (const InputError&) {
+        continue;  // whoever needs that frame reports it
+      }
+    }
+  });
+  return specimen_;
+}
+
 void ViewReader::set_intensity(const Xray& xray, View& view) const {
-  const std::optional<Polarity> polarity = view_.polarity;
+  const std::optional<Polarity> polarity = view_.polarity ? view_.polarity : xray.polarity;
   const std::optional<bool> takes_log = view_.log ? view_.log : xray.log;
-  view.polarity_is_guess = !polarity;
+  view.polarity_is_guess = !view_.polarity;
   view.log_is_guess = !takes_log;
-  view.intensity = xray.image.empty() ? Intensity{polarity.value_or(Polarity::attenuation), takes_log.value_or(false)}
-                                      : resolve_intensity(xray.image, polarity ? polarity : xray.polarity, takes_log);
+  if (xray.image.empty()) {
+    view.intensity = {polarity.value_or(Polarity::attenuation), takes_log.value_or(false)};
+    return;
+  }
+  if (frames_ > 1 && !(polarity && takes_log)) view.specimen = specimen();
+  view.intensity = resolve_intensity(view.specimen ? *view.specimen : xray.image, polarity, takes_log);
 }
 
 DepthRange ViewReader::depth_range(const Calibration& calibration) const {

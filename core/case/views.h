@@ -33,6 +33,10 @@ class ViewReader {
   /// How many frames' time passes before each frame: more than its index, once some were dropped.
   [[nodiscard]] std::span<const int> ticks() const { return ticks_; }
   [[nodiscard]] bool starts_late() const { return starts_late_; }
+  /// The number of frame 0, if the file counts from the camera's trigger.
+  [[nodiscard]] std::optional<double> number_from_trigger() const {
+    return first_number_ ? std::optional(source_number(0)) : std::nullopt;
+  }
   /// What its source calls a frame: the number in its file's name, or its place in the one file.
   [[nodiscard]] double source_number(int frame) const;
   /// The files of a folder of frames, in their order; none for frames that are given in any other way.
@@ -50,6 +54,8 @@ class ViewReader {
   [[nodiscard]] std::shared_ptr<XrayFile> borrow_stack() const;
   /// Undoes the distortion that a file gives, in the image and in the mask.
   void undistort(View& view) const;
+  /// The first frame that shows something. What must be guessed of a sequence is guessed from this one alone.
+  [[nodiscard]] std::shared_ptr<const Image> specimen() const;
   void set_intensity(const Xray& xray, View& view) const;
   [[nodiscard]] DepthRange depth_range(const Calibration& calibration) const;
 
@@ -61,7 +67,7 @@ class ViewReader {
   std::optional<Source> stack_;  ///< one for all
   bool is_folder_ = false;
   int frames_ = 1;
-  int first_number_ = 0;
+  std::optional<int> first_number_;
   std::vector<double> seconds_;
   std::vector<int> ticks_;
   bool starts_late_ = false;
@@ -69,6 +75,8 @@ class ViewReader {
   mutable std::vector<std::shared_ptr<XrayFile>> open_stacks_;
   mutable std::shared_ptr<const Image> mask_;
   mutable int mask_frames_ = 0;
+  mutable std::once_flag has_specimen_;
+  mutable std::shared_ptr<const Image> specimen_;
   std::shared_ptr<const Distortion> distortion_;
   std::optional<Undistortion> undistortion_;
 };

@@ -1,8 +1,11 @@
 #include "core/geometry/mesh.h"
 
+#include <unsupported/Eigen/BVH>
+
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace rayfit {
 namespace {
@@ -13,6 +16,24 @@ Vec3 area_vector(const Mesh& mesh, const std::array<int, 3>& triangle) {
   const Vec3& first = mesh.vertices[triangle[0]];
   return (mesh.vertices[triangle[1]] - first).cross(mesh.vertices[triangle[2]] - first) / 2;
 }
+
+/// Sets of vertices that can be joined.
+class VertexSets {
+ public:
+  explicit VertexSets(const Mesh& mesh) : parents_(mesh.vertices.size()) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+  }
+
+  int leader_of(int vertex) {
+    while (parents_[vertex] != vertex) vertex = parents_[vertex] = parents_[parents_[vertex]];
+    return vertex;
+  }
+
+  void join(int a, int b) { parents_[leader_of(a)] = leader_of(b); }
+
+ private:
+  std::vector<int> parents_;
+};
 
 /// One side of one triangle.
 struct TriangleSide {
@@ -48,6 +69,101 @@ std::vector<Edge> rim_edges(const Mesh& mesh) {
       rim.push_back(middle.is_reversed ? Edge(middle.edge.second, middle.edge.first) : middle.edge);
   });
   return rim;
+}
+
+/// Finds the edges of a rim that pass near a vertex: within a hundredth of the mesh, and a share of their own length.
+class Rim {
+ public:
+  explicit Rim(const Mesh& mesh)
+      : mesh_(mesh), edges_(rim_edges(mesh)), widest_gap_(0.01 * mesh.box().sizes().maxCoeff()) {
+    std::vector<int> indices;
+    std::vector<Eigen::AlignedBox3d> boxes;
+    for (const Edge& edge : edges_) {
+      const Vec3& from = mesh.vertices[edge.first];
+      const Vec3& to = mesh.vertices[edge.second];
+      const double gap = gap_at(edge);
+      indices.push_back(static_cast<int>(indices.size()));
+      boxes.emplace_back(from.cwiseMin(to).array() - gap, from.cwiseMax(to).array() + gap);
+      for (const int end : {edge.first, edge.second}) {
+        double& least = gaps_.try_emplace(end, gap).first->second;
+        least = std::min(least, gap);
+      }
+    }
+    tree_.init(indices.begin(), indices.end(), boxes.begin(), boxes.end());
+  }
+
+  /// Its vertices, each with the least gap of its edges.
+  [[nodiscard]] const std::map<int, double>& vertices() const { return gaps_; }
+
+  [[nodiscard]] double gap_at(const Edge& edge) const {
+    constexpr double kShareOfEdge = 0.25;
+    return std::min(widest_gap_, kShareOfEdge * (mesh_.vertices[edge.first] - mesh_.vertices[edge.second]).norm());
+  }
+
+  /// Without the vertex's own.
+  [[nodiscard]] std::vector<Edge> edges_near(int vertex) const {
+    struct Search {
+      // NOLINTBEGIN(readability-identifier-naming): Eigen fixes the names
+      [[nodiscard]] bool intersectVolume(const Eigen::AlignedBox3d& box) const {
+        return box.contains(rim.mesh_.vertices[vertex]);
+      }
+      bool intersectObject(int index) {
+        const Edge& edge = rim.edges_[index];
+        if (edge.first != vertex && edge.second != vertex) found.push_back(edge);
+        return false;
+      }
+      // NOLINTEND(readability-identifier-naming)
+
+      const Rim& rim;
+      int vertex;
+      std::vector<Edge> found;
+    } search{*this, vertex, {}};
+    Eigen::BVIntersect(tree_, search);
+    return search.found;
+  }
+
+ private:
+  const Mesh& mesh_;
+  std::vector<Edge> edges_;
+  double widest_gap_;
+  std::map<int, double> gaps_;
+  Eigen::KdBVH<double, 3, int> tree_;
+};
+
+/// Moves each corner of the rim onto any other that lies beside it. Returns whether there is a rim.
+bool snap_corners(Mesh& mesh) {
+  const Rim rim(mesh);
+  VertexSets places(mesh);
+  for (const auto& [vertex, gap] : rim.vertices()) {
+    for (const Edge& edge : rim.edges_near(vertex)) {
+      for (const int end : {edge.first, edge.second}) {
+        if ((mesh.vertices[end] - mesh.vertices[vertex]).norm() < std::min(gap, rim.vertices().at(end)) / 2)
+          places.join(vertex, end);
+      }
+    }
+  }
+  for (const auto& [vertex, gap] : rim.vertices()) mesh.vertices[vertex] = mesh.vertices[places.leader_of(vertex)];
+  return !rim.vertices().empty();
+}
+
+/// For each edge of the rim, the corners that lie beside it, by how far along it they are.
+std::map<Edge, std::map<double, int>> corners_beside_edges(const Mesh& mesh) {
+  const Rim rim(mesh);
+  std::map<Edge, std::map<double, int>> beside;
+  for (const auto& [vertex, gap] : rim.vertices()) {
+    std::map<double, std::pair<Edge, double>> by_distance;
+    for (const Edge& edge : rim.edges_near(vertex)) {
+      const Vec3 along = mesh.vertices[edge.second] - mesh.vertices[edge.first];
+      const Vec3 offset = mesh.vertices[vertex] - mesh.vertices[edge.first];
+      const double share = offset.dot(along) / along.squaredNorm();
+      const double distance = (offset - share * along).norm();
+      if (share > 0 && share < 1 && distance < rim.gap_at(edge)) by_distance[distance] = {edge, share};
+    }
+    if (by_distance.empty()) continue;
+    const auto& [edge, share] = by_distance.begin()->second;
+    beside[edge][share] = vertex;
+  }
+  return beside;
 }
 
 }  // namespace
@@ -98,6 +214,18 @@ Mesh welded(const Mesh& mesh) {
   return joined;
 }
 
+Mesh stitched(Mesh mesh) {
+  if (!snap_corners(mesh)) return mesh;
+  mesh = welded(mesh);
+  // Slivers lead each side of a seam through the other's corners, so that both end up with the same edges.
+  for (const auto& [edge, corners] : corners_beside_edges(mesh)) {
+    int last = edge.second;
+    for (auto corner = corners.rbegin(); corner != corners.rend(); ++corner)
+      mesh.triangles.push_back({std::exchange(last, corner->second), edge.first, corner->second});
+  }
+  return mesh;
+}
+
 void orient(Mesh& mesh) {
   std::vector<std::vector<std::pair<int, bool>>> neighbours(
       mesh.triangles.size());  // and whether each faces the other way
@@ -126,15 +254,10 @@ void orient(Mesh& mesh) {
 
 Holes close_holes(Mesh& mesh) {
   const std::vector<Edge> rim = rim_edges(mesh);
-  std::vector<int> parents(mesh.vertices.size());
-  std::iota(parents.begin(), parents.end(), 0);
-  const auto hole_of = [&](int vertex) {
-    while (parents[vertex] != vertex) vertex = parents[vertex] = parents[parents[vertex]];
-    return vertex;
-  };
-  for (const auto& [from, to] : rim) parents[hole_of(from)] = hole_of(to);
+  VertexSets loops(mesh);
+  for (const auto& [from, to] : rim) loops.join(from, to);
   std::map<int, std::vector<Edge>> rims;
-  for (const Edge& edge : rim) rims[hole_of(edge.first)].push_back(edge);
+  for (const Edge& edge : rim) rims[loops.leader_of(edge.first)].push_back(edge);
 
   Holes holes{static_cast<int>(rims.size())};
   for (const auto& [hole, edges] : rims) {
@@ -147,6 +270,24 @@ Holes close_holes(Mesh& mesh) {
     }
   }
   return holes;
+}
+
+Shells shells_of(const Mesh& mesh) {
+  VertexSets connected(mesh);
+  for (const auto& [a, b, c] : mesh.triangles) {
+    connected.join(a, b);
+    connected.join(a, c);
+  }
+  Shells shells;
+  std::map<int, int> by_leader;
+  for (const std::array<int, 3>& triangle : mesh.triangles) {
+    const int leader = connected.leader_of(triangle[0]);
+    const int shell = by_leader.try_emplace(leader, by_leader.size()).first->second;
+    shells.of_triangle.push_back(shell);
+    shells.volumes.resize(by_leader.size());
+    shells.volumes[shell] += area_vector(mesh, triangle).dot(mesh.vertices[triangle[0]] - mesh.vertices[leader]) / 3;
+  }
+  return shells;
 }
 
 }  // namespace rayfit

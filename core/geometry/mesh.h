@@ -21,6 +21,10 @@ struct Mesh {
 /// corners.
 Mesh welded(const Mesh& mesh);
 
+/// Joins the faces of a welded mesh that meet with a narrow gap, or without sharing their corners, as they do where a
+/// CAD program has divided each by itself.
+Mesh stitched(Mesh mesh);
+
 /// Turns triangles of a welded mesh over, until those of each connected part face as most of them did.
 void orient(Mesh& mesh);
 
@@ -31,5 +35,13 @@ struct Holes {
 
 /// Caps each hole of a welded mesh with a fan from the middle of its rim.
 Holes close_holes(Mesh& mesh);
+
+/// The connected parts of a closed mesh.
+struct Shells {
+  std::vector<int> of_triangle;
+  std::vector<double> volumes;  ///< negative for one that faces inwards
+};
+
+Shells shells_of(const Mesh& mesh);
 
 }  // namespace rayfit

@@ -71,8 +71,9 @@ double reach_of(const std::map<double, Plane>& planes) {
 
 }  // namespace
 
-FilledContours fill_contours(std::span<const Contour> contours, const Size3& size, const Affine& volume_from_voxel) {
+FilledContours fill_contours(std::span<const Contour> contours, const SliceGrid& grid) {
   constexpr double kFlatSlices = 0.25;
+  const auto& [size, volume_from_voxel, scanned] = grid;
   const Affine voxel_from_volume = volume_from_voxel.inverse();
   std::map<double, Plane> planes;
   Eigen::AlignedBox3d bounds;
@@ -82,11 +83,11 @@ FilledContours fill_contours(std::span<const Contour> contours, const Size3& siz
     const Eigen::AlignedBox3d own = bounds_of(contour);
     if (!(own.sizes().z() < kFlatSlices)) throw InputError("its contours are not parallel to the CT's slices");
     bounds.extend(own);
-    planes[std::round(20 * own.center().z()) / 20].push_back(std::move(contour));
+    planes[std::round(20 * grid.slice_at(own.center().z())) / 20].push_back(std::move(contour));
   }
   if (planes.empty()) return {};
   const double reach = reach_of(planes);
-  const Vec3 margin(2, 2, reach + 2);
+  const Vec3 margin(2, 2, (reach + 1) * grid.thickest() + 1);
   bounds = Eigen::AlignedBox3d(bounds.min() - margin, bounds.max() + margin)
                .intersection({Vec3::Zero(), Vec3(size[0] - 1, size[1] - 1, size[2] - 1)});
   if (bounds.isEmpty()) return {};
@@ -103,7 +104,7 @@ FilledContours fill_contours(std::span<const Contour> contours, const Size3& siz
     std::ranges::stable_sort(plane, std::greater{},
                              [](const Contour& contour) { return bounds_of(contour).sizes().head<2>().prod(); });
   for (int slice = 0; slice < mask.size[2]; ++slice) {
-    const double height = box.min().z() + slice;
+    const double height = grid.slice_at(box.min().z() + slice);
     const auto nearest =
         std::ranges::min_element(planes, {}, [&](const auto& plane) { return std::abs(plane.first - height); });
     if (nearest->first - height < -reach || nearest->first - height >= reach) continue;

@@ -18,6 +18,6 @@ struct FilledContours {
 /// Fills contours on a volume's grid. A voxel is inside if its centre lies within an odd number of the contours of the
 /// nearest plane, which is right for holes, keyholes and exclusive contours alike. Throws InputError for a contour that
 /// is not parallel to the slices.
-FilledContours fill_contours(std::span<const Contour> contours, const Size3& size, const Affine& volume_from_voxel);
+FilledContours fill_contours(std::span<const Contour> contours, const SliceGrid& grid);
 
 }  // namespace rayfit

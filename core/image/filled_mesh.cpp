@@ -12,10 +12,14 @@ constexpr int kLinesAcross = 3;  // in each voxel, along x and along y
 
 /// Where a line along z passes through a triangle.
 struct Crossing {
-  int column = 0;  ///< of lines
-  float z = 0;     ///< in voxels, from the volume's low face
-  int winding = 0;
+  int column = 0;   ///< of lines
+  float z = 0;      ///< in voxels, from the volume's low face
+  int winding = 0;  ///< 1 on the way into a shell that faces outwards
+  int shell = 0;
 };
+
+/// For each row of lines, by column and then by z.
+using Crossings = std::vector<std::vector<Crossing>>;
 
 Volume empty_grid_around(const Eigen::AlignedBox3d& box) {
   constexpr double kVoxels = 4e6;
@@ -32,28 +36,87 @@ Volume empty_grid_around(const Eigen::AlignedBox3d& box) {
   return volume;
 }
 
-/// For each row of lines.
-std::vector<std::vector<Crossing>> crossings_of(const Mesh& mesh, const Volume& grid) {
+/// The whole numbers along x between which a triangle meets a row, or a little more.
+std::pair<int, int> columns_in_row(const Mat3& corners, int y) {
+  double low = corners.row(0).maxCoeff();
+  double high = corners.row(0).minCoeff();
+  for (int k = 0; k < 3; ++k) {
+    const Vec3 from = corners.col(k);
+    const Vec3 to = corners.col((k + 1) % 3);
+    if ((from.y() > y) == (to.y() > y)) continue;
+    const double x = std::lerp(from.x(), to.x(), (y - from.y()) / (to.y() - from.y()));
+    low = std::min(low, x);
+    high = std::max(high, x);
+  }
+  return {static_cast<int>(low), static_cast<int>(high) + 1};
+}
+
+Crossings crossings_of(const Mesh& mesh, const Shells& shells, const Volume& grid) {
   // Lines lie at whole numbers here. The odd offset keeps them off the edges of a mesh with round coordinates.
   const Affine lines_from_volume = Eigen::Translation3d(-0.5 + 1.234567e-4, -0.5 + 2.718281e-4, 0) *
                                    Eigen::Scaling(Vec3(kLinesAcross, kLinesAcross, 1)) *
                                    Eigen::Translation3d(0.5, 0.5, 0.5) * grid.volume_from_voxel.inverse();
-  std::vector<std::vector<Crossing>> rows(static_cast<std::size_t>(kLinesAcross) * grid.size[1]);
-  for (const std::array<int, 3>& triangle : mesh.triangles) {
+  Crossings rows(static_cast<std::size_t>(kLinesAcross) * grid.size[1]);
+  for (std::size_t i = 0; i < mesh.triangles.size(); ++i) {
     Mat3 corners;
-    for (int k = 0; k < 3; ++k) corners.col(k) = lines_from_volume * mesh.vertices[triangle[k]];
-    const Eigen::Array3i low = corners.rowwise().minCoeff().array().ceil().cast<int>();
-    const Eigen::Array3i high = corners.rowwise().maxCoeff().cast<int>();
-    for (int y = low.y(); y <= high.y(); ++y) {
-      for (int x = low.x(); x <= high.x(); ++x) {
+    for (int k = 0; k < 3; ++k) corners.col(k) = lines_from_volume * mesh.vertices[mesh.triangles[i][k]];
+    for (auto y = static_cast<int>(std::ceil(corners.row(1).minCoeff())); y <= corners.row(1).maxCoeff(); ++y) {
+      for (auto [x, last] = columns_in_row(corners, y); x <= last; ++x) {
         const Vec3 weights = (corners.row(0).array() - x).matrix().cross((corners.row(1).array() - y).matrix());
         if (weights.minCoeff() > 0 || weights.maxCoeff() < 0)
-          rows[y].push_back(
-              {x, static_cast<float>(corners.row(2).dot(weights) / weights.sum()), weights[0] > 0 ? 1 : -1});
+          rows[y].push_back({x, static_cast<float>(corners.row(2).dot(weights) / weights.sum()),
+                             weights[0] > 0 ? -1 : 1, shells.of_triangle[i]});
       }
     }
   }
+  parallel_for(static_cast<int>(rows.size()), kLinesAcross, [&](int y) {
+    std::ranges::sort(rows[y], {}, [](const Crossing& crossing) { return std::pair(crossing.column, crossing.z); });
+  });
   return rows;
+}
+
+template <class Use>
+void for_each_line(std::span<const Crossing> row, const Use& use) {
+  for (auto first = row.begin(); first != row.end();) {
+    const auto end = std::ranges::upper_bound(first, row.end(), first->column, {}, &Crossing::column);
+    use(std::span(first, end));
+    first = end;
+  }
+}
+
+/// Turns over each shell that faces against the largest and is no cavity, as a mirrored part of an assembly does.
+/// Returns the volume of them all.
+double turn_reversed_shells(Shells shells, Crossings& rows) {
+  constexpr double kLeastShareWithin = 0.98;
+  const double facing = std::ranges::max(shells.volumes, {}, [](double volume) { return std::abs(volume); });
+  const auto is_against = [&](std::size_t shell) { return shells.volumes[shell] * facing < 0; };
+  // Each shell's paths, and how much of them lies within the shells that face as the largest does.
+  std::vector<double> whole(shells.volumes.size());
+  std::vector<double> within = whole;
+  for (const std::vector<Crossing>& row : rows) {
+    for_each_line(row, [&](std::span<const Crossing> line) {
+      int winding = 0;
+      double covered = 0;
+      float last = 0;
+      for (const Crossing& crossing : line) {
+        if (winding != 0) covered += crossing.z - last;
+        last = crossing.z;
+        if (!is_against(crossing.shell)) winding += crossing.winding;
+        whole[crossing.shell] += crossing.winding * static_cast<double>(crossing.z);
+        within[crossing.shell] += crossing.winding * covered;
+      }
+    });
+  }
+  std::vector<int> signs(whole.size(), 1);
+  double volume = 0;
+  for (std::size_t shell = 0; shell < signs.size(); ++shell) {
+    if (is_against(shell) && std::abs(within[shell]) < kLeastShareWithin * std::abs(whole[shell])) signs[shell] = -1;
+    volume += signs[shell] * shells.volumes[shell];
+  }
+  for (std::vector<Crossing>& row : rows) {
+    for (Crossing& crossing : row) crossing.winding *= signs[crossing.shell];
+  }
+  return std::abs(volume);
 }
 
 /// Inside is where the surface winds around the line. Where its triangles face both ways, every crossing changes sides.
@@ -100,20 +163,15 @@ void hollow_out(Volume& volume, double thickness_mm) {
 
 Volume fill_mesh(const Mesh& mesh, Material material) {
   Volume volume = empty_grid_around(mesh.box());
-  std::vector<std::vector<Crossing>> rows = crossings_of(mesh, volume);
+  const Shells shells = shells_of(mesh);
+  Crossings rows = crossings_of(mesh, shells, volume);
+  const double enclosed = turn_reversed_shells(shells, rows);
   parallel_for(volume.size[1], 1, [&](int y) {
-    for (std::vector<Crossing>& row :
-         std::span(rows).subspan(static_cast<std::size_t>(kLinesAcross) * y, kLinesAcross)) {
-      std::ranges::sort(row, {}, [](const Crossing& crossing) { return std::pair(crossing.column, crossing.z); });
-      for (auto first = row.begin(); first != row.end();) {
-        const auto end = std::ranges::upper_bound(first, row.end(), first->column, {}, &Crossing::column);
-        fill_line({first, end}, y, volume);
-        first = end;
-      }
-    }
+    for (int k = 0; k < kLinesAcross; ++k)
+      for_each_line(rows[kLinesAcross * y + k], [&](std::span<const Crossing> line) { fill_line(line, y, volume); });
   });
   // A rod's diameter is four times its volume over its area.
-  if (material == Material::bone) hollow_out(volume, 4 * std::abs(mesh.volume()) / mesh.area());
+  if (material == Material::bone) hollow_out(volume, 4 * enclosed / mesh.area());
   volume.material = material;
   measure_values(volume, Units::density);
   return volume;

@@ -55,6 +55,16 @@ Polarity polarity_of_layout(const Image& image, const ValueRange& range, float m
 
 }  // namespace
 
+bool is_blank(const Image& image) {
+  // Pure noise spans five times the usual step between neighbours.
+  constexpr float kLeastSteps = 10;
+  std::vector<float> steps;
+  for (std::size_t i = 1; i < image.pixels.size(); i += 1 + image.pixels.size() / 4001)
+    steps.push_back(std::abs(image.pixels[i] - image.pixels[i - 1]));
+  const std::vector<float> samples = sample_pixels(image);
+  return quantile(samples, 0.99) - quantile(samples, 0.01) <= kLeastSteps * median(steps);
+}
+
 Intensity resolve_intensity(const Image& image, std::optional<Polarity> polarity, std::optional<bool> log) {
   if (polarity && log) return {*polarity, *log};
   const ValueRange range = value_range(image, 0.01);

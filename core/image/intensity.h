@@ -28,6 +28,9 @@ struct Intensity {
   bool operator==(const Intensity&) const = default;
 };
 
+/// Whether it shows nothing but noise, as a frame does before the beam is on.
+bool is_blank(const Image& image);
+
 /// Fills in from the pixels whatever is not given. The polarity is a guess: a registration checks it by the fit.
 Intensity resolve_intensity(const Image& image, std::optional<Polarity> polarity, std::optional<bool> log);
 

@@ -1,5 +1,7 @@
 #include "core/image/marks.h"
 
+#include <stb/stb_easy_font.h>
+
 #include <string>
 
 namespace rayfit {
@@ -43,20 +45,26 @@ void draw_ring(ColourImage& picture, const Vec2& centre, double radius, Rgb colo
   for (int k = 0; k < kSides; ++k) draw_line(picture, corner(k), corner(k + 1), colour);
 }
 
-void draw_number(ColourImage& picture, const Vec2& corner, std::size_t number, Rgb colour) {
-  // Five rows of three dots: each octal digit is a row.
-  constexpr std::array kDigits{075557U, 026227U, 071747U, 071317U, 055711U,
-                               074717U, 074757U, 071122U, 075757U, 075717U};
-  const int dot = 1 + std::max(picture.width, picture.height) / 350;
-  int left = 0;
-  for (const char digit : std::to_string(number)) {
-    for (int y = 0; y < 5 * dot; ++y) {
-      for (int x = 0; x < 3 * dot; ++x) {
-        if ((kDigits[digit - '0'] >> (14 - 3 * (y / dot) - x / dot) & 1U) != 0)
-          paint(picture, corner + Vec2(left + x, y), colour);
+void draw_text(ColourImage& picture, Vec2 corner, std::string text, Rgb colour) {
+  struct Vertex {
+    float x, y, z, colour;
+  };
+  constexpr std::size_t kMostStrokes = 32;  // of one letter
+  std::ranges::replace_if(
+      text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  std::vector<std::array<Vertex, 4>> strokes(kMostStrokes * text.size());
+  strokes.resize(stb_easy_font_print(0, 0, text.data(), nullptr, strokes.data(),
+                                     static_cast<int>(strokes.size() * sizeof strokes[0])));
+  const int dot = 1 + std::max(picture.width, picture.height) / 500;
+  const Vec2 size(stb_easy_font_width(text.data()), stb_easy_font_height(text.data()));
+  corner = corner.cwiseMin(Vec2(picture.width, picture.height) - dot * size).cwiseMax(0);
+  for (const int edge : {1, 0}) {
+    for (const auto& [first, right, last, below] : strokes) {
+      for (int y = dot * static_cast<int>(first.y) - edge; y < dot * static_cast<int>(last.y) + edge; ++y) {
+        for (int x = dot * static_cast<int>(first.x) - edge; x < dot * static_cast<int>(last.x) + edge; ++x)
+          paint(picture, corner + Vec2(x, y), edge == 0 ? colour : Rgb{});
       }
     }
-    left += 4 * dot;
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "core/base/image.h"
 #include "core/geometry/rigid.h"
 
@@ -12,7 +14,8 @@ void draw_line(ColourImage& picture, const Vec2& from, const Vec2& to, Rgb colou
 void draw_arrow(ColourImage& picture, const Vec2& from, const Vec2& to, Rgb colour);
 void draw_ring(ColourImage& picture, const Vec2& centre, double radius, Rgb colour);
 
-/// In digits about a fiftieth of the image high, from their top left.
-void draw_number(ColourImage& picture, const Vec2& corner, std::size_t number, Rgb colour);
+/// ASCII, about a fortieth of the image high and edged in black, from its top left. It is moved into the image if need
+/// be.
+void draw_text(ColourImage& picture, Vec2 corner, std::string text, Rgb colour);
 
 }  // namespace rayfit

@@ -1,12 +1,16 @@
 #include "core/image/volume.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <limits>
+#include <set>
 
 #include "core/base/error.h"
 #include "core/base/parallel.h"
+#include "core/image/interpolation.h"
 
 namespace rayfit {
 namespace {
@@ -33,6 +37,17 @@ Volume crop(const Volume& volume, const VoxelBox& box) {
   return part;
 }
 
+/// The label at a voxel of another volume; negative beyond the map.
+auto label_finder(const Volume& labels, const Volume& volume) {
+  return [&labels, label_from_voxel = Affine(labels.volume_from_voxel.inverse() * volume.volume_from_voxel),
+          labelled = Eigen::AlignedBox3d(all_voxels(labels).cast<double>())](const Eigen::Vector3i& voxel) {
+    const Vec3 at = (label_from_voxel * voxel.cast<double>()).array().round();
+    if (!labelled.contains(at)) return -1;
+    const float label = labels(static_cast<int>(at.x()), static_cast<int>(at.y()), static_cast<int>(at.z()));
+    return static_cast<int>(std::lround(std::clamp(label, -1.0F, 2e9F)));
+  };
+}
+
 /// Calls `visit(voxel, index)` for each voxel of plane z.
 template <class Visit>
 void for_each_in_plane(const Size3& size, int z, const Visit& visit) {
@@ -42,6 +57,18 @@ void for_each_in_plane(const Size3& size, int z, const Visit& visit) {
 }
 
 }  // namespace
+
+double SliceGrid::slice_at(double z) const {
+  if (scanned.size() < 2) return z;
+  const auto above = std::upper_bound(scanned.begin() + 1, scanned.end() - 1, z);
+  return static_cast<double>(above - scanned.begin()) - (*above - z) / (*above - above[-1]);
+}
+
+double SliceGrid::thickest() const {
+  double widest = 1;
+  for (std::size_t i = 1; i < scanned.size(); ++i) widest = std::max(widest, scanned[i] - scanned[i - 1]);
+  return widest;
+}
 
 std::size_t measure_values(Volume& volume, std::optional<Units> units) {
   constexpr float kSurelyNotDensity = -200;
@@ -107,28 +134,55 @@ Volume crop_to_region(const Volume& volume, const Eigen::AlignedBox3d& region) {
   return part;
 }
 
-Volume keep_labels(const Volume& volume, const Volume& labels, const std::vector<int>& wanted) {
-  const Affine label_from_voxel = labels.volume_from_voxel.inverse() * volume.volume_from_voxel;
-  const Eigen::AlignedBox3d labelled = all_voxels(labels).cast<double>();
-  const auto is_kept = [&](const Eigen::Vector3i& voxel) {
-    const Vec3 at = (label_from_voxel * voxel.cast<double>()).array().round();
-    if (!labelled.contains(at)) return false;
-    const float label = labels(static_cast<int>(at.x()), static_cast<int>(at.y()), static_cast<int>(at.z()));
-    return wanted.empty() ? label > 0 : std::ranges::count(wanted, std::lround(label)) > 0;
-  };
-  std::vector<VoxelBox> kept(volume.size[2]);
-  parallel_for(volume.size[2], 1, [&](int z) {
-    for_each_in_plane(volume.size, z, [&](const Eigen::Vector3i& voxel, std::size_t) {
-      if (is_kept(voxel)) kept[z].extend(voxel);
+LabelledVolume::LabelledVolume(const Volume& volume, std::span<const Volume> layers)
+    : volume_(volume), layers_(layers) {
+  for (const Volume& layer : layers) {
+    const auto label_at = label_finder(layer, volume);
+    const Eigen::AlignedBox3d reach =
+        voxel_box(layer).transformed(volume.volume_from_voxel.inverse() * layer.volume_from_voxel);
+    std::vector<std::map<int, VoxelBox>> planes(volume.size[2]);
+    parallel_for(volume.size[2], 1, [&](int z) {
+      if (z < reach.min().z() - 1 || z > reach.max().z() + 1) return;
+      auto last = planes[z].end();
+      for_each_in_plane(volume.size, z, [&](const Eigen::Vector3i& voxel, std::size_t) {
+        const int label = label_at(voxel);
+        if (last == planes[z].end() || last->first != label) last = planes[z].try_emplace(label).first;
+        last->second.extend(voxel);
+      });
     });
-  });
+    std::map<int, VoxelBox>& boxes = boxes_.emplace_back();
+    for (const std::map<int, VoxelBox>& plane : planes) {
+      for (const auto& [label, box] : plane) boxes[label].extend(box);
+    }
+  }
+}
+
+Volume LabelledVolume::keep(const std::vector<int>& wanted) const {
+  const auto is_wanted = [&](int label) { return wanted.empty() ? label > 0 : std::ranges::count(wanted, label) > 0; };
   VoxelBox box;
-  for (const VoxelBox& plane : kept) box.extend(plane);
+  std::vector<decltype(label_finder(volume_, volume_))> finders;
+  std::set<int> found;
+  for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
+    bool is_used = false;
+    for (const auto& [label, own] : boxes_[layer]) {
+      if (!is_wanted(label)) continue;
+      if (!found.insert(label).second && !wanted.empty() && label != 0)
+        throw InputError(fmt::format(
+            "the label {} stands for different segments in two layers; export the one that you want as a label map",
+            label));
+      box.extend(own);
+      is_used = true;
+    }
+    if (is_used) finders.push_back(label_finder(layers_[layer], volume_));
+  }
+  const auto is_kept = [&](const Eigen::Vector3i& voxel) {
+    return std::ranges::any_of(finders, [&](const auto& label_at) { return is_wanted(label_at(voxel)); });
+  };
   if (box.isEmpty()) throw InputError("no voxel of the volume has that label");
 
   // The margin tells a bone's own end from a place where the scan cut it.
-  box = VoxelBox(box.min().array() - 2, box.max().array() + 2).intersection(all_voxels(volume));
-  Volume part = crop(volume, box);
+  box = VoxelBox(box.min().array() - 2, box.max().array() + 2).intersection(all_voxels(volume_));
+  Volume part = crop(volume_, box);
   parallel_for(part.size[2], 1, [&](int z) {
     for_each_in_plane(part.size, z, [&](const Eigen::Vector3i& voxel, std::size_t index) {
       if (!is_kept(voxel + box.min())) part.voxels[index] = part.empty_value();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <span>
 #include <vector>
 
 #include "core/backend/voxels.h"
@@ -47,6 +49,18 @@ struct Volume {
   [[nodiscard]] float empty_value() const { return units == Units::hu ? -1000.0F : 0.0F; }
 };
 
+/// The grid of a CT. If its slices were unevenly spaced, they have been resampled to even ones.
+struct SliceGrid {
+  Size3 size{};
+  Affine volume_from_voxel = Affine::Identity();
+  std::vector<double> scanned;  ///< the z of each slice that was scanned, in voxels; empty if they are the grid's
+
+  /// A voxel's z as a count of the slices that were scanned.
+  [[nodiscard]] double slice_at(double z) const;
+  /// The widest step between those, in voxels.
+  [[nodiscard]] double thickest() const;
+};
+
 /// Sets `highest` and `units`, and empties voxels that are not finite. Without given units, a volume with air in it
 /// (values far below 0) is in HU.
 /// Returns how many voxels were not finite.
@@ -62,9 +76,21 @@ VolumeUpload plain_upload(const Volume& volume);
 /// The voxels whose centres are in or near a box in the volume's frame. Throws InputError if there are none.
 Volume crop_to_region(const Volume& volume, const Eigen::AlignedBox3d& region);
 
-/// Empties what the label map, on any grid, does not mark with one of `wanted`, and crops to the rest. With none
-/// wanted, every label but 0 is kept. Throws InputError if nothing is left.
-Volume keep_labels(const Volume& volume, const Volume& labels, const std::vector<int>& wanted);
+/// A label map on any grid, and where each of its labels lies in one volume. Both must outlive it.
+class LabelledVolume {
+ public:
+  /// A segmentation may keep overlapping labels in several layers. This takes one pass over each.
+  LabelledVolume(const Volume& volume, std::span<const Volume> layers);
+
+  /// Empties what none of `wanted` marks, and crops to the rest. With none wanted, every label but 0 is kept. Throws
+  /// InputError if nothing is left, or a label stands in two layers.
+  [[nodiscard]] Volume keep(const std::vector<int>& wanted) const;
+
+ private:
+  const Volume& volume_;
+  std::span<const Volume> layers_;
+  std::vector<std::map<int, Eigen::AlignedBox3i>> boxes_;  ///< for each layer, of the volume's voxels by their label
+};
 
 /// Averages blocks of `factor` voxels along each axis.
 Volume bin_voxels(const Volume& volume, int factor);

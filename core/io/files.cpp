@@ -90,16 +90,21 @@ bool natural_less(std::string_view a, std::string_view b) {
 
 std::vector<Path> list_files(const Path& folder, bool recursive) {
   std::vector<Path> files;
+  Path entered = folder;
   try {
     for (auto entry = std::filesystem::recursive_directory_iterator(folder); entry != end(entry); ++entry) {
-      const bool hidden = entry->path().filename().string().starts_with('.');
+      // Disks keep these at their top, closed to their users.
+      const std::string name = entry->path().filename().string();
+      const bool hidden = name.starts_with('.') || name == "lost+found" || name == "System Volume Information" ||
+                          name == "$RECYCLE.BIN";
+      entered = entry->path();
       if (hidden || !recursive) entry.disable_recursion_pending();
       if (!hidden && !was_set_aside(entry->path()) && entry->is_regular_file()) files.push_back(entry->path());
       if (files.size() > limits::kFilesInFolder)
         refuse(folder, "the folder holds more than {} files", limits::kFilesInFolder);
     }
   } catch (const std::filesystem::filesystem_error& error) {
-    refuse(Code::unreadable_file, folder, "cannot open the folder: {}", error.code().message());
+    refuse(Code::unreadable_file, entered, "cannot open the folder: {}", error.code().message());
   }
   std::ranges::sort(files, [](const Path& a, const Path& b) { return natural_less(a.native(), b.native()); });
   return files;

@@ -191,6 +191,7 @@ Outputs::Step Outputs::prepare(const Change& change, const OutputRecord& coming)
   if (change.draft.empty()) return may_go ? Step::remove : Step::set_aside;
   std::error_code error;
   if (create_directories(folder_of(file), error); error) fail_to_create(file, error.value());
+  if (!keeps_records_) return hash == change.hash ? Step::none : may_go ? Step::put : Step::set_aside_and_put;
   if (hash == change.hash) {
     OutputRecord same = coming;
     same.extent = present ? std::min(present->extent, coming.extent) : coming.extent;
@@ -242,6 +243,7 @@ Warnings Outputs::commit(std::string_view job, Extent extent) {
     if (steps[i] == Step::none) last_write_time(file, last_write_time(draft, ignored), ignored);
   }
   draft_folders_.clear();
+  for (const Path& folder : keeps_records_ ? std::set<Path>() : folders) remove_if_unused(folder);
   return take_notices();
 }
 

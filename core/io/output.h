@@ -31,6 +31,10 @@ class Outputs {
   /// Keeps other runs of this command out of the folder for as long as this lives, or refuses if one is at work there.
   void reserve(const Path& folder);
 
+  /// For a series of frames, whose folder other programs list whole. It needs no records, as a job that is run again
+  /// writes the same bytes.
+  void leave_no_records() { keeps_records_ = false; }
+
   void write(const Path& file, std::string_view bytes);
   /// For an earlier run's file that would pass for this one's. A stranger's file stays, unless its name was claimed.
   void retire(const Path& file);
@@ -79,6 +83,7 @@ class Outputs {
   std::map<Path, Path> homes_;   ///< the folder that keeps each subfolder's records
   std::set<Path> kept_;
   std::deque<FolderLock> reservations_;
+  bool keeps_records_ = true;
   bool is_diverted_ = false;
   Warnings notices_;
 

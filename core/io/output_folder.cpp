@@ -96,12 +96,23 @@ void set_records(const Path& file, const Path& home, const std::vector<OutputRec
   if (error) fail_to_create(file, error.value());
 }
 
+void remove_if_unused(const Path& folder) {
+  const Path hidden = folder / kHiddenFolder;
+  std::error_code ignored;
+  const auto entries = std::filesystem::recursive_directory_iterator(hidden, ignored);
+  if (std::distance(begin(entries), end(entries)) != 3) return;
+  for (const Path& part : {hidden / "records", hidden / "drafts", hidden / "lock", hidden}) remove(part, ignored);
+}
+
 FolderLock::FolderLock(const Path& folder, const std::string& name, IfHeld if_held) {
-  const Path lock = make_hidden_folder(folder) / (name.empty() ? "lock" : name + ".lock");
-  if (const int code = file_.open(lock, platform::OpenFile::kKeep)) fail_to_create(lock, code);
-  share_like(folder, lock);
-  // Some network file systems have no locks at all; work goes on there without.
-  if (file_.lock(if_held == kWait) == EWOULDBLOCK) refuse(Code::output_in_use, folder, "another rayfit is using it");
+  // Whoever held the lock may have removed it with the hidden folder.
+  for (bool is_held = false; !is_held; is_held = !file_.is_deleted()) {
+    const Path lock = make_hidden_folder(folder) / (name.empty() ? "lock" : name + ".lock");
+    if (const int code = file_.open(lock, platform::OpenFile::kKeep)) fail_to_create(lock, code);
+    share_like(folder, lock);
+    // Some network file systems have no locks at all; work goes on there without.
+    if (file_.lock(if_held == kWait) == EWOULDBLOCK) refuse(Code::output_in_use, folder, "another rayfit is using it");
+  }
 }
 
 DraftFolder::DraftFolder(const Path& folder) {

@@ -53,6 +53,9 @@ std::optional<std::vector<OutputRecord>> records_of(const Path& file, const Path
 /// This needs that folder's lock. With no records, the name is forgotten.
 void set_records(const Path& file, const Path& home, const std::vector<OutputRecord>& records);
 
+/// Removes the hidden folder unless it holds a record, a draft or a command's lock. This needs the folder's lock.
+void remove_if_unused(const Path& folder);
+
 /// One of a folder's locks. It ends with its process, however that ends.
 class FolderLock {
  public:

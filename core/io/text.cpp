@@ -1,5 +1,6 @@
 #include "core/io/text.h"
 
+#include <unicode/translit.h>
 #include <unicode/ucsdet.h>
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <numeric>
 
 #include "core/io/limits.h"
@@ -179,7 +181,33 @@ double rounded(double value, int decimals) {
 
 std::string printable(std::string_view text) {
   return map_characters(text, [](const std::string& bytes, UChar32 code) {
-    return code < ' ' || (code >= 0x7F && code < 0xA0) || !U_IS_UNICODE_CHAR(code) ? "?" : bytes;
+    // The last two ranges make a terminal reorder the line.
+    return code < ' ' || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+                   (code >= 0x2066 && code <= 0x2069) || !U_IS_UNICODE_CHAR(code)
+               ? "?"
+               : bytes;
+  });
+}
+
+std::string in_ascii(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return static_cast<signed char>(c) > 0; })) return std::string(text);
+  UErrorCode status = U_ZERO_ERROR;
+  const std::unique_ptr<icu::Transliterator> latin(icu::Transliterator::createInstance(
+      "Any-Latin; Latin-ASCII; [^\\u0020-\\u007E] Hex/Unicode", UTRANS_FORWARD, status));
+  if (U_FAILURE(status) != 0)
+    throw std::runtime_error(fmt::format("ICU cannot transliterate: {}", u_errorName(status)));
+  icu::UnicodeString letters = icu::UnicodeString::fromUTF8(std::string(text));
+  latin->transliterate(letters);
+  std::string ascii;
+  return letters.toUTF8String(ascii);
+}
+
+std::string as_file_name(std::string_view text) {
+  constexpr std::size_t kMostBytes = 100;
+  std::size_t bytes = 0;
+  return map_characters(printable(text), [&](const std::string& own, UChar32 code) -> std::string {
+    bytes += own.size();
+    return bytes > kMostBytes ? "" : code >= 0x80 || std::isalnum(code) != 0 || code == '-' ? own : "_";
   });
 }
 

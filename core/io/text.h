@@ -37,6 +37,12 @@ double rounded(double value, int decimals);
 /// With a '?' for each control code and each byte that is not UTF-8: safe for a terminal, a page or a plot.
 std::string printable(std::string_view text);
 
+/// Transliterated, for where there is no font of other scripts. What has no Latin spelling is given by its number.
+std::string in_ascii(std::string_view text);
+
+/// As a part of a file's name on any system: at most 100 bytes, with '_' for what may not stand there.
+std::string as_file_name(std::string_view text);
+
 /// A file's name may hold bytes that are not UTF-8, and JSON may not. Each becomes one of the private characters U+EF80
 /// to U+EFFF, and back.
 std::string name_as_text(std::string_view bytes);

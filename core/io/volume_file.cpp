@@ -5,6 +5,7 @@
 #include "core/image/filled_mesh.h"
 #include "core/image/units.h"
 #include "core/io/dicom/ct.h"
+#include "core/io/dicom/structures.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/formats/mesh_file.h"
 #include "core/io/pixels/format.h"
@@ -75,47 +76,55 @@ void settle_units(const Path& file, bool are_stated, std::optional<Units> units,
                                            name, *offset));
 }
 
-/// Puts the wanted labels of another layer into `labels`.
-void add_layer(const Path& file, const Stack& layer, std::span<const int> wanted, Volume& labels) {
-  const auto is_wanted = [&](float label) {
-    return wanted.empty() ? label != 0 : std::ranges::count(wanted, label) > 0;
-  };
-  for (const int label : wanted) {
-    if (label != 0 && std::ranges::count(labels.voxels, label) > 0 && std::ranges::count(layer.values, label) > 0)
-      refuse(file,
-             "the label {} stands for different segments in two layers; export the one that you want as a label map",
-             label);
+std::vector<Volume> read_segments(const Path& path, const SliceGrid& grid, std::span<const int> wanted,
+                                  Warnings& warnings) {
+  const StructureFile file(path);
+  std::vector<Volume> layers;
+  for (const StructureFile::Entry& entry : file.entries()) {
+    const double number = parse_number(entry.number).value_or(0);
+    if (!wanted.empty() && std::ranges::count(wanted, number) == 0) continue;
+    Volume mask = file.mask(entry, grid, warnings);
+    for (float& value : mask.voxels) value *= static_cast<float>(number);
+    if (!mask.voxels.empty()) layers.push_back(std::move(mask));
   }
-  std::ranges::transform(labels.voxels, layer.values, labels.voxels.begin(),
-                         [&](float own, float other) { return is_wanted(other) ? other : own; });
+  return layers;
 }
 
 }  // namespace
 
-Volume read_labels(const Source& source, const Volume& volume, std::span<const int> wanted,
-                   const std::array<bool, 3>& flips, Warnings& warnings) {
+std::vector<Volume> read_labels(const Source& source, const SliceGrid& grid, std::span<const int> wanted,
+                                const std::array<bool, 3>& flips, Warnings& warnings) {
   const Path& path = source.path();
   const Array* array = source.array();
   const PixelFormat format = format_of(source);
+  if (format == PixelFormat::dicom &&
+      is_segmentation(source.is_folder() && source.files().size() == 1 ? source.files()[0] : path)) {
+    if (flips != std::array<bool, 3>{}) refuse(path, "a Segmentation cannot be flipped with its volume");
+    return read_segments(source.files()[0], grid, wanted, warnings);
+  }
+  std::vector<Volume> layers;
   if (format == PixelFormat::dicom || format == PixelFormat::png || format == PixelFormat::jpeg) {
     VolumeFile file = read_volume(source, {.units = Units::density, .flip = flips});
+    if (!file.scanned.empty())
+      refuse(path, "a label map's slices must be evenly spaced, as its numbers cannot be interpolated");
     std::ranges::move(file.warnings, std::back_inserter(warnings));
-    return std::move(file.volume);
+    layers.push_back(std::move(file.volume));
+    return layers;
   }
-
-  Stack stack = array != nullptr ? array->slices(0, array->size[2]) : read_stack(path, format, {.layer = 0}, warnings);
-  const int layers = stack.layers;
-  if (!stack.frame && stack.size != volume.size)
-    refuse(path, "a label map with no frame of its own must have the volume's size");
-  if (!stack.frame) stack.frame = voxel_frame_of(volume.volume_from_voxel.matrix());
-  Volume labels = volume_of(path, std::move(stack), std::nullopt);
   Warnings repeated;
-  for (int layer = 1; layer < layers; ++layer)
-    add_layer(path, read_stack(path, format, {.layer = layer}, repeated), wanted, labels);
-  check_geometry(path, labels, std::nullopt);
-  flip(labels, flips);
-  measure_values(labels, Units::density);
-  return labels;
+  for (int layer = 0, count = 1; layer < count; ++layer) {
+    Stack stack = array != nullptr ? array->slices(0, array->size[2])
+                                   : read_stack(path, format, {.layer = layer}, layer == 0 ? warnings : repeated);
+    count = stack.layers;
+    if (!stack.frame && stack.size != grid.size)
+      refuse(path, "a label map with no frame of its own must have the volume's size");
+    if (!stack.frame) stack.frame = voxel_frame_of(grid.volume_from_voxel.matrix());
+    Volume& labels = layers.emplace_back(volume_of(path, std::move(stack), std::nullopt));
+    check_geometry(path, labels, std::nullopt);
+    flip(labels, flips);
+    measure_values(labels, Units::density);
+  }
+  return layers;
 }
 
 VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
@@ -133,7 +142,9 @@ VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
     const std::vector<Series> all = find_series(path);
     const Series& series = choose_series(path, all, options.series);
     const DicomFile& header = *series.slices[0].file;
-    result.volume = stack_slices(path, series, result.warnings);
+    if (header.text(tag::kModality) == "SEG")
+      refuse(path, "this is a Segmentation, which can be a label map but no volume");
+    result.volume = stack_slices(path, series, result.scanned, result.warnings);
     result.set_up = {header.text(tag::kFrameOfReference), header.text(tag::kPatientPosition), header.patient(),
                      header.date_and_time()};
     for (const Slice& slice : series.slices) {
@@ -165,7 +176,9 @@ VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel) {
 }
 
 void write_volume(Outputs& outputs, const Path& file, const Volume& volume) {
-  write_nifti(outputs, file, {volume.size, volume.voxels, voxel_frame_of(volume.volume_from_voxel.matrix())});
+  const bool rounds = volume.units == Units::hu &&
+                      std::ranges::all_of(volume.voxels, [](float value) { return std::abs(value) <= 32767; });
+  write_nifti(outputs, file, {volume.size, volume.voxels, voxel_frame_of(volume.volume_from_voxel.matrix())}, rounds);
 }
 
 }  // namespace rayfit

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/image/volume.h"
+#include "core/io/dicom/patient.h"
 #include "core/io/source.h"
 
 namespace rayfit {
@@ -25,13 +26,14 @@ struct VolumeOptions {
 struct PatientSetUp {
   std::string frame_of_reference;
   std::string position;  ///< such as HFS
-  std::string patient;   ///< see DicomFile::patient
+  PatientKey patient;
   std::string date;
   std::vector<Path> files;  ///< of the series
 };
 
 struct VolumeFile {
   Volume volume;
+  std::vector<double> scanned;  ///< see `SliceGrid`
   PatientSetUp set_up;
   Warnings warnings;
 };
@@ -39,15 +41,15 @@ struct VolumeFile {
 /// Reads a folder of DICOM slices, one DICOM, NIfTI, NRRD, MetaImage or TIFF file, a mesh, or an array.
 VolumeFile read_volume(const Source& source, const VolumeOptions& options = {});
 
-/// A label map, on the grid of `volume` if it stores none of its own. Of a segmentation in layers, each voxel has a
-/// wanted label if any layer gives it one.
-Volume read_labels(const Source& source, const Volume& volume, std::span<const int> wanted,
-                   const std::array<bool, 3>& flips, Warnings& warnings);
+/// The layers of a label map, on the volume's grid if it stores none of its own. A DICOM Segmentation has one for each
+/// of the `wanted` segments, or for all if that is empty.
+std::vector<Volume> read_labels(const Source& source, const SliceGrid& grid, std::span<const int> wanted,
+                                const std::array<bool, 3>& flips, Warnings& warnings);
 
 /// Throws InputError unless the last row is 0, 0, 0, 1.
 VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel);
 
-/// Compressed NIfTI, rounded to whole numbers.
+/// Compressed NIfTI. Hounsfield units are rounded to whole numbers.
 void write_volume(Outputs& outputs, const Path& file, const Volume& volume);
 
 }  // namespace rayfit

@@ -59,6 +59,18 @@ Image stored_frame(const DicomFile& file, int frame) {
   return image;
 }
 
+Xray read_video(const VideoFile& video, int index) {
+  VideoFile::Frame frame = video.read(index);
+  Xray xray{std::move(frame.image)};
+  if (frame.was_interlaced)
+    xray.assumptions.emplace_back("the video is interlaced, so only each frame's first field counts");
+  if (video.header().asks_for_a_turn)
+    xray.assumptions.emplace_back(
+        "the camera was calibrated on the frames as they are stored, without the flip or rotation that the video asks "
+        "a player for");
+  return xray;
+}
+
 Xray read_dicom(const DicomFile& file, int frame) {
   Xray xray{stored_frame(file, frame), shutter_of(file, frame), std::nullopt, std::nullopt};
   // A linear rescale changes nothing that a metric sees, unless it is negative and so turns the image over.
@@ -89,7 +101,7 @@ XrayFile::XrayFile(const Source& source) : path_(source.path()) {
   } else if (format == PixelFormat::tiff) {
     content_.emplace<TiffFile>(path_);
   } else if (format == PixelFormat::video) {
-    content_.emplace<VideoFile>(path_);
+    content_ = open_video(path_);
   } else {
     content_ = read_stack(path_, format, {.may_leave_unread = true}, frame_warnings_);
   }
@@ -104,19 +116,24 @@ int XrayFile::frames() const {
 }
 
 std::vector<double> XrayFile::seconds() const {
-  if (video() != nullptr) return video()->seconds();
-  const std::vector<double> milliseconds =
-      parse_dicom_numbers(dicom() == nullptr ? "" : dicom()->text(tag::kFrameTime));
-  std::vector<double> all;
-  for (int k = 0; milliseconds.size() == 1 && milliseconds[0] > 0 && k < frames(); ++k)
-    all.push_back(k * milliseconds[0] / 1000);
+  if (video() != nullptr) return video()->header().seconds;
+  if (dicom() == nullptr) return {};
+  // Each is the step from the frame before, in milliseconds.
+  std::vector<double> steps = parse_dicom_numbers(dicom()->text(tag::kFrameTimeVector));
+  if (std::ssize(steps) != frames()) {
+    steps = parse_dicom_numbers(dicom()->text(tag::kFrameTime));
+    steps.assign(frames(), steps.size() == 1 ? double{steps[0]} : 0);
+  }
+  if (!(*std::min_element(steps.begin() + (frames() > 1 ? 1 : 0), steps.end()) > 0)) return {};
+  std::vector<double> all{0};
+  for (std::size_t k = 1; k < steps.size(); ++k) all.push_back(all.back() + steps[k] / 1000);
   return all;
 }
 
 Xray XrayFile::read(int frame) {
   if (frame < 0 || frame >= frames()) refuse(path_, "it has no frame {}: its {} frames count from 0", frame, frames());
   if (dicom() != nullptr) return read_dicom(*dicom(), frame);
-  if (video() != nullptr) return {video()->read(frame)};
+  if (video() != nullptr) return read_video(*video(), frame);
   Xray xray;
   if (auto* tiff = std::get_if<TiffFile>(&content_)) {
     xray.image = tiff->read_shown(frame);

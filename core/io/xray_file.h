@@ -20,6 +20,7 @@ struct Xray {
   Image shutter;                     ///< 0 where a shutter hides the image; empty if there is none
   std::optional<Polarity> polarity;  ///< as the header has them
   std::optional<bool> log;
+  std::vector<std::string> assumptions;
 };
 
 /// A file or an array of one X-ray or several. Frames are read only when asked for, unless the file compresses them all
@@ -40,7 +41,10 @@ class XrayFile {
 
   /// Null for other formats.
   [[nodiscard]] const DicomFile* dicom() const { return std::get_if<DicomFile>(&content_); }
-  [[nodiscard]] const VideoFile* video() const { return std::get_if<VideoFile>(&content_); }
+  [[nodiscard]] const VideoFile* video() const {
+    const auto* owner = std::get_if<std::unique_ptr<VideoFile>>(&content_);
+    return owner == nullptr ? nullptr : owner->get();
+  }
   /// Of each frame, from the first; empty if the file does not say.
   [[nodiscard]] std::vector<double> seconds() const;
   /// The physical frame that a MetaImage, NRRD or NIfTI file gives its pixels.
@@ -53,7 +57,7 @@ class XrayFile {
  private:
   Path path_;
   Warnings frame_warnings_;
-  std::variant<Stack, Array, DicomFile, TiffFile, VideoFile> content_;
+  std::variant<Stack, Array, DicomFile, TiffFile, std::unique_ptr<VideoFile>> content_;
 };
 
 }  // namespace rayfit

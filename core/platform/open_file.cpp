@@ -30,6 +30,7 @@ std::int64_t changed_at(const std::filesystem::path& file) {
 OpenFile::~OpenFile() { close(descriptor_); }
 
 int OpenFile::open(const std::filesystem::path& path, IfPresent if_present) {
+  close(descriptor_);
   descriptor_ = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | (if_present == kFail ? O_EXCL : O_NOFOLLOW), 0666);
   return descriptor_ < 0 ? errno : 0;
 }
@@ -39,6 +40,11 @@ int OpenFile::lock(bool waits) const {
     if (errno != EINTR) return errno;
   }
   return 0;
+}
+
+bool OpenFile::is_deleted() const {
+  struct stat status {};
+  return fstat(descriptor_, &status) == 0 && status.st_nlink == 0;
 }
 
 int OpenFile::write(std::string_view bytes) const {

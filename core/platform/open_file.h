@@ -36,6 +36,8 @@ class OpenFile {
   /// Keeps others out until this file is closed or its process ends. Gives EWOULDBLOCK if another holds it, and some
   /// other value on a file system that has no locks.
   [[nodiscard]] int lock(bool waits) const;
+  /// Whether it has been deleted since it was opened.
+  [[nodiscard]] bool is_deleted() const;
 
   /// All of the bytes, after those that were written last.
   [[nodiscard]] int write(std::string_view bytes) const;

@@ -2,11 +2,14 @@
 
 #include "core/image/deformed_volume.h"
 #include "core/io/dicom/spatial_registration.h"
+#include "core/io/dicom/tags.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
+#include "core/io/pixels/format.h"
 #include "core/io/pixels/writers.h"
+#include "core/results/anonymous.h"
 #include "core/results/report.h"
 #include "core/results/slicer_scene.h"
 
@@ -40,8 +43,19 @@ bool holds_one_pose(const Path& file) {
 SpatialRegistration registration_of(const Result& result, std::size_t object) {
   const LoadedCase& loaded = result.loaded;
   const ObjectOutcome& found = result.outcome.objects[object];
-  SpatialRegistration registration{loaded.objects[object].source.set_up.files, "", found.world_from_volume.inverse(),
-                                   found.verdict == Verdict::trusted, found.has(ReasonCode::by_hand)};
+  SpatialRegistration registration{loaded.objects[object].source.set_up.files,
+                                   {},
+                                   "",
+                                   found.world_from_volume.inverse(),
+                                   found.verdict == Verdict::trusted,
+                                   found.has(ReasonCode::by_hand)};
+  for (const ViewEntry& view : result.input.views) {
+    if (!view.image || view.image->array() != nullptr || pixel_format_of(view.image->path()) != PixelFormat::dicom)
+      continue;
+    if (std::ranges::count(registration.images, view.image->path()) == 0 &&
+        !DicomFile(view.image->path()).text(tag::kSopInstance).empty())
+      registration.images.push_back(view.image->path());
+  }
   if (!loaded.plan) return registration;
   TreatmentSetUp of_images = *loaded.plan;
   if (const std::optional<Vec3>& own = loaded.record.isocentre_in_image_frame) {
@@ -52,29 +66,52 @@ SpatialRegistration registration_of(const Result& result, std::size_t object) {
   return registration;
 }
 
-/// Only a table has room for the verdict "failed", so such a pose is left out of the others.
-void write_poses(Outputs& outputs, const Path& file, const Result& result, Warnings& warnings) {
+/// A pose that the user has accepted by hand needs no mark.
+bool needs_mark(const ObjectOutcome& object) {
+  return object.verdict != Verdict::trusted && !(object.reasons.size() == 1 && object.has(ReasonCode::by_hand));
+}
+
+void warn_of_missing_pose(const Path& file, const ObjectOutcome& object, Warnings& warnings) {
+  warnings.emplace_back(object.verdict == Verdict::failed ? Code::pose_not_exported : Code::doubt_left_out,
+                        fmt::format("{} cannot say that a pose {}, so such poses are left out.", file.string(),
+                                    object.verdict == Verdict::failed ? "failed" : "is doubtful"));
+}
+
+/// A table has room for any verdict, and a Spatial Registration for a doubt.
+void write_poses(Outputs& outputs, const Path& file, const Result& result, bool with_doubtful, Warnings& warnings) {
+  const std::string extension = extension_of(file);
   const std::vector<ObjectOutcome>& objects = result.outcome.objects;
-  std::vector<std::optional<Rigid>> poses;
-  std::string table = pose_table_header();
-  for (const ObjectOutcome& object : objects) {
-    poses.push_back(object.verdict == Verdict::failed ? std::nullopt : std::optional(object.world_from_volume));
-    table += format_pose_row(result.input.views[0].frame.value_or(0), object);
+  if (extension == ".csv") {
+    std::string table = pose_table_header();
+    for (const ObjectOutcome& object : objects)
+      table += format_pose_row(result.input.views[0].frame.value_or(0), object);
+    return outputs.write(file, table);
   }
-  if (extension_of(file) == ".csv") return outputs.write(file, table);
-  if (extension_of(file) == ".tra") return outputs.write(file, format_tra_line(to_autoscoper(result.loaded, poses)));
+  std::vector<std::optional<Rigid>> poses;
+  for (const ObjectOutcome& object : objects) {
+    const bool is_kept =
+        object.verdict != Verdict::failed && (with_doubtful || extension == ".dcm" || !needs_mark(object));
+    if (!is_kept)
+      warn_of_missing_pose(extension == ".tra" ? file : object_file(file, poses.size(), objects.size()), object,
+                           warnings);
+    poses.push_back(is_kept ? std::optional(object.world_from_volume) : std::nullopt);
+  }
+  if (extension == ".tra") return outputs.write(file, format_tra_line(to_autoscoper(result.loaded, poses)));
+  if (extension == ".jts" && std::ranges::none_of(result.outcome.views, is_jointtrack_camera, &ViewOutcome::camera))
+    warnings.emplace_back(
+        fmt::format("{} has poses in the case's world, where JointTrack would not show them on these images: its "
+                    "source is the origin, and its beam runs along -z.",
+                    file.string()));
   for (std::size_t i = 0; i < poses.size(); ++i) {
-    if (extension_of(file) == ".jts") {
-      outputs.write(object_file(file, i, poses.size()), jts_header() + format_jts_line(poses[i]));
-    } else if (poses[i] && extension_of(file) == ".dcm") {
-      write_spatial_registration(outputs, object_file(file, i, poses.size()), registration_of(result, i));
-    } else if (poses[i]) {
-      outputs.write(object_file(file, i, poses.size()), format_tfm(*poses[i]));
-    } else {
-      const Path own = object_file(file, i, poses.size());
+    const Path own = object_file(file, i, poses.size());
+    if (extension == ".jts") {
+      outputs.write(own, jts_header() + format_jts_line(poses[i]));
+    } else if (!poses[i]) {
       outputs.retire(own);
-      warnings.emplace_back(Code::pose_not_exported,
-                            fmt::format("{} cannot say that its pose failed, so it is not written.", own.string()));
+    } else if (extension == ".dcm") {
+      write_spatial_registration(outputs, own, registration_of(result, i));
+    } else {
+      outputs.write(own, format_tfm(*poses[i]));
     }
   }
 }
@@ -150,14 +187,17 @@ void Exports::claim(const Case& input, const LoadedCase& loaded, Outputs& output
   }
 }
 
-Warnings Exports::write(const Result& found, Engine& engine, Outputs& outputs) const {
+Warnings Exports::write(const Result& whole, Engine& engine, Outputs& outputs) const {
   constexpr int kOverlayPixels = 1400;
   constexpr int kReportPixels = 800;
-  if (!result.empty()) outputs.write(result, format_json(result_json(found, result.parent_path())));
+  if (!result.empty()) outputs.write(result, format_json(result_json(whole, result.parent_path())));
+  std::optional<AnonymousResult> anonymous;
+  const bool shows_names = !poses.empty() || !overlay_folder.empty() || !report.empty();
+  const Result& found = shows_names && !identifies ? anonymous.emplace(whole).result() : whole;
   Warnings warnings;
   for (const Path& file : poses)
     extension_of(file) == ".mrb" ? write_slicer_scene(outputs, file, found)
-                                 : write_poses(outputs, file, found, warnings);
+                                 : write_poses(outputs, file, found, with_doubtful, warnings);
   for (std::size_t i = 0, objects = found.outcome.objects.size(); i < objects; ++i) {
     const Volume& volume = *found.loaded.scene.objects[i].volume;
     const Deformation& deformation = found.outcome.objects[i].deformation;
@@ -174,7 +214,7 @@ Warnings Exports::write(const Result& found, Engine& engine, Outputs& outputs) c
     }
   }
   if (!report.empty())
-    outputs.write(report, format_report(found, draw_overlays(found, engine.device(), kReportPixels), identifies));
+    outputs.write(report, format_report(found, draw_overlays(found, engine.device(), kReportPixels)));
   for (std::size_t i = 0; i < found.outcome.objects.size() && !metric_folder.empty(); ++i) {
     const std::vector<MetricImages> views =
         engine.metric_images(found.loaded.scene, found.input.settings, found.outcome, i);

@@ -17,7 +17,8 @@ struct Exports {
   std::vector<Path> poses;
   Path displacement_field;  ///< these two hold one object each as well
   Path deformed_volume;
-  bool identifies = false;  ///< whether the report names the patient
+  bool identifies = false;     ///< whether files other than the result may name the patient, or the inputs
+  bool with_doubtful = false;  ///< whether doubtful poses go into the files that cannot mark them
 
   /// Every file that `write` will make. Throws InputError for an unknown extension.
   [[nodiscard]] std::vector<Path> files(const Case& input) const;

@@ -6,24 +6,23 @@
 #include "core/image/overlay.h"
 #include "core/image/silhouette.h"
 #include "core/io/pixels/writers.h"
+#include "core/io/text.h"
 #include "core/objective/renderer.h"
 
 namespace rayfit {
 namespace {
 
-/// Each is numbered in the order of the labels, within a ring of its radius. The ends of a path are joined.
+/// Each has its label, and a ring of its radius. The ends of a path are joined.
 void draw_points(ColourImage& canvas, const ObjectOutcome& object, const Camera& camera) {
   const double gap = std::max(canvas.width, canvas.height) / 120.0 + 2;
-  std::size_t number = 0;
   for (const auto& [label, point] : object.points) {
-    ++number;
     if (!camera.sees(point.world, 10)) continue;
     const Vec2 pixel = camera.project(point.world);
     const double radius = point.radius_mm / (camera.pixel_pitch().mean() * camera.depth(point.world));
     draw_ring(canvas, pixel, radius, kPointColour);
     for (const Vec2& arm : {Vec2(1, 0), Vec2(0, 1), Vec2(-1, 0), Vec2(0, -1)})
       draw_line(canvas, pixel + gap / 2 * arm, pixel + gap * arm, kPointColour);
-    draw_number(canvas, pixel + Vec2(gap, gap) / 1.5, number, kPointColour);
+    draw_text(canvas, pixel + Vec2(gap, gap) / 1.5, in_ascii(label), kPointColour);
     if (!label.ends_with(kPathEntry)) continue;
     const auto tip = object.points.find(label.substr(0, label.rfind(kPathEntry)) + kPathTip);
     if (tip != object.points.end() && camera.sees(tip->second.world, 10))

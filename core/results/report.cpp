@@ -41,10 +41,8 @@ std::string points_section(const ObjectOutcome& object, std::span<const View> vi
   std::vector<std::string> titles{"Point", "95% radius (mm)"};
   for (const View& view : views) titles.push_back("Stored pixel in " + escape_markup(view.name));
   std::string html = "<table>" + html_row(titles, true);
-  int number = 0;
   for (const auto& [label, point] : object.points) {
-    std::vector<std::string> cells{fmt::format("{}. {}", ++number, escape_markup(label)),
-                                   fmt::format("{:.2f}", point.radius_mm)};
+    std::vector<std::string> cells{escape_markup(label), fmt::format("{:.2f}", point.radius_mm)};
     for (const Vec2& pixel : point.pixels) cells.push_back(fmt::format("{:.1f}, {:.1f}", pixel.x(), pixel.y()));
     html += html_row(cells);
   }
@@ -130,14 +128,14 @@ std::string run_section(const Result& result) {
 
 }  // namespace
 
-std::string format_report(const Result& result, const std::vector<Overlays>& overlays, bool identifies) {
+std::string format_report(const Result& result, const std::vector<Overlays>& overlays) {
   const LoadedCase& loaded = result.loaded;
   std::vector<std::string> all = texts_of(loaded.warnings);
   all.insert(all.end(), result.outcome.notes.begin(), result.outcome.notes.end());
   const std::string warnings = all.empty() ? "" : "<h2>Warnings</h2>\n" + html_list(all);
   const std::string assumptions =
       loaded.assumptions.empty() ? "" : "<h2>Assumptions</h2>\n" + html_list(loaded.assumptions);
-  std::string body = identifies ? patient_line(loaded) : "";
+  std::string body = result.is_anonymous ? "" : patient_line(loaded);
   if (!loaded.plan) {
     return html_page("Registration report", body + warnings + objects_section(result) +
                                                 overlay_section(result, overlays) + assumptions + run_section(result));

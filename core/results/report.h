@@ -6,6 +6,6 @@
 namespace rayfit {
 
 /// One self-contained HTML page.
-std::string format_report(const Result& result, const std::vector<Overlays>& overlays, bool identifies);
+std::string format_report(const Result& result, const std::vector<Overlays>& overlays);
 
 }  // namespace rayfit

@@ -15,6 +15,7 @@ struct Result {
   std::string hardware;
   double load_seconds = 0;
   Hashes input_hashes;
+  bool is_anonymous = false;  ///< see `AnonymousResult`
 
   [[nodiscard]] std::optional<Correction> correction(std::size_t object) const {
     return correction_of(input, loaded, outcome, object);

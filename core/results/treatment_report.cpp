@@ -36,11 +36,39 @@ std::string correction_table(const Correction& correction) {
 }
 
 std::string input_row(const Result& result, const std::string& role, const Source& source, const std::string& date) {
-  // A folder of slices is often named after the patient.
-  const std::string name = source.is_folder() ? "a folder of DICOM files" : source.path().filename().string();
+  const std::string name = result.is_anonymous ? "" : (source.path() / "").parent_path().filename().string();
   const auto hash = result.input_hashes.find(source.path());
   return html_row({escape_markup(role), escape_markup(name), escape_markup(date),
                    hash == result.input_hashes.end() ? "" : hash->second.substr(0, 12)});
+}
+
+std::string what_was_matched(const Result& result) {
+  std::vector<std::string> objects;
+  for (const ObjectEntry& object : result.input.objects) {
+    std::vector<std::string> limits;
+    if (object.label)
+      limits.push_back(object.label->values.empty()
+                           ? "all labels of a map"
+                           : fmt::format("the labels {}", fmt::join(object.label->values, ", ")));
+    if (object.region)
+      limits.push_back(fmt::format("the box from ({:.0f}) to ({:.0f}) mm", fmt::join(object.region->min(), ", "),
+                                   fmt::join(object.region->max(), ", ")));
+    if (object.threshold) limits.push_back(fmt::format("values from {:g} up", *object.threshold));
+    objects.push_back(object.options.material ? "a mesh"
+                      : limits.empty()        ? "the whole CT"
+                                              : fmt::format("a part of the CT: {}", fmt::join(limits, ", and ")));
+  }
+  const RadiotherapyEntry entry = result.input.radiotherapy.value_or(RadiotherapyEntry{});
+  if (!entry.match.empty()) {
+    if (objects[0] == "the whole CT") objects.clear();
+    objects.insert(objects.begin(),
+                   fmt::format("{}, with a margin of {:g} mm", result.loaded.structures[0].name, entry.margin_mm));
+  }
+  for (std::size_t i = 0; i < result.input.views.size(); ++i) {
+    if (result.input.views[i].mask)
+      objects.push_back(fmt::format("only within a mask in {}", result.loaded.scene.views[i].name));
+  }
+  return fmt::format("{}", fmt::join(objects, "; "));
 }
 
 std::string swatch(const Rgb& colour, const std::string& name) {
@@ -68,7 +96,8 @@ std::string treatment_section(const Result& result) {
   const LoadedCase& loaded = result.loaded;
   const RadiotherapyEntry entry = result.input.radiotherapy.value_or(RadiotherapyEntry{});
   const TreatmentSetUp& plan = loaded.plan.value();
-  std::string html = "<h2>Inputs</h2>\n<table>" + html_row({"", "File", "Date", "Hash"}, true);
+  std::string html =
+      "<h2>Inputs</h2>\n<table>" + html_row({"", result.is_anonymous ? "" : "File", "Date", "Hash"}, true);
   for (std::size_t i = 0; i < loaded.objects.size(); ++i)
     html += input_row(result, "CT", result.input.objects[i].volume, loaded.objects[i].source.set_up.date);
   if (entry.plan) html += input_row(result, "Plan " + loaded.record.plan_label, *entry.plan, loaded.record.plan_date);
@@ -77,9 +106,6 @@ std::string treatment_section(const Result& result) {
     if (const std::optional<Source>& image = result.input.views[i].image)
       html += input_row(result, "Image " + loaded.scene.views[i].name, *image, loaded.record.image_dates[i]);
   }
-  const std::string matched =
-      entry.match.empty() ? "the whole CT"
-                          : fmt::format("{}, with a margin of {:g} mm", loaded.structures[0].name, entry.margin_mm);
   return html + "</table>\n<table>" +
          html_row({"Isocentre in the CT", fmt::format("{:.1f}, {:.1f}, {:.1f} mm (DICOM x, y, z)", plan.isocentre.x(),
                                                       plan.isocentre.y(), plan.isocentre.z())}) +
@@ -87,7 +113,7 @@ std::string treatment_section(const Result& result) {
          html_row(
              {"Couch when imaged", fmt::format("angle {:g}°, pitch {:.1f}°, roll {:.1f}°", plan.couch_degrees,
                                                rounded(plan.present_tilt.x(), 1), rounded(plan.present_tilt.y(), 1))}) +
-         html_row({"Matched on", escape_markup(matched)}) + "</table>\n";
+         html_row({"Matched on", escape_markup(what_was_matched(result))}) + "</table>\n";
 }
 
 std::string overlay_legend(const Result& result) {

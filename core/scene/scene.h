@@ -61,7 +61,8 @@ struct View {
   Intensity intensity;
   bool polarity_is_guess = false;  ///< then the fit decides
   bool log_is_guess = false;
-  DepthRange depth;  ///< where to look for an object with no initial pose, in mm from the source
+  std::shared_ptr<const Image> specimen;  ///< the frame from which those of a sequence are guessed
+  DepthRange depth;                       ///< where to look for an object with no initial pose, in mm from the source
   CameraKind camera_kind = CameraKind::exact;
   bool may_be_nominal = false;  ///< it is a C-arm's header's, and nobody has said that it is exact
   bool has_pixel_spacing = false;

@@ -20,6 +20,7 @@ void for_each_setting(AnySettings& settings, const Visit& visit) {
   visit("camera_shift_mm", settings.camera_shift_mm, "Bound on a refined camera's translation");
   visit("camera_rotation_degrees", settings.camera_rotation_degrees, "Bound on a refined camera's rotation");
   visit("seed", settings.seed, "For the search's random choices");
+  visit("same_patient", settings.same_patient, "Vouch that all files are of one patient, though their IDs differ");
 }
 
 }  // namespace rayfit

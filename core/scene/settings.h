@@ -52,6 +52,7 @@ struct Settings {
   double camera_shift_mm = 10;  ///< bounds on a refined camera's motion about the object
   double camera_rotation_degrees = 2;
   int seed = 0;
+  bool same_patient = false;
 
   /// Throws InputError for a value out of range.
   void validate() const;

@@ -37,7 +37,7 @@ bool correct_polarities(Pyramid& pyramid, const Evidence& match) {
   for (int i = 0; i < std::ssize(match.views); ++i) {
     View view = pyramid.views()[i];
     if (!view.polarity_is_guess || match.views[i].match >= 0) continue;
-    view.intensity = resolve_intensity(*view.image, opposite(view.intensity.polarity),
+    view.intensity = resolve_intensity(*(view.specimen ? view.specimen : view.image), opposite(view.intensity.polarity),
                                        view.log_is_guess ? std::nullopt : std::optional(view.intensity.log));
     pyramid.set_view(i, std::move(view));
     turned = true;

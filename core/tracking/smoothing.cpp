@@ -30,7 +30,7 @@ std::vector<Rigid> trusted_path(std::span<const TrackFrame> run, std::size_t obj
   for (const TrackFrame& frame : run) {
     const std::size_t now = poses.size();
     poses.push_back(frame[object].pose.value());
-    if (frame[object].verdict != Verdict::trusted) continue;
+    if (!frame[object].stands()) continue;
     constexpr std::size_t kMostBridged = 2;
     const std::size_t from = last_trusted && now - *last_trusted <= kMostBridged + 1 ? *last_trusted : now;
     const Vec6 step = step_between(poses[from], poses[now], centre);
@@ -60,8 +60,7 @@ Track smoothed(Track raw, double sigma, std::span<const Object> objects) {
       std::vector<TimedPose> poses{{0, *frame[i].pose}};
       for (const int direction : {-1, 1}) {
         for (int k = middle + direction; window.contains(k) && window[k][i].seen(); k += direction) {
-          if (window[k][i].verdict == Verdict::trusted)
-            poses.push_back({static_cast<double>(k - middle), *window[k][i].pose});
+          if (window[k][i].stands()) poses.push_back({static_cast<double>(k - middle), *window[k][i].pose});
         }
       }
       const Vec3 centre = objects[i].volume->centre();

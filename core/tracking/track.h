@@ -29,6 +29,12 @@ struct TrackPoint {
   std::vector<Vec3> points;        ///< of a deformable object, in the world and in the order of their labels
 
   [[nodiscard]] std::optional<Rigid> seen() const { return verdict == Verdict::failed ? std::nullopt : pose; }
+  /// Whether it is trusted, or else the user's own with nothing against it: set by hand, or from another program.
+  [[nodiscard]] bool stands() const {
+    const auto only = [&](ReasonCode code) { return reasons == ReasonSet().set(static_cast<std::size_t>(code)); };
+    return verdict == Verdict::trusted || (seen() && (only(ReasonCode::by_hand) || only(ReasonCode::not_registered)));
+  }
+
   void cast_doubt(ReasonCode code) {
     verdict = std::max(verdict, Verdict::doubtful);
     reasons.reset(static_cast<std::size_t>(ReasonCode::checks_passed)).set(static_cast<std::size_t>(code));

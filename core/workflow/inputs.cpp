@@ -3,6 +3,7 @@
 #include "core/base/stopwatch.h"
 #include "core/case/case_file.h"
 #include "core/devices/open_device.h"
+#include "core/image/deformed_volume.h"
 #include "core/results/result_reader.h"
 
 namespace rayfit {
@@ -28,6 +29,26 @@ std::optional<Outcome> stored_outcome(const Inputs& inputs) {
       object.cast_doubt({ReasonCode::inputs_changed, "The case is not the one that the result was made for."});
   }
   return outcome;
+}
+
+Scene registered_scene(const Inputs& inputs, Warnings& warnings) {
+  const std::optional<Outcome> outcome = stored_outcome(inputs);
+  if (!outcome) refuse(Code::not_a_result, inputs.input.file, "this is not a result file");
+  Scene scene = inputs.loaded.scene;
+  for (std::size_t i = 0; i < scene.views.size(); ++i) {
+    scene.views[i] = as_used(scene.views[i], outcome->views[i]);
+    scene.views[i].camera_kind = CameraKind::exact;
+  }
+  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
+    const ObjectOutcome& found = outcome->objects[i];
+    Object& object = scene.objects[i];
+    object.initial_pose = found.world_from_volume;
+    if (!found.deformation.is_none())
+      object.volume = std::make_shared<Volume>(deformed_volume(*object.volume, found.deformation));
+    if (found.verdict != Verdict::trusted)
+      warnings.emplace_back(fmt::format("The pose of '{}' is not trusted.", found.name));
+  }
+  return scene;
 }
 
 EngineSource engine_on_demand(std::string device) {

@@ -26,6 +26,9 @@ Inputs read_inputs(Case input, InputCache& cache, std::optional<int> frame = std
 /// What the result that the case came from has found, without trust if its files have changed. None for any other case.
 std::optional<Outcome> stored_outcome(const Inputs& inputs);
 
+/// The scene as that result left it, with its poses for the initial ones. Warns of each that is not trusted.
+Scene registered_scene(const Inputs& inputs, Warnings& warnings);
+
 /// A job asks for its engine only once it needs one, since the device may still be starting.
 using EngineSource = std::function<Engine&()>;
 

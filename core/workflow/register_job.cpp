@@ -77,6 +77,7 @@ Registered run_register_job(Inputs inputs, RegisterRequest request, Engine& engi
   if (input.is_sequence() && !done.loaded.readers.empty())
     refuse(Code::sequence_as_image, input.file, "it is a sequence");
   validate(input);
+  done.loaded.heed(input.settings);
   const std::set<std::size_t> chosen = input.objects_named(request.objects);
   std::optional<ExportJob> exports;
   if (!request.exports.files(input).empty()) exports.emplace(request.exports, input, done.loaded);

@@ -107,7 +107,7 @@ class Document : public QObject {
   void pose_from_picks();
   void accept(std::shared_ptr<const Finding> finding);
   /// Takes over the poses that it has for these objects, and ends the live track.
-  void accept(const TrackedFrames& track, const std::set<std::size_t>& objects);
+  void accept(const TrackedFrames& track, const std::set<std::size_t>& objects, std::optional<double> rate_hz = {});
 
  Q_SIGNALS:
   void opened();

@@ -18,11 +18,6 @@ namespace {
 using Notes = std::vector<std::string>;
 
 /// Joints know objects by name, and a name that is not stated may change with the list.
-void state_names(Case& input) {
-  const std::vector<std::string> names = input.object_names();
-  for (std::size_t i = 0; i < names.size(); ++i) input.objects[i].name = names[i];
-}
-
 bool is_an_export(const Path& folder) {
   return std::ranges::any_of(Source(folder).files(), [](const Path& file) {
     const std::string modality = DicomFile(file).text(tag::kModality);
@@ -137,13 +132,18 @@ void Draft::add_object(ObjectEntry object) {
 }
 
 void Draft::remove_object(std::size_t index) {
-  state_names(input);
-  const std::string name = lower_case(input.objects[index].name);
+  std::vector<std::string> names = input.object_names();
+  const std::string name = lower_case(names[index]);
   std::erase_if(input.joints, [&](const JointEntry& joint) {
     return lower_case(joint.parent) == name || lower_case(joint.child) == name;
   });
   input.objects.erase(input.objects.begin() + static_cast<std::ptrdiff_t>(index));
   object_origins.erase(object_origins.begin() + static_cast<std::ptrdiff_t>(index));
+  // The others keep their names, which stay their files' own where they can.
+  names.erase(names.begin() + static_cast<std::ptrdiff_t>(index));
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (input.object_names()[i] != names[i]) input.objects[i].name = names[i];
+  }
 }
 
 void Draft::rename_object(std::size_t index, const std::string& name) {

@@ -205,8 +205,9 @@ void Document::accept(std::shared_ptr<const Finding> finding) {
   push("registration", std::move(state));
 }
 
-void Document::accept(const TrackedFrames& track, const std::set<std::size_t>& objects) {
+void Document::accept(const TrackedFrames& track, const std::set<std::size_t>& objects, std::optional<double> rate_hz) {
   State state = state_;
+  if (rate_hz) state.input.trial.frame_rate_hz = rate_hz;
   state.finding.reset();
   state.track = std::make_shared<TrackedFrames>(merged(*state_.track, track, objects));
   live_track_.clear();

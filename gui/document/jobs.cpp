@@ -155,10 +155,11 @@ void Jobs::read_again() {
 void Jobs::import_poses(const Path& file) {
   run("Reading the track", [this, file, present = present_contents(), input = document_.state().input,
                             object = document_.selected()](const std::stop_token&) {
-    runner_.post([this, track = imported_track(file, input, *present(), object)] {
+    runner_.post([this, imported = imported_track(file, input, *present(), object)] {
+      const auto& [track, rate_hz] = imported;
       std::set<std::size_t> all;
       while (all.size() < document_.scene().objects.size()) all.insert(all.size());
-      document_.accept(track, all);
+      document_.accept(track, all, rate_hz);
       Q_EMIT told(QString("Imported the poses of %1 frames.").arg(track.size()));
     });
   });

@@ -37,6 +37,8 @@ QString with_view_labels(const std::string& message, const Case& input) {
 const Remedies& remedies() {
   static const Remedies in_controls{
       {
+          {Code::other_patient, "if one person has two IDs, tick “Same patient” in the settings"},
+          {Code::doubt_left_out, "tick “Doubtful poses too” to put them in"},
           {Code::no_device, "the device is chosen when the window starts"},
           {Code::out_of_device_memory, "start the window with the CPU as its device"},
           {Code::no_camera, "choose one under “Camera”, or “Unknown” to have it found"},

@@ -42,17 +42,20 @@ TrackedFrames read_saved_track(const Case& input, const Contents& contents) {
   return saved ? tried_frames(*saved) : TrackedFrames{};
 }
 
-TrackedFrames imported_track(const Path& file, const Case& input, const Contents& contents, std::size_t object) {
+std::pair<TrackedFrames, std::optional<double>> imported_track(const Path& file, const Case& input,
+                                                               const Contents& contents, std::size_t object) {
   ImportedTrack imported = import_track(file, {input, contents.loaded, contents.hashes}, contents.frames(), object);
   TrackedFrames track = tried_frames(track_of(std::move(imported.frames)));
   if (track.empty()) refuse(file, "it holds no pose");
-  if (imported.is_vouched_for) return track;
+  if (imported.rate_hz && std::abs(contents.sequence->rate_hz().value_or(0) / *imported.rate_hz - 1) < 1e-3)
+    imported.rate_hz.reset();
+  if (imported.is_vouched_for) return {track, imported.rate_hz};
   for (auto& [frame, points] : track) {
     for (TrackPoint& point : points) {
       if (point.seen() && !is_accepted_by_hand(point)) point.cast_doubt(ReasonCode::not_registered);
     }
   }
-  return track;
+  return {track, imported.rate_hz};
 }
 
 }  // namespace rayfit::gui

@@ -25,6 +25,8 @@ std::vector<TrackFrame> every_frame(const TrackedFrames& track, const Contents& 
 TrackedFrames read_saved_track(const Case& input, const Contents& contents);
 
 /// See `import_track`. A pose that rayfit cannot vouch for is doubtful, unless it was accepted by hand.
-TrackedFrames imported_track(const Path& file, const Case& input, const Contents& contents, std::size_t object);
+/// Its rate is that of the table's times, if the case would give another.
+std::pair<TrackedFrames, std::optional<double>> imported_track(const Path& file, const Case& input,
+                                                               const Contents& contents, std::size_t object);
 
 }  // namespace rayfit::gui

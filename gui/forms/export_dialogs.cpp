@@ -58,6 +58,7 @@ struct Kind {
   Path Exports::*member = nullptr;  ///< null for a file of poses, and for the location
 };
 
+constexpr const char* kWithDoubtful = "Doubtful poses too, in files with no room for a verdict";
 constexpr std::string_view kLocationEnding = ".location.json";
 
 std::vector<Kind> kinds_for(const Document& document) {
@@ -88,6 +89,7 @@ std::optional<ResultExports> ask_result_exports(const Document& document, const 
   Path folder = stem.parent_path();
   std::string name = stem.filename().string();
   bool identifies = false;
+  bool with_doubtful = false;
   std::vector<Kind> kinds = kinds_for(document);
   std::erase_if(kinds, [](const Kind& kind) { return !kind.is_offered; });
   auto* form = new Form;
@@ -96,12 +98,14 @@ std::optional<ResultExports> ask_result_exports(const Document& document, const 
   for (Kind& kind : kinds)
     form->tick(QString("%1 (%2)").arg(kind.label, kind.ending), kind.is_ticked,
                [&kind](bool is_on) { kind.is_ticked = is_on; });
-  form->tick("Name the patient in the report", false, [&identifies](bool is_on) { identifies = is_on; });
+  form->tick("Name the patient and the files", false, [&identifies](bool is_on) { identifies = is_on; });
+  if (!document.state().finding->outcome.all_trusted())
+    form->tick(kWithDoubtful, false, [&with_doubtful](bool is_on) { with_doubtful = is_on; });
 
   ResultExports chosen;
   const auto files = [&] {
     if (name.empty()) throw InputError("Give a name.");
-    chosen = {{.identifies = identifies}};
+    chosen = {{.identifies = identifies, .with_doubtful = with_doubtful}};
     for (const Kind& kind : kinds) {
       if (!kind.is_ticked) continue;
       (kind.member != nullptr           ? chosen.files.*kind.member
@@ -128,8 +132,7 @@ std::optional<TrackExport> ask_track_exports(const Document& document, const Pat
   add_folder_field(*form, chosen.folder);
   if (rate) form->number("Low-pass filter", chosen.options.cutoff_hz, "Hz", "none");
   form->number("Smooth over", smoothing, "frames", "none");
-  form->tick("Only trusted frames, in files with no room for a verdict", false,
-             [&chosen](bool is_on) { chosen.options.trusted_only = is_on; });
+  form->tick(kWithDoubtful, false, [&chosen](bool is_on) { chosen.options.with_doubtful = is_on; });
   form->tick("Overlay movie", false, [&has_movie](bool is_on) { has_movie = is_on; });
   const auto files = [&] {
     chosen.options.smoothing_frames = smoothing.value_or(0);

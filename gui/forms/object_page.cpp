@@ -1,7 +1,7 @@
 #include <QPointer>
 
 #include "core/io/dicom/series.h"
-#include "core/io/formats/total_segmentator.h"
+#include "core/io/formats/label_names.h"
 #include "core/io/text.h"
 #include "gui/forms/pages.h"
 
@@ -24,8 +24,9 @@ void set_labels(LabelEntry& entry, const std::string& text) {
        text_of(text).replace(',', ' ').replace(';', ' ').simplified().split(' ', Qt::SkipEmptyParts)) {
     bool is_number = false;
     const int number = word.toInt(&is_number);
-    next.values.push_back(is_number ? number : total_segmentator_label(word.toStdString()));
-    next.has_names = next.has_names || !is_number;
+    const NamedLabel label = is_number ? NamedLabel{number} : label_named(entry.file, word.toStdString());
+    next.values.push_back(label.value);
+    next.has_names = next.has_names || label.is_assumed;
   }
   entry = next;
 }
@@ -43,7 +44,7 @@ void add_label_fields(Form& form, Draft& draft, std::size_t index) {
         if (!label && !text.empty()) throw InputError("choose a label map first");
         if (label) set_labels(*label, text);
       },
-      "all; or numbers, or TotalSegmentator's names");
+      "all; or numbers, or names such as L4");
   form.button("One object for each label", [&draft, index] { draft.split_labels(index); });
 }
 

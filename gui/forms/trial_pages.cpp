@@ -57,6 +57,9 @@ void fill_joint_page(Form& form, Draft& draft, std::size_t index) {
   add_end_fields(form, draft.input, "Child", joint.child, joint.child_volume_from_anatomy);
   form.heading("Angles");
   form.choice("Order", joint.order);
+  if (joint.order >= AxisOrder::xyx || joint.negative_elevation)
+    form.tick("Negative elevation", joint.negative_elevation,
+              [&joint](bool is_on) { joint.negative_elevation = is_on; });
   form.choice("Side", joint.side);
   if (joint.side == Side::left) form.choice("Lateral axis", joint.lateral_axis);
   form.numbers(

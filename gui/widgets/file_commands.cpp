@@ -86,8 +86,9 @@ void FileCommands::edit_case(Page page, const QStringList& paths) {
 }
 
 void FileCommands::import_track() {
-  const QString file = QFileDialog::getOpenFileName(&window_, "Import a track", text_of(stem().parent_path().string()),
-                                                    "rayfit, Autoscoper or JointTrack (*.csv *.tra *.jts)");
+  const QString file =
+      QFileDialog::getOpenFileName(&window_, "Import a track", text_of(stem().parent_path().string()),
+                                   "rayfit, Autoscoper or JointTrack (*.csv *.tra *.jts *.jtak *.jtap)");
   if (!file.isEmpty()) workspace_.jobs.import_poses(file.toStdString());
 }
 

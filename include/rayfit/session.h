@@ -83,7 +83,8 @@ class Session {
     std::filesystem::path bend_field{};            ///< the deformation as a displacement field (.mha)
     std::filesystem::path bent_volume{};           ///< the deformed CT (.nii.gz)
     std::filesystem::path metric_images{};         ///< a folder, for what the metric compared last
-    bool identify = false;                         ///< whether the report names the patient
+    bool identify = false;                         ///< whether the report and the exports may name the patient
+    bool with_doubtful = false;                    ///< exports doubtful poses in the formats that cannot mark them too
   };
 
   /// What `find_poses` is to do.
@@ -153,8 +154,9 @@ class Session {
     std::vector<std::string> objects{};
     std::optional<double> cutoff_hz{};  ///< of a zero-lag Butterworth filter
     double smooth = 0;                  ///< or else a Gaussian's sigma in frames
-    bool trusted_only = false;          ///< leaves doubtful poses out of the files that cannot mark them
+    bool trusted_only = false;          ///< leaves even hand-set and imported poses out of files with no verdicts
     std::filesystem::path movie{};      ///< an MP4 file of the frames under the objects' edges
+    bool with_doubtful = false;         ///< puts doubtful poses into the files that cannot mark them too
   };
 
   /// How one object stands in one frame.

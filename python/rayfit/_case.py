@@ -161,6 +161,7 @@ class Case:
         bent_volume: _File | None = None,
         metric_images: _File | None = None,
         identify: bool = False,
+        with_doubtful: bool = False,
         **settings: Any,
     ) -> Result:
         """Finds the poses, from one `initial` pose for each object or else as the case says.
@@ -172,6 +173,7 @@ class Case:
         exports = Exports()
         exports.export = [Path(file) for file in ([export] if isinstance(export, str | os.PathLike) else export or ())]
         exports.identify = identify
+        exports.with_doubtful = with_doubtful
         files = dict(output=output, report=report, overlay=overlay, bend_field=bend_field, bent_volume=bent_volume)
         for name, file in (files | dict(metric_images=metric_images)).items():
             if file is not None:
@@ -197,6 +199,7 @@ class Case:
         cutoff_hz: float | None = None,
         smooth: float = 0,
         trusted_only: bool = False,
+        with_doubtful: bool = False,
         movie: _File | None = None,
         **settings: Any,
     ) -> Track:
@@ -205,7 +208,9 @@ class Case:
         A `folder` gets the files of `rayfit track`, and a second call carries on from its checkpoint.
         The other arguments are that command's flags, and those from `cutoff_hz` on need the folder.
         """
-        request = TrackRequest(_path(folder), _names(objects), smooth, cutoff_hz, trusted_only, _path(movie))
+        request = TrackRequest(
+            _path(folder), _names(objects), smooth, cutoff_hz, trusted_only, with_doubtful, _path(movie)
+        )
 
         def report(frame: int, error: str) -> None:
             if error:
@@ -229,13 +234,16 @@ class Case:
         cutoff_hz: float | None = None,
         smooth: float = 0,
         trusted_only: bool = False,
+        with_doubtful: bool = False,
         movie: _File | None = None,
     ) -> Track:
         """Reads a poses.csv, Autoscoper's .tra or JointTrack's .jts as a track of this case.
 
         A `folder` gets the files of `rayfit kinematics`, whose flags the other arguments are.
         """
-        request = TrackRequest(_path(folder), _names(object or ()), smooth, cutoff_hz, trusted_only, _path(movie))
+        request = TrackRequest(
+            _path(folder), _names(object or ()), smooth, cutoff_hz, trusted_only, with_doubtful, _path(movie)
+        )
         with self._alone() as case:
             points, told = case.import_track(request, first, last, Path(poses))
         warn(told)

@@ -44,6 +44,7 @@ class Exports:
     bent_volume: Path
     metric_images: Path
     identify: bool
+    with_doubtful: bool
 
 class TrackRequest:
     def __init__(
@@ -53,6 +54,7 @@ class TrackRequest:
         smooth: float,
         cutoff_hz: float | None,
         trusted_only: bool,
+        with_doubtful: bool,
         movie: Path | None,
         /,
     ) -> None: ...

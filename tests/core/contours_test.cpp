@@ -21,9 +21,7 @@ Contour square(double low, double high, double z = 4, bool is_exclusive = false)
   return polygon({{low, low}, {high, low}, {high, high}, {low, high}}, z, is_exclusive);
 }
 
-FilledContours filled(const std::vector<Contour>& contours) {
-  return fill_contours(contours, {30, 30, 10}, Affine::Identity());
-}
+FilledContours filled(const std::vector<Contour>& contours) { return fill_contours(contours, {{30, 30, 10}}); }
 
 double voxels_in(const std::vector<Contour>& contours) {
   const Volume mask = filled(contours).mask;

@@ -314,10 +314,11 @@ class MovedVertebrae : public OnDevice {
       for (int i = 0; i < std::ssize(bone.voxels); ++i)
         body.voxels[voxel_index(body.size, first.x() + i % bone.size[0], first.y() + i / bone.size[0] % bone.size[1],
                                 first.z() + i / bone.size[0] / bone.size[1])] += bone.voxels[i];
-      known.scene.objects.push_back({.name = std::to_string(level),
-                                     .volume = std::make_shared<Volume>(keep_labels(*scan, labels, {10 + level})),
-                                     .initial_pose = start,
-                                     .whole = scan});
+      known.scene.objects.push_back(
+          {.name = std::to_string(level),
+           .volume = std::make_shared<Volume>(LabelledVolume(*scan, {&labels, 1}).keep({10 + level})),
+           .initial_pose = start,
+           .whole = scan});
       truths_.push_back(known.truth * move);
     }
     expose(device(), body, known, 400, 0.75);

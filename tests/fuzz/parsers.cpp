@@ -12,7 +12,9 @@
 #include "core/io/formats/distortion_file.h"
 #include "core/io/formats/framespec.h"
 #include "core/io/formats/jointtrack.h"
+#include "core/io/formats/label_names.h"
 #include "core/io/formats/landmark_file.h"
+#include "core/io/formats/mesh_forms.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/text.h"
@@ -49,7 +51,7 @@ void read_as_text(const std::string& text) {
     attempt([&] { locate(parse_json(text), "missing/result.json", {{{0, {9, 9}}, {1, {9, 9}}}}, hashes); });
   attempt([&] { parse_landmarks(text); });
   attempt([&] { parse_pose_table(text); });
-  attempt([&] { parse_tfm(text); });
+  attempt([&] { parse_tfm_or_matrix(text); });
   attempt([&] { parse_tra(text); });
   attempt([&] { parse_jts(text); });
   attempt([&] { parse_autoscoper_trial(text); });
@@ -58,14 +60,19 @@ void read_as_text(const std::string& text) {
 }
 
 void read_as_file(std::string_view bytes) {
-  // MetaImage and NIfTI are known by their names, and all others by their first bytes.
+  for (const char* extension : {".stl", ".ply", ".obj"}) attempt([&] { plain_mesh(bytes, extension); });
+  // MetaImage, cine and NIfTI are known by their names, and all others by their first bytes.
   const Path file = std::filesystem::temp_directory_path() / fmt::format("rayfit-fuzz-{}.{}", platform::process_id(),
-                                                                         bytes.starts_with("Object") ? "mha" : "nii");
+                                                                         bytes.starts_with("Object") ? "mha"
+                                                                         : bytes.starts_with("CI")   ? "cine"
+                                                                                                     : "nii");
   std::ofstream(file, std::ios::binary) << bytes;
   attempt([&] {
     Warnings ignored;
-    read_labels(file, read_volume(file, {}).volume, {}, {}, ignored);
+    read_labels(file, {{9, 9, 9}}, {}, {}, ignored);
   });
+  attempt([&] { label_named(file, "L4"); });
+  attempt([&] { read_volume(file, {}); });
   attempt([&] { read_volume(file, {.spacing_mm = Vec3::Ones()}); });
   attempt([&] {
     XrayFile xrays(file);
@@ -76,7 +83,8 @@ void read_as_file(std::string_view bytes) {
   attempt([&] {
     const StructureFile structures(file);
     Warnings warnings;
-    static_cast<void>(structures.mask(structures.entries().back(), {9, 9, 9}, Affine::Identity(), warnings));
+    static_cast<void>(
+        structures.mask(structures.entries().back(), {{9, 9, 9}, Affine::Identity(), {0, 1, 2, 8}}, warnings));
     static_cast<void>(structures.file().date_and_time());
   });
   remove(file);

@@ -48,8 +48,12 @@ void compare_slices(const Path& path, const Series& series, Warnings& warnings) 
     return slice.file->number(tag::kRescaleIntercept, slice.frame).has_value();
   });
   if (!rescale.empty()) refuse(path, "{}, so their values are not on one scale; export the CT again", rescale);
-  for (const std::string& conflict : {tell("Patient ID", [](const Slice& slice) { return slice.file->patient(); }),
-                                      tell(tag::kFrameOfReference.label(),
+  const PatientKey patient = first.file->patient();
+  if (const std::string other =
+          tell("their patient", [&](const Slice& slice) { return slice.file->patient().differs_from(patient); });
+      !other.empty())
+    warnings.emplace_back(Code::other_patient, fmt::format("The slices {}.", other));
+  for (const std::string& conflict : {tell(tag::kFrameOfReference.label(),
                                            [](const Slice& slice) { return slice.file->text(tag::kFrameOfReference); }),
                                       tell(tag::kPatientPosition.label(), [](const Slice& slice) {
                                         return slice.file->text(tag::kPatientPosition);
@@ -114,7 +118,7 @@ std::vector<float> even_out(const std::vector<float>& voxels, std::size_t plane,
 
 }  // namespace
 
-Volume stack_slices(const Path& path, const Series& series, Warnings& warnings) {
+Volume stack_slices(const Path& path, const Series& series, std::vector<double>& scanned, Warnings& warnings) {
   if (!series.slices[0].file->all_texts(tag::kLutDescriptor, Tag{0x0028, 0x3000, "Modality LUT Sequence"}).empty())
     refuse(path, "a Modality LUT in place of a rescale is not supported; convert it to HU first");
   warnings.insert(warnings.end(), series.warnings.begin(), series.warnings.end());
@@ -161,6 +165,8 @@ Volume stack_slices(const Path& path, const Series& series, Warnings& warnings) 
 
   Volume volume{.size = {series.columns, series.rows, count}, .voxels = read_slices(slices, plane)};
   if (!is_even) volume.voxels = even_out(volume.voxels, plane, places, count);
+  for (std::size_t z = 0; !is_even && z < places.size(); ++z)
+    scanned.push_back(places[z] / places.back() * (count - 1));
   volume.volume_from_voxel.affine() << series.column_step, series.row_step, direction * places.back() / (count - 1),
       origin;
   return volume;

@@ -7,6 +7,7 @@ namespace rayfit {
 
 /// Stacks the slices where their own positions put them. A gantry tilt becomes a shear; uneven or missing slices are
 /// interpolated, and copies of a slice dropped, each with a warning. The values are rescaled but not yet measured.
-Volume stack_slices(const Path& path, const Series& series, Warnings& warnings);
+/// `scanned` is as in `SliceGrid`.
+Volume stack_slices(const Path& path, const Series& series, std::vector<double>& scanned, Warnings& warnings);
 
 }  // namespace rayfit

@@ -21,6 +21,7 @@
 namespace rayfit {
 namespace {
 
+constexpr Tag kPatientName{0x0010, 0x0010, "Patient's Name"};
 constexpr Tag kPatientId{0x0010, 0x0020, "Patient ID"};
 
 void set_up_dcmtk() {
@@ -56,6 +57,13 @@ std::string text_in(DcmItem& item, const Tag& tag, bool deep) {
   return std::string(trim({value.c_str(), value.size()}));
 }
 
+std::vector<std::string> parts_of_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](char c) { return c == '^' || c == '=' || c == ',' || c == ' '; }, '\n');
+  const std::vector<std::string_view> parts = lines_of(name);
+  return {parts.begin(), parts.end()};
+}
+
 std::vector<DcmItem*> items_in(DcmItem& owner, const DcmTagKey& key) {
   std::vector<DcmItem*> items;
   DcmSequenceOfItems* sequence = nullptr;
@@ -81,7 +89,7 @@ std::vector<DicomItem> DicomItem::items(const Tag& sequence) const {
 }
 
 DicomFile::DicomFile(Path file) : path_(std::move(file)), file_(std::make_unique<DcmFileFormat>()) {
-  require_file(path_);
+  read_head(path_, 1);  // DCMTK does not tell a file that may not be read from a damaged one
   set_up_dcmtk();
   ShallowStream stream(path_.c_str());
   file_->transferInit();
@@ -154,6 +162,7 @@ std::vector<double> DicomFile::by_exposure(const Tag& tag, int frame) const {
 std::string DicomFile::in_utf8(const std::string& text) const {
   DcmSpecificCharacterSet converter;
   OFString converted;
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 127; })) return text;
   const bool is_known = converter.selectCharacterSet(dataset()).good() &&
                         converter.convertString(text.c_str(), text.size(), converted).good();
   return printable(is_known ? converted.c_str() : text);
@@ -173,14 +182,25 @@ std::string DicomFile::date_and_time() const {
 }
 
 std::string DicomFile::identity() const {
-  std::string name = in_utf8(text_in(dataset(), {0x0010, 0x0010, "Patient's Name"}, false));
+  std::string name = in_utf8(text_in(dataset(), kPatientName, false));
   std::ranges::replace(name, '^', ' ');
   return fmt::format("{}, ID {}", trim(name), in_utf8(text_in(dataset(), kPatientId, false)));
 }
 
-std::string DicomFile::patient() const {
+std::vector<std::string> DicomFile::identifiers() const {
+  std::vector<std::string> words = parts_of_name(in_utf8(text_in(dataset(), kPatientName, false)));
+  for (const Tag& tag : {kPatientId, Tag{0x0010, 0x1000, "Other Patient IDs"}, Tag{0x0008, 0x0050, "Accession Number"}})
+    words.push_back(in_utf8(text_in(dataset(), tag, false)));
+  std::erase(words, "");
+  return words;
+}
+
+PatientKey DicomFile::patient() const {
   const std::string id = text_in(dataset(), kPatientId, false);
-  return id.empty() ? "" : hash_bytes(id);
+  std::vector<std::string> name = parts_of_name(lower_case(in_utf8(text_in(dataset(), kPatientName, false))));
+  name.resize(std::min<std::size_t>(name.size(), 2));
+  std::ranges::sort(name);
+  return {id.empty() ? "" : hash_bytes(id), name.empty() ? "" : hash_bytes(fmt::format("{}", fmt::join(name, " ")))};
 }
 
 bool DicomFile::has_pixels() const { return dataset().tagExistsWithValue(DCM_PixelData); }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/io/dicom/patient.h"
 #include "core/io/files.h"
 
 class DcmFileFormat;
@@ -65,8 +66,10 @@ class DicomFile {
   [[nodiscard]] std::string date_and_time() const;
   /// The patient's name and ID, for the user who asks for them.
   [[nodiscard]] std::string identity() const;
-  /// A hash of Patient ID, good only for telling whether two files share it. Empty if there is none.
-  [[nodiscard]] std::string patient() const;
+  /// The IDs, and each part of the name, so that they can be kept out of what is written.
+  [[nodiscard]] std::vector<std::string> identifiers() const;
+  [[nodiscard]] PatientKey patient() const;
+
   [[nodiscard]] bool has_frame_groups() const { return !frame_groups_.empty(); }
 
   [[nodiscard]] bool has_pixels() const;

@@ -48,6 +48,12 @@ struct PixelLayout {
     return (frames * pixels * channels * allocated + 7) / 8;
   }
 
+  /// Some writers began each frame on a new byte all the same, which shows in the length of the data.
+  [[nodiscard]] bool pads_frames(std::size_t frames, std::size_t length) const {
+    const auto even = [](std::size_t bytes) { return bytes + bytes % 2; };
+    return length > even(bytes_for(frames)) && length == even(frames * frame_bytes());
+  }
+
   /// Drops the bits that are not the pixel's, which may hold an overlay, and extends the sign.
   [[nodiscard]] float value(std::uint32_t word) const {
     const std::uint32_t top = word << static_cast<unsigned>(31 - high_bit);
@@ -203,7 +209,8 @@ void DicomFile::check_pixel_length() const {
     refuse(path_, "uncompressed {} colour is not supported; save it as grey or RGB", colours);
   } else if (const std::size_t expected = layout.bytes_for(frames()); data.getLength() < expected) {
     refuse_as_cut(path_, data.getLength(), expected);
-  } else if (data.getLength() >= expected + layout.frame_bytes() / rows() + 2 && !is_padding(data, expected)) {
+  } else if (data.getLength() >= expected + layout.frame_bytes() / rows() + 2 &&
+             !layout.pads_frames(frames(), data.getLength()) && !is_padding(data, expected)) {
     refuse(path_, "the header is damaged: it promises {} bytes of pixels, but the file holds {}", expected,
            data.getLength());
   }
@@ -227,7 +234,10 @@ void DicomFile::read_stored(int frame, std::span<float> values) const {
     if (layout.allocated == 1) refuse(path_, "compressed pixels of one bit are not supported; save it uncompressed");
     if (syntax != EXS_RLELossless) check_jpeg_stream(*this, stream);
   }
-  if (layout.allocated == 1) return read_bits(path_, data, frame * layout.pixels, values);
+  if (layout.allocated == 1)
+    return read_bits(
+        path_, data,
+        frame * (layout.pads_frames(frames(), data.getLength()) ? 8 * layout.frame_bytes() : layout.pixels), values);
 
   const std::size_t size = layout.frame_bytes() + layout.frame_bytes() % 2;
   const auto bytes = std::make_unique_for_overwrite<char[]>(size);
@@ -237,7 +247,9 @@ void DicomFile::read_stored(int frame, std::span<float> values) const {
       data.getUncompressedFrame(&dataset(), frame, first_fragment, bytes.get(), size, colour_model);
   if (status.bad()) refuse(path_, "cannot decode the pixels ({}, {})", DcmXfer(syntax).getXferName(), status.text());
   if (JpegComplaints::take()) refuse(path_, "the compressed pixel data is cut short or damaged");
-  if (colour_model == "PALETTE COLOR") refuse(path_, "palette colour is not supported; save it as grey");
+  // A label map's palette is only for show.
+  if (colour_model == "PALETTE COLOR" && text(tag::kModality) != "SEG")
+    refuse(path_, "palette colour is not supported; save it as grey");
 
   std::vector<float> colours(layout.channels == 1 ? 0 : layout.pixels * layout.channels);
   const std::span<float> samples = layout.channels == 1 ? values : colours;

@@ -8,6 +8,7 @@
 #include <dcmtk/dcmdata/dcvrtm.h>
 #include <dcmtk/ofstd/ofuuid.h>
 
+#include <map>
 #include <random>
 
 #include "core/base/version.h"
@@ -80,7 +81,7 @@ void describe(DcmItem& data, const SpatialRegistration& registration) {
 DcmItem& add_frame(DcmItem& data, const std::string& frame, const Rigid& ct_from_frame, const char* code,
                    const char* meaning) {
   DcmItem& item = add_item(data, DCM_RegistrationSequence);
-  put(item, DCM_FrameOfReferenceUID, frame);
+  if (!frame.empty()) put(item, DCM_FrameOfReferenceUID, frame);
   DcmItem& registration = add_item(item, DCM_MatrixRegistrationSequence);
   DcmItem& type = add_item(registration, DCM_RegistrationTypeCodeSequence);
   put(type, DCM_CodeValue, code);
@@ -94,6 +95,34 @@ DcmItem& add_frame(DcmItem& data, const std::string& frame, const Rigid& ct_from
       fmt::format("{:.9g}", fmt::join(by_rows.data(), by_rows.data() + 16, "\\")));
   return item;
 }
+
+/// Names files in the item that is about them, and in the list of all that are named, by study and series.
+class References {
+ public:
+  explicit References(DcmItem& data, const std::string& own_study) : data_(data), studies_{{own_study, &data}} {}
+
+  void add(DcmItem& registration, const DicomFile& file) {
+    DcmItem*& study = studies_[file.text(tag::kStudyUid)];
+    if (file.text(tag::kStudyUid).empty()) study = &data_;
+    if (study == nullptr)
+      put(*(study = &add_item(data_, DCM_StudiesContainingOtherReferencedInstancesSequence)), DCM_StudyInstanceUID,
+          file.text(tag::kStudyUid));
+    DcmItem*& series = series_[{study, file.text(tag::kSeriesUid)}];
+    if (series == nullptr)
+      put(*(series = &add_item(*study, DCM_ReferencedSeriesSequence)), DCM_SeriesInstanceUID,
+          file.text(tag::kSeriesUid));
+    for (DcmItem* item :
+         {&add_item(registration, DCM_ReferencedImageSequence), &add_item(*series, DCM_ReferencedInstanceSequence)}) {
+      put(*item, DCM_ReferencedSOPClassUID, file.text(tag::kSopClass));
+      put(*item, DCM_ReferencedSOPInstanceUID, file.text(tag::kSopInstance));
+    }
+  }
+
+ private:
+  DcmItem& data_;
+  std::map<std::string, DcmItem*> studies_;
+  std::map<std::pair<DcmItem*, std::string>, DcmItem*> series_;
+};
 
 std::string bytes_of(DcmFileFormat& file) {
   std::string bytes;
@@ -126,19 +155,13 @@ void write_spatial_registration(Outputs& outputs, const Path& file, const Spatia
 
   DcmItem& of_ct =
       add_frame(data, first.text(tag::kFrameOfReference), Rigid::Identity(), "125021", "Frame of Reference Identity");
-  add_frame(data, registration.source_frame.empty() ? new_uid() : registration.source_frame,
-            registration.ct_from_source, registration.is_by_hand ? "125025" : "125024",
-            registration.is_by_hand ? "Visual Alignment" : "Image Content-based Alignment");
-  DcmItem& series = add_item(data, DCM_ReferencedSeriesSequence);
-  put(series, DCM_SeriesInstanceUID, first.text(tag::kSeriesUid));
-  for (const Path& path : registration.ct_files) {
-    const DicomFile slice(path);
-    for (DcmItem* item :
-         {&add_item(of_ct, DCM_ReferencedImageSequence), &add_item(series, DCM_ReferencedInstanceSequence)}) {
-      put(*item, DCM_ReferencedSOPClassUID, slice.text(tag::kSopClass));
-      put(*item, DCM_ReferencedSOPInstanceUID, slice.text(tag::kSopInstance));
-    }
-  }
+  const bool is_unnamed = registration.source_frame.empty() && registration.images.empty();
+  DcmItem& of_images = add_frame(data, is_unnamed ? new_uid() : registration.source_frame, registration.ct_from_source,
+                                 registration.is_by_hand ? "125025" : "125024",
+                                 registration.is_by_hand ? "Visual Alignment" : "Image Content-based Alignment");
+  References references(data, first.text(tag::kStudyUid));
+  for (const Path& slice : registration.ct_files) references.add(of_ct, DicomFile(slice));
+  for (const Path& image : registration.images) references.add(of_images, DicomFile(image));
   outputs.write(file, bytes_of(written));
 }
 

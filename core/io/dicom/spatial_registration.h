@@ -9,7 +9,8 @@ class Outputs;
 
 struct SpatialRegistration {
   std::vector<Path> ct_files;  ///< the registered frame is theirs
-  std::string source_frame;    ///< a Frame of Reference UID; one is made up if it is empty
+  std::vector<Path> images;    ///< the X-rays that are DICOM files
+  std::string source_frame;    ///< a Frame of Reference UID; if it is empty, only the images name that frame
   Rigid ct_from_source = Rigid::Identity();
   bool is_trusted = false;
   bool is_by_hand = false;

@@ -6,6 +6,7 @@
 
 #include "core/image/contours.h"
 #include "core/io/dicom/tags.h"
+#include "core/io/pixels/format.h"
 #include "core/io/pixels/stack.h"
 #include "core/io/text.h"
 
@@ -87,19 +88,18 @@ const StructureFile::Entry& StructureFile::find(const std::string& name) const {
   refuse(file_.path(), "it has no structure '{}'; choose among {}", name, fmt::join(names, ", "));
 }
 
-Volume StructureFile::mask(const Entry& entry, const Size3& ct_size, const Affine& volume_from_voxel,
-                           Warnings& warnings) const {
-  if (is_segmentation_) return mask_of_segment(entry);
+Volume StructureFile::mask(const Entry& entry, const SliceGrid& ct, Warnings& warnings) const {
+  if (is_segmentation_) return mask_of_segment(entry, ct);
   FilledContours filled = naming(file_.path(), [&] {
     return at_place(fmt::format("structure '{}'", entry.name),
-                    [&] { return fill_contours(contours_of(file_, entry), ct_size, volume_from_voxel); });
+                    [&] { return fill_contours(contours_of(file_, entry), ct); });
   });
   if (filled.has_crossings)
     warnings.push_back(fmt::format("Contours of '{}' overlap in part, and the overlap counts as outside.", entry.name));
   return std::move(filled.mask);
 }
 
-Volume StructureFile::mask_of_segment(const Entry& entry) const {
+Volume StructureFile::mask_of_segment(const Entry& entry, const SliceGrid& ct) const {
   file_.check_pixel_length();
   const Vec3 across = vector_in(file_, tag::kImageOrientation, 0).normalized();
   const Vec3 down = vector_in(file_, tag::kImageOrientation, 0, 3).normalized();
@@ -116,27 +116,51 @@ Volume StructureFile::mask_of_segment(const Entry& entry) const {
   }
   if (frames.empty()) return {};
 
-  const double step = slice_step(file_, frames);
-  const double slices = std::round((frames.rbegin()->first - frames.begin()->first) / step) + 1;
+  // Under a tilted gantry the frames follow the table, and not their normal.
+  const Vec3 first = vector_in(file_, tag::kImagePosition, frames.begin()->second);
+  const Vec3 run = vector_in(file_, tag::kImagePosition, frames.rbegin()->second) - first;
+  const Vec3 ct_step = ct.volume_from_voxel.linear().col(2);
+  const Affine voxel_from_volume = ct.volume_from_voxel.inverse();
+  // A frame on a thick slice of an uneven CT stands for all of that slice.
+  const bool follows_ct =
+      !ct.scanned.empty() && voxel_from_volume.linear().row(2).normalized().cross(normal.transpose()).norm() < 1e-3;
+  const double step = follows_ct ? std::abs(normal.dot(ct_step)) : slice_step(file_, frames);
+  const Vec3 along = normal.dot(run) > 1e-2 ? run : std::abs(normal.dot(ct_step.normalized())) > 0.7 ? ct_step : normal;
+  const Vec3 stride = along * step / normal.dot(along);
+  const double margin = follows_ct ? std::ceil(ct.thickest() / 2) : 0;
+  const double slices = std::round(normal.dot(run) / step) + 1 + 2 * margin;
   const std::size_t count =
       checked_count(file_.path(), file_.columns(), file_.rows(), static_cast<std::size_t>(std::min(slices, 1e9)));
   Volume mask{.size = {file_.columns(), file_.rows(), static_cast<int>(slices)}, .units = Units::density, .highest = 1};
-  mask.volume_from_voxel.affine() << spacing[1] * across, spacing[0] * down, step * normal,
-      vector_in(file_, tag::kImagePosition, frames.begin()->second);
+  mask.volume_from_voxel.affine() << spacing[1] * across, spacing[0] * down, stride, first - margin * stride;
   mask.voxels.resize(count);
+
+  const auto slice_of = [&](const Vec3& place) {
+    return std::round(follows_ct ? ct.slice_at((voxel_from_volume * place).z()) : normal.dot(place - first) / step);
+  };
+  std::multimap<double, int> planes;
+  for (int z = 0; z < mask.size[2]; ++z) planes.emplace(slice_of(mask.volume_from_voxel * Vec3(0, 0, z)), z);
   std::vector<float> values(count / mask.size[2]);
   const double half = file_.number(tag::kMostFractional).value_or(1) / 2;
   for (const auto& [height, frame] : frames) {
-    const Vec3 at = mask.volume_from_voxel.inverse() * vector_in(file_, tag::kImagePosition, frame);
-    if (at.head<2>().norm() > 0.5)
+    const Vec3 place = vector_in(file_, tag::kImagePosition, frame);
+    if (!((mask.volume_from_voxel.inverse() * place).head<2>().norm() <= 0.5))
       refuse(file_.path(), "its frames do not lie one behind another, which is not supported");
     file_.read_stored(frame, values);
     const std::optional<double> label =
         file_.number(tag::kReferencedSegment, frame) ? std::nullopt : parse_number(entry.number);
-    std::ranges::transform(values, &mask.voxels[std::lround((height - frames.begin()->first) / step) * values.size()],
-                           [&](float value) { return (label ? value == *label : value >= half) ? 1.0F : 0.0F; });
+    for (auto [plane, end] = planes.equal_range(slice_of(place)); plane != end; ++plane) {
+      float* voxels = &mask.voxels[plane->second * values.size()];
+      for (std::size_t i = 0; i < values.size(); ++i)
+        voxels[i] = (label ? values[i] == *label : values[i] >= half) ? 1.0F : voxels[i];
+    }
   }
   return std::ranges::max(mask.voxels) > 0 ? mask : Volume{};
+}
+
+bool is_segmentation(const Path& file) {
+  return !is_directory(file) && pixel_format_of(file) == PixelFormat::dicom &&
+         DicomFile(file).text(tag::kModality) == "SEG";
 }
 
 }  // namespace rayfit

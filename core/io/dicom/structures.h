@@ -23,15 +23,17 @@ class StructureFile {
   [[nodiscard]] const Entry& find(const std::string& name) const;
 
   /// 1 inside. Contours are filled on the CT's grid. It has no voxels if the structure is empty there.
-  [[nodiscard]] Volume mask(const Entry& entry, const Size3& ct_size, const Affine& volume_from_voxel,
-                            Warnings& warnings) const;
+  [[nodiscard]] Volume mask(const Entry& entry, const SliceGrid& ct, Warnings& warnings) const;
 
  private:
-  [[nodiscard]] Volume mask_of_segment(const Entry& entry) const;
+  [[nodiscard]] Volume mask_of_segment(const Entry& entry, const SliceGrid& ct) const;
 
   DicomFile file_;
   bool is_segmentation_;
   std::vector<Entry> entries_;
 };
+
+/// Whether it is a DICOM Segmentation.
+bool is_segmentation(const Path& file);
 
 }  // namespace rayfit

@@ -21,6 +21,7 @@ inline constexpr Tag kReferencedInstance{0x0008, 0x1155, "Referenced SOP Instanc
 inline constexpr Tag kSliceThickness{0x0018, 0x0050, "Slice Thickness"};
 inline constexpr Tag kSliceSpacing{0x0018, 0x0088, "Spacing Between Slices"};
 inline constexpr Tag kFrameTime{0x0018, 0x1063, "Frame Time"};
+inline constexpr Tag kFrameTimeVector{0x0018, 0x1065, "Frame Time Vector"};
 inline constexpr Tag kSourceToDetector{0x0018, 0x1110, "Distance Source to Detector"};
 inline constexpr Tag kSourceToPatient{0x0018, 0x1111, "Distance Source to Patient"};
 inline constexpr Tag kMagnification{0x0018, 0x1114, "Estimated Radiographic Magnification Factor"};
@@ -65,6 +66,7 @@ inline constexpr Tag kTableTurn{0x0018, 0x9469, "Table Horizontal Rotation Angle
 inline constexpr Tag kTableHeadTilt{0x0018, 0x9470, "Table Head Tilt Angle"};
 inline constexpr Tag kTableCradleTilt{0x0018, 0x9471, "Table Cradle Tilt Angle"};
 inline constexpr Tag kArmKnowsTable{0x0018, 0x9474, "C-arm Positioner Tabletop Relationship"};
+inline constexpr Tag kStudyUid{0x0020, 0x000D, "Study Instance UID"};
 inline constexpr Tag kSeriesUid{0x0020, 0x000E, "Series Instance UID"};
 inline constexpr Tag kSeriesNumber{0x0020, 0x0011, "Series Number"};
 inline constexpr Tag kAcquisitionNumber{0x0020, 0x0012, "Acquisition Number"};
@@ -134,6 +136,8 @@ inline constexpr Tag kIsocentre{0x300A, 0x012C, "Isocenter Position"};
 inline constexpr Tag kTablePitch{0x300A, 0x0140, "Table Top Pitch Angle"};
 inline constexpr Tag kTableRoll{0x300A, 0x0144, "Table Top Roll Angle"};
 inline constexpr Tag kGantryPitch{0x300A, 0x014A, "Gantry Pitch Angle"};
+inline constexpr Tag kIonBeams{0x300A, 0x03A2, "Ion Beam Sequence"};
+inline constexpr Tag kIonControlPoints{0x300A, 0x03A8, "Ion Control Point Sequence"};
 inline constexpr Tag kReferencedPlans{0x300C, 0x0002, "Referenced RT Plan Sequence"};
 inline constexpr Tag kReferencedBeam{0x300C, 0x0006, "Referenced Beam Number"};
 inline constexpr Tag kReferencedStructures{0x300C, 0x0060, "Referenced Structure Set Sequence"};

@@ -109,7 +109,7 @@ Calibration dlt(const Numbers& numbers, std::optional<int> index, std::optional<
     throw Refusal({Code::camera_not_chosen, fmt::format("the file has DLT coefficients of {} cameras", cameras)});
   RowMajor34 projection = RowMajor34::Ones();
   for (int k = 0; k < kDltCoefficients; ++k) projection(k / 4, k % 4) = numbers[k * cameras + index.value_or(0)];
-  const DltOrigin origin = stated.value_or(DltOrigin::bottom_left);
+  const DltOrigin origin = stated.value_or(DltOrigin::bottom_left_from_1);
   if (origin >= DltOrigin::bottom_left_from_1) projection.topRows<2>().rowwise() -= projection.row(2).eval();
   if (origin == DltOrigin::bottom_left || origin == DltOrigin::bottom_left_from_1)
     projection.row(1) = (detector.height - 1) * projection.row(2) - projection.row(1);
@@ -118,7 +118,7 @@ Calibration dlt(const Numbers& numbers, std::optional<int> index, std::optional<
                           .origins = {"11 DLT coefficients"}};
   if (!stated) {
     calibration.origins.push_back(fmt::format(
-        R"({}DLT pixels count from 0 at the bottom left, as XMALab's do, since the case gives no origin)", kAssumed));
+        R"({}DLT pixels count from 1 at the bottom left, as XMALab's do, since the case gives no origin)", kAssumed));
   }
   return calibration;
 }
@@ -181,11 +181,10 @@ Calibrator parse_calibration(std::string_view text, std::optional<int> index, st
     throw Refusal(
         {Code::camera_option_unused, "a pixel origin is for 11 DLT coefficients, and the file does not hold those"});
   if (sections.empty()) return parse_rtk_geometry(text, index);
+  if (is_jointtrack_calibration(text)) return parse_jointtrack_calibration(text, index);
   if (index)
     throw Refusal(
-        {Code::camera_option_unused,
-         "a camera's index picks a projection of an RTK file or a column of DLT coefficients, and this is neither"});
-  if (is_jointtrack_calibration(text)) return parse_jointtrack_calibration(text);
+        {Code::camera_option_unused, "an index picks one of a file's several cameras, and this format holds only one"});
   return [sections = std::move(sections), text = std::string(text)](const Detector& detector) {
     try {
       return calibration_in(sections, detector);

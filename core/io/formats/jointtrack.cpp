@@ -23,11 +23,23 @@ bool is_jointtrack_calibration(std::string_view text) {
   return first_word(text).starts_with("JT_INTCALIB") || first_word(text).starts_with("JTA_INTCALIB");
 }
 
-Calibrator parse_jointtrack_calibration(std::string_view text) {
+bool is_jointtrack_camera(const Camera& camera) {
+  const Mat34& projection = camera.projection();
+  return camera.source().norm() < 0.01 && camera.axis().z() < -0.999999 && projection(0, 0) > 0 &&
+         projection(1, 1) < 0 && std::abs(projection(0, 1)) + std::abs(projection(1, 0)) < 1e-3 * projection(0, 0);
+}
+
+bool is_jointtrack_poses(std::string_view text) {
   const std::string_view word = first_word(text);
-  if (word.ends_with("BIPLANE"))
-    throw InputError(
-        "JointTrack's biplane calibration does not say how its cameras stand; give a MayaCam file for each");
+  return word == "JT_EULER_312" || word == "JTA_EULER_KINEMATICS" || word == "JTA_EULER_POSE";
+}
+
+Calibrator parse_jointtrack_calibration(std::string_view text, std::optional<int> index) {
+  const std::string_view word = first_word(text);
+  const int cameras = word.ends_with("BIPLANE") ? 2 : 1;
+  if (index.value_or(cameras - 1) >= (index ? cameras : 1))
+    throw Refusal({Code::camera_not_chosen,
+                   fmt::format("this JointTrack calibration has {}", cameras == 1 ? "one camera" : "two cameras")});
   std::vector<double> numbers;
   for (std::string_view line : lines_of(text.substr(text.find(word) + word.size()))) {
     line.remove_prefix(std::min(line.size(), line.find_first_not_of(",;\"")));
@@ -36,16 +48,24 @@ Calibrator parse_jointtrack_calibration(std::string_view text) {
     if (!own) throw InputError(fmt::format("'{}' is not a number", line));
     numbers.insert(numbers.end(), own->begin(), own->end());
   }
-  if (numbers.size() != 4 || !Eigen::Vector4d(numbers.data()).allFinite() || numbers[0] <= 0 || numbers[3] <= 0)
+  if (numbers.size() != (cameras == 1 ? 4 : 20) ||
+      !std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); }))
     throw InputError(
-        "a JointTrack calibration has four numbers: the distance to the detector, two offsets and the pixel's size");
-  return [focal = numbers[0] / numbers[3], offset = Vec2(numbers[1], -numbers[2]),
-          pixel_mm = numbers[3]](const Detector& detector) {
+        "a JointTrack calibration has four numbers for each camera: the distance to the detector, two offsets and the "
+        "pixel's size. A second camera's source and its nine axes' numbers follow");
+  const double* own = &numbers[4 * index.value_or(0)];
+  if (own[0] <= 0 || own[3] <= 0)
+    throw InputError("JointTrack's distance to the detector and its pixel's size must be above 0");
+  Mat4 world_from_camera = Mat4::Identity();
+  if (index == 1) world_from_camera.topRows<3>() << Mat3(&numbers[11]).transpose(), Vec3(&numbers[8]);
+  return [focal = own[0] / own[3], offset = Vec2(own[1], -own[2]), pixel_mm = own[3],
+          camera_from_world = checked_rigid(world_from_camera).inverse()](const Detector& detector) {
     Mat3 intrinsics = Vec3(focal, focal, 1).asDiagonal();
     intrinsics.col(2).head<2>() = Vec2(detector.width - 1, detector.height - 1) / 2 + offset / pixel_mm;
     return Calibration{
-        .camera = {compose_projection(intrinsics, Vec3(1, -1, -1).asDiagonal(), Vec3::Zero()), detector.width,
-                   detector.height},
+        .camera = {compose_projection(intrinsics, Vec3(1, -1, -1).asDiagonal(), Vec3::Zero()) *
+                       camera_from_world.matrix(),
+                   detector.width, detector.height},
         .pixel_spacing_mm = Vec2::Constant(pixel_mm),
         .origins = {
             "JointTrack calibration",
@@ -57,10 +77,10 @@ Calibrator parse_jointtrack_calibration(std::string_view text) {
 
 std::vector<std::optional<Rigid>> parse_jts(std::string_view text) {
   const std::vector<std::string_view> lines = lines_of(text);
-  if (lines.size() < 2 || (first_word(lines[0]) != "JT_EULER_312" && first_word(lines[0]) != "JTA_EULER_KINEMATICS") ||
-      parse_numbers(lines[1]))
+  if (lines.size() < 2 || !is_jointtrack_poses(lines[0]) || parse_numbers(lines[1]))
     throw InputError(
-        "expected JointTrack's kinematics: a line JT_EULER_312 or JTA_EULER_KINEMATICS, and a line of titles");
+        "expected JointTrack's poses: a line JT_EULER_312, JTA_EULER_KINEMATICS or JTA_EULER_POSE, and a line of "
+        "titles");
   std::vector<std::optional<Rigid>> poses;
   for (const std::string_view line : std::span(lines).subspan(2)) {
     poses.emplace_back();

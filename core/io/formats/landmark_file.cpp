@@ -25,9 +25,9 @@ LandmarkSet parse_markups(std::string_view text) {
   LandmarkSet set;
   for (const JsonValue& markup : JsonValue(json)["markups"].items()) {
     if (!markup.find("controlPoints")) continue;
-    if (markup["type"].text() != "Fiducial") {
-      set.warnings.push_back(
-          fmt::format("its {} is passed over: only a list of points counts.", markup["type"].text()));
+    // The control points of these only span a shape, and mark nothing.
+    if (const std::string type = markup["type"].text(); type == "ROI" || type == "Plane") {
+      set.warnings.push_back(fmt::format("its {} is passed over: only points, lines, angles and curves count.", type));
       continue;
     }
     const bool is_ras = markup.find("coordinateSystem") && markup["coordinateSystem"].one_of({"LPS", "RAS"}) == 1;
@@ -85,14 +85,19 @@ LandmarkSet parse_fcsv(std::string_view text) {
 LandmarkSet parse_landmark_table(std::string_view text) {
   LandmarkSet set;
   const std::vector<TableRow> rows = parse_table(text, &set.warnings);
-  const auto header = std::ranges::find_if(rows, [](const TableRow& row) {
-    return row.find({"label", "name"}) && row.cells.size() >= 3;
+  const auto label_column = [](const TableRow& row) { return row.find({"label", "name", "landmark", "point", "id"}); };
+  const auto header = std::ranges::find_if(rows, [&](const TableRow& row) {
+    return (label_column(row) && row.cells.size() >= 3 && !parse_number(row.cell(2))) ||
+           (row.find({"x", "u", "l", "r"}) && row.find({"y", "v", "p", "a"}));
   });
+  if (header != rows.end() && !label_column(*header))
+    throw InputError(
+        fmt::format("line {}: there is no column \"label\", and each point needs a name there", header->line));
   std::vector<std::size_t> columns{0, 1, 2};
   bool is_ras = false;
   if (header != rows.end()) {
     const auto all_of = [&](std::initializer_list<std::string_view> names) {
-      columns = {*header->find({"label", "name"})};
+      columns = {*label_column(*header)};
       for (const std::string_view name : names) {
         if (const auto column = header->find({name})) columns.push_back(*column);
       }
@@ -134,7 +139,9 @@ LandmarkSet parse_landmarks(std::string_view text) {
   LandmarkSet set = trim(text).starts_with('{') ? parse_markups(text)
                     : is_fcsv                   ? parse_fcsv(text)
                                                 : parse_landmark_table(text);
-  if (set.points.empty()) throw InputError("it holds no landmarks");
+  if (set.points.empty())
+    throw InputError(set.warnings.empty() ? "it holds no landmarks"
+                                          : "it holds no landmarks: " + set.warnings[0].cause);
   return set;
 }
 

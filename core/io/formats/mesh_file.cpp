@@ -5,37 +5,18 @@
 
 #include <assimp/Importer.hpp>
 
+#include "core/io/formats/mesh_forms.h"
 #include "core/io/limits.h"
 #include "core/io/text.h"
 
 namespace rayfit {
 namespace {
 
-/// The faces that a PLY file declares. Assimp takes a text STL or PLY that was cut short for a smaller mesh, and never
-/// returns from a PLY header that has no end.
-std::optional<double> declared_faces(std::string_view bytes, const std::string& extension) {
-  if (extension == ".stl" && bytes.find('\0') == std::string_view::npos &&
-      lower_case(bytes.substr(bytes.size() - std::min<std::size_t>(bytes.size(), 1024))).find("endsolid") ==
-          std::string::npos)
-    throw InputError("the mesh is cut short: it does not end with endsolid");
-  if (extension != ".ply") return std::nullopt;
-  const std::size_t end = bytes.find("\nend_header");
-  if (end == std::string_view::npos || bytes.size() < end + 16)
-    throw InputError("the mesh is cut short or damaged: its header has no end");
-  constexpr std::string_view kFaces = "element face ";
-  for (const std::string_view line : lines_of(bytes.substr(0, end))) {
-    if (line.starts_with(kFaces)) return parse_number(trim(line.substr(kFaces.size())));
-  }
-  return std::nullopt;
-}
-
-Mesh parse_mesh(const std::string& bytes, const std::string& extension) {
-  const std::optional<double> declared = declared_faces(bytes, extension);
+Mesh parse_mesh(const PlainMesh& plain, const std::string& extension) {
   double faces = 0;
   Assimp::Importer importer;
-  // From memory, so that an OBJ file cannot have other files opened.
-  const aiScene* scene =
-      importer.ReadFileFromMemory(bytes.data(), bytes.size(), aiProcess_ValidateDataStructure, extension.c_str() + 1);
+  const aiScene* scene = importer.ReadFileFromMemory(plain.bytes.data(), plain.bytes.size(),
+                                                     aiProcess_ValidateDataStructure, extension.c_str() + 1);
   if (scene == nullptr) throw InputError("the mesh is cut short or damaged, or holds no triangles");
   Mesh mesh;
   for (const aiMesh* part : std::span(scene->mMeshes, scene->mNumMeshes)) {
@@ -51,8 +32,9 @@ Mesh parse_mesh(const std::string& bytes, const std::string& extension) {
         throw InputError("the mesh has a corner that is not a finite number");
     }
   }
-  if (faces < declared.value_or(0))
-    throw InputError(fmt::format("the mesh is cut short: it holds {} of its {} faces", faces, *declared));
+  if (faces < plain.faces)
+    throw InputError(fmt::format("the mesh is cut short: it holds {} of its {} faces", faces, plain.faces));
+  mesh = welded(mesh);
   if (mesh.triangles.empty()) throw InputError("the mesh holds no triangles");
   return mesh;
 }
@@ -79,21 +61,28 @@ Mesh read_mesh(const Path& file, Warnings& warnings) {
   const std::string bytes = read_head(file, require_file(file));
   const std::string name = file.filename().string();
   return naming(file, [&] {
-    Mesh mesh = welded(parse_mesh(bytes, extension_of(file)));
+    const PlainMesh plain = plain_mesh(bytes, extension_of(file));
+    Mesh mesh = parse_mesh(plain, extension_of(file));
     check_size(mesh);
+    mesh = stitched(std::move(mesh));
+    if (mesh.triangles.empty()) throw InputError("the mesh encloses no volume");
     const double area = mesh.area();
     orient(mesh);
     const Holes holes = close_holes(mesh);
+    if (holes.count > 0 && !plain.has_end)
+      throw InputError("the mesh is cut short: it is open, and does not end with endsolid");
     if (holes.area > kWidestHoles * area) {
       throw InputError(
           fmt::format("the mesh is open or cut short: its holes are {:.0f}% of its surface, too much to cap",
                       100 * holes.area / area));
     }
-    if (!(std::abs(mesh.volume()) > 1e-5 * std::pow(area, 1.5))) throw InputError("the mesh encloses no volume");
+    const double largest =
+        std::ranges::max(shells_of(mesh).volumes, {}, [](double volume) { return std::abs(volume); });
+    if (!(std::abs(largest) > 1e-5 * std::pow(area, 1.5))) throw InputError("the mesh encloses no volume");
     if (holes.area > 1e-4 * area)
       warnings.push_back(fmt::format("{} is open. Its holes, {} of them and {:.2g}% of its surface, were capped.", name,
                                      holes.count, 100 * holes.area / area));
-    if (mesh.volume() < 0)
+    if (largest < 0)
       warnings.push_back(
           fmt::format("{} is inside out, and is filled all the same. If it was mirrored to make the other side's, "
                       "check that this is meant.",

@@ -116,9 +116,13 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
     const double frame = number("frame");
     if (frame < 0 || frame > limits::kFrames || frame != static_cast<int>(frame))
       throw InputError(fmt::format("line {}: there is no frame {}", row->line, frame));
-    const std::string reasons = cell("reasons");
-    const bool is_pending = cell("verdict") == kPending;
-    TrackPoint point{from_name<Verdict>(cell("verdict")).value_or(Verdict::doubtful),
+    const std::string reasons = lower_case(cell("reasons"));
+    const std::string verdict = lower_case(cell("verdict"));
+    const bool is_pending = verdict == kPending;
+    if (!verdict.empty() && !is_pending && !from_name<Verdict>(verdict))
+      throw InputError(fmt::format("line {}: expected the verdict trusted, doubtful or failed, not '{}'", row->line,
+                                   cell("verdict")));
+    TrackPoint point{from_name<Verdict>(verdict).value_or(Verdict::doubtful),
                      !is_pending && reasons != kNotTracked,
                      pose_in(*row, *header),
                      number("score"),
@@ -126,6 +130,7 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
                      number("uncertainty_degrees"),
                      reasons == kUnread};
     if (!point.pose) point.verdict = Verdict::failed;
+    if (point.pose && verdict.empty()) point.cast_doubt(ReasonCode::not_registered);
     for (const std::string_view word : split(reasons, ' ')) {
       if (const std::optional<ReasonCode> code = from_name<ReasonCode>(word))
         point.reasons.set(static_cast<std::size_t>(*code));
@@ -138,7 +143,8 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
     }
     for (std::string name; !cell((name = fmt::format("point{}_", point.points.size())) + "x").empty();)
       point.points.emplace_back(number(name + "x"), number(name + "y"), number(name + "z"));
-    rows.push_back({static_cast<int>(frame), cell("object"), point, is_pending});
+    rows.push_back({static_cast<int>(frame), cell("object"), point, is_pending,
+                    cell("time_s").empty() ? std::nullopt : std::optional(number("time_s"))});
   }
   return rows;
 }

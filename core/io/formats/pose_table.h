@@ -15,7 +15,8 @@ struct PoseRow {
   int frame = 0;
   std::string object;
   TrackPoint point;
-  bool is_pending = false;  ///< a stopped track has not come to it; this stands in place of the verdict
+  bool is_pending = false;        ///< a stopped track has not come to it; this stands in place of the verdict
+  std::optional<double> seconds;  ///< as it was read
 };
 
 /// "m00,m01,...,m23", and a pose's cells under them.

@@ -72,6 +72,20 @@ Rigid parse_tfm(std::string_view text) {
   return rigid->inverse();
 }
 
+Rigid parse_tfm_or_matrix(std::string_view text) {
+  if (text.find("Parameters") != std::string_view::npos || text.find("Insight Transform") != std::string_view::npos)
+    return parse_tfm(text);
+  std::vector<double> numbers;
+  for (const std::string_view line : lines_of(text)) {
+    if (const std::optional<std::vector<double>> own = parse_numbers(line))
+      numbers.insert(numbers.end(), own->begin(), own->end());
+  }
+  if (numbers.size() != 16)
+    throw InputError(
+        fmt::format("expected an ITK transform, or the 16 numbers of a 4x4 matrix by rows, not {}", numbers.size()));
+  return checked_rigid(Mat4(numbers.data()).transpose());
+}
+
 std::string format_tfm(const Rigid& world_from_volume) {
   const Rigid volume_from_world = world_from_volume.inverse();
   const Mat3 by_rows = volume_from_world.linear().transpose();

@@ -17,6 +17,12 @@ namespace {
 
 using GzFile = std::unique_ptr<gzFile_s, decltype(&gzclose)>;
 
+GzFile open_nifti(const Path& file) {
+  GzFile stream(gzopen(file.c_str(), "rb"), &gzclose);
+  if (!stream) refuse(Code::unreadable_file, file, "cannot open the file: {}", std::generic_category().message(errno));
+  return stream;
+}
+
 SampleType sample_type(const Path& file, int datatype) {
   static const std::map<int, SampleType> types{{DT_UINT8, SampleType::u8},    {DT_INT8, SampleType::i8},
                                                {DT_UINT16, SampleType::u16},  {DT_INT16, SampleType::i16},
@@ -128,8 +134,7 @@ NiftiLayout read_either_layout(const Path& file, gzFile stream, Warnings& warnin
 
 Stack read_nifti(const Path& file, const StackRequest& request, Warnings& warnings) {
   const std::size_t file_bytes = require_file(file);
-  const GzFile stream(gzopen(file.c_str(), "rb"), &gzclose);
-  if (!stream) refuse(file, "cannot open the file");
+  const GzFile stream = open_nifti(file);
   gzbuffer(stream.get(), 1U << 18U);
   NiftiLayout layout = read_either_layout(file, stream.get(), warnings);
   Stack& stack = layout.stack;
@@ -164,7 +169,27 @@ Stack read_nifti(const Path& file, const StackRequest& request, Warnings& warnin
   return std::move(stack);
 }
 
-void write_nifti(Outputs& outputs, const Path& file, const Stack& stack) {
+std::vector<std::string> nifti_extensions(const Path& file) {
+  constexpr std::size_t kMostBytes = std::size_t{1} << 24U;
+  const GzFile stream = open_nifti(file);
+  Warnings ignored;
+  const RawPlanes planes = read_either_layout(file, stream.get(), ignored).planes;
+  std::string bytes(std::min(planes.offset - gztell(stream.get()), kMostBytes), '\0');
+  bytes.resize(std::max(0, gzread(stream.get(), bytes.data(), bytes.size())));
+  // Four bytes say whether there are any. Each then starts with its size and its kind.
+  std::vector<std::string> extensions;
+  for (std::size_t at = 4; at + 8 <= bytes.size() && bytes[0] != 0;) {
+    std::uint32_t size = 0;
+    std::memcpy(&size, &bytes[at], sizeof size);
+    if (planes.is_swapped) nifti_swap_4bytes(1, &size);
+    if (size < 8) break;
+    extensions.push_back(bytes.substr(at + 8, size - 8));
+    at += size;
+  }
+  return extensions;
+}
+
+void write_nifti(Outputs& outputs, const Path& file, const Stack& stack, bool rounds) {
   nifti_1_header header{};
   header.sizeof_hdr = sizeof header;
   std::ranges::fill(header.dim, 1);
@@ -179,20 +204,21 @@ void write_nifti(Outputs& outputs, const Path& file, const Stack& stack) {
     header.dim[axis + 1] = static_cast<std::int16_t>(stack.size[axis]);
     header.pixdim[axis + 1] = static_cast<float>(std::hypot(frame[axis][0], frame[axis][1], frame[axis][2]));
   }
-  header.datatype = DT_INT16;
-  header.bitpix = 16;
+  header.datatype = rounds ? DT_INT16 : DT_FLOAT32;
+  header.bitpix = rounds ? 16 : 32;
   header.vox_offset = 352;
   header.xyzt_units = NIFTI_UNITS_MM;
   header.sform_code = NIFTI_XFORM_SCANNER_ANAT;
   std::memcpy(header.magic, "n+1", 4);
-  std::vector<std::int16_t> samples(2);  // the four bytes that say there is no extension
-  for (const float value : stack.values)
-    samples.push_back(static_cast<std::int16_t>(std::lround(std::clamp(value, -32768.0F, 32767.0F))));
-
+  std::vector<std::int16_t> whole(rounds ? stack.values.size() : 0);
+  for (std::size_t i = 0; i < whole.size(); ++i) whole[i] = static_cast<std::int16_t>(std::lround(stack.values[i]));
+  const void* samples = rounds ? static_cast<const void*>(whole.data()) : stack.values.data();
+  constexpr std::uint32_t kNoExtension = 0;
   OutputFile output(outputs, file);
   GzFile stream(gzopen(output.draft().c_str(), "wbe"), &gzclose);
   if (!stream || gzfwrite(&header, sizeof header, 1, stream.get()) != 1 ||
-      gzfwrite(samples.data(), 2, samples.size(), stream.get()) != samples.size() ||
+      gzfwrite(&kNoExtension, 4, 1, stream.get()) != 1 ||
+      gzfwrite(samples, header.bitpix / 8, stack.values.size(), stream.get()) != stack.values.size() ||
       gzclose(stream.release()) != Z_OK) {
     throw WriteError(file, errno);
   }

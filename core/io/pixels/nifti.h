@@ -10,7 +10,10 @@ class Outputs;
 /// goes to the NIfTI library beneath it.
 Stack read_nifti(const Path& file, const StackRequest& request, Warnings& warnings);
 
-/// Writes 16-bit whole numbers, compressed, with an sform.
-void write_nifti(Outputs& outputs, const Path& file, const Stack& stack);
+/// The bytes of each extension between the header and the voxels.
+std::vector<std::string> nifti_extensions(const Path& file);
+
+/// Compressed, with an sform. It has floats, unless the values are to be rounded to 16-bit whole numbers.
+void write_nifti(Outputs& outputs, const Path& file, const Stack& stack, bool rounds);
 
 }  // namespace rayfit

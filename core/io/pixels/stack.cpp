@@ -63,6 +63,16 @@ void convert_samples(const void* samples, SampleType type, int channels, std::si
   });
 }
 
+void unpack_bits(const char* packed, unsigned bits, std::span<std::uint16_t> samples) {
+  std::uint32_t held = 0;
+  unsigned count = 0;
+  for (std::uint16_t& sample : samples) {
+    for (; count < bits; count += 8) held = held << 8U | static_cast<std::uint8_t>(*packed++);
+    count -= bits;
+    sample = static_cast<std::uint16_t>(held >> count & ((1U << bits) - 1));
+  }
+}
+
 void Rescale::apply(std::span<float> values) const {
   if (slope == 1 && intercept == 0) return;
   for (float& value : values) value = value * static_cast<float>(slope) + static_cast<float>(intercept);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -54,6 +55,9 @@ std::size_t size_of(SampleType type);
 
 /// Converts `count` pixels of `channels` samples each. Alpha is ignored, and colour becomes its luminance.
 void convert_samples(const void* samples, SampleType type, int channels, std::size_t count, float* values);
+
+/// Samples that fill no whole bytes are packed from the highest bit down.
+void unpack_bits(const char* packed, unsigned bits, std::span<std::uint16_t> samples);
 
 /// The number of values, once it is seen to be within the limits.
 std::size_t checked_count(const Path& file, std::size_t width, std::size_t height, std::size_t depth);

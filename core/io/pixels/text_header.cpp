@@ -67,7 +67,11 @@ TextHeader::TextHeader(Path file) : file_(std::move(file)) {
     if (is_nrrd_ && overflows_nrrd_reader(line))
       refuse(file_, "the header is damaged: a field is {} bytes long", line.size());
     const std::size_t mark = line.find(is_nrrd_ ? ':' : '=');
-    if (mark == std::string_view::npos || line.substr(mark).starts_with(":=")) continue;
+    if (mark == std::string_view::npos) continue;
+    if (line.substr(mark).starts_with(":=")) {
+      values_[":=" + std::string(line.substr(0, mark))] = trim(line.substr(mark + 2));
+      continue;
+    }
     std::string key = lower_case(trim(line.substr(0, mark)));
     std::erase(key, ' ');
     values_[key] = trim(line.substr(mark + 1));

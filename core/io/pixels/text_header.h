@@ -19,6 +19,9 @@ class TextHeader {
   [[nodiscard]] std::optional<VoxelFrame> frame(VoxelFrame as_itk_has_it, Warnings& warnings) const;
   [[nodiscard]] Rescale rescale() const;
 
+  /// The value of one of an NRRD's free pairs; empty if it is absent.
+  [[nodiscard]] std::string pair(const std::string& key) const { return (*this)[":=" + key]; }
+
   /// Refuses a file that cannot hold this many bytes of pixels. Returns where they are if they are uncompressed.
   [[nodiscard]] std::optional<RawPlanes> locate(std::size_t expected_bytes, SampleType type) const;
 

@@ -50,17 +50,6 @@ SampleType sample_type(const Path& file, TIFF* tiff) {
   refuse(file, "samples of {} bits are not supported; save it with 8, 16 or 32", bits);
 }
 
-/// Samples that fill no whole bytes are packed from the highest bit down.
-void unpack_bits(const char* packed, unsigned bits, std::span<std::uint16_t> samples) {
-  std::uint32_t held = 0;
-  unsigned count = 0;
-  for (std::uint16_t& sample : samples) {
-    for (; count < bits; count += 8) held = held << 8U | static_cast<std::uint8_t>(*packed++);
-    count -= bits;
-    sample = static_cast<std::uint16_t>(held >> count & ((1U << bits) - 1));
-  }
-}
-
 void apply_photometric(TIFF* tiff, Image& image) {
   const int photometric = field<std::uint16_t>(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
   const int bits = field<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE);

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/io/limits.h"
+#include "core/io/pixels/cine.h"
 #include "core/io/pixels/ffmpeg.h"
 #include "core/io/pixels/stack.h"
 
@@ -20,7 +21,7 @@ std::unique_ptr<AVFormatContext, ffmpeg::CloseInput> open_container(const Path& 
   av_log_set_level(AV_LOG_QUIET);
   // A playlist under a video's name could otherwise have other files opened.
   AVDictionary* options = nullptr;
-  av_dict_set(&options, "format_whitelist", "avi,mov,cine", 0);
+  av_dict_set(&options, "format_whitelist", "avi,mov", 0);
   AVFormatContext* input = nullptr;
   const int status = avformat_open_input(&input, ("file:" + file.string()).c_str(), nullptr, &options);
   av_dict_free(&options);
@@ -28,23 +29,51 @@ std::unique_ptr<AVFormatContext, ffmpeg::CloseInput> open_container(const Path& 
   return std::unique_ptr<AVFormatContext, ffmpeg::CloseInput>(input);
 }
 
+/// No level is lost on the way: FFmpeg would take a palette through 220 levels, and clip to a studio's range.
 Image grey_of(const AVFrame& frame) {
-  const ffmpeg::Owned<SwsContext> scaler(
-      sws_getContext(frame.width, frame.height, static_cast<AVPixelFormat>(frame.format), frame.width, frame.height,
-                     AV_PIX_FMT_GRAY16, SWS_POINT, nullptr, nullptr, nullptr));
-  if (!scaler) throw InputError("the video's pixel format is not supported");
-  const auto grey = ffmpeg::own(av_frame_alloc());
-  check_video(sws_scale_frame(scaler.get(), grey.get(), &frame));
+  const auto format = static_cast<AVPixelFormat>(frame.format);
+  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(format);
+  const bool is_rgb = (layout.flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0;
+  const bool is_narrow = layout.comp[0].depth <= 8;
+  const AVPixelFormat wanted = is_rgb      ? (is_narrow ? AV_PIX_FMT_RGB24 : AV_PIX_FMT_RGB48)
+                               : is_narrow ? AV_PIX_FMT_GRAY8
+                                           : AV_PIX_FMT_GRAY16;
+  const auto scaler = ffmpeg::own(sws_alloc_context());
+  for (const auto& [option, value] : std::initializer_list<std::pair<const char*, int>>{{"srcw", frame.width},
+                                                                                        {"srch", frame.height},
+                                                                                        {"src_format", format},
+                                                                                        {"src_range", 1},
+                                                                                        {"dstw", frame.width},
+                                                                                        {"dsth", frame.height},
+                                                                                        {"dst_format", wanted},
+                                                                                        {"dst_range", 1},
+                                                                                        {"sws_flags", SWS_POINT}})
+    av_opt_set_int(scaler.get(), option, value, 0);
+  if (sws_init_context(scaler.get(), nullptr, nullptr) < 0)
+    throw InputError("the video's pixel format is not supported");
+  const auto converted = ffmpeg::own(av_frame_alloc());
+  check_video(sws_scale_frame(scaler.get(), converted.get(), &frame));
+
   Image image(frame.width, frame.height);
   for (int y = 0; y < image.height; ++y)
-    convert_samples(grey->data[0] + std::ptrdiff_t{y} * grey->linesize[0], SampleType::u16, 1, image.width,
-                    image.row(y));
+    convert_samples(converted->data[0] + std::ptrdiff_t{y} * converted->linesize[0],
+                    is_narrow ? SampleType::u8 : SampleType::u16, is_rgb ? 3 : 1, image.width, image.row(y));
+  const double step = is_narrow ? 257 : 1;
+  const bool is_limited = !is_rgb && layout.nb_components >= 3 && frame.color_range != AVCOL_RANGE_JPEG;
+  (is_limited ? Rescale{step * 255 / 219, -16 * 65535.0 / 219} : Rescale{step, 0}).apply(image.pixels);
   return image;
 }
 
-}  // namespace
+/// The two fields were exposed at different times, and together would show a moving bone twice.
+void keep_first_field(Image& image, bool is_top_first) {
+  for (int y = is_top_first ? 1 : 0; y < image.height && image.height > 1; y += 2) {
+    const float* above = image.row(y > 0 ? y - 1 : y + 1);
+    const float* below = image.row(y + 1 < image.height ? y + 1 : y - 1);
+    std::transform(above, above + image.width, below, image.row(y), [](float a, float b) { return (a + b) / 2; });
+  }
+}
 
-class VideoFile::Decoder {
+class Decoder {
  public:
   explicit Decoder(const Path& file) : input_(open_container(file)) {
     const auto is_video = [](const AVStream* stream) {
@@ -63,9 +92,15 @@ class VideoFile::Decoder {
     codec_->max_pixels = limits::kPixels;
     check_video(avcodec_open2(codec_.get(), codec, nullptr));
     take_stock();
+    has_stock_ = true;
   }
 
-  [[nodiscard]] bool is(std::string_view format) const { return input_->iformat->name == format; }
+  [[nodiscard]] bool asks_for_a_turn() const {
+    const std::uint8_t* stored = av_stream_get_side_data(stream_, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
+    std::array<std::int32_t, 9> matrix{1, 0, 0, 0, 1};
+    if (stored != nullptr) std::memcpy(matrix.data(), stored, sizeof matrix);
+    return matrix[0] <= 0 || matrix[4] <= 0 || matrix[1] != 0 || matrix[3] != 0;
+  }
 
   [[nodiscard]] bool starts_late() const { return starts_late_; }
 
@@ -94,6 +129,23 @@ class VideoFile::Decoder {
   }
 
  private:
+  [[nodiscard]] bool is(std::string_view format) const { return input_->iformat->name == format; }
+
+  /// A file gives its palette only with the first packet that uses it, and not again after a seek.
+  void keep_or_restore_palette() {
+    std::size_t size = 0;
+    if (const std::uint8_t* own = av_packet_get_side_data(packet_.get(), AV_PKT_DATA_PALETTE, &size)) {
+      // One that a seek has left over is not this packet's.
+      if (!has_stock_) palettes_[packet_->dts].assign(own, own + size);
+    }
+    const auto later = palettes_.upper_bound(packet_->dts);
+    if (later == palettes_.begin()) return;
+    const std::vector<std::uint8_t>& palette = std::prev(later)->second;
+    std::uint8_t* room = av_packet_new_side_data(packet_.get(), AV_PKT_DATA_PALETTE, palette.size());
+    if (room == nullptr) throw std::bad_alloc();
+    std::ranges::copy(palette, room);
+  }
+
   /// Returns false at the end.
   bool read_packet() {
     int status = 0;
@@ -104,6 +156,7 @@ class VideoFile::Decoder {
     if (status == AVERROR_EOF) return false;
     check_video(status);
     if ((packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) throw InputError("the video is cut short within a frame");
+    keep_or_restore_palette();
     return true;
   }
 
@@ -167,7 +220,9 @@ class VideoFile::Decoder {
   AVStream* stream_ = nullptr;
   ffmpeg::Owned<AVCodecContext> codec_;
   ffmpeg::Owned<AVPacket> packet_ = ffmpeg::own(av_packet_alloc());
-  std::vector<std::int64_t> times_;  ///< of the frames as they are shown
+  std::vector<std::int64_t> times_;                             ///< of the frames as they are shown
+  std::map<std::int64_t, std::vector<std::uint8_t>> palettes_;  ///< by the time from which each holds
+  bool has_stock_ = false;
   bool has_times_ = true;
   bool starts_late_ = false;
   std::vector<int> keys_{0};  ///< the frames at which decoding can begin
@@ -176,23 +231,32 @@ class VideoFile::Decoder {
   std::map<int, std::shared_ptr<const AVFrame>> kept_;
 };
 
-VideoFile::VideoFile(const Path& file)
-    : path_(file),
-      decoder_(naming(file, [&] { return std::make_unique<Decoder>(file); })),
-      seconds_(decoder_->seconds()) {
-  constexpr std::size_t kFirstImageNo = 16;  // its place in a cine file's header; FFmpeg passes it over
-  if (decoder_->is("cine"))
-    std::memcpy(&first_number_, &read_head(file, kFirstImageNo + sizeof(int))[kFirstImageNo], sizeof(int));
-}
+class DecodedVideo final : public VideoFile {
+ public:
+  explicit DecodedVideo(const Path& file) : path_(file), decoder_(file) {
+    header_ = {decoder_.seconds(), std::nullopt, decoder_.starts_late(), decoder_.asks_for_a_turn()};
+  }
 
-VideoFile::~VideoFile() = default;
+  [[nodiscard]] Frame read(int index) const override {
+    const auto decode = [&] {
+      const std::shared_ptr<const AVFrame> decoded = decoder_.frame(index);
+      Frame frame{grey_of(*decoded), decoded->interlaced_frame != 0};
+      if (frame.was_interlaced) keep_first_field(frame.image, decoded->top_field_first != 0);
+      return frame;
+    };
+    return naming(path_, [&] { return at_place(fmt::format("frame {}", index), decode); });
+  }
 
-bool VideoFile::starts_late() const { return decoder_->starts_late(); }
+ private:
+  Path path_;
+  mutable Decoder decoder_;
+};
 
-Image VideoFile::read(int frame) const {
-  return naming(path_, [&] {
-    return at_place(fmt::format("frame {}", frame), [&] { return grey_of(*decoder_->frame(frame)); });
-  });
+}  // namespace
+
+std::unique_ptr<VideoFile> open_video(const Path& file) {
+  if (read_head(file, 2) == "CI") return open_cine(file);
+  return naming(file, [&] { return std::make_unique<DecodedVideo>(file); });
 }
 
 }  // namespace rayfit

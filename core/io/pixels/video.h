@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "core/base/image.h"
@@ -8,32 +10,36 @@
 
 namespace rayfit {
 
-/// An AVI, MP4, QuickTime or Phantom cine file. Several threads may read from it, and it holds only a few frames.
+/// Several threads may read from a video, and it holds only a few frames.
 class VideoFile {
  public:
-  /// Refuses a file that holds fewer frames than it declares.
-  explicit VideoFile(const Path& file);
+  struct Header {
+    std::vector<double> seconds;      ///< of each frame, from the first
+    std::optional<int> first_number;  ///< counted from the camera's trigger, if the file knows that
+    bool starts_late = false;         ///< frames were dropped before the first that it holds
+    bool asks_for_a_turn = false;     ///< a player would rotate or flip the frames
+  };
+
+  struct Frame {
+    Image image;                  ///< grey as it is stored, with black at 0 and white at about 65535
+    bool was_interlaced = false;  ///< then it shows the first field alone
+  };
+
+  VideoFile() = default;
   VideoFile(const VideoFile&) = delete;
   VideoFile& operator=(const VideoFile&) = delete;
-  ~VideoFile();
+  virtual ~VideoFile() = default;
 
-  [[nodiscard]] int frames() const { return static_cast<int>(seconds_.size()); }
-  /// Of each frame, from the first.
-  [[nodiscard]] const std::vector<double>& seconds() const { return seconds_; }
-  /// What the camera called the first frame. A Phantom counts from its trigger.
-  [[nodiscard]] int first_number() const { return first_number_; }
-  /// Whether frames were dropped before the first that it holds.
-  [[nodiscard]] bool starts_late() const;
-  /// Grey, from 0 to 65535. Frames near the last one are the quickest.
-  [[nodiscard]] Image read(int frame) const;
+  [[nodiscard]] const Header& header() const { return header_; }
+  [[nodiscard]] int frames() const { return static_cast<int>(header_.seconds.size()); }
+  /// Frames near the last one are the quickest.
+  [[nodiscard]] virtual Frame read(int frame) const = 0;
 
- private:
-  class Decoder;
-
-  Path path_;
-  std::unique_ptr<Decoder> decoder_;
-  std::vector<double> seconds_;
-  int first_number_ = 0;
+ protected:
+  Header header_;
 };
+
+/// An AVI, MP4, QuickTime or Phantom cine file. Refuses one that holds fewer frames than it declares.
+std::unique_ptr<VideoFile> open_video(const Path& file);
 
 }  // namespace rayfit

@@ -8,6 +8,7 @@
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/case/export_folder.h"
+#include "core/io/limits.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
 
@@ -25,21 +26,28 @@ BatchCase make_case(std::string name, const Path& source, const Read& read) {
   return item;
 }
 
-/// A damaged case counts too: it should be named, not passed over.
-bool is_case_file(const Path& file) {
-  if (extension_of(file) != ".json" || std::filesystem::is_empty(file)) return false;
+/// One that is empty, damaged, unreadable or only lacks its version counts too: it should be named, not passed over.
+bool may_be_a_case(const Path& file, Warnings& warnings) {
+  const std::string extension = extension_of(file);
+  if (extension != ".json" && extension != ".cfg") return false;
+  std::string text;
   try {
-    const Json json = read_json(file);
-    return json.is_object() && json.contains("rayfit_case");
+    text = decode_text(read_head(file, limits::kTextBytes));
+    if (extension == ".cfg") return text.find("mayaCam_csv") != std::string::npos;
+    const Json json = parse_json(text);
+    if (json.is_object() && json.contains("rayfit_case")) return true;
+    const auto is_ours = [](const auto& item) { return item.key().starts_with("rayfit_") || item.key() == "markups"; };
+    if (json.is_object() && std::any_of(json.items().begin(), json.items().end(), is_ours)) return false;
+    if (json.is_object() && (json.contains("objects") || json.contains("views"))) return true;
   } catch (const InputError&) {
-    const std::string head = read_head(file, 1U << 16U);
-    if (head.find("rayfit_track_record") != std::string::npos) return false;
-    return head.find("rayfit_case") != std::string::npos && head.find("rayfit_result") == std::string::npos;
+    if (text.find("rayfit_result") != std::string::npos || text.find("rayfit_track_record") != std::string::npos)
+      return false;
+    if (trim(text).empty() || text.find("rayfit_case") != std::string::npos ||
+        text.find("\"views\"") != std::string::npos)
+      return true;
   }
-}
-
-bool is_autoscoper_trial(const Path& file) {
-  return extension_of(file) == ".cfg" && head_contains(file, "mayaCam_csv");
+  warnings.push_back(Diagnostic("it is no case, and is passed over").in(file));
+  return false;
 }
 
 /// Such as "image2" for ("image", 1). The first view's number may be left out.
@@ -129,7 +137,7 @@ std::vector<BatchCase> cases_in(const Path& source, Warnings& warnings) {
   }
   std::vector<BatchCase> cases;
   for (const Path& file : list_files(source)) {
-    if (is_case_file(file) || is_autoscoper_trial(file)) cases.push_back(from_file(file));
+    if (may_be_a_case(file, warnings)) cases.push_back(from_file(file));
   }
   return cases;
 }

@@ -20,6 +20,23 @@ CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
     refuse(input.file, "there is no frame {}: the {} frames count from 0", range_.last, frames_);
 }
 
+void CaseFrames::take_times(std::map<int, double> seconds, Warnings& warnings) {
+  if (seconds.size() < 2) return;
+  const auto goes_back = [](const auto& before, const auto& after) { return !(after.second > before.second); };
+  if (const auto odd = std::ranges::adjacent_find(seconds, goes_back); odd != seconds.end())
+    throw InputError(fmt::format("its times do not grow from frame {} to the next", odd->first));
+  const auto [first, last] = std::pair(*seconds.begin(), *seconds.rbegin());
+  const double rate = (ticks(last.first) - ticks(first.first)) / (last.second - first.second);
+  if (!stated_rate_hz_) {
+    stated_rate_hz_ = rate;
+    stored_seconds_ = std::move(seconds);
+  } else if (std::abs(*stated_rate_hz_ / rate - 1) > 0.01) {
+    warnings.emplace_back(
+        fmt::format("The table's times are those of {:.4g} frames a second, but the stated {:.4g} are used.", rate,
+                    *stated_rate_hz_));
+  }
+}
+
 std::optional<double> CaseFrames::rate_hz() const {
   const std::span<const double> times = readers_[0]->seconds();
   if (stated_rate_hz_ || times.size() < 2 || !(times.back() > times.front())) return stated_rate_hz_;
@@ -28,8 +45,13 @@ std::optional<double> CaseFrames::rate_hz() const {
 
 std::optional<double> CaseFrames::seconds(int frame) const {
   const std::span<const double> times = readers_[0]->seconds();
-  if (stated_rate_hz_) return (times.empty() ? frame : readers_[0]->ticks()[frame]) / *stated_rate_hz_;
-  return times.empty() ? std::nullopt : std::optional(times[frame] - times[0]);
+  if (stated_rate_hz_) {
+    auto known = stored_seconds_.lower_bound(frame);
+    if (known == stored_seconds_.end() && !stored_seconds_.empty()) --known;
+    const auto [from, time] = known == stored_seconds_.end() ? std::pair<const int, double>() : *known;
+    return time + (ticks(frame) - ticks(from)) / *stated_rate_hz_;
+  }
+  return times.empty() || (times.size() > 1 && !rate_hz()) ? std::nullopt : std::optional(times[frame] - times[0]);
 }
 
 std::vector<double> CaseFrames::source_numbers(int frame) const {
@@ -54,6 +76,14 @@ std::vector<View> CaseFrames::read(int frame) const {
       view.camera = view.camera.reversed();
   }
   return views;
+}
+
+void check_picked_frames(const Case& input, Findings& findings) {
+  const std::optional<int> first = input.views[0].frame;
+  if (std::ranges::count(input.views, first, &ViewEntry::frame) < std::ssize(input.views))
+    refuse(Code::frames_not_paired, input.file, "its views pick different frames, but a track takes them all");
+  if (first)
+    findings.warn(fmt::format("The views pick frame {}, but a track takes all the frames of its trial.", *first));
 }
 
 Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Scope scope) {

@@ -18,7 +18,10 @@ class CaseFrames final : public FrameSource {
   /// Those of them that the case's `trial` asks for.
   [[nodiscard]] FrameRange range() const { return range_; }
   [[nodiscard]] const TrackLayout& layout() const { return layout_; }
-  /// As the case states it, or else the first view's file.
+  /// Takes the times that a table has stored of these frames, unless the case states a rate. Warns if that is another.
+  void take_times(std::map<int, double> seconds, Warnings& warnings);
+
+  /// As the case states it, or else a table, or else the first view's file.
   [[nodiscard]] std::optional<double> rate_hz() const;
   [[nodiscard]] std::optional<double> seconds(int frame) const;
   /// In each view; see `ViewReader::source_number`.
@@ -27,13 +30,21 @@ class CaseFrames final : public FrameSource {
   [[nodiscard]] std::vector<View> read(int frame) const override;
 
  private:
+  [[nodiscard]] int ticks(int frame) const {
+    return readers_[0]->ticks().empty() ? frame : readers_[0]->ticks()[frame];
+  }
+
   std::vector<Camera> settled_;
   std::vector<std::shared_ptr<const ViewReader>> readers_;
   std::optional<double> stated_rate_hz_;
+  std::map<int, double> stored_seconds_;
   int frames_;
   FrameRange range_;
   TrackLayout layout_;
 };
+
+/// A view's `frame` has no effect on a track. Refuses views that seem to be lined up with it, and otherwise warns.
+void check_picked_frames(const Case& input, Findings& findings);
 
 Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Scope scope);
 

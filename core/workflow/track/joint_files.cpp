@@ -6,18 +6,9 @@
 namespace rayfit {
 namespace {
 
-/// OpenSim's columns: each joint's three angles, and then its translation. An empty name leaves that one out.
-std::array<std::string, 6> coordinates_of(const JointEntry& joint) {
-  if (joint.coordinates) return *joint.coordinates;
-  std::string name = joint.name;
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return c <= ' '; }, '_');
-  return {name + "_angle1", name + "_angle2", name + "_angle3", name + "_tx", name + "_ty", name + "_tz"};
-}
-
 std::string motion_cells(const Joint& joint, const Vec3& shift, const Vec3& angles) {
   constexpr double kMetresPerMm = 1e-3;
-  const std::array<std::string, 6> names = coordinates_of(joint.entry);
+  const std::array<std::string, 6> names = joint.coordinates();
   std::string cells;
   for (int k = 0; k < 6; ++k) {
     if (!names[k].empty()) cells += fmt::format("\t{:.7f}", k < 3 ? angles[k] : kMetresPerMm * shift[k - 3]);
@@ -33,15 +24,16 @@ std::optional<Rigid> joint_pose(const Joint& joint, const TrackFrame& frame) {
   return parent && child ? std::optional(joint.parent_from_child(*parent, *child)) : std::nullopt;
 }
 
-JointFiles::JointFiles(Outputs& outputs, std::span<const Joint> joints, const Path& folder, bool trusted_only)
+JointFiles::JointFiles(Outputs& outputs, std::span<const Joint> joints, const Path& folder,
+                       std::function<bool(const TrackPoint&)> is_exported)
     : joints_(joints),
       folder_(folder),
-      trusted_only_(trusted_only),
+      is_exported_(std::move(is_exported)),
       outputs_(outputs),
       table_(outputs, folder / "joints.csv"),
       helical_(outputs, folder / "helical.csv"),
       anchors_(joints.size()),
-      angles_(joints.size(), Vec3::Zero()) {
+      values_(joints.size(), Vec6::Zero()) {
   table_.write(
       "frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints,time_s\n");
   helical_.write(
@@ -58,17 +50,17 @@ void JointFiles::add(int index, std::optional<double> seconds, const TrackFrame&
   for (std::size_t i = 0; i < joints_.size(); ++i) {
     const Joint& joint = joints_[i];
     const std::optional<Rigid> pose = joint_pose(joint, frame);
-    const Vec6 values = joint.values(pose.value_or(Rigid::Identity()));
+    if (pose) values_[i] = joint.values(*pose, values_[i]);
+    const Vec6& values = values_[i];
     const Verdict verdict = std::max(frame[joint.parent].verdict, frame[joint.child].verdict);
     const bool is_pending = is_stopped && !(frame[joint.parent].is_tried && frame[joint.child].is_tried);
     table_.write(fmt::format("{},{},{},{},{},1,{}\n", index, csv_text(joint.entry.name),
                              is_pending ? kPending : name_of(verdict),
                              pose ? fmt::format("{:.4f}", fmt::join(values.data(), values.data() + 6, ",")) : ",,,,,",
                              name_of(joint.entry.order), seconds_cell(seconds)));
-    const bool counts = pose && (!trusted_only_ || verdict == Verdict::trusted);
+    const bool counts = is_exported_(frame[joint.parent]) && is_exported_(frame[joint.child]) && pose;
     add_helical_step(i, counts ? std::optional(Anchor{index, *pose, verdict}) : std::nullopt);
-    for (int k = 0; pose && k < 3; ++k) angles_[i][k] += std::remainder(values[3 + k] - angles_[i][k], 360);
-    motion += motion_cells(joint, values.head<3>(), angles_[i]);
+    motion += motion_cells(joint, values.head<3>(), values.tail<3>());
     has_all = has_all && counts;
   }
   if (seconds && has_all) motion_rows_ += seconds_cell(seconds) + motion + '\n';
@@ -95,7 +87,7 @@ void JointFiles::finish() {
   helical_.finish();
   if (motion_rows_.empty()) return outputs_.retire(folder_ / "joints.mot");
   std::vector<std::string> columns{"time"};
-  for (const Joint& joint : joints_) std::ranges::copy(coordinates_of(joint.entry), std::back_inserter(columns));
+  for (const Joint& joint : joints_) std::ranges::copy(joint.coordinates(), std::back_inserter(columns));
   std::erase(columns, "");
   outputs_.write(
       folder_ / "joints.mot",

@@ -12,7 +12,9 @@ std::optional<Rigid> joint_pose(const Joint& joint, const TrackFrame& frame);
 /// joints.csv, helical.csv and, if the frames have times, joints.mot.
 class JointFiles {
  public:
-  JointFiles(Outputs& outputs, std::span<const Joint> joints, const Path& folder, bool trusted_only);
+  /// `is_exported` says which poses go into joints.mot and the helical axes.
+  JointFiles(Outputs& outputs, std::span<const Joint> joints, const Path& folder,
+             std::function<bool(const TrackPoint&)> is_exported);
 
   static std::vector<Path> files_in(const Path& folder);
 
@@ -32,12 +34,12 @@ class JointFiles {
 
   std::span<const Joint> joints_;
   Path folder_;
-  bool trusted_only_;
+  std::function<bool(const TrackPoint&)> is_exported_;
   Outputs& outputs_;
   OutputFile table_;
   OutputFile helical_;
   std::vector<std::optional<Anchor>> anchors_;
-  std::vector<Vec3> angles_;  ///< the latest, counted on past a half turn, as OpenSim interpolates them
+  std::vector<Vec6> values_;  ///< the latest
   std::string motion_rows_;   ///< the header must count them
 };
 

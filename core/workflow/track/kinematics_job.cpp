@@ -17,8 +17,10 @@ bool is_table_of(const Path& folder, const Path& file) {
 ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loaded, const TrackExport& request,
                            const std::string& job, const Path& source, const EngineSource& engine,
                            const std::stop_token& stop) {
-  const CaseFrames frames(input, loaded);
+  CaseFrames frames(input, loaded);
   loaded.warnings.clear();
+  if (!source.empty() && is_pose_table(source))
+    naming(source, [&] { frames.take_times(read_times(source, frames.frames()), loaded.warnings); });
   const TrackOutputs files(input, loaded, frames, request.folder, request.options);
   const bool is_in_place = is_table_of(request.folder, source);
   if (!is_in_place && exists(checkpoint_file(request.folder)))
@@ -33,8 +35,8 @@ ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loa
     outputs.retire(record_file(request.folder));
     files.write_table(track, outputs);
   }
-  files.write_derived(track, outputs);
-  ExportedTrack done{loaded.warnings};
+  ExportedTrack done{loaded.warnings, tallies_of(files.finished(track), loaded.scene, {.range = frames.range()})};
+  std::ranges::move(files.write_derived(track, outputs), std::back_inserter(done.warnings));
   std::ranges::move(outputs.commit(job), std::back_inserter(done.warnings));
   done.is_stopped = !files.write_movie(track, outputs, engine, stop);
   std::ranges::move(outputs.commit(job), std::back_inserter(done.warnings));
@@ -49,6 +51,9 @@ Kinematics run_kinematics_job(const Inputs& inputs, const KinematicsRequest& req
       request.object.empty() ? std::nullopt : std::optional(*input.objects_named({&request.object, 1}).begin());
   ImportedTrack imported = import_track(request.poses, inputs, frames.frames(), object);
   Kinematics done{{std::move(imported.warnings)}, std::move(imported.frames)};
+  Findings of_keys;
+  check_picked_frames(input, of_keys);
+  std::ranges::move(of_keys.warnings, std::back_inserter(done.warnings));
   for (std::size_t i = 0; i < input.objects.size(); ++i) {
     if (std::ranges::none_of(done.frames, [&](const TrackFrame& frame) { return frame[i].seen().has_value(); }))
       done.warnings.emplace_back(
@@ -72,6 +77,7 @@ Kinematics run_kinematics_job(const Inputs& inputs, const KinematicsRequest& req
   const ExportedTrack exported =
       export_track(track, input, inputs.loaded, request.files, job, request.poses, engine, stop);
   done.warnings.insert(done.warnings.end(), exported.warnings.begin(), exported.warnings.end());
+  done.tallies = exported.tallies;
   done.is_stopped = exported.is_stopped;
   return done;
 }

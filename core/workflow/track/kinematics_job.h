@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/workflow/track/saved_track.h"
+#include "core/workflow/track/track_record.h"
 
 // The files of a track whose poses are known already.
 namespace rayfit {
@@ -12,11 +13,12 @@ struct TrackExport {
 
 struct ExportedTrack {
   Warnings warnings;
-  bool is_stopped = false;  ///< then all is written but the movie
+  std::vector<Tally> tallies;  ///< as the files have the poses
+  bool is_stopped = false;     ///< then all is written but the movie
 };
 
 /// `job` stands for where the poses came from; see `Outputs::commit`. `source` is the file that they were read from, if
-/// any. If that is the folder's own poses.csv, it stays as it is.
+/// any. If that is the folder's own poses.csv, it stays as it is. A table's times hold unless the case states a rate.
 ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loaded, const TrackExport& request,
                            const std::string& job, const Path& source, const EngineSource& engine,
                            const std::stop_token& stop);

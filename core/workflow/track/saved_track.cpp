@@ -155,12 +155,20 @@ std::optional<Track> read_track_beside(const Case& input, const Stamps& stamps, 
   return track_of(std::move(all));
 }
 
-ImportedTrack import_track(const Path& file, const Inputs& inputs, int frames, std::optional<std::size_t> object) {
+bool is_pose_table(const Path& file) {
   const std::string extension = extension_of(file);
-  if (extension == ".tra" || extension == ".jts" || extension == ".jtak")
-    return {naming(file, [&] { return import_foreign(file, inputs.loaded, frames, object); })};
+  return extension != ".tra" && extension != ".jts" && extension != ".jtak" &&
+         !is_jointtrack_poses(decode_text(read_head(file, 256)));
+}
+
+ImportedTrack import_track(const Path& file, const Inputs& inputs, int frames, std::optional<std::size_t> object) {
+  if (!is_pose_table(file)) return {naming(file, [&] { return import_foreign(file, inputs.loaded, frames, object); })};
   ImportedTrack track{frames_in(file, inputs.input, frames)};
   check_provenance(file, inputs, track);
+  CaseFrames timed(inputs.input, inputs.loaded);
+  Warnings told_on_export;
+  naming(file, [&] { timed.take_times(read_times(file, frames), told_on_export); });
+  track.rate_hz = timed.rate_hz();
   return track;
 }
 

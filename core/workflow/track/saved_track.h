@@ -25,10 +25,14 @@ void save_track_beside(const Path& case_file, const Track& track, const Stamps& 
 /// The track that was saved beside a sequence's case, if any. An edited table keeps no trust.
 std::optional<Track> read_track_beside(const Case& input, const Stamps& stamps, int frames);
 
+/// Whether a file of poses is in rayfit's own form.
+bool is_pose_table(const Path& file);
+
 struct ImportedTrack {
   std::vector<TrackFrame> frames;
   bool is_vouched_for = false;  ///< rayfit wrote it as it stands, for these very files
   Warnings warnings;
+  std::optional<double> rate_hz;  ///< by its times
 };
 
 /// From a poses.csv, a .tra or a .jts. A file of one nameless object is taken for `object`, which a case of several

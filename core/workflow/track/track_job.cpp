@@ -44,6 +44,7 @@ TrackJob::TrackJob(Case input, TrackRequest request, VolumeCache& volumes)
       folder_(request.folder),
       loaded_(load_case(input_, volumes, input_.trial.first)),
       frames_(input_, loaded_) {
+  check_picked_frames(input_, loaded_);
   Scope scope{.range = frames_.range(), .objects = input_.objects_named(request.objects)};
   if (scope.objects.size() == input_.objects.size()) scope.objects.clear();
   if (folder_.empty() && request.options != OutputOptions{}) refuse_options_without_folder(input_);
@@ -53,10 +54,9 @@ TrackJob::TrackJob(Case input, TrackRequest request, VolumeCache& volumes)
 }
 
 TrackJob::TrackJob(Case input, LoadedCase loaded, Scope scope)
-    : input_(std::move(input)),
-      loaded_(std::move(loaded)),
-      frames_(input_, loaded_),
-      schedule_(std::make_unique<Schedule>(schedule_of(input_, loaded_, frames_.frames(), std::move(scope)))) {
+    : input_(std::move(input)), loaded_(std::move(loaded)), frames_(input_, loaded_) {
+  loaded_.heed(input_.settings);
+  schedule_ = std::make_unique<Schedule>(schedule_of(input_, loaded_, frames_.frames(), std::move(scope)));
   // A caller that keeps the track shows it with the case's own cameras and volumes.
   if (frames_.layout().projections > 0 || std::ranges::any_of(loaded_.scene.objects, &Object::is_deformable))
     refuse(input_.file,
@@ -65,6 +65,12 @@ TrackJob::TrackJob(Case input, LoadedCase loaded, Scope scope)
 }
 
 void TrackJob::open_folder(const TrackRequest& request, Scope scope) {
+  // A rate that an earlier run was given holds until another is.
+  if (!input_.trial.frame_rate_hz) {
+    const std::optional<TrackHistory> earlier = read_history(folder_);
+    if (earlier && earlier->data == Fingerprints(input_, loaded_.doubts).data)
+      frames_.take_times(read_times(table_file(folder_), frames_.frames()), loaded_.warnings);
+  }
   files_ = std::make_unique<TrackOutputs>(input_, loaded_, frames_, folder_, request.options);
   outputs_ = std::make_unique<Outputs>("track", input_files(input_), written_without_record);
   files_->claim(*outputs_);
@@ -80,19 +86,6 @@ void TrackJob::open_folder(const TrackRequest& request, Scope scope) {
 Track TrackJob::track() const {
   if (!plan_ || !plan_->keeps_all()) return schedule_->track(sink());
   return {frames_.frames(), [this](int index) { return plan_->scope().earlier[index]; }};
-}
-
-std::vector<Tally> TrackJob::tallies() const {
-  const Scope& scope = schedule_->scope();
-  const Track done = track();
-  std::vector<Tally> all;
-  for (std::size_t i = 0; i < input_.objects.size(); ++i) {
-    if (!scope.contains(i, scope.range.first)) continue;
-    Tally& tally = all.emplace_back(Tally{loaded_.scene.objects[i].name});
-    for (int index = range().first; index <= range().last; ++index)
-      ++tally.frames[static_cast<int>(done.frame(index)[i].verdict)];
-  }
-  return all;
 }
 
 Extent TrackJob::extent() const {
@@ -117,7 +110,7 @@ std::optional<TrackHistory> TrackJob::write_files(Summary& summary) {
     // It is begun first so that it is put in place first; see `format_track_record`.
     OutputFile record(*outputs_, record_file(folder_));
     std::string table_hash = files_->write_table(done, *outputs_);
-    files_->write_derived(done, *outputs_);
+    append(summary.warnings, files_->write_derived(done, *outputs_));
     if (!done.is_stopped) {
       history = plan_->history_after(std::move(table_hash));
       record.write(format_track_record(folder_, input_, loaded_, summary.tallies, *history, plan_->earlier()));
@@ -136,7 +129,7 @@ TrackJob::Summary TrackJob::run(const EngineSource& engine, const TrackControl& 
     summary.seconds_by_stage =
         naming(input_.file, [&] { return rayfit::track(*schedule_, frames_, steps, engine, control); });
   }
-  summary.tallies = tallies();
+  summary.tallies = tallies_of(files_ ? files_->finished(track()) : track(), loaded_.scene, schedule_->scope());
   summary.is_stopped = track().is_stopped;
   const std::optional<TrackHistory> history = files_ ? write_files(summary) : std::nullopt;
   if (summary.is_stopped) return summary;

@@ -32,9 +32,9 @@ class TrackJob {
   [[nodiscard]] Track track() const;
 
   struct Summary {
-    Path table;  ///< where poses.csv went
-    std::vector<Tally> tallies;
-    Warnings warnings;  ///< those that only the finished track and its files give
+    Path table;                  ///< where poses.csv went
+    std::vector<Tally> tallies;  ///< as the files have the poses, and so after any smoothing
+    Warnings warnings;           ///< those that only the finished track and its files give
     std::map<std::string, double> seconds_by_stage;
     bool is_stopped = false;
   };
@@ -48,7 +48,7 @@ class TrackJob {
   [[nodiscard]] const TrackSink& sink() const {
     return checkpoint_ ? static_cast<const TrackSink&>(*checkpoint_) : in_memory_;
   }
-  [[nodiscard]] std::vector<Tally> tallies() const;
+
   [[nodiscard]] Extent extent() const;
   /// Returns the new table's history, unless the track was stopped.
   std::optional<TrackHistory> write_files(Summary& summary);

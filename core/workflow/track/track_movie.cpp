@@ -60,7 +60,7 @@ bool write_track_movie(Outputs& outputs, const Path& file, const Track& track, c
       const ColourImage image = draw_view(renderer, views[i], i, scene.views[i].intensity, track.frame(index));
       for (int y = 0; y < image.height; ++y) std::copy_n(image.row(y), image.width, whole.row(y) + lefts[i]);
     }
-    draw_number(whole, {8, 8}, index++, kPointColour);
+    draw_text(whole, {8, 8}, std::to_string(index++), kPointColour);
     return whole;
   };
   try {

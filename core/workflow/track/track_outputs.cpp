@@ -32,9 +32,7 @@ std::vector<BoneFile> bone_files(const LoadedCase& loaded, const Path& folder) {
   std::vector<BoneFile> files;
   std::vector<std::string> stems;
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
-    std::string stem = loaded.scene.objects[i].name.substr(0, 100);
-    std::ranges::replace_if(
-        stem, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+    std::string stem = as_file_name(loaded.scene.objects[i].name);
     while (std::ranges::count(stems, lower_case(stem)) > 0) stem += fmt::format("-{}", i);
     stems.push_back(lower_case(stem));
     if (has_autoscoper_frames(loaded)) files.push_back({i, folder / "bones" / (stem + ".tra")});
@@ -66,7 +64,7 @@ class TrackPlot {
 class TrackPlots {
  public:
   TrackPlots(const Scene& scene, std::span<const Joint> joints, int frames)
-      : scene_(scene), joints_(joints), first_poses_(scene.objects.size()) {
+      : scene_(scene), joints_(joints), first_poses_(scene.objects.size()), joint_values_(joints.size(), Vec6::Zero()) {
     const auto add_motion = [&](const std::string& name, const std::string& axes) {
       plots_.emplace_back(name + " (mm)", std::vector<std::string>{"x", "y", "z"}, frames);
       const auto about = [&](int k) { return fmt::format("about {}", axes[k]); };
@@ -93,9 +91,10 @@ class TrackPlots {
       if (step) step->tail<3>() *= degrees(1);
       add_motion(step);
     }
-    for (const Joint& joint : joints_) {
-      const std::optional<Rigid> pose = joint_pose(joint, frame);
-      add_motion(pose ? std::optional(joint.values(*pose)) : std::nullopt);
+    for (std::size_t i = 0; i < joints_.size(); ++i) {
+      const std::optional<Rigid> pose = joint_pose(joints_[i], frame);
+      if (pose) joint_values_[i] = joints_[i].values(*pose, joint_values_[i]);
+      add_motion(pose ? std::optional(joint_values_[i]) : std::nullopt);
     }
     for (std::size_t i = 0; plot != plots_.end(); ++i) (plot++)->add(index, frame[i].residuals_mm);
   }
@@ -110,6 +109,7 @@ class TrackPlots {
   const Scene& scene_;
   std::span<const Joint> joints_;
   std::vector<std::optional<Rigid>> first_poses_;
+  std::vector<Vec6> joint_values_;
   std::vector<TrackPlot> plots_;
 };
 
@@ -135,7 +135,7 @@ std::string write_poses_table(Outputs& outputs, const Path& file, const Track& t
 
 /// `all` gets the poses of all objects side by side, if Autoscoper has frames for them.
 void write_for_other_programs(Outputs& outputs, const Path& all, std::span<const BoneFile> bones, const Track& track,
-                              const LoadedCase& loaded, bool trusted_only) {
+                              const LoadedCase& loaded, const OutputOptions& options) {
   std::optional<OutputFile> tra;
   if (has_autoscoper_frames(loaded)) tra.emplace(outputs, all);
   if (!tra) outputs.retire(all);
@@ -145,7 +145,7 @@ void write_for_other_programs(Outputs& outputs, const Path& all, std::span<const
   for (int index = 0; index < track.frames; ++index) {
     TraPoses poses;
     for (const TrackPoint& point : track.frame(index))
-      poses.push_back(trusted_only && point.verdict != Verdict::trusted ? std::nullopt : point.seen());
+      poses.push_back(options.exports(point) ? point.seen() : std::nullopt);
     const TraPoses in_autoscoper = tra ? to_autoscoper(loaded, poses) : TraPoses();
     if (tra) tra->write(format_tra_line(in_autoscoper));
     for (std::size_t k = 0; k < bones.size(); ++k) {
@@ -163,6 +163,8 @@ void write_for_other_programs(Outputs& outputs, const Path& all, std::span<const
 void OutputOptions::validate(std::optional<double> rate_hz) const {
   if (!(smoothing_frames >= 0 && smoothing_frames <= kMostSmoothingFrames))
     throw InputError(fmt::format("smooth over 0 to {} frames, not {}", kMostSmoothingFrames, smoothing_frames));
+  if (trusted_only && with_doubtful)
+    throw InputError("ask for only the trusted poses or for the doubtful ones too, but not both");
   if (!cutoff_hz) return;
   if (smoothing_frames > 0) throw InputError("smooth, or filter with a cut-off, but not both");
   if (!rate_hz) throw Refusal({Code::no_frame_rate, "a cut-off in Hz needs the frame rate"});
@@ -172,7 +174,8 @@ void OutputOptions::validate(std::optional<double> rate_hz) const {
 }
 
 void refuse_options_without_folder(const Case& input) {
-  refuse(input.file, "smoothing, a movie and leaving doubtful poses out are about a track's files, and need a folder");
+  refuse(input.file,
+         "smoothing, a movie and the choice of doubtful poses are about a track's files, and need a folder");
 }
 
 TrackOutputs::TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFrames& frames, Path folder,
@@ -211,33 +214,40 @@ std::string TrackOutputs::write_table(const Track& track, Outputs& outputs) cons
   return write_poses_table(outputs, table_file(folder_), track, loaded_.scene, frames_);
 }
 
-void TrackOutputs::write_derived(const Track& track, Outputs& outputs) const {
+Warnings TrackOutputs::write_derived(const Track& track, Outputs& outputs) const {
   const Track used = finished(track);
   if (smooths()) {
-    write_for_other_programs(outputs, folder_ / "poses.tra", {}, track, loaded_, options_.trusted_only);
+    write_for_other_programs(outputs, folder_ / "poses.tra", {}, track, loaded_, options_);
     write_poses_table(outputs, folder_ / "poses-smoothed.csv", used, loaded_.scene, frames_);
   } else {
     outputs.retire(folder_ / "poses-smoothed.tra");
     outputs.retire(folder_ / "poses-smoothed.csv");
   }
   write_for_other_programs(outputs, folder_ / (smooths() ? "poses-smoothed.tra" : "poses.tra"),
-                           bone_files(loaded_, folder_), used, loaded_, options_.trusted_only);
+                           bone_files(loaded_, folder_), used, loaded_, options_);
 
   std::optional<JointFiles> joint_files;
   if (joints_.empty()) {
     for (const Path& file : JointFiles::files_in(folder_)) outputs.retire(file);
   } else {
-    joint_files.emplace(outputs, joints_, folder_, options_.trusted_only);
+    joint_files.emplace(outputs, joints_, folder_, [this](const TrackPoint& point) { return options_.exports(point); });
   }
   TrackPlots plots(loaded_.scene, joints_, track.frames);
+  std::ptrdiff_t left_out = 0;
   for (int index = 0; index < track.frames; ++index) {
     const TrackFrame frame = used.frame(index);
     if (!has_rows(frames_, index, frame)) continue;
     if (joint_files) joint_files->add(index, frames_.seconds(index), frame, track.is_stopped);
     plots.add(index, frame);
+    left_out +=
+        std::ranges::count_if(frame, [&](const TrackPoint& point) { return point.seen() && !options_.exports(point); });
   }
   if (joint_files) joint_files->finish();
   outputs.write(folder_ / "plot.svg", plots.format());
+  if (left_out == 0 || options_.trusted_only) return {};
+  return {{Code::doubt_left_out,
+           fmt::format("The .tra, .jts and .mot files cannot mark a doubtful pose, so {} of those are left out.",
+                       left_out)}};
 }
 
 bool TrackOutputs::write_movie(const Track& track, Outputs& outputs, const EngineSource& engine,
@@ -261,6 +271,14 @@ Track read_track(const Path& file, const Case& input, int frames) {
     }
     return track_of(std::move(all), is_stopped);
   });
+}
+
+std::map<int, double> read_times(const Path& file, int frames) {
+  std::map<int, double> seconds;
+  for (const PoseRow& row : naming(file, [&] { return parse_pose_table(read_text(file)); })) {
+    if (row.seconds && row.frame < frames) seconds.emplace(row.frame, *row.seconds);
+  }
+  return seconds;
 }
 
 }  // namespace rayfit

@@ -14,8 +14,14 @@ struct OutputOptions {
 
   double smoothing_frames = 0;  ///< with this or a cut-off, smoothed poses are written too, and all else uses them
   std::optional<double> cutoff_hz;
-  bool trusted_only = false;  ///< for the files that have no room for a verdict
-  Path movie;                 ///< may be empty
+  // Files with no room for a verdict get the poses that stand (see `TrackPoint`), unless one of these is set.
+  bool trusted_only = false;
+  bool with_doubtful = false;
+  Path movie;  ///< may be empty
+
+  [[nodiscard]] bool exports(const TrackPoint& point) const {
+    return trusted_only ? point.verdict == Verdict::trusted : with_doubtful ? point.seen().has_value() : point.stands();
+  }
 
   /// Throws InputError for what frames at this rate do not allow.
   void validate(std::optional<double> rate_hz) const;
@@ -40,14 +46,15 @@ class TrackOutputs {
   /// poses.csv. Returns its hash.
   std::string write_table(const Track& track, Outputs& outputs) const;
   /// All others but the movie, frame by frame. It retires those of an earlier run that this one does not make.
-  void write_derived(const Track& track, Outputs& outputs) const;
+  [[nodiscard]] Warnings write_derived(const Track& track, Outputs& outputs) const;
 
   /// If the options name one. Returns false, having written nothing, if it was stopped.
   bool write_movie(const Track& track, Outputs& outputs, const EngineSource& engine, const std::stop_token& stop) const;
 
- private:
-  /// As the options smooth it.
+  /// As the options smooth it, which may cast doubt.
   [[nodiscard]] Track finished(const Track& track) const;
+
+ private:
   [[nodiscard]] bool smooths() const { return options_.smoothing_frames > 0 || options_.cutoff_hz; }
 
   const LoadedCase& loaded_;
@@ -59,5 +66,8 @@ class TrackOutputs {
 
 /// A saved poses.csv as a track of the case's objects.
 Track read_track(const Path& file, const Case& input, int frames);
+
+/// Its times, by frame.
+std::map<int, double> read_times(const Path& file, int frames);
 
 }  // namespace rayfit

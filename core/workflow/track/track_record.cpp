@@ -101,6 +101,17 @@ std::string Tally::describe() const {
                      frames[2]);
 }
 
+std::vector<Tally> tallies_of(const Track& track, const Scene& scene, const Scope& scope) {
+  std::vector<Tally> all;
+  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
+    if (!scope.contains(i, scope.range.first)) continue;
+    Tally& tally = all.emplace_back(Tally{scene.objects[i].name});
+    for (int index = scope.range.first; index < track.frames && scope.range.contains(index); ++index)
+      ++tally.frames[static_cast<int>(track.frame(index)[i].verdict)];
+  }
+  return all;
+}
+
 FrameStamps::FrameStamps(std::size_t objects, int frames, const std::function<std::string(std::size_t, int)>& stamp)
     : changes_(objects) {
   for (std::size_t i = 0; i < objects; ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/json.h"
+#include "core/tracking/schedule.h"
 #include "core/workflow/track/case_track.h"
 
 // track.json says what a folder's poses.csv was made from, so that a later run can build on it.
@@ -26,6 +27,9 @@ struct Tally {
     return frames[2] > 0 ? Verdict::failed : frames[1] > 0 ? Verdict::doubtful : Verdict::trusted;
   }
 };
+
+/// Of the objects and frames in the scope.
+std::vector<Tally> tallies_of(const Track& track, const Scene& scene, const Scope& scope);
 
 /// For each object and frame, a hash of the settings and of any key with which it is tracked there.
 class FrameStamps {

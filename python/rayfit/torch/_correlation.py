@@ -14,6 +14,7 @@ from rayfit.torch._tensors import (
     first_derivatives_only,
     items_of,
     packed,
+    require_constant,
     stream_of,
 )
 
@@ -30,6 +31,7 @@ class GradientCorrelation:
 
     def __init__(self, xrays: Tensor, mask: Tensor | None = None, *, faint_mm: float = 0.2) -> None:
         """Prepares the X-rays once, on their own device."""
+        require_constant(xrays=xrays)
         xrays = torch.as_tensor(xrays).detach()
         self._size = tuple(xrays.shape[-2:])
         if len(self._size) < 2 or min(self._size) < _BLOCK:

@@ -17,6 +17,7 @@ from rayfit.torch._tensors import (
     first_derivatives_only,
     items_of,
     packed,
+    require_constant,
     stream_of,
 )
 
@@ -41,6 +42,7 @@ class Projector:
         device: torch.device | str | None = None,
     ) -> None:
         """`volume_from_voxel` is 4x4, and takes a voxel's indices to its centre in mm."""
+        require_constant(volume=volume, volume_from_voxel=volume_from_voxel)
         volume = volume if isinstance(volume, Tensor) else np.ascontiguousarray(volume, np.float32)
         voxels = torch.as_tensor(volume, dtype=torch.float32, device=device).detach().contiguous()
         frame = np.array(torch.as_tensor(volume_from_voxel).tolist(), np.float64)

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 from torch.autograd.function import once_differentiable
 
 from rayfit._core import InputError, TensorDevice, open_tensor_device
@@ -30,6 +31,15 @@ def first_derivatives_only(backward: Callable[[Any, Tensor], Any]) -> Callable[[
     return lambda ctx, gradient: (guarded if torch.is_grad_enabled() else backward)(ctx, gradient)
 
 
+def require_constant(**inputs: object) -> None:
+    """Refuses a tensor that expects a derivative, which it would not get."""
+    for name, value in inputs.items():
+        if not isinstance(value, Tensor):
+            continue
+        if (value.requires_grad and torch.is_grad_enabled()) or unpack_dual(value).tangent is not None:
+            raise InputError(f"rayfit gives no derivative for {name}; pass {name}.detach()")
+
+
 def address_of(tensor: Tensor | None) -> int:
     """0 for none."""
     return 0 if tensor is None else int(tensor.data_ptr())
@@ -46,6 +56,8 @@ def packed(
     """One item or a batch of them, in float32 and with no gaps within an item. It copies only if it must."""
     if not isinstance(tensor, Tensor):
         raise InputError(f"{name} must be a tensor, not a {type(tensor).__name__}")
+    if unpack_dual(tensor).tangent is not None:
+        raise InputError(f"{name} has a tangent, but rayfit differentiates only in reverse mode")
     shape = tuple(tensor.shape)
     if shape != item and shape[1:] != channels + item:
         raise InputError(f"{name} must be {item}, or a batch of {channels + item}, not {shape}")

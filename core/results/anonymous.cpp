@@ -1,0 +1,156 @@
+#include "core/results/anonymous.h"
+
+#include "core/case/case_file.h"
+#include "core/io/pixels/format.h"
+#include "core/io/text.h"
+
+namespace rayfit {
+namespace {
+
+/// Shorter texts count only as whole words.
+constexpr std::size_t kTellingLength = 4;
+
+bool is_word_at(std::string_view text, std::size_t at, std::size_t length) {
+  const auto is_letter = [&](std::size_t i) {
+    return i < text.size() && std::isalnum(static_cast<unsigned char>(text[i])) != 0;
+  };
+  return !is_letter(at - 1) && !is_letter(at + length);
+}
+
+/// Replaces texts within others, the longest first.
+class Replacements {
+ public:
+  void add(const std::string& text, const std::string& other) {
+    if (text.size() > 1) others_.emplace(text, other);
+  }
+
+  [[nodiscard]] std::string in(const std::string& text) const { return in(text, text); }
+
+  /// `key` is the text as it is searched, and as long.
+  [[nodiscard]] std::string in(std::string_view text, std::string_view key) const {
+    std::string replaced;
+    for (std::size_t at = 0; at < text.size();) {
+      auto longest = others_.end();
+      for (auto other = others_.lower_bound(std::string(key.substr(at, 2)));
+           other != others_.end() && key.substr(at).starts_with(other->first.substr(0, 2)); ++other) {
+        const std::size_t length = other->first.size();
+        if (key.substr(at).starts_with(other->first) && (length >= kTellingLength || is_word_at(key, at, length)))
+          longest = other;
+      }
+      replaced += longest == others_.end() ? text.substr(at, 1) : longest->second;
+      at += longest == others_.end() ? 1 : longest->first.size();
+    }
+    return replaced;
+  }
+
+ private:
+  std::map<std::string, std::string> others_;
+};
+
+/// In lower case.
+Replacements identifiers_in(const Result& result) {
+  std::vector<Path> files;
+  for (const ObjectDetails& object : result.loaded.objects) {
+    if (!object.source.set_up.files.empty()) files.push_back(object.source.set_up.files[0]);
+  }
+  for (const Source& source : sources_of(result.input)) {
+    if (source.array() == nullptr && !source.is_folder()) files.push_back(source.path());
+  }
+  Replacements identifiers;
+  for (const Path& file : files) {
+    if (!head_contains(file, "") || pixel_format_of(file) != PixelFormat::dicom) continue;
+    for (const std::string& word : DicomFile(file).identifiers()) identifiers.add(lower_case(word), "***");
+  }
+  return identifiers;
+}
+
+/// Each input file by what it is for.
+Replacements roles_of_files(const Case& input, const Scene& renamed) {
+  Replacements roles;
+  const auto add = [&](const std::optional<Source>& source, const std::string& role) {
+    if (!source || source->array() != nullptr) return;
+    std::vector<Path> files = source->is_folder() ? source->files() : std::vector<Path>();
+    files.push_back((source->path() / "").parent_path());
+    for (const Path& file : files) {
+      // A folder's own name is seldom shown, and a bare number or word would stand in other sentences too.
+      if (file.has_extension() ||
+          std::ranges::any_of(file.filename().string(), [](char c) { return c < 'a' || c > 'z'; })) {
+        if (parse_number(file.filename().string()) && file.filename().string().size() < 5) continue;
+        roles.add(file.string(), role);
+        roles.add(file.filename().string(), role);
+      }
+    }
+  };
+  for (std::size_t i = 0; i < input.objects.size(); ++i)
+    add(input.objects[i].volume, fmt::format("[a file of {}]", renamed.objects[i].name));
+  for (std::size_t i = 0; i < input.views.size(); ++i)
+    add(input.views[i].image, fmt::format("[the image of {}]", renamed.views[i].name));
+  if (input.radiotherapy) {
+    add(input.radiotherapy->plan, "[the plan]");
+    add(input.radiotherapy->structures, "[the structure set]");
+  }
+  for (const Source& source : sources_of(input)) add(source, "[an input file]");
+  return roles;
+}
+
+/// The window names a view so.
+bool is_named_after_its_file(const ViewEntry& view) {
+  const Source* all = view.frames ? std::get_if<Source>(&*view.frames) : nullptr;
+  if (!view.image && all == nullptr) return false;
+  const Path file = ((view.image ? *view.image : *all).path() / "").parent_path();
+  return view.name.substr(0, view.name.find_last_not_of('+') + 1) == name_as_text(file.stem().string());
+}
+
+}  // namespace
+
+AnonymousResult::AnonymousResult(const Result& result)
+    : loaded_(result.loaded),
+      outcome_(result.outcome),
+      result_{result.input,        loaded_, outcome_, result.device, result.hardware, result.load_seconds,
+              result.input_hashes, true} {
+  const Replacements identifiers = identifiers_in(result);
+  const auto blotted = [&](const std::string& text) { return identifiers.in(text, lower_case(text)); };
+  std::map<std::string, std::string> renamed;
+  const auto rename = [&](std::string& name, const std::string& other) {
+    if (other != name) renamed.emplace(name, other);
+    name = other;
+  };
+  const auto neutralise = [&](std::string& name, bool is_of_a_file, const std::string& neutral) {
+    if (is_of_a_file || blotted(name) != name) rename(name, neutral);
+  };
+  const auto rename_points = [&](auto& points) {
+    for (auto [label, point] : std::exchange(points, {})) {
+      std::string own = blotted(label);
+      while (points.contains(own)) own.insert(0, "*");
+      if (own != label) renamed.emplace(label, own);
+      points.emplace(own, point);
+    }
+  };
+
+  Scene& scene = loaded_.scene;
+  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
+    neutralise(scene.objects[i].name, result.input.objects[i].name.empty(), neutral_name(i));
+    outcome_.objects[i].name = scene.objects[i].name;
+    rename_points(scene.objects[i].points);
+    rename_points(outcome_.objects[i].points);
+  }
+  for (std::size_t i = 0; i < scene.views.size(); ++i)
+    neutralise(scene.views[i].name, is_named_after_its_file(result.input.views[i]), fmt::format("view{}", i));
+  for (Structure& structure : loaded_.structures) rename(structure.name, blotted(structure.name));
+  loaded_.record.plan_label = blotted(loaded_.record.plan_label);
+
+  // Sentences quote a name, but for the list of views that ends an assumption.
+  Replacements replacements = roles_of_files(result.input, scene);
+  for (const auto& [name, other] : renamed) {
+    for (const char* form : {"'{}'", "({})", "({},", " {},", " {})"})
+      replacements.add(fmt::format(fmt::runtime(form), name), fmt::format(fmt::runtime(form), other));
+  }
+  for (Diagnostic& warning : loaded_.warnings) warning = {warning.code, replacements.in(warning.text())};
+  for (std::string& text : loaded_.assumptions) text = replacements.in(text);
+  for (std::string& text : outcome_.notes) text = replacements.in(text);
+  for (ObjectOutcome& object : outcome_.objects) {
+    for (Reason& reason : object.reasons) reason.text = replacements.in(reason.text);
+  }
+}
+
+}  // namespace rayfit

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/results/result_json.h"
+
+namespace rayfit {
+
+/// A result as it may be passed on. Its texts name no input file, and no object or view that is called after one, since
+/// files are often named for the patient. Nor do they hold a name or an ID from the DICOM headers.
+class AnonymousResult {
+ public:
+  explicit AnonymousResult(const Result& result);
+  AnonymousResult(const AnonymousResult&) = delete;
+  AnonymousResult& operator=(const AnonymousResult&) = delete;
+
+  /// Its `input` is the original, whose names must not be shown.
+  [[nodiscard]] const Result& result() const { return result_; }
+
+ private:
+  LoadedCase loaded_;
+  Outcome outcome_;
+  Result result_;
+};
+
+}  // namespace rayfit
