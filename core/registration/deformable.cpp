@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/parallel.h"
 #include "core/base/statistics.h"
 #include "core/objective/tiled_views.h"
 #include "core/registration/points.h"

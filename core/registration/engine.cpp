@@ -56,6 +56,21 @@ PlanOffset offset_from_plan(const Rigid& planned, const ObjectOutcome& found, co
   return {(shift - depth * beam).norm(), degrees_between(planned, found.world_from_volume), std::abs(depth)};
 }
 
+/// A recipe that had to stop leaves a later stage at its initial pose, though an earlier one may have got further.
+void take_best_step(const Run& run, const Scene& scene, int index, ObjectOutcome& found) {
+  const Object& object = scene.objects[index];
+  if (!run.must_stop() || object.is_fixed || found.evidence.uncertainty || found.evidence.is_unchecked_pose) return;
+  if (std::ranges::count(scene.views, CameraKind::unknown, &View::camera_kind) > 0) return;  // each had its own world
+  std::pair best(0, 0.0);
+  for (const Step& step : run.history()) {
+    const bool is_its = step.object == index || (object.whole && scene.objects[step.object].whole == object.whole);
+    if (!is_its || step.score <= 0 || std::pair(step.level, step.score) < best) continue;
+    best = {step.level, step.score};
+    found.world_from_volume = step.world_from_volume;
+    found.evidence.is_unchecked_pose = true;
+  }
+}
+
 /// Completes the evidence with what the inputs say, and gives the verdicts.
 Outcome conclude(Run& run, const Scene& scene, Outcome outcome) {
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
@@ -70,6 +85,7 @@ Outcome conclude(Run& run, const Scene& scene, Outcome outcome) {
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     const Object& object = scene.objects[i];
     ObjectOutcome& found = outcome.objects[i];
+    take_best_step(run, scene, static_cast<int>(i), found);
     std::ranges::copy(object.doubts, std::back_inserter(found.evidence.doubts));
     if (object.planned)
       found.evidence.from_plan = offset_from_plan(*object.planned, found, outcome.views[0].camera.axis());

@@ -144,6 +144,10 @@ void ObjectRegistration::open_locally() {
   hypotheses_.choose(pose);
   for (int level = kCoarsest; level < kFinest; ++level)
     pose = refine_pose(space(), settings_, level, kRough, pose).pose();
+  // A coarse level can lead far away from a pose that was right.
+  pose =
+      std::ranges::max(score_poses(evaluator_, kJudging, std::array{pose, hypotheses_.best()}), {}, &Candidate::value)
+          .pose;
   hypotheses_.choose(pose);
   if (is_plausible(hypotheses_.match())) hypotheses_.enter_as_rivals(probe_rivals(space(), pose));
   hypotheses_.move_best(progress_.refined.emplace(refine_finely(space(), settings_, pose)).pose());

@@ -18,6 +18,11 @@ namespace {
 using Notes = std::vector<std::string>;
 
 /// Joints know objects by name, and a name that is not stated may change with the list.
+void state_names(Case& input) {
+  const std::vector<std::string> names = input.object_names();
+  for (std::size_t i = 0; i < names.size(); ++i) input.objects[i].name = names[i];
+}
+
 bool is_an_export(const Path& folder) {
   return std::ranges::any_of(Source(folder).files(), [](const Path& file) {
     const std::string modality = DicomFile(file).text(tag::kModality);

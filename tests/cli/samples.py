@@ -1,6 +1,7 @@
 """Small inputs with answers that can be worked out by hand."""
 
 import json
+import struct
 
 import numpy as np
 import pydicom
@@ -74,3 +75,49 @@ def info(cli, *arguments):
 def project(view, point):
     u, v, w = np.array(view["projection"]) @ [*point, 1]
     return np.array([u / w, v / w])
+
+
+def cine(frames, first_number, rate, packed=0, flips=(0, 0), seconds=()):
+    """A Phantom file. It stores 16-bit frames from the bottom row up, and packed ones from the top."""
+    count, height, width = frames.shape
+    setup = bytearray(8000)
+    struct.pack_into("<2sH", setup, 140, b"ST", len(setup))
+    struct.pack_into("<4I", setup, 756, *flips, 0, rate)
+    struct.pack_into("<I", setup, 896, packed or 16)
+    if len(seconds):
+        stamps = (np.array(seconds) * 2**32).astype("<u8") + (1_700_000_000 << 32)
+        setup += struct.pack("<I2H4x", 12, 1003, 1) + struct.pack("<I2H", 8 + 8 * count, 1002, 0) + stamps.tobytes()
+
+    def stored(frame):
+        bits = np.unpackbits(frame.astype(">u2").view(np.uint8)).reshape(-1, 16)
+        return (np.packbits(bits[:, 16 - packed :]) if packed else frame[::-1].astype("<u2")).tobytes()
+
+    table = 84 + len(setup)
+    records = [struct.pack("<II", 8, len(pixels)) + pixels for pixels in map(stored, frames)]
+    offsets = table + 8 * count + len(records[0]) * np.arange(count, dtype="<i8")
+    header = struct.pack("<2s3HiIi4I8x", b"CI", 44, 0, 1, first_number, count, first_number, count, 44, 84, table)
+    bitmap = struct.pack("<I2i2H2I16x", 40, width, height, 1, 16, {0: 0, 10: 256, 12: 1024}[packed], 0)
+    return header + bitmap + setup + offsets.tobytes() + b"".join(records)
+
+
+def write_segmentation(file, frames, names, corner, across=(1, 0, 0), down=(0, 1, 0), pads=False, **tags):
+    """Binary, with pixels of 1 mm. `frames` are each a segment's number, a height above `corner` and a mask."""
+    groups = [
+        item(
+            PlanePositionSequence=[item(ImagePositionPatient=list(np.add(corner, [0, 0, height]).round(6)))],
+            SegmentIdentificationSequence=[item(ReferencedSegmentNumber=number)],
+        )
+        for number, height, _ in frames
+    ]
+    shared = item(
+        PlaneOrientationSequence=[item(ImageOrientationPatient=[*across, *down])],
+        PixelMeasuresSequence=[item(PixelSpacing=[1, 1], SliceThickness=1)],
+    )
+    masks = np.array([mask for *_, mask in frames], np.uint8)
+    bits = np.packbits(masks.reshape(len(masks) if pads else 1, -1), axis=1, bitorder="little").tobytes()
+    layout = dict(zip(("NumberOfFrames", "Rows", "Columns"), masks.shape, strict=True))
+    layout |= {"BitsAllocated": 1, "BitsStored": 1, "PixelData": bits + bytes(len(bits) % 2)}
+    header = {"SOPClassUID": uid.SegmentationStorage, "Modality": "SEG", "PhotometricInterpretation": "MONOCHROME2"}
+    header |= {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": groups}
+    segments = [item(SegmentNumber=number, SegmentLabel=name) for number, name in enumerate(names, 1)]
+    write_dicom(file, None, SegmentSequence=segments, **header | layout | tags)

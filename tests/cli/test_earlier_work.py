@@ -196,7 +196,7 @@ def test_a_failed_pose_sets_the_earlier_export_aside(cli, bone):
     trusted = (cli.folder / "pose.tfm").read_bytes()
     bone["objects"][0]["initial"]["world_from_volume"][2][3] += 900
     said = cli("register", cli.write("off.json", bone), "--search", "local", "--export", "pose.tfm", status=3).stderr
-    assert "pose.tfm cannot say that its pose failed" in said and not (cli.folder / "pose.tfm").exists()
+    assert "pose.tfm cannot say that a pose failed" in said and not (cli.folder / "pose.tfm").exists()
     assert (cli.folder / "pose.tfm.1.bak").read_bytes() == trusted
 
 
@@ -210,5 +210,5 @@ def test_a_repeat_warns_of_a_changed_input(cli, bone):
 def test_kinematics_name_a_bone_that_the_table_lacks(cli, film):
     cli("track", "case.json", "-o", "out")
     film["objects"].append(film["objects"][0] | {"name": "other"})
-    said = cli("kinematics", cli.write("two.json", film), "--poses", "out/poses.csv", "-o", "two").stderr
+    said = cli("kinematics", cli.write("two.json", film), "--poses", "out/poses.csv", "-o", "two", status=3).stderr
     assert "no pose of 'other'" in said and "no pose of 'femur'" not in said

@@ -59,7 +59,7 @@ def test_every_format_casts_the_shadow_of_metal_and_is_refused_when_cut(cli, nam
     [
         ("a.ply", ply(False)[:60]),
         ("a.ply", ply(True)[:-17] + bytes(17)),
-        ("a.stl", text_stl()[: -len("endsolid brick\n")]),
+        ("a.stl", text_stl()[: text_stl().rindex(b"facet normal")]),
     ],
     ids=["header", "zeros", "no-end"],
 )
@@ -85,3 +85,79 @@ def test_what_cannot_be_an_implant_is_refused_and_what_is_mended_is_told(cli):
     assert "inside out" in cli("info", case(binary_stl(CORNERS * [-1, 1, 1]))).stderr
     assert "capped" in cli("info", case(binary_stl(CORNERS * [1, 1, 9], TRIANGLES[:-1]))).stderr
     assert "Warning" not in cli("info", case(binary_stl())).stderr
+
+
+def with_first_byte(content, byte):
+    header, body = content.split(b"end_header\n")
+    return header + b"end_header\n" + bytes([byte]) + body[1:]
+
+
+SPELLINGS = {
+    "padded.stl": binary_stl() + bytes(77),
+    "uncounted.stl": binary_stl()[:80] + bytes(4) + binary_stl()[84:],
+    "capitals.stl": text_stl().upper().replace(b"ENDSOLID", b"END SOLID"),
+    "named.stl": text_stl().replace(b"brick", b"facet of a vertex"),
+    "indented.stl": b"\n  " + text_stl().replace(b"\n", b"\r\t\t").replace(b" ", b"\t "),
+    "unended.stl": text_stl()[: -len("endsolid brick\n")],
+    "wide.stl": text_stl().decode().encode("utf-16"),
+    "feed.ply": with_first_byte(ply(True), 10),
+    "windows.ply": ply(True).replace(b"\n", b"\r\n", 9).replace(b"ply", b"ply\r\ncomment end_header \xe9", 1),
+    "marked.ply": b"\xef\xbb\xbf" + ply(False).replace(b"\n", b" \r\n ").replace(b"ply", b"PLY"),
+    "indented.obj": b"\xef\xbb\xbf" + obj().replace(b"\n", b" # a remark\r\n\t").replace(b"f 1 ", b"f 1 \\\n"),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_whole_mesh_is_read_however_it_is_spelled(cli, name):
+    (cli.folder / "missing.mtl").write_text("map_Kd before any material\n")
+    plain = cli.drr(brick(cli, "plain.stl", binary_stl()), VIEW)
+    assert np.abs(cli.drr(brick(cli, name, SPELLINGS[name]), VIEW) - plain).max() < 0.02
+
+
+def test_a_ply_header_cannot_promise_more_than_the_file_has_room_for(cli):
+    content = ply(True).replace(b"vertex 8", b"vertex 90000000")
+    cli.refuses("info", cli.case([brick(cli, "a.ply", content)], [VIEW]), naming=["a.ply", "cut short"])
+
+
+def soup(triangles):
+    corners = np.reshape(triangles, (-1, 3))
+    return binary_stl(corners, np.arange(len(corners)).reshape(-1, 3))
+
+
+def depths(cli, triangles):
+    """The paths through a mesh in mm, with the saturation of metal undone."""
+    return -np.log(1 - 0.2 * cli.drr(brick(cli, "a.stl", soup(triangles)), VIEW)) / 0.2
+
+
+def test_a_reversed_shell_is_a_cavity_only_if_it_lies_within_another(cli):
+    box, middle = CORNERS[np.array(TRIANGLES)], CORNERS.mean(0)
+    inner = ((box - middle) / 2 + middle)[:, ::-1]
+    assert depths(cli, [box, inner])[20, 60] == pytest.approx(5, abs=0.2)
+    assert depths(cli, [box[:, ::-1], inner[:, ::-1]])[20, 60] == pytest.approx(5, abs=0.2)
+    jutting = depths(cli, [box, inner - [10, 0, 0]])
+    assert jutting[20, [47, 53]] == pytest.approx([5, 10], abs=0.2)
+    mirrored = depths(cli, [box, box * [-1, 1, 1]])
+    assert mirrored[20, [20, 60]] == pytest.approx([10, 10], abs=0.2)
+
+
+def test_a_ball_of_faces_that_were_each_divided_alone_is_solid(cli):
+    def face(axis, side, cells):
+        a, b = np.meshgrid(*[np.linspace(-1, 1, cells + 1)] * 2)
+        grid = np.roll(np.stack([a, b, np.full_like(a, side)], -1), axis, -1)
+        grid = 8 * grid / np.linalg.norm(grid, axis=-1, keepdims=True)
+        quads = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], 2).reshape(-1, 4, 3)
+        return [*quads[:, [0, 1, 2]], *quads[:, [0, 2, 3]]]
+
+    faces = [face(k % 3, k % 2 * 2 - 1, cells) for k, cells in enumerate((9, 10, 11, 13, 16, 17))]
+    ball = np.concatenate(faces) + np.random.default_rng(0).normal(0, 1e-3, (sum(map(len, faces)), 3, 3))
+    assert depths(cli, ball).sum() == pytest.approx(4 / 3 * np.pi * 8**3, rel=0.04)
+    assert "Warning" not in cli("info", "drr.json").stderr.replace("Warning: a.stl is inside out", "")
+    without_one = brick(cli, "a.stl", soup(np.concatenate(faces[1:])))
+    cli.refuses("info", cli.case([without_one], [VIEW]), naming=["a.stl", "open"])
+
+
+def test_a_mesh_can_stand_beside_a_volume_on_the_command_line(cli, bone):
+    (cli.folder / "nail.stl").write_bytes(binary_stl())
+    flags = ["--volume", bone["objects"][0]["volume"], "--mesh", "nail.stl", "--view", bone["views"][0]["image"]]
+    cli("import", *flags, "--camera", "unknown", "-o", "both.json")
+    assert ["mesh" in entry for entry in cli.read("both.json")["objects"]] == [False, True]

@@ -267,3 +267,68 @@ def test_images_alone_give_no_correction_from_a_bend_or_a_fitted_camera(cli, fol
     given = ["--volume", VOLUME, *views]
     assert "no couch correction: it needs exact" not in cli("info", *given).stderr
     assert "no couch correction: it needs exact" in cli("info", *given, *flags).stderr
+
+
+@pytest.mark.parametrize("name", ["kv270.dcm", "plan.dcm", "structures.dcm", "ct"])
+@pytest.mark.parametrize("tags", [{"PatientID": "QA-0002"}, {"PatientID": "", "PatientName": "Other^One"}])
+def test_another_patients_file_is_told_of(cli, folder, name, tags):
+    edit(sorted((folder / name).iterdir())[7] if name == "ct" else folder / name, **tags)
+    assert "--same-patient" in cli("info", "--folder", "export").stderr
+
+
+def test_another_patients_image_is_not_trusted_unless_somebody_vouches_for_it(cli, folder):
+    edit(folder / "kv0.dcm", PatientName="PELVIS^phantom^Dr", PatientID="")
+    assert "--same-patient" not in cli("info", "--folder", "export").stderr
+    edit(folder / "kv0.dcm", PatientID="QA-0002")
+    assert not correction(cli, "--export", "a.dcm", status=3)["trusted"]
+    assert pydicom.dcmread(cli.folder / "a.dcm").ContentLabel == "DOUBTFUL"
+    assert correction(cli, "--same-patient", "--export", "a.dcm")["trusted"]
+    assert any("one patient" in text for text in cli.read("result.json")["assumptions"])
+    named = pydicom.dcmread(cli.folder / "a.dcm").RegistrationSequence[1].ReferencedImageSequence
+    images = [pydicom.dcmread(folder / f"kv{gantry}.dcm").SOPInstanceUID for gantry in (0, 270)]
+    assert [reference.ReferencedSOPInstanceUID for reference in named] == images
+
+
+def test_a_report_says_what_was_matched_and_holds_no_identifier(cli, folder):
+    edit(folder / "plan.dcm", folder / "RP.QA-0001.dcm", RTPlanLabel="qa-0001 boost", SOPInstanceUID="1.2.3")
+    shutil.move(folder / "kv0.dcm", folder / "RI.Doe.dcm")
+    subject = {"volume": "export/ct", "name": "Phantom hip", "region": {"min": [-150] * 3, "max": [150, 150, 40]}}
+    views = [{"image": "export/RI.Doe.dcm"}, {"image": "export/kv270.dcm", "name": "QA-0001 side"}]
+    case = cli.case([subject], views, radiotherapy={"plan": "export/RP.QA-0001.dcm"})
+
+    def report(*flags):
+        cli("register", case, "--report", "a.html", *flags, status=[0, 3])
+        return re.sub(r"base64,[^\"]*", "", (cli.folder / "a.html").read_text()).lower()
+
+    secrets = ("qa-0001", "phantom", "doe.")
+    assert set(re.findall("|".join(map(re.escape, secrets)), report("--identify"))) == set(secrets)
+    text = report()
+    assert not any(secret in text for secret in secrets)
+    assert "[the image of view0] was taken for another plan than [the plan]" in text
+    assert "the box from (-150, -150, -150) to (150, 150, 40) mm" in text and "<td>the whole ct" not in text
+
+
+def test_a_value_is_within_the_tolerance_only_if_its_interval_is(cli, folder):
+    export.main(VOLUME, folder, "FFS", [0] * 6)
+    couch = correction(cli)
+    assert couch["within_tolerance"]
+    worst = np.abs(values(couch)[3:]).max()
+    assert correction(cli, "--tolerance-degrees", worst + 0.01)["within_tolerance"] is None
+
+
+@pytest.mark.parametrize("kind", ["", "Ion"])
+def test_an_image_is_set_up_as_its_beam_and_round_off_is_no_other_angle(cli, folder, kind):
+    def couch(*angles):
+        points = [export.item(IsocenterPosition=list(export.ISOCENTRE), PatientSupportAngle=a) for a in angles]
+        beams = [export.item(BeamNumber=n, **{f"{kind}ControlPointSequence": [p]}) for n, p in enumerate(points)]
+        edit(folder / "plan.dcm", **{"BeamSequence": []} | {f"{kind}BeamSequence": beams})
+        found = info(cli, "--folder", "export")
+        return found["set_up"]["couch_degrees"], found["warnings"]
+
+    for gantry in (0, 270):
+        edit(folder / f"kv{gantry}.dcm", PatientSupportAngle=None)
+    assert couch("359.9999999", "1e-9") == (0, [])
+    assert couch("10", "10.00000001")[0] == 10
+    for gantry in (0, 270):
+        edit(folder / f"kv{gantry}.dcm", ReferencedBeamNumber=1)
+    assert couch("0", "30") == (30, [])

@@ -8,6 +8,7 @@ import jsonschema
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from samples import info
 
 
 def pose_in(result):
@@ -174,3 +175,19 @@ def test_what_is_taken_for_a_case_by_mistake_is_named(cli, bone):
     cli.refuses("info", "kv0.dcm", naming=["kv0.dcm", "--view"])
     (cli.folder / "bare.csv").write_text("1,2,3\n4,5,6\n")
     cli.refuses("info", "case.json", "--points", "bare.csv", naming=["bare.csv", "label"])
+
+
+def test_a_local_search_is_not_led_away_from_a_right_pose_by_the_coarse_levels(cli, bone):
+    subject = bone["objects"][0]
+    truth = np.array(subject["truth"]["world_from_volume"])
+    for index, view in enumerate(info(cli, "case.json")["views"]):
+        camera = {key: view[key] for key in ("size", "projection")}
+        drr = sitk.GetImageFromArray(cli.drr(subject | {"initial": subject["truth"]}, camera))
+        # The bone's fine detail lies on a blurred decoy beside it.
+        coarse = sitk.GetArrayFromImage(sitk.SmoothingRecursiveGaussian(drr, 2.5))
+        picture = sitk.GetArrayFromImage(drr) - coarse + np.roll(coarse, (8, 8), (0, 1))
+        sitk.WriteImage(sitk.GetImageFromArray(picture), cli.folder / f"{index}.mha")
+        bone["views"][index] = camera | {"image": f"{index}.mha", "intensity": "attenuation", "log": False}
+    subject["initial"] = subject["truth"]
+    cli("register", cli.write("case.json", bone), "--search", "local", "-o", "result.json", status=[0, 3])
+    assert np.abs(cli.read("result.json")["objects"][0]["world_from_volume"] - truth).max() < 1

@@ -117,7 +117,7 @@ def test_kinematics_keep_an_edited_table_and_doubt_poses_of_changed_frames(cli, 
     assert "trusted" in table.read_text()
     table.write_text(table.read_text() + "# checked\n")
     store_again(cli.folder / "view0/frame0001.png")
-    assert "other objects or views" in cli(*angles).stderr
+    assert "other objects or views" in cli(*angles, status=3).stderr
     assert (cli.folder / "k/poses.csv.1.bak").read_text().endswith("# checked\n")
     assert {(row["verdict"], "inputs-changed" in row["reasons"]) for row in rows_of(table)} == {("doubtful", True)}
 
@@ -126,8 +126,8 @@ def test_kinematics_import_another_programs_poses(cli, knee):
     cli("track", "case.json", "-o", "out", status=(0, 3))
     one_bone = ("kinematics", "case.json", "--poses", "out/bones/tibia.tra", "-o", "one")
     cli.refuses(*one_bone, naming=["tibia.tra", "--object"])
-    cli(*one_bone, "--object", "tibia")
-    cli("kinematics", "case.json", "--poses", "out/poses.tra", "-o", "both")
+    cli(*one_bone, "--object", "tibia", status=3)
+    cli("kinematics", "case.json", "--poses", "out/poses.tra", "-o", "both", status=3)
     for name in ("one", "both"):
         assert tibia_x(cli.folder / name / "poses.csv") == pytest.approx(
             tibia_x(cli.folder / "out/poses.csv"), abs=1e-3

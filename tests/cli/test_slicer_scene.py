@@ -85,7 +85,7 @@ def test_a_point_its_source_and_its_pixel_lie_on_one_line(cli, bone, read):
 
 
 def test_a_mesh_is_a_model_and_its_name_shows_that_it_is_not_trusted(cli, read):
-    subject = brick(cli, "brick.stl", binary_stl())
+    subject = brick(cli, "brick.stl", binary_stl()) | {"name": "brick"}
     sitk.WriteImage(sitk.GetImageFromArray(np.random.default_rng(0).random((41, 81), "f4")), cli.folder / "noise.mha")
     cli.case([subject], [{"image": "noise.mha", "projection": VIEW["projection"]}])
     cli("register", "case.json", "-o", "result.json", "--export", "scene.mrb", "--search", "local", status=3)

@@ -6,7 +6,9 @@ import subprocess
 
 import numpy as np
 import pytest
+from make_kv_pair import turn
 from PIL import Image
+from samples import cine
 
 FRAMES = 12
 ENCODINGS = {
@@ -31,21 +33,6 @@ def places(rows):
 def encode(folder, pictures, name, options):
     command = ["ffmpeg", "-v", "error", "-y", "-framerate", "50", "-i", pictures, *options.split(), name]
     subprocess.run(command, cwd=folder, check=True)
-
-
-def cine(frames, first_number, rate):
-    """A Phantom file of 16-bit frames, which it stores from the bottom row up."""
-    count, height, width = frames.shape
-    setup = bytearray(8000)
-    struct.pack_into("<2sH", setup, 140, b"ST", len(setup))
-    struct.pack_into("<I", setup, 768, rate)
-    struct.pack_into("<I", setup, 896, 16)
-    table = 84 + len(setup)
-    records = [struct.pack("<II", 8, frame.size * 2) + frame[::-1].astype("<u2").tobytes() for frame in frames]
-    offsets = table + 8 * count + len(records[0]) * np.arange(count, dtype="<i8")
-    header = struct.pack("<2s3HiIi4I8x", b"CI", 44, 0, 1, first_number, count, first_number, count, 44, 84, table)
-    bitmap = struct.pack("<I2i2H2I16x", 40, width, height, 1, 16, 0, 2 * width * height)
-    return header + bitmap + setup + offsets.tobytes() + b"".join(records)
 
 
 @pytest.fixture
@@ -179,7 +166,7 @@ def test_saved_poses_become_joint_angles_and_a_movie(cli, knee):
         lines.append(f"{frame},tibia,{'doubtful' if frame == 4 else 'trusted'},1,0,0,0,0,{c},{-s},-2,0,{s},{c},0")
     (cli.folder / "saved.csv").write_text("\n".join(lines))
 
-    cli("kinematics", "case.json", "--poses", "saved.csv", "-o", "out", "--trusted-only", "--movie", "a.mp4")
+    cli("kinematics", "case.json", "--poses", "saved.csv", "-o", "out", "--trusted-only", "--movie", "a.mp4", status=3)
     flexion = [float(row["angle1_degrees"]) for row in rows_of(cli.folder / "out/joints.csv")]
     assert flexion == pytest.approx([0, 3, 6, 9, 12, 15], abs=1e-3)
     header, table = (cli.folder / "out/joints.mot").read_text().split("endheader\n")
@@ -196,10 +183,22 @@ def test_saved_poses_become_joint_angles_and_a_movie(cli, knee):
     raw = (cli.folder / "raw.mp4").read_bytes()
     assert (
         "raw.mp4.1.bak"
-        in cli("kinematics", "case.json", "--poses", "saved.csv", "-o", "other", "--movie", "raw.mp4").stderr
+        in cli("kinematics", "case.json", "--poses", "saved.csv", "-o", "other", "--movie", "raw.mp4", status=3).stderr
     )
     assert (cli.folder / "raw.mp4.1.bak").read_bytes() == raw
-    cli("kinematics", "case.json", "--poses", "out/poses.csv", "-o", "out", "--cutoff-hz", 10, "--movie", "a.mp4")
+    cli(
+        "kinematics",
+        "case.json",
+        "--poses",
+        "out/poses.csv",
+        "-o",
+        "out",
+        "--cutoff-hz",
+        10,
+        "--movie",
+        "a.mp4",
+        status=3,
+    )
     assert [float(row["angle1_degrees"]) for row in rows_of(cli.folder / "out/joints.csv")] == pytest.approx(
         flexion, abs=0.05
     )
@@ -238,3 +237,89 @@ def test_a_bone_that_takes_anothers_pose_is_named(cli, knee):
         "no pose for 'tibia', which takes that of 'femur'" in cli("info", "case.json", "--initial", "femur.csv").stderr
     )
     assert "no pose" not in cli("info", "case.json", "--initial", "truth.csv").stderr
+
+
+def still_table(cli, changes, frames=6):
+    """A table of the knee at rest, at 250 frames a second. `changes` gives the tibia's cells by frame."""
+    rest = {f"m{i}{j}": float(i == j) for i in range(3) for j in range(4)}
+    rows = [
+        {"frame": k, "object": name, "verdict": "trusted", **rest, "time_s": k / 250, "reasons": "checks-passed"}
+        | (changes.get(k, {}) if name == "tibia" else {})
+        for k in range(frames)
+        for name in ("femur", "tibia")
+    ]
+    with (cli.folder / "table.csv").open("w") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def with_joint(cli, knee, *names, **keys):
+    frames = {"parent_volume_from_anatomy": np.eye(4), "child_volume_from_anatomy": np.eye(4)}
+    joints = [{"name": name, "parent": "femur", "child": "tibia", **frames, **keys} for name in names]
+    return ["kinematics", cli.write("case.json", knee | {"joints": joints}), "--poses", "table.csv"]
+
+
+def exported_frames(folder):
+    lines = (folder / "bones/tibia.tra").read_text().splitlines()
+    motion = (folder / "joints.mot").read_text().split("endheader\n")[1].splitlines()[1:]
+    frames = [k for k, line in enumerate(lines) if "NaN" not in line]
+    assert [round(250 * float(row.split()[0])) for row in motion] == frames
+    return frames
+
+
+def test_a_doubt_reaches_no_file_that_cannot_mark_it_unless_that_is_asked_for(cli, knee):
+    doubtful = {"verdict": "Doubtful", "reasons": "weak-match"}
+    still_table(cli, {1: doubtful, 2: doubtful | {"reasons": "by-hand"}, 3: {"verdict": "FAILED"}})
+    command = with_joint(cli, knee, "knee")
+    done = cli(*command, "-o", "a", status=3)
+    assert "tibia: 3 frames trusted, 2 doubtful, 1 lost" in done.stdout and "--with-doubtful" in done.stderr
+    assert exported_frames(cli.folder / "a") == [0, 2, 4, 5]
+    cli(*command, "-o", "b", "--with-doubtful", status=3)
+    assert exported_frames(cli.folder / "b") == [0, 1, 2, 4, 5]
+    cli(*command, "-o", "c", "--trusted-only", status=3)
+    assert exported_frames(cli.folder / "c") == [0, 4, 5]
+    still_table(cli, {1: {"verdict": "good"}})
+    cli.refuses(*command, "-o", "d", naming=["table.csv", "line 5", "good"])
+
+
+def test_the_filter_uses_the_tables_times_keeps_a_hand_pose_and_counts_its_doubts(cli, knee):
+    def kept(verdict, reasons, *flags, status=3):
+        still_table(cli, {3: {"verdict": verdict, "reasons": reasons, "m03": 3}})
+        done = cli(*with_joint(cli, knee, "knee"), "-o", "out", *flags, status=status)
+        return float(rows_of(cli.folder / "out/poses-smoothed.csv")[7]["m03"]), done
+
+    trusted = kept("trusted", "checks-passed", "--cutoff-hz", 120, status=0)[0]
+    assert float(rows_of(cli.folder / "out/joints.csv")[-1]["time_s"]) == pytest.approx(5 / 250)
+    assert kept("doubtful", "by-hand", "--cutoff-hz", 120)[0] == trusted > 2.5
+    assert kept("doubtful", "weak-match", "--cutoff-hz", 120)[0] == pytest.approx(0, abs=1e-6)
+    assert "tibia: 5 frames trusted, 1 doubtful" in kept("trusted", "", "--cutoff-hz", 30)[1].stdout
+    assert "250 frames a second" in kept("trusted", "", "--smooth", 0.1, "--frame-rate-hz", 30, status=0)[1].stderr
+
+
+def test_a_rate_that_a_track_was_given_outlives_a_rerun_without_it(cli, femur):
+    cli("track", "case.json", "-o", "out", "--last", 2, "--frame-rate-hz", 250)
+    cli("track", "case.json", "-o", "out", "--last", 3)
+    assert [float(row["time_s"]) for row in rows_of(cli.folder / "out/poses.csv")] == [0, 0.004, 0.008, 0.012]
+
+
+def test_a_shoulder_has_a_negative_elevation_and_no_angle_jumps(cli, knee):
+    def cells(plane, elevation, axial):
+        matrix = turn(1, plane) @ turn(0, elevation) @ turn(1, axial)
+        return {f"m{i}{j}": matrix[i, j] for i in range(3) for j in range(3)}
+
+    wanted = [(160 + 8 * k, -40 - k, 20) for k in range(6)]
+    still_table(cli, {k: cells(*angles) for k, angles in enumerate(wanted)})
+    cli(*with_joint(cli, knee, "shoulder", order="yxy", negative_elevation=True), "-o", "out")
+    found = [[float(row[f"angle{k}_degrees"]) for k in (1, 2, 3)] for row in rows_of(cli.folder / "out/joints.csv")]
+    assert np.allclose(found, wanted, atol=1e-3)
+    cli.refuses(*with_joint(cli, knee, "knee", negative_elevation=True), "-o", "out", naming=["negative_elevation"])
+    cli.refuses(*with_joint(cli, knee, "a b", "a_b"), "-o", "out", naming=["a_b_angle1", "twice"])
+
+
+def test_a_bones_file_keeps_its_script_and_a_picked_frame_is_not_passed_over(cli, femur):
+    femur["objects"][0]["name"] = "бедро/大腿"
+    cli("track", cli.write("case.json", femur), "-o", "out", "--last", 0)
+    assert (cli.folder / "out/bones/бедро_大腿.tra").exists()
+    femur["views"][1]["frame"] = 1
+    cli.refuses("track", cli.write("case.json", femur), "-o", "other", naming=["frame_offset"])

@@ -103,7 +103,7 @@ TEST(JointTrack, ItsCameraLooksAlongMinusZWithYUp) {
   EXPECT_TRUE(camera.project({10, 10, -500}).isApprox(Vec2(94, -6)));
   EXPECT_GT(camera.depth({0, 0, -500}), 0);
   expect_refusal([] { parse_calibration("JT_INTCALIB\n1000\n0\n0\n", std::nullopt); }, "four numbers");
-  expect_refusal([] { parse_calibration("JTA_INTCALIB_BIPLANE\n1000\n0\n0\n1\n", std::nullopt); }, "biplane");
+  expect_refusal([] { parse_calibration("JTA_INTCALIB_BIPLANE\n1000\n0\n0\n1\n", 0); }, "second camera");
 }
 
 TEST(JointTrack, ItsPosesTurnAboutZThenXThenY) {

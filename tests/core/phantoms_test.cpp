@@ -100,7 +100,8 @@ TEST(Dlt, EachOriginAndColumnGivesItsPixel) {
   const auto pixel = [&](std::optional<DltOrigin> origin) {
     return parse_calibration(text, 1, origin)({97, 64}).camera.project({1, 2, 100});
   };
-  EXPECT_TRUE(pixel(std::nullopt).isApprox(Vec2(30, 38)));
+  EXPECT_TRUE(pixel(std::nullopt).isApprox(Vec2(29, 39)));
+  EXPECT_TRUE(pixel(DltOrigin::bottom_left).isApprox(Vec2(30, 38)));
   EXPECT_TRUE(pixel(DltOrigin::top_left).isApprox(Vec2(30, 25)));
   EXPECT_TRUE(pixel(DltOrigin::top_left_from_1).isApprox(Vec2(29, 24)));
   EXPECT_TRUE(pixel(DltOrigin::bottom_left_from_1).isApprox(Vec2(29, 39)));

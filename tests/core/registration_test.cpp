@@ -34,6 +34,20 @@ TEST_P(Registering, AFixedObjectStaysAtItsStart) {
   }
 }
 
+TEST_P(Registering, AStopWhileCamerasAreFittedKeepsThePoseThatWasReached) {
+  KnownScene known(device(), PhantomKind::femur, 1, 10);
+  for (View& view : known.scene.views) view.camera_kind = CameraKind::nominal;
+  known.scene.views.pop_back();
+  const std::stop_source stop;
+  const auto stop_when_near = [&](const Step& step) {
+    if (step.level >= 2) std::stop_source(stop).request_stop();
+  };
+  const Outcome outcome = Engine(device()).run(known.scene, {}, {stop.get_token(), stop_when_near});
+  EXPECT_TRUE(outcome.objects[0].has(ReasonCode::stopped));
+  EXPECT_EQ(outcome.objects[0].verdict, Verdict::doubtful);
+  EXPECT_LT(known.error_mm(outcome), 4);
+}
+
 TEST_P(Registering, FindsASpineFromAVertebraAway) {
   KnownScene known(device(), PhantomKind::spine);
   known.scene.objects[0].initial_pose = known.truth * Eigen::Translation3d(0, 0, 29);

@@ -229,3 +229,16 @@ def test_the_work_joins_the_callers_stream_and_never_waits(device, tensor):
     placeholder.data.copy_(moved.data)
     graph.replay()
     assert torch.equal(replayed, expected) and expected.abs().max() > 0
+
+
+def test_a_derivative_that_would_be_lost_is_refused(device, tensor):
+    projector, (poses, camera) = blobs(device), views(tensor)
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(rayfit.InputError, match="reverse mode"):
+        projector(torch.autograd.forward_ad.make_dual(poses, torch.ones_like(poses)), camera, *SIZE)
+    voxels = torch.ones(8, 8, 8, requires_grad=True)
+    with pytest.raises(rayfit.InputError, match="volume.detach"):
+        Projector(voxels, np.eye(4), device=device)
+    with pytest.raises(rayfit.InputError, match="xrays.detach"):
+        GradientCorrelation(tensor(np.ones(SIZE)).requires_grad_())
+    with torch.no_grad():
+        assert Projector(voxels, np.eye(4), device=device).centre.tolist() == [3.5] * 3

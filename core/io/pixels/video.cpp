@@ -95,6 +95,13 @@ class Decoder {
     has_stock_ = true;
   }
 
+  /// Whether the first field is the top one; none for a whole frame. Only some codecs repeat what the container says.
+  [[nodiscard]] std::optional<bool> is_top_first(const AVFrame& frame) const {
+    const AVFieldOrder order = stream_->codecpar->field_order;
+    if (frame.interlaced_frame != 0) return frame.top_field_first != 0;
+    return order > AV_FIELD_PROGRESSIVE ? std::optional(order == AV_FIELD_TT || order == AV_FIELD_TB) : std::nullopt;
+  }
+
   [[nodiscard]] bool asks_for_a_turn() const {
     const std::uint8_t* stored = av_stream_get_side_data(stream_, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
     std::array<std::int32_t, 9> matrix{1, 0, 0, 0, 1};
@@ -240,8 +247,9 @@ class DecodedVideo final : public VideoFile {
   [[nodiscard]] Frame read(int index) const override {
     const auto decode = [&] {
       const std::shared_ptr<const AVFrame> decoded = decoder_.frame(index);
-      Frame frame{grey_of(*decoded), decoded->interlaced_frame != 0};
-      if (frame.was_interlaced) keep_first_field(frame.image, decoded->top_field_first != 0);
+      const std::optional<bool> is_top_first = decoder_.is_top_first(*decoded);
+      Frame frame{grey_of(*decoded), is_top_first.has_value()};
+      if (is_top_first) keep_first_field(frame.image, *is_top_first);
       return frame;
     };
     return naming(path_, [&] { return at_place(fmt::format("frame {}", index), decode); });
