@@ -44,6 +44,8 @@ void check_runnable(const Case& input, const LoadedCase& loaded) {
   read_joints(input, of_joints);
   warn(of_joints);
   if (input.is_sequence()) {
+    Findings none;
+    check_picked_frames(input, none);
     schedule_of(input, loaded, CaseFrames(input, loaded).frames(), {});
     return;
   }

@@ -13,12 +13,14 @@ class KinematicsCommand final : public Command {
     options.required("--poses", request_.poses,
                      "A saved poses.csv of the case, or Autoscoper's .tra or JointTrack's .jts");
     options.add("--object", request_.object, "Which object a file of one nameless object is of");
+    options.flag("--same-patient", same_patient_, "As the track was given it");
     options.device(device_);
   }
 
   ExitStatus run(const std::stop_token& stop) override {
     check_device(device_);
-    const Case input = options_.read();
+    Case input = options_.read();
+    input.settings.same_patient = input.settings.same_patient || same_patient_;
     if (std::error_code missing;
         (options_.first || options_.last) && equivalent(request_.poses, table_file(options_.folder), missing))
       refuse(Code::output_taken, request_.poses, "a range would cut the files beside it short");
@@ -40,6 +42,7 @@ class KinematicsCommand final : public Command {
  private:
   TrackOptions options_;
   KinematicsRequest request_;
+  bool same_patient_ = false;
   std::string device_;
 };
 

@@ -153,14 +153,18 @@ void compare_frame_times(std::span<const std::shared_ptr<const ViewReader>> read
   std::optional<double> first_rate;
   for (const auto& reader : readers) {
     const std::span<const int> ticks = reader->ticks();
-    if (ticks.size() < 2 || !(reader->seconds().back() > reader->seconds().front())) continue;
+    if (reader->seconds().size() < 2 || !(reader->seconds().back() > reader->seconds().front())) continue;
     const auto gap = std::ranges::adjacent_find(ticks, [](int before, int after) { return after > before + 1; });
     const bool has_gap = gap != ticks.end() && (!last || gap - ticks.begin() < *last);
     if (has_gap || (reader->starts_late() && !offset_is_stated)) {
       const std::string text = fmt::format("A frame seems to be missing from '{}' before frame {}, by its times.",
                                            reader->name(), has_gap ? gap + 1 - ticks.begin() : 0);
-      readers.size() > 1 ? findings.doubt(text + " The cameras may be out of step from there on.")
-                         : findings.warn(text);
+      // A rate that changes in all views at once leaves them in step.
+      const bool is_shared = !reader->starts_late() && std::ranges::all_of(readers, [&](const auto& other) {
+        return std::ranges::equal(other->ticks(), ticks);
+      });
+      readers.size() > 1 && !is_shared ? findings.doubt(text + " The cameras may be out of step from there on.")
+                                       : findings.warn(text);
     }
     const double rate = ticks.back() / (reader->seconds().back() - reader->seconds().front());
     if (!rate_is_stated && std::abs(first_rate.value_or(rate) - rate) > 0.02 * rate)

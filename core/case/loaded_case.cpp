@@ -115,6 +115,8 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
   for (const Diagnostic& warning : volume.warnings) loaded.warn(warning);
   if (!volume.set_up.files.empty())
     loaded.patients.emplace_back(fmt::format("the CT of '{}'", name), volume.set_up.patient);
+  if (entry.label && volume.patient_of_labels)
+    loaded.patients.emplace_back(entry.label->file.path().filename().string(), *volume.patient_of_labels);
 }
 
 /// Each view's, with those that several share said once.

@@ -16,11 +16,15 @@ std::string recipe_of(const ObjectEntry& object) {
 /// A label map that is read, and searched, once for all the objects that share it and their volume.
 struct SharedLabels {
   SharedLabels(const ObjectEntry& object, const ObjectVolume& of, const std::vector<int>& wanted)
-      : layers(read_labels(object.label.value().file, of.grid, wanted, object.options.flip, warnings)),
-        labelled(*of.volume, layers) {}
+      : file(read_labels(object.label.value().file, of.grid, wanted, object.options.flip)),
+        labelled(*of.volume, file.layers) {
+    const std::string& own = file.set_up.frame_of_reference;
+    if (!own.empty() && !of.set_up.frame_of_reference.empty() && own != of.set_up.frame_of_reference)
+      refuse(object.label.value().file.path(),
+             "it is not in the CT's frame of reference; export the labels of this scan");
+  }
 
-  Warnings warnings;
-  std::vector<Volume> layers;
+  LabelFile file;
   LabelledVolume labelled;
 };
 
@@ -86,9 +90,15 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
                                       .try_emplace({file_recipe, label->file.path()}, objects[i], selected,
                                                    labels_wanted(objects, label->file))
                                       .first->second;
-        selected.warnings.insert(selected.warnings.end(), map.warnings.begin(), map.warnings.end());
+        selected.warnings.insert(selected.warnings.end(), map.file.warnings.begin(), map.file.warnings.end());
+        if (!map.file.set_up.files.empty()) selected.patient_of_labels = map.file.set_up.patient;
         selected.volume =
             std::make_shared<Volume>(naming(label->file.path(), [&] { return map.labelled.keep(label->values); }));
+        // A folder of masks has a map as large as the CT for each object.
+        if (std::ranges::none_of(objects.subspan(i + 1), [&](const ObjectEntry& later) {
+              return later.label && later.label->file.path() == label->file.path();
+            }))
+          label_maps.erase({file_recipe, label->file.path()});
       }
       selected.volume = select(selected.volume, objects[i]);
       kept_[recipes[i]] = selected;

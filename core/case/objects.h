@@ -17,6 +17,7 @@ struct ObjectVolume {
   Warnings warnings;
   SliceGrid grid;                       ///< of the whole file
   std::shared_ptr<const Volume> whole;  ///< if it is a CT that a label or a region has cut down
+  std::optional<PatientKey> patient_of_labels;
 };
 
 /// Reads objects' volumes, and keeps those of the latest case for the next one that asks for the same.

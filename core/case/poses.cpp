@@ -25,7 +25,7 @@ const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
     const Json json = opened_result(parse_json(text), file);
     for (const JsonValue& object : JsonValue(json)["objects"].items())
       poses[-1].emplace_back(object["name"].text(), object["world_from_volume"].rigid());
-  } else if (extension == ".csv" && !parse_numbers(trim(text).substr(0, trim(text).find('\n')))) {
+  } else if (extension == ".csv" && lower_case(text).find("m00") != std::string::npos) {
     for (const PoseRow& row : parse_pose_table(text)) poses[row.frame].emplace_back(row.object, row.point.pose);
   } else if (extension == ".jts" || extension == ".jtak" || extension == ".jtap" || is_jointtrack_poses(text)) {
     for (const std::optional<Rigid>& pose : parse_jts(text))
@@ -61,8 +61,12 @@ Rigid PoseReader::read(const PoseEntry& pose, int object, const ObjectVolume& vo
   if (const int* chosen_place = std::get_if<int>(&entry->object)) {
     place = *chosen_place;
   } else if (chosen_name == nullptr && place == std::ssize(poses) && !poses.empty()) {
-    const bool is_by_place =
-        poses[0].first.empty() || (object < std::ssize(poses) && poses[object].first == neutral_name(object));
+    // Neutral names say no more than the places, and those mean the same only in a list of the same objects.
+    const bool is_neutral = poses.size() == names_.size() && poses[object].first == neutral_name(object);
+    const bool is_by_place = poses[0].first.empty() || is_neutral;
+    if (is_neutral && poses.size() > 1)
+      warnings_.push_back(fmt::format("{} does not name its objects, so they are taken in the case's order.",
+                                      file.filename().string()));
     place = poses.size() == 1 ? 0 : is_by_place ? object : place;
     if (poses.size() == 1 && std::ranges::count(names_, poses[0].first) > 0)
       warnings_.push_back(fmt::format("{} has no pose for '{}', which takes that of '{}'.", file.filename().string(),

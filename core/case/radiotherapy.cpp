@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/io/dicom/tags.h"
+#include "core/io/text.h"
 
 namespace rayfit {
 namespace {
@@ -208,12 +209,17 @@ TreatmentRecord record_of(const DicomFile* plan, const std::vector<LoadedView>& 
   TreatmentRecord record;
   if (plan != nullptr) record = {plan->in_utf8(plan->text(tag::kPlanLabel)), plan->date_and_time()};
   std::set<std::string> days;
+  std::set<double> minutes;
   for (const LoadedView& view : views) {
     const std::string& date =
         record.image_dates.emplace_back(rt_header(view) == nullptr ? "" : rt_header(view)->date_and_time());
     if (!date.empty()) days.insert(date.substr(0, 10));
+    if (date.size() >= 16)
+      minutes.insert(60 * parse_number(date.substr(11, 2)).value_or(0) + parse_number(date.substr(14, 2)).value_or(0));
   }
   if (days.size() > 1) findings.doubt(fmt::format("The images are of different days: {}.", fmt::join(days, " and ")));
+  if (const double span = minutes.empty() ? 0 : *minutes.rbegin() - *minutes.begin(); days.size() == 1 && span > 60)
+    findings.doubt(fmt::format("The images were taken {:.0f} minutes apart, so they are not of one set-up.", span));
   const LoadedView* last = last_image(views);
   if (last == nullptr) return record;
   const DicomFile& image = *rt_header(*last);

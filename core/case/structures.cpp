@@ -6,6 +6,8 @@
 namespace rayfit {
 namespace {
 
+constexpr std::size_t kMostUnasked = 5;
+
 Structure measured(std::string name, Volume mask, bool is_matched) {
   Vec3 sum = Vec3::Zero();
   double count = 0;
@@ -24,7 +26,6 @@ Structure measured(std::string name, Volume mask, bool is_matched) {
 
 /// The one to match on comes first.
 std::vector<const StructureFile::Entry*> chosen_of(const StructureFile& file, const RadiotherapyEntry& entry) {
-  constexpr std::size_t kMostUnasked = 5;
   std::vector<const StructureFile::Entry*> chosen;
   const auto add = [&](const StructureFile::Entry& one) {
     if (std::ranges::count(chosen, &one) == 0) chosen.push_back(&one);
@@ -65,6 +66,10 @@ std::vector<Structure> read_structures(const RadiotherapyEntry& entry, const Obj
       findings.warn(fmt::format("'{}' is not drawn: {}.", one->name, diagnostic_of(error).cause));
     }
   }
+  const auto targets = std::ranges::count_if(file.entries(), &StructureFile::Entry::is_target);
+  if (entry.contours.empty() && std::cmp_greater(targets, kMostUnasked))
+    findings.assumptions.push_back(
+        fmt::format("only the first of the {} targets are drawn, as no contours are named", targets));
   findings.meet(file.file());
   if (frame.empty())
     findings.assumptions.emplace_back("the structures were drawn on this CT; it has no frame of reference to show it");

@@ -22,6 +22,18 @@ std::vector<int> ticks_of(std::span<const double> seconds) {
   return ticks;
 }
 
+/// Where files are numbered one by one, a missing number is a dropped frame. None for any other names.
+std::vector<int> ticks_of_names(std::span<const Source> files) {
+  const std::vector<NumberedName> names(files.begin(), files.end());
+  std::vector<double> numbers;
+  for (const NumberedName& name : names) {
+    if (!name.number || name.pattern != names[0].pattern) return {};
+    numbers.push_back(*name.number);
+  }
+  std::vector<int> ticks = ticks_of(numbers);
+  return ticks.back() == numbers.back() - numbers.front() ? ticks : std::vector<int>();
+}
+
 }  // namespace
 
 ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
@@ -52,6 +64,7 @@ ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
   }
   frames_ = stack_ ? borrow_stack()->frames() : std::max(1, static_cast<int>(files_.size()));
   if (frames() < 1) throw InputError(fmt::format("{}.frame_offset: the view has only {} frames", place_, frames_));
+  if (is_folder_) ticks_ = ticks_of_names(folder_files());
   if (!stack_) return;
   const std::shared_ptr<const XrayFile> stack = borrow_stack();
   if (const VideoFile* video = stack->video()) {
@@ -160,10 +173,12 @@ void ViewReader::undistort(View& view) const {
 
 std::shared_ptr<const Image> ViewReader::specimen() const {
   std::call_once(has_specimen_, [&] {
-    for (int frame = 0; frame < frames_ && !specimen_; frame = 2 * frame + 1) {
+    for (int frame = 0; frame < frames_; frame = 2 * frame + 1) {
       try {
         Image image = (stack_ ? borrow_stack()->read(frame) : XrayFile(files_[frame]).read(0)).image;
-        if (!is_blank(image)) specimen_ = std::make_shared<Image>(std::move(image));
+        const bool shows_something = !is_blank(image);
+        if (shows_something || !specimen_) specimen_ = std::make_shared<Image>(std::move(image));
+        if (shows_something) return;
       } catch (const InputError&) {
         continue;  // whoever needs that frame reports it
       }

@@ -54,7 +54,8 @@ class ViewReader {
   [[nodiscard]] std::shared_ptr<XrayFile> borrow_stack() const;
   /// Undoes the distortion that a file gives, in the image and in the mask.
   void undistort(View& view) const;
-  /// The first frame that shows something. What must be guessed of a sequence is guessed from this one alone.
+  /// An early frame that shows something, or else the first. What must be guessed of a sequence is guessed from this
+  /// one alone.
   [[nodiscard]] std::shared_ptr<const Image> specimen() const;
   void set_intensity(const Xray& xray, View& view) const;
   [[nodiscard]] DepthRange depth_range(const Calibration& calibration) const;

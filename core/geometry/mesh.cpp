@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <optional>
+#include <set>
 #include <utility>
 
 namespace rayfit {
@@ -12,9 +14,30 @@ namespace {
 
 using Edge = std::pair<int, int>;
 
+constexpr double kWidestSeam = 0.01;  // of the mesh's length
+
 Vec3 area_vector(const Mesh& mesh, const std::array<int, 3>& triangle) {
   const Vec3& first = mesh.vertices[triangle[0]];
   return (mesh.vertices[triangle[1]] - first).cross(mesh.vertices[triangle[2]] - first) / 2;
+}
+
+/// A vertex that nothing uses, or a triangle that is a point or a line, would only widen the mesh's box.
+Mesh without_strays(const Mesh& mesh) {
+  Mesh kept;
+  std::vector<int> new_index(mesh.vertices.size(), -1);
+  for (std::array<int, 3> triangle : mesh.triangles) {
+    const auto are_one = [&](int j, int k) { return mesh.vertices[triangle[j]] == mesh.vertices[triangle[k]]; };
+    if (are_one(0, 1) || are_one(1, 2) || are_one(0, 2)) continue;
+    for (int& corner : triangle) {
+      if (new_index[corner] < 0) {
+        new_index[corner] = static_cast<int>(kept.vertices.size());
+        kept.vertices.push_back(mesh.vertices[corner]);
+      }
+      corner = new_index[corner];
+    }
+    kept.triangles.push_back(triangle);
+  }
+  return kept;
 }
 
 /// Sets of vertices that can be joined.
@@ -75,7 +98,7 @@ std::vector<Edge> rim_edges(const Mesh& mesh) {
 class Rim {
  public:
   explicit Rim(const Mesh& mesh)
-      : mesh_(mesh), edges_(rim_edges(mesh)), widest_gap_(0.01 * mesh.box().sizes().maxCoeff()) {
+      : mesh_(mesh), edges_(rim_edges(mesh)), widest_gap_(kWidestSeam * mesh.box().sizes().maxCoeff()) {
     std::vector<int> indices;
     std::vector<Eigen::AlignedBox3d> boxes;
     for (const Edge& edge : edges_) {
@@ -84,16 +107,12 @@ class Rim {
       const double gap = gap_at(edge);
       indices.push_back(static_cast<int>(indices.size()));
       boxes.emplace_back(from.cwiseMin(to).array() - gap, from.cwiseMax(to).array() + gap);
-      for (const int end : {edge.first, edge.second}) {
-        double& least = gaps_.try_emplace(end, gap).first->second;
-        least = std::min(least, gap);
-      }
+      vertices_.insert({edge.first, edge.second});
     }
     tree_.init(indices.begin(), indices.end(), boxes.begin(), boxes.end());
   }
 
-  /// Its vertices, each with the least gap of its edges.
-  [[nodiscard]] const std::map<int, double>& vertices() const { return gaps_; }
+  [[nodiscard]] const std::set<int>& vertices() const { return vertices_; }
 
   [[nodiscard]] double gap_at(const Edge& edge) const {
     constexpr double kShareOfEdge = 0.25;
@@ -126,31 +145,41 @@ class Rim {
   const Mesh& mesh_;
   std::vector<Edge> edges_;
   double widest_gap_;
-  std::map<int, double> gaps_;
+  std::set<int> vertices_;
   Eigen::KdBVH<double, 3, int> tree_;
 };
 
-/// Moves each corner of the rim onto any other that lies beside it. Returns whether there is a rim.
-bool snap_corners(Mesh& mesh) {
-  const Rim rim(mesh);
-  VertexSets places(mesh);
-  for (const auto& [vertex, gap] : rim.vertices()) {
-    for (const Edge& edge : rim.edges_near(vertex)) {
-      for (const int end : {edge.first, edge.second}) {
-        if ((mesh.vertices[end] - mesh.vertices[vertex]).norm() < std::min(gap, rim.vertices().at(end)) / 2)
-          places.join(vertex, end);
+/// Moves each corner of the rim onto the nearest other within `reach`, if its own edges are far longer than that. The
+/// other then stays, so no chain of neighbours can collapse. Returns whether any moved.
+bool snap_corners(Mesh& mesh, std::span<const Edge> rim, double reach) {
+  std::set<int> corners;
+  for (const auto& [from, to] : rim) {
+    if ((mesh.vertices[from] - mesh.vertices[to]).norm() > 8 * reach) corners.insert({from, to});
+  }
+  const Vec3 origin = mesh.box().min();
+  std::multimap<std::array<int, 3>, Vec3> staying;
+  for (const int corner : corners) {
+    Vec3& place = mesh.vertices[corner];
+    const Eigen::Vector3i cell = ((place - origin) / reach).cast<int>();
+    std::optional<Vec3> nearest;
+    for (int k = 0; k < 27; ++k) {
+      for (auto [other, end] =
+               staying.equal_range({cell.x() + k % 3 - 1, cell.y() + k / 3 % 3 - 1, cell.z() + k / 9 - 1});
+           other != end; ++other) {
+        if ((other->second - place).norm() < (nearest ? (*nearest - place).norm() : reach)) nearest = other->second;
       }
     }
+    if (!nearest) staying.emplace(std::array{cell.x(), cell.y(), cell.z()}, place);
+    place = nearest.value_or(place);
   }
-  for (const auto& [vertex, gap] : rim.vertices()) mesh.vertices[vertex] = mesh.vertices[places.leader_of(vertex)];
-  return !rim.vertices().empty();
+  return staying.size() < corners.size();
 }
 
 /// For each edge of the rim, the corners that lie beside it, by how far along it they are.
 std::map<Edge, std::map<double, int>> corners_beside_edges(const Mesh& mesh) {
   const Rim rim(mesh);
   std::map<Edge, std::map<double, int>> beside;
-  for (const auto& [vertex, gap] : rim.vertices()) {
+  for (const int vertex : rim.vertices()) {
     std::map<double, std::pair<Edge, double>> by_distance;
     for (const Edge& edge : rim.edges_near(vertex)) {
       const Vec3 along = mesh.vertices[edge.second] - mesh.vertices[edge.first];
@@ -187,7 +216,8 @@ double Mesh::volume() const {
   return sum;
 }
 
-Mesh welded(const Mesh& mesh) {
+Mesh welded(const Mesh& whole) {
+  const Mesh mesh = without_strays(whole);
   constexpr double kSteps = 1 << 20;
   const Eigen::AlignedBox3d box = mesh.box();
   const double per_mm = kSteps / std::max(box.sizes().maxCoeff(), 1e-30);
@@ -211,12 +241,25 @@ Mesh welded(const Mesh& mesh) {
   }
   std::ranges::sort(joined.triangles);
   joined.triangles.erase(std::unique(joined.triangles.begin(), joined.triangles.end()), joined.triangles.end());
+  // A surface that was saved to be seen from both sides has every triangle twice.
+  const auto has_twin = [&](const std::array<int, 3>& own) {
+    return std::ranges::binary_search(joined.triangles, std::array{own[0], own[2], own[1]});
+  };
+  if (std::ranges::all_of(joined.triangles, has_twin))
+    std::erase_if(joined.triangles, [](const std::array<int, 3>& own) { return own[1] > own[2]; });
   return joined;
 }
 
 Mesh stitched(Mesh mesh) {
-  if (!snap_corners(mesh)) return mesh;
-  mesh = welded(mesh);
+  std::vector<Edge> rim = rim_edges(mesh);
+  // The narrowest seams close first, and their corners then leave the rim.
+  const double widest = kWidestSeam * mesh.box().sizes().maxCoeff() / 2;
+  for (int halvings = 11; halvings >= 0 && !rim.empty(); --halvings) {
+    if (!snap_corners(mesh, rim, std::ldexp(widest, -halvings))) continue;
+    mesh = welded(mesh);
+    rim = rim_edges(mesh);
+  }
+  if (rim.empty()) return mesh;
   // Slivers lead each side of a seam through the other's corners, so that both end up with the same edges.
   for (const auto& [edge, corners] : corners_beside_edges(mesh)) {
     int last = edge.second;

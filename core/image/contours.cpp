@@ -83,7 +83,10 @@ FilledContours fill_contours(std::span<const Contour> contours, const SliceGrid&
     const Eigen::AlignedBox3d own = bounds_of(contour);
     if (!(own.sizes().z() < kFlatSlices)) throw InputError("its contours are not parallel to the CT's slices");
     bounds.extend(own);
-    planes[std::round(20 * grid.slice_at(own.center().z())) / 20].push_back(std::move(contour));
+    Plane& plane = planes[std::round(20 * grid.slice_at(own.center().z())) / 20];
+    // One that is stored twice would cancel itself.
+    if (contour.is_exclusive || std::ranges::count(plane, contour.points, &Contour::points) == 0)
+      plane.push_back(std::move(contour));
   }
   if (planes.empty()) return {};
   const double reach = reach_of(planes);

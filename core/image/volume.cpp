@@ -158,25 +158,30 @@ LabelledVolume::LabelledVolume(const Volume& volume, std::span<const Volume> lay
 }
 
 Volume LabelledVolume::keep(const std::vector<int>& wanted) const {
-  const auto is_wanted = [&](int label) { return wanted.empty() ? label > 0 : std::ranges::count(wanted, label) > 0; };
+  const auto is_named = [&](int label, std::size_t layer) {
+    return layers_.size() > 1 && label > 0 && label < kLabelsInLayer && layer < 1000 &&
+           std::ranges::count(wanted, label_in_layer(label, static_cast<int>(layer))) > 0;
+  };
+  const auto is_wanted = [&](int label, std::size_t layer) {
+    return wanted.empty() ? label > 0 : std::ranges::count(wanted, label) > 0 || is_named(label, layer);
+  };
   VoxelBox box;
-  std::vector<decltype(label_finder(volume_, volume_))> finders;
+  std::vector<std::pair<std::size_t, decltype(label_finder(volume_, volume_))>> finders;
   std::set<int> found;
   for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
     bool is_used = false;
     for (const auto& [label, own] : boxes_[layer]) {
-      if (!is_wanted(label)) continue;
-      if (!found.insert(label).second && !wanted.empty() && label != 0)
+      if (!is_wanted(label, layer)) continue;
+      if (!is_named(label, layer) && !found.insert(label).second && !wanted.empty() && label != 0)
         throw InputError(fmt::format(
-            "the label {} stands for different segments in two layers; export the one that you want as a label map",
-            label));
+            "the label {} stands for different segments in two layers; give the name of the one that you want", label));
       box.extend(own);
       is_used = true;
     }
-    if (is_used) finders.push_back(label_finder(layers_[layer], volume_));
+    if (is_used) finders.emplace_back(layer, label_finder(layers_[layer], volume_));
   }
   const auto is_kept = [&](const Eigen::Vector3i& voxel) {
-    return std::ranges::any_of(finders, [&](const auto& label_at) { return is_wanted(label_at(voxel)); });
+    return std::ranges::any_of(finders, [&](const auto& own) { return is_wanted(own.second(voxel), own.first); });
   };
   if (box.isEmpty()) throw InputError("no voxel of the volume has that label");
 

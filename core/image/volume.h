@@ -76,6 +76,11 @@ VolumeUpload plain_upload(const Volume& volume);
 /// The voxels whose centres are in or near a box in the volume's frame. Throws InputError if there are none.
 Volume crop_to_region(const Volume& volume, const Eigen::AlignedBox3d& region);
 
+constexpr int kLabelsInLayer = 1'000'000;
+
+/// The number for a label of one layer alone, where other layers use its own too.
+constexpr int label_in_layer(int label, int layer) { return (layer + 1) * kLabelsInLayer + label; }
+
 /// A label map on any grid, and where each of its labels lies in one volume. Both must outlive it.
 class LabelledVolume {
  public:

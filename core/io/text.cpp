@@ -1,6 +1,7 @@
 #include "core/io/text.h"
 
 #include <unicode/translit.h>
+#include <unicode/uchar.h>
 #include <unicode/ucsdet.h>
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
@@ -30,10 +31,7 @@ std::string in_utf8(std::string_view bytes) {
     return std::string_view(ucsdet_getName(match, &status)).starts_with("UTF") &&
            ucsdet_getConfidence(match, &status) >= kSure;
   });
-  std::string text;
-  return icu::UnicodeString(bytes.data(), size,
-                            unicode == found + count ? "windows-1252" : ucsdet_getName(*unicode, &status))
-      .toUTF8String(text);
+  return from_encoding(bytes, unicode == found + count ? "windows-1252" : ucsdet_getName(*unicode, &status));
 }
 
 /// Joins what `replace(bytes, code)` gives for each character. The code is negative for a byte that is not UTF-8.
@@ -75,6 +73,11 @@ bool has_decimal_commas(std::string_view line) {
 
 }  // namespace
 
+std::string from_encoding(std::string_view bytes, const char* encoding) {
+  std::string text;
+  return icu::UnicodeString(bytes.data(), static_cast<std::int32_t>(bytes.size()), encoding).toUTF8String(text);
+}
+
 std::string decode_text(std::string_view bytes) {
   const std::string decoded = in_utf8(bytes);
   std::string_view rest = decoded;
@@ -103,6 +106,14 @@ std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
+}
+
+std::string folded_case(std::string_view text) {
+  return map_characters(text, [](const std::string& own, UChar32 code) {
+    std::string folded;
+    if (code >= 0) icu::UnicodeString(u_foldCase(code, U_FOLD_CASE_DEFAULT)).toUTF8String(folded);
+    return folded.size() == own.size() ? folded : own;
+  });
 }
 
 std::string_view trim(std::string_view text) {

@@ -13,9 +13,16 @@ namespace rayfit {
 /// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Windows-1252 with any line ends and with or without a byte order
 /// mark.
 std::string decode_text(std::string_view bytes);
+/// UTF-8, from an encoding that is known by its name.
+std::string from_encoding(std::string_view bytes, const char* encoding);
+
 std::string read_text(const Path& file);
 
 std::string lower_case(std::string_view text);
+
+/// For comparing names in any script. Each character keeps its length in bytes.
+std::string folded_case(std::string_view text);
+
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// Trimmed, and without the blank ones.

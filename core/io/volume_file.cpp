@@ -76,55 +76,55 @@ void settle_units(const Path& file, bool are_stated, std::optional<Units> units,
                                            name, *offset));
 }
 
-std::vector<Volume> read_segments(const Path& path, const SliceGrid& grid, std::span<const int> wanted,
-                                  Warnings& warnings) {
+LabelFile read_segments(const Path& path, const SliceGrid& grid, std::span<const int> wanted) {
   const StructureFile file(path);
-  std::vector<Volume> layers;
+  LabelFile labels{.set_up = {.patient = file.file().patient(), .files = {path}}};
   for (const StructureFile::Entry& entry : file.entries()) {
     const double number = parse_number(entry.number).value_or(0);
     if (!wanted.empty() && std::ranges::count(wanted, number) == 0) continue;
-    Volume mask = file.mask(entry, grid, warnings);
+    labels.set_up.frame_of_reference = entry.frame_of_reference;
+    Volume mask = file.mask(entry, grid, labels.warnings);
     for (float& value : mask.voxels) value *= static_cast<float>(number);
-    if (!mask.voxels.empty()) layers.push_back(std::move(mask));
+    if (!mask.voxels.empty()) labels.layers.push_back(std::move(mask));
   }
-  return layers;
+  return labels;
 }
 
 }  // namespace
 
-std::vector<Volume> read_labels(const Source& source, const SliceGrid& grid, std::span<const int> wanted,
-                                const std::array<bool, 3>& flips, Warnings& warnings) {
+LabelFile read_labels(const Source& source, const SliceGrid& grid, std::span<const int> wanted,
+                      const std::array<bool, 3>& flips) {
   const Path& path = source.path();
   const Array* array = source.array();
   const PixelFormat format = format_of(source);
   if (format == PixelFormat::dicom &&
       is_segmentation(source.is_folder() && source.files().size() == 1 ? source.files()[0] : path)) {
     if (flips != std::array<bool, 3>{}) refuse(path, "a Segmentation cannot be flipped with its volume");
-    return read_segments(source.files()[0], grid, wanted, warnings);
+    return read_segments(source.files()[0], grid, wanted);
   }
-  std::vector<Volume> layers;
+  LabelFile map;
   if (format == PixelFormat::dicom || format == PixelFormat::png || format == PixelFormat::jpeg) {
     VolumeFile file = read_volume(source, {.units = Units::density, .flip = flips});
     if (!file.scanned.empty())
       refuse(path, "a label map's slices must be evenly spaced, as its numbers cannot be interpolated");
-    std::ranges::move(file.warnings, std::back_inserter(warnings));
-    layers.push_back(std::move(file.volume));
-    return layers;
+    map = {{}, file.set_up, file.warnings};
+    map.layers.push_back(std::move(file.volume));
+    return map;
   }
   Warnings repeated;
   for (int layer = 0, count = 1; layer < count; ++layer) {
     Stack stack = array != nullptr ? array->slices(0, array->size[2])
-                                   : read_stack(path, format, {.layer = layer}, layer == 0 ? warnings : repeated);
+                                   : read_stack(path, format, {.layer = layer}, layer == 0 ? map.warnings : repeated);
     count = stack.layers;
     if (!stack.frame && stack.size != grid.size)
       refuse(path, "a label map with no frame of its own must have the volume's size");
     if (!stack.frame) stack.frame = voxel_frame_of(grid.volume_from_voxel.matrix());
-    Volume& labels = layers.emplace_back(volume_of(path, std::move(stack), std::nullopt));
+    Volume& labels = map.layers.emplace_back(volume_of(path, std::move(stack), std::nullopt));
     check_geometry(path, labels, std::nullopt);
     flip(labels, flips);
     measure_values(labels, Units::density);
   }
-  return layers;
+  return map;
 }
 
 VolumeFile read_volume(const Source& source, const VolumeOptions& options) {

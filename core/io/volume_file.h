@@ -41,10 +41,16 @@ struct VolumeFile {
 /// Reads a folder of DICOM slices, one DICOM, NIfTI, NRRD, MetaImage or TIFF file, a mesh, or an array.
 VolumeFile read_volume(const Source& source, const VolumeOptions& options = {});
 
-/// The layers of a label map, on the volume's grid if it stores none of its own. A DICOM Segmentation has one for each
-/// of the `wanted` segments, or for all if that is empty.
-std::vector<Volume> read_labels(const Source& source, const SliceGrid& grid, std::span<const int> wanted,
-                                const std::array<bool, 3>& flips, Warnings& warnings);
+struct LabelFile {
+  std::vector<Volume> layers;
+  PatientSetUp set_up;
+  Warnings warnings;
+};
+
+/// A label map, on the volume's grid if it stores none of its own. A DICOM Segmentation has a layer for each of the
+/// `wanted` segments, or for all if that is empty.
+LabelFile read_labels(const Source& source, const SliceGrid& grid, std::span<const int> wanted,
+                      const std::array<bool, 3>& flips);
 
 /// Throws InputError unless the last row is 0, 0, 0, 1.
 VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel);

@@ -5,6 +5,7 @@
 
 #include "core/io/dicom/tags.h"
 #include "core/io/pixels/format.h"
+#include "core/io/text.h"
 
 namespace rayfit {
 namespace {
@@ -88,6 +89,26 @@ Xray read_dicom(const DicomFile& file, int frame) {
   return xray;
 }
 
+/// An enhanced image gives each frame's time of day. None unless they all grow.
+std::vector<double> acquisition_seconds(const DicomFile& file) {
+  constexpr double kDay = 86400;
+  std::vector<double> seconds;
+  double first = 0;
+  for (int frame = 0; frame < file.frames() && file.frames() > 1; ++frame) {
+    const std::string text = file.text({0x0018, 0x9074, "Frame Acquisition DateTime"}, frame);
+    if (text.size() < 14) return {};
+    const auto part = [&](std::size_t at, std::size_t length) {
+      return parse_number(text.substr(at, length)).value_or(NAN);
+    };
+    const double time = 3600 * part(8, 2) + 60 * part(10, 2) + part(12, text.find_first_of("+-") - 12);
+    if (frame == 0) first = time;
+    const double since = time - first + (first - time > kDay / 2 ? kDay : 0);
+    if (frame > 0 && !(since > seconds.back())) return {};
+    seconds.push_back(since);
+  }
+  return seconds;
+}
+
 }  // namespace
 
 XrayFile::XrayFile(const Source& source) : path_(source.path()) {
@@ -118,6 +139,7 @@ int XrayFile::frames() const {
 std::vector<double> XrayFile::seconds() const {
   if (video() != nullptr) return video()->header().seconds;
   if (dicom() == nullptr) return {};
+  if (std::vector<double> own = acquisition_seconds(*dicom()); !own.empty()) return own;
   // Each is the step from the frame before, in milliseconds.
   std::vector<double> steps = parse_dicom_numbers(dicom()->text(tag::kFrameTimeVector));
   if (std::ssize(steps) != frames()) {

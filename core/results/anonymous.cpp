@@ -10,11 +10,16 @@ namespace {
 /// Shorter texts count only as whole words.
 constexpr std::size_t kTellingLength = 4;
 
+/// A word also ends between a letter and a digit, and before a capital that follows a small letter.
 bool is_word_at(std::string_view text, std::size_t at, std::size_t length) {
-  const auto is_letter = [&](std::size_t i) {
-    return i < text.size() && std::isalnum(static_cast<unsigned char>(text[i])) != 0;
+  const auto goes_on_at = [&](std::size_t i) {
+    if (i == 0 || i >= text.size()) return false;
+    const auto before = static_cast<unsigned char>(text[i - 1]);
+    const auto own = static_cast<unsigned char>(text[i]);
+    if (std::isdigit(before) != 0) return std::isdigit(own) != 0;
+    return std::isalpha(before) != 0 && std::isalpha(own) != 0 && (std::isupper(before) != 0 || std::islower(own) != 0);
   };
-  return !is_letter(at - 1) && !is_letter(at + length);
+  return !goes_on_at(at) && !goes_on_at(at + length);
 }
 
 /// Replaces texts within others, the longest first.
@@ -27,14 +32,15 @@ class Replacements {
   [[nodiscard]] std::string in(const std::string& text) const { return in(text, text); }
 
   /// `key` is the text as it is searched, and as long.
-  [[nodiscard]] std::string in(std::string_view text, std::string_view key) const {
+  [[nodiscard]] std::string in(std::string_view text, std::string_view key, bool as_words = false) const {
     std::string replaced;
     for (std::size_t at = 0; at < text.size();) {
       auto longest = others_.end();
       for (auto other = others_.lower_bound(std::string(key.substr(at, 2)));
            other != others_.end() && key.substr(at).starts_with(other->first.substr(0, 2)); ++other) {
         const std::size_t length = other->first.size();
-        if (key.substr(at).starts_with(other->first) && (length >= kTellingLength || is_word_at(key, at, length)))
+        if (key.substr(at).starts_with(other->first) &&
+            ((length >= kTellingLength && !as_words) || is_word_at(text, at, length)))
           longest = other;
       }
       replaced += longest == others_.end() ? text.substr(at, 1) : longest->second;
@@ -47,7 +53,7 @@ class Replacements {
   std::map<std::string, std::string> others_;
 };
 
-/// In lower case.
+/// With their case folded.
 Replacements identifiers_in(const Result& result) {
   std::vector<Path> files;
   for (const ObjectDetails& object : result.loaded.objects) {
@@ -59,7 +65,7 @@ Replacements identifiers_in(const Result& result) {
   Replacements identifiers;
   for (const Path& file : files) {
     if (!head_contains(file, "") || pixel_format_of(file) != PixelFormat::dicom) continue;
-    for (const std::string& word : DicomFile(file).identifiers()) identifiers.add(lower_case(word), "***");
+    for (const std::string& word : DicomFile(file).identifiers()) identifiers.add(folded_case(word), "***");
   }
   return identifiers;
 }
@@ -103,13 +109,22 @@ bool is_named_after_its_file(const ViewEntry& view) {
 
 }  // namespace
 
+ShownNames::ShownNames(const Case& input) : objects(input.object_names()), views(input.view_names()) {
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    if (input.objects[i].name.empty()) objects[i] = neutral_name(i);
+  }
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    if (is_named_after_its_file(input.views[i])) views[i] = fmt::format("view{}", i);
+  }
+}
+
 AnonymousResult::AnonymousResult(const Result& result)
     : loaded_(result.loaded),
       outcome_(result.outcome),
       result_{result.input,        loaded_, outcome_, result.device, result.hardware, result.load_seconds,
               result.input_hashes, true} {
   const Replacements identifiers = identifiers_in(result);
-  const auto blotted = [&](const std::string& text) { return identifiers.in(text, lower_case(text)); };
+  const auto blotted = [&](const std::string& text) { return identifiers.in(text, folded_case(text)); };
   std::map<std::string, std::string> renamed;
   const auto rename = [&](std::string& name, const std::string& other) {
     if (other != name) renamed.emplace(name, other);
@@ -145,11 +160,15 @@ AnonymousResult::AnonymousResult(const Result& result)
     for (const char* form : {"'{}'", "({})", "({},", " {},", " {})"})
       replacements.add(fmt::format(fmt::runtime(form), name), fmt::format(fmt::runtime(form), other));
   }
-  for (Diagnostic& warning : loaded_.warnings) warning = {warning.code, replacements.in(warning.text())};
-  for (std::string& text : loaded_.assumptions) text = replacements.in(text);
-  for (std::string& text : outcome_.notes) text = replacements.in(text);
+  const auto reworded = [&](const std::string& sentence) {
+    const std::string text = replacements.in(sentence);
+    return identifiers.in(text, folded_case(text), true);
+  };
+  for (Diagnostic& warning : loaded_.warnings) warning = {warning.code, reworded(warning.text())};
+  for (std::string& text : loaded_.assumptions) text = reworded(text);
+  for (std::string& text : outcome_.notes) text = reworded(text);
   for (ObjectOutcome& object : outcome_.objects) {
-    for (Reason& reason : object.reasons) reason.text = replacements.in(reason.text);
+    for (Reason& reason : object.reasons) reason.text = reworded(reason.text);
   }
 }
 

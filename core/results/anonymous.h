@@ -4,8 +4,16 @@
 
 namespace rayfit {
 
-/// A result as it may be passed on. Its texts name no input file, and no object or view that is called after one, since
-/// files are often named for the patient. Nor do they hold a name or an ID from the DICOM headers.
+/// What a picture calls a case's objects and views: never after a file, as files are often named for the patient.
+struct ShownNames {
+  explicit ShownNames(const Case& input);
+
+  std::vector<std::string> objects;
+  std::vector<std::string> views;
+};
+
+/// A result as it may be passed on. Its texts name no input file, and nothing that is called after one. Nor do they
+/// hold a name or an ID from the DICOM headers.
 class AnonymousResult {
  public:
   explicit AnonymousResult(const Result& result);

@@ -71,7 +71,9 @@ bool needs_mark(const ObjectOutcome& object) {
   return object.verdict != Verdict::trusted && !(object.reasons.size() == 1 && object.has(ReasonCode::by_hand));
 }
 
-void warn_of_missing_pose(const Path& file, const ObjectOutcome& object, Warnings& warnings) {
+/// The file of an earlier run may hold a better pose.
+void leave_out(Outputs& outputs, const Path& file, const ObjectOutcome& object, Warnings& warnings) {
+  outputs.keep_earlier(file);
   warnings.emplace_back(object.verdict == Verdict::failed ? Code::pose_not_exported : Code::doubt_left_out,
                         fmt::format("{} cannot say that a pose {}, so such poses are left out.", file.string(),
                                     object.verdict == Verdict::failed ? "failed" : "is doubtful"));
@@ -92,8 +94,8 @@ void write_poses(Outputs& outputs, const Path& file, const Result& result, bool 
     const bool is_kept =
         object.verdict != Verdict::failed && (with_doubtful || extension == ".dcm" || !needs_mark(object));
     if (!is_kept)
-      warn_of_missing_pose(extension == ".tra" ? file : object_file(file, poses.size(), objects.size()), object,
-                           warnings);
+      leave_out(outputs, extension == ".tra" ? file : object_file(file, poses.size(), objects.size()), object,
+                warnings);
     poses.push_back(is_kept ? std::optional(object.world_from_volume) : std::nullopt);
   }
   if (extension == ".tra") return outputs.write(file, format_tra_line(to_autoscoper(result.loaded, poses)));
@@ -200,11 +202,19 @@ Warnings Exports::write(const Result& whole, Engine& engine, Outputs& outputs) c
                                  : write_poses(outputs, file, found, with_doubtful, warnings);
   for (std::size_t i = 0, objects = found.outcome.objects.size(); i < objects; ++i) {
     const Volume& volume = *found.loaded.scene.objects[i].volume;
-    const Deformation& deformation = found.outcome.objects[i].deformation;
-    if (!displacement_field.empty())
-      write_field(outputs, object_file(displacement_field, i, objects), volume, deformation);
-    if (!deformed_volume.empty())
-      write_volume(outputs, object_file(deformed_volume, i, objects), rayfit::deformed_volume(volume, deformation));
+    const ObjectOutcome& object = found.outcome.objects[i];
+    for (const Path* given : {&displacement_field, &deformed_volume}) {
+      if (given->empty()) continue;
+      const Path file = object_file(*given, i, objects);
+      if (object.verdict == Verdict::failed) {
+        leave_out(outputs, file, object, warnings);
+        outputs.retire(file);
+      } else if (given == &displacement_field) {
+        write_field(outputs, file, volume, object.deformation);
+      } else {
+        write_volume(outputs, file, rayfit::deformed_volume(volume, object.deformation));
+      }
+    }
   }
   if (!overlay_folder.empty()) {
     const std::vector<Overlays> overlays = draw_overlays(found, engine.device(), kOverlayPixels);

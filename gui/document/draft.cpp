@@ -17,10 +17,15 @@ namespace {
 
 using Notes = std::vector<std::string>;
 
-/// Joints know objects by name, and a name that is not stated may change with the list.
-void state_names(Case& input) {
-  const std::vector<std::string> names = input.object_names();
-  for (std::size_t i = 0; i < names.size(); ++i) input.objects[i].name = names[i];
+/// Joints know objects by name, and a name that is not stated changes with the file and with the list.
+void follow_names(Case& input, const std::vector<std::string>& before) {
+  const std::vector<std::string> now = input.object_names();
+  for (JointEntry& joint : input.joints) {
+    for (std::string* end : {&joint.parent, &joint.child}) {
+      const auto old = std::ranges::find(before, lower_case(*end), lower_case);
+      if (old != before.end()) *end = now[old - before.begin()];
+    }
+  }
 }
 
 bool is_an_export(const Path& folder) {
@@ -144,35 +149,35 @@ void Draft::remove_object(std::size_t index) {
   });
   input.objects.erase(input.objects.begin() + static_cast<std::ptrdiff_t>(index));
   object_origins.erase(object_origins.begin() + static_cast<std::ptrdiff_t>(index));
-  // The others keep their names, which stay their files' own where they can.
   names.erase(names.begin() + static_cast<std::ptrdiff_t>(index));
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (input.object_names()[i] != names[i]) input.objects[i].name = names[i];
-  }
+  follow_names(input, names);
+}
+
+void Draft::set_volume(std::size_t index, const Source& volume) {
+  const std::vector<std::string> names = input.object_names();
+  input.objects[index].volume = volume;
+  follow_names(input, names);
 }
 
 void Draft::rename_object(std::size_t index, const std::string& name) {
   const std::vector<std::string> names = input.object_names();
-  const std::string old = lower_case(names[index]);
+
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (i != index && lower_case(names[i]) == lower_case(name)) throw InputError("another object has that name");
   }
   input.objects[index].name = name;
-  for (JointEntry& joint : input.joints) {
-    for (std::string* end : {&joint.parent, &joint.child}) {
-      if (lower_case(*end) == old) *end = input.object_names()[index];
-    }
-  }
+  follow_names(input, names);
 }
 
 void Draft::split_labels(std::size_t index) {
   const ObjectEntry whole = input.objects[index];
-  const std::string name = input.object_names()[index];
   if (!whole.label || whole.label->values.size() < 2) throw InputError("Give two or more labels first.");
   remove_object(index);
   for (const int value : whole.label->values) {
     ObjectEntry piece = whole;
-    piece.name = fmt::format("{} {}", name, value);
+    // A stated name is shown in reports, so it must not be the file's.
+    piece.name = fmt::format("{} {}", whole.name.empty() ? "label" : whole.name, value);
+    while (std::ranges::count(input.object_names(), piece.name) > 0) piece.name += "+";
     piece.label = LabelEntry{whole.label->file, {value}, whole.label->has_names};
     add_object(piece);
   }
@@ -203,9 +208,9 @@ void Draft::remove_view(std::size_t index) {
 
 void Draft::add_joint() {
   if (input.objects.size() < 2) throw InputError("A joint needs two objects.");
-  state_names(input);
-  input.joints.push_back({fmt::format("joint{}", input.joints.size() + 1), input.objects[0].name, input.objects[1].name,
-                          Mat4(Mat4::Identity()), Mat4(Mat4::Identity())});
+  const std::vector<std::string> names = input.object_names();
+  input.joints.push_back({fmt::format("joint{}", input.joints.size() + 1), names[0], names[1], Mat4(Mat4::Identity()),
+                          Mat4(Mat4::Identity())});
 }
 
 std::vector<std::string> Draft::take(const std::vector<Path>& paths) {

@@ -13,6 +13,7 @@ struct Draft {
   /// Each keeps joints and landmarks in step.
   void add_object(ObjectEntry object);
   void remove_object(std::size_t index);
+  void set_volume(std::size_t index, const Source& volume);
   void rename_object(std::size_t index, const std::string& name);
   /// An object of several labels becomes one for each.
   void split_labels(std::size_t index);

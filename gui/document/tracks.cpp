@@ -52,7 +52,8 @@ std::pair<TrackedFrames, std::optional<double>> imported_track(const Path& file,
   if (imported.is_vouched_for) return {track, imported.rate_hz};
   for (auto& [frame, points] : track) {
     for (TrackPoint& point : points) {
-      if (point.seen() && !is_accepted_by_hand(point)) point.cast_doubt(ReasonCode::not_registered);
+      // As its only reason, this one would let a doubtful pose stand.
+      if (point.stands() && !is_accepted_by_hand(point)) point.cast_doubt(ReasonCode::not_registered);
     }
   }
   return {track, imported.rate_hz};

@@ -113,9 +113,9 @@ void fill_object_page(Form& form, Draft& draft, std::size_t index, Jobs& jobs) {
       text_of(draft.input.object_names()[index]));
   form.file(
       object.options.material ? "Mesh" : "Volume", object.volume,
-      [&object](const std::optional<Source>& file) {
+      [&draft, index](const std::optional<Source>& file) {
         if (!file) throw InputError("choose a file");
-        object.volume = *file;
+        draft.set_volume(index, *file);
       },
       object.options.material ? Form::Picks::file : Form::Picks::either);
   if (object.options.material) {

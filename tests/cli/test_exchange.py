@@ -9,8 +9,9 @@ import pytest
 import SimpleITK as sitk
 from make_kv_pair import turn
 from PIL import Image
-from samples import BEAD, P, info, project, write_ct
+from samples import AT_REST, BEAD, P, info, noise, project, write_ct, write_dicom
 
+FIXED = "FixedParameters: 0 0 0\n"
 AT_ONCE = ["--time-budget-seconds", 1e-6]
 
 
@@ -43,6 +44,8 @@ def test_jointtrack_places_its_second_camera_by_its_source_and_axes(cli):
     [
         ("a.jtap", "JTA_EULER_POSE\nX_TRAN\tY_TRAN\tZ_TRAN\tZ_ROT\tX_ROT\tY_ROT\n1,\t2,\t3,\t90,\t0,\t0,\t\n"),
         ("a.txt", "JTA_EULER_POSE\nX_TRAN\tY_TRAN\tZ_TRAN\tZ_ROT\tX_ROT\tY_ROT\n1,\t2,\t3,\t90,\t0,\t0,\t\n"),
+        ("c.csv", "# pose\n0,-1,0,1\n1,0,0,2\n0,0,1,3\n0,0,0,1\n"),
+        ("a.tfm", "Transform: Similarity3DTransform_double_3_3\nParameters: 0 0 -0.70710678 -2 1 -3 1\n" + FIXED),
         ("b.txt", "0 -1 0 1\n1 0 0 2\n0 0 1 3\n0 0 0 1\n"),
         ("b.csv", "0,-1,0,1\n1,0,0,2\n0,0,1,3\n0,0,0,1\n"),
     ],
@@ -135,3 +138,65 @@ def test_a_result_is_drawn_and_started_from_with_its_fitted_cameras(cli, root):
     view = {key: result["views"][1][key] for key in ("size", "projection")}
     assert np.allclose(found, cli.drr(subject, view), atol=1e-3)
     cli.refuses("drr", "case.json", "--registered", "-o", "found", naming=["not a result"])
+
+
+def test_a_pose_that_is_left_out_does_not_take_an_earlier_one_with_it(cli, bone):
+    flags = ["--export", "a.tfm", "--export", "a.tra"]
+    cli("register", "case.json", *flags)
+    earlier = [(cli.folder / name).read_text() for name in ("a.tfm", "a.tra")]
+    for _ in range(2):
+        cli("register", "case.json", "--max-shift-mm", 2, *flags, status=3)
+    assert [file.read_text() for file in sorted(cli.folder.glob("*.bak"))] == earlier
+
+
+def test_a_failed_deformation_is_not_written(cli, bone):
+    Image.new("L", Image.open(cli.folder / bone["views"][0]["image"]).size).save(cli.folder / "blank.png")
+    bone["views"] = [bone["views"][0] | {"image": "blank.png"}]
+    flags = ["--motion", "bending", "--bend-field", "a.mha", "--bent-volume", "a.nii.gz", "-o", "a.json"]
+    done = cli("register", cli.write("case.json", bone), *flags, status=3)
+    assert cli.read("a.json")["objects"][0]["verdict"] == "failed" and "a.nii.gz" in done.stderr
+    assert not (cli.folder / "a.mha").exists() and not (cli.folder / "a.nii.gz").exists()
+
+
+def test_nameless_poses_go_only_to_as_many_objects(cli):
+    names = ",".join(f"m{i}{j}" for i in range(3) for j in range(4))
+    rows = [f"0,object{k},1,0,0,{k},0,1,0,0,0,0,1,0" for k in range(2)]
+    (cli.folder / "two.csv").write_text("\n".join([f"frame,object,{names}", *rows]))
+    for name in ("femur", "tibia"):
+        sitk.WriteImage(sitk.GetImageFromArray(np.ones((4, 4, 4), np.float32)), cli.folder / f"{name}.mha")
+    objects, views = [{"volume": "femur.mha"}, {"volume": "tibia.mha"}], [{"size": [97, 64], "projection": P}]
+    both = info(cli, cli.case(objects, views), "--initial", "two.csv")
+    assert [subject["world_from_volume"][0][3] for subject in both["objects"]] == [0, 1]
+    assert any("in the case's order" in text for text in both["warnings"])
+    cli.refuses("info", cli.case(objects[1:], views), "--initial", "two.csv", naming=["two.csv", "tibia"])
+
+
+def test_a_report_blots_the_patients_name_in_any_case_and_in_warnings(cli):
+    write_ct(cli.folder / "ct", PatientID="0012345", PatientName="MÜLLER-LOPEZ^JO", SpecificCharacterSet="ISO_IR 192")
+    write_dicom(cli.folder / "smith", noise(64, 97), Modality="XA", PatientID="B2", PatientName="SMITH^JOHN")
+    subject = {
+        "volume": "ct",
+        "initial": AT_REST,
+        "points": dict.fromkeys(["Müller entry", "PTV_Lopez", "JoPelvis", "at 12345"], BEAD.tolist()),
+    }
+    case = cli.case([subject], [{"image": "smith", "projection": P}])
+    for flags in ([], ["--identify"]):
+        cli("register", case, "--report", "a.html", *AT_ONCE, *flags, status=3)
+        text = (cli.folder / "a.html").read_text()
+        assert "another Patient ID" in text and ("***Pelvis" in text) != bool(flags)
+        assert {word in text for word in ("smith", "Müller", "PTV_Lopez", "at 12345")} == {bool(flags)}
+
+
+def test_no_cell_or_row_of_a_table_is_passed_over_in_silence(cli, bone):
+    (cli.folder / "a.csv").write_text("mon,case.json\nname,case,,notes\ntue,case.json,Hip_L\n")
+    done = cli("batch", "a.csv", "-o", "out", status=[2, 3])
+    assert "line 1 stands above the header" in done.stderr and "'Hip_L'" in done.stdout + done.stderr
+    (cli.folder / "b.csv").write_text("A,1,2,3\nlabel,x,y,z\nB,4,5,6\n")
+    cli.refuses("info", "case.json", "--points", "b.csv", naming=["b.csv", "line 1"])
+
+    def placed(text):
+        (cli.folder / "b.csv").write_text(text)
+        cli("register", "case.json", "--points", "b.csv", "-o", "a.json", *AT_ONCE, status=3)
+        return cli.read("a.json")["objects"][0]["points"]["A"]["world"]
+
+    assert placed("# CoordinateSystem = RAS\nlabel,x,y,z\nA,1,2,3\n") == placed("A,-1,-2,3\n") != placed("A,1,2,3\n")

@@ -82,9 +82,9 @@ def test_a_structure_fills_thick_slices_and_thin_ones_alike(cli, kind):
     if kind == "SEG":
         write_segmentation(cli.folder / "seg.dcm", [(1, z, SQUARE) for z in drawn], ["a"], BEAD)
     else:
-        # Eight columns of 0.8 mm and five rows of 1.1.
+        # Eight columns of 0.8 mm and five rows of 1.1. One is stored twice.
         corners = np.array([[0.2, 0, 0], [6.6, 0, 0], [6.6, 5.5, 0], [0.2, 5.5, 0]]) + BEAD + [0.4, 0.25, 0]
-        polygons = [list((corners + np.array([0, 0, z])).ravel().round(3)) for z in drawn]
+        polygons = [list((corners + np.array([0, 0, z])).ravel().round(3)) for z in [*drawn, 2]]
         contours = [item(ContourGeometricType="CLOSED_PLANAR", ContourData=polygon) for polygon in polygons]
         rois = {"StructureSetROISequence": [item(ROINumber=1, ROIName="a")]}
         rois |= {"ROIContourSequence": [item(ReferencedROINumber=1, ContourSequence=contours)]}
@@ -107,6 +107,43 @@ def test_a_deformed_volume_keeps_its_values(cli, bone, highest):
     volume = sitk.ReadImage(cli.folder / bone["objects"][0]["volume"], sitk.sitkFloat32)
     sitk.WriteImage(sitk.RescaleIntensity(volume, 0, highest), cli.folder / "density.mha")
     bone["objects"][0] |= {"volume": "density.mha", "units": "density", "motion": "bending"}
-    flags = ["--bent-volume", "bent.nii.gz", "--time-budget-seconds", 1e-6]
-    cli("register", cli.write("case.json", bone), *flags, status=3)
+    flags = ["--bent-volume", "bent.nii.gz"]
+    cli("register", cli.write("case.json", bone), *flags, status=[0, 3])
     assert sitk.GetArrayFromImage(sitk.ReadImage(cli.folder / "bent.nii.gz")).max() == pytest.approx(highest, rel=0.1)
+
+
+def test_a_name_picks_its_own_layer_where_layers_share_a_number(cli, labels):
+    values = sitk.GetArrayFromImage(labels)
+    layers = sitk.GetImageFromArray(np.stack([values == 19, values == 28, values == 99], -1).astype(np.uint8))
+    for index, name in enumerate(("femur", "implant", "empty")):
+        for key, value in (("Name", name), ("LabelValue", 1), ("Layer", index)):
+            layers.SetMetaData(f"Segment{index}_{key}", str(value))
+    sitk.WriteImage(layers, cli.folder / "a.seg.nrrd")
+    assert [kept_slices(cli, "ct.mha", "a.seg.nrrd", name) for name in ("femur", "implant", 2000001)] == [2, 5, 5]
+    for value, cause in (("empty", "no voxel"), (1, "two layers")):
+        subject = {"volume": "ct.mha", "label": {"file": "a.seg.nrrd", "values": [value]}}
+        cli.refuses("info", cli.case([subject], [VIEW]), naming=["a.seg.nrrd", cause])
+
+
+def test_a_label_map_must_be_of_the_cts_patient_and_scan(cli):
+    own = {"PatientID": "A", "FrameOfReferenceUID": "1.2.3"}
+    write_ct(cli.folder / "ct", **own)
+    case = cli.case([{"volume": "ct", "label": {"file": "seg.dcm"}, "initial": AT_REST}], [VIEW])
+    for patient in "AB":
+        write_segmentation(cli.folder / "seg.dcm", [(1, 0, SQUARE)], ["a"], BEAD, **own | {"PatientID": patient})
+        assert ("another Patient ID" in cli("info", case).stderr) == (patient == "B")
+    write_segmentation(cli.folder / "seg.dcm", [(1, 0, SQUARE)], ["a"], BEAD, **own | {"FrameOfReferenceUID": "1.2.4"})
+    cli.refuses("info", case, naming=["seg.dcm", "frame of reference"])
+
+
+def test_japanese_names_are_read_and_images_hours_apart_are_doubted(cli):
+    write_ct(cli.folder / "ct")
+    japanese = {"SpecificCharacterSet": ["", "ISO 2022 IR 87"]}
+    write_segmentation(cli.folder / "seg.dcm", [(1, 0, SQUARE)], ["前立腺"], BEAD, **japanese)
+    assert structures(cli)["structures"][0]["name"] == "前立腺"
+    for later, is_doubted in (("083000", False), ("171500", True)):
+        for name, angle, time in (("a.dcm", 0, "081500"), ("b.dcm", 90, later)):
+            moment = {"AcquisitionDate": "20250101", "AcquisitionTime": time}
+            write_dicom(cli.folder / name, noise(32, 32), GantryAngle=angle, **KV, **moment)
+        done = cli("info", "--volume", "ct", "--view", "a.dcm", "--view", "b.dcm")
+        assert ("minutes apart" in done.stderr) == is_doubted

@@ -1,3 +1,4 @@
+import re
 import struct
 
 import numpy as np
@@ -98,6 +99,11 @@ SPELLINGS = {
     "capitals.stl": text_stl().upper().replace(b"ENDSOLID", b"END SOLID"),
     "named.stl": text_stl().replace(b"brick", b"facet of a vertex"),
     "indented.stl": b"\n  " + text_stl().replace(b"\n", b"\r\t\t").replace(b" ", b"\t "),
+    "normals.stl": text_stl().replace(b"normal 0 0 0", b"normal -nan(ind) -1.#IND00 0"),
+    "textured.obj": re.sub(rb"(?m)^(v .*)", rb"\1 1 1 1 1\nvt 0.5", obj()).replace(b"f 1 ", b"f 1/1 "),
+    "stray.obj": obj() + b"v 900 900 900\n",
+    "stray.stl": binary_stl(np.vstack([CORNERS, [900] * 3]), [*TRIANGLES, (8, 8, 8)]),
+    "two-sided.stl": binary_stl(triangles=TRIANGLES + [triangle[::-1] for triangle in TRIANGLES]),
     "unended.stl": text_stl()[: -len("endsolid brick\n")],
     "wide.stl": text_stl().decode().encode("utf-16"),
     "feed.ply": with_first_byte(ply(True), 10),
@@ -161,3 +167,14 @@ def test_a_mesh_can_stand_beside_a_volume_on_the_command_line(cli, bone):
     flags = ["--volume", bone["objects"][0]["volume"], "--mesh", "nail.stl", "--view", bone["views"][0]["image"]]
     cli("import", *flags, "--camera", "unknown", "-o", "both.json")
     assert ["mesh" in entry for entry in cli.read("both.json")["objects"]] == [False, True]
+
+
+def test_a_finely_divided_rod_with_loose_corners_keeps_its_shape(cli):
+    angles = np.linspace(0, 2 * np.pi, 501)
+    low, high = (np.stack([np.full(501, x), 6.5 * np.cos(angles), 6.5 * np.sin(angles)], -1) for x in (-34.5, 34.5))
+    walls = [np.stack([low[:-1], low[1:], high[1:]], 1), np.stack([low[:-1], high[1:], high[:-1]], 1)]
+    caps = [np.stack([rim[:-1], rim[1:], rim[1:] * [1, 0, 0]], 1) for rim in (low[::-1], high)]
+    rod = np.concatenate(walls + caps)
+    loose = depths(cli, rod + np.random.default_rng(0).normal(0, 1e-3, rod.shape))
+    assert loose.sum() == pytest.approx(np.pi * 6.5**2 * 69, rel=0.02)
+    assert np.abs(loose - depths(cli, rod)).max() < 0.3

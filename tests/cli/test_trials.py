@@ -323,3 +323,24 @@ def test_a_bones_file_keeps_its_script_and_a_picked_frame_is_not_passed_over(cli
     assert (cli.folder / "out/bones/бедро_大腿.tra").exists()
     femur["views"][1]["frame"] = 1
     cli.refuses("track", cli.write("case.json", femur), "-o", "other", naming=["frame_offset"])
+    cli.refuses("info", "case.json", naming=["frame_offset"])
+
+
+def test_times_that_a_spreadsheet_renamed_or_rounded(cli, knee):
+    command, table = with_joint(cli, knee, "knee"), cli.folder / "table.csv"
+    still_table(cli, {})
+    table.write_text(table.read_text().replace("time_s", "Time (s)"))
+    cli(*command, "-o", "a")
+    table.write_text(re.sub(r",0\.0\d+,checks", ",0.0,checks", table.read_text()))
+    cli.refuses(*command, "-o", "b", naming=["table.csv", "do not grow"])
+    cli(*command, "-o", "b", "--frame-rate-hz", 250)
+    assert exported_frames(cli.folder / "a") == exported_frames(cli.folder / "b") == list(range(6))
+
+
+def test_a_table_of_every_second_frame_is_filtered_and_gains_no_poses(cli, knee):
+    still_table(cli, {2: {"m03": 0.5}})
+    lines = (cli.folder / "table.csv").read_text().splitlines()
+    (cli.folder / "table.csv").write_text("\n".join(line for line in lines if line[0] not in "135"))
+    cli(*with_joint(cli, knee, "knee"), "-o", "out", "--cutoff-hz", 25, status=3)
+    shifts = [row["m03"] for row in rows_of(cli.folder / "out/poses-smoothed.csv") if row["object"] == "tibia"]
+    assert float(shifts[2]) < 0.3 and shifts[1::2] == [""] * 3

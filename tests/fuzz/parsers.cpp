@@ -67,10 +67,7 @@ void read_as_file(std::string_view bytes) {
                                                                          : bytes.starts_with("CI")   ? "cine"
                                                                                                      : "nii");
   std::ofstream(file, std::ios::binary) << bytes;
-  attempt([&] {
-    Warnings ignored;
-    read_labels(file, {{9, 9, 9}}, {}, {}, ignored);
-  });
+  attempt([&] { read_labels(file, {{9, 9, 9}}, {}, {}); });
   attempt([&] { label_named(file, "L4"); });
   attempt([&] { read_volume(file, {}); });
   attempt([&] { read_volume(file, {.spacing_mm = Vec3::Ones()}); });

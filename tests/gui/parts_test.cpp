@@ -103,6 +103,9 @@ TEST(Draft, JointsFollowTheirObjects) {
   draft.remove_object(2);
   ASSERT_EQ(draft.input.joints.size(), 1);
   EXPECT_EQ(draft.input.joints[0].child, "shin");
+  draft.set_volume(0, Path("Roe_Jane.stl"));
+  EXPECT_EQ(draft.input.joints[0].parent, "Roe_Jane");
+  EXPECT_EQ(draft.input.objects[0].name, "") << "a stated name would be shown in reports";
   draft.remove_object(0);
   EXPECT_TRUE(draft.input.joints.empty());
 }

@@ -59,7 +59,7 @@ std::string text_in(DcmItem& item, const Tag& tag, bool deep) {
 
 std::vector<std::string> parts_of_name(std::string name) {
   std::ranges::replace_if(
-      name, [](char c) { return c == '^' || c == '=' || c == ',' || c == ' '; }, '\n');
+      name, [](char c) { return c == '^' || c == '=' || c == ',' || c == ' ' || c == '-'; }, '\n');
   const std::vector<std::string_view> parts = lines_of(name);
   return {parts.begin(), parts.end()};
 }
@@ -163,6 +163,10 @@ std::string DicomFile::in_utf8(const std::string& text) const {
   DcmSpecificCharacterSet converter;
   OFString converted;
   if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 127; })) return text;
+  // DCMTK lacks the Japanese sets.
+  if (text.find("\x1b$") != std::string::npos &&
+      text_in(dataset(), {0x0008, 0x0005, "Specific Character Set"}, false).find("IR 87") != std::string::npos)
+    return printable(from_encoding(text, "ISO-2022-JP-1"));
   const bool is_known = converter.selectCharacterSet(dataset()).good() &&
                         converter.convertString(text.c_str(), text.size(), converted).good();
   return printable(is_known ? converted.c_str() : text);
@@ -189,15 +193,23 @@ std::string DicomFile::identity() const {
 
 std::vector<std::string> DicomFile::identifiers() const {
   std::vector<std::string> words = parts_of_name(in_utf8(text_in(dataset(), kPatientName, false)));
-  for (const Tag& tag : {kPatientId, Tag{0x0010, 0x1000, "Other Patient IDs"}, Tag{0x0008, 0x0050, "Accession Number"}})
-    words.push_back(in_utf8(text_in(dataset(), tag, false)));
+  for (const Tag& tag :
+       {kPatientId, Tag{0x0010, 0x1000, "Other Patient IDs"}, Tag{0x0008, 0x0050, "Accession Number"}}) {
+    const std::string all = in_utf8(text_in(dataset(), tag, false));
+    for (const std::string_view id : split(all, '\\')) {
+      words.emplace_back(id);
+      // Staff leave the zeros out.
+      if (const std::size_t first = id.find_first_not_of('0'); first < id.size() && id.size() - first >= 4)
+        words.emplace_back(id.substr(first));
+    }
+  }
   std::erase(words, "");
   return words;
 }
 
 PatientKey DicomFile::patient() const {
   const std::string id = text_in(dataset(), kPatientId, false);
-  std::vector<std::string> name = parts_of_name(lower_case(in_utf8(text_in(dataset(), kPatientName, false))));
+  std::vector<std::string> name = parts_of_name(folded_case(in_utf8(text_in(dataset(), kPatientName, false))));
   name.resize(std::min<std::size_t>(name.size(), 2));
   std::ranges::sort(name);
   return {id.empty() ? "" : hash_bytes(id), name.empty() ? "" : hash_bytes(fmt::format("{}", fmt::join(name, " ")))};

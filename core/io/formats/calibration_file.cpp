@@ -184,7 +184,8 @@ Calibrator parse_calibration(std::string_view text, std::optional<int> index, st
   if (is_jointtrack_calibration(text)) return parse_jointtrack_calibration(text, index);
   if (index)
     throw Refusal(
-        {Code::camera_option_unused, "an index picks one of a file's several cameras, and this format holds only one"});
+        {Code::camera_option_unused,
+         "an index picks one of a file's several cameras, and this one holds only one, or a cell that is no number"});
   return [sections = std::move(sections), text = std::string(text)](const Detector& detector) {
     try {
       return calibration_in(sections, detector);

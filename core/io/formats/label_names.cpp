@@ -3,7 +3,9 @@
 #include <pugixml.hpp>
 
 #include <map>
+#include <set>
 
+#include "core/image/volume.h"
 #include "core/io/dicom/structures.h"
 #include "core/io/files.h"
 #include "core/io/pixels/format.h"
@@ -52,10 +54,21 @@ LabelTable table_in(const Path& file) {
     }
   } else if (format == PixelFormat::nrrd) {
     const TextHeader header(file);
+    std::vector<int> layers;
+    std::vector<LabelTable::iterator> entries;
     for (int segment = 0; !header.pair(fmt::format("Segment{}_Name", segment)).empty(); ++segment) {
+      const auto key = [&](const char* name) { return header.pair(fmt::format("Segment{}_{}", segment, name)); };
       // Before segments shared layers, each was 1 in its own.
-      const std::string value = header.pair(fmt::format("Segment{}_LabelValue", segment));
-      add_label(table, header.pair(fmt::format("Segment{}_Name", segment)), value.empty() ? "1" : value);
+      const double value = parse_number(key("LabelValue")).value_or(1);
+      const double layer = parse_number(key("Layer")).value_or(segment);
+      if (!(value >= 1 && value < kLabelsInLayer && layer >= 0 && layer < 1000)) continue;
+      entries.push_back(table.emplace(trim(key("Name")), static_cast<int>(value)));
+      layers.push_back(static_cast<int>(layer));
+    }
+    std::multiset<int> values;
+    for (const auto& [name, value] : table) values.insert(value);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (int& value = entries[i]->second; values.count(value) > 1) value = label_in_layer(value, layers[i]);
     }
   } else if (is_segmentation(file)) {
     const StructureFile segments(file);

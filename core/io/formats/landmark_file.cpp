@@ -46,21 +46,29 @@ LandmarkSet parse_markups(std::string_view text) {
   return set;
 }
 
-LandmarkSet parse_fcsv(std::string_view text) {
-  bool is_ras = true;
-  TableRow header{0, {"id", "x", "y", "z", "ow", "ox", "oy", "oz", "vis", "sel", "lock", "label", "desc", "node"}};
+/// As a comment of 3D Slicer's states it, if any does.
+std::optional<bool> states_ras(std::string_view text) {
+  std::optional<bool> is_ras;
   for (const std::string_view line : lines_of(text)) {
     const std::size_t equals = line.find('=');
-    if (line.starts_with("# columns") && equals != std::string_view::npos) {
-      for (TableRow& names : parse_table(line.substr(equals + 1))) header = std::move(names);
-    }
     if (!line.starts_with('#') || line.find("CoordinateSystem") == std::string_view::npos ||
         equals == std::string_view::npos)
       continue;
     const std::string_view value = trim(line.substr(equals + 1));
     is_ras = value.starts_with("RAS") || value.starts_with('0');
-    if (!is_ras && !value.starts_with("LPS") && !value.starts_with('1')) {
+    if (!*is_ras && !value.starts_with("LPS") && !value.starts_with('1'))
       throw InputError(fmt::format("the coordinate system '{}' is not supported; expected LPS or RAS", value));
+  }
+  return is_ras;
+}
+
+LandmarkSet parse_fcsv(std::string_view text) {
+  const bool is_ras = states_ras(text).value_or(true);
+  TableRow header{0, {"id", "x", "y", "z", "ow", "ox", "oy", "oz", "vis", "sel", "lock", "label", "desc", "node"}};
+  for (const std::string_view line : lines_of(text)) {
+    const std::size_t equals = line.find('=');
+    if (line.starts_with("# columns") && equals != std::string_view::npos) {
+      for (TableRow& names : parse_table(line.substr(equals + 1))) header = std::move(names);
     }
   }
   const auto column = [&](std::string_view name) {
@@ -111,6 +119,12 @@ LandmarkSet parse_landmark_table(std::string_view text) {
     columns.push_back(3);
   }
   set.in_pixels = columns.size() == 3;
+  if (!set.in_pixels && (header == rows.end() || header->find({"x"})))
+    is_ras = is_ras || states_ras(text).value_or(false);
+  for (auto row = rows.begin(); header != rows.end() && row != header; ++row) {
+    if (parse_number(row->cell(columns[1])) && parse_number(row->cell(columns[2])))
+      throw InputError(fmt::format("line {}: a point stands above the header", row->line));
+  }
   const std::optional<std::size_t> defined = header == rows.end() ? std::nullopt : header->find({"defined"});
   for (auto row = header == rows.end() ? rows.begin() : header + 1; row != rows.end(); ++row) {
     if (row->cells.size() > (header == rows.end() ? columns.size() : header->cells.size())) {

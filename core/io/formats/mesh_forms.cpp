@@ -13,8 +13,9 @@
 namespace rayfit {
 namespace {
 
-/// The lines for which `keeps` holds, in lower case, with single spaces and no comments. A backslash joins two.
-std::string plain_lines(std::string_view bytes, const std::function<bool(std::string_view)>& keeps) {
+/// The lines for which `keeps` holds, as it leaves them, in lower case, with single spaces and no comments. A backslash
+/// joins two.
+std::string plain_lines(std::string_view bytes, const std::function<bool(std::string&)>& keeps) {
   const std::string text = lower_case(decode_text(bytes));
   std::string plain;
   std::string line;
@@ -50,7 +51,9 @@ PlainMesh plain_stl(std::string_view bytes) {
     return {std::move(plain)};
   }
   bool has_end = false;
-  const std::string facets = plain_lines(bytes, [&](std::string_view line) {
+  const std::string facets = plain_lines(bytes, [&](std::string& line) {
+    if (line.starts_with("facet normal") && line.find("outer") == std::string::npos)
+      line = "facet normal 0 0 0";  // unused, and often no numbers
     has_end = line.starts_with("endsolid") || line.starts_with("end solid");
     return !has_end && !line.starts_with("solid");
   });
@@ -76,6 +79,8 @@ PlainMesh plain_ply(std::string_view bytes) {
   for (const std::string_view line : lines_of(plain.bytes)) {
     const bool is_element = line.starts_with("element ");
     if (is_element) count = std::abs(parse_number(split(line, ' ').back()).value_or(HUGE_VAL));
+    if (line.starts_with("element tristrips ") && count > 0)
+      throw InputError("triangle strips are not supported; save the mesh with plain faces");
     if (line.starts_with("element face ")) plain.faces = count;
     if (line.starts_with("property ")) values += count;
     if (!(std::max(values, count) < static_cast<double>(whole.size() - last)))
@@ -85,12 +90,22 @@ PlainMesh plain_ply(std::string_view bytes) {
   return plain;
 }
 
+/// Normals, colours and textures are of no use here, and programs spell them in many ways.
+bool keep_shape_of_obj(std::string& line) {
+  if (!line.starts_with("v ") && !line.starts_with("f ")) return false;
+  std::vector<std::string_view> words = split(line, ' ');
+  if (line[0] == 'v' && words.size() > 5) words.resize(4);  // a lone fourth number is a weight
+  for (std::string_view& word : words) word = word.substr(0, word.find('/'));
+  line = fmt::format("{}", fmt::join(words, " "));
+  return true;
+}
+
 }  // namespace
 
 PlainMesh plain_mesh(std::string_view bytes, std::string_view extension) {
   if (extension == ".stl") return plain_stl(bytes);
   if (extension == ".ply") return plain_ply(bytes);
-  return {plain_lines(bytes, [](std::string_view line) { return line.starts_with('v') || line.starts_with("f "); })};
+  return {plain_lines(bytes, keep_shape_of_obj)};
 }
 
 }  // namespace rayfit

@@ -1,6 +1,7 @@
 #include "core/io/formats/pose_table.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "core/io/limits.h"
 #include "core/io/table.h"
@@ -107,6 +108,7 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
   const std::vector<TableRow> table = parse_table(text);
   const auto header = std::ranges::find_if(table, [](const TableRow& row) { return row.find({"m00"}).has_value(); });
   if (header == table.end()) throw InputError("expected a table of poses, with the columns m00 to m23");
+  const std::size_t time = header->find({"time_s", "time s", "time (s)", "time [s]"}).value_or(SIZE_MAX);
   std::vector<PoseRow> rows;
   for (auto row = header + 1; row != table.end(); ++row) {
     const auto cell = [&](std::string_view name) { return row->cell_under(*header, {name}); };
@@ -144,7 +146,7 @@ std::vector<PoseRow> parse_pose_table(std::string_view text) {
     for (std::string name; !cell((name = fmt::format("point{}_", point.points.size())) + "x").empty();)
       point.points.emplace_back(number(name + "x"), number(name + "y"), number(name + "z"));
     rows.push_back({static_cast<int>(frame), cell("object"), point, is_pending,
-                    cell("time_s").empty() ? std::nullopt : std::optional(number("time_s"))});
+                    row->cell(time).empty() ? std::nullopt : std::optional(row->number(time))});
   }
   return rows;
 }

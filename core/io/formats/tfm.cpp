@@ -32,10 +32,14 @@ Affine affine_of(TfmPart part) {
     linear = part.fixed.size() > 3 && part.fixed[3] == 1
                  ? rotation_from_angles(angles)
                  : rotation_from_angles({angles.x(), 0, angles.z()}) * rotation_from_angles({0, angles.y(), 0});
-  } else if (is("VersorRigid3DTransform", 6)) {
+  } else if (is("VersorRigid3DTransform", 6) || is("Similarity3DTransform", 7)) {
     const Vec3 axis(values);
     linear = Eigen::Quaterniond(std::sqrt(std::max(0.0, 1 - axis.squaredNorm())), axis.x(), axis.y(), axis.z())
                  .toRotationMatrix();
+    if (part.parameters.size() == 7) {
+      linear *= part.parameters.back();
+      part.parameters.pop_back();
+    }
   } else {
     throw InputError(
         fmt::format("a transform of the kind '{}' is not supported; it must be rigid and 3D", part.kind.substr(0, 60)));
@@ -81,8 +85,10 @@ Rigid parse_tfm_or_matrix(std::string_view text) {
       numbers.insert(numbers.end(), own->begin(), own->end());
   }
   if (numbers.size() != 16)
-    throw InputError(
-        fmt::format("expected an ITK transform, or the 16 numbers of a 4x4 matrix by rows, not {}", numbers.size()));
+    throw InputError(fmt::format(
+        "expected an ITK transform as text, a table with the columns m00 to m23, or the 16 numbers of a 4x4 matrix "
+        "by rows; its lines of numbers hold {}",
+        numbers.size()));
   return checked_rigid(Mat4(numbers.data()).transpose());
 }
 

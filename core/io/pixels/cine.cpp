@@ -22,6 +22,21 @@ Number number_at(std::string_view bytes, std::size_t offset) {
   return number;
 }
 
+/// Packed in 10 bits, a sample has been through the curve of ITU-R BT.709, with black at 64 and white at 1014. This
+/// gives the sensor's own 12 bits, to within two counts of the format's table.
+std::uint16_t linearised(std::uint16_t sample) {
+  static const std::array<std::uint16_t, 1024> table = [] {
+    std::array<std::uint16_t, 1024> counts{};
+    for (int i = 0; i < std::ssize(counts); ++i) {
+      const double signal = (i - 64) / 950.0;
+      const double light = signal < 0.081 ? signal / 4.5 : std::pow((signal + 0.099) / 1.099, 1 / 0.45);
+      counts[i] = i > 1014 ? 4095 : static_cast<std::uint16_t>(std::lround(64 + 4000 * light));
+    }
+    return counts;
+  }();
+  return table[sample];
+}
+
 class CineFile final : public VideoFile {
  public:
   explicit CineFile(Path file) : file_(std::move(file)), size_(require_file(file_)) {
@@ -62,6 +77,7 @@ class CineFile final : public VideoFile {
     for (int y = 0; y < height_; ++y) {
       const char* row = &bytes[4 + row_bytes_ * (is_packed ? y : height_ - 1 - y)];
       bits_ == 16 ? void(std::memcpy(samples.data(), row, 2 * samples.size())) : unpack_bits(row, bits_, samples);
+      if (bits_ == 10) std::ranges::transform(samples, samples.begin(), linearised);
       if (channels_ == 3) {
         for (std::size_t blue = 0; blue < samples.size(); blue += 3) std::swap(samples[blue], samples[blue + 2]);
       }
@@ -114,7 +130,7 @@ class CineFile final : public VideoFile {
     if ((compression != 0 && !is_mosaic_) || !(is_packed || (packing == 0 && (bits_ == 8 || bits_ == 16))))
       refuse(file_, "this kind of cine file is not supported; save it uncompressed");
     row_bytes_ = std::size_t{1} * width_ * channels_ * bits_ / 8;
-    const unsigned used = bits_ == 16 && bits_used >= 8 && bits_used < 16 ? bits_used : bits_;
+    const unsigned used = bits_ == 16 && bits_used >= 8 && bits_used < 16 ? bits_used : is_packed ? 12 : bits_;
     scale_ = 65535 / (std::exp2(static_cast<float>(used)) - 1);
   }
 

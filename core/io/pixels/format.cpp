@@ -46,9 +46,9 @@ Stack read_stack(const Path& file, PixelFormat format, const StackRequest& reque
     case PixelFormat::video:
       refuse(Code::video_as_image, file, "this is a video");
     default:
-      refuse(
-          file,
-          "its format is not supported or not recognised; expected DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG or JPEG");
+      refuse(file,
+             "its format is not supported or not recognised; expected DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG or "
+             "JPEG, or a video as AVI, MP4, QuickTime or cine");
   }
 }
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <numeric>
+#include <valarray>
 
 #include "core/io/limits.h"
 #include "core/io/pixels/cine.h"
@@ -73,6 +75,20 @@ void keep_first_field(Image& image, bool is_top_first) {
   }
 }
 
+/// A clock that is hardly finer than the frames gives steps of one tick and two, which would pass for dropped frames.
+/// Those are few, or come unevenly.
+std::optional<double> step_before_rounding(std::span<const double> ticks) {
+  const auto count = static_cast<double>(ticks.size());
+  const double long_steps = ticks.back() - (count - 1);
+  if (long_steps < std::max(3.0, 0.05 * count) || long_steps >= count - 1) return std::nullopt;
+  std::valarray<double> frames(ticks.size());
+  std::iota(std::begin(frames), std::end(frames), (1 - count) / 2);
+  const std::valarray<double> times(ticks.data(), ticks.size());
+  const double step = (frames * times).sum() / (frames * frames).sum();
+  const std::valarray<double> errors = times - step * frames;
+  return errors.max() - errors.min() < 1.1 ? std::optional(step) : std::nullopt;
+}
+
 class Decoder {
  public:
   explicit Decoder(const Path& file) : input_(open_container(file)) {
@@ -113,8 +129,11 @@ class Decoder {
 
   [[nodiscard]] std::vector<double> seconds() const {
     std::vector<double> all;
-    for (const std::int64_t time : times_)
-      all.push_back(static_cast<double>(time - times_[0]) * av_q2d(stream_->time_base));
+    for (const std::int64_t time : times_) all.push_back(static_cast<double>(time - times_[0]));
+    if (const std::optional<double> step = step_before_rounding(all)) {
+      for (std::size_t i = 0; i < all.size(); ++i) all[i] = *step * static_cast<double>(i);
+    }
+    for (double& time : all) time *= av_q2d(stream_->time_base);
     return all;
   }
 

@@ -87,6 +87,11 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
   const auto cell = [&](std::string_view key) { return row.cell_under(header, {key}); };
   if (row.cells.size() > header.cells.size())
     refuse(file, "line {}: it has more cells than there are columns", row.line);
+  // A data frame's index stands first, under no title.
+  for (std::size_t i = 0; i < row.cells.size(); ++i) {
+    if (!row.cells[i].empty() && header.cells[i].empty() && (i > 0 || !parse_number(row.cells[i])))
+      refuse(file, "line {}: '{}' stands in a column with no title", row.line, row.cells[i]);
+  }
   if (cell("case").empty() && cell("volume").empty() && cell("folder").empty())
     refuse(file, "line {}: give a case, a volume or a folder", row.line);
   if (!cell("case").empty()) {
@@ -164,6 +169,11 @@ std::vector<BatchCase> parse_case_table(std::string_view text, const Path& file,
   });
   if (header == rows.end()) throw InputError(R"(the table needs a header with a column "case", "volume" or "folder")");
   check_columns(*header);
+  for (auto row = rows.begin(); row != header; ++row) {
+    if (row->cells.size() > 1)
+      warnings.push_back(
+          Diagnostic(fmt::format("line {} stands above the header, and is passed over", row->line)).in(file));
+  }
   std::vector<BatchCase> cases;
   for (auto row = header + 1; row != rows.end(); ++row) {
     if (row->cells == header->cells) continue;  // tables that were pasted together

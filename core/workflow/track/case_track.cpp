@@ -8,6 +8,10 @@ CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
       frames_(readers_[0]->frames()),
       layout_(layout_of(loaded.scene, input.settings)) {
   for (const View& view : loaded.scene.views) settled_.push_back(view.camera);
+  // If these differ among themselves, every frame is doubted already.
+  for (const auto& [file, patient] : loaded.patients) {
+    if (!input.settings.same_patient && loaded.other_patients.empty()) patients_.push_back(patient);
+  }
   const bool is_aligned = input.trial.last || std::ranges::any_of(input.views, &ViewEntry::frame_offset);
   for (const auto& reader : readers_) {
     if (reader->frames() != frames_ && !is_aligned)
@@ -23,7 +27,7 @@ CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
 void CaseFrames::take_times(std::map<int, double> seconds, Warnings& warnings) {
   if (seconds.size() < 2) return;
   const auto goes_back = [](const auto& before, const auto& after) { return !(after.second > before.second); };
-  if (const auto odd = std::ranges::adjacent_find(seconds, goes_back); odd != seconds.end())
+  if (const auto odd = std::ranges::adjacent_find(seconds, goes_back); odd != seconds.end() && !stated_rate_hz_)
     throw InputError(fmt::format("its times do not grow from frame {} to the next", odd->first));
   const auto [first, last] = std::pair(*seconds.begin(), *seconds.rbegin());
   const double rate = (ticks(last.first) - ticks(first.first)) / (last.second - first.second);
@@ -70,7 +74,13 @@ std::vector<View> CaseFrames::read(int frame) const {
   std::vector<View> views;
   for (const auto& reader : readers_) {
     const Camera& settled = settled_[views.size()];
-    View& view = views.emplace_back(reader->read(frame, std::array{settled.width(), settled.height()}).view);
+    LoadedView loaded = reader->read(frame, std::array{settled.width(), settled.height()});
+    if (const DicomFile* header = loaded.file ? loaded.file->dicom() : nullptr;
+        header != nullptr && std::ranges::any_of(patients_, [own = header->patient()](const PatientKey& other) {
+          return own.differs_from(other);
+        }))
+      refuse(Code::other_patient, header->path(), "it has another Patient ID or name than the other files");
+    View& view = views.emplace_back(std::move(loaded.view));
     // A header may move the camera from frame to frame, and then knows its side. Otherwise all frames share one.
     if (view.camera.source().isApprox(settled.source()) && view.camera.axis().dot(settled.axis()) < 0)
       view.camera = view.camera.reversed();

@@ -29,13 +29,15 @@ class CaseFrames final : public FrameSource {
   [[nodiscard]] std::size_t pixels() const override;
   [[nodiscard]] std::vector<View> read(int frame) const override;
 
- private:
+  /// See `ViewReader::ticks`.
   [[nodiscard]] int ticks(int frame) const {
     return readers_[0]->ticks().empty() ? frame : readers_[0]->ticks()[frame];
   }
 
+ private:
   std::vector<Camera> settled_;
   std::vector<std::shared_ptr<const ViewReader>> readers_;
+  std::vector<PatientKey> patients_;  ///< whom every frame must agree with
   std::optional<double> stated_rate_hz_;
   std::map<int, double> stored_seconds_;
   int frames_;

@@ -55,6 +55,7 @@ TrackJob::TrackJob(Case input, TrackRequest request, VolumeCache& volumes)
 
 TrackJob::TrackJob(Case input, LoadedCase loaded, Scope scope)
     : input_(std::move(input)), loaded_(std::move(loaded)), frames_(input_, loaded_) {
+  check_picked_frames(input_, loaded_);
   loaded_.heed(input_.settings);
   schedule_ = std::make_unique<Schedule>(schedule_of(input_, loaded_, frames_.frames(), std::move(scope)));
   // A caller that keeps the track shows it with the case's own cameras and volumes.

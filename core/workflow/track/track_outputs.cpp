@@ -11,6 +11,7 @@
 #include "core/io/text.h"
 #include "core/results/exports.h"
 #include "core/tracking/smoothing.h"
+#include "core/workflow/track/even_times.h"
 #include "core/workflow/track/joint_files.h"
 #include "core/workflow/track/track_movie.h"
 
@@ -63,19 +64,17 @@ class TrackPlot {
 /// plot.svg: each object's motion, each joint, and each view's residuals.
 class TrackPlots {
  public:
-  TrackPlots(const Scene& scene, std::span<const Joint> joints, int frames)
+  TrackPlots(const Scene& scene, const ShownNames& names, std::span<const Joint> joints, int frames)
       : scene_(scene), joints_(joints), first_poses_(scene.objects.size()), joint_values_(joints.size(), Vec6::Zero()) {
     const auto add_motion = [&](const std::string& name, const std::string& axes) {
       plots_.emplace_back(name + " (mm)", std::vector<std::string>{"x", "y", "z"}, frames);
       const auto about = [&](int k) { return fmt::format("about {}", axes[k]); };
       plots_.emplace_back(name + " (degrees)", std::vector{about(0), about(1), about(2)}, frames);
     };
-    for (const Object& object : scene.objects) add_motion(object.name, "xyz");
+    for (const std::string& name : names.objects) add_motion(name, "xyz");
     for (const Joint& joint : joints) add_motion(joint.entry.name, name_of(joint.entry.order));
-    std::vector<std::string> views;
-    for (const View& view : scene.views) views.push_back(view.name);
-    for (std::size_t i = 0; views.size() > 1 && i < scene.objects.size(); ++i)
-      plots_.emplace_back(scene.objects[i].name + ", residual (mm)", views, frames);
+    for (std::size_t i = 0; names.views.size() > 1 && i < names.objects.size(); ++i)
+      plots_.emplace_back(names.objects[i] + ", residual (mm)", names.views, frames);
   }
 
   void add(int index, const TrackFrame& frame) {
@@ -184,7 +183,8 @@ TrackOutputs::TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFram
       frames_(frames),
       folder_(std::move(folder)),
       options_(std::move(options)),
-      joints_(read_joints(input, loaded.warnings)) {
+      joints_(read_joints(input, loaded.warnings)),
+      names_(input) {
   if (!joints_.empty() && !frames.rate_hz())
     loaded.warn({Code::no_frame_rate, "The frames have no times, so there is no joints.mot."});
   naming(input.file, [&] { options_.validate(frames.rate_hz()); });
@@ -205,9 +205,20 @@ void TrackOutputs::claim(Outputs& outputs, bool writes_table) const {
 }
 
 Track TrackOutputs::finished(const Track& track) const {
-  if (options_.cutoff_hz)
-    return low_passed(track, *options_.cutoff_hz / frames_.rate_hz().value(), loaded_.scene.objects);
-  return smooths() ? smoothed(track, options_.smoothing_frames, loaded_.scene.objects) : track;
+  if (!smooths()) return track;
+  const std::vector<Object>& objects = loaded_.scene.objects;
+  const Track even = evenly_timed(track, frames_, objects);
+  const Track smooth = options_.cutoff_hz ? low_passed(even, *options_.cutoff_hz / frames_.rate_hz().value(), objects)
+                                          : smoothed(even, options_.smoothing_frames, objects);
+  const auto at_frame = [track, smooth, this](int index) {
+    TrackFrame frame = track.frame(index);
+    const TrackFrame filtered = smooth.frame(frames_.ticks(index));
+    for (std::size_t i = 0; i < frame.size(); ++i) {
+      if (frame[i].is_tried) frame[i] = filtered[i];
+    }
+    return frame;
+  };
+  return {track.frames, at_frame, track.is_stopped};
 }
 
 std::string TrackOutputs::write_table(const Track& track, Outputs& outputs) const {
@@ -232,7 +243,7 @@ Warnings TrackOutputs::write_derived(const Track& track, Outputs& outputs) const
   } else {
     joint_files.emplace(outputs, joints_, folder_, [this](const TrackPoint& point) { return options_.exports(point); });
   }
-  TrackPlots plots(loaded_.scene, joints_, track.frames);
+  TrackPlots plots(loaded_.scene, names_, joints_, track.frames);
   std::ptrdiff_t left_out = 0;
   for (int index = 0; index < track.frames; ++index) {
     const TrackFrame frame = used.frame(index);

@@ -4,6 +4,7 @@
 
 #include "core/case/joints.h"
 #include "core/io/output.h"
+#include "core/results/anonymous.h"
 #include "core/workflow/inputs.h"
 #include "core/workflow/track/case_track.h"
 
@@ -62,6 +63,7 @@ class TrackOutputs {
   Path folder_;
   OutputOptions options_;
   std::vector<Joint> joints_;
+  ShownNames names_;
 };
 
 /// A saved poses.csv as a track of the case's objects.
