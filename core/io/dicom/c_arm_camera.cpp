@@ -32,8 +32,8 @@ void read_distances(const CArmOverrides& given, GeometryTags& tags, CArm& arm) {
                                                       {tag::kSourceToIsocentre, tag::kSourceToPatient});
   if (!to_isocentre) to_isocentre = tags.length(tag::kSourceToIsocentre);
   const bool is_stated = to_isocentre.has_value();
-if (!is_stated) to_isocentre = tags.length(tag::kSourceToPatient);
-if (!is_stated && to_isocentre) {
+  if (!is_stated) to_isocentre = tags.length(tag::kSourceToPatient);
+  if (!is_stated && to_isocentre) {
     tags.assume("Distance Source to Patient reaches to the isocentre");
     const std::optional<double> stated = tags.length(tag::kMagnification);
     if (to_detector && stated && std::abs(*stated * *to_isocentre / *to_detector - 1) > 0.03)
