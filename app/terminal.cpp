@@ -68,8 +68,10 @@ std::string describe(const ObjectOutcome& object, bool is_planned, bool is_in_gi
          is_planned ? "mm, at the isocentre" : "mm, at the bone's centroid");
     line("95% about x, y, z", object.evidence.uncertainty->rotation_degrees, "degrees");
   }
+  if (object.evidence.bound) text += fmt::format("  {}\n", bound_in_words(object.evidence));
   for (const auto& [label, point] : object.points) {
-    text += fmt::format("  point {}: within {:.2f} mm, at pixels", printable(label), point.radius_mm);
+    text += fmt::format("  point {}: within {:.2f} mm, {}, at pixels", printable(label), point.radius_mm,
+                        name_of(point.verdict));
     for (const Vec2& pixel : point.pixels) text += fmt::format(" ({:.1f}, {:.1f})", pixel.x(), pixel.y());
     text += '\n';
   }

@@ -88,6 +88,24 @@ struct NonRigidResidual {
   std::optional<FineLook> fine;  ///< only if parts would move
 };
 
+/// The bone around one place, matched by itself with the rest drawn around it.
+struct LocalMatch {
+  std::string label;          ///< of the point; empty for a treatment's target
+  Vec3 place = Vec3::Zero();  ///< in the volume
+  Vec3 move = Vec3::Zero();   ///< from where the whole has it, along the volume's axes
+  double absence = 0;         ///< the probability that the bone is nowhere within reach
+  double radius_mm = 0;       ///< holds the true place 95% of the time, with every error in it
+};
+
+/// What the mean error stays under 95% of the time, at the named places or else over the bone in view.
+struct ErrorBound {
+  double mm = 0;
+  // What it would be with one source of error alone.
+  double of_noise_mm = 0;
+  double of_parts_mm = 0;
+  double of_cameras_mm = 0;
+};
+
 /// What it took to fit one view's camera.
 struct CameraEvidence {
   std::string name;
@@ -130,7 +148,13 @@ struct Evidence {
   std::optional<Uncertainty> uncertainty;
   std::optional<Rival> with_axes_free;  ///< a distinct pose that fits better once locked axes are let go
   std::optional<NonRigidResidual> non_rigid;
-  bool shows_too_little = false;  ///< of the bone, to tell whether it has deformed
+  bool shows_too_little = false;         ///< of the bone, to tell whether it has deformed
+  std::vector<LocalMatch> places;        ///< the points in the order of their labels, and then a treatment's target
+  std::optional<LocalMatch> worst_part;  ///< sought only with no such places
+  Vec3 target_shift = Vec3::Zero();      ///< by which the pose has followed the target, along the volume's axes
+  double epipolar_mm = 0;                ///< by which the views' rays through the same bone miss each other
+  std::optional<ErrorBound> bound;
+  double max_error_mm = 0;  ///< that the user accepts
   /// Of a body that may deform, whose match is the deformed one's: the merit of its rigid fit, and its points' median
   /// radius.
   std::optional<double> rigid_value;

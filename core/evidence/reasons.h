@@ -49,6 +49,7 @@ enum class ReasonCode {
   by_hand,
   not_registered,
   inputs_changed,
+  points_follow,
 };
 
 template <>
@@ -92,7 +93,8 @@ struct Names<ReasonCode> {
                                      "symmetric",
                                      "by-hand",
                                      "not-registered",
-                                     "inputs-changed"};
+                                     "inputs-changed",
+                                     "points-follow"};
 };
 
 struct Reason {

@@ -112,7 +112,8 @@ Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOp
     : device_(device), volume_(std::move(volume)), options_(options) {
   const Volume binned = options.binning > 1 ? bin_voxels(*volume_, options.binning) : Volume{};
   const Volume& used = options.binning > 1 ? binned : *volume_;
-  Survey survey = known != nullptr ? *known : survey_volume(used, options.keep_couch || options.is_constrained);
+  survey_ = known != nullptr ? *known : survey_volume(used, options.keep_couch || options.is_constrained);
+  Survey& survey = survey_;
   if (options.is_constrained) survey.cut_low = survey.cut_high = {};
   // A mesh's flat faces are real, and its margin is room to be smoothed in.
   if (volume_->material) survey = {.shape = survey.shape, .size = used.size, .bone_value = survey.bone_value};
@@ -131,8 +132,54 @@ Model::Model(Device& device, std::shared_ptr<const Volume> volume, const ModelOp
     rules.push_back(tissue_rule(used.units, Tissue::bone));
   const Affine volume_from_voxel =
       used.volume_from_voxel * Eigen::Translation3d(survey.begin[0], survey.begin[1], survey.begin[2]);
-  for (std::unique_ptr<DeviceVolume>& uploaded : device.upload(matching_upload(used, survey), rules))
+  upload_ = matching_upload(used, survey);
+  for (std::unique_ptr<DeviceVolume>& uploaded : device.upload(upload_, rules))
     tissues_.emplace_back().try_emplace(0, std::move(uploaded), volume_from_voxel);
+  upload_.voxels = nullptr;
+  fine_tissue_ = rules.back();
+}
+
+float Model::fine_attenuation(const Eigen::Vector3i& voxel) const {
+  const float whole = fine_tissue_(upload_.density((*volume_)(voxel.x(), voxel.y(), voxel.z())));
+  if (whole == 0) return 0;
+  float weight = 1;
+  Size3 cell{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const int binned = voxel[axis] / options_.binning;
+    const int in_box = binned - upload_.begin[axis];
+    if (in_box < 0 || in_box >= upload_.size[axis]) return 0;
+    weight *= fade_weight(upload_, axis, in_box);
+    cell[axis] = binned / upload_.cell[axis];
+  }
+  const bool is_kept =
+      upload_.keep == nullptr || upload_.keep[voxel_index(upload_.keep_size, cell[0], cell[1], cell[2])] != 0;
+  return is_kept ? weight * whole : 0;
+}
+
+std::unique_ptr<Model> Model::part(const Vec3& centre, double radius_mm) const {
+  constexpr float kFadeShare = 0.5;  // a sharp cut would have edges that no X-ray shows
+  const Affine voxel_from_volume = volume_->volume_from_voxel.inverse();
+  const Eigen::Array3d middle = voxel_from_volume * centre;
+  const Eigen::Array3d half = radius_mm * voxel_from_volume.linear().rowwise().norm();
+  const Eigen::Array3d end = Eigen::Array3i(volume_->size.data()).cast<double>();
+  const Eigen::Vector3i first = (middle - half).floor().min(end - 1).max(0).cast<int>();
+  const Eigen::Vector3i last = (middle + half).ceil().min(end - 1).max(0).cast<int>();
+
+  auto part = std::make_shared<Volume>(
+      Volume{.volume_from_voxel = volume_->volume_from_voxel * Eigen::Translation3d(first.cast<double>()),
+             .units = Units::density});
+  part->material = volume_->material;
+  Eigen::Vector3i::Map(part->size.data()) = (last - first).array() + 1;
+  part->voxels.resize(voxel_count(part->size));
+  parallel_for(part->size[1] * part->size[2], 256, [&](int row) {
+    for (Eigen::Vector3i at(0, row % part->size[1], row / part->size[1]); at.x() < part->size[0]; ++at.x()) {
+      const double within = 1 - (part->volume_from_voxel * at.cast<double>() - centre).norm() / radius_mm;
+      part->voxels[voxel_index(part->size, at.x(), at.y(), at.z())] =
+          within > 0 ? smooth_step(static_cast<float>(within), kFadeShare) * fine_attenuation(first + at) : 0;
+    }
+  });
+  part->highest = std::ranges::max(part->voxels);
+  return std::make_unique<Model>(device_, part, ModelOptions{.is_constrained = true});
 }
 
 const Grid& Model::grid(double voxel_mm, bool fine) const {

@@ -76,15 +76,23 @@ class Model {
   /// a `fine` copy of the blend leaves it out.
   const Grid& grid(double voxel_mm, bool fine) const;
 
+  /// What the fine copies hold around a point, fading out towards `radius_mm`. Its shape has no points if that is no
+  /// bone.
+  [[nodiscard]] std::unique_ptr<Model> part(const Vec3& centre, double radius_mm) const;
+
  private:
   /// Copies of one tissue model. Copy k has voxels sqrt(2)^k times the finest.
   using Scales = std::map<int, Grid>;
 
   const Grid& scale(Scales& scales, int index) const;
+  [[nodiscard]] float fine_attenuation(const Eigen::Vector3i& voxel) const;
 
   Device& device_;
   std::shared_ptr<const Volume> volume_;
   ModelOptions options_;
+  Survey survey_;
+  VolumeUpload upload_;  ///< without its voxels
+  TissueRule fine_tissue_;
   Shape shape_;
   double contrast_ = 0;
   double voxel_mm_ = 0;

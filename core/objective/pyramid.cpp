@@ -96,6 +96,35 @@ Pyramid Pyramid::with_views(std::vector<View> views) const {
   return other;
 }
 
+Drawn Pyramid::draw_all(const Placed& placed) {
+  std::vector<Placed> objects = others_;
+  objects.push_back(placed);
+  Drawn all;
+  for (int level = kJudging; level <= kFinest; ++level) {
+    for (const LevelView& view : ready(level).views)
+      all[level].push_back(device_.download(*draw_placed(device_, view.camera, pixel_mm(level), true, objects).get()));
+  }
+  return all;
+}
+
+Pyramid Pyramid::for_part(const Placed& part, const Drawn& all) const {
+  Pyramid own(device_, *part.model, views_, xrays_, place_, coarsest_use_);
+  for (View& view : own.views_) view.polarity_is_guess = false;
+  for (int level = kJudging; level <= kFinest; ++level) {
+    own.levels_[level] = levels_[level];
+    own.levels_[level].grid = &part.model->grid(pixel_mm(level), true);
+    own.levels_[level].opacity = usual_opacity(part.model->volume());
+    for (std::size_t i = 0; i < views_.size(); ++i) {
+      LevelView& view = own.levels_[level].views[i];
+      const auto rest = std::make_shared<Image>(
+          device_.download(*draw_placed(device_, view.camera, pixel_mm(level), true, {&part, 1}).get()));
+      std::ranges::transform(all[level][i].pixels, rest->pixels, rest->pixels.begin(), std::minus{});
+      view.background = device_.upload(rest);
+    }
+  }
+  return own;
+}
+
 void Pyramid::set_place(const Vec3& place) {
   constexpr double kFaintScale = 0.75;
   place_ = place;

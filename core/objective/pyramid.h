@@ -35,8 +35,8 @@ Ticket<std::unique_ptr<DeviceImage>> draw_placed(Device& device, const Camera& c
 
 struct LevelView {
   Camera camera;  ///< of the level's own pixels
-  std::unique_ptr<DeviceTarget> target;
-  std::unique_ptr<DeviceImage> background;  ///< the other objects, if there are any
+  std::shared_ptr<const DeviceTarget> target;
+  std::shared_ptr<const DeviceImage> background;  ///< the other objects, if there are any
 };
 
 /// One object and the X-rays at one scale.
@@ -60,6 +60,9 @@ struct Level {
   }
 };
 
+/// All objects' DRRs on the judging level and the finest, by level and view.
+using Drawn = std::array<std::vector<Image>, kFinest + 1>;
+
 /// The four levels of one object, coarse to fine. Each is made on the device when it is first needed, and again when
 /// what it was made from has changed.
 class Pyramid {
@@ -73,6 +76,11 @@ class Pyramid {
 
   /// Another of the same images, with other cameras or polarities.
   [[nodiscard]] Pyramid with_views(std::vector<View> views) const;
+
+  /// The others, and this object as `placed`.
+  Drawn draw_all(const Placed& placed);
+  /// Its two finest levels for a part of the object, with all the rest of `all` around that. Polarities are settled.
+  [[nodiscard]] Pyramid for_part(const Placed& part, const Drawn& all) const;
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const std::vector<View>& views() const { return views_; }

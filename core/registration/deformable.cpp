@@ -14,7 +14,6 @@
 namespace rayfit {
 namespace {
 
-constexpr std::size_t kLeastBone = 24;
 constexpr int kParts = 16;
 
 State undeformed(const Evaluator& evaluator, const Rigid& pose, std::span<const Vec3> bone, int nodes) {

@@ -5,6 +5,9 @@
 
 namespace rayfit {
 
+/// With fewer points of the bone in view, no deformation can be told.
+inline constexpr std::size_t kLeastBone = 24;
+
 /// A quick, coarse deformation from a rigid pose, on the coarser levels.
 struct TrialDeformation {
   Rigid pose = Rigid::Identity();

@@ -89,10 +89,11 @@ Outcome conclude(Run& run, const Scene& scene, Outcome outcome) {
     std::ranges::copy(object.doubts, std::back_inserter(found.evidence.doubts));
     if (object.planned)
       found.evidence.from_plan = offset_from_plan(*object.planned, found, outcome.views[0].camera.axis());
-    static_cast<Judgement&>(found) = judge(found.evidence);
     place_points(object, outcome.views, found);
+    found.give_verdict();
     for (const Reason& reason : found.reasons) {
-      if (reason.code == ReasonCode::parts_move_elsewhere) outcome.notes.push_back(reason.text);
+      if (reason.code == ReasonCode::parts_move_elsewhere || reason.code == ReasonCode::points_follow)
+        outcome.notes.push_back(reason.text);
     }
   }
   run.tell_progress();

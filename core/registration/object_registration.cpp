@@ -5,7 +5,9 @@
 
 #include "core/registration/diagnosis.h"
 #include "core/registration/metal.h"
+#include "core/registration/model_errors.h"
 #include "core/registration/piecewise.h"
+#include "core/registration/points.h"
 #include "core/search/rivals.h"
 #include "core/search/search.h"
 
@@ -104,6 +106,7 @@ void ObjectRegistration::solve() {
   } else {
     try {
       follow_plan();
+      bound_errors();
       if (log_.run().wants_diagnosis()) diagnose();
     } catch (const Interrupted&) {
       give_up();
@@ -223,6 +226,19 @@ bool ObjectRegistration::weigh_best() {
   weigh_rivals(evaluator_, outcome_.world_from_volume, std::move(others), outcome_.evidence);
   progress_.is_weighed = true;
   return is_settled(outcome_.evidence, plan_.views_may_disagree);
+}
+
+void ObjectRegistration::bound_errors() {
+  outcome_.evidence.max_error_mm = settings_.max_error_mm;
+  if (plan_.is_a_step) outcome_.evidence.bound.emplace();
+  if (plan_.is_a_step || !outcome_.evidence.uncertainty) return;
+  // A stop in between must leave no half of it.
+  ObjectOutcome measured = outcome_;
+  measure_model_errors(space(), object_, measured);
+  std::vector<ViewOutcome> used;
+  for (const View& view : views()) used.push_back({view.camera, view.intensity});
+  place_points(object_, used, measured);
+  outcome_ = std::move(measured);
 }
 
 void ObjectRegistration::diagnose() {

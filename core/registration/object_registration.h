@@ -53,6 +53,7 @@ class ObjectRegistration {
   void inspect_best();
   /// Completes the evidence, and returns whether the search may end.
   bool weigh_best();
+  void bound_errors();
   void diagnose();
   void give_up();
 

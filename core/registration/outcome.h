@@ -13,17 +13,25 @@
 
 namespace rayfit {
 
+/// The deviation of what failed, or could not be measured.
+inline constexpr double kUnknownMm = 1000;
+
 /// Where one of an object's points has come to lie.
 struct PlacedPoint {
   Vec3 world;
   std::vector<Vec2> pixels;  ///< in each view as it is stored
   double radius_mm = 0;      ///< holds its true place 95% of the time; across the beams if depth is weak
+  Verdict verdict = Verdict::failed;
 };
 
 /// The covariances of an object's `probes_of`, along the volume's axes.
 struct PlaceErrors {
   std::vector<Mat3> of_object;
   std::vector<std::vector<Mat3>> of_rays;  ///< by view, if cameras were fitted: of each ray against the object
+  std::vector<Mat3> of_places;             ///< by `Evidence::places`: of the bone there against the whole
+  Mat3 of_cameras = Mat3::Zero();          ///< at every probe: what exact cameras may be off by, unseen
+  std::vector<Vec3> bone;                  ///< some points of the bone in view
+  double of_parts_mm = 0;                  ///< 95% bound on their mean distance from where the whole has them
 };
 
 /// The verdict is given last, by `Engine`.
@@ -47,7 +55,18 @@ struct ObjectOutcome : Judgement {
   void cast_doubt(const Reason& doubt) {
     evidence.doubts.push_back(doubt);
     static_cast<Judgement&>(*this) = with_doubt(*this, doubt);
+    for (auto& [label, point] : points) point.verdict = std::max(point.verdict, Verdict::doubtful);
   }
+  /// `kUnknownMm` if none was measured.
+  [[nodiscard]] double error_bound_mm() const {
+    return evidence.bound && std::isfinite(evidence.bound->mm) ? evidence.bound->mm : kUnknownMm;
+  }
+  /// What that bound and the points' radii cover.
+  [[nodiscard]] const char* error_bound_covers() const { return evidence.depth_is_weak ? "across-beams" : "all-axes"; }
+  /// From the evidence, to the object and each of its points.
+  void give_verdict();
+  /// For a file or a track that holds only the pose, which is wrong at points that have left it.
+  [[nodiscard]] ObjectOutcome as_pose_alone() const;
   [[nodiscard]] bool shows_non_rigid_residual() const {
     return has(ReasonCode::parts_move) || has(ReasonCode::parts_move_elsewhere);
   }

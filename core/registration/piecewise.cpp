@@ -33,6 +33,13 @@ bool starts_elsewhere(const Object& given, const Object& constrained) {
          (*given.initial_pose * centre - *constrained.initial_pose * centre).norm() > kConstrainedMm;
 }
 
+/// Whether a piece that was sought alone beats the constrained one, which is no answer if it would leave its bounds.
+bool is_better(const Evidence& alone, const Evidence& constrained) {
+  const Verdict own = judge(alone).verdict;
+  const Verdict other = judge(constrained).verdict;
+  return own < other || (own == other && constrained.is_on_bound && alone.significance > constrained.significance);
+}
+
 /// The point itself, if it is no end of a path.
 Vec3 middle_of_path(const std::map<std::string, Vec3>& points, const std::string& label) {
   const std::string name = label.substr(0, label.rfind(':'));
@@ -55,7 +62,8 @@ void constrain_pieces(const RunContext& context, int first, Scene& scene, std::v
   const Object whole{
       .name = piece.name, .volume = piece.whole, .initial_pose = piece.initial_pose, .is_deformable = true};
   // An initial pose that is right for the piece may be too far off for the whole to be followed from.
-  const Plan plan = plans[first].opening == Plan::Opening::follow ? plan_for(Search::wide, true) : plans[first];
+  Plan plan = plans[first].opening == Plan::Opening::follow ? plan_for(Search::wide, true) : plans[first];
+  plan.is_a_step = true;
   const Outcome found = Registration(context, {{whole}, scene.views}, {plan}, nullptr, std::array{first}).finish();
   const ObjectOutcome& match = found.objects[0];
   if (!is_sure_but_for_missing_parts(match.evidence)) return;
@@ -157,8 +165,7 @@ Outcome register_piecewise(const RunContext& context, const Scene& scene, const 
   if (std::ranges::all_of(apart_plans, &Plan::is_empty) || context.run->must_stop()) return outcome;
   const Outcome alone = Registration(context, apart, apart_plans).finish();
   for (std::size_t i = 0; i < count; ++i) {
-    if (!apart_plans[i].is_empty() &&
-        judge(alone.objects[i].evidence).verdict < judge(outcome.objects[i].evidence).verdict)
+    if (!apart_plans[i].is_empty() && is_better(alone.objects[i].evidence, outcome.objects[i].evidence))
       outcome.objects[i] = alone.objects[i];
   }
   return outcome;

@@ -24,6 +24,7 @@ struct Plan {
   /// Whether the initial pose is too unsure to draw the object in there while others are sought.
   bool is_hidden_at_first = false;
   bool views_may_disagree = false;   ///< as their cameras are still to be refined
+  bool is_a_step = false;            ///< towards another registration, so that its model's errors go unmeasured
   std::vector<Rigid> rivals;         ///< that an earlier search found, for a plan that follows
   std::optional<State> deformation;  ///< that was solved along with the cameras, and is only to be measured
 

@@ -4,6 +4,7 @@
 
 #include "core/objective/whole_views.h"
 #include "core/registration/points.h"
+#include "core/search/match.h"
 
 namespace rayfit {
 namespace {
@@ -27,9 +28,16 @@ Uncertainty rigid_uncertainty(const SearchSpace& space, const Rigid& pose, const
   State state({pose}, evaluator.view_count());
   state.add(std::make_shared<PoseBlock>(space.motion.chart(pose, evaluator.views())), 0);
   WholeViews images({&evaluator});
-  images.set_level(kJudging, state);
-  const Mat6 covariance = pose_covariance({state, evaluator.views()}, covariance_of(images, {state}), 0, centre);
-  return intervals_of(covariance, centre, evaluator.views()[0].camera, depth_error_of(evaluator));
+  const auto on_level = [&](int level) {
+    images.set_level(level, state);
+    const Mat6 covariance = pose_covariance({state, evaluator.views()}, covariance_of(images, {state}), 0, centre);
+    return intervals_of(covariance, centre, evaluator.views()[0].camera, depth_error_of(evaluator));
+  };
+  // The judging level may ripple where the finest has its optimum, and then looks flat. The finest costs far more.
+  const Uncertainty coarse = on_level(kJudging);
+  if (is_sharp(coarse, !evaluator.pyramid().has_parallax(), evaluator.pixel_mm(kJudging))) return coarse;
+  const Uncertainty fine = on_level(kFinest);
+  return fine.steps.trace() < coarse.steps.trace() ? fine : coarse;
 }
 
 double lead_over(const SearchSpace& space, const Rigid& pose, const Rigid& other) {

@@ -60,6 +60,21 @@ void keys_of(NonRigidResidual& residual, const auto& key) {
   if (gain && significance) residual.fine = {*significance, *gain};
 }
 
+void keys_of(LocalMatch& match, const auto& key) {
+  key("label", match.label);
+  key("place", match.place);
+  key("move_mm", match.move);
+  key("absence", match.absence);
+  key("radius_mm", match.radius_mm);
+}
+
+void keys_of(ErrorBound& bound, const auto& key) {
+  key("mm", bound.mm);
+  key("of_noise_mm", bound.of_noise_mm);
+  key("of_parts_mm", bound.of_parts_mm);
+  key("of_cameras_mm", bound.of_cameras_mm);
+}
+
 void keys_of(CameraEvidence& camera, const auto& key) {
   key("name", camera.name);
   key("is_unknown", camera.is_unknown);
@@ -89,6 +104,12 @@ void keys_of(Evidence& evidence, const auto& key) {
   key("pixel_mm", evidence.pixel_mm);
   key("opacity_per_mm", opacity);
   key("misfit", evidence.non_rigid);
+  key("places", evidence.places);
+  key("worst_part", evidence.worst_part);
+  key("target_shift_mm", evidence.target_shift);
+  key("epipolar_mm", evidence.epipolar_mm);
+  key("bound", evidence.bound);
+  key("max_error_mm", evidence.max_error_mm);
   key("views", evidence.views);
   key("has_parallax", evidence.has_parallax);
   key("depth_is_weak", evidence.depth_is_weak);

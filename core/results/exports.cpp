@@ -42,7 +42,7 @@ bool holds_one_pose(const Path& file) {
 /// for the images' own origin.
 SpatialRegistration registration_of(const Result& result, std::size_t object) {
   const LoadedCase& loaded = result.loaded;
-  const ObjectOutcome& found = result.outcome.objects[object];
+  const ObjectOutcome found = result.outcome.objects[object].as_pose_alone();
   SpatialRegistration registration{loaded.objects[object].source.set_up.files,
                                    {},
                                    "",
@@ -82,7 +82,8 @@ void leave_out(Outputs& outputs, const Path& file, const ObjectOutcome& object, 
 /// A table has room for any verdict, and a Spatial Registration for a doubt.
 void write_poses(Outputs& outputs, const Path& file, const Result& result, bool with_doubtful, Warnings& warnings) {
   const std::string extension = extension_of(file);
-  const std::vector<ObjectOutcome>& objects = result.outcome.objects;
+  std::vector<ObjectOutcome> objects;
+  std::ranges::transform(result.outcome.objects, std::back_inserter(objects), &ObjectOutcome::as_pose_alone);
   if (extension == ".csv") {
     std::string table = pose_table_header();
     for (const ObjectOutcome& object : objects)

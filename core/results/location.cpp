@@ -120,9 +120,9 @@ Vec3 add_crossing(std::span<const ClickedRay> rays, Vec3 near, const Deformation
   return near;
 }
 
-bool holds_only_at_targets(const JsonValue& object) {
+bool has_code(const JsonValue& object, ReasonCode code) {
   const std::optional<JsonValue> codes = object.find("reason_codes");
-  return codes && std::ranges::count(codes->json(), Json(name_of(ReasonCode::parts_move_elsewhere))) > 0;
+  return codes && std::ranges::count(codes->json(), Json(name_of(code))) > 0;
 }
 
 bool is_near_a_point(const JsonValue& object, const Vec3& in_world) {
@@ -168,7 +168,11 @@ Json locate(const Json& stored, const Path& file, const LocationRequest& request
   const Deformation deformation = deformation_in(object);
   Vec3 near = pose.inverse() * Vec3(object["uncertainty"]["centre"].numbers(3));
   if (rays.size() > 1) near = add_crossing(rays, near, deformation, pose, location);
-  if (holds_only_at_targets(object) && !(rays.size() > 1 && is_near_a_point(object, pose * near))) {
+  if (has_code(object, ReasonCode::points_follow)) {
+    location["verdict"] = name_of(Verdict::doubtful);
+    location["reasons"].push_back("Bone has moved against the pose, and only the case's points follow it.");
+  } else if (has_code(object, ReasonCode::parts_move_elsewhere) &&
+             !(rays.size() > 1 && is_near_a_point(object, pose * near))) {
     location["verdict"] = name_of(Verdict::doubtful);
     location["reasons"].push_back(
         "The body has deformed, and the registration is trusted only near the case's points.");

@@ -27,6 +27,7 @@ std::string pose_section(const ObjectOutcome& object, bool is_planned, bool is_i
                        object.evidence.uncertainty->rotation_degrees);
   }
   html += "</table>\n";
+  if (object.evidence.bound) html += fmt::format("<p>The {}.</p>\n", bound_in_words(object.evidence));
   if (object.evidence.rivals.empty()) return html;
   html += "<table>" + html_row({"Rival's score", "Distance (mm)", "Rotation (degrees)"}, true);
   for (const Rival& rival : object.evidence.rivals) {
@@ -38,11 +39,12 @@ std::string pose_section(const ObjectOutcome& object, bool is_planned, bool is_i
 
 std::string points_section(const ObjectOutcome& object, std::span<const View> views) {
   if (object.points.empty()) return "";
-  std::vector<std::string> titles{"Point", "95% radius (mm)"};
+  std::vector<std::string> titles{"Point", "Verdict", "95% radius (mm)"};
   for (const View& view : views) titles.push_back("Stored pixel in " + escape_markup(view.name));
   std::string html = "<table>" + html_row(titles, true);
   for (const auto& [label, point] : object.points) {
-    std::vector<std::string> cells{escape_markup(label), fmt::format("{:.2f}", point.radius_mm)};
+    std::vector<std::string> cells{escape_markup(label), html_badge(name_of(point.verdict)),
+                                   fmt::format("{:.2f}", point.radius_mm)};
     for (const Vec2& pixel : point.pixels) cells.push_back(fmt::format("{:.1f}, {:.1f}", pixel.x(), pixel.y()));
     html += html_row(cells);
   }

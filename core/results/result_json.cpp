@@ -49,6 +49,8 @@ Json object_json(const Result& result, std::size_t index) {
             {"reasons", object.texts()},
             {"reason_codes", object.codes()},
             {"score", object.score},
+            {"error_bound_mm", object.error_bound_mm()},
+            {"error_bound_covers", object.error_bound_covers()},
             {"projection_from_volume", Json::array()}};
   json.update(evidence_json(object.evidence));
   for (const ViewOutcome& view : result.outcome.views) {
@@ -57,8 +59,10 @@ Json object_json(const Result& result, std::size_t index) {
   }
   for (const Mat4& form : object.ray_variances) json["ray_variance"].push_back(json_rows(form));
   for (const auto& [label, point] : object.points) {
-    Json& entry = json["points"][label] = {
-        {"world", json_list(point.world)}, {"pixels", Json::array()}, {"radius_mm", point.radius_mm}};
+    Json& entry = json["points"][label] = {{"world", json_list(point.world)},
+                                           {"pixels", Json::array()},
+                                           {"radius_mm", point.radius_mm},
+                                           {"verdict", name_of(point.verdict)}};
     for (const Vec2& pixel : point.pixels) entry["pixels"].push_back(json_list(pixel));
   }
   if (const Deformation& deformation = object.deformation; !deformation.is_none())

@@ -44,7 +44,11 @@ ObjectOutcome object_in(const JsonValue& json) {
   if (!points) return object;
   for (const auto& entry : points->json().items()) {
     const JsonValue point(entry.value(), points->place());
-    PlacedPoint& placed = object.points[entry.key()] = {point["world"].numbers(3), {}, point["radius_mm"].number()};
+    PlacedPoint& placed =
+        object.points[entry.key()] = {point["world"].numbers(3),
+                                      {},
+                                      point["radius_mm"].number(),
+                                      point.find("verdict") ? point["verdict"].choice<Verdict>() : object.verdict};
     // A pixel is null where a distortion's table does not cover it.
     for (const JsonValue& pixel : point["pixels"].items())
       placed.pixels.push_back(std::ranges::count(pixel.json(), Json()) > 0 ? Vec2::Constant(std::nan(""))

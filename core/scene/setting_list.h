@@ -14,6 +14,7 @@ void for_each_setting(AnySettings& settings, const Visit& visit) {
   visit("freedom", settings.freedom, "How the pose may differ from the initial pose");
   visit("max_shift_mm", settings.max_shift_mm, "Bound on the translation from the initial pose");
   visit("max_rotation_degrees", settings.max_rotation_degrees, "Bound on the rotation from the initial pose");
+  visit("max_error_mm", settings.max_error_mm, "The error that you can accept in a trusted result");
   visit("time_budget_seconds", settings.time_budget_seconds, "Stop then, with the best pose so far");
   visit("keep_couch", settings.keep_couch, "Leave the CT's couch and other thin parts in");
   visit("refine_cameras", settings.refine_cameras, "Hold the first camera and refine the others' extrinsics");

@@ -17,6 +17,7 @@ void Settings::validate() const {
   if (seed < 0) throw InputError(fmt::format("the setting seed must not be negative, and is {}", seed));
   require_positive("max_shift_mm", max_shift_mm);
   require_positive("max_rotation_degrees", max_rotation_degrees);
+  require_positive("max_error_mm", max_error_mm);
   require_positive("time_budget_seconds", time_budget_seconds);
   require_positive("camera_shift_mm", camera_shift_mm);
   require_positive("camera_rotation_degrees", camera_rotation_degrees);

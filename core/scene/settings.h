@@ -38,6 +38,8 @@ struct Names<Freedom> {
                                      "in-plane"};
 };
 
+inline constexpr double kUsualMaxErrorMm = 2;
+
 struct Settings {
   Metric metric = Metric::patch_gradient;
   Optimizer optimizer = Optimizer::automatic;
@@ -53,6 +55,7 @@ struct Settings {
   double camera_rotation_degrees = 2;
   int seed = 0;
   bool same_patient = false;
+  double max_error_mm = kUsualMaxErrorMm;  ///< that a trusted result may have
 
   /// Throws InputError for a value out of range.
   void validate() const;

@@ -50,6 +50,11 @@ bool is_promising(const Evidence& match) { return stands_out(match, match.signif
 bool is_decisive(const Evidence& match) { return stands_out(match, match.significance, 17); }
 bool is_in_contention(double ratio) { return !(ratio <= 0.8); }
 
+bool is_sharp(const Uncertainty& within, bool depth_is_weak, double pixel_mm) {
+  return std::max(within.across_mm, depth_is_weak ? 0 : within.depth_mm) <= scaled_mm(1.5, pixel_mm) &&
+         within.worst_degrees <= 3;
+}
+
 bool is_settled(const Evidence& evidence, bool views_may_disagree) {
   if (is_in_contention(evidence.rival_ratio) ||
       !(evidence.mirror_ratio <= 0.9 || evidence.mirror_lead >= 2 || evidence.is_symmetric))
@@ -68,10 +73,10 @@ bool is_settled(const Evidence& evidence, bool views_may_disagree) {
     return stands_out(evidence, view.significance, 7.5) && (view.residual_gain <= 0.15 || view.residual_mm <= mm(0.5));
   };
   // The search for faint bone mutes clutter, which often sharpens an optimum.
-  const Uncertainty within = evidence.uncertainty.value_or(Uncertainty{});
-  const bool is_sharp = std::max(within.across_mm, evidence.depth_is_weak ? 0 : within.depth_mm) <= mm(1.5) &&
-                        within.worst_degrees <= 3 && evidence.stop == Stop::converged && !evidence.is_on_bound;
-  return (stands_out(evidence, evidence.significance, 11) || is_confirmed) && is_sharp &&
+  const bool is_fixed =
+      is_sharp(evidence.uncertainty.value_or(Uncertainty{}), evidence.depth_is_weak, evidence.pixel_mm) &&
+      evidence.stop == Stop::converged && !evidence.is_on_bound;
+  return (stands_out(evidence, evidence.significance, 11) || is_confirmed) && is_fixed &&
          std::ranges::all_of(evidence.views, agrees);
 }
 

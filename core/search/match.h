@@ -24,6 +24,9 @@ bool is_promising(const Evidence& match);
 bool is_decisive(const Evidence& match);
 /// Whether a pose with this share of the best one's score might be the right one.
 bool is_in_contention(double ratio);
+/// Whether an optimum is so sharp that a closer look would add nothing.
+bool is_sharp(const Uncertainty& within, bool depth_is_weak, double pixel_mm);
+
 /// Whether a wider search is unlikely to find anything better. Views may disagree if their cameras are still to be
 /// refined.
 bool is_settled(const Evidence& evidence, bool views_may_disagree = false);

@@ -46,6 +46,20 @@ class CameraBlock final : public Parameterisation {
   Matrix errors_from_values_ = Matrix::Zero(kMostValues, kMostValues);
 };
 
+/// A camera's translation along one direction, in mm.
+class CameraShiftBlock final : public Parameterisation {
+ public:
+  explicit CameraShiftBlock(const Vec3& direction) : direction_(direction) {}
+
+  [[nodiscard]] int size() const override { return 1; }
+  void apply(const Vector& values, std::size_t owner, Placement& placement) const override {
+    placement.world_from_camera_world[owner] = Eigen::Translation3d(values[0] * direction_);
+  }
+
+ private:
+  Vec3 direction_;
+};
+
 /// An image intensifier's distortion: pincushion and S distortion about any centre, and a little of anything cubic.
 class DistortionBlock final : public Parameterisation {
  public:

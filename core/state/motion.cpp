@@ -52,6 +52,16 @@ Motion::Motion(const Settings& settings, const Shape& shape, const std::optional
   }
 }
 
+Motion::Motion(const Shape& shape, const Rigid& initial_pose, const Eigen::Matrix3Xd& directions, double max_shift_mm)
+    : shape_(&shape),
+      initial_pose_(initial_pose),
+      max_shift_(max_shift_mm),
+      free_(Mat6::Zero()),
+      size_(static_cast<int>(directions.cols())),
+      turns_(false) {
+  free_.topLeftCorner(3, size_) = directions;
+}
+
 Rigid Motion::constrain(const Rigid& pose) const {
   const bool is_free = !locks_axes() && !max_shift_ && !max_turn_;
   if (is_free || !initial_pose_ || pose.linear().determinant() < 0) return pose;

@@ -30,6 +30,9 @@ class Motion {
   /// With no lock and no bound.
   explicit Motion(const Shape& shape) : shape_(&shape) {}
 
+  /// Only along these orthonormal directions of the world, and no further than `max_shift_mm`.
+  Motion(const Shape& shape, const Rigid& initial_pose, const Eigen::Matrix3Xd& directions, double max_shift_mm);
+
   /// The allowed pose that is nearest. A mirror image is returned as it is.
   [[nodiscard]] Rigid constrain(const Rigid& pose) const;
   [[nodiscard]] bool is_at_bound(const Rigid& pose) const;

@@ -61,6 +61,7 @@ inline TrackPoint track_point(const ObjectOutcome& found, std::span<const ViewOu
       found.verdict,       true, found.world_from_volume, found.score, std::max(within.across_mm, within.depth_mm),
       within.worst_degrees};
   for (const Reason& reason : found.reasons) point.reasons.set(static_cast<std::size_t>(reason.code));
+  if (found.has(ReasonCode::points_follow) && found.deformation.is_none()) point.cast_doubt(ReasonCode::parts_move);
   if (found.evidence.views.size() > 1 && found.verdict != Verdict::failed) {
     for (const ViewEvidence& view : found.evidence.views) point.residuals_mm.push_back(view.residual_mm);
   }

@@ -29,7 +29,7 @@ constexpr double kNonRigidGain = 0.08;
 constexpr double kNonRigidMm = 1.8;
 constexpr double kRefutingLoss = 0.25;
 constexpr double kRefutingSignificance = 4;
-constexpr double kWidestDeformationMm = 2.5;
+
 constexpr double kCameraDeviations = 4;
 
 double limit_for(const Evidence& evidence, double significance) {
@@ -130,8 +130,6 @@ void doubt_the_precision(const Evidence& evidence, Reasons& doubts) {
     doubts.add(
         ReasonCode::loose_optimum,
         "The views show too little of the bone to tell whether it has deformed. Match only the region that they show.");
-  if (!(evidence.deformation_radius_mm <= scaled_mm(kWidestDeformationMm, evidence.pixel_mm)))
-    doubts.add(ReasonCode::loose_optimum, "The deformation is uncertain by {:.1f} mm.", evidence.deformation_radius_mm);
   if (const auto& residual = evidence.non_rigid; residual && !std::isfinite(residual->gain + residual->most_mm))
     doubts.add(ReasonCode::loose_optimum, "Whether the body has deformed could not be measured.");
   if (!evidence.uncertainty) return doubts.add(ReasonCode::loose_optimum, "The optimum's sharpness was not measured.");
@@ -151,32 +149,86 @@ std::string direction_of(const Vec3& move) {
   return kWords[2 * axis + (move[axis] > 0 ? 1 : 0)];
 }
 
-std::string describe(const NonRigidResidual& residual, double pixel_mm) {
-  const bool has_move = has_deformed(residual, pixel_mm) && !residual.is_unmatched_at_targets;
-  const Vec3 place = has_move ? residual.place : residual.unmatched.value();
+/// With no move, the bone is missing.
+std::string describe(const Vec3& place, const std::optional<Vec3>& move) {
   const std::string bone =
       fmt::format("The bone around ({:.0f}, {:.0f}, {:.0f}) in the volume", place.x(), place.y(), place.z());
-  if (!has_move) return bone + " is not in the images where the pose has it";
-  return fmt::format("{} would move by {:.1f} mm, mostly towards the {}", bone, residual.move.norm(),
-                     direction_of(residual.move));
+  if (!move) return bone + " is not in the images where the pose has it";
+  return fmt::format("{} would move by {:.1f} mm, mostly towards the {}", bone, move->norm(), direction_of(*move));
 }
 
-/// A doubt, or else a remark for a pose that is right where it matters.
-std::optional<Reason> weigh_non_rigid(const Evidence& evidence) {
+std::string name_of_place(const LocalMatch& place) {
+  return place.label.empty() ? "the target" : fmt::format("point '{}'", place.label);
+}
+
+/// The bone that has moved most, as far as that is known.
+std::optional<std::string> moved_bone(const Evidence& evidence) {
+  if (const auto& part = evidence.worst_part;
+      part && part->move.norm() > std::max(part->radius_mm, scaled_mm(kNonRigidMm, evidence.pixel_mm)))
+    return describe(part->place, part->move);
   if (!evidence.non_rigid || !parts_move(*evidence.non_rigid, evidence.pixel_mm)) return std::nullopt;
   const NonRigidResidual& residual = *evidence.non_rigid;
-  const std::string what = describe(residual, evidence.pixel_mm);
-  if (residual.at_targets_mm && !residual.is_unmatched_at_targets &&
-      *residual.at_targets_mm <= scaled_mm(kNonRigidMm, evidence.pixel_mm) / 2) {
-    return Reason{ReasonCode::parts_move_elsewhere,
-                  fmt::format("The pose holds to {:.1f} mm at the points that the case names, but not everywhere. {}.",
-                              *residual.at_targets_mm, what)};
+  return residual.unmatched ? describe(*residual.unmatched, std::nullopt) : describe(residual.place, residual.move);
+}
+
+/// The error at each named place, or else over the bone in view, must be one that the user accepts. The code is that
+/// of its largest source.
+void doubt_the_bound(const Evidence& evidence, Reasons& doubts) {
+  if (evidence.places.empty() && evidence.non_rigid && evidence.non_rigid->unmatched)
+    return doubts.add(ReasonCode::parts_move, "{}.", describe(*evidence.non_rigid->unmatched, std::nullopt));
+  if (!evidence.bound) {
+    if (evidence.uncertainty && !evidence.shows_too_little)
+      doubts.add(ReasonCode::loose_optimum, "The error was not bounded.");
+    return;
   }
-  if (evidence.rigid_value)
-    return Reason{ReasonCode::parts_move,
-                  fmt::format("The deformation does not follow the whole body. {}. Match that part on its own.", what)};
-  return Reason{ReasonCode::parts_move,
-                fmt::format(R"(No rigid pose fits: the body has deformed, or the images are distorted. {}.)", what)};
+  const ErrorBound& bound = *evidence.bound;
+  std::vector<LocalMatch> wide = evidence.places;
+  std::erase_if(wide, [&](const LocalMatch& place) { return place.radius_mm <= evidence.max_error_mm; });
+  if (wide.empty() && bound.mm <= evidence.max_error_mm) return;
+
+  const LocalMatch widest = wide.empty() ? LocalMatch{} : std::ranges::max(wide, {}, &LocalMatch::radius_mm);
+  const std::string size = fmt::format("{} may be {:.1f} mm, and {:g} mm is accepted",
+                                       wide.empty() ? "The mean error" : "The error at " + name_of_place(widest),
+                                       wide.empty() ? bound.mm : widest.radius_mm, evidence.max_error_mm);
+  if (bound.of_cameras_mm > std::max(bound.of_noise_mm, bound.of_parts_mm)) {
+    doubts.add(
+        ReasonCode::views_disagree,
+        "{}. The views' rays miss each other by {:.1f} mm: a camera is off, or the body moved between the images.",
+        size, evidence.epipolar_mm);
+  } else if (!(bound.of_parts_mm > bound.of_noise_mm)) {
+    doubts.add(ReasonCode::loose_optimum, "{}. The images do not fix it any better.", size);
+  } else if (!wide.empty()) {
+    doubts.add(ReasonCode::parts_move, "{}. {}", size,
+               widest.absence > 0.5 ? "The images do not show its bone there, or anywhere near."
+                                    : "The images cannot tell where its bone lies against the rest.");
+  } else {
+    const std::optional<std::string> moved = moved_bone(evidence);
+    doubts.add(ReasonCode::parts_move,
+               "{}. The body has deformed, the model's size is wrong, or the images are distorted.{}", size,
+               moved ? fmt::format(" {}.", *moved) : "");
+  }
+}
+
+/// Says where a pose that is right where it matters does not hold.
+void remark_on_moves(const Evidence& evidence, Reasons& reasons) {
+  const auto length_of = [](const LocalMatch& place) { return place.move.norm(); };
+  if (const auto farthest = std::ranges::max_element(evidence.places, {}, length_of);
+      farthest != evidence.places.end() && length_of(*farthest) > evidence.max_error_mm / 2) {
+    reasons.add(ReasonCode::points_follow,
+                "The bone at {} lies {:.1f} mm from where the pose has it, mostly towards the {}. The points follow "
+                "their bone, so use them and not the pose.",
+                name_of_place(*farthest), length_of(*farthest), direction_of(farthest->move));
+  }
+  if (std::ranges::count(reasons, ReasonCode::parts_move, &Reason::code) > 0) return;
+  if (evidence.target_shift.norm() > evidence.max_error_mm / 2) {
+    reasons.add(ReasonCode::parts_move_elsewhere,
+                "The pose is that of the bone at the target, which lies {:.1f} mm from where the rest has it, mostly "
+                "towards the {}.",
+                evidence.target_shift.norm(), direction_of(evidence.target_shift));
+  } else if (const std::optional<std::string> moved = moved_bone(evidence)) {
+    reasons.add(ReasonCode::parts_move_elsewhere, "The verdict is on {}, and the pose does not hold everywhere. {}.",
+                evidence.places.empty() ? "the mean error" : "the places that the case names", *moved);
+  }
 }
 
 void doubt_the_camera(const CameraEvidence& camera, Reasons& doubts) {
@@ -264,11 +316,10 @@ Judgement weigh_measures(const Evidence& evidence) {
 
   for (const CameraEvidence& camera : evidence.cameras) doubt_the_camera(camera, reasons);
   if (evidence.from_plan) doubt_the_plan(*evidence.from_plan, evidence.uncertainty, reasons);
-  const std::optional<Reason> non_rigid = weigh_non_rigid(evidence);
-  if (non_rigid && non_rigid->code == ReasonCode::parts_move) reasons.push_back(*non_rigid);
   doubt_the_match(evidence, reasons);
   doubt_the_uniqueness(evidence, reasons);
   doubt_the_precision(evidence, reasons);
+  doubt_the_bound(evidence, reasons);
   const Verdict verdict = reasons.empty() ? Verdict::trusted : Verdict::doubtful;
   if (verdict == Verdict::trusted) {
     const std::string rivals = fmt::format(" The best rival scores {:.0f}% as well, and the mirror image {:.0f}%.",
@@ -276,7 +327,7 @@ Judgement weigh_measures(const Evidence& evidence) {
     reasons.add(ReasonCode::checks_passed, "{:.0f}% of the edges agree, {:.0f} standard deviations above chance.{}",
                 100 * evidence.match, evidence.significance, evidence.is_constrained ? "" : rivals);
   }
-  if (non_rigid && non_rigid->code != ReasonCode::parts_move) reasons.push_back(*non_rigid);
+  remark_on_moves(evidence, reasons);
   add_remarks(evidence, reasons);
   return {verdict, reasons};
 }
@@ -305,6 +356,18 @@ Judgement judge(const Evidence& evidence) {
     reasons.insert(reasons.end(), evidence.advice.begin(), evidence.advice.end());
   }
   return std::accumulate(evidence.doubts.begin(), evidence.doubts.end(), judgement, with_doubt);
+}
+
+std::string bound_in_words(const Evidence& evidence) {
+  return fmt::format("mean error {} is under {:.2f} mm (95%, {})",
+                     evidence.places.empty() ? "over the bone in view" : "at the named places",
+                     evidence.bound.value().mm, evidence.depth_is_weak ? "across the beams" : "all axes");
+}
+
+Verdict judge_point(Evidence evidence, const std::string& label) {
+  std::erase_if(evidence.places, [&](const LocalMatch& place) { return place.label != label; });
+  if (evidence.bound && !evidence.places.empty()) evidence.bound->mm = evidence.places[0].radius_mm;
+  return judge(evidence).verdict;
 }
 
 Judgement with_doubt(Judgement judgement, const Reason& doubt) {

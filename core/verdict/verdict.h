@@ -25,6 +25,12 @@ struct Judgement {
 /// Where depth is weak, the verdict covers the pose across the first view's beam.
 Judgement judge(const Evidence& evidence);
 
+/// Such as "mean error at the named places is under 0.50 mm (95%, all axes)". The evidence must have a bound.
+std::string bound_in_words(const Evidence& evidence);
+
+/// A point stands or falls with the match, and by its own radius.
+Verdict judge_point(Evidence evidence, const std::string& label);
+
 /// What `judge` makes of one more of the evidence's `doubts`. It serves results of earlier releases too, whose evidence
 /// is not whole.
 Judgement with_doubt(Judgement judgement, const Reason& doubt);

@@ -92,7 +92,7 @@ void check_picked_frames(const Case& input, Findings& findings) {
   const std::optional<int> first = input.views[0].frame;
   if (std::ranges::count(input.views, first, &ViewEntry::frame) < std::ssize(input.views))
     refuse(Code::frames_not_paired, input.file, "its views pick different frames, but a track takes them all");
-  if (first)
+  if (first > 0)
     findings.warn(fmt::format("The views pick frame {}, but a track takes all the frames of its trial.", *first));
 }
 

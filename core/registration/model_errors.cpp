@@ -1,0 +1,171 @@
+#include "core/registration/model_errors.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/parallel.h"
+#include "core/registration/deformable.h"
+#include "core/registration/local_match.h"
+#include "core/registration/points.h"
+#include "core/registration/relaxed_fit.h"
+#include "core/registration/uncertainty.h"
+
+namespace rayfit {
+namespace {
+
+/// Two views see only one of the three ways in which a camera or the patient can have shifted between them. An error
+/// that shows there is likely as large along the first beam, where less parallax makes more of it.
+Mat3 unseen_camera_error(std::span<const View> views, const Rigid& world_from_volume, const Vec3& centre,
+                         double epipolar_mm) {
+  constexpr double kUnseenOverSeen = 2.2;
+  const auto [first, second] = widest_pair(views);
+  const auto ray_of = [&](int view) {
+    return (centre - world_from_volume.inverse() * views[view].camera.source()).normalized();
+  };
+  const double sine = std::max(ray_of(first).cross(ray_of(second)).norm(), kLeastParallaxSine);
+  const Vec3 along = kUnseenOverSeen / sine * ray_of(first);
+  return epipolar_mm * epipolar_mm * (along * along.transpose() + Mat3::Identity() / 4);
+}
+
+/// A segmented bone or an implant has no joints, so what holds for it in view holds beyond.
+bool is_one_body(const Object& object) {
+  return object.volume->material || object.volume->units != Units::hu || object.whole;
+}
+
+class Inspector {
+ public:
+  Inspector(Evaluator& evaluator, const Object& object, ObjectOutcome& found, std::span<const Vec3> bone)
+      : evaluator_(evaluator), object_(object), found_(found), relaxed_(evaluator, found, bone) {}
+
+  [[nodiscard]] const RelaxedFit& relaxed() const { return relaxed_; }
+
+  void match_named_places() {
+    std::vector<LocalMatch>& places = found_.evidence.places;
+    for (const auto& [label, point] : object_.points) places.push_back({label, point});
+    if (const std::vector<Vec3> targets = object_.targets(); targets.size() > places.size())
+      places.push_back({"", targets.back()});
+    found_.errors.of_places.resize(places.size());
+    const LocalMatcher matcher = new_matcher();
+    parallel_for(static_cast<int>(places.size()), 1, [&](int i) {
+      const Mat3& held = found_.errors.of_object[i];
+      const LocalPosterior posterior = match(matcher, places[i].place, held);
+      places[i].move = posterior.move;
+      places[i].absence = posterior.absence;
+      found_.errors.of_places[i] = widening(
+          seen(held, places[i].place), radius_about(posterior.mixture, posterior.move), found_.evidence.has_parallax);
+    });
+  }
+
+  /// The 95% bound on the mean move of the bone in view. A piece that has broken away is beyond a smooth deformation,
+  /// so it is sought where the bone fits worst.
+  double bound_mean_move() {
+    constexpr double kBoundOverEstimate = 1.5;
+    constexpr double kPartPixels = 12;
+    const std::vector<Vec3>& bone = found_.errors.bone;
+    std::vector<double> moves;
+    for (const Vec3& point : bone) moves.push_back(seen(relaxed_.move_of(point), point).norm());
+    if (const std::optional<Vec3> worst = relaxed_.worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging))) {
+      const LocalMatcher matcher = new_matcher();
+      const LocalPosterior posterior = match(matcher, *worst, relaxed_.covariance_at(*worst));
+      found_.evidence.worst_part = {"", *worst, posterior.move, posterior.absence,
+                                    radius_about(posterior.mixture, posterior.move)};
+      double expected_mm = 0;
+      for (const Component& one : posterior.mixture) expected_mm += one.weight * one.mean.norm();
+      for (std::size_t i = 0; i < bone.size(); ++i) {
+        // Its extent is not known, and may be well beyond the ball's.
+        const double within = std::clamp(2.25 - (bone[i] - *worst).norm() / matcher.radius_mm(), 0.0, 1.0);
+        moves[i] = std::max(moves[i], within * expected_mm);
+      }
+    }
+    return kBoundOverEstimate * std::reduce(moves.begin(), moves.end()) / static_cast<double>(moves.size());
+  }
+
+ private:
+  [[nodiscard]] LocalMatcher new_matcher() const {
+    return {
+        evaluator_, {&evaluator_.pyramid().model(), found_.world_from_volume, found_.deformation}, relaxed_.match()};
+  }
+
+  [[nodiscard]] LocalPosterior match(const LocalMatcher& matcher, const Vec3& place, const Mat3& held) const {
+    const bool is_in_view = std::ranges::any_of(
+        evaluator_.views(), [&](const View& view) { return view.camera.sees(found_.world_from_volume * place); });
+    const Component as_found{.covariance = held};
+    return matcher.match(place, as_found,
+                         !is_in_view && is_one_body(object_)
+                             ? as_found
+                             : Component{.mean = relaxed_.move_of(place), .covariance = relaxed_.covariance_at(place)});
+  }
+
+  /// Less what one view cannot see.
+  [[nodiscard]] Vec3 ray_at(const Vec3& point) const {
+    if (found_.evidence.has_parallax) return Vec3::Zero();
+    return (point - found_.world_from_volume.inverse() * evaluator_.views()[0].camera.source()).normalized();
+  }
+  [[nodiscard]] Vec3 seen(const Vec3& move, const Vec3& point) const {
+    return move - move.dot(ray_at(point)) * ray_at(point);
+  }
+  [[nodiscard]] Mat3 seen(const Mat3& covariance, const Vec3& point) const {
+    return found_.evidence.has_parallax ? covariance : across_ray(covariance, ray_at(point));
+  }
+
+  /// The round error that widens another's radius to about this one.
+  static Mat3 widening(const Mat3& error, double radius_mm, bool in_space) {
+    const double unit = radius_of(Mat3(Vec3(1, 1, in_space ? 1 : 0).asDiagonal()));
+    const double lacking = radius_mm * radius_mm - std::pow(radius_of(error), 2);
+    return (lacking < 0 ? 0 : lacking) / (unit * unit) * Mat3::Identity();
+  }
+
+  Evaluator& evaluator_;
+  const Object& object_;
+  ObjectOutcome& found_;
+  RelaxedFit relaxed_;
+};
+
+/// Moves the pose with the bone at a treatment's target, which is the last place, and widens its intervals alike.
+void follow_target(const SearchSpace& space, ObjectOutcome& found) {
+  Evidence& evidence = found.evidence;
+  const Mat3 turn = found.world_from_volume.linear();
+  const Rigid moved =
+      space.motion.constrain(found.world_from_volume * Eigen::Translation3d(evidence.places.back().move));
+  const Vec3 shift = moved.translation() - found.world_from_volume.translation();
+  found.world_from_volume = moved;
+  for (LocalMatch& place : evidence.places) place.move -= turn.transpose() * shift;
+  evidence.target_shift = turn.transpose() * shift;
+
+  Mat6 covariance = evidence.uncertainty.value().covariance();
+  covariance.topLeftCorner<3, 3>() +=
+      turn * (found.errors.of_places.back() + found.errors.of_cameras) * turn.transpose();
+  evidence.uncertainty =
+      intervals_of(covariance, evidence.uncertainty.value().centre + shift, space.evaluator.views()[0].camera, 0);
+}
+
+}  // namespace
+
+void measure_model_errors(const SearchSpace& space, const Object& object, ObjectOutcome& found) {
+  Evaluator& evaluator = space.evaluator;
+  const ObjectLog::Stage stage(evaluator.log(), "model errors");
+  const std::vector<Vec3> bone = bone_in_view(evaluator, found.world_from_volume);
+  if (bone.size() < kLeastBone) {
+    found.evidence.shows_too_little = true;
+    return;
+  }
+  found.errors.bone = bone_in_view(evaluator, found.world_from_volume, true);
+  if (found.errors.bone.size() < kLeastBone) found.errors.bone = bone;
+
+  Inspector inspector(evaluator, object, found, bone);
+  if (found.evidence.has_parallax) {
+    found.evidence.epipolar_mm = inspector.relaxed().epipolar_mm();
+    const Vec3 centre =
+        std::accumulate(bone.begin(), bone.end(), Vec3(Vec3::Zero())) / static_cast<double>(bone.size());
+    found.errors.of_cameras =
+        unseen_camera_error(evaluator.views(), found.world_from_volume, centre, found.evidence.epipolar_mm);
+  }
+  if (object.targets().empty()) {
+    found.errors.of_parts_mm = inspector.bound_mean_move();
+    return;
+  }
+  inspector.match_named_places();
+  if (object.focus || object.planned) follow_target(space, found);
+}
+
+}  // namespace rayfit

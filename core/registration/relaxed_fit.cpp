@@ -1,0 +1,91 @@
+#include "core/registration/relaxed_fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/state/camera_blocks.h"
+#include "core/state/deformation_block.h"
+
+namespace rayfit {
+namespace {
+
+/// Along the epipolar planes a camera's shift only moves the bone, so it is left out.
+void free_cameras_across_planes(std::span<const View> views, const Vec3& centre, State& state) {
+  const auto ray_of = [&](std::size_t view) { return (centre - views[view].camera.source()).normalized(); };
+  const auto [first, second] = widest_pair(views);
+  for (int view = 0; view < std::ssize(views); ++view) {
+    if (view == first) continue;
+    const Vec3 normal = ray_of(view).cross(ray_of(first));
+    const Vec3 direction =
+        (normal.norm() > kLeastParallaxSine ? normal : ray_of(view).cross(ray_of(second))).normalized();
+    state.add(std::make_shared<CameraShiftBlock>(direction), view);
+  }
+}
+
+}  // namespace
+
+RelaxedFit::RelaxedFit(Evaluator& evaluator, const ObjectOutcome& found, std::span<const Vec3> bone)
+    : views_(evaluator.views()), world_from_volume_(found.world_from_volume), found_(found.deformation) {
+  constexpr int kNodes = 16;
+  State state = found.deformed_state.value_or(State({found.world_from_volume}, views_.size()));
+  if (!found.deformed_state) state.add(std::make_shared<DeformationBlock>(bone, kNodes), 0);
+  Vec3 centre = Vec3::Zero();
+  for (const Vec3& point : bone) centre += world_from_volume_ * point / static_cast<double>(bone.size());
+  if (evaluator.pyramid().has_parallax()) free_cameras_across_planes(views_, centre, state);
+
+  // The middle level reaches further, but can lead astray.
+  TiledViews images({&evaluator}, 10, TiledViews::Rays::affine_by_tile);
+  const Summary from_afar = solve(images, state, {kMiddle, kJudging, 3});
+  const Summary nearby = solve(images, state, {.steps = 2});
+  solution_ = solve(images, (from_afar.nats() > nearby.nats() ? from_afar : nearby).state, {kFinest, kFinest, 3});
+  covariance_ = covariance_of(images, solution_);
+  tiles_ = images.matches(near_.emplace(solution_.state, views_).placement());
+}
+
+Vec3 RelaxedFit::move_of(const Vec3& point) const {
+  const Placement& fitted = near_.value().placement();
+  const Vec3 deformed = fitted.deformations.contains(0) ? fitted.deformations.at(0).in_deformed(point) : point;
+  return world_from_volume_.inverse() * fitted.world_from_volume[0] * deformed - found_.in_deformed(point);
+}
+
+Mat3 RelaxedFit::covariance_at(const Vec3& point) const {
+  return congruent(near_.value().of_point(0, point), covariance_);
+}
+
+double RelaxedFit::epipolar_mm() const {
+  constexpr double kDeviations = 2;
+  double most = 0;
+  for (std::size_t block = 1; block < solution_.state.blocks.size(); ++block) {
+    const int i = solution_.state.offset_of(block);
+    most = std::max(
+        most, std::pow(solution_.state.blocks[block].values[0], 2) - kDeviations * kDeviations * covariance_(i, i));
+  }
+  return std::sqrt(most);
+}
+
+std::optional<Vec3> RelaxedFit::worst_of(std::span<const Vec3> points, double within_mm) const {
+  constexpr double kClearlyLess = 0.75;
+  constexpr double kFewPatches = 10;     // bone that hardly shows is taken to fit
+  constexpr double kDepthWeight = 0.15;  // a tile knows the depth of its bone only roughly
+  std::vector<Score> wholes(views_.size());
+  for (const TiledViews::TileMatch& tile : tiles_) add_score(wholes[tile.view], tile.score, 1);
+  std::optional<Vec3> worst;
+  double least = kClearlyLess;
+  for (const Vec3& point : points) {
+    double found = kFewPatches;
+    double expected = kFewPatches;
+    for (const TiledViews::TileMatch& tile : tiles_) {
+      const Vec3 ray = (point - world_from_volume_.inverse() * views_[tile.view].camera.source()).normalized();
+      const Vec3 apart = (tile.point - point) / within_mm;
+      const double weight = std::exp(((1 - kDepthWeight) * std::pow(apart.dot(ray), 2) - apart.squaredNorm()) / 2);
+      found += weight * tile.score.value / std::max(share(wholes[tile.view]), 1e-3);
+      expected += weight * tile.score.support;
+    }
+    if (!(found < least * expected)) continue;
+    least = found / expected;
+    worst = point;
+  }
+  return worst;
+}
+
+}  // namespace rayfit
