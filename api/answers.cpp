@@ -12,13 +12,16 @@ Session::Pose pose_of(const ObjectOutcome& object) {
   Session::Pose pose{
       {object.name, rows_of(object.world_from_volume), name_of(object.verdict), object.score, object.texts()},
       object.codes()};
+  pose.error_bound_mm = object.error_bound_mm();
+  pose.error_bound_covers = object.error_bound_covers();
   for (const Reason& reason : object.reasons) pose.remedies.push_back(remedies_in_keys().remedy(reason.code));
   if (const std::optional<Uncertainty>& within = object.evidence.uncertainty) {
     pose.uncertainty = {vector_of(within->centre), vector_of(within->shift_mm), vector_of(within->rotation_degrees),
                         within->depth_mm,          within->across_mm,           within->worst_degrees};
   }
   for (const auto& [label, placed] : object.points) {
-    Session::Point& point = pose.points[label] = {vector_of(placed.world), {}, placed.radius_mm};
+    Session::Point& point =
+        pose.points[label] = {vector_of(placed.world), {}, placed.radius_mm, name_of(placed.verdict)};
     for (const Vec2& pixel : placed.pixels) point.pixels.push_back({pixel.x(), pixel.y()});
   }
   return pose;

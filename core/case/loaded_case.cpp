@@ -128,6 +128,8 @@ void add_findings_of_cameras(const std::vector<LoadedView>& views, Findings& fin
     }
     for (const Diagnostic& warning : view.calibration.warnings)
       findings.warn(warning.led_by(fmt::format("In '{}', ", view.view.name)));
+    for (const std::string& conflict : view.calibration.conflicts)
+      findings.doubt(fmt::format("In '{}', {}", view.view.name, conflict));
   }
   for (const auto& [assumption, names] : views_by_assumption)
     findings.assumptions.push_back(fmt::format("{} ({})", assumption, fmt::join(names, ", ")));

@@ -41,6 +41,7 @@ struct Calibration {
   Warnings warnings;
   bool is_from_header = false;
   TablePosition table;
+  std::vector<std::string> conflicts;  ///< within the header; with any, no pose is trusted
 };
 
 /// What a calibration may need to know of its image.

@@ -165,7 +165,7 @@ std::vector<double> Engine::score(const Scene& scene, const Settings& settings, 
                                   std::span<const Rigid> poses, int level, const std::stop_token& stop) {
   check_scene(scene);
   if (object < 0 || object >= std::ssize(scene.objects)) throw InputError(fmt::format("there is no object {}", object));
-  if (level < 0 || level > kJudging) throw InputError("the level must be 0, 1 or 2");
+  if (level < 0 || level > kFinest) throw InputError("the level must be from 0 to 3");
   Run run(device_, {.stop = stop});
   ObjectLog log(run, 0);
   const std::shared_ptr<const Model> model = models_for(scene.objects, settings)[object];

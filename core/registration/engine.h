@@ -41,7 +41,7 @@ class Engine {
   std::vector<MetricImages> metric_images(const Scene& scene, const Settings& settings, const Outcome& outcome,
                                           std::size_t object);
 
-  /// Each pose's score for one object alone, on a level from 0 (coarse) to 2. Empty if it is stopped.
+  /// Each pose's score for one object alone, on a level from 0 (coarse) to 3. Empty if it is stopped.
   std::vector<double> score(const Scene& scene, const Settings& settings, int object, std::span<const Rigid> poses,
                             int level, const std::stop_token& stop = {});
 

@@ -15,14 +15,14 @@ constexpr double kReachMm = 13;
 constexpr double kUsualPixelMm = 0.8;  // on the judging level; with finer ones all lengths shrink
 
 // docs/method.md says on what these were fitted.
-constexpr double kNatsPerGain = 0.65;
-constexpr double kHeldNats = 4.5;
-constexpr double kRelaxedNats = 3.5;
+constexpr double kNatsPerGain = 0.9;
+constexpr double kHeldNats = 5.5;
+constexpr double kRelaxedNats = 4.5;
 constexpr double kAbsentNats = -1.8;
 constexpr double kTail = 1.25;          // the prior of a move d mm from the relaxed fit's is (1 + d²)^-kTail
 constexpr double kExpectedShare = 0.2;  // of the whole's match, under which a ball counts as absent
 constexpr double kHeldVariance = 0.4;
-constexpr double kRelaxedVariance = 2.7;
+constexpr double kRelaxedVariance = 2.6;
 constexpr double kHessianWeight = 1.4;
 constexpr double kUnevenShare = 0.11;  // of a ball's move, by which its middle differs
 constexpr double kAbsentMm = 3;
@@ -46,9 +46,9 @@ class Ball {
         directions_(whole.has_parallax() ? Eigen::Matrix3Xd(Mat3::Identity())
                                          : Eigen::Matrix3Xd(axes_across(whole.views()[0].camera, centre_))) {}
 
-  /// The moves that score best near each of `moves`, and anywhere within reach.
-  std::vector<Vec3> optima(std::vector<Vec3> moves, double reach_mm) {
-    add_peaks(reach_mm, moves);
+  /// The moves that score best near each of `moves` and, if it `looks_far`, anywhere within reach. The best is first.
+  std::vector<Vec3> optima(std::vector<Vec3> moves, double reach_mm, bool looks_far) {
+    if (looks_far) add_peaks(reach_mm, moves);
     const Motion motion(part_->shape(), pose_, directions_, 1.15 * reach_mm);
     Random unused;
     Candidates initial;
@@ -158,12 +158,13 @@ Mat3 weigh(Ball& ball, std::span<const Vec3> moves, double whole_share, std::spa
 
 }  // namespace
 
-LocalMatcher::LocalMatcher(Evaluator& whole, Placed placed, double share)
+LocalMatcher::LocalMatcher(Evaluator& whole, Placed placed, double share, bool looks_far)
     : whole_(whole),
       placed_(std::move(placed)),
       scale_(std::min(1.0, whole.pixel_mm(kJudging) / kUsualPixelMm)),
       drawn_(whole.pyramid().draw_all(placed_)),
-      share_(share) {}
+      share_(share),
+      looks_far_(looks_far) {}
 
 LocalPosterior LocalMatcher::match(const Vec3& place, const Component& held, const Component& relaxed) const {
   ObjectLog log = whole_.log().aside();
@@ -180,7 +181,8 @@ LocalPosterior LocalMatcher::match(const Vec3& place, const Component& held, con
     std::unique_ptr<Model> part = placed_.model->part(place, scale_ * radius_mm);
     if (part->shape().points.empty()) break;
     Ball& ball = balls.emplace_back(log, whole_.pyramid(), placed_, drawn_, std::move(part), place);
-    const std::vector<Vec3> optima = ball.optima({Vec3::Zero(), hint}, scale_ * kReachMm);
+    const std::vector<Vec3> optima =
+        ball.optima({Vec3::Zero(), hint}, (looks_far_ ? 1 : 0.25) * scale_ * kReachMm, looks_far_);
     hint = optima[0];
     for (const Vec3& optimum : optima) {
       const auto is_alike = [&](const Vec3& known) { return (known - optimum).norm() < 0.7 * scale_; };
@@ -214,7 +216,21 @@ LocalPosterior LocalMatcher::match(const Vec3& place, const Component& held, con
   }
   posterior.absence = posterior.mixture.back().weight;
   posterior.move = mode_of(posterior.mixture, 1.5 * scale_);
+  posterior.smooth_move = posterior.mixture[1].mean;
   return posterior;
+}
+
+double radius_beside(const LocalPosterior& own, const LocalPosterior& neighbour) {
+  constexpr double kMovedAlike = 0.1;
+  std::vector<Component> mixture = own.mixture;
+  for (Component& one : mixture) one.weight *= 1 - kMovedAlike * (1 - neighbour.absence);
+  for (const Component& one : std::span(neighbour.mixture).first(neighbour.mixture.size() - 1)) {
+    const bool has_stayed = one.mean.isZero(0);
+    mixture.push_back({kMovedAlike * one.weight,
+                       has_stayed ? one.mean : one.mean - neighbour.smooth_move + own.smooth_move,
+                       own.mixture[0].covariance});
+  }
+  return radius_about(mixture, own.move);
 }
 
 double LocalMatcher::radius_mm() const { return scale_ * kRadiiMm[0]; }

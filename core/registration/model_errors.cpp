@@ -32,6 +32,11 @@ bool is_one_body(const Object& object) {
   return object.volume->material || object.volume->units != Units::hu || object.whole;
 }
 
+/// The bones around it are not drawn, and a part that strayed far would find their edges free for the taking.
+bool is_isolated_bone(const Object& object) {
+  return is_one_body(object) && object.volume->material != Material::metal && !object.is_constrained;
+}
+
 class Inspector {
  public:
   Inspector(Evaluator& evaluator, const Object& object, ObjectOutcome& found, std::span<const Vec3> bone)
@@ -44,27 +49,36 @@ class Inspector {
     for (const auto& [label, point] : object_.points) places.push_back({label, point});
     if (const std::vector<Vec3> targets = object_.targets(); targets.size() > places.size())
       places.push_back({"", targets.back()});
-    found_.errors.of_places.resize(places.size());
     const LocalMatcher matcher = new_matcher();
-    parallel_for(static_cast<int>(places.size()), 1, [&](int i) {
-      const Mat3& held = found_.errors.of_object[i];
-      const LocalPosterior posterior = match(matcher, places[i].place, held);
-      places[i].move = posterior.move;
-      places[i].absence = posterior.absence;
-      found_.errors.of_places[i] = widening(
-          seen(held, places[i].place), radius_about(posterior.mixture, posterior.move), found_.evidence.has_parallax);
-    });
+    std::vector<LocalPosterior> posteriors(places.size());
+    parallel_for(static_cast<int>(places.size()), 1,
+                 [&](int i) { posteriors[i] = match(matcher, places[i].place, found_.errors.of_object[i]); });
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      LocalPosterior& own = posteriors[i];
+      const Mat3 held = seen(found_.errors.of_object[i], places[i].place);
+      if (!(own.move.norm() > least_move_mm(held))) own.move.setZero();
+      places[i].move = own.move;
+      places[i].absence = own.absence;
+      double radius_mm = radius_about(own.mixture, own.move);
+      for (std::size_t k = 0; k < places.size(); ++k) {
+        if (k != i && (places[k].place - places[i].place).norm() < 1.25 * matcher.radius_mm())
+          radius_mm = std::max(radius_mm, radius_beside(own, posteriors[k]));
+      }
+      found_.errors.of_places.push_back(widening(held, radius_mm, found_.evidence.has_parallax));
+    }
   }
 
   /// The 95% bound on the mean move of the bone in view. A piece that has broken away is beyond a smooth deformation,
-  /// so it is sought where the bone fits worst.
+  /// so in a whole CT it is sought where the bone fits worst.
   double bound_mean_move() {
     constexpr double kBoundOverEstimate = 1.5;
     constexpr double kPartPixels = 12;
     const std::vector<Vec3>& bone = found_.errors.bone;
     std::vector<double> moves;
     for (const Vec3& point : bone) moves.push_back(seen(relaxed_.move_of(point), point).norm());
-    if (const std::optional<Vec3> worst = relaxed_.worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging))) {
+    const std::optional<Vec3> worst =
+        is_one_body(object_) ? std::nullopt : relaxed_.worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging));
+    if (worst) {
       const LocalMatcher matcher = new_matcher();
       const LocalPosterior posterior = match(matcher, *worst, relaxed_.covariance_at(*worst));
       found_.evidence.worst_part = {"", *worst, posterior.move, posterior.absence,
@@ -81,9 +95,19 @@ class Inspector {
   }
 
  private:
+  /// Under this, a point stays where the whole has it, and the move only widens its radius.
+  [[nodiscard]] double least_move_mm(const Mat3& held) const {
+    // An implant is as it was made, so a part that lies elsewhere shows that the mesh is another's.
+    if (object_.volume->material == Material::metal) return HUGE_VAL;
+    // The points of a deformed body agree with its displacement field for as long as they can.
+    return std::max(radius_of(held), found_.deformed_state ? found_.evidence.max_error_mm / 2 : 0);
+  }
+
   [[nodiscard]] LocalMatcher new_matcher() const {
-    return {
-        evaluator_, {&evaluator_.pyramid().model(), found_.world_from_volume, found_.deformation}, relaxed_.match()};
+    return {evaluator_,
+            {&evaluator_.pyramid().model(), found_.world_from_volume, found_.deformation},
+            relaxed_.match(),
+            !is_isolated_bone(object_)};
   }
 
   [[nodiscard]] LocalPosterior match(const LocalMatcher& matcher, const Vec3& place, const Mat3& held) const {

@@ -23,6 +23,7 @@ bool is_too_small_alone(const Evidence& evidence) {
 /// A limb that has swung away takes nothing from the match of the rest.
 bool is_sure_but_for_missing_parts(Evidence evidence) {
   evidence.non_rigid.reset();
+  evidence.max_error_mm = kUsualMaxErrorMm;  // the user's is meant for the pieces
   return judge(evidence).verdict == Verdict::trusted;
 }
 

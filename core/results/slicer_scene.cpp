@@ -53,7 +53,7 @@ void add_views(SlicerBundle& bundle, const Result& result) {
 
 void add_object(SlicerBundle& bundle, const Result& result, std::size_t index) {
   const Object& object = result.loaded.scene.objects[index];
-  const ObjectOutcome& found = result.outcome.objects[index];
+  const ObjectOutcome found = result.outcome.objects[index].as_pose_alone();
   const std::string pose = bundle.add_transform({fmt::format("{} pose ({})", found.name, name_of(found.verdict)),
                                                  fmt::format("{}", fmt::join(found.texts(), " "))},
                                                 found.world_from_volume);

@@ -1,32 +1,30 @@
 #include "core/tracking/synchrony.h"
 
+#include <cmath>
+#include <numeric>
+#include <utility>
+
 #include "core/base/error.h"
+#include "core/base/statistics.h"
 
 namespace rayfit {
 namespace {
 
 constexpr int kFarthestOffset = 3;
 
-/// A few frames, spread over those in which a view disagrees with the others. None if those are rare.
-std::vector<int> strained_frames(const Track& track) {
-  constexpr double kStrainedMm = 0.5;
-  constexpr double kOften = 0.25;
-  constexpr std::size_t kSamples = 5;
-  std::vector<int> strained;
-  int seen = 0;
+/// A few frames, spread over those in which an offset would matter.
+std::vector<int> moving_frames(const Track& track, std::span<const Object> objects) {
+  constexpr double kMovingMm = 0.5;
+  constexpr std::size_t kSamples = 7;
+  std::vector<int> moving;
   for (int index = kFarthestOffset; index < track.frames - kFarthestOffset; ++index) {
-    double most_mm = -1;
-    for (const TrackPoint& point : track.frame(index)) {
-      if (point.seen() && !point.residuals_mm.empty())
-        most_mm = std::max(most_mm, std::ranges::max(point.residuals_mm));
-    }
-    seen += most_mm >= 0 ? 1 : 0;
-    if (most_mm > kStrainedMm) strained.push_back(index);
+    const std::vector<double> moves = moves_per_frame(track, index, objects);
+    if (std::ranges::any_of(moves, [](double mm) { return std::isfinite(mm) && mm > kMovingMm; }))
+      moving.push_back(index);
   }
   std::vector<int> samples;
-  const std::size_t count =
-      static_cast<double>(strained.size()) < kOften * seen ? 0 : std::min(kSamples, strained.size());
-  for (std::size_t k = 0; k < count; ++k) samples.push_back(strained[(2 * k + 1) * strained.size() / (2 * count)]);
+  const std::size_t count = std::min(kSamples, moving.size());
+  for (std::size_t k = 0; k < count; ++k) samples.push_back(moving[(2 * k + 1) * moving.size() / (2 * count)]);
   return samples;
 }
 
@@ -37,44 +35,101 @@ double refitted_score(Engine& engine, const Scene& scene, const Settings& settin
   double sum = 0;
   int object = 0;
   for (const std::optional<Rigid>& pose : engine.begin(scene, settings, plans).poses) {
-    if (pose) sum += engine.score(scene, settings, object, {&*pose, 1}, kJudging)[0];
+    if (pose) sum += engine.score(scene, settings, object, {&*pose, 1}, kFinest)[0];
     ++object;
   }
   return sum;
 }
 
+struct Fit {
+  double score = 0;
+  double agreement = 0;  ///< the score less what the one view reaches alone, since frames differ in that too
+};
+
+/// The mean of some gains if it is large or, as motion along the epipolar lines leaves only a small one, if hardly any
+/// sample speaks against it.
+std::optional<double> clear_gain(const std::vector<double>& gains) {
+  constexpr double kLarge = 0.03;
+  constexpr double kSmall = 0.01;
+  constexpr double kMostAgainst = 0.1;
+  if (gains.empty()) return std::nullopt;
+  const auto count = static_cast<double>(gains.size());
+  const double mean = std::reduce(gains.begin(), gains.end()) / count;
+  double against = 0;
+  for (const double gain : gains) against -= std::min(gain, 0.0) / count;
+  const bool is_steady = count >= 4 && mean > kSmall && against < kMostAgainst * mean;
+  return is_steady || std::min(mean, median(gains)) > kLarge ? std::optional(mean) : std::nullopt;
+}
+
 }  // namespace
 
-std::vector<BetterOffset> better_offsets(const Track& track, std::span<const Object> objects, const FrameSource& source,
-                                         const Settings& settings, const std::function<Engine&()>& engine) {
-  constexpr double kClearGain = 0.03;
-  std::map<std::size_t, std::array<double, 2 * kFarthestOffset + 1>> scores;  // by view and offset
-  for (const int index : strained_frames(track)) {
-    Scene scene;
-    const TrackFrame frame = track.frame(index);
-    for (std::size_t i = 0; i < frame.size(); ++i) {
-      if (frame[i].seen()) scene.objects.emplace_back(objects[i]).initial_pose = frame[i].pose;
-    }
-    std::vector<std::vector<View>> nearby;
-    try {
-      for (int offset = -kFarthestOffset; offset <= kFarthestOffset; ++offset)
-        nearby.push_back(source.read(index + offset));
-    } catch (const InputError&) {
-      continue;  // the track has reported that frame
-    }
-    for (std::size_t view = 1; view < nearby[0].size(); ++view) {
-      scene.views = nearby[kFarthestOffset];
-      for (std::size_t k = 0; k < nearby.size(); ++k) {
-        scene.views[view] = nearby[k][view];
-        scores[view][k] += refitted_score(engine(), scene, settings);
-      }
+std::vector<double> moves_per_frame(const Track& track, int index, std::span<const Object> objects) {
+  std::vector<double> moves(objects.size(), NAN);
+  const TrackFrame here = track.frame(index);
+  for (const int other : {index - 1, index + 1}) {
+    const TrackFrame there = other >= 0 && other < track.frames ? track.frame(other) : TrackFrame();
+    for (std::size_t i = 0; i < there.size(); ++i) {
+      const std::optional<Rigid> from = here[i].seen();
+      const std::optional<Rigid> to = there[i].seen();
+      if (!from || !to) continue;
+      const Volume& volume = *objects[i].volume;
+      const Vec3 corner = volume.volume_from_voxel.translation();
+      moves[i] = std::fmax(moves[i], mean_distance(*from, *to, std::array{corner, Vec3(2 * volume.centre() - corner)}));
     }
   }
+  return moves;
+}
+
+std::vector<BetterOffset> better_offsets(const Track& track, const Scene& first, const FrameSource& source,
+                                         const Settings& settings, const std::function<Engine&()>& engine) {
+  if (first.views.size() < 2) return {};
+  const std::vector<Object>& objects = first.objects;
+  const std::vector<int> samples = moving_frames(track, objects);
+  // The score of each sample with one view some frames later; no number if a frame cannot be read.
+  const auto scores_with = [&](std::size_t view, int offset) {
+    std::vector<Fit> scores;
+    for (const int index : samples) {
+      Scene scene;
+      const TrackFrame frame = track.frame(index);
+      for (std::size_t i = 0; i < frame.size(); ++i) {
+        if (frame[i].seen()) scene.objects.emplace_back(objects[i]).initial_pose = frame[i].pose;
+      }
+      try {
+        scene.views = source.read(index);
+        if (offset != 0) scene.views[view] = source.read(index + offset)[view];
+      } catch (const InputError&) {
+        scores.push_back({NAN, NAN});  // the track has reported that frame
+        continue;
+      }
+      const double together = refitted_score(engine(), scene, settings);
+      scene.views = {scene.views[view]};
+      const double alone = refitted_score(engine(), scene, settings);
+      scores.push_back({together, together - alone / static_cast<double>(first.views.size())});
+    }
+    return scores;
+  };
+
   std::vector<BetterOffset> better;
-  for (const auto& [view, by_offset] : scores) {
-    const auto* best = std::ranges::max_element(by_offset);
-    const double gain = *best / std::max(by_offset[kFarthestOffset], 1e-9) - 1;
-    if (gain > kClearGain) better.push_back({view, static_cast<int>(best - by_offset.begin()) - kFarthestOffset, gain});
+
+  for (std::size_t view = 1; view < first.views.size(); ++view) {
+    const std::vector<Fit> as_given = scores_with(view, 0);
+    BetterOffset best{view};
+    for (const int direction : {-1, 1}) {
+      // It goes on for as long as the fit gets better.
+      double last = 0;
+      for (int offset = direction; std::abs(offset) <= kFarthestOffset; offset += direction) {
+        std::vector<double> gains(samples.size());
+        std::ranges::transform(
+            scores_with(view, offset), as_given, gains.begin(),
+            [](const Fit& own, const Fit& given) { return (own.agreement - given.agreement) / given.score; });
+        std::erase_if(gains, [](double gain) { return !std::isfinite(gain); });
+
+        if (const double gain = clear_gain(gains).value_or(0); gain > best.gain) best = {view, offset, gain};
+        const double mean = std::reduce(gains.begin(), gains.end()) / static_cast<double>(gains.size());
+        if (!(mean > std::exchange(last, mean))) break;
+      }
+    }
+    if (best.frames != 0) better.push_back(best);
   }
   return better;
 }

@@ -13,8 +13,12 @@ struct BetterOffset {
   double gain = 0;  ///< the share by which the score rises
 };
 
-/// If the views often disagree, refits a few of those frames with each view but the first a little out of step.
-std::vector<BetterOffset> better_offsets(const Track& track, std::span<const Object> objects, const FrameSource& source,
+/// How far each object moves to the frame before or after, whichever is more. It is no number if neither shows it.
+std::vector<double> moves_per_frame(const Track& track, int index, std::span<const Object> objects);
+
+/// Refits a few frames in which something moves, with each view but the first a little out of step. `first` is the
+/// scene of any frame.
+std::vector<BetterOffset> better_offsets(const Track& track, const Scene& first, const FrameSource& source,
                                          const Settings& settings, const std::function<Engine&()>& engine);
 
 }  // namespace rayfit

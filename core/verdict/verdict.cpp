@@ -22,7 +22,7 @@ constexpr double kMirrorRatio = 0.9;
 constexpr double kMirrorLead = 2;
 constexpr double kResidualMm = 0.5;
 constexpr double kResidualGain = 0.15;
-constexpr double kWidestMm = 1.5;
+constexpr double kWidestShare = 0.75;  // of the error that is accepted
 constexpr double kWidestDegrees = 3;
 constexpr double kConstrainedShare = 0.5;  // of each limit on significance
 constexpr double kNonRigidGain = 0.08;
@@ -105,9 +105,9 @@ void doubt_the_uniqueness(const Evidence& evidence, Reasons& doubts) {
   }
 }
 
-bool doubt_the_sharpness(const Uncertainty& within, bool depth_is_weak, double pixel_mm, Reasons& doubts) {
+bool doubt_the_sharpness(const Uncertainty& within, bool depth_is_weak, const Evidence& evidence, Reasons& doubts) {
   const double depth_mm = depth_is_weak ? 0 : within.depth_mm;
-  const double widest_mm = scaled_mm(kWidestMm, pixel_mm);
+  const double widest_mm = scaled_mm(kWidestShare * evidence.max_error_mm, evidence.pixel_mm);
   if (within.across_mm <= widest_mm && depth_mm <= widest_mm && within.worst_degrees <= kWidestDegrees) return false;
   doubts.add(ReasonCode::loose_optimum,
              "The optimum is not sharp: the pose is uncertain by {:.1f} mm and {:.1f} degrees.",
@@ -134,11 +134,10 @@ void doubt_the_precision(const Evidence& evidence, Reasons& doubts) {
     doubts.add(ReasonCode::loose_optimum, "Whether the body has deformed could not be measured.");
   if (!evidence.uncertainty) return doubts.add(ReasonCode::loose_optimum, "The optimum's sharpness was not measured.");
   const std::optional<Uncertainty>& held = evidence.with_cameras_held;
-  if (held &&
-      (doubt_the_sharpness(*held, !evidence.has_parallax || evidence.cameras.empty(), evidence.pixel_mm, doubts) ||
-       has_loose_world(evidence)))
+  if (held && (doubt_the_sharpness(*held, !evidence.has_parallax || evidence.cameras.empty(), evidence, doubts) ||
+               has_loose_world(evidence)))
     return;
-  doubt_the_sharpness(*evidence.uncertainty, evidence.depth_is_weak, evidence.pixel_mm, doubts);
+  doubt_the_sharpness(*evidence.uncertainty, evidence.depth_is_weak, evidence, doubts);
 }
 
 /// In the words of LPS, which is how a patient's volume lies.
@@ -199,8 +198,9 @@ void doubt_the_bound(const Evidence& evidence, Reasons& doubts) {
     doubts.add(ReasonCode::loose_optimum, "{}. The images do not fix it any better.", size);
   } else if (!wide.empty()) {
     doubts.add(ReasonCode::parts_move, "{}. {}", size,
-               widest.absence > 0.5 ? "The images do not show its bone there, or anywhere near."
-                                    : "The images cannot tell where its bone lies against the rest.");
+               evidence.is_metal      ? "The metal there does not fit the mesh: is that of another size or length?"
+               : widest.absence > 0.5 ? "The images do not show its bone there, or anywhere near."
+                                      : "The images cannot tell where its bone lies against the rest.");
   } else {
     const std::optional<std::string> moved = moved_bone(evidence);
     doubts.add(ReasonCode::parts_move,
@@ -218,6 +218,7 @@ void remark_on_moves(const Evidence& evidence, Reasons& reasons) {
                 "The bone at {} lies {:.1f} mm from where the pose has it, mostly towards the {}. The points follow "
                 "their bone, so use them and not the pose.",
                 name_of_place(*farthest), length_of(*farthest), direction_of(farthest->move));
+    if (reasons[0].code == ReasonCode::checks_passed) std::swap(reasons[0], reasons.back());
   }
   if (std::ranges::count(reasons, ReasonCode::parts_move, &Reason::code) > 0) return;
   if (evidence.target_shift.norm() > evidence.max_error_mm / 2) {

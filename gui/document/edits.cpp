@@ -196,7 +196,8 @@ void Document::accept(std::shared_ptr<const Finding> finding) {
     if (found.has(ReasonCode::not_registered) || (found.verdict == Verdict::failed && is_by_hand)) continue;
     TrackPoint point = track_point(found);
     // A track's verdict is on the whole pose, and not on a few points.
-    if (found.has(ReasonCode::parts_move_elsewhere)) point.cast_doubt(ReasonCode::parts_move);
+    if (found.has(ReasonCode::parts_move_elsewhere) && !found.evidence.places.empty())
+      point.cast_doubt(ReasonCode::parts_move);
     put_point(state, finding->frame, i, point);
     if (found.verdict != Verdict::failed)
       state.input.objects[i].key_frames[finding->frame] = found.world_from_volume.matrix();

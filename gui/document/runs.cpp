@@ -179,6 +179,10 @@ void Jobs::track(Tracking kind) {
       const auto started = [this]() -> Engine& { return engine(); };
       std::ranges::move(job.run(started, {stop, on_frame}, kind == Tracking::whole).warnings,
                         std::back_inserter(warnings));
+      // Cameras that are out of step show only at the end.
+      for (int frame = job.range().first; kind == Tracking::whole && !warnings.empty() && frame <= job.range().last;
+           ++frame)
+        runner_.post([this, frame, points = job.track().frame(frame)] { show_frame(frame, points); });
     } catch (const std::exception&) {
       finish();
       throw;

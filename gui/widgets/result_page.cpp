@@ -64,7 +64,7 @@ std::string location_part(const Document& document) {
 }
 
 std::string precision_part(const ObjectOutcome& object, bool is_in_given_world) {
-  std::string page;
+  std::string page = object.evidence.bound ? paragraph(fmt::format("The {}.", bound_in_words(object.evidence))) : "";
   if (const std::optional<Uncertainty>& within = object.evidence.uncertainty; within && is_in_given_world) {
     std::string rows = html_row({"<b>95% within</b>", "translation", "rotation"});
     for (int k = 0; k < 3; ++k) {
@@ -75,8 +75,9 @@ std::string precision_part(const ObjectOutcome& object, bool is_in_given_world) 
   }
   std::string rows;
   for (const auto& [label, point] : object.points)
-    rows += html_row({escape_markup(label), fmt::format("{:.1f} mm", point.radius_mm)});
-  return rows.empty() ? page : page + table_of(html_row({"<b>Points</b>", "95% within"}) + rows);
+    rows += html_row({escape_markup(label), fmt::format("{:.1f} mm", point.radius_mm),
+                      coloured(name_of(point.verdict), colour_of(point.verdict))});
+  return rows.empty() ? page : page + table_of(html_row({"<b>Points</b>", "95% within", ""}) + rows);
 }
 
 std::string rivals_part(const Document& document, const ObjectOutcome& object) {

@@ -113,6 +113,7 @@ class Session {
     Vector world{};             ///< in mm
     std::vector<Pixel> pixels;  ///< in each view; NaN where a distortion's table does not cover it
     double radius_mm = 0;       ///< holds its true position 95% of the time
+    std::string verdict{};      ///< its own; an object is trusted only if all its points are
   };
 
   /// What `find_poses` found of one object.
@@ -121,6 +122,9 @@ class Session {
     std::vector<std::string> remedies;       ///< one for each reason: what to try, or else empty
     std::optional<Uncertainty> uncertainty;  ///< none if nothing matched
     std::map<std::string, Point> points;     ///< by their labels
+    /// The mean error at its points, or else over the bone in view, stays under this 95% of the time.
+    double error_bound_mm = 0;
+    std::string error_bound_covers{};  ///< "all-axes", or "across-beams" if it and the radii leave depth out
   };
 
   /// A view's camera as the registration used it, and so after any self-calibration.

@@ -62,6 +62,8 @@ class Point:
     """A column and a row for each view, in the image as it is stored."""
     radius_mm: float
     """Holds its true position 95% of the time."""
+    verdict: str
+    """Its own. An object is trusted only if all its points are."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,10 @@ class FoundPose:
     """One for each reason: what to try, or else empty."""
     uncertainty: Uncertainty | None
     """None if nothing matched."""
+    error_bound_mm: float
+    """The mean error at its points, or else over the bone in view, stays under this 95% of the time."""
+    error_bound_covers: str
+    """Either "all-axes", or "across-beams" if the bound and the radii leave depth out."""
 
 
 @dataclass(frozen=True)
@@ -176,7 +182,7 @@ def _uncertainty(stored: dict[str, Any] | None) -> Uncertainty | None:
 
 def _found_pose(stored: dict[str, Any]) -> FoundPose:
     points = {
-        label: Point(_numbers(point["world"]), _numbers(point["pixels"]), point["radius_mm"])
+        label: Point(_numbers(point["world"]), _numbers(point["pixels"]), point["radius_mm"], point["verdict"])
         for label, point in stored.get("points", {}).items()
     }
     return FoundPose(
@@ -189,6 +195,8 @@ def _found_pose(stored: dict[str, Any]) -> FoundPose:
         points,
         [remedy_of_reason(code) for code in stored["reason_codes"]],
         _uncertainty(stored.get("uncertainty")),
+        stored["error_bound_mm"],
+        stored["error_bound_covers"],
     )
 
 

@@ -56,6 +56,20 @@ def test_itk_bends_the_ct_by_the_field_as_rayfit_does(cli, spine):
     assert np.abs(sitk.GetArrayFromImage(arched - bent)).mean() > 10
 
 
+def test_a_pose_that_its_points_have_left_reaches_no_file_that_holds_only_poses(cli, spine):
+    point = [0, 24, 68]
+    spine["objects"][0]["points"] = {"body": point}
+    case = cli.write("arched.json", spine)
+    said = cli("register", case, "-o", "r.json", "--max-error-mm", 3, "--export", "p.tfm", "--export", "p.csv")
+    found = cli.read("r.json")["objects"][0]
+    truth = np.array(spine["objects"][0]["truth"]["world_from_volume"]) @ [*(point + arch(point)), 1]
+    assert np.linalg.norm(found["points"]["body"]["world"] - truth[:3]) < found["error_bound_mm"] < 3
+    assert np.linalg.norm(np.array(found["world_from_volume"]) @ [*point, 1] - truth) > 1.5
+    assert (found["points"]["body"]["verdict"], found["error_bound_covers"]) == ("trusted", "all-axes")
+    assert "use them and not the pose" in said.stdout and not (cli.folder / "p.tfm").exists()
+    assert ",doubtful," in (cli.folder / "p.csv").read_text()
+
+
 def test_one_line_makes_an_object_of_each_named_vertebra(cli, bone):
     labels = np.zeros((12, 4, 4), "u1")
     labels[:3], labels[5:] = 27, 28

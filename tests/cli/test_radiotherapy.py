@@ -127,6 +127,15 @@ def test_one_image_of_the_wrong_scale_is_far_from_the_plan(cli, folder):
     assert "far-from-plan" in cli.read("result.json")["objects"][0]["reason_codes"]
 
 
+def test_a_pixel_spacing_that_belies_the_images_position_is_doubted_and_a_crop_is_not(cli, folder):
+    image = pydicom.dcmread(folder / "kv0.dcm")
+    spacing, position = np.array(image.ImagePlanePixelSpacing, float), np.array(image.RTImagePosition, float)
+    edit(folder / "kv0.dcm", ImagePlanePixelSpacing=list((1.02 * spacing).round(5)))
+    assert "whose pixel spacing is 2.0% smaller" in cli("info", "--folder", "export").stderr
+    edit(folder / "kv0.dcm", ImagePlanePixelSpacing=list(spacing), RTImagePosition=list((position + [9, 0]).round(4)))
+    assert "whose pixel spacing" not in cli("info", "--folder", "export").stderr
+
+
 def test_a_match_on_a_structure_follows_that_part(cli, folder):
     rest, part = export.planned_pose("FFS"), export.pose_that_needs([0, 5, 0, 0, 0, 0], "FFS")
     halves = [({"min": [-999] * 3, "max": [40, 999, 999]}, rest), ({"min": [40, -999, -999], "max": [999] * 3}, part)]

@@ -113,6 +113,7 @@ def test_cameras_out_of_step_are_named_and_an_offset_mends_them(cli, femur):
     femur["views"][1]["frames"] = files[:1] + files[:-1]
     told = cli("track", cli.write("late.json", femur), "-o", "late", "--search", "wide", status=(0, 3)).stderr
     assert "\"frame_offset\": 1 for 'view1'" in told
+    assert ",trusted," not in (cli.folder / "late/poses.csv").read_text().split("\n", 3)[3]
     femur["views"][1]["frame_offset"] = 1
     assert "out of step" not in cli("track", cli.write("mended.json", femur), "-o", "mended").stderr
     residuals = [

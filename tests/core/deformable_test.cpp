@@ -184,7 +184,10 @@ TEST_P(Deformable, ARigidPoseIsTrustedOnlyWhereItFitsAndTheDeformationIsFollowed
   EXPECT_TRUE(at_best.has(ReasonCode::parts_move_elsewhere));
   spine.points["worst"] = std::ranges::max(bone, {}, rigid_error);
   EXPECT_GT(rigid_error(spine.points["worst"]), 2);
-  EXPECT_EQ(run().verdict, Verdict::doubtful);
+  const ObjectOutcome at_worst = run();
+  EXPECT_EQ(at_worst.as_pose_alone().verdict, Verdict::doubtful);
+  const PlacedPoint& worst = at_worst.points.at("worst");
+  EXPECT_LT((worst.world - known.truth * truth.in_deformed(spine.points["worst"])).norm(), worst.radius_mm);
 
   spine.is_deformable = true;
   const ObjectOutcome bent = run();

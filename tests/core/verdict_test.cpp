@@ -12,7 +12,9 @@ Evidence sound_evidence() {
           .views = {{"front", 0.5, 18, 300, 0.1, 0.01}, {"side", 0.5, 18, 300, 0.1, 0.01}},
           .rival_ratio = 0.3,
           .mirror_ratio = 0.4,
-          .uncertainty = Uncertainty{.depth_mm = 0.2, .across_mm = 0.1, .worst_degrees = 0.2}};
+          .uncertainty = Uncertainty{.depth_mm = 0.2, .across_mm = 0.1, .worst_degrees = 0.2},
+          .bound = ErrorBound{.mm = 0.4, .of_noise_mm = 0.4},
+          .max_error_mm = 2};
 }
 
 /// Whatever is judged here must be judged alike once it has been stored.
@@ -41,10 +43,22 @@ TEST(Verdict, EachFlawAloneTakesTrustAwayUnderItsOwnCode) {
       {"loose-optimum", [](Evidence& e) { e.uncertainty = {.depth_mm = 2}; }},
       {"loose-optimum", [](Evidence& e) { e.uncertainty = {.worst_degrees = 4}; }},
       {"loose-optimum", [](Evidence& e) { e.uncertainty.reset(); }},
-      {"parts-move", [](Evidence& e) { e.non_rigid = {.gain = 0.1, .most_mm = 2}; }},
-      {"parts-move", [](Evidence& e) { e.non_rigid = {.gain = 0.05, .at_targets_mm = 4}; }},
+      {"parts-move",
+       [](Evidence& e) {
+         e.bound = {2.1, 0.4, 2, 0};
+       }},
+      {"views-disagree",
+       [](Evidence& e) {
+         e.bound = {2.1, 0.4, 0, 2};
+       }},
+      {"loose-optimum",
+       [](Evidence& e) {
+         e.bound = {2.1, 2, 0.4, 0};
+       }},
+      {"loose-optimum", [](Evidence& e) { e.bound.reset(); }},
+      {"loose-optimum", [](Evidence& e) { e.max_error_mm = 0.3; }},
       {"parts-move", [](Evidence& e) { e.non_rigid = {.unmatched = Vec3::Zero()}; }},
-      {"loose-optimum", [](Evidence& e) { e.deformation_radius_mm = 3; }},
+
       {"loose-optimum", [](Evidence& e) { e.shows_too_little = true; }},
       {"loose-optimum", [](Evidence& e) { e.with_cameras_held = {.across_mm = 2}; }},
       {"not-converged", [](Evidence& e) { e.stop = Stop::out_of_steps; }},
@@ -76,6 +90,8 @@ TEST(Verdict, AMeasureThatIsNoNumberIsNeverTrusted) {
   const std::vector<void (*)(Evidence&)> flaws{
       [](Evidence& e) { e.significance = kNan; },
       [](Evidence& e) { e.match = kNan; },
+      [](Evidence& e) { e.bound = {kNan}; },
+      [](Evidence& e) { e.places = {{.label = "a", .radius_mm = kNan}}; },
       [](Evidence& e) { e.non_rigid = {.gain = kNan}; },
       [](Evidence& e) { e.non_rigid = {.most_mm = kNan}; },
       [](Evidence& e) { e.views[0].significance = kNan; },
@@ -100,25 +116,37 @@ TEST(Verdict, OneViewsCloseMirrorImageMustLoseOnTheFinestLevel) {
   EXPECT_EQ(judge(evidence).verdict, Verdict::trusted);
 }
 
-TEST(Verdict, ANonRigidResidualSaysWhatMovesAndMattersOnlyAtTheTargets) {
-  Evidence evidence = sound_evidence();
-  evidence.non_rigid = {.gain = 0.3, .most_mm = 5, .place = {10, 20, 30}, .move = {1, 5, 0}, .at_targets_mm = 0.5};
-  EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("checks-passed", "parts-move-elsewhere"));
-  EXPECT_THAT(judge(evidence).texts()[1],
+TEST(Verdict, BoneThatHasMovedIsToldOfThoughTheBoundHolds) {
+  const Judgement judged = judge_with([](Evidence& e) {
+    e.non_rigid = {.gain = 0.3, .most_mm = 5, .place = {10, 20, 30}, .move = {1, 5, 0}};
+  });
+  EXPECT_THAT(judged.codes(), testing::ElementsAre("checks-passed", "parts-move-elsewhere"));
+  EXPECT_THAT(judged.texts()[1],
               testing::HasSubstr("(10, 20, 30) in the volume would move by 5.1 mm, mostly towards the back"));
-  evidence.non_rigid->at_targets_mm = 1.5;
-  EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("parts-move"));
 }
 
 TEST(Verdict, ANonRigidResidualIsRefutedOnlyByBoneThatClearlyFitsBetterWhereItIs) {
-  const auto verdict_of = [](FineLook fine) {
-    Evidence evidence = sound_evidence();
-    evidence.non_rigid = {.gain = 0.2, .most_mm = 6, .fine = fine};
-    return judge(evidence).verdict;
+  const auto is_told = [](FineLook fine) {
+    return judge_with([&](Evidence& e) { e.non_rigid = {.gain = 0.2, .most_mm = 6, .fine = fine}; })
+        .has(ReasonCode::parts_move_elsewhere);
   };
-  EXPECT_EQ(verdict_of({.significance = 10, .gain = -0.5}), Verdict::trusted);
-  EXPECT_EQ(verdict_of({.significance = 10, .gain = -0.1}), Verdict::doubtful);
-  EXPECT_EQ(verdict_of({.significance = 3, .gain = -0.5}), Verdict::doubtful);
+  EXPECT_FALSE(is_told({.significance = 10, .gain = -0.5}));
+  EXPECT_TRUE(is_told({.significance = 10, .gain = -0.1}));
+  EXPECT_TRUE(is_told({.significance = 3, .gain = -0.5}));
+}
+
+TEST(Verdict, AnObjectNeedsAllItsPointsAndAPointNeedsTheMatch) {
+  Evidence evidence = sound_evidence();
+  evidence.places = {{.label = "sure", .radius_mm = 0.4}, {.label = "loose", .radius_mm = 3}};
+  evidence.bound = {1.7, 0.4, 1.6, 0};
+  EXPECT_THAT(judge(evidence).codes(), testing::ElementsAre("parts-move"));
+  EXPECT_THAT(judge(evidence).texts()[0], testing::HasSubstr("point 'loose' may be 3.0 mm"));
+  EXPECT_EQ(judge_point(evidence, "sure"), Verdict::trusted);
+  EXPECT_EQ(judge_point(evidence, "loose"), Verdict::doubtful);
+  evidence.max_error_mm = 3.5;
+  EXPECT_EQ(judge(evidence).verdict, Verdict::trusted);
+  evidence.rival_ratio = 0.9;
+  EXPECT_EQ(judge_point(evidence, "sure"), Verdict::doubtful);
 }
 
 TEST(Verdict, FineDetailConfirmsOnlyAMatchThatIsPromising) {

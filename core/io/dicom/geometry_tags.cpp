@@ -80,7 +80,8 @@ Calibration GeometryTags::calibration(const Camera& camera, World world, const V
           .pixel_spacing_mm = pixel_spacing_mm,
           .origins = origins_,
           .warnings = warnings_,
-          .is_from_header = header_ != nullptr};
+          .is_from_header = header_ != nullptr,
+          .conflicts = conflicts_};
 }
 
 }  // namespace rayfit

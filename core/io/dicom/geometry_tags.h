@@ -32,6 +32,7 @@ class GeometryTags {
   void note(std::string origin) { origins_.push_back(std::move(origin)); }
   void assume(const std::string& what) { note(std::string(kAssumed) + what); }
   void warn(Diagnostic warning) { warnings_.push_back(std::move(warning)); }
+  void doubt(std::string conflict) { conflicts_.push_back(std::move(conflict)); }
   [[nodiscard]] Calibration calibration(const Camera& camera, World world, const Vec2& pixel_spacing_mm) const;
 
  private:
@@ -39,6 +40,7 @@ class GeometryTags {
   int frame_;
   std::vector<std::string> origins_;
   Warnings warnings_;
+  std::vector<std::string> conflicts_;
 
   std::vector<std::string> missing_tags_;
   std::vector<std::string> missing_keys_;

@@ -47,6 +47,19 @@ Vec3 receptor_place(GeometryTags& tags, double to_isocentre, double to_image) {
   return Vec3(receptor.data());
 }
 
+/// An image that was centred and then given another spacing lies off the middle by one share along both axes. A crop
+/// seldom does.
+void check_spacing(const Vec3& first, const Vec3& to_middle_of_row, const Vec3& to_middle_of_column, double pixel_mm,
+                   GeometryTags& tags) {
+  const auto share_of = [&](const Vec3& half) { return 1 + first.dot(half) / half.squaredNorm(); };
+  const double share = share_of(to_middle_of_row);
+  const double one_pixel = pixel_mm / std::min(to_middle_of_row.norm(), to_middle_of_column.norm());
+  if (std::abs(share) > 0.75 * one_pixel && std::abs(share) < 0.2 &&
+      std::abs(share - share_of(to_middle_of_column)) < one_pixel / 4)
+    tags.doubt(fmt::format("{} is that of a centred image whose pixel spacing is {:.1f}% {}.",
+                           tag::kRtImagePosition.label(), 100 * std::abs(share), share > 0 ? "smaller" : "larger"));
+}
+
 }  // namespace
 
 Calibration rt_image_calibration(const DicomFile& header, const Detector& detector) {
@@ -70,6 +83,8 @@ Calibration rt_image_calibration(const DicomFile& header, const Detector& detect
   const Vec3 first = position.empty()
                          ? Vec3(-(detector.width - 1) / 2.0 * column_step - (detector.height - 1) / 2.0 * row_step)
                          : Vec3(position[0], position[1], 0);
+  check_spacing(first, (detector.width - 1) / 2.0 * column_step, (detector.height - 1) / 2.0 * row_step,
+                spacing.maxCoeff(), tags);
   const Mat3 room_from_gantry = rotation_from_angles({0, gantry, 0});
   const Mat3 room_from_receptor =
       room_from_gantry * rotation_from_angles({0, 0, tags.number(tag::kReceptorAngle).value_or(0)});

@@ -11,7 +11,7 @@ Diagnostic offset_warning(const BetterOffset& better, const Case& input) {
   const std::vector<std::string> names = input.view_names();
   const int offset = input.views[better.view].frame_offset + better.frames;
   return {Code::better_frame_offset,
-          fmt::format("The cameras may be out of step: '{}' fits {:.0f}% better {} frames {}.", names[better.view],
+          fmt::format("The cameras may be out of step: '{}' fits {:.1f}% better {} frames {}.", names[better.view],
                       100 * better.gain, std::abs(better.frames), better.frames > 0 ? "later" : "earlier"),
           {std::to_string(offset >= 0 ? offset : input.views[0].frame_offset - better.frames),
            names[offset >= 0 ? better.view : 0]}};
@@ -85,6 +85,21 @@ void TrackJob::open_folder(const TrackRequest& request, Scope scope) {
 }
 
 Track TrackJob::track() const {
+  Track done = as_tracked();
+  if (frames_out_of_step_ == 0) return done;
+  done.frame = [this, given = done](int index) {
+    TrackFrame frame = given.frame(index);
+    const std::vector<double> moves = moves_per_frame(given, index, loaded_.scene.objects);
+    for (std::size_t i = 0; i < frame.size(); ++i) {
+      if (frame[i].verdict == Verdict::trusted && !(frames_out_of_step_ * moves[i] <= input_.settings.max_error_mm / 4))
+        frame[i].cast_doubt(ReasonCode::inputs_conflict);
+    }
+    return frame;
+  };
+  return done;
+}
+
+Track TrackJob::as_tracked() const {
   if (!plan_ || !plan_->keeps_all()) return schedule_->track(sink());
   return {frames_.frames(), [this](int index) { return plan_->scope().earlier[index]; }};
 }
@@ -130,20 +145,16 @@ TrackJob::Summary TrackJob::run(const EngineSource& engine, const TrackControl& 
     summary.seconds_by_stage =
         naming(input_.file, [&] { return rayfit::track(*schedule_, frames_, steps, engine, control); });
   }
+  if (checks_synchrony && !track().is_stopped) {
+    for (const BetterOffset& better : better_offsets(as_tracked(), loaded_.scene, frames_, input_.settings, engine)) {
+      loaded_.warn(summary.warnings.emplace_back(offset_warning(better, input_)));
+      frames_out_of_step_ = std::max(frames_out_of_step_, std::abs(better.frames));
+    }
+  }
   summary.tallies = tallies_of(files_ ? files_->finished(track()) : track(), loaded_.scene, schedule_->scope());
   summary.is_stopped = track().is_stopped;
   const std::optional<TrackHistory> history = files_ ? write_files(summary) : std::nullopt;
-  if (summary.is_stopped) return summary;
-
-  const std::size_t warnings_before = loaded_.warnings.size();
-  if (checks_synchrony) {
-    for (const BetterOffset& better : better_offsets(track(), loaded_.scene.objects, frames_, input_.settings, engine))
-      loaded_.warn(summary.warnings.emplace_back(offset_warning(better, input_)));
-  }
-  if (!history) return summary;
-  if (loaded_.warnings.size() > warnings_before)
-    outputs_->write(record_file(folder_),
-                    format_track_record(folder_, input_, loaded_, summary.tallies, *history, std::nullopt));
+  if (summary.is_stopped || !history) return summary;
   summary.is_stopped = !files_->write_movie(track(), *outputs_, engine, control.stop);
   append(summary.warnings, outputs_->commit(plan_->data(), extent()));
   return summary;

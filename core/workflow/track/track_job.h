@@ -39,8 +39,8 @@ class TrackJob {
     bool is_stopped = false;
   };
 
-  /// Does what is left, and writes the files together, and then the movie. It warns of cameras that would fit better at
-  /// another frame offset, unless that check is to be spared.
+  /// Does what is left, and writes the files together, and then the movie. If a camera would fit better at
+  /// another frame offset it warns, and doubts the poses that this would move, unless that check is to be spared.
   Summary run(const EngineSource& engine, const TrackControl& control, bool checks_synchrony = true);
 
  private:
@@ -49,6 +49,7 @@ class TrackJob {
     return checkpoint_ ? static_cast<const TrackSink&>(*checkpoint_) : in_memory_;
   }
 
+  [[nodiscard]] Track as_tracked() const;
   [[nodiscard]] Extent extent() const;
   /// Returns the new table's history, unless the track was stopped.
   std::optional<TrackHistory> write_files(Summary& summary);
@@ -59,6 +60,7 @@ class TrackJob {
   CaseFrames frames_;
   std::unique_ptr<Schedule> schedule_;
   TrackInMemory in_memory_;
+  int frames_out_of_step_ = 0;
   // Only with a folder:
   std::unique_ptr<Outputs> outputs_;
   std::unique_ptr<TrackOutputs> files_;
