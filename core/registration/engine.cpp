@@ -24,6 +24,13 @@ Outcome register_scene(const RunContext& context, const Scene& scene, const std:
                                                          : register_piecewise(context, scene, plans);
 }
 
+/// Between two outcomes that are both doubted.
+bool is_far_better(const Outcome& own, const Outcome& other) {
+  return std::ranges::equal(own.objects, other.objects, [](const ObjectOutcome& a, const ObjectOutcome& b) {
+    return is_sound_match(a.evidence) && a.error_bound_mm() < b.error_bound_mm() / 2;
+  });
+}
+
 /// Cameras from a C-arm's headers are retried as nominal if the result with them would not be trusted.
 Outcome register_with_headers(const RunContext& context, const Scene& scene) {
   const auto would_be_trusted = [](const Outcome& outcome) {
@@ -41,13 +48,14 @@ Outcome register_with_headers(const RunContext& context, const Scene& scene) {
   Scene loose = scene;
   for (View& view : loose.views) view.camera_kind = view.may_be_nominal ? CameraKind::nominal : view.camera_kind;
   Outcome nominal = register_scene(context, loose, plans);
-  if (would_be_trusted(nominal)) {
+  if (would_be_trusted(nominal) || is_far_better(nominal, exact)) {
     nominal.notes.emplace_back(
         "The headers' cameras gave no trusted pose, so they were taken as nominal and fitted. Cameras that are stated "
         "to be exact never are.");
     return nominal;
   }
-  return defers_widest && !context.run->must_stop() ? register_scene(context, scene, plans) : exact;
+  const bool is_sound = std::ranges::all_of(exact.objects, is_sound_match, &ObjectOutcome::evidence);
+  return defers_widest && !is_sound && !context.run->must_stop() ? register_scene(context, scene, plans) : exact;
 }
 
 PlanOffset offset_from_plan(const Rigid& planned, const ObjectOutcome& found, const Vec3& beam) {

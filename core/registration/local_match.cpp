@@ -9,13 +9,13 @@
 namespace rayfit {
 namespace {
 
-// The large ball has more to go by, and the small one less bone that may have stayed behind.
-constexpr std::array kRadiiMm{40.0, 19.0};
+// A large ball has more to go by, and a small one less bone that may have stayed behind.
+constexpr std::array kRadiiMm{40.0, 28.0, 19.0};
 constexpr double kReachMm = 13;
 constexpr double kUsualPixelMm = 0.8;  // on the judging level; with finer ones all lengths shrink
 
 // docs/method.md says on what these were fitted.
-constexpr double kNatsPerGain = 0.9;
+constexpr double kNatsPerGain = 0.62;
 constexpr double kHeldNats = 5.5;
 constexpr double kRelaxedNats = 4.5;
 constexpr double kAbsentNats = -1.8;
@@ -23,7 +23,7 @@ constexpr double kTail = 1.25;          // the prior of a move d mm from the rel
 constexpr double kExpectedShare = 0.2;  // of the whole's match, under which a ball counts as absent
 constexpr double kHeldVariance = 0.4;
 constexpr double kRelaxedVariance = 2.6;
-constexpr double kHessianWeight = 1.4;
+constexpr double kHessianWeight = 1.2;
 constexpr double kUnevenShare = 0.11;  // of a ball's move, by which its middle differs
 constexpr double kAbsentMm = 3;
 
@@ -186,7 +186,9 @@ LocalPosterior LocalMatcher::match(const Vec3& place, const Component& held, con
     hint = optima[0];
     for (const Vec3& optimum : optima) {
       const auto is_alike = [&](const Vec3& known) { return (known - optimum).norm() < 0.7 * scale_; };
-      if (std::none_of(moves.begin() + kGiven, moves.end(), is_alike)) moves.push_back(optimum);
+      // One that has run out of reach has found no optimum.
+      if (optimum.norm() < scale_ * kReachMm && std::none_of(moves.begin() + kGiven, moves.end(), is_alike))
+        moves.push_back(optimum);
     }
   }
 

@@ -25,7 +25,7 @@ class LocalMatcher {
   /// the nearest optimum is sought.
   LocalMatcher(Evaluator& whole, Placed placed, double share, bool looks_far);
 
-  /// The larger ball's.
+  /// The largest ball's.
   [[nodiscard]] double radius_mm() const;
   /// What the fits of the whole expect there: `held` is the outcome's own, and `relaxed` is that of a `RelaxedFit`.
   [[nodiscard]] LocalPosterior match(const Vec3& place, const Component& held, const Component& relaxed) const;

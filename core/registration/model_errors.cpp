@@ -72,29 +72,34 @@ class Inspector {
   /// so in a whole CT it is sought where the bone fits worst.
   double bound_mean_move() {
     constexpr double kBoundOverEstimate = 1.5;
-    constexpr double kPartPixels = 12;
+
     const std::vector<Vec3>& bone = found_.errors.bone;
     std::vector<double> moves;
     for (const Vec3& point : bone) moves.push_back(seen(relaxed_.move_of(point), point).norm());
-    const std::optional<Vec3> worst =
-        is_one_body(object_) ? std::nullopt : relaxed_.worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging));
-    if (worst) {
-      const LocalMatcher matcher = new_matcher();
-      const LocalPosterior posterior = match(matcher, *worst, relaxed_.covariance_at(*worst));
-      found_.evidence.worst_part = {"", *worst, posterior.move, posterior.absence,
-                                    radius_about(posterior.mixture, posterior.move)};
-      double expected_mm = 0;
-      for (const Component& one : posterior.mixture) expected_mm += one.weight * one.mean.norm();
-      for (std::size_t i = 0; i < bone.size(); ++i) {
-        // Its extent is not known, and may be well beyond the ball's.
-        const double within = std::clamp(2.25 - (bone[i] - *worst).norm() / matcher.radius_mm(), 0.0, 1.0);
-        moves[i] = std::max(moves[i], within * expected_mm);
-      }
-    }
+    if (!is_one_body(object_)) count_worst_part(moves);
     return kBoundOverEstimate * std::reduce(moves.begin(), moves.end()) / static_cast<double>(moves.size());
   }
 
  private:
+  /// Raises the moves of the bone around the part that fits worst to that part's own.
+  void count_worst_part(std::vector<double>& moves) {
+    constexpr double kPartPixels = 9;
+    const std::vector<Vec3>& bone = found_.errors.bone;
+    const std::optional<Vec3> worst = relaxed_.worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging));
+    if (!worst) return;
+    const LocalMatcher matcher = new_matcher();
+    const LocalPosterior posterior = match(matcher, *worst, relaxed_.covariance_at(*worst));
+    found_.evidence.worst_part = {"", *worst, posterior.move, posterior.absence,
+                                  radius_about(posterior.mixture, posterior.move)};
+    double expected_mm = 0;
+    for (const Component& one : posterior.mixture) expected_mm += one.weight * one.mean.norm();
+    for (std::size_t i = 0; i < bone.size(); ++i) {
+      // Its extent is not known, and may be well beyond the ball's.
+      const double within = std::clamp(2 - (bone[i] - *worst).norm() / matcher.radius_mm(), 0.0, 1.0);
+      moves[i] = std::max(moves[i], within * expected_mm);
+    }
+  }
+
   /// Under this, a point stays where the whole has it, and the move only widens its radius.
   [[nodiscard]] double least_move_mm(const Mat3& held) const {
     // An implant is as it was made, so a part that lies elsewhere shows that the mesh is another's.

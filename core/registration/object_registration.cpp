@@ -230,7 +230,7 @@ bool ObjectRegistration::weigh_best() {
 
 void ObjectRegistration::bound_errors() {
   outcome_.evidence.max_error_mm = settings_.max_error_mm;
-  if (plan_.is_a_step) outcome_.evidence.bound.emplace();
+
   if (plan_.is_a_step || !outcome_.evidence.uncertainty) return;
   // A stop in between must leave no half of it.
   ObjectOutcome measured = outcome_;
@@ -247,7 +247,7 @@ void ObjectRegistration::diagnose() {
   // A mirrored view of a nearly symmetric body looks like a deformation too, but its match is weak.
   const bool is_explained =
       so_far.has(ReasonCode::parts_move) && !so_far.has(ReasonCode::weak_view) && is_settled(evidence);
-  if (so_far.verdict == Verdict::trusted || is_explained || object_.is_constrained ||
+  if (plan_.is_a_step || is_sound_match(evidence) || is_explained || object_.is_constrained ||
       (plan_.views_may_disagree && has_matched()))
     return;
   evidence.diagnosis = diagnose_geometry(evaluator_.pyramid().model(), views(), object_.initial_pose);

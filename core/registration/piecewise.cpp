@@ -20,13 +20,6 @@ bool is_too_small_alone(const Evidence& evidence) {
                          [](double sum, const ViewEvidence& view) { return sum + view.coverage; }) < kLeastPatches;
 }
 
-/// A limb that has swung away takes nothing from the match of the rest.
-bool is_sure_but_for_missing_parts(Evidence evidence) {
-  evidence.non_rigid.reset();
-  evidence.max_error_mm = kUsualMaxErrorMm;  // the user's is meant for the pieces
-  return judge(evidence).verdict == Verdict::trusted;
-}
-
 /// Whether a piece's own initial pose lies beyond where the whole could constrain it.
 bool starts_elsewhere(const Object& given, const Object& constrained) {
   const Vec3 centre = given.volume->centre();
@@ -67,7 +60,10 @@ void constrain_pieces(const RunContext& context, int first, Scene& scene, std::v
   plan.is_a_step = true;
   const Outcome found = Registration(context, {{whole}, scene.views}, {plan}, nullptr, std::array{first}).finish();
   const ObjectOutcome& match = found.objects[0];
-  if (!is_sure_but_for_missing_parts(match.evidence)) return;
+  // A limb that has swung away takes nothing from the match of the rest, and the accepted error is the pieces'.
+  Evidence of_whole = match.evidence;
+  of_whole.max_error_mm = kUsualMaxErrorMm;
+  if (!is_sound_match(of_whole)) return;
 
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
     scene.views[i].intensity = found.views[i].intensity;

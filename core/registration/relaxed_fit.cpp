@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/state/camera_blocks.h"
 #include "core/state/deformation_block.h"
@@ -64,28 +65,40 @@ double RelaxedFit::epipolar_mm() const {
 }
 
 std::optional<Vec3> RelaxedFit::worst_of(std::span<const Vec3> points, double within_mm) const {
-  constexpr double kClearlyLess = 0.75;
+  constexpr double kClearlyLess = 0.8;
   constexpr double kFewPatches = 10;     // bone that hardly shows is taken to fit
   constexpr double kDepthWeight = 0.15;  // a tile knows the depth of its bone only roughly
   std::vector<Score> wholes(views_.size());
   for (const TiledViews::TileMatch& tile : tiles_) add_score(wholes[tile.view], tile.score, 1);
-  std::optional<Vec3> worst;
-  double least = kClearlyLess;
+  std::vector<double> shortfalls;
   for (const Vec3& point : points) {
-    double found = kFewPatches;
-    double expected = kFewPatches;
+    std::vector<double> found(views_.size(), kFewPatches);
+    std::vector<double> expected = found;
     for (const TiledViews::TileMatch& tile : tiles_) {
       const Vec3 ray = (point - world_from_volume_.inverse() * views_[tile.view].camera.source()).normalized();
       const Vec3 apart = (tile.point - point) / within_mm;
       const double weight = std::exp(((1 - kDepthWeight) * std::pow(apart.dot(ray), 2) - apart.squaredNorm()) / 2);
-      found += weight * tile.score.value / std::max(share(wholes[tile.view]), 1e-3);
-      expected += weight * tile.score.support;
+      found[tile.view] += weight * tile.score.value / std::max(share(wholes[tile.view]), 1e-3);
+      expected[tile.view] += weight * tile.score.support;
     }
-    if (!(found < least * expected)) continue;
-    least = found / expected;
-    worst = point;
+    // A move along one view's beam shows only in the others.
+    std::ranges::transform(found, expected, found.begin(), std::divides{});
+    const double own =
+        (std::ranges::min(found) + std::reduce(found.begin(), found.end()) / static_cast<double>(found.size())) / 2;
+    shortfalls.push_back(own < kClearlyLess ? kClearlyLess - own : 0);
   }
-  return worst;
+  const auto most = std::ranges::max_element(shortfalls);
+  if (most == shortfalls.end() || *most == 0) return std::nullopt;
+  // The worst point itself tends to lie at a piece's edge.
+  const Vec3& worst = points[most - shortfalls.begin()];
+  Vec3 sum = Vec3::Zero();
+  double total = 0;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if ((points[i] - worst).norm() > 3 * within_mm) continue;
+    sum += shortfalls[i] * points[i];
+    total += shortfalls[i];
+  }
+  return sum / total;
 }
 
 }  // namespace rayfit

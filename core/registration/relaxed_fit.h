@@ -25,7 +25,8 @@ class RelaxedFit {
   [[nodiscard]] double epipolar_mm() const;
   /// Its score over the best possible.
   [[nodiscard]] double match() const { return share(solution_.images.score); }
-  /// The point around which the images bear out the bone least, if that is clearly less than elsewhere.
+  /// The middle of the bone around the point where the images bear it out least, if that is clearly less than
+  /// elsewhere.
   [[nodiscard]] std::optional<Vec3> worst_of(std::span<const Vec3> points, double within_mm) const;
 
  private:

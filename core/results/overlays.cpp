@@ -40,7 +40,15 @@ void draw_plan(ColourImage& canvas, const LoadedCase& loaded, const Camera& came
 
 void draw_non_rigid_residual(ColourImage& canvas, const Shape& shape, const ObjectOutcome& object,
                              const Camera& camera) {
-  if (!object.shows_non_rigid_residual() || !object.evidence.non_rigid) return;
+  if (!object.shows_non_rigid_residual()) return;
+  if (const auto& part = object.evidence.worst_part; part && has_moved(*part, object.evidence.pixel_mm)) {
+    const Vec2 from = camera.project(object.world_from_volume * object.deformation.in_deformed(part->place));
+    const Vec2 to =
+        camera.project(object.world_from_volume * (object.deformation.in_deformed(part->place) + part->move));
+    draw_ring(canvas, from, std::max(canvas.width, canvas.height) / 10.0, kResidualColour);
+    draw_arrow(canvas, from, from + kResidualArrowScale * (to - from), {255, 255, 255});
+  }
+  if (!object.evidence.non_rigid || !parts_move(*object.evidence.non_rigid, object.evidence.pixel_mm)) return;
   constexpr float kMostOpacity = 0.55F;
   const NonRigidResidual& non_rigid = object.evidence.non_rigid.value();
   const auto ends_of = [&](const Vec3& point) {

@@ -55,10 +55,13 @@ std::string non_rigid_legend(const Outcome& outcome) {
   std::string html;
   for (const ObjectOutcome& object : outcome.objects) {
     if (!object.shows_non_rigid_residual() || !object.evidence.non_rigid) continue;
-    if (object.evidence.non_rigid.value().unmatched)
+    const std::optional<LocalMatch>& part = object.evidence.worst_part;
+    if (object.evidence.non_rigid.value().unmatched || (part && has_moved(*part, object.evidence.pixel_mm)))
       html += fmt::format("<p>A red ring marks the bone of {} that the images do not show there.</p>\n",
                           escape_markup(object.name));
-    if (object.evidence.non_rigid.value().deformation.is_none()) continue;
+    if (object.evidence.non_rigid.value().deformation.is_none() ||
+        !parts_move(object.evidence.non_rigid.value(), object.evidence.pixel_mm))
+      continue;
     html += fmt::format(
         "<p>Red marks the bone of {} that does not fit, and is fullest where it would move by {:.1f} mm. "
         "White arrows show the moves, {} times as long as they are.</p>\n",

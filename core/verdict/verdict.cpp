@@ -162,8 +162,7 @@ std::string name_of_place(const LocalMatch& place) {
 
 /// The bone that has moved most, as far as that is known.
 std::optional<std::string> moved_bone(const Evidence& evidence) {
-  if (const auto& part = evidence.worst_part;
-      part && part->move.norm() > std::max(part->radius_mm, scaled_mm(kNonRigidMm, evidence.pixel_mm)))
+  if (const auto& part = evidence.worst_part; part && has_moved(*part, evidence.pixel_mm))
     return describe(part->place, part->move);
   if (!evidence.non_rigid || !parts_move(*evidence.non_rigid, evidence.pixel_mm)) return std::nullopt;
   const NonRigidResidual& residual = *evidence.non_rigid;
@@ -220,13 +219,14 @@ void remark_on_moves(const Evidence& evidence, Reasons& reasons) {
                 name_of_place(*farthest), length_of(*farthest), direction_of(farthest->move));
     if (reasons[0].code == ReasonCode::checks_passed) std::swap(reasons[0], reasons.back());
   }
-  if (std::ranges::count(reasons, ReasonCode::parts_move, &Reason::code) > 0) return;
+
   if (evidence.target_shift.norm() > evidence.max_error_mm / 2) {
     reasons.add(ReasonCode::parts_move_elsewhere,
                 "The pose is that of the bone at the target, which lies {:.1f} mm from where the rest has it, mostly "
                 "towards the {}.",
                 evidence.target_shift.norm(), direction_of(evidence.target_shift));
-  } else if (const std::optional<std::string> moved = moved_bone(evidence)) {
+  } else if (const std::optional<std::string> moved = moved_bone(evidence);
+             moved && std::ranges::count(reasons, ReasonCode::parts_move, &Reason::code) == 0) {
     reasons.add(ReasonCode::parts_move_elsewhere, "The verdict is on {}, and the pose does not hold everywhere. {}.",
                 evidence.places.empty() ? "the mean error" : "the places that the case names", *moved);
   }
@@ -365,6 +365,13 @@ std::string bound_in_words(const Evidence& evidence) {
                      evidence.bound.value().mm, evidence.depth_is_weak ? "across the beams" : "all axes");
 }
 
+bool is_sound_match(Evidence evidence) {
+  evidence.places.clear();
+  evidence.non_rigid.reset();
+  evidence.bound.emplace();
+  return judge(evidence).verdict == Verdict::trusted;
+}
+
 Verdict judge_point(Evidence evidence, const std::string& label) {
   std::erase_if(evidence.places, [&](const LocalMatch& place) { return place.label != label; });
   if (evidence.bound && !evidence.places.empty()) evidence.bound->mm = evidence.places[0].radius_mm;
@@ -392,6 +399,8 @@ bool fits_poorly(const PartMatch& part) { return part.relative_match < 0.3 && pa
 bool is_unmatched(const PartMatch& part) {
   return part.relative_match < 0.15 && part.expected_significance > kPlausibleSignificance;
 }
+
+bool has_moved(const LocalMatch& part, double pixel_mm) { return part.move.norm() > scaled_mm(kNonRigidMm, pixel_mm); }
 
 bool has_deformed(const NonRigidResidual& residual, double pixel_mm) {
   // On a coarser level, bone can gain by sliding onto an instrument or an edge of soft tissue.

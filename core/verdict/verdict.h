@@ -28,6 +28,9 @@ Judgement judge(const Evidence& evidence);
 /// Such as "mean error at the named places is under 0.50 mm (95%, all axes)". The evidence must have a bound.
 std::string bound_in_words(const Evidence& evidence);
 
+/// Whether all but the error bound would let the pose be trusted. No other search can then do better.
+bool is_sound_match(Evidence evidence);
+
 /// A point stands or falls with the match, and by its own radius.
 Verdict judge_point(Evidence evidence, const std::string& label);
 
@@ -43,7 +46,8 @@ bool needs_mirror_lead(const Evidence& evidence);
 bool may_hide_deformation(double gain, double move_mm, double pixel_mm);
 bool fits_poorly(const PartMatch& part);
 bool is_unmatched(const PartMatch& part);
-/// Whether a residual's move counts.
+/// Whether a part's move, and then a residual's, counts.
+bool has_moved(const LocalMatch& part, double pixel_mm);
 bool has_deformed(const NonRigidResidual& residual, double pixel_mm);
 /// Whether a residual is more than noise and soft tissue make, and large enough to matter somewhere.
 inline bool parts_move(const NonRigidResidual& residual, double pixel_mm) {

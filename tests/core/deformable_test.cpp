@@ -139,8 +139,11 @@ TEST_P(Deformable, ADeformationAndNominalCamerasAreSolvedTogether) {
   for (View& view : known.scene.views) view.camera_kind = CameraKind::nominal;
   Camera& side = known.scene.views[1].camera;
   side = side.moved(motion_about(Vec3::Zero(), rotation_from_angles({1.5, -1, 1}), {4, -3, 5}));
+  // The phantom is so coarse that its outermost points are not known to 2 mm.
   const auto run = [&] {
-    return Engine(device()).run(known.scene, {.search = Search::wide}, {.diagnose = false}).objects[0];
+    return Engine(device())
+        .run(known.scene, {.search = Search::wide, .max_error_mm = 3}, {.diagnose = false})
+        .objects[0];
   };
   const auto mean_pixels_off = [&](const ObjectOutcome& found) {
     double sum = 0;

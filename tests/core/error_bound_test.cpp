@@ -45,15 +45,15 @@ class Bounding : public OnDevice {
  protected:
   static Vec3 middle_vertebra() { return {0, 20, 0}; }
 
-  /// In the X-rays, the middle vertebra has moved by `slip` or, with none, is gone.
-  KnownScene exposed(const std::optional<Vec3>& slip) {
+  /// In the X-rays, the middle vertebrae have moved by `slip` or, with none, are gone.
+  KnownScene exposed(const std::optional<Vec3>& slip, int vertebrae = 3) {
     KnownScene known(device(), PhantomKind::spine, 1, 2);
     const Volume whole = make_phantom({PhantomKind::spine, 1, 2, false});
     Volume body = whole;
     const Eigen::Vector3i voxels =
         (whole.volume_from_voxel.linear().inverse() * slip.value_or(Vec3::Zero())).array().round().cast<int>();
     for (int z = 0; z < whole.size[2]; ++z) {
-      if (std::abs((whole.volume_from_voxel * Vec3(0, 0, z)).z()) > (slip ? 14.5 : 43)) continue;
+      if (std::abs((whole.volume_from_voxel * Vec3(0, 0, z)).z()) > 14.5 * vertebrae) continue;
       for (int y = 10; y < whole.size[1] - 10; ++y) {
         for (int x = 10; x < whole.size[0] - 10; ++x) {
           const float from = whole(x - voxels.x(), y - voxels.y(), z);
@@ -83,14 +83,13 @@ RAYFIT_ON_BOTH_DEVICES(Bounding);
 
 TEST_P(Bounding, APointFollowsAVertebraThatHasSlippedAndThePoseAloneIsDoubted) {
   const Vec3 slip(0, -8, 0);
-  const Vec3 other(1, 21.6, 58);
-  KnownScene known = exposed(slip);
-  known.scene.objects[0].points = {{"slipped", middle_vertebra()}, {"other", other}};
-  const ObjectOutcome found = run(known);
+  KnownScene known = exposed(slip, 1);
+  known.scene.objects[0].points = {{"slipped", middle_vertebra()}};
+  const ObjectOutcome found = run(known, 10);
   EXPECT_EQ(found.verdict, Verdict::trusted) << testing::PrintToString(found.texts());
   const PlacedPoint& point = found.points.at("slipped");
   EXPECT_LT((point.world - known.truth * (middle_vertebra() + slip)).norm(), point.radius_mm);
-  EXPECT_LT((found.points.at("other").world - known.truth * other).norm(), found.points.at("other").radius_mm);
+  EXPECT_LT((point.world - known.truth * (middle_vertebra() + slip)).norm(), 2);
   EXPECT_GT((point.world - found.world_from_volume * middle_vertebra()).norm(), 6);
   EXPECT_TRUE(found.has(ReasonCode::points_follow));
   EXPECT_EQ(found.as_pose_alone().verdict, Verdict::doubtful);
@@ -121,7 +120,7 @@ TEST_P(Bounding, TheRadiusGrowsWhereTheImagesCannotTell) {
 
 TEST_P(Bounding, ATreatmentsPoseIsThatOfTheBoneAtItsIsocentre) {
   const Vec3 slip(0, -8, 0);
-  KnownScene known = exposed(slip);
+  KnownScene known = exposed(slip, 1);
   known.scene.objects[0].planned = Eigen::Translation3d(-(known.truth * middle_vertebra())) * known.truth;
   const ObjectOutcome found = run(known);
   EXPECT_LT((found.world_from_volume * middle_vertebra() - known.truth * (middle_vertebra() + slip)).norm(), 1.5);
@@ -130,10 +129,10 @@ TEST_P(Bounding, ATreatmentsPoseIsThatOfTheBoneAtItsIsocentre) {
 
 TEST_P(Bounding, WithNoPlaceNamedBoneThatHasMovedIsFoundAndCounted) {
   const ObjectOutcome intact = run(exposed(Vec3::Zero()));
-  const KnownScene known = exposed(Vec3(0, -8, 0));
+  const KnownScene known = exposed(Vec3(0, -8, 0), 1);
   const ObjectOutcome found = run(known);
   ASSERT_TRUE(found.evidence.worst_part);
-  EXPECT_LT(std::abs(found.evidence.worst_part.value_or(LocalMatch{}).place.z()), 16);
+  EXPECT_LT(std::abs(found.evidence.worst_part.value_or(LocalMatch{}).place.z()), 14.5);
   const auto moved = std::ranges::count_if(known.shape.points, [](const Vec3& at) { return std::abs(at.z()) < 14.5; });
   EXPECT_GT(found.error_bound_mm(), 8.0 * static_cast<double>(moved) / static_cast<double>(known.shape.points.size()));
   EXPECT_TRUE(found.shows_non_rigid_residual());

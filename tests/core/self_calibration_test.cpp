@@ -20,7 +20,11 @@ class SelfCalibration : public OnDevice {
   }
 
   KnownScene& known() { return known_.value(); }
-  Outcome run() { return Engine(device()).run(known().scene, {.search = Search::wide}, {.diagnose = false}); }
+  /// The phantom is so coarse that its outermost points are not known to 2 mm.
+  Outcome run(double max_error_mm = 3) {
+    return Engine(device()).run(known().scene, {.search = Search::wide, .max_error_mm = max_error_mm},
+                                {.diagnose = false});
+  }
 
   /// Of the points from their true rays, as a mean in mm. `ideal_of` takes a stored pixel to the true camera's.
   double error_mm(const Outcome& outcome, const std::function<Vec2(const Vec2&)>& ideal_of = std::identity()) {
@@ -59,6 +63,10 @@ TEST_P(SelfCalibration, NominalOnesAreFittedAndAHeadersAreRetriedSo) {
   EXPECT_LT(error_mm(retried), 0.4);
   EXPECT_THAT(retried.notes, testing::Contains(testing::HasSubstr("nominal")));
   EXPECT_TRUE(retried.objects[0].has(ReasonCode::cameras_fitted));
+
+  const Outcome strict = run(1);
+  EXPECT_FALSE(strict.all_trusted());
+  EXPECT_LT(error_mm(strict), 0.4) << "the better of two doubtful outcomes is kept";
 }
 
 TEST_P(SelfCalibration, ANominalOneThatIsFarOffIsDoubted) {
@@ -101,7 +109,7 @@ TEST_P(SelfCalibration, ARefinedCameraStaysWithinItsBoundsAndSaysSo) {
   Camera& side = known().scene.views[1].camera;
   side = side.moved(Rigid(Eigen::Translation3d(0, 0, 4)));
   const auto refined = [&](double bound_mm) {
-    return Engine(device()).run(known().scene, {.refine_cameras = true, .camera_shift_mm = bound_mm},
+    return Engine(device()).run(known().scene, {.refine_cameras = true, .camera_shift_mm = bound_mm, .max_error_mm = 3},
                                 {.diagnose = false});
   };
   const Outcome bounded = refined(1);
