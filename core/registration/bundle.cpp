@@ -190,8 +190,7 @@ void Bundle::add_evidence(std::size_t body, const Object& object, ObjectOutcome&
   found.errors.of_rays.assign(views_.size(), {});
   for (std::size_t view = 0; view < views_.size(); ++view) {
     for (const Vec3& probe : probes_of(object)) {
-      // Refined cameras leave the first one's world as it is, so the radius is in that.
-      const Matrix jacobian = is_bounded() ? near.of_point(body, probe) : near.of_ray(body, view, probe);
+      const Matrix jacobian = near.of_ray(body, view, probe);
       found.errors.of_rays[view].emplace_back(shared + congruent(jacobian, covariance_));
     }
   }
