@@ -171,7 +171,7 @@ void Bundle::add_evidence(std::size_t body, const Object& object, ObjectOutcome&
   if (!evidence.uncertainty) return;
 
   // The bundle has counted a rigid pose's noise already.
-  const bool has_own_errors = object.is_deformable || evidence.is_constrained ||
+  const bool has_own_errors = object.is_deformable || evidence.is_constrained || object.focus || object.planned ||
                               (evidence.non_rigid && parts_move(*evidence.non_rigid, evidence.pixel_mm));
   const Linearisation near(solution_.state, views_);
   const Uncertainty own = evidence.with_cameras_held.emplace(*evidence.uncertainty);

@@ -177,17 +177,17 @@ LocalPosterior LocalMatcher::match(const Vec3& place, const Component& held, con
   std::vector<Vec3> moves{Vec3::Zero(), turn * seen * relaxed.mean};
   std::deque<Ball> balls;
   Vec3 hint = moves[1];
+  const double reach_mm = (looks_far_ ? 1 : 0.25) * scale_ * kReachMm;
   for (const double radius_mm : kRadiiMm) {
     std::unique_ptr<Model> part = placed_.model->part(place, scale_ * radius_mm);
     if (part->shape().points.empty()) break;
     Ball& ball = balls.emplace_back(log, whole_.pyramid(), placed_, drawn_, std::move(part), place);
-    const std::vector<Vec3> optima =
-        ball.optima({Vec3::Zero(), hint}, (looks_far_ ? 1 : 0.25) * scale_ * kReachMm, looks_far_);
+    const std::vector<Vec3> optima = ball.optima({Vec3::Zero(), hint}, reach_mm, looks_far_);
     hint = optima[0];
     for (const Vec3& optimum : optima) {
       const auto is_alike = [&](const Vec3& known) { return (known - optimum).norm() < 0.7 * scale_; };
       // One that has run out of reach has found no optimum.
-      if (optimum.norm() < scale_ * kReachMm && std::none_of(moves.begin() + kGiven, moves.end(), is_alike))
+      if (optimum.norm() < reach_mm && std::none_of(moves.begin() + kGiven, moves.end(), is_alike))
         moves.push_back(optimum);
     }
   }

@@ -29,18 +29,20 @@ Mat3 unseen_camera_error(std::span<const View> views, const Rigid& world_from_vo
 
 /// A segmented bone or an implant has no joints, so what holds for it in view holds beyond.
 bool is_one_body(const Object& object) {
-  return object.volume->material || object.volume->units != Units::hu || object.whole;
-}
-
-/// The bones around it are not drawn, and a part that strayed far would find their edges free for the taking.
-bool is_isolated_bone(const Object& object) {
-  return is_one_body(object) && object.volume->material != Material::metal && !object.is_constrained;
+  const Volume& volume = *object.volume;
+  if (volume.material || volume.units != Units::hu) return true;
+  // A label empties most of its box. A region empties none, and may hold several bones.
+  return object.whole && 2 * std::ranges::count(volume.voxels, volume.empty_value()) > std::ssize(volume.voxels);
 }
 
 class Inspector {
  public:
   Inspector(Evaluator& evaluator, const Object& object, ObjectOutcome& found, std::span<const Vec3> bone)
-      : evaluator_(evaluator), object_(object), found_(found), relaxed_(evaluator, found, bone) {}
+      : evaluator_(evaluator),
+        object_(object),
+        found_(found),
+        relaxed_(evaluator, found, bone),
+        is_one_body_(is_one_body(object)) {}
 
   [[nodiscard]] const RelaxedFit& relaxed() const { return relaxed_; }
 
@@ -76,7 +78,7 @@ class Inspector {
     const std::vector<Vec3>& bone = found_.errors.bone;
     std::vector<double> moves;
     for (const Vec3& point : bone) moves.push_back(seen(relaxed_.move_of(point), point).norm());
-    if (!is_one_body(object_)) count_worst_part(moves);
+    if (!is_one_body_) count_worst_part(moves);
     return kBoundOverEstimate * std::reduce(moves.begin(), moves.end()) / static_cast<double>(moves.size());
   }
 
@@ -109,10 +111,12 @@ class Inspector {
   }
 
   [[nodiscard]] LocalMatcher new_matcher() const {
+    // If the bones around it are not drawn, a part that strayed far would find their edges free for the taking.
+    const bool is_isolated = is_one_body_ && object_.volume->material != Material::metal && !object_.is_constrained;
     return {evaluator_,
             {&evaluator_.pyramid().model(), found_.world_from_volume, found_.deformation},
             relaxed_.match(),
-            !is_isolated_bone(object_)};
+            !is_isolated};
   }
 
   [[nodiscard]] LocalPosterior match(const LocalMatcher& matcher, const Vec3& place, const Mat3& held) const {
@@ -120,7 +124,7 @@ class Inspector {
         evaluator_.views(), [&](const View& view) { return view.camera.sees(found_.world_from_volume * place); });
     const Component as_found{.covariance = held};
     return matcher.match(place, as_found,
-                         !is_in_view && is_one_body(object_)
+                         !is_in_view && is_one_body_
                              ? as_found
                              : Component{.mean = relaxed_.move_of(place), .covariance = relaxed_.covariance_at(place)});
   }
@@ -148,6 +152,7 @@ class Inspector {
   const Object& object_;
   ObjectOutcome& found_;
   RelaxedFit relaxed_;
+  bool is_one_body_;
 };
 
 /// Moves the pose with the bone at a treatment's target, which is the last place, and widens its intervals alike.
@@ -160,6 +165,9 @@ void follow_target(const SearchSpace& space, ObjectOutcome& found) {
   found.world_from_volume = moved;
   for (LocalMatch& place : evidence.places) place.move -= turn.transpose() * shift;
   evidence.target_shift = turn.transpose() * shift;
+  // What bounds and locked axes hold back stays an error of the correction.
+  found.errors.of_places.back() += evidence.places.back().move * evidence.places.back().move.transpose() / 3;
+  evidence.is_on_bound = evidence.is_on_bound || space.motion.is_at_bound(moved);
 
   Mat6 covariance = evidence.uncertainty.value().covariance();
   covariance.topLeftCorner<3, 3>() +=
@@ -182,6 +190,10 @@ void measure_model_errors(const SearchSpace& space, const Object& object, Object
   if (found.errors.bone.size() < kLeastBone) found.errors.bone = bone;
 
   Inspector inspector(evaluator, object, found, bone);
+  if (!inspector.relaxed().move_of(bone[0]).allFinite() || !inspector.relaxed().covariance_at(bone[0]).allFinite()) {
+    found.errors.bone.clear();  // which leaves the error unbounded
+    return;
+  }
   if (found.evidence.has_parallax) {
     found.evidence.epipolar_mm = inspector.relaxed().epipolar_mm();
     const Vec3 centre =

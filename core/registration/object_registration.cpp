@@ -209,6 +209,7 @@ void ObjectRegistration::inspect_best() {
   outcome_ = inspect(space(), object_, settings_, plan_, hypotheses_.best(), is_plausible(hypotheses_.match()),
                      progress_.refined);
   if (progress_.refined) hypotheses_.move_best(progress_.refined->pose());
+  outcome_.evidence.max_error_mm = settings_.max_error_mm;
   progress_.is_inspected = true;
 }
 
@@ -229,8 +230,6 @@ bool ObjectRegistration::weigh_best() {
 }
 
 void ObjectRegistration::bound_errors() {
-  outcome_.evidence.max_error_mm = settings_.max_error_mm;
-
   if (plan_.is_a_step || !outcome_.evidence.uncertainty) return;
   // A stop in between must leave no half of it.
   ObjectOutcome measured = outcome_;

@@ -88,11 +88,16 @@ class Radii {
 
   /// Where no bone was matched by itself.
   [[nodiscard]] Mat3 model_error_at(const Vec3& point) const {
+    const PlaceErrors& errors = found_.errors;
+    const std::vector<LocalMatch>& places = found_.evidence.places;
+    Mat3 error = errors.of_cameras + std::pow(errors.of_parts_mm / radius_of(Mat3::Identity()), 2) * Mat3::Identity();
+    for (std::size_t i = 0; i < errors.of_places.size(); ++i)
+      error +=
+          (errors.of_places[i] + places[i].move * places[i].move.transpose() / 2) / static_cast<double>(places.size());
     const std::optional<NonRigidResidual>& non_rigid = found_.evidence.non_rigid;
-    if (!non_rigid || !parts_move(*non_rigid, found_.evidence.pixel_mm)) return found_.errors.of_cameras;
+    if (!non_rigid || !parts_move(*non_rigid, found_.evidence.pixel_mm)) return error;
     const Vec3 move = non_rigid->deformation.displacement(point);
-    return found_.errors.of_cameras + move * move.transpose() / 2 +
-           non_rigid->mean_mm * non_rigid->mean_mm / 12 * Mat3::Identity();
+    return error + move * move.transpose() / 2;
   }
 
   [[nodiscard]] Vec3 ray_at(const Vec3& point, std::size_t view) const {

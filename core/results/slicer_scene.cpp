@@ -74,7 +74,11 @@ void add_object(SlicerBundle& bundle, const Result& result, std::size_t index) {
     add_volume(*object.volume, "");
   }
   std::map<std::string, Vec3> points = object.points;
-  for (auto& [label, point] : points) point = found.deformation.in_deformed(point);
+  for (auto& [label, point] : points) {
+    const auto placed = found.points.find(label);
+    point = placed == found.points.end() ? found.deformation.in_deformed(point)
+                                         : Vec3(found.world_from_volume.inverse() * placed->second.world);
+  }
   if (!points.empty()) bundle.add_points({found.name + " points", "", pose}, points);
 }
 

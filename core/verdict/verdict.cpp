@@ -172,7 +172,11 @@ std::optional<std::string> moved_bone(const Evidence& evidence) {
 /// The error at each named place, or else over the bone in view, must be one that the user accepts. The code is that
 /// of its largest source.
 void doubt_the_bound(const Evidence& evidence, Reasons& doubts) {
-  if (evidence.places.empty() && evidence.non_rigid && evidence.non_rigid->unmatched)
+  // A missing part matters unless the named places lie elsewhere, or their bone has been found.
+  const auto is_found = [&](const LocalMatch& place) { return has_moved(place, evidence.pixel_mm); };
+  if (evidence.non_rigid && evidence.non_rigid->unmatched &&
+      (evidence.places.empty() ||
+       (evidence.non_rigid->is_unmatched_at_targets && std::ranges::none_of(evidence.places, is_found))))
     return doubts.add(ReasonCode::parts_move, "{}.", describe(*evidence.non_rigid->unmatched, std::nullopt));
   if (!evidence.bound) {
     if (evidence.uncertainty && !evidence.shows_too_little)

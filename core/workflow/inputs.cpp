@@ -45,7 +45,7 @@ Scene registered_scene(const Inputs& inputs, Warnings& warnings) {
     object.initial_pose = found.world_from_volume;
     if (!found.deformation.is_none())
       object.volume = std::make_shared<Volume>(deformed_volume(*object.volume, found.deformation));
-    if (found.verdict != Verdict::trusted)
+    if (found.as_pose_alone().verdict != Verdict::trusted)
       warnings.emplace_back(fmt::format("The pose of '{}' is not trusted.", found.name));
   }
   return scene;

@@ -196,7 +196,7 @@ void Document::accept(std::shared_ptr<const Finding> finding) {
     if (found.has(ReasonCode::not_registered) || (found.verdict == Verdict::failed && is_by_hand)) continue;
     TrackPoint point = track_point(found);
     // A track's verdict is on the whole pose, and not on a few points.
-    if (found.has(ReasonCode::parts_move_elsewhere) && !found.evidence.places.empty())
+    if (found.has(ReasonCode::parts_move_elsewhere) && (!found.evidence.places.empty() || !found.evidence.bound))
       point.cast_doubt(ReasonCode::parts_move);
     put_point(state, finding->frame, i, point);
     if (found.verdict != Verdict::failed)

@@ -68,6 +68,8 @@ def test_a_pose_that_its_points_have_left_reaches_no_file_that_holds_only_poses(
     assert (found["points"]["body"]["verdict"], found["error_bound_covers"]) == ("trusted", "all-axes")
     assert "use them and not the pose" in said.stdout and not (cli.folder / "p.tfm").exists()
     assert ",doubtful," in (cli.folder / "p.csv").read_text()
+    cli("batch", case, "--max-error-mm", 3, "-o", "all")
+    assert ",doubtful," in (cli.folder / "all/summary.csv").read_text()
 
 
 def test_one_line_makes_an_object_of_each_named_vertebra(cli, bone):

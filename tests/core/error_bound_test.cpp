@@ -125,6 +125,9 @@ TEST_P(Bounding, ATreatmentsPoseIsThatOfTheBoneAtItsIsocentre) {
   const ObjectOutcome found = run(known);
   EXPECT_LT((found.world_from_volume * middle_vertebra() - known.truth * (middle_vertebra() + slip)).norm(), 1.5);
   EXPECT_TRUE(found.has(ReasonCode::parts_move_elsewhere)) << testing::PrintToString(found.texts());
+
+  const Settings bounded{.search = Search::local, .max_shift_mm = 5};
+  EXPECT_TRUE(Engine(device()).run(known.scene, bounded, {.diagnose = false}).objects[0].has(ReasonCode::on_bound));
 }
 
 TEST_P(Bounding, WithNoPlaceNamedBoneThatHasMovedIsFoundAndCounted) {

@@ -59,6 +59,11 @@ TEST(Verdict, EachFlawAloneTakesTrustAwayUnderItsOwnCode) {
       {"loose-optimum", [](Evidence& e) { e.max_error_mm = 0.3; }},
       {"parts-move", [](Evidence& e) { e.non_rigid = {.unmatched = Vec3::Zero()}; }},
 
+      {"parts-move",
+       [](Evidence& e) {
+         e.places = {{.label = "a"}};
+         e.non_rigid = {.unmatched = Vec3::Zero(), .is_unmatched_at_targets = true};
+       }},
       {"loose-optimum", [](Evidence& e) { e.shows_too_little = true; }},
       {"loose-optimum", [](Evidence& e) { e.with_cameras_held = {.across_mm = 2}; }},
       {"not-converged", [](Evidence& e) { e.stop = Stop::out_of_steps; }},

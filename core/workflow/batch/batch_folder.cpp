@@ -111,8 +111,12 @@ CaseStatus status_of_result(const std::string& name, const Json& result) {
     const auto verdict = object["verdict"].choice<Verdict>();
     if (!worst || verdict > *worst) item.message = reason;
     worst = std::max(worst.value_or(verdict), verdict);
+    // The summary holds the pose alone.
+    const bool is_left =
+        verdict == Verdict::trusted && std::ranges::count(object.items_if_any("reason_codes"),
+                                                          name_of(ReasonCode::points_follow), &JsonValue::text) > 0;
     item.objects.push_back({{"name", object["name"].text()},
-                            {"verdict", name_of(verdict)},
+                            {"verdict", name_of(is_left ? Verdict::doubtful : verdict)},
                             {"score", object["score"].number()},
                             {"reason", reason},
                             {"world_from_volume", json_rows(object["world_from_volume"].rigid().matrix())}});
