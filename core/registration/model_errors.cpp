@@ -90,7 +90,15 @@ class Inspector {
     const std::optional<Vec3> worst = relaxed_.worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging));
     if (!worst) return;
     const LocalMatcher matcher = new_matcher();
-    const LocalPosterior posterior = match(matcher, *worst, relaxed_.covariance_at(*worst));
+    LocalPosterior posterior = match(matcher, *worst, relaxed_.covariance_at(*worst));
+    // It was picked for fitting badly, so it gains by any escape. A far one says only that it is not where it was.
+    const auto is_escape = [&](const Vec3& move) { return move.norm() > matcher.radius_mm() / 4; };
+    for (Component& one : posterior.mixture) {
+      if (!is_escape(one.mean)) continue;
+      posterior.absence += one.weight;
+      one = {one.weight, Vec3::Zero(), posterior.mixture.back().covariance};
+    }
+    if (is_escape(posterior.move)) posterior.move.setZero();
     found_.evidence.worst_part = {"", *worst, posterior.move, posterior.absence,
                                   radius_about(posterior.mixture, posterior.move)};
     double expected_mm = 0;

@@ -1,5 +1,7 @@
 #include "core/results/treatment_report.h"
 
+#include <set>
+
 #include "core/image/overlay.h"
 #include "core/io/formats/html.h"
 #include "core/io/text.h"
@@ -35,8 +37,19 @@ std::string correction_table(const Correction& correction) {
   return table + "</table>\n";
 }
 
+/// Whether a file's name says only what it holds. Any other may name the patient.
+bool is_impersonal(const Path& file) {
+  static const std::set<std::string> words{"ap",   "ct", "dicom", "image",  "kv",       "lateral",   "pa",
+                                           "plan", "rp", "rs",    "rtplan", "rtstruct", "structures"};
+  static const std::set<std::string> extensions{"", ".dcm", ".mha", ".nii", ".nii.gz", ".nrrd"};
+  const std::string name = folded_case(file.string());
+  const std::string stem = name.substr(0, name.find('.'));
+  return words.contains(stem) && extensions.contains(name.substr(stem.size()));
+}
+
 std::string input_row(const Result& result, const std::string& role, const Source& source, const std::string& date) {
-  const std::string name = result.is_anonymous ? "" : (source.path() / "").parent_path().filename().string();
+  const Path file = (source.path() / "").parent_path().filename();
+  const std::string name = result.is_anonymous && !is_impersonal(file) ? "" : file.string();
   const auto hash = result.input_hashes.find(source.path());
   return html_row({escape_markup(role), escape_markup(name), escape_markup(date),
                    hash == result.input_hashes.end() ? "" : hash->second.substr(0, 12)});
@@ -96,8 +109,7 @@ std::string treatment_section(const Result& result) {
   const LoadedCase& loaded = result.loaded;
   const RadiotherapyEntry entry = result.input.radiotherapy.value_or(RadiotherapyEntry{});
   const TreatmentSetUp& plan = loaded.plan.value();
-  std::string html =
-      "<h2>Inputs</h2>\n<table>" + html_row({"", result.is_anonymous ? "" : "File", "Date", "Hash"}, true);
+  std::string html = "<h2>Inputs</h2>\n<table>" + html_row({"", "File", "Date", "Hash"}, true);
   for (std::size_t i = 0; i < loaded.objects.size(); ++i)
     html += input_row(result, "CT", result.input.objects[i].volume, loaded.objects[i].source.set_up.date);
   if (entry.plan) html += input_row(result, "Plan " + loaded.record.plan_label, *entry.plan, loaded.record.plan_date);

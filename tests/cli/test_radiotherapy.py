@@ -313,6 +313,7 @@ def test_a_report_says_what_was_matched_and_holds_no_identifier(cli, folder):
     assert set(re.findall("|".join(map(re.escape, secrets)), report("--identify"))) == set(secrets)
     text = report()
     assert not any(secret in text for secret in secrets)
+    assert "<td>ct</td>" in text, "a name that says only what the file holds"
     assert "[the image of view0] was taken for another plan than [the plan]" in text
     assert "the box from (-150, -150, -150) to (150, 150, 40) mm" in text and "<td>the whole ct" not in text
 

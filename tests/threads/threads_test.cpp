@@ -43,6 +43,11 @@ TEST_F(Threads, FitViewsAndOpeningsSideBySide) {
   EXPECT_GT(steps, 0);
 }
 
+TEST_F(Threads, MatchPlacesSideBySide) {
+  known.scene.objects[0].points = {{"a", known.shape.points[0]}, {"b", known.shape.points[1]}};
+  EXPECT_EQ(engine.run(known.scene, {.search = Search::local}).objects[0].evidence.places.size(), 2);
+}
+
 TEST_F(Threads, ShareAnEngineAndItsVolume) {
   std::array<Rigid, 2> poses;
   parallel_for(
