@@ -156,6 +156,16 @@ Mat3 weigh(Ball& ball, std::span<const Vec3> moves, double whole_share, std::spa
          ball.hessian(moves[std::ranges::max_element(scores, {}, &Score::value) - scores.begin()]);
 }
 
+/// Hidden or overlaid bone adds little to the score wherever it lies. It is not absent if it adds still less elsewhere.
+void limit_absence(std::span<const Vec3> moves, double apart_mm, std::span<double> nats) {
+  constexpr double kMarginNats = 3;
+  double elsewhere = -HUGE_VAL;
+  for (std::size_t i = 0; i < moves.size(); ++i) {
+    if (moves[i].norm() > apart_mm) elsewhere = std::max(elsewhere, nats[i]);
+  }
+  nats.back() = std::min(nats.back(), std::max(elsewhere, nats[0]) + kMarginNats);
+}
+
 }  // namespace
 
 LocalMatcher::LocalMatcher(Evaluator& whole, Placed placed, double share, bool looks_far)
@@ -186,20 +196,23 @@ LocalPosterior LocalMatcher::match(const Vec3& place, const Component& held, con
     hint = optima[0];
     for (const Vec3& optimum : optima) {
       const auto is_alike = [&](const Vec3& known) { return (known - optimum).norm() < 0.7 * scale_; };
-      // One that has run out of reach has found no optimum.
-      if (optimum.norm() < reach_mm && std::none_of(moves.begin() + kGiven, moves.end(), is_alike))
-        moves.push_back(optimum);
+      if (std::none_of(moves.begin() + kGiven, moves.end(), is_alike)) moves.push_back(optimum);
     }
   }
 
-  std::vector<double> nats;
-  for (const Vec3& move : moves) nats.push_back(-kTail * std::log1p(((move - moves[1]) / scale_).squaredNorm()));
-  nats[0] += kHeldNats;
-  nats[1] += kRelaxedNats;
-  nats.push_back(kAbsentNats);
+  std::vector<double> nats(moves.size() + 1);
   const Mat3 anywhere = std::pow(scale_ * kAbsentMm, 2) * Mat3::Identity();
   Mat3 hessian = anywhere.inverse();
   for (Ball& ball : balls) hessian += weigh(ball, moves, share_, nats);
+  if (looks_far_) limit_absence(moves, scale_ * kAbsentMm, nats);
+  for (std::size_t i = 0; i < moves.size(); ++i) {
+    // One that has run out of reach has found no optimum.
+    const bool is_optimum = i < kGiven || moves[i].norm() < reach_mm;
+    nats[i] -= is_optimum ? kTail * std::log1p(((moves[i] - moves[1]) / scale_).squaredNorm()) : HUGE_VAL;
+  }
+  nats[0] += kHeldNats;
+  nats[1] += kRelaxedNats;
+  nats.back() += kAbsentNats;
 
   LocalPosterior posterior{{{0, Vec3::Zero(), kHeldVariance * held.covariance},
                             {0, turn.transpose() * moves[1], kRelaxedVariance * relaxed.covariance}}};
