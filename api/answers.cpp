@@ -27,6 +27,17 @@ Session::Pose pose_of(const ObjectOutcome& object) {
   return pose;
 }
 
+Session::RelativePose relative_of(const RelativePose& own) {
+  return {own.reference,
+          rows_of(own.reference_from_piece),
+          vector_of(own.centre),
+          vector_of(own.translation_mm),
+          vector_of(own.rotation_degrees),
+          vector_of(own.translation_half_widths_mm),
+          vector_of(own.rotation_half_widths_degrees),
+          name_of(own.verdict)};
+}
+
 Session::Camera camera_of(const std::string& name, const ViewOutcome& used) {
   Session::Camera camera{name, {used.camera.width(), used.camera.height()}, {}, name_of(used.camera_kind)};
   for (int i = 0; i < 12; ++i) camera.projection[i / 4][i % 4] = used.camera.projection()(i / 4, i % 4);
@@ -50,7 +61,11 @@ Session::Result answer_of(const Registered& done) {
                          remedies_in_keys().worded(warnings),
                          outcome.cancelled,
                          format_json(result_json(done.result(), done.input.folder()))};
-  std::ranges::transform(outcome.objects, std::back_inserter(result.objects), pose_of);
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
+    Session::Pose& pose = result.objects.emplace_back(pose_of(outcome.objects[i]));
+    if (const auto relative = relative_pose(done.loaded.scene.objects, outcome, i))
+      pose.relative_pose = relative_of(*relative);
+  }
   for (std::size_t i = 0; i < outcome.views.size(); ++i)
     result.cameras.push_back(camera_of(done.loaded.scene.views[i].name, outcome.views[i]));
   return result;

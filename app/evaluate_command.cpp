@@ -13,12 +13,12 @@ class EvaluateCommand final : public Command {
  public:
   void declare(Options& options) override {
     source_.declare(options);
-    options.required("-o,--output", folder_, "The folder for trials.csv, summary.csv and plot.svg");
+    options.required("-o,--output", folder_, "The folder for trials.csv, summary.csv, plot.svg and bound.svg");
     options.add("--truth", truth_, "The known poses (a result, .tfm, .tra or poses.csv), if the case has no \"truth\"");
     options.add("--distances", study_.distances_mm,
                 "Of the initial poses from the truth, in mm (default 5,10,20,40,80)");
     options.flag("--no-start", has_no_initial_pose_, "Give the trials no initial pose at all");
-    options.add("--kind", kind_, "What each trial withholds or falsifies of the case", names_of<TrialKind>());
+    options.add("--kind", kind_, "What each trial withholds, falsifies or spoils of the case", names_of<TrialKind>());
     options.add("--other-volume", other_volume_, "For --kind wrong: a stranger's CT, which every third trial gets");
     options.add("--starts", study_.starts, "At each distance", 1, 100000);
     options.add("--right-mm", study_.right_mm, "A result is right within this distance", 1e-3, 1e3);
@@ -36,7 +36,8 @@ class EvaluateCommand final : public Command {
     StartingDevice device(device_);
     const Case input = with_settings(source_.read(), settings_);
     check_settings_suit_kind(input);
-    const std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg"};
+    const std::vector<Path> files{folder_ / "trials.csv", folder_ / "summary.csv", folder_ / "plot.svg",
+                                  folder_ / "bound.svg"};
     std::vector<Path> inputs = input_files(input);
     inputs.insert(inputs.end(), {truth_, other_volume_});
     Outputs outputs("evaluate", inputs, written_without_record);
@@ -62,24 +63,29 @@ class EvaluateCommand final : public Command {
     std::size_t done = 0;
     const std::size_t total = study_.distances_mm.size() * study_.starts;
     Engine& engine = device.engine();
-    const std::vector<Trial> trials = study_capture_range(engine, loaded.scene, truths, input.settings, study_, stop,
-                                                          [&] { status.show_count(++done, total, 0, "starts"); });
+    const std::vector<Trial> trials = naming(input.file, [&] {
+      return study_capture_range(engine, loaded.scene, truths, input.settings, study_, stop,
+                                 [&] { status.show_count(++done, total, 0, "starts"); });
+    });
     status.clear();
     const std::vector<CaptureRow> rows = summarise_trials(trials);
-    outputs.write(files[0], format_trials(trials, study_.kind));
+    outputs.write(files[0], format_trials(trials));
     outputs.write(files[1], format_capture_rows(rows));
     outputs.write(files[2], format_capture_plot(trials));
+    outputs.write(files[3], format_bound_plot(trials));
     // A study of other trials is another job, however alike its case is.
     const std::string job = fmt::format(
         "{} {} {} {} {} {} {}", data_fingerprint(input, read.hashes), input.settings.seed, truth_.filename().string(),
         other_volume_.filename().string(), name_of(study_.kind), study_.starts, fmt::join(study_.distances_mm, ","));
     const Extent finished = std::ranges::any_of(trials, &Trial::is_out_of_time) ? Extent::partial : Extent::whole;
     warn(outputs.commit(job, done < total ? Extent::stopped : finished));
-    fmt::print("start mm  trials   right  trusted right  trusted wrong  median mm  coverage  median s\n");
+    fmt::print(
+        "start mm  trials   right  trusted right  trusted wrong  median mm  coverage  median s  bounded  kind\n");
     for (const CaptureRow& row : rows) {
-      fmt::print("{:>8}{:8}{:8}{:15}{:15}{:>11.3f}{:>10.2f}{:10.3f}\n",
+      fmt::print("{:>8}{:8}{:8}{:15}{:15}{:>11.3f}{:>10.2f}{:10.3f}{:>9.2f}  {}\n",
                  row.start_mm == kNoInitialPose ? "none" : fmt::format("{:g}", row.start_mm), row.trials, row.right,
-                 row.trusted_right, row.trusted_wrong, row.median_error_mm, row.coverage, row.median_seconds);
+                 row.trusted_right, row.trusted_wrong, row.median_error_mm, row.coverage, row.median_seconds,
+                 row.bounded, name_of(row.kind));
     }
     return done < total ? kInterrupted : kDone;
   }

@@ -14,6 +14,8 @@ void print_summary(const Result& result) {
     fmt::print("{}", describe(object, result.loaded.plan.has_value(), is_in_given_world));
     if (const std::optional<Correction> correction = result.correction(i))
       fmt::print("{}\n", fmt::join(correction->lines(), "\n  "));
+    if (const std::optional<RelativePose> relative = result.relative(i))
+      fmt::print("  {}\n", printable(relative->in_words()));
     if (const std::optional<Rigid>& truth = result.loaded.objects[i].truth; truth && is_in_given_world) {
       const Shape shape = survey_volume(*result.loaded.scene.objects[i].volume, false).shape;
       fmt::print("  error against the case's true pose: {:.3f} mm (mTRE), {:.3f} degrees\n",

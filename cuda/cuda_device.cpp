@@ -15,11 +15,8 @@ namespace rayfit {
 namespace cuda {
 namespace {
 
-DeviceLimits limits_of(const cudaDeviceProp& properties) {
-  // Half floats for two tissues, one of them across all three axes, and the smaller copies; all padded.
-  constexpr std::size_t kBytesPerVoxel = 16;
-  constexpr std::size_t kOtherBytes = std::size_t{1} << 30U;  // CUDA's own, the X-rays and scratch
-  return {.voxels = (std::max(properties.totalGlobalMem, 2 * kOtherBytes) - kOtherBytes) / kBytesPerVoxel,
+DeviceLimits limits_of(const cudaDeviceProp& properties, std::size_t free_bytes) {
+  return {.voxels = voxels_that_fit(free_bytes),
           .longest_side = longest_side_of(properties),
           .tasks_per_batch = 8192,
           .scanned_patches = 1e12 * properties.multiProcessorCount,
@@ -31,7 +28,7 @@ class Gpu final : public CudaDevice {
   Gpu(int ordinal, const cudaDeviceProp& properties, bool one_stream)
       : ordinal_(ordinal),
         description_(properties.name),
-        limits_(limits_of(properties)),
+        limits_(limits_of(properties, free_bytes())),
         context_(std::make_unique<Context>(ordinal, properties, one_stream)) {}
   ~Gpu() override {
     const DeviceScope scope(ordinal_);

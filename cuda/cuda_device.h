@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -22,6 +23,14 @@ struct StreamSpan {
   double begin_microseconds = 0;
   double end_microseconds = 0;
 };
+
+/// How many voxels a GPU can hold that has this much memory free when it starts.
+constexpr std::size_t voxels_that_fit(std::size_t free_bytes) {
+  // Half floats for two tissues, one of them across all three axes, and the smaller copies; all padded.
+  constexpr std::size_t kBytesPerVoxel = 16;
+  constexpr std::size_t kOtherBytes = std::size_t{1} << 30U;  // the X-rays and scratch
+  return (free_bytes - std::min(free_bytes / 2, kOtherBytes)) / kBytesPerVoxel;
+}
 
 class CudaDevice : public Device {
  public:

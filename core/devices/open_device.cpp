@@ -1,6 +1,6 @@
 #include "core/devices/open_device.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <cmath>
@@ -15,7 +15,7 @@ namespace {
 
 int gpu_ordinal(const std::string& name) {
   constexpr std::string_view kPrefix = "cuda:";
-  if (name == "auto" || name == "cuda") return 0;
+  if (name == "cuda") return 0;
   int ordinal = -1;
   const char* end = name.data() + name.size();
   if (!name.starts_with(kPrefix) || std::from_chars(name.data() + kPrefix.size(), end, ordinal).ptr != end ||
@@ -68,29 +68,45 @@ void self_test(Device& device) {
   }
 }
 
+OpenedDevice first_usable_device(const std::function<int()>& count_gpus,
+                                 const std::function<std::unique_ptr<Device>(int)>& start_gpu) {
+  constexpr std::size_t kUsualVoxels = std::size_t{512} * 512 * 128;
+  std::vector<std::string> causes;
+  int count = 0;
+  try {
+    count = count_gpus();
+  } catch (const InputError& error) {
+    causes.emplace_back(error.what());
+  }
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    try {
+      std::unique_ptr<Device> gpu = start_gpu(ordinal);
+      if (gpu->limits().voxels < kUsualVoxels)
+        throw OutOfDeviceMemory(gpu->description() + " has too little free memory");
+      self_test(*gpu);
+      return {std::move(gpu)};
+    } catch (const std::runtime_error& error) {
+      causes.emplace_back(error.what());
+    }
+  }
+  return {open_device("cpu").device, fmt::to_string(fmt::join(causes, "; "))};
+}
+
 OpenedDevice open_device(const std::string& name) {
+  if (name == "auto")
+    return first_usable_device(count_cuda_devices, [](int ordinal) { return make_cuda_device(ordinal); });
   OpenedDevice opened;
-  if (name != "cpu") {
+  if (name == "cpu") {
+    opened.device = make_cpu_device();
+  } else {
     const int ordinal = gpu_ordinal(name);
     try {
       opened.device = make_cuda_device(ordinal);
     } catch (const std::runtime_error& error) {
-      if (name != "auto")
-        throw Refusal({Code::no_device, fmt::format("cannot use the device {}: {}", name, error.what())});
-      opened.why_not_gpu = error.what();
+      throw Refusal({Code::no_device, fmt::format("cannot use the device {}: {}", name, error.what())});
     }
   }
-  if (opened.device) {
-    try {
-      self_test(*opened.device);
-      return opened;
-    } catch (const std::runtime_error& error) {
-      // A GPU that is there but wrong is a fault, not bad input.
-      if (name != "auto") throw;
-      opened.why_not_gpu = error.what();
-    }
-  }
-  opened.device = make_cpu_device();
+  // A GPU that is there but wrong is a fault, not bad input.
   self_test(*opened.device);
   return opened;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -14,6 +15,11 @@ struct OpenedDevice {
 
 /// Starts and self-tests "auto", "cpu", "cuda" or "cuda:N". Throws InputError if a GPU is demanded and none is usable.
 OpenedDevice open_device(const std::string& name);
+
+/// What "auto" does. It takes the first GPU that passes its self-test and has room for a usual CT. With none, it takes
+/// the CPU, since a GPU that is nearly full would have to coarsen the volume.
+OpenedDevice first_usable_device(const std::function<int()>& count_gpus,
+                                 const std::function<std::unique_ptr<Device>(int)>& start_gpu);
 
 /// Draws and scores a cube whose projection is known. Throws if the device gets it wrong, as with a broken driver.
 void self_test(Device& device);

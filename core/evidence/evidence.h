@@ -97,6 +97,15 @@ struct LocalMatch {
   double radius_mm = 0;       ///< holds the true place 95% of the time, with every error in it
 };
 
+/// The end of a metal mesh whose edge the images show most clearly elsewhere along its axis.
+struct MeshEnd {
+  Vec3 place = Vec3::Zero();  ///< in the volume
+  double longer_mm = 0;       ///< by which the metal in the images goes on beyond it; negative if that ends before
+  // What the end's own edge adds to the match of the outline around it.
+  double edge_here = 0;
+  double edge_there = 0;
+};
+
 /// What the mean error stays under 95% of the time, at the named places or else over the bone in view.
 struct ErrorBound {
   double mm = 0;
@@ -151,8 +160,9 @@ struct Evidence {
   bool shows_too_little = false;         ///< of the bone, to tell whether it has deformed
   std::vector<LocalMatch> places;        ///< the points in the order of their labels, and then a treatment's target
   std::optional<LocalMatch> worst_part;  ///< sought only with no such places
-  Vec3 target_shift = Vec3::Zero();      ///< by which the pose has followed the target, along the volume's axes
-  double epipolar_mm = 0;                ///< by which the views' rays through the same bone miss each other
+  std::optional<MeshEnd> mesh_end;
+  Vec3 target_shift = Vec3::Zero();  ///< by which the pose has followed the target, along the volume's axes
+  double epipolar_mm = 0;            ///< by which the views' rays through the same bone miss each other
   std::optional<ErrorBound> bound;
   double max_error_mm = 0;  ///< that the user accepts
   /// Of a body that may deform, whose match is the deformed one's: the merit of its rigid fit, and its points' median

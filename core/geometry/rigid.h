@@ -60,7 +60,15 @@ double degrees_between(const Rigid& a, const Rigid& b);
 /// Mean target registration error: the mean distance between the places that two poses give to the points.
 double mean_distance(const Rigid& a, const Rigid& b, std::span<const Vec3> points);
 
+inline double random_between(double least, double most, Random& random) {
+  return std::uniform_real_distribution<double>(least, most)(random);
+}
 Vec3 random_normal_vector(Random& random);
+/// In any direction.
+inline Vec3 random_vector(double shortest, double longest, Random& random) {
+  const Vec3 direction = random_normal_vector(random).normalized();
+  return random_between(shortest, longest, random) * direction;
+}
 Mat3 random_rotation(Random& random);
 
 }  // namespace rayfit

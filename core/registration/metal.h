@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/evidence/evidence.h"
 #include "core/objective/evaluator.h"
 
 // What an implant needs beyond a bone.
@@ -7,6 +8,10 @@ namespace rayfit {
 
 /// Sets an implant's opacity on a level to the one under which the pose scores best. Returns whether that changed it.
 bool fit_opacity(Evaluator& evaluator, int level, const Rigid& pose);
+
+/// Slides each slender end of an implant along its own axis, and gives the one whose edge gains most. None if all lie
+/// best where they are.
+std::optional<MeshEnd> worst_end(Evaluator& evaluator, const Rigid& pose);
 
 /// Whether a motion or reflection within the volume leaves a filled mesh as it is.
 bool maps_onto_itself(const Model& model, const Rigid& motion);

@@ -6,6 +6,7 @@
 #include "core/base/parallel.h"
 #include "core/registration/deformable.h"
 #include "core/registration/local_match.h"
+#include "core/registration/metal.h"
 #include "core/registration/points.h"
 #include "core/registration/relaxed_fit.h"
 #include "core/registration/uncertainty.h"
@@ -197,6 +198,7 @@ void measure_model_errors(const SearchSpace& space, const Object& object, Object
   found.errors.bone = bone_in_view(evaluator, found.world_from_volume, true);
   if (found.errors.bone.size() < kLeastBone) found.errors.bone = bone;
 
+  if (found.evidence.is_metal) found.evidence.mesh_end = worst_end(evaluator, found.world_from_volume);
   Inspector inspector(evaluator, object, found, bone);
   if (!inspector.relaxed().move_of(bone[0]).allFinite() || !inspector.relaxed().covariance_at(bone[0]).allFinite()) {
     found.errors.bone.clear();  // which leaves the error unbounded

@@ -23,10 +23,19 @@ void free_cameras_across_planes(std::span<const View> views, const Vec3& centre,
   }
 }
 
+Mat3 coarseness_of(const Volume& volume, const Rigid& world_from_volume) {
+  const Vec3 excess = volume.spacing().array() - volume.spacing().minCoeff();
+  return excess.asDiagonal() *
+         (world_from_volume.linear() * volume.volume_from_voxel.linear()).colwise().normalized().transpose();
+}
+
 }  // namespace
 
 RelaxedFit::RelaxedFit(Evaluator& evaluator, const ObjectOutcome& found, std::span<const Vec3> bone)
-    : views_(evaluator.views()), world_from_volume_(found.world_from_volume), found_(found.deformation) {
+    : views_(evaluator.views()),
+      world_from_volume_(found.world_from_volume),
+      found_(found.deformation),
+      coarseness_(coarseness_of(evaluator.pyramid().model().volume(), world_from_volume_)) {
   constexpr int kNodes = 16;
   State state = found.deformed_state.value_or(State({found.world_from_volume}, views_.size()));
   if (!found.deformed_state) state.add(std::make_shared<DeformationBlock>(bone, kNodes), 0);
@@ -55,11 +64,14 @@ Mat3 RelaxedFit::covariance_at(const Vec3& point) const {
 
 double RelaxedFit::epipolar_mm() const {
   constexpr double kDeviations = 2;
+  constexpr double kSliceShare = 0.15;  // by which the views place a thick slice's edges differently
   double most = 0;
   for (std::size_t block = 1; block < solution_.state.blocks.size(); ++block) {
     const int i = solution_.state.offset_of(block);
-    most = std::max(
-        most, std::pow(solution_.state.blocks[block].values[0], 2) - kDeviations * kDeviations * covariance_(i, i));
+    const Vec3 shift =
+        near_.value().placement().world_from_camera_world[solution_.state.blocks[block].owner].translation();
+    const double of_slices = (kSliceShare * coarseness_ * shift.normalized()).squaredNorm();
+    most = std::max(most, shift.squaredNorm() - kDeviations * kDeviations * covariance_(i, i) - of_slices);
   }
   return std::sqrt(most);
 }

@@ -21,7 +21,7 @@ class RelaxedFit {
   /// From where the outcome has a point of the volume, along the volume's axes.
   [[nodiscard]] Vec3 move_of(const Vec3& point) const;
   [[nodiscard]] Mat3 covariance_at(const Vec3& point) const;
-  /// The most by which a view lies off its epipolar planes, beyond what noise explains.
+  /// The most by which a view lies off its epipolar planes, beyond what noise and thick slices explain.
   [[nodiscard]] double epipolar_mm() const;
   /// Its score over the best possible.
   [[nodiscard]] double match() const { return share(solution_.images.score); }
@@ -33,6 +33,7 @@ class RelaxedFit {
   std::span<const View> views_;
   Rigid world_from_volume_;
   Deformation found_;
+  Mat3 coarseness_;  ///< takes a direction in the world to how much thicker than the finest the voxels are along it
   Summary solution_{State({}, 0)};
   std::optional<Linearisation> near_;
   Matrix covariance_;

@@ -68,6 +68,13 @@ void keys_of(LocalMatch& match, const auto& key) {
   key("radius_mm", match.radius_mm);
 }
 
+void keys_of(MeshEnd& end, const auto& key) {
+  key("place", end.place);
+  key("longer_mm", end.longer_mm);
+  key("edge_here", end.edge_here);
+  key("edge_there", end.edge_there);
+}
+
 void keys_of(ErrorBound& bound, const auto& key) {
   key("mm", bound.mm);
   key("of_noise_mm", bound.of_noise_mm);
@@ -106,6 +113,7 @@ void keys_of(Evidence& evidence, const auto& key) {
   key("misfit", evidence.non_rigid);
   key("places", evidence.places);
   key("worst_part", evidence.worst_part);
+  key("mesh_end", evidence.mesh_end);
   key("target_shift_mm", evidence.target_shift);
   key("epipolar_mm", evidence.epipolar_mm);
   key("bound", evidence.bound);

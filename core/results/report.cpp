@@ -117,6 +117,8 @@ std::string objects_section(const Result& result) {
             (is_planned ? "" : html_list(object.texts())) +
             pose_section(object, is_planned, result.outcome.is_in_given_world()) +
             points_section(object, result.loaded.scene.views);
+    if (const std::optional<RelativePose> relative = result.relative(i))
+      html += fmt::format("<p>{}</p>\n", escape_markup(relative->in_words()));
     if (const Plot plot = convergence(result.outcome, i); !plot.curves.empty()) html += format_plots({plot});
   }
   return html;

@@ -41,6 +41,17 @@ Json couch_json(const Correction& correction) {
   return json;
 }
 
+Json relative_json(const RelativePose& relative) {
+  return {{"reference", relative.reference},
+          {"reference_from_piece", json_rows(relative.reference_from_piece.matrix())},
+          {"centre", json_list(relative.centre)},
+          {"translation_mm", json_list(relative.translation_mm)},
+          {"rotation_degrees", json_list(relative.rotation_degrees)},
+          {"translation_half_widths_mm", json_list(relative.translation_half_widths_mm)},
+          {"rotation_half_widths_degrees", json_list(relative.rotation_half_widths_degrees)},
+          {"verdict", name_of(relative.verdict)}};
+}
+
 Json object_json(const Result& result, std::size_t index) {
   const ObjectOutcome& object = result.outcome.objects[index];
   Json json{{"name", object.name},
@@ -71,6 +82,8 @@ Json object_json(const Result& result, std::size_t index) {
                     {"affine", json_rows(deformation.affine)}};
   if (const std::optional<Correction> correction = result.correction(index))
     json["couch_correction"] = couch_json(*correction);
+  if (const std::optional<RelativePose> relative = result.relative(index))
+    json["relative_pose"] = relative_json(*relative);
   return json;
 }
 

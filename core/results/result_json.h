@@ -3,6 +3,7 @@
 #include "core/case/couch_correction.h"
 #include "core/case/input_hashes.h"
 #include "core/io/json.h"
+#include "core/registration/relative_pose.h"
 
 namespace rayfit {
 
@@ -19,6 +20,9 @@ struct Result {
 
   [[nodiscard]] std::optional<Correction> correction(std::size_t object) const {
     return correction_of(input, loaded, outcome, object);
+  }
+  [[nodiscard]] std::optional<RelativePose> relative(std::size_t object) const {
+    return relative_pose(loaded.scene.objects, outcome, object);
   }
 };
 

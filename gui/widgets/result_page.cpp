@@ -1,6 +1,7 @@
 #include "gui/widgets/result_page.h"
 
 #include "core/io/formats/html.h"
+#include "core/registration/relative_pose.h"
 #include "gui/document/findings.h"
 #include "gui/document/layers.h"
 #include "gui/document/remedies.h"
@@ -105,6 +106,8 @@ std::string outcome_part(const Document& document, const Finding& found, const O
   if (awaits_acceptance(object))
     page += paragraph("<b>Register</b> refines this pose, and <b>Accept</b> keeps it as your own.");
   page += rivals_part(document, object) + precision_part(object, found.outcome.is_in_given_world());
+  if (const auto relative = relative_pose(found.loaded.scene.objects, found.outcome, document.selected()))
+    page += paragraph(escape_markup(relative->in_words()));
   if (object.has(ReasonCode::by_hand) || object.has(ReasonCode::not_registered)) return page;
   return page + paragraph(fmt::format(
                     "Score {:.3f}, in {:.2f} s. Show <a href='before'>before</a> · <a href='after'>after</a>",

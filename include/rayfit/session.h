@@ -116,6 +116,18 @@ class Session {
     std::string verdict{};      ///< its own; an object is trusted only if all its points are
   };
 
+  /// How a piece of a CT has moved against the piece before it, along and about the CT's axes.
+  struct RelativePose {
+    std::string reference{};                ///< that piece's name
+    PoseMatrix reference_from_piece{};      ///< the identity if they lie as they did in the CT
+    Vector centre{};                        ///< of the piece, in the CT
+    Vector translation_mm{};                ///< of that centre
+    Vector rotation_degrees{};              ///< a rotation vector
+    Vector translation_half_widths_mm{};    ///< of 95% intervals
+    Vector rotation_half_widths_degrees{};  ///< of 95% intervals
+    std::string verdict{};                  ///< the worse of the two poses'
+  };
+
   /// What `find_poses` found of one object.
   struct Pose : FoundPose {
     std::vector<std::string> reason_codes;   ///< one for each reason; unlike the words, they never change
@@ -124,7 +136,8 @@ class Session {
     std::map<std::string, Point> points;     ///< by their labels
     /// The mean error at its points, or else over the bone in view, stays under this 95% of the time.
     double error_bound_mm = 0;
-    std::string error_bound_covers{};  ///< "all-axes", or "across-beams" if it and the radii leave depth out
+    std::string error_bound_covers{};             ///< "all-axes", or "across-beams" if it and the radii leave depth out
+    std::optional<RelativePose> relative_pose{};  ///< if it and the piece before it have matched
   };
 
   /// A view's camera as the registration used it, and so after any self-calibration.

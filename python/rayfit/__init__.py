@@ -6,7 +6,7 @@ from rayfit._core import InputError
 from rayfit._core import version as __version__
 from rayfit._location import Location, Ray, locate
 from rayfit._program import run, sample
-from rayfit._results import Camera, FoundPose, Point, Progress, Result, Track, Uncertainty, Volume, Xray
+from rayfit._results import Camera, FoundPose, Point, Progress, RelativePose, Result, Track, Uncertainty, Volume, Xray
 from rayfit._warnings import InputWarning
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Point",
     "Progress",
     "Ray",
+    "RelativePose",
     "Result",
     "Track",
     "Uncertainty",

@@ -85,6 +85,28 @@ class Uncertainty:
 
 
 @dataclass(frozen=True)
+class RelativePose:
+    """How a piece of a CT has moved against the piece before it, along and about the CT's axes."""
+
+    reference: str
+    """That piece's name."""
+    reference_from_piece: NDArray[np.float64]
+    """4x4; the identity if they lie as they did in the CT."""
+    centre: NDArray[np.float64]
+    """Of the piece, in the CT."""
+    translation_mm: NDArray[np.float64]
+    """Of that centre."""
+    rotation_degrees: NDArray[np.float64]
+    """A rotation vector."""
+    translation_half_widths_mm: NDArray[np.float64]
+    """Of 95% intervals."""
+    rotation_half_widths_degrees: NDArray[np.float64]
+    """Of 95% intervals."""
+    verdict: str
+    """The worse of the two poses'."""
+
+
+@dataclass(frozen=True)
 class FoundPose:
     """What a registration found of one object."""
 
@@ -110,6 +132,8 @@ class FoundPose:
     """The mean error at its points, or else over the bone in view, stays under this 95% of the time."""
     error_bound_covers: str
     """Either "all-axes", or "across-beams" if the bound and the radii leave depth out."""
+    relative_pose: RelativePose | None
+    """None unless it and the piece before it have matched."""
 
 
 @dataclass(frozen=True)
@@ -180,6 +204,13 @@ def _uncertainty(stored: dict[str, Any] | None) -> Uncertainty | None:
     )
 
 
+def _relative_pose(stored: dict[str, Any] | None) -> RelativePose | None:
+    if stored is None:
+        return None
+    arrays = {key: _numbers(value) for key, value in stored.items() if isinstance(value, list)}
+    return RelativePose(reference=stored["reference"], verdict=stored["verdict"], **arrays)
+
+
 def _found_pose(stored: dict[str, Any]) -> FoundPose:
     points = {
         label: Point(_numbers(point["world"]), _numbers(point["pixels"]), point["radius_mm"], point["verdict"])
@@ -197,6 +228,7 @@ def _found_pose(stored: dict[str, Any]) -> FoundPose:
         _uncertainty(stored.get("uncertainty")),
         stored["error_bound_mm"],
         stored["error_bound_covers"],
+        _relative_pose(stored.get("relative_pose")),
     )
 
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+import rayfit
+
 
 @pytest.fixture
 def spine(cli):
@@ -70,6 +72,32 @@ def test_a_pose_that_its_points_have_left_reaches_no_file_that_holds_only_poses(
     assert ",doubtful," in (cli.folder / "p.csv").read_text()
     cli("batch", case, "--max-error-mm", 3, "-o", "all")
     assert ",doubtful," in (cli.folder / "all/summary.csv").read_text()
+
+
+def test_a_piece_is_given_against_the_one_before_it_on_every_front(cli):
+    cli("simulate", "--phantom", "spine", "--size", 256, "--start-mm", 3, "-o", ".")
+    ct = sitk.ReadImage(cli.folder / "spine.nii.gz")
+    voxels, half = sitk.GetArrayFromImage(ct), ct.GetSize()[2] // 2
+    voxels[half:] = np.roll(voxels[half:], 2, axis=2)
+    labels = (voxels > 60) * np.where(np.arange(len(voxels)) < half, 1, 2)[:, None, None]
+    for name, values in (("slipped.nii", voxels), ("labels.nii", labels.astype("u1"))):
+        image = sitk.GetImageFromArray(values)
+        image.CopyInformation(ct)
+        sitk.WriteImage(image, cli.folder / name)
+    case = cli.read("case.json")
+    pieces = {"volume": "slipped.nii", "label": {"file": "labels.nii", "values": [1, 2], "each": True}}
+    case["objects"] = [pieces | {"initial": case["objects"][0]["initial"]}]
+
+    printed = cli("register", cli.write("pieces.json", case), "-o", "r.json", "--report", "r.html").stdout
+    lower, upper = cli.read("r.json")["objects"]
+    stored = upper["relative_pose"]
+    assert "relative_pose" not in lower and (stored["reference"], stored["verdict"]) == (lower["name"], "trusted")
+    back = np.subtract(ct.TransformIndexToPhysicalPoint([0, 0, 0]), ct.TransformIndexToPhysicalPoint([2, 0, 0]))
+    assert np.all(np.abs(stored["translation_mm"] - back) < stored["translation_half_widths_mm"])
+    assert max(stored["translation_half_widths_mm"]) < np.linalg.norm(back) / 2
+    assert "it has moved by" in printed and "it has moved by" in (cli.folder / "r.html").read_text()
+    found = rayfit.Case(cli.folder / "pieces.json", device="cpu").register().objects[1].relative_pose
+    assert found.translation_mm == pytest.approx(stored["translation_mm"], abs=0.1)
 
 
 def test_one_line_makes_an_object_of_each_named_vertebra(cli, bone):

@@ -165,3 +165,16 @@ def test_trials_need_pictures(cli, bone):
     views = [{"size": [128, 128], "projection": view["projection"]} for view in bone["views"]]
     bare = cli.case(bone["objects"], views, "bare.json")
     cli.refuses("evaluate", bare, "--kind", "distorted", "-o", "study", naming=["bare.json", "no image"])
+
+
+def test_no_spoilt_trial_of_a_seeded_set_is_wrong_and_trusted(cli):
+    cli("simulate", "--phantom", "chest", "--size", 224, "-o", ".")
+    cli("evaluate", "case.json", "--kind", "spoilt", "--distances", 6, "--starts", 14, "--search", "wide", "-o", "study")
+    trials = list(csv.DictReader((cli.folder / "study/trials.csv").read_text().splitlines()))
+    trusted = [trial for trial in trials if trial["verdict"] == "trusted"]
+    assert len({trial["kind"] for trial in trials}) == 14
+    assert {trial["names_points"] for trial in trusted} == {"0", "1"}
+    assert 8 <= len(trusted) < 14
+    assert all(trial["right"] == "1" for trial in trusted)
+    assert sum(float(trial["error_mm"]) > float(trial["error_bound_mm"]) for trial in trusted) <= 1
+    assert (cli.folder / "study/bound.svg").read_text().count("h0.01") == 14 + 1

@@ -4,6 +4,7 @@
 #include "core/objective/tiled_views.h"
 #include "core/registration/piecewise.h"
 
+#include "core/registration/relative_pose.h"
 #include "core/simulation/exposure.h"
 #include "core/state/camera_blocks.h"
 #include "core/state/deformation_block.h"
@@ -336,6 +337,38 @@ class MovedVertebrae : public OnDevice {
     return is_near(found * about_centre, truths_[level + kLevels] * about_centre, 0.5, 1);
   }
 
+  /// Each error of each piece's pose against the one before, and of that it has not moved, in half-widths.
+  [[nodiscard]] std::array<std::vector<double>, 2> relative_errors(const Scene& scene, const Outcome& outcome) const {
+    std::array<std::vector<double>, 2> errors;
+    for (std::size_t i = 1; i < truths_.size(); ++i) {
+      const RelativePose found = relative_pose(scene.objects, outcome, i).value();
+      EXPECT_EQ(found.reference, scene.objects[i - 1].name);
+      const Rigid truth = truths_[i - 1].inverse() * truths_[i];
+      const Vec3 shift = truth * found.centre - found.centre;
+      const Vec3 turn = degrees(1) * vector_from_rotation(truth.linear());
+      for (int k = 0; k < 6; ++k) {
+        const double weight = k < 3 ? 1 : 0;
+        errors[k / 3].push_back((shift - weight * found.translation_mm)[k % 3] /
+                                found.translation_half_widths_mm[k % 3]);
+        errors[k / 3].push_back((turn - weight * found.rotation_degrees)[k % 3] /
+                                found.rotation_half_widths_degrees[k % 3]);
+      }
+    }
+    return errors;
+  }
+
+  /// The intervals hold the truth, and are narrow enough to show that the pieces have moved.
+  void expect_relative_poses(const Scene& scene, const Outcome& outcome) const {
+    const auto share_held = [](const std::vector<double>& errors) {
+      return static_cast<double>(std::ranges::count_if(errors, [](double error) { return std::abs(error) <= 1; })) /
+             static_cast<double>(errors.size());
+    };
+    const auto [found, unmoved] = relative_errors(scene, outcome);
+    EXPECT_GE(share_held(found), 0.9) << testing::PrintToString(found);
+    EXPECT_LT(share_held(unmoved), 0.5) << testing::PrintToString(unmoved);
+    EXPECT_FALSE(relative_pose(scene.objects, outcome, 0));
+  }
+
  private:
   std::vector<Rigid> truths_;
 };
@@ -350,6 +383,22 @@ TEST_P(MovedVertebrae, EachIsRecoveredAndTrusted) {
     EXPECT_EQ(found.verdict, Verdict::trusted) << level << ": " << found.reasons[0].text;
     EXPECT_FALSE(is_recovered(known.truth, level));
   }
+  expect_relative_poses(known.scene, outcome);
+}
+
+TEST_P(MovedVertebrae, TheirRelativePosesAreSurerThanTheNominalCamerasLeaveTheirOwn) {
+  KnownScene known = moved_spine();
+  double sign = 1;
+  for (View& view : known.scene.views) {
+    view.camera_kind = CameraKind::nominal;
+    view.camera =
+        view.camera.moved(motion_about(Vec3::Zero(), rotation_from_angles({sign, -1, sign}), {4, 3 * sign, -5}));
+    sign = -sign;
+  }
+  const Outcome outcome = Engine(device()).run(known.scene, {}, {.diagnose = false});
+  expect_relative_poses(known.scene, outcome);
+  EXPECT_LT(relative_pose(known.scene.objects, outcome, 1).value().translation_half_widths_mm.maxCoeff(),
+            outcome.objects[1].evidence.uncertainty.value().shift_mm.minCoeff() / 2);
 }
 
 TEST_P(MovedVertebrae, OneThatStartsOnItsNeighbourIsNotTrustedThere) {

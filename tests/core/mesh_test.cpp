@@ -83,14 +83,21 @@ TEST(Mesh, AHoleIsCapped) {
 }
 
 /// A tray with a keel and a peg behind it, and X-rays of it that are cast through the boxes themselves.
+/// `stem_mm` adds a stem, with its length in the mesh and then in the X-rays.
 struct SimulatedImplant {
-  SimulatedImplant(double opacity, bool is_symmetric, const std::vector<Vec3>& angles) {
+  SimulatedImplant(double opacity, bool is_symmetric, const std::vector<Vec3>& angles,
+                   std::optional<Vec2> stem_mm = {}) {
     std::vector<Eigen::AlignedBox3d> boxes{{Vec3(-35, -22, 0), Vec3(35, 22, 5)},
                                            {Vec3(-16, -12, -30), Vec3(16, -6, 0)},
                                            {Vec3(-4, 8, -14), Vec3(4, 16, 0)}};
     if (!is_symmetric) boxes.emplace_back(Vec3(18, -20, 5), Vec3(32, 10, 25));
     Mesh mesh;
     for (const Eigen::AlignedBox3d& box : boxes) add_box(mesh, box.min(), box.max());
+    if (stem_mm) {
+      const auto stem = [](double length) { return Eigen::AlignedBox3d(Vec3(-24, 2, -length), Vec3(-17, 9, 0)); };
+      add_box(mesh, stem(stem_mm->x()).min(), stem(stem_mm->x()).max());
+      boxes.push_back(stem(stem_mm->y()));
+    }
     const Rigid start = motion_about(Vec3::Zero(), rotation_from_angles({3, -2, 4}), {3, 2, -2});
     scene.objects.push_back({"tray", std::make_shared<Volume>(fill_mesh(welded(mesh), Material::metal)), start});
     Random random(1);
@@ -147,6 +154,26 @@ TEST_P(Implants, ASymmetricOneIsTrustedInTwoViewsAndHasATwinInOne) {
   EXPECT_EQ(in_one.verdict, Verdict::doubtful);
   EXPECT_THAT(in_one.codes(), testing::Contains("twin-pose"));
   EXPECT_LT(degrees_between(in_one.world_from_volume, Rigid::Identity()), 2);
+}
+
+TEST_P(Implants, OneWhoseStemHasAnotherLengthIsNotTrusted) {
+  EXPECT_EQ(SimulatedImplant(0.4, false, biplane_, Vec2(50, 50)).registered(device()).verdict, Verdict::trusted);
+  for (const double longer_mm : {-5, 7}) {
+    const ObjectOutcome found = SimulatedImplant(0.4, false, biplane_, Vec2(50 - longer_mm, 50)).registered(device());
+    EXPECT_THAT(found.codes(), testing::ElementsAre("parts-move"));
+    EXPECT_NEAR(found.evidence.mesh_end.value_or(MeshEnd{}).longer_mm, longer_mm, 1.5);
+  }
+  EXPECT_NE(SimulatedImplant(0.4, false, biplane_, Vec2(70, 50)).registered(device()).verdict, Verdict::trusted);
+}
+
+TEST_P(Implants, OneOfAnotherSizeIsNotTrusted) {
+  for (const double scale : {0.96, 1.04}) {
+    SimulatedImplant implant(0.4, false, biplane_);
+    auto resized = std::make_shared<Volume>(*implant.scene.objects[0].volume);
+    resized->volume_from_voxel.prescale(scale);
+    implant.scene.objects[0].volume = resized;
+    EXPECT_NE(implant.registered(device()).verdict, Verdict::trusted) << scale;
+  }
 }
 
 TEST_P(Implants, TheOtherSidesIsNotTrusted) {

@@ -58,7 +58,7 @@ TEST(Verdict, EachFlawAloneTakesTrustAwayUnderItsOwnCode) {
       {"loose-optimum", [](Evidence& e) { e.bound.reset(); }},
       {"loose-optimum", [](Evidence& e) { e.max_error_mm = 0.3; }},
       {"parts-move", [](Evidence& e) { e.non_rigid = {.unmatched = Vec3::Zero()}; }},
-
+      {"parts-move", [](Evidence& e) { e.mesh_end = {.longer_mm = 5, .edge_here = -0.05, .edge_there = 0.12}; }},
       {"parts-move",
        [](Evidence& e) {
          e.places = {{.label = "a"}};

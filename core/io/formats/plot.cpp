@@ -20,7 +20,7 @@ constexpr double kPlotBottom = 205;
 
 /// A range that ends on round ticks.
 struct PlotAxis {
-  PlotAxis(const Plot& plot, int coordinate) {
+  PlotAxis(const Plot& plot, int coordinate) : is_in_decades(plot.is_in_decades) {
     for (const Curve& curve : plot.curves) {
       for (const auto& point : curve.points) {
         if (!std::isfinite(point[1])) continue;
@@ -31,7 +31,7 @@ struct PlotAxis {
     if (low > high) low = high = 0;
     const double rough = std::max(high - low, 1e-3) / 5;
     const double power = std::pow(10, std::floor(std::log10(rough)));
-    tick = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
+    tick = is_in_decades ? 1 : power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
     low = tick * std::floor(low / tick);
     ticks = std::max(1, static_cast<int>(std::ceil((high - low) / tick - 1e-9)));
     high = low + ticks * tick;
@@ -41,7 +41,11 @@ struct PlotAxis {
     return from + (to - from) * (value - low) / (high - low);
   }
   [[nodiscard]] double at(int index) const { return tick * (std::round(low / tick) + index) + 0.0; }
+  [[nodiscard]] std::string label(int index) const {
+    return fmt::format("{:g}", is_in_decades ? std::pow(10, at(index)) : at(index));
+  }
 
+  bool is_in_decades;
   double low = std::numeric_limits<double>::infinity();
   double high = -std::numeric_limits<double>::infinity();
   double tick = 1;
@@ -61,12 +65,12 @@ std::string format_plot(const Plot& plot) {
   for (int i = 0; i <= across.ticks; ++i) {
     const double x = across.place(across.at(i), kPlotLeft, kPlotRight);
     svg += fmt::format("<path d=\"M{:.1f} {}V{}\" stroke=\"#e3e7ec\"/>", x, kPlotTop, kPlotBottom) +
-           svg_text(x, kPlotBottom + 16, "middle", fmt::format("{:g}", across.at(i)));
+           svg_text(x, kPlotBottom + 16, "middle", across.label(i));
   }
   for (int i = 0; i <= up.ticks; ++i) {
     const double y = up.place(up.at(i), kPlotBottom, kPlotTop);
     svg += fmt::format("<path d=\"M{} {:.1f}H{}\" stroke=\"#e3e7ec\"/>", kPlotLeft, y, kPlotRight) +
-           svg_text(kPlotLeft - 6, y + 4, "end", fmt::format("{:g}", up.at(i)));
+           svg_text(kPlotLeft - 6, y + 4, "end", up.label(i));
   }
   svg += svg_text((kPlotLeft + kPlotRight) / 2, kPlotBottom + 34, "middle", plot.x_label);
   svg +=

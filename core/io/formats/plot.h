@@ -16,6 +16,7 @@ struct Plot {
   std::string x_label;
   std::string y_label;
   std::vector<Curve> curves;
+  bool is_in_decades = false;  ///< the points hold logarithms to base 10, and the axes show the values
 };
 
 /// An SVG image of the plots, one above another.

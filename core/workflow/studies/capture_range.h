@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/registration/engine.h"
+#include "core/workflow/studies/spoilt_scene.h"
 #include "core/workflow/studies/trial_scene.h"
 
 namespace rayfit {
@@ -33,6 +34,9 @@ struct Trial {
   double seconds = 0;
   double coverage = 0;  ///< the share of those, or else of the points' radii, that hold the truth
   bool is_out_of_time = false;
+  TrialKind kind = TrialKind::as_given;
+  double bound_mm = std::nan("");  ///< the stated one, if it is about the same places as the error
+  bool names_points = false;
 };
 
 /// Measures an outcome against the true pose, at points drawn from the bone.
@@ -43,12 +47,15 @@ Trial measure_trial(const ObjectOutcome& found, const Rigid& truth, const Shape&
 Trial measure_points(const ObjectOutcome& found, std::size_t object, const TrialScene& staged,
                      const CaptureOptions& options);
 
+/// The same where the scene is spoilt. With no points, the coverage is that of the error bound.
+Trial measure_spoilt(const ObjectOutcome& found, const SpoiltScene& staged, const CaptureOptions& options);
+
 /// Registers the scene from seeded initial poses around the true poses. If it is stopped, it returns the trials so far.
 std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::span<const Rigid> truths,
                                        const Settings& settings, const CaptureOptions& options,
                                        const std::stop_token& stop, const std::function<void()>& on_run);
 
-/// The trials at one distance.
+/// The trials of one kind at one distance.
 struct CaptureRow {
   double start_mm = 0;
   int trials = 0;
@@ -58,12 +65,16 @@ struct CaptureRow {
   double median_error_mm = 0;  ///< of the right ones
   double coverage = 0;         ///< the share of the right ones' intervals that hold the truth
   double median_seconds = 0;
+  TrialKind kind = TrialKind::as_given;
+  double bounded = 0;  ///< the share of the trusted ones whose error is within their bound
 };
 
 std::vector<CaptureRow> summarise_trials(std::span<const Trial> trials);
 
-std::string format_trials(std::span<const Trial> trials, TrialKind kind);
+std::string format_trials(std::span<const Trial> trials);
 std::string format_capture_rows(std::span<const CaptureRow> rows);
 std::string format_capture_plot(std::span<const Trial> trials);
+/// True error against stated bound.
+std::string format_bound_plot(std::span<const Trial> trials);
 
 }  // namespace rayfit

@@ -11,30 +11,21 @@
 namespace rayfit {
 namespace {
 
-double between(double least, double most, Random& random) {
-  return std::uniform_real_distribution<double>(least, most)(random);
-}
-
-Vec3 vector_between(double shortest, double longest, Random& random) {
-  const Vec3 direction = random_normal_vector(random).normalized();
-  return between(shortest, longest, random) * direction;
-}
-
 /// As far off as a C-arm's header.
 Camera nominal_camera(const Camera& camera, const Vec3& centre, Random& random) {
-  const Vec3 turn = vector_between(radians(0.5), radians(3), random);
-  const Vec3 shift = vector_between(2, 15, random);
-  const double zoom = between(0.97, 1.03, random);
+  const Vec3 turn = random_vector(radians(0.5), radians(3), random);
+  const Vec3 shift = random_vector(2, 15, random);
+  const double zoom = random_between(0.97, 1.03, random);
   Mat3 on_detector = Vec3(zoom, zoom, 1).asDiagonal();
   on_detector.col(2).head<2>() = (1 - zoom) * camera.project(camera.source() + camera.axis());
-  for (const int axis : {0, 1}) on_detector(axis, 2) += between(-0.02, 0.02, random) * camera.width();
+  for (const int axis : {0, 1}) on_detector(axis, 2) += random_between(-0.02, 0.02, random) * camera.width();
   return {on_detector * camera.moved(motion_about(centre, rotation_from_vector(turn), shift)).projection(),
           camera.width(), camera.height()};
 }
 
 /// The image's own frame. The focal length is off by up to a tenth, as a guess from the pixel spacing would be.
 Camera camera_in_own_frame(const Camera& camera, Random& random) {
-  const Vec2 pitch = between(0.9, 1.1, random) * camera.pixel_pitch();
+  const Vec2 pitch = random_between(0.9, 1.1, random) * camera.pixel_pitch();
   const Vec2 first = -camera.middle().cwiseProduct(pitch);
   return Camera::from_detector(Vec3::Zero(), first.homogeneous(), {pitch.x(), 0, 0}, {0, pitch.y(), 0}, camera.width(),
                                camera.height());
@@ -98,9 +89,9 @@ void TrialScene::distort(View& view, Random& random) {
   const int width = view.camera.width();
   const int height = view.camera.height();
   const double radius = std::max(width, height) / 2.0;
-  const double pincushion = between(0.03, 0.08, random);
-  const double twist = radians(between(1, 3, random));
-  const double handedness = std::copysign(1, between(-1, 1, random));
+  const double pincushion = random_between(0.03, 0.08, random);
+  const double twist = radians(random_between(1, 3, random));
+  const double handedness = std::copysign(1, random_between(-1, 1, random));
   const std::complex middle(view.camera.middle().x(), view.camera.middle().y());
   Image columns(width, height);
   Image rows(width, height);
@@ -124,7 +115,7 @@ void TrialScene::distort(View& view, Random& random) {
 void TrialScene::deform(Object& object, const Shape& shape, Random& random) {
   constexpr double kSagOfLength = 0.025;
   const double length = shape.lengths[0];
-  const double angle = between(0, 2 * kPi, random);
+  const double angle = random_between(0, 2 * kPi, random);
   const Vec3 sag = kSagOfLength * length * (shape.axes * Vec3(0, std::cos(angle), std::sin(angle)));
   // The cubed distances from two nodes at +-far add up to 2 far³ + 6 far s² at s along the line between them.
   const double far = 2 * length;

@@ -1,23 +1,11 @@
 #pragma once
 
-#include "core/image/survey.h"
 #include "core/registration/outcome.h"
+#include "core/workflow/studies/trial_kind.h"
 
 namespace rayfit {
 
-/// What a trial withholds or falsifies of a scene whose cameras and poses are known. docs/accuracy.md gives the sizes.
-enum class TrialKind { as_given, one_view, nominal, distorted, unknown, bent, wrong };
-template <>
-struct Names<TrialKind> {
-  static constexpr std::array values{"as-given", "one-view", "nominal", "distorted", "unknown", "bent", "wrong"};
-};
-
-struct KnownObject {
-  Rigid world_from_volume;
-  Shape shape;
-};
-
-/// One trial's scene, and what it takes to judge the outcome.
+/// The scene of a trial that is not spoilt, and what it takes to judge the outcome.
 class TrialScene {
  public:
   /// Trials take the views, and the ways of being wrong, in turn by `index`. `other` is an optional stranger's volume.

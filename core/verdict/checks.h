@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include "core/verdict/verdict.h"
+
+// The questions that `judge` asks. Each adds a reason for every doubt. docs/verdict.md gives their meanings.
+namespace rayfit {
+
+class Reasons : public std::vector<Reason> {
+ public:
+  template <class... Arguments>
+  void add(ReasonCode code, fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+    push_back({code, fmt::format(text, std::forward<Arguments>(arguments)...)});
+  }
+};
+
+/// In standard deviations, below which a score is chance.
+inline constexpr double kPlausibleSignificance = 6;
+
+// Is there a match?
+bool is_no_match(const Evidence& evidence, Reasons& reasons);
+void doubt_the_match(const Evidence& evidence, Reasons& doubts);
+
+// Is it unique?
+void doubt_the_uniqueness(const Evidence& evidence, Reasons& doubts);
+/// Both questions again, for each view whose camera was free.
+void doubt_the_cameras(const Evidence& evidence, Reasons& doubts);
+
+// Do the settings and the inputs allow for it?
+void doubt_the_limits(const Evidence& evidence, Reasons& doubts);
+void doubt_the_plan(const Evidence& evidence, Reasons& doubts);
+void doubt_the_mesh(const Evidence& evidence, Reasons& doubts);
+
+// Is it precise enough?
+void doubt_the_precision(const Evidence& evidence, Reasons& doubts);
+void doubt_the_bound(const Evidence& evidence, Reasons& doubts);
+/// Says where a pose that is right where it matters does not hold.
+void remark_on_moves(const Evidence& evidence, Reasons& reasons);
+/// Then the verdict covers the pose against the images, and not in the world.
+bool has_loose_world(const Evidence& evidence);
+
+}  // namespace rayfit

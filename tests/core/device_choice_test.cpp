@@ -1,0 +1,31 @@
+#include "cuda/cuda_device.h"
+#include "tests/core/support.h"
+
+namespace rayfit {
+namespace {
+
+constexpr std::size_t kGib = std::size_t{1} << 30U;
+
+/// GPU 0 cannot be started, 1 is nearly full, 2 computes wrongly, and the rest are sound.
+std::unique_ptr<Device> start_mock_gpu(int ordinal) {
+  if (ordinal == 0) throw InputError("it is too old");
+  auto gpu = std::make_unique<AlteredDevice>();
+  gpu->own_limits.voxels = voxels_that_fit(ordinal == 1 ? kGib / 4 : ordinal * kGib);
+  gpu->draws_nothing = ordinal == 2;
+  return gpu;
+}
+
+TEST(DeviceChoice, AutoTakesTheFirstGpuThatWorksAndHasRoom) {
+  const OpenedDevice opened = first_usable_device([] { return 5; }, start_mock_gpu);
+  EXPECT_EQ(opened.device->limits().voxels, voxels_that_fit(3 * kGib));
+  EXPECT_EQ(opened.why_not_gpu, "");
+}
+
+TEST(DeviceChoice, WithNoSuchGpuItTakesTheCpuAndGivesEachCause) {
+  const OpenedDevice opened = first_usable_device([] { return 3; }, start_mock_gpu);
+  EXPECT_THAT(opened.device->description(), testing::StartsWith("CPU"));
+  EXPECT_THAT(opened.why_not_gpu, testing::ContainsRegex("too old; .*too little free memory; .*self-test"));
+}
+
+}  // namespace
+}  // namespace rayfit
