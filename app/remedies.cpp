@@ -38,7 +38,7 @@ const Remedies& remedies() {
        {
            {ReasonCode::views_disagree, "if the cameras are taken as exact but are not, try --camera nominal"},
            {ReasonCode::camera_far_off, "if that may be, try --camera unknown"},
-           {ReasonCode::parts_move, "for a rigid object, try --motion bending, or match one part"},
+           {ReasonCode::parts_move, "for a rigid CT, try --motion bending, or match one part"},
            {ReasonCode::search_left_out, "--search global runs it"},
            {ReasonCode::local_search, "try --search auto"},
        }});

@@ -26,7 +26,7 @@ enum class Code {
   pixel_spacing_assumed,
   no_voxel_spacing,
   series_not_chosen,
-  intercept_assumed,
+  grey_scale_assumed,
   mesh_as_volume,
   video_as_image,
   frame_not_chosen,  ///< of an image
@@ -85,7 +85,7 @@ struct Names<Code> {
                                      "pixel-spacing-assumed",
                                      "no-voxel-spacing",
                                      "series-not-chosen",
-                                     "intercept-assumed",
+                                     "grey-scale-assumed",
                                      "mesh-as-volume",
                                      "video-as-image",
                                      "frame-not-chosen",

@@ -44,7 +44,8 @@ std::shared_ptr<const Volume> select(std::shared_ptr<const Volume> volume, const
   if (object.threshold) {
     auto kept = std::make_shared<Volume>(*volume);
     std::ranges::replace_if(
-        kept->voxels, [least = *object.threshold](float value) { return value < least; }, kept->empty_value());
+        kept->voxels, [least = kept->grey_scale.value_of(*object.threshold)](float value) { return value < least; },
+        kept->empty_value());
     volume = kept;
   }
   return volume;

@@ -63,7 +63,7 @@ const Remedies& remedies_in_keys() {
           {Code::pixel_spacing_assumed, R"(give "pixel_spacing_mm" if you know the detector's own)"},
           {Code::no_voxel_spacing, R"(give it as "spacing_mm": [x, y, z])"},
           {Code::series_not_chosen, R"(choose one with "series")"},
-          {Code::intercept_assumed, R"(give "units": "density" to keep the values)"},
+          {Code::grey_scale_assumed, R"(give "units": "density" to keep the values)"},
           {Code::mesh_as_volume, R"(give it as "mesh")"},
           {Code::video_as_image, R"(give it as a view's "frames")"},
           {Code::frame_not_chosen, R"(pick one with "frame", from 0)"},
@@ -94,7 +94,7 @@ const Remedies& remedies_in_keys() {
       {
           {ReasonCode::views_disagree, R"(if the cameras are taken as exact but are not, try "camera": "nominal")"},
           {ReasonCode::camera_far_off, R"(if that may be, try "camera": "unknown")"},
-          {ReasonCode::parts_move, R"(for a rigid object, try "motion": "bending", or match one part)"},
+          {ReasonCode::parts_move, R"(for a rigid CT, try "motion": "bending", or match one part)"},
           {ReasonCode::search_left_out, R"(the setting "search": "global" runs it)"},
           {ReasonCode::local_search, R"(try the setting "search": "auto")"},
       }};

@@ -27,7 +27,9 @@ Volume crop(const Volume& volume, const VoxelBox& box) {
               volume.volume_from_voxel * Eigen::Translation3d(box.min().cast<double>()),
               std::vector<float>(size.cast<std::size_t>().prod()),
               volume.units,
-              volume.highest};
+              volume.highest,
+              std::nullopt,
+              volume.grey_scale};
   parallel_for(size.z(), 4, [&](int z) {
     for (int y = 0; y < size.y(); ++y) {
       std::copy_n(&volume.voxels[voxel_index(volume.size, box.min().x(), box.min().y() + y, box.min().z() + z)],

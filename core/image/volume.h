@@ -34,6 +34,15 @@ struct Names<Material> {
   static constexpr std::array values{"metal", "bone"};
 };
 
+/// How a file's values relate to those of its volume.
+struct GreyScale {
+  float water = 0;  ///< in the file
+  float per_hu = 1;
+
+  [[nodiscard]] float value_of(double stored) const { return (static_cast<float>(stored) - water) / per_hu; }
+  [[nodiscard]] double stored_of(float value) const { return water + per_hu * value; }
+};
+
 struct Volume {
   Size3 size{};
   /// Voxel centres in the volume's own frame. Any affine map: axes may be oblique, sheared or left-handed.
@@ -42,6 +51,7 @@ struct Volume {
   Units units = Units::hu;
   float highest = 0;                 ///< no voxel is above this; see `measure_values`
   std::optional<Material> material;  ///< if it is a filled mesh
+  GreyScale grey_scale;
 
   [[nodiscard]] float operator()(int x, int y, int z) const { return voxels[voxel_index(size, x, y, z)]; }
   [[nodiscard]] Vec3 spacing() const { return volume_from_voxel.linear().colwise().norm(); }

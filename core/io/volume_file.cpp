@@ -66,14 +66,17 @@ void settle_units(const Path& file, bool are_stated, std::optional<Units> units,
   if (const std::size_t missing = measure_values(volume, units); missing > 0)
     result.warnings.push_back(
         fmt::format("{} voxels of {} are not finite numbers, and are taken as empty.", missing, name));
-  const std::optional<float> offset = are_stated && units == Units::density ? std::nullopt : lost_intercept(volume);
-  if (!offset) return;
-  for (float& value : volume.voxels) value -= *offset;
+  const std::optional<FoundTissues> found = are_stated && units == Units::density ? std::nullopt : find_tissues(volume);
+  // Users call a CT's values HU though its intercept is lost.
+  if (!found || (are_stated && (found->scale.per_hu != 1 || found->scale.water == 0))) return;
+  const GreyScale& scale = volume.grey_scale = found->scale;
+  for (float& value : volume.voxels) value = std::max(scale.value_of(value), -1024.0F);
   measure_values(volume, Units::hu);
-  result.warnings.emplace_back(Code::intercept_assumed,
-                               fmt::format("{} looks like a CT that has lost its rescale intercept, with water at {}. "
-                                           "That offset is taken off to get HU.",
-                                           name, *offset));
+  result.warnings.emplace_back(
+      Code::grey_scale_assumed,
+      fmt::format("{} is taken for a CT with {}, water at {:.5g} and dense bone at {:.5g}, and is {} Hounsfield units.",
+                  name, found->air ? fmt::format("air at {:.5g}", *found->air) : "no air", scale.water,
+                  found->dense_bone, scale.water == 0 && scale.per_hu == 1 ? "read in" : "rescaled to"));
 }
 
 LabelFile read_segments(const Path& path, const SliceGrid& grid, std::span<const int> wanted) {

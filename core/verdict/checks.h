@@ -4,7 +4,7 @@
 
 #include "core/verdict/verdict.h"
 
-// The questions that `judge` asks. Each adds a reason for every doubt. docs/verdict.md gives their meanings.
+// The questions that `judge` asks. Each adds a reason for every doubt. docs/method.md lists their limits.
 namespace rayfit {
 
 class Reasons : public std::vector<Reason> {

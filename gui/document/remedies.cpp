@@ -54,7 +54,7 @@ const Remedies& remedies() {
           {Code::pixel_spacing_assumed, "give the “Pixel spacing” if you know the detector's own"},
           {Code::no_voxel_spacing, "give its “Voxel size”"},
           {Code::series_not_chosen, "choose one under “Series”"},
-          {Code::intercept_assumed, "choose “Values: Density” to keep the values"},
+          {Code::grey_scale_assumed, "choose “Values: Density” to keep the values"},
           {Code::mesh_as_volume, "add it as an object of its own"},
           {Code::video_as_image, "choose “A sequence”"},
           {Code::frame_not_chosen, "choose “One frame” or “A sequence”"},
@@ -85,7 +85,7 @@ const Remedies& remedies() {
            "if the cameras are taken as exact but are not, try “Accuracy: Nominal” in Edit case"},
           {ReasonCode::camera_far_off, "if that may be, try “Camera: Unknown” in Edit case"},
           {ReasonCode::parts_move,
-           "for a rigid object, tick “Deformable” in Edit case, or drag a box round one part in the CT's slices"},
+           "for a rigid CT, tick “Deformable” in Edit case, or drag a box round one part in the CT's slices"},
           {ReasonCode::search_left_out, "Find runs it"},
           {ReasonCode::local_search, "set “Search” to auto under Settings"},
       }};

@@ -108,9 +108,9 @@ void CtPane::refresh() {
 
   const QSignalBlocker quiet(threshold_);
   threshold_->setEnabled(!entry().options.material);
-  const double range = std::max<double>(volume.highest - volume.empty_value(), 1e-6);
+  const double range = std::max<double>(volume.grey_scale.per_hu * (volume.highest - volume.empty_value()), 1e-6);
   threshold_->setDecimals(std::max(0, 2 - static_cast<int>(std::floor(std::log10(range)))));
-  threshold_->setRange(volume.empty_value(), volume.highest);
+  threshold_->setRange(volume.grey_scale.stored_of(volume.empty_value()), volume.grey_scale.stored_of(volume.highest));
   threshold_->setSingleStep(range / 50);
   threshold_->setValue(entry().threshold.value_or(threshold_->minimum()));
   update();

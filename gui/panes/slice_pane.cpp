@@ -75,7 +75,8 @@ QImage SlicePane::image() const {
   for (int y = 0; entry().threshold && y < slice.height; ++y) {
     for (int x = 0; x < slice.width; ++x) {
       const int grey = qRed(image.pixel(x, y));
-      if (slice(x, y) < entry().threshold) image.setPixel(x, y, qRgb(grey / 2, grey / 6, grey / 5));
+      if (volume.grey_scale.stored_of(slice(x, y)) < entry().threshold)
+        image.setPixel(x, y, qRgb(grey / 2, grey / 6, grey / 5));
     }
   }
   if (workspace_.document.selected() != 0 || !workspace_.display.look().shows_contours) return image;

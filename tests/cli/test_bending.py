@@ -2,9 +2,8 @@ import json
 
 import numpy as np
 import pytest
-import SimpleITK as sitk
-
 import rayfit
+import SimpleITK as sitk
 
 
 @pytest.fixture

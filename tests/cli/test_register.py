@@ -7,6 +7,7 @@ import shutil
 import jsonschema
 import numpy as np
 import pytest
+import rayfit
 import SimpleITK as sitk
 from samples import info
 
@@ -131,6 +132,28 @@ def test_evaluate_writes_its_tables_and_plot(cli, bone):
     rows = (cli.folder / "study/summary.csv").read_text().splitlines()[1:]
     assert [row.split(",")[:5] for row in rows] == [["3", "1", "1", "1", "0"], ["9", "1", "1", "1", "0"]]
     assert "<svg" in (cli.folder / "study/plot.svg").read_text()
+
+
+def test_an_8_bit_crop_with_no_air_is_registered_as_a_ct(cli):
+    cli("simulate", "--phantom", "spine", "--size", 256, "--start-mm", 5, "-o", ".")
+    ct = sitk.ReadImage(cli.folder / "spine.nii.gz", sitk.sitkFloat32)
+    corners = np.array([ct.TransformPhysicalPointToIndex(at) for at in ([-45, -5, -45], [45, 70, 45])])
+    crop = ct[tuple(slice(int(low), int(high)) for low, high in np.sort(corners, axis=0).T)]
+    sitk.WriteImage(sitk.Clamp((crop + 1024) / 16, sitk.sitkUInt8), cli.folder / "crop.nii")
+    case = cli.read("case.json")
+    subject = case["objects"][0]
+    subject["volume"] = "crop.nii"
+    assert "with no air, water at 6" in cli("register", cli.write("crop.json", case), "-o", "r.json").stderr
+    found = np.array(cli.read("r.json")["objects"][0]["world_from_volume"])
+    assert np.linalg.norm((found - subject["truth"]["world_from_volume"]) @ [0, 30, 0, 1]) < 0.5
+
+    def voxels(**keys):
+        return rayfit.Case(cli.folder / cli.write("other.json", case | {"objects": [subject | keys]})).volume(0).voxels
+
+    stored = voxels(units="density")
+    assert np.array_equal(stored, sitk.GetArrayFromImage(sitk.ReadImage(cli.folder / "crop.nii")))
+    with pytest.warns(rayfit.InputWarning, match="rescaled"):
+        assert np.array_equal(voxels(threshold=80.5) > -1000, stored > 80.5)
 
 
 def test_doctor_reports_the_cpu(cli):

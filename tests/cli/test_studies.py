@@ -169,7 +169,9 @@ def test_trials_need_pictures(cli, bone):
 
 def test_no_spoilt_trial_of_a_seeded_set_is_wrong_and_trusted(cli):
     cli("simulate", "--phantom", "chest", "--size", 224, "-o", ".")
-    cli("evaluate", "case.json", "--kind", "spoilt", "--distances", 6, "--starts", 14, "--search", "wide", "-o", "study")
+    cli(
+        "evaluate", "case.json", "--kind", "spoilt", "--distances", 6, "--starts", 14, "--search", "wide", "-o", "study"
+    )
     trials = list(csv.DictReader((cli.folder / "study/trials.csv").read_text().splitlines()))
     trusted = [trial for trial in trials if trial["verdict"] == "trusted"]
     assert len({trial["kind"] for trial in trials}) == 14
