@@ -20,7 +20,7 @@ class EvaluateCommand final : public Command {
     options.flag("--no-start", has_no_initial_pose_, "Give the trials no initial pose at all");
     options.add("--kind", kind_, "What each trial withholds, falsifies or spoils of the case", names_of<TrialKind>());
     options.add("--other-volume", other_volume_, "For --kind wrong: a stranger's CT, which every third trial gets");
-    options.add("--starts", study_.starts, "At each distance", 1, 100000);
+    options.add("--starts", starts_, "At each distance; by default 10, or 28 for --kind spoilt", 1, 100000);
     options.add("--right-mm", study_.right_mm, "A result is right within this distance", 1e-3, 1e3);
     options.add("--right-degrees", study_.right_degrees, "and this angle", 1e-3, 180);
     options.device(device_);
@@ -30,6 +30,8 @@ class EvaluateCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     if (std::ranges::min(study_.distances_mm) < 0) throw InputError("--distances must not be negative");
     study_.kind = from_name<TrialKind>(kind_).value_or(study_.kind);
+    // Twice through the kinds, so that each comes with points and without.
+    study_.starts = starts_.value_or(study_.kind == TrialKind::spoilt ? 28 : study_.starts);
     if (has_no_initial_pose_ || study_.kind == TrialKind::unknown) study_.distances_mm = {kNoInitialPose};
     if (!other_volume_.empty() && study_.kind != TrialKind::wrong)
       throw InputError("--other-volume is for --kind wrong");
@@ -129,6 +131,7 @@ class EvaluateCommand final : public Command {
   Path folder_;
   Path truth_;
   std::string kind_;
+  std::optional<int> starts_;
   bool has_no_initial_pose_ = false;
   Path other_volume_;
   CaptureOptions study_;

@@ -71,6 +71,8 @@ void self_test(Device& device) {
 OpenedDevice first_usable_device(const std::function<int()>& count_gpus,
                                  const std::function<std::unique_ptr<Device>(int)>& start_gpu) {
   constexpr std::size_t kUsualVoxels = std::size_t{512} * 512 * 128;
+  constexpr std::size_t kAmpleVoxels = 8 * kUsualVoxels;
+  std::unique_ptr<Device> roomiest;
   std::vector<std::string> causes;
   int count = 0;
   try {
@@ -78,17 +80,18 @@ OpenedDevice first_usable_device(const std::function<int()>& count_gpus,
   } catch (const InputError& error) {
     causes.emplace_back(error.what());
   }
-  for (int ordinal = 0; ordinal < count; ++ordinal) {
+  for (int ordinal = 0; ordinal < count && !(roomiest && roomiest->limits().voxels >= kAmpleVoxels); ++ordinal) {
     try {
       std::unique_ptr<Device> gpu = start_gpu(ordinal);
       if (gpu->limits().voxels < kUsualVoxels)
         throw OutOfDeviceMemory(gpu->description() + " has too little free memory");
       self_test(*gpu);
-      return {std::move(gpu)};
+      if (!roomiest || gpu->limits().voxels > roomiest->limits().voxels) roomiest = std::move(gpu);
     } catch (const std::runtime_error& error) {
       causes.emplace_back(error.what());
     }
   }
+  if (roomiest) return {std::move(roomiest)};
   return {open_device("cpu").device, fmt::to_string(fmt::join(causes, "; "))};
 }
 

@@ -16,8 +16,8 @@ struct OpenedDevice {
 /// Starts and self-tests "auto", "cpu", "cuda" or "cuda:N". Throws InputError if a GPU is demanded and none is usable.
 OpenedDevice open_device(const std::string& name);
 
-/// What "auto" does. It takes the first GPU that passes its self-test and has room for a usual CT. With none, it takes
-/// the CPU, since a GPU that is nearly full would have to coarsen the volume.
+/// What "auto" does. Of the GPUs that pass their self-test it takes the first with ample free memory, or else the one
+/// with most. If that has no room for a usual CT it takes the CPU, rather than coarsen the volume.
 OpenedDevice first_usable_device(const std::function<int()>& count_gpus,
                                  const std::function<std::unique_ptr<Device>(int)>& start_gpu);
 

@@ -91,10 +91,11 @@ std::optional<FoundTissues> without_air(const SortedValues& sample, float soft) 
   return FoundTissues{scale, std::nullopt, bone};
 }
 
-/// In HU, muscle outweighs fat as the noise about an empty background does not.
-bool is_crop_in_hu(const SortedValues& sample) {
-  return sample.between(kFat, -20) > 0.01 && sample.between(15, kSoftest) > 2 * sample.between(-kSoftest, -15) &&
-         is_body(sample, {}, 0.25);
+/// Whether muscle or fat lies where it does in HU. The noise about an empty background peaks between the two.
+bool has_tissue_in_hu(const SortedValues& sample, std::span<const float> modes) {
+  const auto is_tissue = [](float mode) { return (mode > 15 && mode < 90) || (mode > -130 && mode < -60); };
+  return sample.between(kFat, -20) > 0.002 && sample.between(-150, kSoftest) > 0.15 * sample.between(-500, HUGE_VALF) &&
+         (std::ranges::any_of(modes, is_tissue) || sample.between(15, kSoftest) > 2 * sample.between(-kSoftest, -15));
 }
 
 /// HU plus a scanner's usual offset, which gives the scale exactly.
@@ -120,17 +121,22 @@ std::optional<FoundTissues> find_tissues(const Volume& volume) {
   if (has_air_in_hu && has_water_in_hu) return std::nullopt;
   if (const std::optional<FoundTissues> found = with_lost_intercept(sample); found && !has_air_in_hu) return found;
 
-  // Padding may lie below air, and fat below muscle, so the highest pair that fits is taken.
+  // Whatever fills or clips such a CT is not its air.
   const std::vector<float> modes = sample.modes();
+  if (volume.units == Units::hu && has_water_in_hu &&
+      std::ranges::any_of(modes, [](float mode) { return std::abs(mode) < 130; }))
+    return std::nullopt;
+  if (has_tissue_in_hu(sample, modes) && dense_bone_of(sample, {}) > 200)
+    return FoundTissues{{}, std::nullopt, dense_bone_of(sample, {})};
+
+  // Padding may lie below air, and fat below muscle, so the highest pair that fits is taken.
   for (auto soft = modes.begin(); soft != modes.end(); ++soft) {
-    if (has_air_in_hu && *soft > 0) continue;  // a phantom of something denser than water
+    if (has_air_in_hu && (*soft > 0 || *soft < -600)) continue;  // a dense phantom, or the air itself
     for (auto air = soft + 1; air != modes.end(); ++air) {
       if (const std::optional<FoundTissues> found = with_air(sample, *soft, *air)) return found;
     }
   }
-  if (has_air_in_hu || (volume.units == Units::hu && has_water_in_hu && sample.quantile(0.5) > -120))
-    return std::nullopt;
-  if (is_crop_in_hu(sample)) return FoundTissues{{}, std::nullopt, dense_bone_of(sample, {})};
+  if (has_air_in_hu) return std::nullopt;
   // Marrow may have a peak too, so the lowest is taken that has the muscle's share about it.
   for (const float soft : std::vector(modes.rbegin(), modes.rend())) {
     const std::optional<FoundTissues> found = without_air(sample, soft);

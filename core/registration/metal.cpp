@@ -26,6 +26,7 @@ std::optional<End> end_near(const Vec3& outermost, std::vector<Vec3> points, dou
   if (!(spread.values[2] > kSlender * kSlender * spread.values[1])) return std::nullopt;
   const Vec3 axis = spread.vectors.col(2);
   const double along = axis.dot(outermost - mean);
+  if (std::abs(along) < 0.25 * reach_mm) return std::nullopt;  // the middle of a shaft
   return End{mean + along * axis, along < 0 ? Vec3(-axis) : axis, 2 * std::sqrt(std::abs(spread.values[1]))};
 }
 

@@ -7,15 +7,29 @@
 namespace rayfit {
 namespace {
 
-/// Of the step about `centre`, in the world. Where the fitted cameras stand in the world moves all pieces alike, so it
-/// is left out.
-Mat6 own_covariance(const Evidence& evidence, const Vec3& centre) {
-  const Uncertainty& own = evidence.with_cameras_held ? *evidence.with_cameras_held : evidence.uncertainty.value();
+/// Where the fitted cameras stand in the world moves all pieces alike, so it is left out.
+const std::optional<Uncertainty>& own_uncertainty(const Evidence& evidence) {
+  return evidence.with_cameras_held ? evidence.with_cameras_held : evidence.uncertainty;
+}
+
+/// A locked axis has no interval, though the piece may have moved along it.
+bool is_measured_in_all_axes(const Evidence& evidence) {
+  const std::optional<Uncertainty>& own = own_uncertainty(evidence);
+  if (!own) return false;
+  const Vector variances = eigensystem_of(own->steps).values;
+  return variances[0] > 1e-14 * variances[5];
+}
+
+/// Of the step about `centre`, in the world.
+Mat6 own_covariance(const Evidence& evidence, const Volume& volume, const Vec3& centre) {
+  const Uncertainty& own = own_uncertainty(evidence).value();
   Mat6 carried = Mat6::Identity();
   carried.topRows<3>() = velocity_of(centre - own.centre);
   Mat6 covariance = congruent(carried, own.covariance());
   const double of_parts = evidence.bound.value_or(ErrorBound{}).of_parts_mm / radius_of(Mat3::Identity());
   covariance.diagonal().head<3>().array() += of_parts * of_parts;
+  const double radius_mm = volume.spacing().cwiseProduct(Eigen::Vector3i(volume.size.data()).cast<double>()).norm() / 2;
+  covariance.diagonal().tail<3>().array() += std::pow(of_parts / radius_mm, 2);
   return covariance;
 }
 
@@ -54,14 +68,15 @@ std::optional<RelativePose> relative_pose(std::span<const Object> objects, const
   if (!before) return std::nullopt;
   const ObjectOutcome& own = outcome.objects[piece];
   const ObjectOutcome& reference = outcome.objects[*before];
-  if (!own.evidence.uncertainty || !reference.evidence.uncertainty) return std::nullopt;
+  if (!is_measured_in_all_axes(own.evidence) || !is_measured_in_all_axes(reference.evidence)) return std::nullopt;
 
-  const Vec3& centre = own.evidence.uncertainty->centre;
+  const Vec3& centre = own_uncertainty(own.evidence).value().centre;
   Mat6 covariance = Mat6::Zero();
-  for (const ObjectOutcome* one : {&own, &reference}) {
-    covariance += own_covariance(one->evidence, centre);
-    if (one->evidence.with_cameras_held)
-      covariance.topLeftCorner<3, 3>() += covariance_of_rays(*one, outcome.views, centre);
+  for (const std::size_t i : {piece, *before}) {
+    const ObjectOutcome& one = outcome.objects[i];
+    covariance += own_covariance(one.evidence, *objects[i].volume, centre);
+    if (one.evidence.with_cameras_held)
+      covariance.topLeftCorner<3, 3>() += covariance_of_rays(one, outcome.views, centre);
   }
   const Mat3 ct_from_world = reference.world_from_volume.linear().transpose();
   const auto half_widths = [&](int first) -> Vec3 {

@@ -19,7 +19,8 @@ struct RelativePose {
   [[nodiscard]] std::string in_words() const;
 };
 
-/// Against the piece of the same CT that is listed before it, if both have matched. It needs only what a result stores.
+/// Against the piece of the same CT that is listed before it, if both have matched with all axes free. It needs
+/// only what a result stores.
 std::optional<RelativePose> relative_pose(std::span<const Object> objects, const Outcome& outcome, std::size_t piece);
 
 }  // namespace rayfit

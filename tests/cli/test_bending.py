@@ -97,6 +97,9 @@ def test_a_piece_is_given_against_the_one_before_it_on_every_front(cli):
     assert "it has moved by" in printed and "it has moved by" in (cli.folder / "r.html").read_text()
     found = rayfit.Case(cli.folder / "pieces.json", device="cpu").register().objects[1].relative_pose
     assert found.translation_mm == pytest.approx(stored["translation_mm"], abs=0.1)
+    cli("register", "pieces.json", "--freedom", "translation", "--search", "local", "-o", "locked.json", status=(0, 3))
+    locked = cli.read("locked.json")["objects"]
+    assert all(found["uncertainty"] and "relative_pose" not in found for found in locked)
 
 
 def test_one_line_makes_an_object_of_each_named_vertebra(cli, bone):

@@ -139,7 +139,8 @@ def test_an_8_bit_crop_with_no_air_is_registered_as_a_ct(cli):
     ct = sitk.ReadImage(cli.folder / "spine.nii.gz", sitk.sitkFloat32)
     corners = np.array([ct.TransformPhysicalPointToIndex(at) for at in ([-45, -5, -45], [45, 70, 45])])
     crop = ct[tuple(slice(int(low), int(high)) for low, high in np.sort(corners, axis=0).T)]
-    sitk.WriteImage(sitk.Clamp((crop + 1024) / 16, sitk.sitkUInt8), cli.folder / "crop.nii")
+    noisy = sitk.AdditiveGaussianNoise(crop, 20, seed=1)
+    sitk.WriteImage(sitk.Clamp((noisy + 1024) / 16, sitk.sitkUInt8), cli.folder / "crop.nii")
     case = cli.read("case.json")
     subject = case["objects"][0]
     subject["volume"] = "crop.nii"

@@ -15,10 +15,9 @@ std::unique_ptr<Device> start_mock_gpu(int ordinal) {
   return gpu;
 }
 
-TEST(DeviceChoice, AutoTakesTheFirstGpuThatWorksAndHasRoom) {
-  const OpenedDevice opened = first_usable_device([] { return 5; }, start_mock_gpu);
-  EXPECT_EQ(opened.device->limits().voxels, voxels_that_fit(3 * kGib));
-  EXPECT_EQ(opened.why_not_gpu, "");
+TEST(DeviceChoice, AutoTakesTheFirstSoundGpuWithAmpleRoomOrElseTheRoomiest) {
+  EXPECT_EQ(first_usable_device([] { return 9; }, start_mock_gpu).device->limits().voxels, voxels_that_fit(5 * kGib));
+  EXPECT_EQ(first_usable_device([] { return 5; }, start_mock_gpu).device->limits().voxels, voxels_that_fit(4 * kGib));
 }
 
 TEST(DeviceChoice, WithNoSuchGpuItTakesTheCpuAndGivesEachCause) {

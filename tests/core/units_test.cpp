@@ -31,13 +31,30 @@ TEST(Units, SoftTissueAndBoneAreToldApartOnAnyScale) {
       [](float hu) { return std::round(std::clamp((hu + 1024) / 16, 0.0F, 255.0F)); },
       [](float hu) { return 2e-5F * (hu + 1000); }, [](float hu) { return 0.7F * hu - 300; },
       [](float hu) { return 9 * hu + 20000; }};
-  for (const Volume& ct : {pelvis(), crop_of_spine()}) {
+  Random random(1);
+  std::normal_distribution<float> noise(0, 10);
+  for (const Volume& smooth : {pelvis(), crop_of_spine()}) {
+    const Volume ct = stored_as(smooth, [&](float hu) { return hu + noise(random); });
     for (const auto& stored : scales) {
       const std::optional<FoundTissues> found = find_tissues(stored_as(ct, stored));
       ASSERT_TRUE(found) << stored(0) << " in " << ct.size[0];
       EXPECT_NEAR(found.value().scale.value_of(stored(30)), 30, 50) << stored(0);
       EXPECT_NEAR(found.value().scale.value_of(stored(500)), 500, found.value().air ? 60 : 250) << stored(0);
     }
+  }
+}
+
+TEST(Units, WhatPadsOrClipsACtInHuIsNotTakenForItsAir) {
+  Random random(1);
+  std::normal_distribution<float> noise(0, 10);
+  Volume dry = stored_as(pelvis(), [&](float hu) { return hu < 100 ? noise(random) - 1000 : hu; });
+  std::fill_n(dry.voxels.begin(), dry.voxels.size() / 5, -3024);
+  EXPECT_FALSE(find_tissues(dry));
+  EXPECT_FALSE(find_tissues(stored_as(pelvis(), [](float hu) { return hu < -500 ? -2048 : hu; })));
+  for (const float floor : {-500.0F, -200.0F}) {
+    const std::optional<FoundTissues> found =
+        find_tissues(stored_as(pelvis(), [=](float hu) { return std::max(hu, floor); }));
+    EXPECT_EQ(found.value_or(FoundTissues{}).scale.value_of(700), 700) << floor;
   }
 }
 

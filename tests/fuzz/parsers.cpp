@@ -100,6 +100,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   return 0;
 }
 
-// ITK's NRRD reader loses its gzip stream and its message when it refuses a damaged file, and gives us neither to free.
+// ITK's NRRD and MetaImage readers lose a stream or a message when they refuse a damaged file, and give us neither to
+// free.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" const char* __lsan_default_suppressions() { return "leak:libITKNrrdIO\n"; }
+extern "C" const char* __lsan_default_suppressions() { return "leak:libITKNrrdIO\nleak:libITKMetaIO\n"; }

@@ -93,7 +93,7 @@ std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::
         }
       };
       if (is_spoilt(options.kind)) {
-        const SpoiltScene staged(engine.device(), scene, known[0], options.kind, index, start_mm, random);
+        const SpoiltScene staged(engine.device(), scene, known[0], options.kind, start, start_mm, random);
         run(staged.scene(), staged.kind(),
             [&](const ObjectOutcome& found, std::size_t) { return measure_spoilt(found, staged, options); });
       } else {
@@ -114,7 +114,11 @@ std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::
 
 std::vector<CaptureRow> summarise_trials(std::span<const Trial> trials) {
   std::map<std::pair<double, TrialKind>, std::vector<Trial>> groups;
-  for (const Trial& trial : trials) groups[{trial.start_mm, trial.kind}].push_back(trial);
+  for (const Trial& trial : trials) {
+    groups[{trial.start_mm, trial.kind}].push_back(trial);
+    if (trials.size() > 1 && trials[0].kind != trials[1].kind)
+      groups[{trial.start_mm, TrialKind::spoilt}].push_back(trial);
+  }
   std::vector<CaptureRow> rows;
   for (const auto& [key, group] : groups) {
     CaptureRow row{.start_mm = key.first, .trials = static_cast<int>(group.size()), .kind = key.second};

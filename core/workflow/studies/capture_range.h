@@ -55,7 +55,7 @@ std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::
                                        const Settings& settings, const CaptureOptions& options,
                                        const std::stop_token& stop, const std::function<void()>& on_run);
 
-/// The trials of one kind at one distance.
+/// The trials of one kind at one distance. Where the kinds differ, `spoilt` stands for all of them.
 struct CaptureRow {
   double start_mm = 0;
   int trials = 0;
