@@ -16,7 +16,7 @@ char separator_of(std::string_view text) {
   for (const char separator : {'\t', ';', '|', ','}) {
     const auto count = std::ranges::count_if(lines, [&](std::string_view line) {
       bool quoted = false;
-      return !line.starts_with('#') && std::ranges::any_of(line, [&](char c) {
+      return !is_comment(line) && std::ranges::any_of(line, [&](char c) {
         quoted = quoted != (c == '"');
         return c == separator && !quoted;
       });
@@ -83,12 +83,19 @@ std::optional<std::size_t> TableRow::find(std::initializer_list<std::string_view
   return std::nullopt;
 }
 
+bool is_comment(std::string_view text) {
+  const std::string_view first = text.substr(0, text.find_first_not_of("#/0ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+  const std::string_view next = text.substr(first.size(), 1);
+  return text.starts_with('#') && first != "#N/A" && first != "#NV" &&
+         (first.size() < 4 || (next != "!" && next != "?"));
+}
+
 std::vector<TableRow> parse_table(std::string_view text, Warnings* warnings) {
   const char separator = separator_of(text);
   std::vector<TableRow> rows;
   for (int line = 1; !text.empty();) {
     const std::string_view before = text;
-    if (text.starts_with('#') || text.starts_with("sep=")) {
+    if (is_comment(text) || text.starts_with("sep=")) {
       const std::string_view comment = text.substr(0, text.find('\n'));
       if (warnings != nullptr && comment.starts_with('#') && !comment.starts_with("# ") &&
           comment.find(separator) != std::string_view::npos) {

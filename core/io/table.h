@@ -25,8 +25,11 @@ struct TableRow {
   }
 };
 
+/// Whether a text begins with '#', other than as a spreadsheet's error such as #N/A or #REF!, which begins a row.
+bool is_comment(std::string_view text);
+
 /// Rows of cells between commas, semicolons, tabs or bars, whichever the text uses, with quotes undone and cells
-/// trimmed. Blank rows and lines that start with '#' are left out; `warnings` hears of those that look like a row.
+/// trimmed. Blank rows and comments are left out; `warnings` hears of those that look like a row.
 std::vector<TableRow> parse_table(std::string_view text, Warnings* warnings = nullptr);
 
 /// A text as a CSV cell that stays text: quoted if need be, and never a spreadsheet's formula. `parse_table`

@@ -34,7 +34,7 @@ Uncertainty rigid_uncertainty(const SearchSpace& space, const Rigid& pose, const
     return intervals_of(covariance, centre, evaluator.views()[0].camera, depth_error_of(evaluator));
   };
   // The judging level may ripple where the finest has its optimum, and then looks flat. The finest costs far more.
-  const Uncertainty coarse = on_level(kJudging);
+  Uncertainty coarse = on_level(kJudging);
   if (is_sharp(coarse, !evaluator.pyramid().has_parallax(), evaluator.pixel_mm(kJudging))) return coarse;
   const Uncertainty fine = on_level(kFinest);
   return fine.steps.trace() < coarse.steps.trace() ? fine : coarse;

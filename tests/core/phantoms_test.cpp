@@ -91,6 +91,9 @@ TEST(Framespec, ScalesNamesAndReferencesAreRead) {
   EXPECT_EQ(parse_framespec("x y z\n1,2,3\n").beads.at(0), Vec3(1, 2, 3));
   expect_refusal([&] { static_cast<void>(cube.find("4")); }, "no bead");
   expect_refusal([] { parse_framespec("1,2,3\n4,5,6\n"); }, "header");
+  EXPECT_EQ(parse_framespec("x y z\n#Cube A, 2024!\n1,2,3\n").beads.size(), 1);
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?"})
+    expect_refusal([=] { parse_framespec(fmt::format("x y z\n1,2,3\n{},5,6\n7,8,9\n", error)); }, "bead 2");
   expect_refusal([] { parse_framespec("x,y,z\n1,2\n"); }, "bead 1");
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/io/formats/jointtrack.h"
 #include "core/io/formats/rtk.h"
+#include "core/io/table.h"
 #include "core/io/text.h"
 
 namespace rayfit {
@@ -25,7 +26,7 @@ struct Section {
 std::vector<Section> sections_of(std::string_view text) {
   std::vector<Section> sections(1);
   for (const std::string_view line : lines_of(text)) {
-    if (line.starts_with('#') || line.starts_with('%') || line.starts_with("sep=")) continue;
+    if (is_comment(line) || line.starts_with('%') || line.starts_with("sep=")) continue;
     if (const std::optional<Numbers> numbers = parse_numbers(line)) {
       sections.back().numbers.insert(sections.back().numbers.end(), numbers->begin(), numbers->end());
       ++sections.back().lines;

@@ -49,7 +49,7 @@ int Framespec::find(std::string_view name_or_number) const {
 Framespec parse_framespec(std::string_view text) {
   std::vector<std::string_view> lines = lines_of(text);
   std::erase_if(lines, [](std::string_view line) {
-    return line.starts_with("sep=") || line.starts_with('#') || words_of(line).empty();
+    return line.starts_with("sep=") || is_comment(line) || words_of(line).empty();
   });
   if (lines.size() < 2 || lines.size() > kMostBeads)
     throw InputError(fmt::format("a framespec needs a header, and then a line for each of up to {} beads", kMostBeads));
@@ -76,7 +76,7 @@ Framespec parse_framespec(std::string_view text) {
 void add_references(std::string_view text, Framespec& framespec) {
   for (const std::string_view line : lines_of(text)) {
     const std::vector<std::string> words = words_of(line);
-    if (words.empty() || line.starts_with('#') || line.starts_with("sep=")) continue;
+    if (words.empty() || is_comment(line) || line.starts_with("sep=")) continue;
     if (words.size() < 2) throw InputError(fmt::format("expected a bead's number and its name, not '{}'", line));
     framespec.names[fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " "))] = framespec.find(words[0]);
   }
