@@ -39,7 +39,12 @@ Session::RelativePose relative_of(const RelativePose& own) {
 }
 
 Session::Camera camera_of(const std::string& name, const ViewOutcome& used) {
-  Session::Camera camera{name, {used.camera.width(), used.camera.height()}, {}, name_of(used.camera_kind)};
+  Session::Camera camera{
+      name, {used.camera.width(), used.camera.height()}, {}, name_of(used.camera_kind), name_of(used.camera.travel())};
+  if (used.slot)
+    camera.slot = {.towards_source = vector_of(Vec3(-used.camera.axis())),
+                   .source_to_axis_mm = used.slot->source_to_axis_mm,
+                   .spacing = name_of(used.slot->spacing)};
   for (int i = 0; i < 12; ++i) camera.projection[i / 4][i % 4] = used.camera.projection()(i / 4, i % 4);
   return camera;
 }

@@ -34,6 +34,19 @@ Enum word_of(const std::string& word, const std::string& place) {
   return JsonValue(text, place).choice<Enum>();
 }
 
+SlotOverrides overrides_of(const Session::Slot& slot, const std::string& place) {
+  const auto vector = [](const std::optional<std::array<double, 3>>& given) {
+    return given ? std::optional(Vec3(given->data())) : std::nullopt;
+  };
+  return {slot.scanner.empty() ? std::nullopt : std::optional(word_of<SlotScanner>(slot.scanner, place + ".scanner")),
+          vector(slot.first_pixel),
+          vector(slot.column_direction),
+          vector(slot.row_direction),
+          vector(slot.towards_source),
+          slot.source_to_axis_mm,
+          slot.spacing.empty() ? std::nullopt : std::optional(word_of<SlotSpacing>(slot.spacing, place + ".spacing"))};
+}
+
 }  // namespace
 
 std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects) {
@@ -77,6 +90,9 @@ std::vector<ViewEntry> entries_of(const std::vector<Session::View>& views) {
     if (view.mask) entry.mask = source_of(*view.mask, place + ".mask");
     if (view.projection && !view.calibration.empty())
       throw InputError(place + ": give a projection or a calibration, not both");
+    if (view.slot && (view.projection || !view.calibration.empty()))
+      throw InputError(place + ": a slot camera has no projection or calibration beside it");
+    if (view.slot) entry.camera = overrides_of(*view.slot, place + ".slot");
     if (view.projection) entry.camera = ProjectionMatrix{matrix_of(*view.projection)};
     if (!view.calibration.empty()) entry.camera = CalibrationFile{view.calibration};
     if (view.pixel_spacing_mm) entry.pixel_spacing_mm = Vec2(view.pixel_spacing_mm->data());

@@ -19,7 +19,7 @@ void print_case(const LoadedCase& loaded) {
   }
   for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
     const View& view = loaded.scene.views[i];
-    const Vec3& source = view.camera.source();
+    const Vec3 source = view.camera.source();
     fmt::print("View {}: {} x {} pixels, source at ({:.1f}, {:.1f}, {:.1f})\n", printable(view.name),
                view.camera.width(), view.camera.height(), source.x(), source.y(), source.z());
     if (view.image) {

@@ -12,7 +12,10 @@ class SimulateCommand final : public Command {
     options.required("-o,--output", folder_, "The folder for the X-rays and case.json");
     options.add("--volume", recipe_.volumes, "A volume to take X-rays of; repeat for more");
     options.add("--phantom", recipe_.phantom, "In place of a volume: made-up anatomy", phantom_names());
-    options.add("--angles", recipe_.angles_degrees, "The C-arm's primary angle for each view (default -20,60)");
+    options.add("--scanner", scanner_, "What takes the X-rays; a scout's source, and EOS's, travel along z",
+                names_of<SimulatedScanner>());
+    options.add("--angles", recipe_.angles_degrees,
+                "The primary angle for each view (default -20,60; for a scout 0,90)");
     options.add("--size", recipe_.pixels, "Pixels across an image", 32, 8192);
     options.add("--field-mm", recipe_.field_mm, "The field's width at the isocentre; 0 fits it to the bones", 0, 1000);
     options.add("--start-mm", recipe_.start_mm, "How far the case's initial pose is from the truth; 0 gives it none", 0,
@@ -32,6 +35,7 @@ class SimulateCommand final : public Command {
 
   ExitStatus run(const std::stop_token& stop) override {
     StartingDevice device(device_);
+    recipe_.scanner = from_name<SimulatedScanner>(scanner_).value();
     StatusLine status;
     Warnings warnings;
     const bool is_whole = write_simulated_case(device.get(), recipe_, folder_, warnings, [&](int frames_done) {
@@ -47,6 +51,7 @@ class SimulateCommand final : public Command {
  private:
   Path folder_;
   SimulationRecipe recipe_;
+  std::string scanner_ = "c-arm";
   std::string device_;
 };
 

@@ -134,7 +134,8 @@ Ticket<std::vector<BestShift>> scan(Context& context, const Scan& scan) {
   return ticket_for_all(std::move(job), results);
 }
 
-Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const RenderPass> passes) {
+Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const RenderPass> passes,
+                                          const DeviceImage* taken_from) {
   Batch batch;
   for (const RenderPass& pass : passes) {
     batch.tasks.push_back({pass.shot, static_cast<int>(batch.comparisons.size())});
@@ -147,13 +148,19 @@ Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const Rend
   for (const RenderPass& pass : passes) job->hold(pass.deformation.nodes);
   const SentBatch sent(*job, batch);
   const CudaImage& image = **picture;
+  if (taken_from != nullptr)
+    RAYFIT_CUDA_CHECK(cudaMemcpyAsync(image.pixels(), static_cast<const CudaImage*>(taken_from)->pixels(),
+                                      voxel_count({image.width, image.height, sizeof(float)}), cudaMemcpyDeviceToDevice,
+                                      job->stream()));
   for (std::size_t i = 0; i < passes.size(); ++i) {
     TaskList pass = sent.from(i, 1);
     pass.count = 1;
     pass.width = image.width;
     pass.height = image.height;
     pass.pixels = image.pixels();
-    sent.cast(pass, {passes[i].main_axis_only, i > 0});
+    sent.cast(pass, {.main_axis_only = passes[i].main_axis_only,
+                     .add = i > 0 || taken_from != nullptr,
+                     .sign = taken_from != nullptr ? -1.0F : 1.0F});
   }
   return ticket_for(std::move(job), [picture]() -> std::unique_ptr<DeviceImage> { return std::move(*picture); });
 }

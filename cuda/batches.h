@@ -12,7 +12,8 @@ template <class Result>
 Ticket<std::vector<Result>> compare(Context& context, const Batch& batch, Metric metric);
 
 Ticket<std::vector<BestShift>> scan(Context& context, const Scan& scan);
-Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const RenderPass> passes);
+Ticket<std::unique_ptr<DeviceImage>> draw(Context& context, std::span<const RenderPass> passes,
+                                          const DeviceImage* taken_from);
 void cast_unread(Context& context, const Batch& batch);
 
 }  // namespace rayfit::cuda

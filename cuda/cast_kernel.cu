@@ -79,7 +79,7 @@ __device__ RaySums<kDerivatives> sum_occupied(const TexturePlanes& planes, const
 }
 
 template <bool kHasMetal, std::size_t kPlanes>
-__device__ void write_pixel(const KernelTasks& list, const Ray& ray, int x, int y, bool add,
+__device__ void write_pixel(const KernelTasks& list, const Ray& ray, int x, int y, const CastOptions& options,
                             std::array<float, kPlanes>& sums) {
   const Shot& shot = list.task(blockIdx.x).shot;
   const ComparisonView& comparison = list.comparison_of(blockIdx.x);
@@ -90,7 +90,7 @@ __device__ void write_pixel(const KernelTasks& list, const Ray& ray, int x, int 
   float* window = list.pixels + blockIdx.x * list.floats_each();
   for (std::size_t plane = 0; plane < kPlanes; ++plane) {
     float& pixel = window[(plane * shot.height + y) * shot.width + x];
-    pixel = sums[plane] + (add ? pixel : 0.0F);
+    pixel = options.sign * sums[plane] + (options.add ? pixel : 0.0F);
   }
 }
 
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(kTilePixels* kMostParts)
     }
   }
   if (x >= shot.width || y >= shot.height) return;
-  write_pixel<kHasMetal>(list, ray, x, y, options.add, sums);
+  write_pixel<kHasMetal>(list, ray, x, y, options, sums);
 }
 
 /// Each ray takes its own way, so a warp skips no space together.
@@ -156,7 +156,7 @@ __global__ void __launch_bounds__(kTilePixels)
           ? sum_along<kDerivatives>(planes, TexturePlanes::shifted<kDerivatives>(ray), middle_of(occupancy.size[2]))
           : sum_along_deformed<kDerivatives>(planes, kFirstTexel<kDerivatives>, occupancy, comparison.deformation,
                                              shot.axis, ray);
-  write_pixel<true>(list, ray, x, y, options.add, sums);
+  write_pixel<true>(list, ray, x, y, options, sums);
 }
 
 __global__ void source_kernel(const __grid_constant__ KernelTasks list, SourceMatter* matter) {

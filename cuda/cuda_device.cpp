@@ -64,9 +64,9 @@ class Gpu final : public CudaDevice {
     const DeviceScope scope(ordinal_);
     return cuda::make_targets(*context_, recipes);
   }
-  Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) override {
+  Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes, const DeviceImage* taken_from) override {
     const DeviceScope scope(ordinal_);
-    return cuda::draw(*context_, passes);
+    return cuda::draw(*context_, passes, taken_from);
   }
   Ticket<std::vector<Score>> scores(Batch batch, Metric metric) override {
     const DeviceScope scope(ordinal_);

@@ -112,7 +112,7 @@ struct TaskList {
 class KernelTasks : public TaskList {
  public:
   static constexpr std::size_t kMostComparisons = 2;
-  static constexpr std::size_t kMostTasks = 32;
+  static constexpr std::size_t kMostTasks = 30;  // all arguments must fit in 4 kB
 
   explicit KernelTasks(const TaskList& list) : TaskList(list) {
     if (!is_on_host) return;
@@ -147,6 +147,7 @@ struct CastOptions {
   bool add = false;          ///< to the pixels that are there
   bool is_deformed = false;  ///< whether any comparison has a deformation
   bool has_metal = false;    ///< whether any has an opacity
+  float sign = 1;
 };
 
 /// With fewer rays than the card's `resident_threads`, each is split among several.

@@ -109,7 +109,7 @@ auto volume_of(const OpenCase& open, std::size_t object) {
   return std::tuple(array_of(volume.voxels, {side(2), side(1), side(0)}), usual_opacity(volume));
 }
 
-/// The attenuation, the mask, and the camera by rows.
+/// The attenuation, the mask, the camera by rows, and how its source travels.
 auto xray_of(const OpenCase& open, int index, int longest_side) {
   constexpr double kBlur = 0.5;
   const View& view = open.view(index);
@@ -129,7 +129,7 @@ auto xray_of(const OpenCase& open, int index, int longest_side) {
     }
   }
   return std::tuple(image_array_of(std::move(attenuation)), image_array_of(std::move(shares)),
-                    by_rows(camera.projection()));
+                    by_rows(camera.projection()), std::string(name_of(camera.travel())));
 }
 
 auto render(OpenCase& open, int view, const PoseArray& poses) {

@@ -13,6 +13,7 @@
 #include "core/backend/target.h"
 #include "core/backend/tensor_device.h"
 #include "core/base/error.h"
+#include "core/geometry/camera.h"
 #include "core/image/volume.h"
 #include "python/calls.h"
 
@@ -46,7 +47,8 @@ struct TensorVolume {
 
   /// The workspace holds the batch's scratch and, if it keeps derivatives, then its planes.
   [[nodiscard]] Projections batch(const Items& poses, const Items& cameras, const BatchShape& shape,
-                                  bool keeps_derivatives, Address images, Address workspace) const {
+                                  const std::string& travel, bool keeps_derivatives, Address images,
+                                  Address workspace) const {
     return {.size = voxels->size(),
             .volume_from_voxel = volume_from_voxel,
             .world_from_volume = strided(poses),
@@ -54,6 +56,7 @@ struct TensorVolume {
             .count = shape[0],
             .width = shape[2],
             .height = shape[1],
+            .travel = chosen<Travel>("travel", travel),
             .plane_count = keeps_derivatives ? kRayPlanes : 1,
             .planes = at(keeps_derivatives ? workspace + shape[0] * Projections::kScratchBytes : images),
             .tasks = at<Task>(workspace),
@@ -78,16 +81,17 @@ TensorVolume upload(TensorDevice& device, Address voxels, const Size3& size, flo
 }
 
 void project(TensorDevice& device, const TensorVolume& volume, const Items& poses, const Items& cameras,
-             const BatchShape& shape, bool keeps_derivatives, Address images, Address workspace, Address stream) {
-  device.project(*volume.voxels, volume.batch(poses, cameras, shape, keeps_derivatives, images, workspace),
+             const BatchShape& shape, const std::string& travel, bool keeps_derivatives, Address images,
+             Address workspace, Address stream) {
+  device.project(*volume.voxels, volume.batch(poses, cameras, shape, travel, keeps_derivatives, images, workspace),
                  at<void>(stream));
 }
 
 void pull_back_projection(TensorDevice& device, const TensorVolume& volume, const Items& poses, const Items& cameras,
-                          const BatchShape& shape, Address workspace, Address by_pixel, Address by_pose,
-                          Address by_camera, Address stream) {
-  device.pull_back(volume.batch(poses, cameras, shape, true, 0, workspace), {at(by_pixel), at(by_pose), at(by_camera)},
-                   at<void>(stream));
+                          const BatchShape& shape, const std::string& travel, Address workspace, Address by_pixel,
+                          Address by_pose, Address by_camera, Address stream) {
+  device.pull_back(volume.batch(poses, cameras, shape, travel, true, 0, workspace),
+                   {at(by_pixel), at(by_pose), at(by_camera)}, at<void>(stream));
 }
 
 void correlate(TensorDevice& device, const Items& drrs, const Items& xrays, const Items& gains, const BatchShape& shape,

@@ -148,8 +148,9 @@ class Device : public DeviceResource {
 
   /// The levels of the first recipe, then those of the next.
   virtual Ticket<std::vector<std::unique_ptr<DeviceTarget>>> make_targets(std::vector<TargetRecipe> recipes) = 0;
-  /// The sum of the passes, whose windows all have the image's size.
-  virtual Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) = 0;
+  /// The sum of the passes, whose windows all have the image's size; or what that leaves of an image `taken_from`.
+  virtual Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes,
+                                                    const DeviceImage* taken_from = nullptr) = 0;
 
   // One result for each task. A task's result does not depend on the others, but for rounding.
   virtual Ticket<std::vector<Score>> scores(Batch batch, Metric metric) = 0;

@@ -36,11 +36,14 @@ struct Occupancy {
 struct RayBundle {
   std::array<float, 2> least;
   std::array<float, 2> most;
+  // The same for how far a travelling source has taken them from the shot's, in the plane of that.
+  std::array<float, 2> least_offset;
+  std::array<float, 2> most_offset;
 };
 
 /// The shot must enter from outside. Slopes are then extreme at the rectangle's corners.
 RAYFIT_HOST_DEVICE RayBundle bundle_of(const Shot& shot, int left, int top, int right, int bottom) {
-  RayBundle bundle{{1e30F, 1e30F}, {-1e30F, -1e30F}};
+  RayBundle bundle{{1e30F, 1e30F}, {-1e30F, -1e30F}, {}, {}};
   for (int corner = 0; corner < 4; ++corner) {
     const Float3 direction = direction_at(shot, static_cast<float>(corner % 2 == 0 ? left : right),
                                           static_cast<float>(corner < 2 ? top : bottom));
@@ -50,6 +53,15 @@ RAYFIT_HOST_DEVICE RayBundle bundle_of(const Shot& shot, int left, int top, int 
       bundle.least[axis] = slope < bundle.least[axis] ? slope : bundle.least[axis];
       bundle.most[axis] = slope > bundle.most[axis] ? slope : bundle.most[axis];
     }
+  }
+  if (shot.travel == Travel::none) return bundle;
+  const auto first = static_cast<float>(shot.travel == Travel::across ? left : top);
+  const auto last = static_cast<float>(shot.travel == Travel::across ? right : bottom);
+  for (int axis = 0; axis < 2; ++axis) {
+    const float one = shot.source_step[axis] - shot.source_step[2] * bundle.least[axis];
+    const float other = shot.source_step[axis] - shot.source_step[2] * bundle.most[axis];
+    bundle.least_offset[axis] = fminf(first * fminf(one, other), last * fminf(one, other));
+    bundle.most_offset[axis] = fmaxf(first * fmaxf(one, other), last * fmaxf(one, other));
   }
   return bundle;
 }
@@ -65,8 +77,10 @@ RAYFIT_HOST_DEVICE bool may_meet_matter(const Occupancy& occupancy, const Float3
     // The slopes that lie lowest and highest on this side of the source.
     const float lower = from_source > 0 ? bundle.least[axis] : bundle.most[axis];
     const float upper = from_source > 0 ? bundle.most[axis] : bundle.least[axis];
-    const float low = source[axis] + from_source * lower + (lower < 0 ? (kSlab - 1) * lower : 0) - kRounding;
-    const float high = source[axis] + from_source * upper + (upper > 0 ? (kSlab - 1) * upper : 0) + 1 + kRounding;
+    const float low = source[axis] + bundle.least_offset[axis] + from_source * lower +
+                      (lower < 0 ? (kSlab - 1) * lower : 0) - kRounding;
+    const float high = source[axis] + bundle.most_offset[axis] + from_source * upper +
+                       (upper > 0 ? (kSlab - 1) * upper : 0) + 1 + kRounding;
     const auto edge = static_cast<float>(occupancy.size[axis] - 1);
     if (!(high >= 0 && low < edge + 1)) return false;
     first[axis] = occupancy.cell_of(axis, static_cast<int>(low > 0 ? low : 0));

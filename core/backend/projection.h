@@ -24,10 +24,11 @@ struct Projections {
   Size3 size{};  ///< of the volume
   Rows34 volume_from_voxel{};
   Strided world_from_volume;  ///< 4x4, by rows
-  Strided projection;         ///< 3x4, of any scale and sign
+  Strided projection;         ///< 3x4, of any scale and sign but in the row along which a source travels
   int count = 0;
   int width = 0;
   int height = 0;
+  Travel travel = Travel::none;
   int plane_count = 1;        ///< or `kRayPlanes`, which derivatives need
   float* planes = nullptr;    ///< by DRR, plane and row
   Task* tasks = nullptr;      ///< `kScratchBytes` for each DRR, kept from the cast to its derivatives
@@ -84,7 +85,8 @@ class ProjectionChain {
 
   /// The beam runs to the side of the volume's centre. Matrices that make no camera give an image of NaN.
   [[nodiscard]] RAYFIT_HOST_DEVICE Shot shot() const {
-    const std::array<double, 3> middle = ray(0.5 * (batch_.width - 1), 0.5 * (batch_.height - 1), 1);
+    const std::array<double, 3> middle = ray(batch_.travel == Travel::across ? 0 : 0.5 * (batch_.width - 1),
+                                             batch_.travel == Travel::down ? 0 : 0.5 * (batch_.height - 1), 1);
     const std::array<double, 3> source =
         ray(-pixel_from_voxel_[0][3], -pixel_from_voxel_[1][3], -pixel_from_voxel_[2][3]);
     int axis = 0;
@@ -95,14 +97,20 @@ class ProjectionChain {
     }
     const double scale = (depth < 0 ? -1 : 1) / fabs(middle[axis]);
     const Size3 order = marching_order(axis);
-    Shot shot{.axis = axis, .width = batch_.width, .height = batch_.height};
+    Shot shot{.axis = axis, .width = batch_.width, .height = batch_.height, .travel = batch_.travel};
     float extent = 0;
     for (int i = 0, pair = 0; i < 3; ++i) {
       shot.source[i] = static_cast<float>(source[order[i]]);
       shot.per_column[i] = static_cast<float>(scale * ray_from_pixel_[order[i]][0]);
       shot.per_row[i] = static_cast<float>(scale * ray_from_pixel_[order[i]][1]);
       shot.corner[i] = static_cast<float>(scale * ray_from_pixel_[order[i]][2]);
-      extent += fabsf(shot.source[i]) + fabsf(shot.per_column[i]) + fabsf(shot.per_row[i]) + fabsf(shot.corner[i]);
+      if (batch_.travel != Travel::none) {
+        const int line = batch_.travel == Travel::across ? 0 : 1;
+        (line == 0 ? shot.per_column : shot.per_row)[i] = 0;
+        shot.source_step[i] = static_cast<float>(ray_from_pixel_[order[i]][line]);
+      }
+      extent += fabsf(shot.source_step[i]) + fabsf(shot.source[i]) + fabsf(shot.per_column[i]) +
+                fabsf(shot.per_row[i]) + fabsf(shot.corner[i]);
       for (int j = i; j < 3; ++j, ++pair) {
         for (const auto& row : batch_.volume_from_voxel)
           shot.gram[pair] += static_cast<float>(row[order[i]] * row[order[j]]);

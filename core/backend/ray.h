@@ -18,12 +18,15 @@ struct Window {
   int height = 0;
 };
 
-/// One image to take of a volume: a fan of rays through a window of the detector.
+/// How a source moves over an image: not at all, from column to column, or from row to row.
+enum class Travel { none, across, down };
+
+/// One image to take of a volume: the rays through a window of the detector.
 ///
 /// Rays are summed by Joseph's method, one bilinear sample in each voxel plane across `axis`. Vectors are in voxel
 /// indices, in the order that `marching_order(axis)` gives, so their last component always counts planes.
 struct Shot {
-  Float3 source;
+  Float3 source;  ///< of the window's first pixel
   Float3 corner;  ///< direction of the ray through the window's first pixel
   Float3 per_column;
   Float3 per_row;
@@ -34,6 +37,8 @@ struct Shot {
   int height;
   int left;  ///< the window's first pixel on the detector
   int top;
+  Travel travel;
+  Float3 source_step;  ///< for each pixel of travel, along which the direction stays
 
   bool operator==(const Shot&) const = default;
 };
@@ -53,6 +58,13 @@ RAYFIT_HOST_DEVICE std::array<Real, 3> direction_at(const Shot& shot, const Real
           shot.corner[2] + x * shot.per_column[2] + y * shot.per_row[2]};
 }
 
+template <class Real>
+RAYFIT_HOST_DEVICE std::array<Real, 3> source_at(const Shot& shot, const Real& x, const Real& y) {
+  const Real& line = shot.travel == Travel::across ? x : y;
+  return {shot.source[0] + line * shot.source_step[0], shot.source[1] + line * shot.source_step[1],
+          shot.source[2] + line * shot.source_step[2]};
+}
+
 /// The Gram matrix times (column_slope, row_slope, 1). Its product with that vector is a step's squared length.
 template <class Real>
 RAYFIT_HOST_DEVICE std::array<Real, 3> gram_times(const Shot& shot, const Real& column_slope, const Real& row_slope) {
@@ -64,8 +76,9 @@ RAYFIT_HOST_DEVICE std::array<Real, 3> gram_times(const Shot& shot, const Real& 
 
 /// Whether every ray of the shot meets the planes from outside, as the fast ray casters assume.
 RAYFIT_HOST_DEVICE bool enters_from_outside(const Shot& shot, int planes) {
-  const bool before = shot.source[2] < -0.5F;
-  if (!before && shot.source[2] < static_cast<float>(planes) - 0.5F) return false;
+  const float last = source_at(shot, static_cast<float>(shot.width - 1), static_cast<float>(shot.height - 1))[2];
+  const bool before = fmaxf(shot.source[2], last) < -0.5F;
+  if (!before && fminf(shot.source[2], last) < static_cast<float>(planes) - 0.5F) return false;
   const float heading = before ? 1.0F : -1.0F;
   return heading * shot.corner[2] + fminf(0.0F, heading * shot.per_column[2] * static_cast<float>(shot.width - 1)) +
              fminf(0.0F, heading * shot.per_row[2] * static_cast<float>(shot.height - 1)) >
@@ -114,11 +127,12 @@ RAYFIT_HOST_DEVICE Ray make_ray(const Shot& shot, const Size3& size, float x, fl
   ray.row_slope = direction[1] * per_plane;
   const Float3 gram = gram_times(shot, ray.column_slope, ray.row_slope);
   ray.step_mm = sqrtf(gram[0] * ray.column_slope + gram[1] * ray.row_slope + gram[2]);
-  ray.column = shot.source[0] - shot.source[2] * ray.column_slope;
-  ray.row = shot.source[1] - shot.source[2] * ray.row_slope;
+  const Float3 source = source_at(shot, x, y);
+  ray.column = source[0] - source[2] * ray.column_slope;
+  ray.row = source[1] - source[2] * ray.row_slope;
 
   const auto planes = static_cast<float>(size[2]);
-  const float source_plane = floorf(shot.source[2] + 0.5F);
+  const float source_plane = floorf(source[2] + 0.5F);
   const bool ascends = direction[2] > 0.0F;
   float low = ascends ? fmaxf(0.0F, source_plane + 1.0F) : 0.0F;
   float high = ascends ? planes - 1.0F : fminf(planes, source_plane) - 1.0F;
@@ -130,7 +144,7 @@ RAYFIT_HOST_DEVICE Ray make_ray(const Shot& shot, const Size3& size, float x, fl
   }
   if (source_plane >= 0.0F && source_plane < planes) {
     ray.source_plane = static_cast<int>(source_plane);
-    ray.source_weight = 0.5F + (ascends ? source_plane - shot.source[2] : shot.source[2] - source_plane);
+    ray.source_weight = 0.5F + (ascends ? source_plane - source[2] : source[2] - source_plane);
   }
   return ray;
 }
@@ -203,12 +217,13 @@ struct SourceMatter {
   float opacity;
 };
 
-/// The volume's value at a shot's source. `planes` counts its columns and rows from `first_texel`.
+/// The volume's value at a shot's source, which is taken to lie outside if it travels. `planes` counts its columns and
+/// rows from `first_texel`.
 template <class Planes>
 RAYFIT_HOST_DEVICE float sample_at_source(const Planes& planes, float first_texel, const Shot& shot,
                                           const Size3& size) {
   const float plane = floorf(shot.source[2] + 0.5F);
-  if (!(plane >= 0.0F && plane < static_cast<float>(size[2]))) return 0.0F;
+  if (shot.travel != Travel::none || !(plane >= 0.0F && plane < static_cast<float>(size[2]))) return 0.0F;
   return planes.sample(shot.source[0] + first_texel, shot.source[1] + first_texel, static_cast<int>(plane));
 }
 

@@ -12,10 +12,11 @@ template <class Real>
 struct RayPlace {
   RAYFIT_HOST_DEVICE RayPlace(const Shot& shot, const Size3& size, const Real& x, const Real& y) {
     const std::array<Real, 3> direction = direction_at(shot, x, y);
+    const std::array<Real, 3> source = source_at(shot, x, y);
     const Real per_plane = direction[2] / (direction[2] * direction[2] + 1e-30F);
     for (int axis = 0; axis < 2; ++axis) {
       slope[axis] = direction[axis] * per_plane;
-      offset[axis] = (shot.source[axis] - middle_of(size[axis])) + (middle_of(size[2]) - shot.source[2]) * slope[axis];
+      offset[axis] = (source[axis] - middle_of(size[axis])) + (middle_of(size[2]) - source[2]) * slope[axis];
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "core/base/names.h"
 #include "core/geometry/rigs.h"
+#include "core/geometry/slot.h"
 #include "core/io/calibration.h"
 #include "core/io/source.h"
 
@@ -66,6 +67,6 @@ struct PointPairs {
 };
 
 using CameraEntry = std::variant<HeaderCamera, ProjectionMatrix, CalibrationFile, PinholeCamera, DetectorVectors,
-                                 NanodrrCamera, PointPairs, CArmOverrides>;
+                                 NanodrrCamera, PointPairs, CArmOverrides, SlotOverrides>;
 
 }  // namespace rayfit

@@ -40,6 +40,19 @@ NanodrrCamera decode_nanodrr(const JsonValue& form) {
           form.find("orientation") && form["orientation"].one_of({"AP", "PA"}) == 1};
 }
 
+SlotOverrides decode_slot(const JsonValue& form) {
+  if (form.json().is_string()) return {form.choice<SlotScanner>()};
+  form.allow_keys({"scanner", "first_pixel", "column_direction", "row_direction", "towards_source", "source_to_axis_mm",
+                   "spacing"});
+  return {if_given(form, "scanner", &JsonValue::choice<SlotScanner>),
+          if_given(form, "first_pixel", vector_of<3>),
+          if_given(form, "column_direction", vector_of<3>),
+          if_given(form, "row_direction", vector_of<3>),
+          if_given(form, "towards_source", vector_of<3>),
+          if_given(form, "source_to_axis_mm", &JsonValue::number),
+          if_given(form, "spacing", &JsonValue::choice<SlotSpacing>)};
+}
+
 PointPairs decode_point_pairs(const JsonValue& list) {
   PointPairs pairs;
   for (const JsonValue& pair : list.items()) {
@@ -279,8 +292,8 @@ class Decoder {
 
   [[nodiscard]] CameraEntry calibration(const JsonValue& form) const {
     form.allow_keys({"file", "index", "unit", "origin", "K", "R", "t", "source", "detector_centre", "column_step",
-                     "row_step", "nanodrr", "points", "primary_degrees", "secondary_degrees", "source_to_detector_mm",
-                     "source_to_isocentre_mm"});
+                     "row_step", "nanodrr", "slot", "points", "primary_degrees", "secondary_degrees",
+                     "source_to_detector_mm", "source_to_isocentre_mm"});
     // One key of a form rules out those of the others.
     const auto is_form = [&](const std::vector<std::string>& keys) {
       const bool is_it = std::ranges::any_of(keys, [&](const std::string& key) { return form.find(key).has_value(); });
@@ -299,6 +312,7 @@ class Decoder {
                              form["column_step"].numbers(3), form["row_step"].numbers(3)};
     }
     if (is_form({"points"})) return decode_point_pairs(form["points"]);
+    if (is_form({"slot"})) return decode_slot(form["slot"]);
     if (is_form({"nanodrr"})) return decode_nanodrr(form["nanodrr"]);
     const auto number = [&](const char* key) { return if_given(form, key, &JsonValue::number); };
     return CArmOverrides{number("primary_degrees"), number("secondary_degrees"), number("source_to_detector_mm"),

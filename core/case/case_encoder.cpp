@@ -57,6 +57,18 @@ Json encode_form(const CArmOverrides& arm) {
   return json;
 }
 
+Json encode_form(const SlotOverrides& slot) {
+  Json json = Json::object();
+  put_if_given(json, "scanner", slot.scanner);
+  put_if_given(json, "first_pixel", slot.first_pixel);
+  put_if_given(json, "column_direction", slot.column_direction);
+  put_if_given(json, "row_direction", slot.row_direction);
+  put_if_given(json, "towards_source", slot.towards_source);
+  put_if_given(json, "source_to_axis_mm", slot.source_to_axis_mm);
+  put_if_given(json, "spacing", slot.spacing);
+  return {{"slot", json}};
+}
+
 Json encode_trial(const TrialEntry& trial) {
   Json json;
   put_if_given(json, "frame_rate_hz", trial.frame_rate_hz);

@@ -43,8 +43,8 @@ void take_fitted_cameras(const Case& input, std::vector<LoadedView>& views, Find
     std::vector<std::string> taken;
     for (std::size_t i = 0; fits && i < views.size(); ++i) {
       View& view = views[i].view;
-      const Camera fitted(stored[i]["projection"].matrix(3, 4), view.camera.width(), view.camera.height());
-      if (fitted.projection().isApprox(view.camera.projection()) ||
+      const Camera fitted = view.camera.with_projection(stored[i]["projection"].matrix(3, 4));
+      if (view.slot || fitted.projection().isApprox(view.camera.projection()) ||
           (view.camera_kind == CameraKind::exact && !view.may_be_nominal))
         continue;
       views[i].calibration.camera = view.camera = fitted;

@@ -62,7 +62,7 @@ void add_pairs(const LandmarkSet& in_volume, const LandmarkSet& seen, const Load
     if (partner == in_volume.points.end()) throw InputError(fmt::format("the volume has no landmark '{}'", label));
     const Vec2 stored = pixel_from_stored * point.head<2>();
     const Vec2 pixel = view.view.distortion ? view.view.distortion->corrected(stored) : stored;
-    if (!camera.sees(camera.source() + camera.ray(pixel), 0.25)) {
+    if (!camera.sees(camera.point_at(pixel, 1), 0.25)) {
       throw InputError(fmt::format("the landmark '{}' is at pixel ({:.0f}, {:.0f}), well outside the image", label,
                                    pixel.x(), pixel.y()));
     }

@@ -8,6 +8,7 @@
 #include "core/case/fitted_cameras.h"
 #include "core/case/landmark_pose.h"
 #include "core/case/poses.h"
+#include "core/io/dicom/tags.h"
 #include "core/registration/piecewise.h"
 
 namespace rayfit {
@@ -32,15 +33,31 @@ std::vector<LoadedView> read_views(std::span<const std::shared_ptr<const ViewRea
 
 /// The world that the views' formats fix, if any does.
 World shared_world(const std::vector<LoadedView>& views) {
-  const auto has = [&](World world) {
-    return std::ranges::any_of(views, [&](const LoadedView& view) { return view.calibration.world == world; });
-  };
-  if (has(World::patient) && has(World::room)) {
-    throw InputError(
-        "the views' cameras are in worlds that cannot agree: a C-arm's is the patient, and an RT Image's or RTK's is "
-        "the room");
+  World shared = World::own;
+  for (const LoadedView& view : views) {
+    const World own = view.calibration.world;
+    if (own != World::own && shared != World::own && own != shared) {
+      throw InputError(
+          "the views' cameras are in worlds that cannot agree: a C-arm's is the patient, an RT Image's or RTK's is "
+          "the room, and a scout's is its CT's frame");
+    }
+    if (own != World::own) shared = own;
   }
-  return has(World::patient) ? World::patient : has(World::room) ? World::room : World::own;
+  return shared;
+}
+
+/// The Frame of Reference of the scouts among the views; empty if they name none.
+std::string frame_of_scouts(const std::vector<LoadedView>& views) {
+  std::string shared;
+  for (const LoadedView& view : views) {
+    const std::string own =
+        view.calibration.world == World::scanner ? view.file->dicom()->text(tag::kFrameOfReference) : "";
+    if (!own.empty() && !shared.empty() && own != shared)
+      refuse(view.file->path(), "its {} is not the other scout's, so the patient has no one pose in them",
+             tag::kFrameOfReference.label());
+    if (!own.empty()) shared = own;
+  }
+  return shared;
 }
 
 /// Turns each camera to face the object: at its initial pose, else where the views cross, else as its format has it.
@@ -54,7 +71,7 @@ void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& ini
   const std::optional<Vec3> place = initial_centre ? initial_centre : crossing;
   for (LoadedView& loaded : views) {
     View& view = loaded.view;
-    if (view.camera_kind == CameraKind::unknown) continue;
+    if (view.camera_kind == CameraKind::unknown || view.slot) continue;
     if (!place) {
       if (!loaded.calibration.side_is_known) {
         warnings.push_back(fmt::format(
@@ -145,12 +162,25 @@ std::optional<Vec3> stated_place(const LoadedCase& loaded) {
   return std::nullopt;
 }
 
+/// A CT lies in its own scouts' frame as it is.
+void start_as_scanned(const std::string& frame, LoadedCase& loaded) {
+  for (std::size_t i = 0; i < loaded.objects.size() && !frame.empty(); ++i) {
+    std::optional<Rigid>& initial = loaded.scene.objects[i].initial_pose;
+    if (initial || loaded.objects[i].source.set_up.frame_of_reference != frame) continue;
+    initial = Rigid::Identity();
+    loaded.objects[i].initial_origin = "the Frame of Reference that it shares with the scouts";
+  }
+}
+
 /// The initial pose that a header's world gives, for objects that have no other.
 void add_default_initial_poses(const Case& input, const std::vector<LoadedView>& views, LoadedCase& loaded) {
   const std::optional<RadiotherapyEntry>& radiotherapy = input.radiotherapy;
   const World world = shared_world(views);
   if (radiotherapy && world == World::patient)
     throw Refusal(Diagnostic("it needs cameras in the treatment room, not a C-arm's").at("radiotherapy"));
+  if (radiotherapy && std::ranges::any_of(views, [](const LoadedView& view) { return view.view.slot.has_value(); }))
+    throw Refusal(Diagnostic("it needs cameras in the treatment room, not a slot scanner's").at("radiotherapy"));
+  if (world == World::scanner) return start_as_scanned(frame_of_scouts(views), loaded);
   std::optional<Treatment> treatment;
   if (radiotherapy || world == World::room) {
     treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views, loaded);

@@ -264,8 +264,7 @@ void follow_couch(std::vector<LoadedView>& views, Findings& findings) {
     if (slide.isZero()) continue;
     const Vec3 in_room = rotation_from_angles({0, 0, angle}) * slide;
     const Camera& camera = view.view.camera;
-    view.calibration.camera = view.view.camera =
-        Camera(camera.projection() * Rigid(Eigen::Translation3d(-in_room)).matrix(), camera.width(), camera.height());
+    view.calibration.camera = view.view.camera = camera.moved(Rigid(Eigen::Translation3d(in_room)));
     findings.warn(
         fmt::format("The couch moved by {} mm between {} and {}, by its read-outs in IEC 61217. The correction is from "
                     "where it stood for {}.",

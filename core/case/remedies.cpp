@@ -59,6 +59,7 @@ const Remedies& remedies_in_keys() {
           {Code::camera_not_exact, R"(register one image, and give its result's "projection")"},
           {Code::camera_contradicts_unknown, R"(give "camera": "nominal" for one that is roughly right)"},
           {Code::cameras_refined_twice, R"(leave "refine_cameras" out, and give the views "camera": "nominal")"},
+          {Code::slot_not_settled, R"(give "towards_source", "spacing" and "source_to_axis_mm" under "slot")"},
           {Code::no_pixel_spacing, R"(give "pixel_spacing_mm")"},
           {Code::pixel_spacing_assumed, R"(give "pixel_spacing_mm" if you know the detector's own)"},
           {Code::no_voxel_spacing, R"(give it as "spacing_mm": [x, y, z])"},

@@ -82,6 +82,9 @@ void check_camera(const CameraEntry& camera, const std::string& view_place) {
                           require_length(arm.source_to_detector_mm, place + ".source_to_detector_mm");
                           require_length(arm.source_to_isocentre_mm, place + ".source_to_isocentre_mm");
                         },
+                        [&](const SlotOverrides& slot) {
+                          require_length(slot.source_to_axis_mm, place + ".slot.source_to_axis_mm");
+                        },
                         [](const auto&) {}},
              camera);
 }

@@ -74,6 +74,7 @@ Calibration calibration_in_header(const DicomFile* header, const Detector& detec
     throw Refusal({Code::no_camera, "the view has no camera"});
   }
   return naming(header->path(), [&] {
+    if (is_localizer(header)) return slot_calibration(header, {}, detector);
     return header->text(tag::kModality) == "RTIMAGE" ? rt_image_calibration(*header, detector)
                                                      : c_arm_calibration(header, {}, detector);
   });
@@ -130,17 +131,24 @@ Calibration ViewCamera::calibration(const XrayFile* image, Detector detector) co
     detector.frame_warnings = image->frame_warnings();
   }
   const DicomFile* header = image == nullptr ? nullptr : image->dicom();
-  if (is_unknown_) return guessed_calibration(header, detector);
+  const auto with_scout_doubted = [&](Calibration calibration) {
+    if (is_localizer(header) && !calibration.slot)
+      calibration.conflicts.emplace_back(
+          "a CT's scout view has a camera with one source. With none given, its header gives the right one.");
+    return calibration;
+  };
+  if (is_unknown_) return with_scout_doubted(guessed_calibration(header, detector));
   Calibration calibration = std::visit(
       Overloaded{[&](const HeaderCamera&) { return calibration_in_header(header, detector); },
                  [&](const CArmOverrides& given) { return c_arm_calibration(header, given, detector); },
+                 [&](const SlotOverrides& given) { return slot_calibration(header, given, detector); },
                  [&](const CalibrationFile& file) { return calibration_in_file(file, from_file_, detector); },
                  [&](const auto& form) { return calibration_from(form, detector); }},
       entry_);
   if (header != nullptr) calibration.table = table_position(*header, detector.frame_in_file);
-  if (pixel_spacing_mm_) compare_spacings(*pixel_spacing_mm_, header, calibration);
+  if (pixel_spacing_mm_ && !calibration.slot) compare_spacings(*pixel_spacing_mm_, header, calibration);
   if (pixel_spacing_mm_) calibration.pixel_spacing_mm = pixel_spacing_mm_;
-  return calibration;
+  return with_scout_doubted(calibration);
 }
 
 }  // namespace rayfit

@@ -34,6 +34,14 @@ std::vector<int> ticks_of_names(std::span<const Source> files) {
   return ticks.back() == numbers.back() - numbers.front() ? ticks : std::vector<int>();
 }
 
+/// Undoes a distortion in the image and in the mask.
+void undistort(View& view, std::shared_ptr<const Distortion> distortion, const Undistortion& undistortion) {
+  view.distortion = std::move(distortion);
+  if (!view.image) return;
+  view.image = std::make_shared<Image>(undistortion.apply(*view.image));
+  view.mask = std::make_shared<Image>(undistortion.coverage(view.mask.get()));
+}
+
 }  // namespace
 
 ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
@@ -130,14 +138,23 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
             .camera_kind = view_.camera_kind.value_or(CameraKind::exact),
             .may_be_nominal = !view_.camera_kind && calibration.is_from_header && calibration.world == World::patient,
             .has_pixel_spacing = calibration.pixel_spacing_mm.has_value(),
-            .fits_distortion = view_.fits_distortion};
+            .fits_distortion = view_.fits_distortion,
+            .slot = calibration.slot};
+  if (view.slot && (distortion_ || view.fits_distortion))
+    throw InputError(place_ + ".distortion: a slot camera has none, but for the spacing of its pixels");
   if (file && mask_frames_ > 1)
     calibration.warnings.push_back(fmt::format("the mask has {} frames, and only its first is used.", mask_frames_));
   for (const std::string& assumption : xray.assumptions)
     calibration.origins.push_back(std::string(kAssumed) + assumption);
   set_intensity(xray, view);
   if (file) view.image = std::make_shared<Image>(std::move(xray.image));
-  if (distortion_) undistort(view);
+  if (distortion_) {
+    naming(view_.distortion.value().path(), [&] { require_size(*distortion_, detector.width, detector.height); });
+    undistort(view, distortion_, undistortion_.value());
+  } else if (view.slot && view.slot->spacing == SlotSpacing::equal_angles) {
+    const auto fan = std::make_shared<Distortion>(equal_angles_distortion(view.camera));
+    undistort(view, fan, Undistortion(*fan));
+  }
   return {view, calibration, file, detector.frame_in_file};
 }
 
@@ -162,15 +179,6 @@ std::shared_ptr<const Image> ViewReader::mask_for(const Xray& xray) const {
   return both;
 }
 
-void ViewReader::undistort(View& view) const {
-  naming(view_.distortion.value().path(),
-         [&] { require_size(*distortion_, view.camera.width(), view.camera.height()); });
-  view.distortion = distortion_;
-  if (!view.image) return;
-  view.image = std::make_shared<Image>(undistortion_.value().apply(*view.image));
-  view.mask = std::make_shared<Image>(undistortion_.value().coverage(view.mask.get()));
-}
-
 std::shared_ptr<const Image> ViewReader::specimen() const {
   std::call_once(has_specimen_, [&] {
     for (int frame = 0; frame < frames_; frame = 2 * frame + 1) {
@@ -190,7 +198,7 @@ std::shared_ptr<const Image> ViewReader::specimen() const {
 void ViewReader::set_intensity(const Xray& xray, View& view) const {
   const std::optional<Polarity> polarity = view_.polarity ? view_.polarity : xray.polarity;
   const std::optional<bool> takes_log = view_.log ? view_.log : xray.log;
-  view.polarity_is_guess = !view_.polarity;
+  view.polarity_is_guess = !view_.polarity && !xray.is_scout;
   view.log_is_guess = !takes_log;
   if (xray.image.empty()) {
     view.intensity = {polarity.value_or(Polarity::attenuation), takes_log.value_or(false)};
@@ -202,6 +210,9 @@ void ViewReader::set_intensity(const Xray& xray, View& view) const {
 
 DepthRange ViewReader::depth_range(const Calibration& calibration) const {
   if (view_.depth) return *view_.depth;
+  constexpr double kOffAxisShare = 0.25;
+  if (const std::optional<SlotGeometry>& slot = calibration.slot)
+    return {(1 - kOffAxisShare) * slot->source_to_axis_mm, (1 + kOffAxisShare) * slot->source_to_axis_mm};
   // A detector of another size than was guessed looks like another depth.
   if (!calibration.pixel_spacing_mm)
     return view_.camera_kind == CameraKind::unknown ? DepthRange{300, 1500} : DepthRange{};

@@ -52,8 +52,6 @@ class ViewReader {
   [[nodiscard]] std::shared_ptr<const Image> mask_for(const Xray& xray) const;
   /// A file of all frames that no other thread is using.
   [[nodiscard]] std::shared_ptr<XrayFile> borrow_stack() const;
-  /// Undoes the distortion that a file gives, in the image and in the mask.
-  void undistort(View& view) const;
   /// An early frame that shows something, or else the first. What must be guessed of a sequence is guessed from this
   /// one alone.
   [[nodiscard]] std::shared_ptr<const Image> specimen() const;

@@ -129,8 +129,8 @@ class CpuDevice final : public Device {
     });
   }
 
-  Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) override {
-    return on_demand([passes = std::move(passes)]() -> std::unique_ptr<DeviceImage> {
+  Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes, const DeviceImage* taken_from) override {
+    return on_demand([passes = std::move(passes), taken_from]() -> std::unique_ptr<DeviceImage> {
       auto sum = std::make_shared<Image>(passes[0].shot.width, passes[0].shot.height);
       cast_pass(passes[0], 1, true, sum->pixels.data());
       std::vector<float> term(passes.size() > 1 ? sum->pixels.size() : 0);
@@ -138,6 +138,8 @@ class CpuDevice final : public Device {
         cast_pass(pass, 1, true, term.data());
         std::ranges::transform(sum->pixels, term, sum->pixels.begin(), std::plus{});
       }
+      if (taken_from != nullptr)
+        std::ranges::transform(image_of(taken_from)->pixels, sum->pixels, sum->pixels.begin(), std::minus{});
       return std::make_unique<CpuImage>(std::move(sum));
     });
   }

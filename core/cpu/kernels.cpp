@@ -57,8 +57,10 @@ HWY_INLINE void set_up_packet(const Shot& shot, int left, int top, Packet<kPlane
   const Vector along = hn::MulAdd(y, all(shot.per_row[2]), hn::MulAdd(x, all(shot.per_column[2]), all(shot.corner[2])));
   const Vector a = packet.column_slope = hn::Div(across, along);
   const Vector b = packet.row_slope = hn::Div(down, along);
-  packet.column = hn::NegMulAdd(all(shot.source[2]), a, all(shot.source[0] + 1));
-  packet.row = hn::NegMulAdd(all(shot.source[2]), b, all(shot.source[1] + 1));
+  const Vector travelled = shot.travel == Travel::across ? x : y;
+  const Vector plane = hn::MulAdd(travelled, all(shot.source_step[2]), all(shot.source[2]));
+  packet.column = hn::NegMulAdd(plane, a, hn::MulAdd(travelled, all(shot.source_step[0]), all(shot.source[0] + 1)));
+  packet.row = hn::NegMulAdd(plane, b, hn::MulAdd(travelled, all(shot.source_step[1]), all(shot.source[1] + 1)));
   const auto& gram = shot.gram;
   packet.step_mm =
       hn::Sqrt(hn::MulAdd(a, hn::MulAdd(a, all(gram[0]), hn::MulAdd(b, all(2 * gram[1]), all(2 * gram[2]))),

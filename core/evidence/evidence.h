@@ -152,6 +152,9 @@ struct Evidence {
   double mirror_ratio = 0;  ///< the same for the volume's mirror image
   /// In standard deviations, by which the pose beats the mirror image on the finest level; see `needs_mirror_lead`.
   std::optional<double> mirror_lead;
+  /// If a single view's side was fitted, the mirror image stands for the other side: how far that would move the bone
+  /// across the beam.
+  std::optional<double> other_side_mm;
   bool is_symmetric = false;  ///< the implant is its own mirror image
   double opacity = 0;         ///< of metal, for each mm, as fitted on the finest level
   std::optional<Uncertainty> uncertainty;
@@ -183,6 +186,11 @@ struct Evidence {
   std::vector<Reason> doubts;      ///< that are no measure, such as inputs in conflict or a run that was stopped
   std::vector<Reason> diagnosis;   ///< likely causes of a poor match
   std::vector<Reason> advice;      ///< what else to try
+
+  /// Whether the pose is right, whether or not its mirror image fits as well.
+  [[nodiscard]] bool is_beyond_mirror() const {
+    return is_symmetric || other_side_mm.value_or(HUGE_VAL) <= max_error_mm / 2;
+  }
 
   /// The merit of the rigid pose on that level.
   [[nodiscard]] double value() const {

@@ -39,7 +39,7 @@ LandmarkPose descend(Rigid pose, std::span<const Landmark> landmarks, std::span<
       const Camera& camera = cameras[landmark.view];
       const Vec3 ray = camera.ray(landmark.pixel).normalized();
       const Mat3 across = Mat3::Identity() - ray * ray.transpose();
-      const Vec3 miss = across * (pose * landmark.in_volume - camera.source());
+      const Vec3 miss = across * (pose * landmark.in_volume - camera.source(landmark.pixel));
       const Eigen::Matrix<double, 3, 6> change = across * velocity_of(pose.linear() * (landmark.in_volume - centre));
       normal += change.transpose() * change;
       slope += change.transpose() * miss;
@@ -78,7 +78,7 @@ LandmarkPose pose_from_landmarks(std::span<const Landmark> landmarks, std::span<
   constexpr int kStarts = 100;
   constexpr double kUsualDepthMm = 700;
   const Camera& first = cameras[landmarks[0].view];
-  const Vec3 place = first.source() + kUsualDepthMm * rays[0];
+  const Vec3 place = first.source(landmarks[0].pixel) + kUsualDepthMm * rays[0];
   Random random(0);
   LandmarkPose best{.residual_mm = std::numeric_limits<double>::infinity()};
   for (int start = 0; start < kStarts; ++start) {

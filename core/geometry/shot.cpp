@@ -14,17 +14,22 @@ Shot make_shot_along(int axis, const Camera& camera, const PlacedGrid& grid, con
     return Float3{static_cast<float>(v[order[0]]), static_cast<float>(v[order[1]]), static_cast<float>(v[order[2]])};
   };
   const auto gram = [&](int i, int j) { return static_cast<float>(grid.gram(order[i], order[j])); };
-  const Mat3 direction_from_pixel = grid.voxel_from_world.linear() * camera.ray_from_pixel();
-  return {.source = ordered(grid.voxel_from_world * camera.source()),
-          .corner = ordered(direction_from_pixel * Vec3(window.left, window.top, 1)),
-          .per_column = ordered(direction_from_pixel.col(0)),
-          .per_row = ordered(direction_from_pixel.col(1)),
+  const Vec2 first(window.left, window.top);
+  Eigen::Matrix<double, 3, 2> steps = grid.voxel_from_world.linear() * camera.pixel_steps(1);
+  Vec3 source_step = Vec3::Zero();
+  if (camera.is_slot()) source_step.swap(steps.col(camera.travel_axis()));
+  return {.source = ordered(grid.voxel_from_world * camera.source(first)),
+          .corner = ordered(grid.voxel_from_world.linear() * camera.ray(first)),
+          .per_column = ordered(steps.col(0)),
+          .per_row = ordered(steps.col(1)),
           .gram = {gram(0, 0), gram(0, 1), gram(0, 2), gram(1, 1), gram(1, 2), gram(2, 2)},
           .axis = axis,
           .width = window.width,
           .height = window.height,
           .left = window.left,
-          .top = window.top};
+          .top = window.top,
+          .travel = camera.travel(),
+          .source_step = ordered(source_step)};
 }
 
 }  // namespace
@@ -81,8 +86,8 @@ std::vector<RenderPass> make_passes(const Camera& camera, const PlacedGrid& grid
   if (!(depths.maxCoeff() > kLeastDepth)) return {};
   const Eigen::AlignedBox2d unbounded(Vec2::Constant(-kUnbounded), Vec2::Constant(kUnbounded));
   if (!(depths.minCoeff() > kLeastDepth)) return unbounded;
-  const Corners columns = at_corners(0) / depths;
-  const Corners rows = at_corners(1) / depths;
+  const Corners columns = camera.travel() == Travel::across ? at_corners(0) : at_corners(0) / depths;
+  const Corners rows = camera.travel() == Travel::down ? at_corners(1) : at_corners(1) / depths;
   return unbounded.intersection({Vec2(columns.minCoeff(), rows.minCoeff()), Vec2(columns.maxCoeff(), rows.maxCoeff())});
 }
 

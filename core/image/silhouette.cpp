@@ -74,8 +74,9 @@ Image silhouette(const Volume& mask, const Rigid& world_from_volume, const Camer
       fill_span(footprint, row, pixel.x() - half.x(), pixel.x() + half.x());
   });
   if (!(margin_mm > 0)) return footprint;
-  return grown(footprint, margin_mm / std::max(camera.depth(world_from_volume * mask.centre()), 1.0) *
-                              camera.pixel_pitch().cwiseInverse());
+  return grown(
+      footprint,
+      margin_mm * camera.pixel_size(std::max(camera.depth(world_from_volume * mask.centre()), 1.0)).cwiseInverse());
 }
 
 }  // namespace rayfit

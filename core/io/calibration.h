@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "core/base/names.h"
-#include "core/geometry/camera.h"
+#include "core/geometry/slot.h"
 #include "core/io/pixels/stack.h"
 
 namespace rayfit {
 
 /// The frame that a calibration's format fixes as the world, if it does.
-enum class World { own, patient, room };
+enum class World { own, patient, room, scanner };
 
 /// Angles and lengths that a machine reads out jitter by a tenth, and angles wrap at 360.
 struct Readout {
@@ -42,6 +42,7 @@ struct Calibration {
   bool is_from_header = false;
   TablePosition table;
   std::vector<std::string> conflicts;  ///< within the header; with any, no pose is trusted
+  std::optional<SlotGeometry> slot;
 };
 
 /// What a calibration may need to know of its image.

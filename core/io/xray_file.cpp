@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/io/dicom/header_camera.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/pixels/format.h"
 #include "core/io/text.h"
@@ -72,6 +73,22 @@ Xray read_video(const VideoFile& video, int index) {
   return xray;
 }
 
+/// A scout's field may be padded out with one value that lies far below all others, and that no tag need name.
+void mask_padding(Xray& xray) {
+  constexpr float kGapShare = 0.5;  // of the other values' range
+  std::vector<float>& pixels = xray.image.pixels;
+  const auto [padding, highest] = std::ranges::minmax(pixels);
+  float lowest = highest;
+  for (const float value : pixels) lowest = value > padding ? std::min(lowest, value) : lowest;
+  if (!(lowest < highest && lowest - padding > kGapShare * (highest - lowest))) return;
+  if (xray.shutter.empty()) xray.shutter = Image(xray.image.width, xray.image.height, 1);
+  for (std::size_t i = 0; i < pixels.size(); ++i) {
+    if (pixels[i] == padding) xray.shutter.pixels[i] = 0;
+    pixels[i] = std::max(pixels[i], lowest);
+  }
+  xray.assumptions.emplace_back("the pixels that hold the lowest value are padding, and are left out");
+}
+
 Xray read_dicom(const DicomFile& file, int frame) {
   Xray xray{stored_frame(file, frame), shutter_of(file, frame), std::nullopt, std::nullopt};
   // A linear rescale changes nothing that a metric sees, unless it is negative and so turns the image over.
@@ -86,6 +103,11 @@ Xray read_dicom(const DicomFile& file, int frame) {
   if (relationship == "LIN" || relationship == "LOG") xray.log = relationship == "LIN";
   const double sign = file.number(tag::kIntensitySign, frame).value_or(relationship == "LIN" ? 1 : 0);
   if (sign != 0) xray.polarity = (sign > 0) != inverted ? Polarity::transmission : Polarity::attenuation;
+  if (!is_localizer(&file)) return xray;
+  xray.is_scout = !inverted;
+  xray.polarity = Polarity::attenuation;
+  xray.log = false;
+  mask_padding(xray);
   return xray;
 }
 

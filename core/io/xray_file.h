@@ -21,6 +21,7 @@ struct Xray {
   std::optional<Polarity> polarity;  ///< as the header has them
   std::optional<bool> log;
   std::vector<std::string> assumptions;
+  bool is_scout = false;  ///< then its polarity is certain
 };
 
 /// A file or an array of one X-ray or several. Frames are read only when asked for, unless the file compresses them all

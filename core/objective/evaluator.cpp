@@ -219,7 +219,7 @@ std::vector<std::vector<Detection>> Evaluator::scan(std::span<const Rigid> poses
   };
   std::vector<ScanFrame> frames;
   for (const LevelView& view : used.views) {
-    const double pixel_mm = view.camera.pixel_pitch().minCoeff() * std::max(view.camera.depth(place), 10.0);
+    const double pixel_mm = view.camera.pixel_size(std::max(view.camera.depth(place), 10.0)).minCoeff();
     frames.push_back(scan_frame(view.camera, pixel_of(view.camera, place), radius_mm / pixel_mm,
                                 reach_mm ? std::optional(*reach_mm / used.pixel_mm) : std::nullopt));
   }
@@ -244,7 +244,7 @@ std::vector<std::vector<Detection>> Evaluator::scan(std::span<const Rigid> poses
       int i = begin;
       for (const BestShift& best : tickets[view].get()) {
         const Vec2 pixel = pixel_of(camera, poses[i] * anchor) + Vec2(best.right, best.down);
-        detections[view][i++] = {best.value, camera.ray(pixel).normalized()};
+        detections[view][i++] = {{camera.source(pixel), camera.ray(pixel).normalized()}, best.value};
       }
     }
   });

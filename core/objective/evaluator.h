@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/evidence/merit.h"
+#include "core/geometry/triangulation.h"
 #include "core/objective/pyramid.h"
 #include "core/objective/run.h"
 
@@ -25,10 +26,9 @@ struct Quadratic {
   Mat6 hessian = Mat6::Zero();  ///< minus the second derivatives, as Gauss and Newton estimate them
 };
 
-/// Where a scan found the best place for one DRR.
-struct Detection {
+/// Where a scan found the best place for one DRR: the ray on which the anchor then lies.
+struct Detection : SightLine {
   double value = 0;
-  Vec3 direction;  ///< of the ray on which the anchor then lies
 };
 
 /// The sign with which a view's score counts: one whose polarity is a guess counts whatever its sign, and a score that

@@ -13,7 +13,7 @@ namespace {
 Vec2 pixel_size(const Camera& camera, const Vec3& place) {
   constexpr double kUsualDepthMm = 400;
   const double depth = camera.depth(place);
-  return camera.pixel_pitch() * (depth > 10 ? depth : kUsualDepthMm);
+  return camera.pixel_size(depth > 10 ? depth : kUsualDepthMm);
 }
 
 /// Pixel sizes at the object, coarse to fine, from the size of the object and of the fields around `place`.
@@ -58,7 +58,7 @@ SharedXrays upload_xrays(Device& device, std::span<const View> views) {
 }
 
 Ticket<std::unique_ptr<DeviceImage>> draw_placed(Device& device, const Camera& camera, double pixel_mm, bool is_fine,
-                                                 std::span<const Placed> objects) {
+                                                 std::span<const Placed> objects, const DeviceImage* taken_from) {
   std::vector<RenderPass> passes;
   for (const Placed& object : objects) {
     const Grid& grid = object.model->grid(pixel_mm, is_fine);
@@ -66,7 +66,7 @@ Ticket<std::unique_ptr<DeviceImage>> draw_placed(Device& device, const Camera& c
     for (const RenderPass& pass : grid.passes(camera, object.world_from_volume, usual_opacity(object.model->volume())))
       passes.emplace_back(pass).deformation = deformation;
   }
-  return device.draw(std::move(passes));
+  return device.draw(std::move(passes), taken_from);
 }
 
 Vec3 first_place(const Model& model, const std::optional<Rigid>& initial_pose, std::span<const View> views) {
@@ -102,7 +102,7 @@ Drawn Pyramid::draw_all(const Placed& placed) {
   Drawn all;
   for (int level = kJudging; level <= kFinest; ++level) {
     for (const LevelView& view : ready(level).views)
-      all[level].push_back(device_.download(*draw_placed(device_, view.camera, pixel_mm(level), true, objects).get()));
+      all[level].push_back(draw_placed(device_, view.camera, pixel_mm(level), true, objects).get());
   }
   return all;
 }
@@ -110,18 +110,18 @@ Drawn Pyramid::draw_all(const Placed& placed) {
 Pyramid Pyramid::for_part(const Placed& part, const Drawn& all) const {
   Pyramid own(device_, *part.model, views_, xrays_, place_, coarsest_use_);
   for (View& view : own.views_) view.polarity_is_guess = false;
+  std::vector<std::pair<LevelView*, Ticket<std::unique_ptr<DeviceImage>>>> drawing;
   for (int level = kJudging; level <= kFinest; ++level) {
     own.levels_[level] = levels_[level];
     own.levels_[level].grid = &part.model->grid(pixel_mm(level), true);
     own.levels_[level].opacity = usual_opacity(part.model->volume());
     for (std::size_t i = 0; i < views_.size(); ++i) {
       LevelView& view = own.levels_[level].views[i];
-      const auto rest = std::make_shared<Image>(
-          device_.download(*draw_placed(device_, view.camera, pixel_mm(level), true, {&part, 1}).get()));
-      std::ranges::transform(all[level][i].pixels, rest->pixels, rest->pixels.begin(), std::minus{});
-      view.background = device_.upload(rest);
+      drawing.emplace_back(&view,
+                           draw_placed(device_, view.camera, pixel_mm(level), true, {&part, 1}, all[level][i].get()));
     }
   }
+  for (auto& [view, ticket] : drawing) view->background = ticket.get();
   return own;
 }
 

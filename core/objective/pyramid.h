@@ -31,7 +31,8 @@ struct Placed {
 
 /// The objects as the metric sees them where a pixel is `pixel_mm` wide; see `Model::grid`. There must be one at least.
 Ticket<std::unique_ptr<DeviceImage>> draw_placed(Device& device, const Camera& camera, double pixel_mm, bool is_fine,
-                                                 std::span<const Placed> objects);
+                                                 std::span<const Placed> objects,
+                                                 const DeviceImage* taken_from = nullptr);
 
 struct LevelView {
   Camera camera;  ///< of the level's own pixels
@@ -61,7 +62,7 @@ struct Level {
 };
 
 /// All objects' DRRs on the judging level and the finest, by level and view.
-using Drawn = std::array<std::vector<Image>, kFinest + 1>;
+using Drawn = std::array<std::vector<std::unique_ptr<DeviceImage>>, kFinest + 1>;
 
 /// The four levels of one object, coarse to fine. Each is made on the device when it is first needed, and again when
 /// what it was made from has changed.

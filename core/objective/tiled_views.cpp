@@ -143,16 +143,19 @@ TiledViews::Compared TiledViews::compare(const Placement& placement) const {
   return compared;
 }
 
-Mat3 TiledViews::stored_from_level(const Region& region) const {
-  return first_object().views()[region.view].camera.projection().leftCols<3>() *
-         level_of(region).views[region.view].camera.ray_from_pixel();
+Eigen::Affine2d TiledViews::stored_from_level(const Region& region) const {
+  const auto stored = [&](const Vec2& pixel) {
+    constexpr double kAnyDepthMm = 1000;
+    return first_object().views()[region.view].camera.project(
+        level_of(region).views[region.view].camera.point_at(pixel, kAnyDepthMm));
+  };
+  const Vec2 first = stored({0, 0});
+  return Eigen::Translation2d(first) * Eigen::Scaling(Vec2(stored({1, 1}) - first));
 }
 
 Vec2 TiledViews::stored_middle(const Tile& tile) const {
   const Window& window = tile.window.value();
-  return (stored_from_level(tile) *
-          Vec3(window.left + middle_of(window.width), window.top + middle_of(window.height), 1))
-      .head<2>();
+  return stored_from_level(tile) * Vec2(window.left + middle_of(window.width), window.top + middle_of(window.height));
 }
 
 Shot TiledViews::shot_of(const Tile& tile, const Placement& placement) const {
@@ -166,9 +169,9 @@ Shot TiledViews::shot_of(const Tile& tile, const Placement& placement) const {
   if (distortion == placement.distortions.end()) return make_shot(camera, grid, window);
 
   // The affine map that is best over the tile goes through four points at its root-mean-square radius.
-  const Mat3 to_stored = stored_from_level(tile);
+  const Eigen::Affine2d to_stored = stored_from_level(tile);
   const Vec2 middle = stored_middle(tile);
-  const Vec2 radii = to_stored.diagonal().head<2>().cwiseProduct(Vec2(window.width, window.height)) / std::sqrt(6.0);
+  const Vec2 radii = to_stored.linear().diagonal().cwiseProduct(Vec2(window.width, window.height)) / std::sqrt(6.0);
   Eigen::Affine2d corrected_from_stored = Eigen::Affine2d::Identity();
   Vec2 mean = Vec2::Zero();
   for (int axis = 0; axis < 2; ++axis) {
@@ -179,8 +182,8 @@ Shot TiledViews::shot_of(const Tile& tile, const Placement& placement) const {
   }
   corrected_from_stored.translation() = mean - corrected_from_stored.linear() * middle;
   if (!(corrected_from_stored.linear().determinant() > 0.1)) return {};
-  const Mat3 warp = (corrected_from_stored.matrix() * to_stored).inverse() * to_stored;
-  return make_shot(Camera(warp * camera.projection(), camera.width(), camera.height()), grid, window);
+  const Eigen::Affine2d warp = (corrected_from_stored * to_stored).inverse() * to_stored;
+  return make_shot(camera.warped(warp, camera.width(), camera.height()), grid, window);
 }
 
 Evaluation TiledViews::evaluate(const State& state, Order /*order*/) const {

@@ -44,7 +44,7 @@ class TiledViews final : public ImageTerm {
   [[nodiscard]] Shot shot_of(const Tile& tile, const Placement& placement) const;
   [[nodiscard]] Compared compare(const Placement& placement) const;
   /// Takes the pixels of a region's level to the stored ones.
-  [[nodiscard]] Mat3 stored_from_level(const Region& region) const;
+  [[nodiscard]] Eigen::Affine2d stored_from_level(const Region& region) const;
   [[nodiscard]] Vec2 stored_middle(const Tile& tile) const;
 
   int tiles_across_;

@@ -138,9 +138,7 @@ std::vector<View> Bundle::corrected_views() const {
   for (const ViewFit& fit : fits_) {
     const std::size_t i = views.size();
     View& view = views.emplace_back(fit.view);
-    if (fit.errors)
-      view.camera = Camera(view.camera.projection() * fitted.world_from_camera_world[i].inverse().matrix(),
-                           view.camera.width(), view.camera.height());
+    if (fit.errors) view.camera = view.camera.moved(fitted.world_from_camera_world[i]);
     if (view.fits_distortion)
       view = as_used(view, {view.camera, view.intensity, view.camera_kind,
                             std::make_shared<Distortion>(fitted.distortions.at(i))});

@@ -58,7 +58,7 @@ std::vector<PartMatch> match_by_part(std::span<const TiledViews::TileMatch> tile
 Vec3 seen_move(const Deformation& deformation, const Evaluator& evaluator, const Rigid& pose, const Vec3& point) {
   Vec3 move = -deformation.displacement(point);
   if (where_views_cross(evaluator.views())) return move;
-  const Vec3 unseen = (point - pose.inverse() * evaluator.views()[0].camera.source()).normalized();
+  const Vec3 unseen = evaluator.views()[0].camera.ray_in(pose, point).normalized();
   return move - move.dot(unseen) * unseen;
 }
 
@@ -266,7 +266,7 @@ NonRigidResidual register_deformably(Evaluator& evaluator, const Object& object,
   const Camera& camera = evaluator.views()[0].camera;
   std::vector<double> radii;
   for (const Vec3& point : targets.empty() ? std::span(bone).first(kLeastBone) : targets) {
-    const Vec3 ray = point - found.world_from_volume.inverse() * camera.source();
+    const Vec3 ray = camera.ray_in(found.world_from_volume, point);
     radii.push_back(radius_of(evidence.has_parallax ? error_at(point) : across_ray(error_at(point), ray)));
   }
   evidence.deformation_radius_mm = median(radii);

@@ -10,6 +10,7 @@
 #include "core/registration/piecewise.h"
 #include "core/registration/points.h"
 #include "core/registration/self_calibration.h"
+#include "core/registration/slot_fit.h"
 
 namespace rayfit {
 namespace {
@@ -20,8 +21,15 @@ void check_scene(const Scene& scene) {
 }
 
 Outcome register_scene(const RunContext& context, const Scene& scene, const std::vector<Plan>& plans) {
-  return needs_self_calibration(scene, context.settings) ? register_with_self_calibration(context, scene, plans)
-                                                         : register_piecewise(context, scene, plans);
+  const auto with_slots_settled = [&](const Scene& own, const std::vector<Plan>& own_plans) {
+    return needs_self_calibration(own, context.settings) ? register_with_self_calibration(context, own, own_plans)
+                                                         : register_piecewise(context, own, own_plans);
+  };
+  if (std::ranges::none_of(scene.views, &View::fits_slot)) return with_slots_settled(scene, plans);
+  const SlotFit slots(context, scene, plans);
+  Outcome outcome = with_slots_settled(slots.scene(), slots.plans());
+  slots.add_evidence(outcome);
+  return outcome;
 }
 
 /// Between two outcomes that are both doubted.

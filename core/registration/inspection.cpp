@@ -43,6 +43,12 @@ void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candi
   evidence.mirror_ratio = mirror_image.value / evidence.value();
   evidence.is_symmetric =
       evidence.is_metal && maps_onto_itself(space.evaluator.pyramid().model(), pose.inverse() * mirror_image.pose);
+  if (View view = space.evaluator.views()[0]; view.slot && view.slot->fits_side && !evidence.has_parallax) {
+    const Affine reflection = source_distance_scaling(view.camera, view.slot->source_to_axis_mm, -1);
+    view.camera = view.camera.moved(reflection);
+    evidence.other_side_mm = projection_distance(Rigid((reflection * mirror_image.pose).matrix()), pose,
+                                                 space.evaluator.shape(), {&view, 1});
+  }
   if (needs_mirror_lead(evidence)) evidence.mirror_lead = lead_over(space, pose, mirror_image.pose);
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 
+#include "core/base/parallel.h"
 #include "core/search/population.h"
 
 namespace rayfit {
@@ -30,7 +30,7 @@ constexpr double kAbsentMm = 3;
 using Across = Eigen::Matrix<double, 3, 2>;
 
 Across axes_across(const Camera& camera, const Vec3& point) {
-  const Vec3 ray = (point - camera.source()).normalized();
+  const Vec3 ray = camera.ray_to(point).normalized();
   return (Across() << ray.unitOrthogonal(), ray.cross(ray.unitOrthogonal())).finished();
 }
 
@@ -179,20 +179,23 @@ LocalMatcher::LocalMatcher(Evaluator& whole, Placed placed, double share, bool l
 LocalPosterior LocalMatcher::match(const Vec3& place, const Component& held, const Component& relaxed) const {
   ObjectLog log = whole_.log().aside();
   const Mat3 turn = placed_.world_from_volume.linear();
-  const Vec3 ray = place - placed_.world_from_volume.inverse() * whole_.views()[0].camera.source();
+  const Vec3 ray = whole_.views()[0].camera.ray_in(placed_.world_from_volume, place);
   const Mat3 seen =
       Mat3::Identity() - (whole_.pyramid().has_parallax() ? 0 : 1 / ray.squaredNorm()) * ray * ray.transpose();
 
   constexpr std::size_t kGiven = 2;
   std::vector<Vec3> moves{Vec3::Zero(), turn * seen * relaxed.mean};
-  std::deque<Ball> balls;
+  std::vector<std::unique_ptr<Ball>> balls(kRadiiMm.size());
+  parallel_for(static_cast<int>(balls.size()), 1, [&](int i) {
+    std::unique_ptr<Model> part = placed_.model->part(place, scale_ * kRadiiMm[i]);
+    if (!part->shape().points.empty())
+      balls[i] = std::make_unique<Ball>(log, whole_.pyramid(), placed_, drawn_, std::move(part), place);
+  });
+  std::erase(balls, nullptr);
   Vec3 hint = moves[1];
   const double reach_mm = (looks_far_ ? 1 : 0.25) * scale_ * kReachMm;
-  for (const double radius_mm : kRadiiMm) {
-    std::unique_ptr<Model> part = placed_.model->part(place, scale_ * radius_mm);
-    if (part->shape().points.empty()) break;
-    Ball& ball = balls.emplace_back(log, whole_.pyramid(), placed_, drawn_, std::move(part), place);
-    const std::vector<Vec3> optima = ball.optima({Vec3::Zero(), hint}, reach_mm, looks_far_);
+  for (const std::unique_ptr<Ball>& ball : balls) {
+    const std::vector<Vec3> optima = ball->optima({Vec3::Zero(), hint}, reach_mm, looks_far_);
     hint = optima[0];
     for (const Vec3& optimum : optima) {
       const auto is_alike = [&](const Vec3& known) { return (known - optimum).norm() < 0.7 * scale_; };
@@ -203,7 +206,7 @@ LocalPosterior LocalMatcher::match(const Vec3& place, const Component& held, con
   std::vector<double> nats(moves.size() + 1);
   const Mat3 anywhere = std::pow(scale_ * kAbsentMm, 2) * Mat3::Identity();
   Mat3 hessian = anywhere.inverse();
-  for (Ball& ball : balls) hessian += weigh(ball, moves, share_, nats);
+  for (const std::unique_ptr<Ball>& ball : balls) hessian += weigh(*ball, moves, share_, nats);
   if (looks_far_) limit_absence(moves, scale_ * kAbsentMm, nats);
   for (std::size_t i = 0; i < moves.size(); ++i) {
     // One that has run out of reach has found no optimum.

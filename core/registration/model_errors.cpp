@@ -20,9 +20,7 @@ Mat3 unseen_camera_error(std::span<const View> views, const Rigid& world_from_vo
                          double epipolar_mm) {
   constexpr double kUnseenOverSeen = 2.2;
   const auto [first, second] = widest_pair(views);
-  const auto ray_of = [&](int view) {
-    return (centre - world_from_volume.inverse() * views[view].camera.source()).normalized();
-  };
+  const auto ray_of = [&](int view) { return views[view].camera.ray_in(world_from_volume, centre).normalized(); };
   const double sine = std::max(ray_of(first).cross(ray_of(second)).norm(), kLeastParallaxSine);
   const Vec3 along = kUnseenOverSeen / sine * ray_of(first);
   return epipolar_mm * epipolar_mm * (along * along.transpose() + Mat3::Identity() / 4);
@@ -141,7 +139,7 @@ class Inspector {
   /// Less what one view cannot see.
   [[nodiscard]] Vec3 ray_at(const Vec3& point) const {
     if (found_.evidence.has_parallax) return Vec3::Zero();
-    return (point - found_.world_from_volume.inverse() * evaluator_.views()[0].camera.source()).normalized();
+    return evaluator_.views()[0].camera.ray_in(found_.world_from_volume, point).normalized();
   }
   [[nodiscard]] Vec3 seen(const Vec3& move, const Vec3& point) const {
     return move - move.dot(ray_at(point)) * ray_at(point);

@@ -19,6 +19,7 @@ ObjectOutcome ObjectOutcome::as_pose_alone() const {
 View as_used(View view, const ViewOutcome& used) {
   view.camera = used.camera;
   view.intensity = used.intensity;
+  if (used.slot) view.slot = used.slot;
   if (view.distortion || !used.distortion) return view;
   view.distortion = used.distortion;
   const Undistortion undistortion(*used.distortion);

@@ -78,8 +78,13 @@ struct ViewOutcome {
   Intensity intensity;
   CameraKind camera_kind = CameraKind::exact;
   std::shared_ptr<const Distortion> distortion;  ///< given or fitted; the camera is of the corrected image
+  std::optional<SlotGeometry> slot;              ///< with what it fitted
 };
 
+/// The view as it stands.
+inline ViewOutcome outcome_of(const View& view) {
+  return {view.camera, view.intensity, view.camera_kind, view.distortion, view.slot};
+}
 /// The view with the outcome's camera and polarity, and with a fitted distortion undone.
 View as_used(View view, const ViewOutcome& used);
 

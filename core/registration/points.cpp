@@ -101,7 +101,7 @@ class Radii {
   }
 
   [[nodiscard]] Vec3 ray_at(const Vec3& point, std::size_t view) const {
-    return point - found_.world_from_volume.inverse() * views_[view].camera.source();
+    return views_[view].camera.ray_in(found_.world_from_volume, point);
   }
 
   [[nodiscard]] double radius(const Mat3& error, const Vec3& point, std::size_t view) const {

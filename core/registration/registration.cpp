@@ -146,8 +146,7 @@ Outcome Registration::finish() {
     if (const int binning = models_[i]->options().binning; binning > 1)
       outcome.notes.push_back(binning_note(found.name, binning));
   }
-  for (const View& view : views_)
-    outcome.views.push_back({view.camera, view.intensity, view.camera_kind, view.distortion});
+  for (const View& view : views_) outcome.views.push_back(outcome_of(view));
   objects_.clear();
   xrays_.reset();
   return outcome;

@@ -38,7 +38,7 @@ Mat3 covariance_of_rays(const ObjectOutcome& object, std::span<const ViewOutcome
   const Eigen::Vector4d in_volume = (object.world_from_volume.inverse() * point).homogeneous();
   Mat3 precision = Mat3::Zero();
   for (std::size_t view = 0; view < object.ray_variances.size(); ++view) {
-    const Mat3 across = across_ray(Mat3::Identity(), point - views[view].camera.source());
+    const Mat3 across = across_ray(Mat3::Identity(), views[view].camera.ray_to(point));
     const double variance = std::max(std::abs(in_volume.dot(object.ray_variances[view] * in_volume)), 1e-9);
     // Without parallax, the pieces' own intervals hold all that is known of depth.
     if (!object.evidence.has_parallax) return variance * across;

@@ -12,7 +12,7 @@ namespace {
 
 /// Along the epipolar planes a camera's shift only moves the bone, so it is left out.
 void free_cameras_across_planes(std::span<const View> views, const Vec3& centre, State& state) {
-  const auto ray_of = [&](std::size_t view) { return (centre - views[view].camera.source()).normalized(); };
+  const auto ray_of = [&](std::size_t view) { return views[view].camera.ray_to(centre).normalized(); };
   const auto [first, second] = widest_pair(views);
   for (int view = 0; view < std::ssize(views); ++view) {
     if (view == first) continue;
@@ -87,7 +87,7 @@ std::optional<Vec3> RelaxedFit::worst_of(std::span<const Vec3> points, double wi
     std::vector<double> found(views_.size(), kFewPatches);
     std::vector<double> expected = found;
     for (const TiledViews::TileMatch& tile : tiles_) {
-      const Vec3 ray = (point - world_from_volume_.inverse() * views_[tile.view].camera.source()).normalized();
+      const Vec3 ray = views_[tile.view].camera.ray_in(world_from_volume_, point).normalized();
       const Vec3 apart = (tile.point - point) / within_mm;
       const double weight = std::exp(((1 - kDepthWeight) * std::pow(apart.dot(ray), 2) - apart.squaredNorm()) / 2);
       found[tile.view] += weight * tile.score.value / std::max(share(wholes[tile.view]), 1e-3);

@@ -9,12 +9,6 @@
 namespace rayfit {
 namespace {
 
-/// What cameras are fitted to: a piece's whole CT, which has far more to go by.
-Object as_phantom(Object object) {
-  if (object.whole) object.volume = std::exchange(object.whole, nullptr);
-  return object;
-}
-
 /// The first estimate of the cameras, and the object that gave it.
 struct Initialisation {
   std::size_t anchor = 0;
@@ -39,18 +33,10 @@ std::vector<View> given_cameras(const Scene& scene) {
 /// object.
 Initialisation fit_each_view(const RunContext& context, const Scene& scene, const std::vector<Plan>& plans) {
   constexpr double kDegreesBetweenViews = 20;  // a pose that is turned further would need a camera to be as far off
-  std::vector<double> sizes;
-  for (const Object& object : scene.objects) {
-    const Volume& volume = object.whole ? *object.whole : *object.volume;
-    sizes.push_back(static_cast<double>(volume.voxels.size()) * volume.spacing().prod());
-  }
-  const auto model_of = [&](std::size_t i) { return context.models_of(std::array{as_phantom(scene.objects[i])})[0]; };
-  const std::vector<std::size_t> largest_first = highest_first(sizes, sizes.size());
-  const auto usable = std::ranges::find_if(
-      largest_first, [&](std::size_t i) { return !plans[i].is_empty() && !model_of(i)->shape().points.empty(); });
-  if (usable == largest_first.end()) return {};
-  const std::size_t anchor = *usable;
-  const std::shared_ptr<const Model> model = model_of(anchor);
+  const std::optional<std::size_t> largest = largest_usable(context, scene, plans);
+  if (!largest) return {};
+  const std::size_t anchor = *largest;
+  const std::shared_ptr<const Model> model = context.models_of(std::array{as_phantom(scene.objects[anchor])})[0];
 
   ObjectLog log(*context.run, static_cast<int>(anchor));
   const ObjectLog::Stage stage(log, "view by view");
@@ -168,6 +154,25 @@ Outcome refine_cameras(const RunContext& context, Scene scene, const std::vector
 }
 
 }  // namespace
+
+Object as_phantom(Object object) {
+  if (object.whole) object.volume = std::exchange(object.whole, nullptr);
+  return object;
+}
+
+std::optional<std::size_t> largest_usable(const RunContext& context, const Scene& scene,
+                                          const std::vector<Plan>& plans) {
+  std::vector<double> sizes;
+  for (const Object& object : scene.objects) {
+    const Volume& volume = object.whole ? *object.whole : *object.volume;
+    sizes.push_back(static_cast<double>(volume.voxels.size()) * volume.spacing().prod());
+  }
+  for (const std::size_t i : highest_first(sizes, sizes.size())) {
+    if (!plans[i].is_empty() && !context.models_of(std::array{as_phantom(scene.objects[i])})[0]->shape().points.empty())
+      return i;
+  }
+  return std::nullopt;
+}
 
 bool needs_self_calibration(const Scene& scene, const Settings& settings) {
   return !std::ranges::all_of(scene.views, &View::is_calibrated) || (settings.refine_cameras && scene.views.size() > 1);

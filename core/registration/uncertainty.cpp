@@ -68,12 +68,12 @@ double depth_error_of(const Evaluator& evaluator) {
 
 Uncertainty intervals_of(Mat6 covariance, const Vec3& centre, const Camera& first_camera, double depth_error) {
   if (!covariance.allFinite()) covariance = kUnknownMm * kUnknownMm * Mat6::Identity();
-  const Vec3 in_depth = depth_error * (centre - first_camera.source());
+  const Vec3 in_depth = depth_error * first_camera.ray_to(centre);
   covariance.topLeftCorner<3, 3>() += in_depth * in_depth.transpose();
   constexpr double kDeviations = Uncertainty::kDeviations;
   const Vec6 half_widths = kDeviations * covariance.diagonal().cwiseMax(0).cwiseSqrt();
   const Mat3 shifts = covariance.topLeftCorner<3, 3>();
-  const Vec3 ray = (centre - first_camera.source()).normalized();
+  const Vec3 ray = first_camera.ray_to(centre).normalized();
   const Mat3 across = Mat3::Identity() - ray * ray.transpose();
   return {
       .centre = centre,

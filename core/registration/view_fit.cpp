@@ -128,11 +128,11 @@ class ViewFitter {
     std::vector<double> distances;
     for (std::size_t i = 0; i < chosen.pixels.size(); ++i) {
       const double distance = (other.pixels[i] - chosen.pixels[i]).norm();
-      if (camera.sees(camera.source() + camera.ray(chosen.pixels[i])))
+      if (camera.sees(camera.point_at(chosen.pixels[i], 1)))
         distances.push_back(std::isfinite(distance) ? distance : camera.width());
     }
     return distances.empty() ? HUGE_VAL
-                             : quantile(distances, 0.7) * camera.pixel_pitch().mean() * camera.depth(chosen.fit.centre);
+                             : quantile(distances, 0.7) * camera.pixel_size(camera.depth(chosen.fit.centre)).mean();
   }
 
   Trial tried(const Rigid& pose) {
@@ -222,7 +222,7 @@ void ViewFit::add_blocks(std::size_t index, State& state) const {
     block.values = camera.head(block.free_size());
   }
   if (!view.fits_distortion) return;
-  const double pixel_mm = view.camera.pixel_pitch().mean() * std::max(view.camera.depth(centre), 10.0);
+  const double pixel_mm = view.camera.pixel_size(std::max(view.camera.depth(centre), 10.0)).mean();
   state.add(std::make_shared<DistortionBlock>(view.camera, pixel_mm), index).values.head(distortion.size()) =
       distortion;
 }

@@ -108,6 +108,7 @@ void keys_of(Evidence& evidence, const auto& key) {
   key("rival_ratio", evidence.rival_ratio);
   key("mirror_ratio", evidence.mirror_ratio);
   key("mirror_lead", evidence.mirror_lead);
+  key("other_side_mm", evidence.other_side_mm);
   key("pixel_mm", evidence.pixel_mm);
   key("opacity_per_mm", opacity);
   key("misfit", evidence.non_rigid);

@@ -42,7 +42,8 @@ class ClickedRay {
                                    click.pixel.x(), click.pixel.y(), view_, camera_.width(), camera_.height()));
     }
     const std::optional<Distortion> distortion = distortion_in(result, view_, file);
-    line_ = {camera_.source(), camera_.ray(distortion ? distortion->corrected(click.pixel) : click.pixel).normalized()};
+    const Vec2 pixel = distortion ? distortion->corrected(click.pixel) : click.pixel;
+    line_ = {camera_.source(pixel), camera_.ray(pixel).normalized()};
     if (!line_.direction.allFinite())
       throw InputError(fmt::format("the distortion of view {} does not cover the click", view_));
   }
@@ -51,7 +52,7 @@ class ClickedRay {
 
   /// In one direction across the ray, near a point: the registration's, and the click's own.
   [[nodiscard]] double variance_at(const Vec3& place) const {
-    const double click_mm = click_error_pixels_ * camera_.pixel_pitch().mean() * camera_.depth(place);
+    const double click_mm = click_error_pixels_ * camera_.pixel_size(camera_.depth(place)).mean();
     const double own = place.homogeneous().dot(Mat4(item_of(object_["ray_variance"], view_, "view").matrix(4, 4)) *
                                                place.homogeneous());
     return std::max(own, 1e-6) + click_mm * click_mm;
@@ -59,9 +60,11 @@ class ClickedRay {
 
  private:
   [[nodiscard]] Camera camera_of(const JsonValue& result) const {
-    const JsonValue size = item_of(result["views"], view_, "view")["size"];
+    const JsonValue view = item_of(result["views"], view_, "view");
+    const JsonValue size = view["size"];
     return {item_of(object_["projection_from_volume"], view_, "view").matrix(3, 4),
-            item_of(size, 0, "side").whole(1, limits::kSide), item_of(size, 1, "side").whole(1, limits::kSide)};
+            item_of(size, 0, "side").whole(1, limits::kSide), item_of(size, 1, "side").whole(1, limits::kSide),
+            view.find("slot") ? view["slot"]["travel"].choice<Travel>() : Travel::none};
   }
 
   JsonValue object_;

@@ -18,7 +18,7 @@ void draw_points(ColourImage& canvas, const ObjectOutcome& object, const Camera&
   for (const auto& [label, point] : object.points) {
     if (!camera.sees(point.world, 10)) continue;
     const Vec2 pixel = camera.project(point.world);
-    const double radius = point.radius_mm / (camera.pixel_pitch().mean() * camera.depth(point.world));
+    const double radius = point.radius_mm / camera.pixel_size(camera.depth(point.world)).mean();
     draw_ring(canvas, pixel, radius, kPointColour);
     for (const Vec2& arm : {Vec2(1, 0), Vec2(0, 1), Vec2(-1, 0), Vec2(0, -1)})
       draw_line(canvas, pixel + gap / 2 * arm, pixel + gap * arm, kPointColour);
@@ -64,8 +64,7 @@ void draw_non_rigid_residual(ColourImage& canvas, const Shape& shape, const Obje
     const Eigen::Vector2i cell =
         coarse.project(place).array().round().max(0).min(2 * coarse.middle().array()).cast<int>();
     const auto [from, to] = ends_of(point);
-    moves(cell.x(), cell.y()) +=
-        static_cast<float>((to - from).norm() * camera.pixel_pitch().mean() * camera.depth(place));
+    moves(cell.x(), cell.y()) += static_cast<float>((to - from).norm() * camera.pixel_size(camera.depth(place)).mean());
     ++counts(cell.x(), cell.y());
   }
   moves = blur(moves, 2.5);

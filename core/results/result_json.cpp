@@ -87,12 +87,26 @@ Json object_json(const Result& result, std::size_t index) {
   return json;
 }
 
-Json view_json(const std::string& name, const Camera& camera, const Intensity& intensity) {
-  return {{"name", name},
-          {"size", {camera.width(), camera.height()}},
-          {"projection", json_rows(camera.projection())},
-          {"intensity", name_of(intensity.polarity)},
-          {"log", intensity.log}};
+Json slot_json(const Camera& camera, const SlotGeometry& slot) {
+  Json json{{"travel", name_of(camera.travel())},
+            {"towards_source", json_list(Vec3(Vec3::Zero() - camera.axis()))},
+            {"source_to_axis_mm", slot.source_to_axis_mm},
+            {"spacing", name_of(slot.spacing)},
+            {"fitted", Json::array()}};
+  if (slot.fits_side) json["fitted"].push_back("towards_source");
+  if (slot.fits_distance) json["fitted"].push_back("source_to_axis_mm");
+  if (slot.fits_spacing) json["fitted"].push_back("spacing");
+  return json;
+}
+
+Json view_json(const std::string& name, const ViewOutcome& view) {
+  Json json{{"name", name},
+            {"size", {view.camera.width(), view.camera.height()}},
+            {"projection", json_rows(view.camera.projection())},
+            {"intensity", name_of(view.intensity.polarity)},
+            {"log", view.intensity.log}};
+  if (view.slot) json["slot"] = slot_json(view.camera, *view.slot);
+  return json;
 }
 
 }  // namespace
@@ -128,7 +142,7 @@ Json result_json(const Result& result, const Path& folder) {
   for (std::size_t i = 0; i < outcome.objects.size(); ++i) json["objects"].push_back(object_json(result, i));
   for (std::size_t i = 0; i < outcome.views.size(); ++i) {
     const ViewOutcome& used = outcome.views[i];
-    Json& view = json["views"].emplace_back(view_json(result.loaded.scene.views[i].name, used.camera, used.intensity));
+    Json& view = json["views"].emplace_back(view_json(result.loaded.scene.views[i].name, used));
     view["camera"] = name_of(used.camera_kind);
     if (used.distortion && !used.distortion->is_table()) view["distortion"] = distortion_json(*used.distortion);
     if (outcome.cameras.empty()) continue;
@@ -170,7 +184,7 @@ Json info_json(const LoadedCase& loaded) {
   }
   for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
     const View& view = loaded.scene.views[i];
-    Json& entry = json["views"].emplace_back(view_json(view.name, view.camera, view.intensity));
+    Json& entry = json["views"].emplace_back(view_json(view.name, outcome_of(view)));
     entry["intensity_is_guess"] = view.polarity_is_guess;
     entry["source"] = json_list(view.camera.source());
     entry["source_to_object_mm"] = {view.depth.nearest, view.depth.farthest};

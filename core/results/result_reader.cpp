@@ -59,10 +59,16 @@ ObjectOutcome object_in(const JsonValue& json) {
 
 ViewOutcome view_in(const JsonValue& json, const View& view) {
   const std::optional<JsonValue> kind = json.find("camera");
-  ViewOutcome used{{json["projection"].matrix(3, 4), view.camera.width(), view.camera.height()},
+  ViewOutcome used{view.camera.with_projection(json["projection"].matrix(3, 4)),
                    {json["intensity"].choice<Polarity>(), json["log"].flag()},
                    kind ? kind->choice<CameraKind>() : CameraKind::exact,
-                   view.distortion};
+                   view.distortion,
+                   view.slot};
+  if (const std::optional<JsonValue> slot = json.find("slot"); slot && used.slot) {
+    used.slot->source_to_axis_mm = (*slot)["source_to_axis_mm"].number();
+    used.slot->is_fitted = true;
+    used.slot->spacing = (*slot)["spacing"].choice<SlotSpacing>();
+  }
   if (const std::optional<JsonValue> fitted = json.find("distortion"); fitted && !view.distortion) {
     used.distortion = std::make_shared<Distortion>(distortion_from(*fitted));
     require_size(*used.distortion, view.camera.width(), view.camera.height());

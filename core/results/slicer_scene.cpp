@@ -21,18 +21,25 @@ std::pair<double, std::string> detector_depth(const Result& result, std::size_t 
 
 /// Voxel (column, row, 0) is that pixel. Its axes are right-handed, or Slicer would reorder them.
 Volume image_at_detector(const View& view, double depth) {
-  const Mat3 steps = depth * view.camera.ray_from_pixel();
+  const Eigen::Matrix<double, 3, 2> steps = view.camera.pixel_steps(depth);
   Volume slice{{view.image->width, view.image->height, 1}, Affine::Identity(), view.image->pixels};
-  slice.volume_from_voxel.matrix().topRows<3>() << steps.leftCols<2>(), steps.col(0).cross(steps.col(1)).normalized(),
-      view.camera.source() + steps.col(2);
+  slice.volume_from_voxel.matrix().topRows<3>() << steps, steps.col(0).cross(steps.col(1)).normalized(),
+      view.camera.point_at({0, 0}, depth);
   return slice;
 }
 
 Mesh beam_of(const Camera& camera, double depth) {
-  Mesh beam{{camera.source()}, {{0, 1, 2}, {0, 2, 3}, {0, 3, 4}, {0, 4, 1}}};
+  Mesh beam;
   const Vec2 size(camera.width(), camera.height());
-  for (const Vec2& corner : {Vec2(0, 0), Vec2(1, 0), Vec2(1, 1), Vec2(0, 1)})
-    beam.vertices.emplace_back(camera.source() + depth * camera.ray(corner.cwiseProduct(size).array() - 0.5));
+  for (const Vec2& corner : {Vec2(0, 0), Vec2(1, 0), Vec2(1, 1), Vec2(0, 1)}) {
+    const Vec2 pixel = corner.cwiseProduct(size).array() - 0.5;
+    beam.vertices.insert(beam.vertices.end(), {camera.source(pixel), camera.point_at(pixel, depth)});
+  }
+  for (int source = 0; source < 8; source += 2) {
+    const int next = (source + 2) % 8;
+    beam.triangles.push_back({source, source + 1, next + 1});
+    if (beam.vertices[next] != beam.vertices[source]) beam.triangles.push_back({source, next + 1, next});
+  }
   return beam;
 }
 

@@ -68,7 +68,7 @@ std::array<int, 2> widest_pair(std::span<const View> views) {
 Vec3 expected_place(std::span<const View> views) {
   const View& view = views[0];
   const double depth = std::sqrt(view.depth.nearest * view.depth.farthest);
-  return where_views_cross(views).value_or(view.camera.source() + depth * view.camera.ray(view.camera.middle()));
+  return where_views_cross(views).value_or(view.camera.point_at(view.camera.middle(), depth));
 }
 
 }  // namespace rayfit

@@ -11,6 +11,7 @@
 #include "core/geometry/camera.h"
 #include "core/geometry/deformation.h"
 #include "core/geometry/distortion.h"
+#include "core/geometry/slot.h"
 #include "core/image/intensity.h"
 #include "core/image/volume.h"
 
@@ -68,8 +69,12 @@ struct View {
   bool has_pixel_spacing = false;
   bool fits_distortion = false;
   std::shared_ptr<const Distortion> distortion;  ///< optional; it has been undone in `image` and `mask`
+  std::optional<SlotGeometry> slot;              ///< of a slot camera
 
   [[nodiscard]] bool is_calibrated() const { return camera_kind == CameraKind::exact && !fits_distortion; }
+  [[nodiscard]] bool fits_slot() const { return slot && !slot->is_settled(); }
+  /// In the proportions in which a pixel is to be shown.
+  [[nodiscard]] Vec2 pixel_shape() const { return camera.pixel_size(slot ? slot->source_to_axis_mm : 1); }
 };
 
 /// What a registration works on, with every file read.

@@ -47,6 +47,7 @@ bool correct_polarities(Pyramid& pyramid, const Evidence& match) {
 
 bool is_plausible(const Evidence& match) { return stands_out(match, match.significance, 6); }
 bool is_promising(const Evidence& match) { return stands_out(match, match.significance, 9); }
+bool is_convincing(const Evidence& match) { return stands_out(match, match.significance, 11); }
 bool is_decisive(const Evidence& match) { return stands_out(match, match.significance, 17); }
 bool is_in_contention(double ratio) { return !(ratio <= 0.8); }
 
@@ -57,14 +58,14 @@ bool is_sharp(const Uncertainty& within, bool depth_is_weak, double pixel_mm) {
 
 bool is_settled(const Evidence& evidence, bool views_may_disagree) {
   if (is_in_contention(evidence.rival_ratio) ||
-      !(evidence.mirror_ratio <= 0.9 || evidence.mirror_lead >= 2 || evidence.is_symmetric))
+      !(evidence.mirror_ratio <= 0.9 || evidence.mirror_lead >= 2 || evidence.is_beyond_mirror()))
     return false;
   const auto mm = [&](double limit) { return scaled_mm(limit, evidence.pixel_mm); };
   // No rigid pose suits all views of a body that has deformed where it matters.
   const NonRigidResidual residual = evidence.non_rigid.value_or(NonRigidResidual{});
   const bool has_deformed = (residual.unmatched || (residual.gain > 0.08 && residual.most_mm > mm(2))) &&
                             residual.at_targets_mm.value_or(HUGE_VAL) > mm(1);
-  if (stands_out(evidence, evidence.significance, 11) && (has_deformed || views_may_disagree)) return true;
+  if (is_convincing(evidence) && (has_deformed || views_may_disagree)) return true;
 
   const bool is_confirmed = is_promising(evidence) && stands_out(evidence, evidence.fine_significance, 12.5) &&
                             !residual.unmatched && residual.gain < 0.04;
@@ -76,8 +77,7 @@ bool is_settled(const Evidence& evidence, bool views_may_disagree) {
   const bool is_fixed =
       is_sharp(evidence.uncertainty.value_or(Uncertainty{}), evidence.depth_is_weak, evidence.pixel_mm) &&
       evidence.stop == Stop::converged && !evidence.is_on_bound;
-  return (stands_out(evidence, evidence.significance, 11) || is_confirmed) && is_fixed &&
-         std::ranges::all_of(evidence.views, agrees);
+  return (is_convincing(evidence) || is_confirmed) && is_fixed && std::ranges::all_of(evidence.views, agrees);
 }
 
 }  // namespace rayfit

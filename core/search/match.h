@@ -20,6 +20,8 @@ bool correct_polarities(Pyramid& pyramid, const Evidence& match);
 bool is_plausible(const Evidence& match);
 /// Whether it is worth refining before a wider search is tried.
 bool is_promising(const Evidence& match);
+/// Whether it needs no finer level to bear it out.
+bool is_convincing(const Evidence& match);
 /// Whether it is so strong that a search nearby is enough.
 bool is_decisive(const Evidence& match);
 /// Whether a pose with this share of the best one's score might be the right one.

@@ -67,8 +67,8 @@ std::vector<std::size_t> best_distinct(const Candidates& candidates, std::size_t
   // So are those whose centroids lie in cells of the first view that do not touch.
   const Camera& camera = views[0].camera;
   const Vec3 somewhere = candidates.empty() ? Vec3::Zero() : Vec3(candidates[0].pose * shape.centroid);
-  const Vec2 cell_pixels = apart_mm * static_cast<double>(views.size()) / std::max(camera.depth(somewhere), 10.0) *
-                           camera.pixel_pitch().cwiseInverse();
+  const Vec2 cell_pixels = apart_mm * static_cast<double>(views.size()) *
+                           camera.pixel_size(std::max(camera.depth(somewhere), 10.0)).cwiseInverse();
   std::map<std::pair<int, int>, std::vector<std::size_t>> cells;
 
   std::vector<double> values(candidates.size());

@@ -30,7 +30,7 @@ std::vector<Rigid> mirrors_of(const Shape& shape) {
 /// The mirror image that has nearly the same projection in the first view.
 Rigid front_for_back(const Evaluator& evaluator, const Rigid& pose) {
   const Vec3 centre = pose * evaluator.shape().centroid;
-  return reflection(centre, (centre - evaluator.views()[0].camera.source()).normalized()) * pose;
+  return reflection(centre, evaluator.views()[0].camera.ray_to(centre).normalized()) * pose;
 }
 
 /// Whether the other pose is this one seen front for back, and then mirrored in a plane of the object.
@@ -48,7 +48,7 @@ Candidates along_beams(const SearchSpace& space, const Rigid& pose) {
   const double step = 1.2 * evaluator.pixel_mm(kCoarsest);
   std::vector<Rigid> poses;
   for (const int view : widest_pair(evaluator.views())) {
-    const Vec3 ray = (pose * evaluator.shape().centroid - evaluator.views()[view].camera.source()).normalized();
+    const Vec3 ray = evaluator.views()[view].camera.ray_to(pose * evaluator.shape().centroid).normalized();
     for (int k = -kSteps; k <= kSteps; ++k) {
       if (std::abs(k) > 1) poses.push_back(space.motion.constrain(Eigen::Translation3d(k * step * ray) * pose));
     }

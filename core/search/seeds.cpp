@@ -61,11 +61,14 @@ std::vector<Vec3> anchors_of(const Pyramid& pyramid) {
 }
 
 /// Swings a pose about the source until its anchor lies on a ray. The projection moves, but keeps its look.
-Rigid swung_onto(const Rigid& pose, const Vec3& anchor, const Camera& camera, const Vec3& direction) {
-  const Vec3 from = (pose * anchor - camera.source()).normalized();
-  const Vec3 axis = from.cross(direction);
-  const Vec3 turn = axis.norm() < 1e-12 ? axis : Vec3(axis.normalized() * std::atan2(axis.norm(), from.dot(direction)));
-  return motion_about(camera.source(), rotation_from_vector(turn)) * pose;
+Rigid swung_onto(const Rigid& pose, const Vec3& anchor, const Camera& camera, const SightLine& line) {
+  const Vec3 from = camera.ray_to(pose * anchor);
+  const Vec3 source = pose * anchor - from;
+  const Vec3 axis = from.normalized().cross(line.direction);
+  const Vec3 turn = axis.norm() < 1e-12
+                        ? axis
+                        : Vec3(axis.normalized() * std::atan2(axis.norm(), from.normalized().dot(line.direction)));
+  return motion_about(source, rotation_from_vector(turn), line.source - source) * pose;
 }
 
 /// Orientations with what a scan saw of them.
@@ -81,7 +84,7 @@ Candidate triangulated(const Evaluator& evaluator, const Scanned& scanned, std::
   const Rigid& pose = scanned.poses[index];
   if (views.size() == 1) {
     const Detection& seen = scanned.detections[0][index];
-    return {swung_onto(pose, scanned.anchor, views[0].camera, seen.direction), seen.value};
+    return {swung_onto(pose, scanned.anchor, views[0].camera, seen), seen.value};
   }
   constexpr double kStay = 1e-3;  // holds the depth where the rays are all but parallel
   const Vec3 drawn_at = pose * scanned.anchor;
@@ -91,13 +94,13 @@ Candidate triangulated(const Evaluator& evaluator, const Scanned& scanned, std::
     const Vec3& direction = scanned.detections[view][index].direction;
     const Mat3 across = Mat3::Identity() - direction * direction.transpose();
     normal += across;
-    pull += across * (views[view].camera.source() - drawn_at);
+    pull += across * (scanned.detections[view][index].source - drawn_at);
   }
   const Vec3 shift = normal.inverse() * pull;
   double value = 0;
   for (std::size_t view = 0; view < views.size(); ++view) {
     const Detection& seen = scanned.detections[view][index];
-    const double miss = seen.direction.cross(drawn_at + shift - views[view].camera.source()).norm();
+    const double miss = seen.offset_of(drawn_at + shift).norm();
     value += seen.value / (1 + std::pow(miss / evaluator.pixel_mm(kCoarsest), 2));
   }
   return {Eigen::Translation3d(shift) * pose, value};
@@ -134,8 +137,7 @@ Candidates sweep_depths(const SearchSpace& space, const Scanned& scanned, std::o
     const std::size_t count = 1 + static_cast<std::size_t>(2 * std::sqrt(values.size()));
     swept.reserve(count * (2 * steps + 1) * pair.size());
     for (const std::size_t i : highest_first(values, count)) {
-      const Rigid seen =
-          swung_onto(scanned.poses[i], scanned.anchor, evaluator.views()[view].camera, detections[i].direction);
+      const Rigid seen = swung_onto(scanned.poses[i], scanned.anchor, evaluator.views()[view].camera, detections[i]);
       firsts.push_back(swept.size());
       for (int k = -steps; k <= steps; ++k) {
         Rigid& pose = swept.emplace_back(Probe{seen, next}).pose;
@@ -176,7 +178,7 @@ std::vector<Vec3> places_to_try(const Pyramid& pyramid) {
   std::vector<Vec3> places(count);
   for (int i = 0; i < count; ++i) {
     const double depth = view.depth.nearest * std::pow(ratio, (i + 0.5) / count);
-    places[i] = view.camera.source() + depth * view.camera.ray(view.camera.middle());
+    places[i] = view.camera.point_at(view.camera.middle(), depth);
   }
   return places;
 }

@@ -22,7 +22,7 @@ Trajectory::Trajectory(const Rigid& first_pose, const Shape& shape, std::span<co
   swing_.tail<3>() = radians(options.step_degrees) / kTurnPace * random_normal_vector(random).normalized();
   if (options.frames_away == 0) return;
 
-  exit_ = cameras[0].ray_from_pixel().col(1).normalized();
+  exit_ = cameras[0].pixel_steps(1).col(1).normalized();
   const auto is_seen = [&](double distance) {
     return std::ranges::any_of(shape.points, [&](const Vec3& point) {
       return std::ranges::any_of(

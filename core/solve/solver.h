@@ -51,7 +51,8 @@ std::pair<Vector, double> predicted_step(const Summary& solution);
 /// The logarithm of the images' likelihood under the state's priors, but for a constant.
 double log_evidence(const ImageTerm& images, const State& state, const Evaluation& found);
 
-/// Runs `work(its own evaluator, i)` for each i below `count`, side by side. None may go beyond the judging level.
+/// Runs `work(its own evaluator, i)` for each i below `count`, side by side. None may go beyond the judging level,
+/// unless the finest is ready.
 std::vector<Summary> solve_each(Evaluator& evaluator, int count, const std::function<Summary(Evaluator&, int)>& work);
 
 }  // namespace rayfit

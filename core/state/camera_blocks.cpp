@@ -43,7 +43,7 @@ CameraBlock::CameraBlock(const Camera& camera, const Vec3& centre, const CameraE
       axis_(camera.axis()),
       depth_(std::max(camera.depth(centre), 10.0)),
       is_bounded_(errors.is_bounded) {
-  const double field_mm = depth_ * camera.pixel_pitch().cwiseProduct(Vec2(camera.width(), camera.height())).maxCoeff();
+  const double field_mm = camera.pixel_size(depth_).cwiseProduct(Vec2(camera.width(), camera.height())).maxCoeff();
   const Mat3 along = axis_ * axis_.transpose();
   // Each row is an error of the machine, in its deviations. The source is off by the translation and by its own move.
   errors_from_values_.block<3, 3>(0, 0) = Mat3::Identity() / errors.shift_mm;
@@ -80,6 +80,15 @@ void CameraBlock::apply(const Vector& values, std::size_t owner, Placement& plac
   intrinsics.translation() = moved * axis_.dot(centre_) / depth_;
   const Vec6 step = step_of(values) * (is_bounded_ ? kBound / std::max(kBound, deviations(values)) : 1);
   placement.world_from_camera_world[owner] = motion_about(centre_, step) * intrinsics;
+}
+
+void SourceDistanceBlock::apply(const Vector& values, std::size_t /*owner*/, Placement& placement) const {
+  constexpr double kSharePerUnit = 0.06;  // about the deviation among CT scanners
+  for (std::size_t i = 0; i < views_.size(); ++i) {
+    if (const std::optional<SlotGeometry>& slot = views_[i].slot; slot && slot->fits_distance)
+      placement.world_from_camera_world[i] =
+          source_distance_scaling(views_[i].camera, slot->source_to_axis_mm, std::exp(kSharePerUnit * values[0]));
+  }
 }
 
 DistortionBlock::DistortionBlock(const Camera& camera, double pixel_mm)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/geometry/slot.h"
 #include "core/state/state.h"
 
 namespace rayfit {
@@ -58,6 +59,21 @@ class CameraShiftBlock final : public Parameterisation {
 
  private:
   Vec3 direction_;
+};
+
+/// How far one scanner's source is from its axis, in all the views whose inputs do not say. It has no one owner.
+class SourceDistanceBlock final : public Parameterisation {
+ public:
+  explicit SourceDistanceBlock(std::span<const View> views) : views_(views) {}
+
+  [[nodiscard]] int size() const override { return 1; }
+  void apply(const Vector& values, std::size_t owner, Placement& placement) const override;
+  [[nodiscard]] Penalty penalty(const Vector& values, double /*stiffness*/) const override {
+    return Penalty::gaussian(Matrix::Identity(1, 1), values);
+  }
+
+ private:
+  std::span<const View> views_;
 };
 
 /// An image intensifier's distortion: pincushion and S distortion about any centre, and a little of anything cubic.

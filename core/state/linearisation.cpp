@@ -45,7 +45,7 @@ Eigen::Matrix3Xd Linearisation::of_ray(std::size_t object, std::size_t view, con
     const Vec3 seen = to_volume.inverse() * point;
     const Vec2 corrected = camera.project(seen).cwiseMax(0).cwiseMin(2 * camera.middle());
     ray.stored_pixel = stored_pixel ? *stored_pixel : Vec2(2 * corrected - distortion->second.corrected(corrected));
-    ray.per_pixel = camera.depth(seen) * to_volume.linear() * camera.ray_from_pixel().leftCols<2>();
+    ray.per_pixel = to_volume.linear() * camera.pixel_steps(camera.depth(seen));
   }
   for (std::size_t i = 0; i < state_.blocks.size(); ++i) {
     const ParameterBlock& block = state_.blocks[i];

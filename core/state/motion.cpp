@@ -91,7 +91,7 @@ bool Motion::is_at_bound(const Rigid& pose) const {
   for (const Vec3& point : points) {
     Mat3 seen = (1 + kUnseen) * Mat3::Identity();
     for (const View& view : views) {
-      const Vec3 ray = point - view.camera.source();
+      const Vec3 ray = view.camera.ray_to(point);
       const Vec3 weighted = ray * (1 / (std::max(ray.squaredNorm(), 1e-12) * static_cast<double>(views.size())));
       seen.noalias() -= weighted * ray.transpose();
     }
@@ -117,7 +117,7 @@ bool Motion::is_at_bound(const Rigid& pose) const {
     const Vec3 first = a * point;
     const Vec3 apart = b * point - first;
     for (const View& view : views) {
-      const Vec3 ray = first - view.camera.source();
+      const Vec3 ray = view.camera.ray_to(first);
       sum += std::sqrt(ray.cross(apart).squaredNorm() / std::max(ray.squaredNorm(), 1e-12));
     }
   }

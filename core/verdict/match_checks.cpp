@@ -99,12 +99,19 @@ void doubt_the_uniqueness(const Evidence& evidence, Reasons& doubts) {
   }
   if (is_close_rival(evidence.rival_ratio))
     doubts.add(ReasonCode::close_rival, "A different pose scores {:.0f}% as well.", 100 * evidence.rival_ratio);
-  if (evidence.mirror_ratio * kMirrorRatio > 1) {
+  const bool beats_mirror =
+      evidence.mirror_ratio <= kMirrorRatio || evidence.mirror_lead >= kMirrorLead || evidence.is_beyond_mirror();
+  if (evidence.other_side_mm && !beats_mirror) {
+    doubts.add(
+        ReasonCode::front_or_back,
+        "The source could as well be on the other side: that scores {:.0f}% as well, and moves the bone by {:.1f} mm.",
+        100 * evidence.mirror_ratio, *evidence.other_side_mm);
+  } else if (evidence.mirror_ratio * kMirrorRatio > 1 && !evidence.other_side_mm) {
     doubts.add(ReasonCode::mirrored,
                "The volume's mirror image scores {:.0f}% as well: the volume or the views look mirrored, or this is "
                "the other side's bone.",
                100 * evidence.mirror_ratio);
-  } else if (!(evidence.mirror_ratio <= kMirrorRatio || evidence.mirror_lead >= kMirrorLead || evidence.is_symmetric)) {
+  } else if (!beats_mirror) {
     doubts.add(ReasonCode::close_mirror_image,
                "The volume's mirror image scores {:.0f}% as well, so left and right cannot be told apart.",
                100 * evidence.mirror_ratio);

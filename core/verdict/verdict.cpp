@@ -14,6 +14,9 @@ void add_remarks(const Evidence& evidence, Reasons& reasons) {
   if (evidence.is_symmetric)
     reasons.add(ReasonCode::symmetric,
                 "The implant is its own mirror image, so a mirrored calibration would not show.");
+  if (evidence.other_side_mm)
+    reasons.add(ReasonCode::cameras_fitted,
+                "The source's side was fitted to a single view, so a mirrored volume would not show.");
   if (evidence.is_constrained)
     reasons.add(ReasonCode::held_by_whole, "The match of the whole CT has settled which bone this is.");
   if (evidence.depth_is_weak && evidence.uncertainty && !has_loose_world(evidence)) {

@@ -27,8 +27,8 @@ void OpenCase::load(Case input) {
 void OpenCase::take_cameras_of(const Outcome& outcome, const Settings& settings) {
   fitted_views_.clear();
   const std::vector<View>& views = loaded().scene.views;
-  const bool fits_distortion = std::ranges::any_of(views, &View::fits_distortion);
-  if (!has_fitted_cameras(outcome, settings) && !fits_distortion) return;
+  const auto fits_rays = [](const View& view) { return view.fits_distortion || view.fits_slot(); };
+  if (!has_fitted_cameras(outcome, settings) && std::ranges::none_of(views, fits_rays)) return;
   for (std::size_t i = 0; i < views.size(); ++i) {
     View& view = fitted_views_.emplace_back(as_used(views[i], outcome.views[i]));
     view.camera_kind = CameraKind::exact;

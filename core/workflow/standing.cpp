@@ -9,7 +9,7 @@ namespace {
 double shift_in_views(const Vec3& from, const Vec3& to, std::span<const ViewOutcome> views) {
   double most = 0;
   for (const ViewOutcome& view : views)
-    most = std::max(most, (to - from).cross((from - view.camera.source()).normalized()).norm());
+    most = std::max(most, (to - from).cross(view.camera.ray_to(from).normalized()).norm());
   return most;
 }
 

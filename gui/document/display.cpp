@@ -131,7 +131,7 @@ void Display::paint_aside(const LayerRequest& request, std::size_t view,
       if (i != view) alone.hidden_views.insert(i);
     }
     const View& shown = request.views()[view];
-    const Vec2 size = shown.camera.pixel_pitch().cwiseProduct(Vec2(shown.camera.width(), shown.camera.height()));
+    const Vec2 size = shown.pixel_shape().cwiseProduct(Vec2(shown.camera.width(), shown.camera.height()));
     const Eigen::Vector2i pixels = (kPixels / size.maxCoeff() * size).cast<int>().cwiseMax(1);
     QImage image(pixels.x(), pixels.y(), QImage::Format_RGB32);
     const Layers layers = painter().paint(alone, kPixels)[view];

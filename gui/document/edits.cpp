@@ -120,8 +120,7 @@ Finding Document::finding_of_initial_poses() const {
                 .hardware = "none: placed by hand"};
   for (int i = 0; i < std::ssize(scene().objects); ++i)
     found.outcome.objects.push_back(unregistered(scene().objects[i].name, stated_pose(i)));
-  for (const View& view : scene().views)
-    found.outcome.views.push_back({view.camera, view.intensity, view.camera_kind, view.distortion});
+  for (const View& view : scene().views) found.outcome.views.push_back(outcome_of(view));
   make_drawable(found);
   return found;
 }

@@ -38,8 +38,8 @@ Camera camera_for_lines(const Camera& camera, int longest_side) {
 }
 
 double pixel_mm_at(const Camera& camera, const Placed& object) {
-  return camera.pixel_pitch().minCoeff() *
-         std::max(camera.depth(object.world_from_volume * object.model->shape().centroid), 10.0);
+  return camera.pixel_size(std::max(camera.depth(object.world_from_volume * object.model->shape().centroid), 10.0))
+      .minCoeff();
 }
 
 QImage paint_marks(const LayerRequest& request, const View& view, int longest_side) {

@@ -15,6 +15,7 @@ const Source* images_of(const ViewEntry& view) {
 }
 
 std::string angle_of(const ViewEntry& view, const Calibration& calibration) {
+  if (calibration.slot) return calibration.world == World::scanner ? " · scout" : " · slot scan";
   const auto* given = std::get_if<CArmOverrides>(&view.camera);
   std::optional<double> primary = given != nullptr ? given->primary_degrees : std::nullopt;
   if (!primary && calibration.is_from_header && view.image && !view.frame) {

@@ -49,6 +49,7 @@ const Remedies& remedies() {
           {Code::camera_option_unused, "clear “DLT origin” or “Camera number”"},
           {Code::camera_not_exact, "calibrate the camera"},
           {Code::camera_contradicts_unknown, "choose “Accuracy: Nominal” for one that is roughly right"},
+          {Code::slot_not_settled, "give the source’s side and distance, and the spacing, in Edit case"},
           {Code::cameras_refined_twice, "untick “Refine cameras”, and choose “Accuracy: Nominal” in Edit case"},
           {Code::no_pixel_spacing, "give its “Pixel spacing”"},
           {Code::pixel_spacing_assumed, "give the “Pixel spacing” if you know the detector's own"},

@@ -5,12 +5,13 @@
 namespace rayfit::gui {
 namespace {
 
-enum CameraSource { kHeader, kFile, kAngles, kUnknown, kStated };
+enum CameraSource { kHeader, kFile, kAngles, kUnknown, kSlot, kStated };
 
 CameraSource source_of(const ViewEntry& view) {
   if (view.camera_kind == CameraKind::unknown) return kUnknown;
   if (std::holds_alternative<HeaderCamera>(view.camera)) return kHeader;
   if (std::holds_alternative<CalibrationFile>(view.camera)) return kFile;
+  if (std::holds_alternative<SlotOverrides>(view.camera)) return kSlot;
   return std::holds_alternative<CArmOverrides>(view.camera) ? kAngles : kStated;
 }
 
@@ -18,6 +19,7 @@ void set_source(ViewEntry& view, int source) {
   if (source == source_of(view)) return;
   view.camera = source == kFile     ? CameraEntry(CalibrationFile{})
                 : source == kAngles ? CameraEntry(CArmOverrides{})
+                : source == kSlot   ? CameraEntry(SlotOverrides{})
                                     : HeaderCamera{};
   view.camera_kind = source == kUnknown ? std::optional(CameraKind::unknown) : std::nullopt;
 }
@@ -74,11 +76,25 @@ void add_file_fields(Form& form, ViewEntry& view, CalibrationFile& file, Jobs& j
   });
 }
 
+void add_slot_fields(Form& form, SlotOverrides& slot) {
+  const QString otherwise = slot.scanner ? "the scanner's" : "the header's";
+  form.choice("Scanner", slot.scanner, "A CT's scout, or another", {"EOS, frontal", "EOS, lateral"});
+  form.numbers("Column direction", slot.column_direction, "", otherwise);
+  form.numbers("Row direction", slot.row_direction, "", otherwise);
+  form.numbers("First pixel", slot.first_pixel, "mm", otherwise);
+  form.numbers("Towards the source", slot.towards_source, "", "fitted");
+  form.number("Source to axis", slot.source_to_axis_mm, "mm", otherwise);
+  form.choice("Across the fan", slot.spacing, slot.scanner ? "The scanner's" : "Fitted",
+              {"Equal steps", "Equal angles"});
+}
+
 void add_camera_fields(Form& form, Draft& draft, ViewEntry& view, Jobs& jobs) {
-  QStringList sources{"From the DICOM header", "From a file", "C-arm angles and distances", "Unknown"};
+  QStringList sources{"From the DICOM header", "From a file", "C-arm angles and distances", "Unknown",
+                      "Slot scanner: EOS or a scout"};
   if (source_of(view) == kStated) sources << "As the case states it";
   form.choice("Camera", sources, source_of(view), [&view](int source) { set_source(view, source); });
   if (auto* file = std::get_if<CalibrationFile>(&view.camera)) add_file_fields(form, view, *file, jobs);
+  if (auto* slot = std::get_if<SlotOverrides>(&view.camera)) add_slot_fields(form, *slot);
   if (auto* arm = std::get_if<CArmOverrides>(&view.camera)) {
     form.number("Primary angle", arm->primary_degrees, "°, LAO +", "the header's");
     form.number("Secondary angle", arm->secondary_degrees, "°, cranial +", "the header's");

@@ -71,7 +71,7 @@ Affine RoomPane::widget_from_world() const {
   const double reach = std::max(0.6 * box.diagonal().norm(), 40.0) + 0.5 * (box.center() - middle).norm();
   // No axis of the world means "up", so the first view's image says which way that is.
   const Camera& camera = document.views()[0].camera;
-  const Vec3 down = camera.ray_from_pixel().col(1).normalized();
+  const Vec3 down = camera.pixel_steps(1).col(1).normalized();
   const Vec3 right = down.cross(camera.axis()).normalized();
   Mat3 first_view_from_world;
   first_view_from_world << right.transpose(), down.transpose(), right.cross(down).transpose();
@@ -94,8 +94,8 @@ void RoomPane::draw_beams(QPainter& painter, const Affine& widget_from_world) co
     painter.setPen(QColor(77, 163, 224, 110));
     for (const Vec2& corner :
          {Vec2(0, 0), Vec2(camera.width(), 0), Vec2(camera.width(), camera.height()), Vec2(0, camera.height())}) {
-      detector << seen(widget_from_world, camera.source() + depth * camera.ray(corner));
-      painter.drawLine(source, detector.back());
+      detector << seen(widget_from_world, camera.point_at(corner, depth));
+      painter.drawLine(seen(widget_from_world, camera.source(corner)), detector.back());
     }
     painter.setPen(kAccent);
     painter.setBrush(QColor(77, 163, 224, 35));

@@ -30,7 +30,7 @@ ViewPane::ViewPane(Workspace& workspace, int view) : workspace_(workspace), view
 
 QTransform ViewPane::widget_from_pixel() const {
   const Camera& camera = view().camera;
-  const Vec2 pitch = camera.pixel_pitch();
+  const Vec2 pitch = view().pixel_shape();
   const double scale =
       zoom_ * std::min(width() / (pitch.x() * camera.width()), height() / (pitch.y() * camera.height()));
   return QTransform()
@@ -53,8 +53,7 @@ Vec3 ViewPane::pivot() const {
   const Camera& camera = view().camera;
   const Vec3 centroid =
       document.shown_poses()[document.selected()] * document.contents()->centroid(document.selected());
-  return camera.sees(centroid) ? centroid
-                               : camera.source() + std::max(camera.depth(centroid), 10.0) * camera.ray(camera.middle());
+  return camera.sees(centroid) ? centroid : camera.point_at(camera.middle(), std::max(camera.depth(centroid), 10.0));
 }
 
 bool ViewPane::can_move() const {
@@ -150,7 +149,7 @@ void ViewPane::drag_pose(const QPointF& from, const QPointF& to) {
     return move_by(dragged_place(workspace_.document.views(), view_, centre, pixel) - centre, Vec3::Zero());
   }
   const auto arm = [&](const QPointF& position) {
-    return Vec3(camera.source() + camera.depth(centre) * camera.ray(pixel_at(position)) - centre);
+    return Vec3(camera.point_at(pixel_at(position), camera.depth(centre)) - centre);
   };
   if (grip_ == Grip::turn) {
     const double angle = std::atan2(arm(from).cross(arm(to)).dot(camera.axis()), arm(from).dot(arm(to)));
@@ -180,8 +179,8 @@ void ViewPane::wheelEvent(QWheelEvent* event) {
 
 void ViewPane::keyPressEvent(QKeyEvent* event) {
   const Camera& camera = view().camera;
-  const Vec3 right = camera.ray_from_pixel().col(0).normalized();
-  const Vec3 down = camera.ray_from_pixel().col(1).normalized();
+  const Vec3 right = camera.pixel_steps(1).col(0).normalized();
+  const Vec3 down = camera.pixel_steps(1).col(1).normalized();
   const std::map<int, Vec3> directions{
       {Qt::Key_Left, -right}, {Qt::Key_Right, right},          {Qt::Key_Up, -down},
       {Qt::Key_Down, down},   {Qt::Key_PageUp, camera.axis()}, {Qt::Key_PageDown, -camera.axis()}};

@@ -56,7 +56,7 @@ void ViewPane::draw_own_points(QPainter& painter) const {
     std::map<std::string, ShownPoint> shown;
     for (const auto& [label, point] : placed_points(document, i)) {
       if (!camera.sees(point.world, 1)) continue;
-      const double mm_per_pixel = camera.pixel_pitch().x() * camera.depth(point.world);
+      const double mm_per_pixel = camera.pixel_size(camera.depth(point.world)).x();
       shown[label] = {place_of(point.world), widget_from_pixel().m11() * point.radius_mm / mm_per_pixel};
     }
     draw_points(painter, shown, colour_of(kPointColour));
@@ -82,8 +82,7 @@ void ViewPane::draw_clicks(QPainter& painter) const {
     // The other click's ray, on which the same thing must lie here.
     QPolygonF ray;
     for (int step = 10; step <= 30; ++step) {
-      const Vec3 point =
-          clicked.camera.source() + step / 20.0 * clicked.camera.depth(pivot()) * clicked.camera.ray(pixel);
+      const Vec3 point = clicked.camera.point_at(pixel, step / 20.0 * clicked.camera.depth(pivot()));
       if (view().camera.sees(point, 2)) ray << place_of(point);
     }
     painter.setPen({kNeedle, 1, Qt::DashLine});

@@ -54,6 +54,17 @@ class Session {
     std::string motion = "rigid";            ///< or "bending", for a deformable registration
   };
 
+  /// A slot scanner's camera. Members mean what the keys under `slot` do. A CT's scout in DICOM needs none of them.
+  struct Slot {
+    std::string scanner{};                                    ///< "eos-frontal" or "eos-lateral"
+    std::optional<std::array<double, 3>> first_pixel{};       ///< on the plane through the axis
+    std::optional<std::array<double, 3>> column_direction{};  ///< in the world
+    std::optional<std::array<double, 3>> row_direction{};     ///< in the world
+    std::optional<std::array<double, 3>> towards_source{};    ///< fitted if it is left out
+    std::optional<double> source_to_axis_mm{};                ///< fitted if nothing gives it
+    std::string spacing{};                                    ///< "equal-steps" or "equal-angles"
+  };
+
   /// An X-ray and its camera. Members mean what the keys of a case file do.
   struct View {
     std::string name{};                                       ///< by default view0, view1, ...
@@ -68,6 +79,7 @@ class Session {
     std::optional<Source> mask{};                             ///< pixels that hold 0 are left out
     std::string camera{};                                     ///< how well it is known: "exact", "nominal" or "unknown"
     std::filesystem::path distortion{};                       ///< a file, or "auto" to fit one
+    std::optional<Slot> slot{};                               ///< in place of a projection or a calibration
   };
 
   /// By the keys of a case file's `settings`, such as {{"search", "local"}, {"max_shift_mm", 20}}. They are laid over
@@ -146,6 +158,8 @@ class Session {
     std::array<int, 2> size{};  ///< the image's width and height
     Projection projection{};    ///< to pixels with any distortion corrected; `w` is the depth in mm
     std::string kind;           ///< "exact" if it was taken as given; "nominal" or "unknown" if it was fitted
+    std::string travel;         ///< of the source over the image: "none", or for a slot camera "across" or "down"
+    std::optional<Slot> slot;   ///< its side, distance and spacing
   };
 
   /// What `find_poses` gives.

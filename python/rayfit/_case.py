@@ -129,8 +129,8 @@ class Case:
         with self._alone() as case:
             if self._entry("view", view)["intensity_is_guess"]:
                 warn([("bad-input", f'view {view} states no "intensity", so whether bone is dark is a guess')])
-            attenuation, shares, projection = case.xray(view, longest_side)
-        return Xray(attenuation, shares > _LEAST_SHARE, np.reshape(projection, (3, 4)))
+            attenuation, shares, projection, travel = case.xray(view, longest_side)
+        return Xray(attenuation, shares > _LEAST_SHARE, np.reshape(projection, (3, 4)), travel)
 
     def render(self, view: int = 0, poses: ArrayLike | None = None) -> NDArray[np.float32]:
         """The DRR of a view in mm, with one `world_from_volume` for each object or else their initial poses.

@@ -36,6 +36,8 @@ class Xray:
     """True for the pixels that count."""
     projection: NDArray[np.float64]
     """From the world to these pixels; 3x4."""
+    travel: str = "none"
+    """Of the source over the image; "across" or "down" for a slot camera."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,8 @@ class Camera:
     """From the world to pixels with any distortion corrected; 3x4, with `w` the depth in mm."""
     kind: str
     """It is "exact" if it was taken as given, and "nominal" or "unknown" if it was fitted."""
+    slot: dict[str, Any] | None = None
+    """Of a slot camera, as in the result file. Its "travel" changes what `projection` means."""
 
 
 @dataclass(frozen=True)
@@ -236,7 +240,7 @@ def parse_result(text: str) -> Result:
     """From a result file's text."""
     document = json.loads(text)
     cameras = [
-        Camera(view["name"], (view["size"][0], view["size"][1]), _numbers(view["projection"]), view["camera"])
+        Camera(view["name"], tuple(view["size"]), _numbers(view["projection"]), view["camera"], view.get("slot"))
         for view in document["views"]
     ]
     return Result([_found_pose(item) for item in document["objects"]], document, cameras)

@@ -61,7 +61,7 @@ struct CubeShot {
     Image sharp(camera.width(), camera.height(), 2000);
     for (int i = 0; i < 64; ++i) {
       const Vec3& bead = beads.emplace_back(40 * Eigen::Vector3i(i / 4 % 4, i / 16, i % 4).cast<double>());
-      const double radius = 1.5 / (camera.pixel_pitch().mean() * camera.depth(bead));
+      const double radius = 1.5 / camera.pixel_size(camera.depth(bead)).mean();
       const Vec2 centre = camera.project(bead);
       for (int n = 0; n < 21 * 21; ++n) {
         const Eigen::Vector2i at = centre.cast<int>() + Eigen::Vector2i(n % 21 - 10, n / 21 - 10);

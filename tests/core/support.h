@@ -107,7 +107,9 @@ class AlteredDevice final : public Device {
   Ticket<std::vector<std::unique_ptr<DeviceTarget>>> make_targets(std::vector<TargetRecipe> recipes) override {
     return cpu->make_targets(recipes);
   }
-  Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes) override { return cpu->draw(passes); }
+  Ticket<std::unique_ptr<DeviceImage>> draw(std::vector<RenderPass> passes, const DeviceImage* taken_from) override {
+    return cpu->draw(passes, taken_from);
+  }
   Ticket<std::vector<Score>> scores(Batch batch, Metric metric) override { return cpu->scores(batch, metric); }
   Ticket<std::vector<ScoreGradient>> gradients(Batch batch, Metric metric) override;
   Ticket<std::vector<ScoreHessian>> hessians(Batch batch) override { return cpu->hessians(batch); }

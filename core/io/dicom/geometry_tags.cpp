@@ -45,17 +45,19 @@ std::optional<double> GeometryTags::from_case(const char* key, std::optional<dou
 
 double GeometryTags::need(std::optional<double> value, const Tag& tag, const char* key) {
   if (value) return *value;
-  missing_tags_.push_back(tag.label());
+  if (std::ranges::count(missing_tags_, tag.label()) == 0) missing_tags_.push_back(tag.label());
   missing_keys_.emplace_back(key);
   return 1;
 }
 
-void GeometryTags::require_complete() const {
+void GeometryTags::require_complete(const char* form) const {
   if (missing_tags_.empty()) return;
   std::vector<std::string> in_calibration;
   std::vector<std::string> advice;
   for (const std::string& key : missing_keys_)
     (key == "pixel_spacing_mm" ? advice : in_calibration).push_back(fmt::format("\"{}\": ...", key));
+  if (!in_calibration.empty() && form != nullptr)
+    in_calibration = {fmt::format("\"{}\": {{{}}}", form, fmt::join(in_calibration, ", "))};
   if (!in_calibration.empty())
     advice.push_back(fmt::format("\"calibration\": {{{}}}", fmt::join(in_calibration, ", ")));
   if (std::ranges::count(missing_keys_, "") > 0) advice = {R"(a "projection" or "calibration")"};

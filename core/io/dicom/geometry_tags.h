@@ -24,8 +24,8 @@ class GeometryTags {
 
   /// The value, or else 1 and a note that `tag` is missing, and that the case's `key` can stand in for it.
   double need(std::optional<double> value, const Tag& tag, const char* key);
-  /// Throws InputError for all that is missing at once.
-  void require_complete() const;
+  /// Throws InputError for all that is missing at once. The keys belong in the calibration's `form`, if it has one.
+  void require_complete(const char* form = nullptr) const;
   /// Refuses an angle that the camera's model has no room for, unless it is 0.
   void require_level(std::initializer_list<Tag> tags) const;
 

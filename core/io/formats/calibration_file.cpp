@@ -87,7 +87,7 @@ Calibration plastimatch(const Numbers& numbers, const Detector& detector) {
   shift.col(2).head<2>() = Vec2(numbers.data());
   const Camera camera(shift * RowMajor34(&numbers[2]), detector.width, detector.height);
   return {.camera = camera,
-          .pixel_spacing_mm = numbers[15] > 0 ? std::optional<Vec2>(numbers[15] * camera.pixel_pitch()) : std::nullopt,
+          .pixel_spacing_mm = numbers[15] > 0 ? std::optional<Vec2>(camera.pixel_size(numbers[15])) : std::nullopt,
           .origins = {"Plastimatch projection matrix"}};
 }
 

@@ -25,7 +25,7 @@ bool is_jointtrack_calibration(std::string_view text) {
 
 bool is_jointtrack_camera(const Camera& camera) {
   const Mat34& projection = camera.projection();
-  return camera.source().norm() < 0.01 && camera.axis().z() < -0.999999 && projection(0, 0) > 0 &&
+  return !camera.is_slot() && camera.source().norm() < 0.01 && camera.axis().z() < -0.999999 && projection(0, 0) > 0 &&
          projection(1, 1) < 0 && std::abs(projection(0, 1)) + std::abs(projection(1, 0)) < 1e-3 * projection(0, 0);
 }
 

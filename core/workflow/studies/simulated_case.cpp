@@ -7,6 +7,7 @@
 
 #include "core/case/case_file.h"
 #include "core/case/upgrade.h"
+#include "core/case/view_camera.h"
 #include "core/geometry/rigs.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/limits.h"
@@ -61,6 +62,44 @@ std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& fol
   return subjects;
 }
 
+std::vector<double> angles_of(const SimulationRecipe& recipe) {
+  if (std::ssize(recipe.angles_degrees) > limits::kViews)
+    throw InputError(fmt::format("give from 1 to {} angles", limits::kViews));
+  if (recipe.scanner == SimulatedScanner::eos && !recipe.angles_degrees.empty())
+    throw InputError("EOS has its own two angles");
+  if (!recipe.angles_degrees.empty()) return recipe.angles_degrees;
+  return recipe.scanner == SimulatedScanner::c_arm ? std::vector{-20.0, 60.0} : std::vector{0.0, 90.0};
+}
+
+/// A view without its image, whose field has the origin in its middle.
+ViewEntry view_at(const SimulationRecipe& recipe, double degrees, double field_mm) {
+  constexpr double kScoutSourceToAxisMm = 570;
+  const Vec2 at_origin = Vec2::Constant(field_mm / recipe.pixels);
+  const CArm arm{degrees, 0, kSourceToDetectorMm, kSourceToIsocentreMm,
+                 at_origin * kSourceToDetectorMm / kSourceToIsocentreMm};
+  ViewEntry view{.camera = ProjectionMatrix{arm.camera(recipe.pixels, recipe.pixels).projection()},
+                 .pixel_spacing_mm = arm.pixel_spacing_mm,
+                 .polarity = Polarity::transmission,
+                 .log = true};
+  if (recipe.scanner == SimulatedScanner::c_arm) return view;
+  SlotOverrides slot{.first_pixel = (at_origin.x() - field_mm) / 2 * (arm.column_direction() + arm.row_direction()),
+                     .towards_source = -arm.towards_detector()};
+  if (recipe.scanner == SimulatedScanner::eos) {
+    slot.scanner = degrees == 0 ? SlotScanner::eos_frontal : SlotScanner::eos_lateral;
+  } else {
+    slot = {{},
+            slot.first_pixel,
+            arm.column_direction(),
+            arm.row_direction(),
+            slot.towards_source,
+            kScoutSourceToAxisMm,
+            SlotSpacing::equal_steps};
+  }
+  view.camera = slot;
+  view.pixel_spacing_mm = at_origin;
+  return view;
+}
+
 class Simulation {
  public:
   Simulation(const SimulationRecipe& recipe, Path folder, Warnings& warnings)
@@ -68,8 +107,6 @@ class Simulation {
         folder_(std::move(folder)),
         subjects_(subjects_of(recipe, folder_, warnings)),
         random_(recipe.seed) {
-    if (recipe.angles_degrees.empty() || std::ssize(recipe.angles_degrees) > limits::kViews)
-      throw InputError(fmt::format("give from 1 to {} angles", limits::kViews));
     Eigen::AlignedBox3d bones;
     for (const Subject& subject : subjects_) {
       for (const Vec3& point : subject.shape.points) bones.extend(point + subject.offset);
@@ -77,10 +114,9 @@ class Simulation {
     const double room_to_move = recipe.motion.frames > 1 ? 12 * recipe.motion.step_mm : 0;
     const double field =
         recipe.field_mm > 0 ? recipe.field_mm : std::min(260.0, 1.3 * bones.sizes().maxCoeff() + room_to_move);
-    pixel_mm_ = field / recipe.pixels * kSourceToDetectorMm / kSourceToIsocentreMm;
-    for (const double angle : recipe.angles_degrees) {
-      cameras_.push_back(CArm{angle, 0, kSourceToDetectorMm, kSourceToIsocentreMm, {pixel_mm_, pixel_mm_}}.camera(
-          recipe.pixels, recipe.pixels));
+    for (const double angle : angles_of(recipe)) {
+      views_.push_back(view_at(recipe, angle, field));
+      cameras_.push_back(ViewCamera(views_.back()).calibration(nullptr, {recipe.pixels, recipe.pixels}).camera);
     }
     const Mat3 turn = rotation_from_vector(radians(6) * random_normal_vector(random_));
     const Rigid placed =
@@ -150,10 +186,7 @@ class Simulation {
       object.truth = paths_[i].pose(0).matrix();
     }
     for (std::size_t i = 0; i < cameras_.size(); ++i) {
-      ViewEntry& view = simulated.views.emplace_back(ViewEntry{.camera = ProjectionMatrix{cameras_[i].projection()},
-                                                               .pixel_spacing_mm = Vec2(pixel_mm_, pixel_mm_),
-                                                               .polarity = Polarity::transmission,
-                                                               .log = true});
+      ViewEntry& view = simulated.views.emplace_back(views_[i]);
       if (recipe_.motion.frames > 1) {
         view.frames = Source::named_in(folder_, image_name(i, 0).parent_path());
       } else {
@@ -173,7 +206,7 @@ class Simulation {
   Path folder_;
   std::vector<Subject> subjects_;
   Random random_;
-  double pixel_mm_ = 0;
+  std::vector<ViewEntry> views_;
   std::vector<Camera> cameras_;
   std::vector<Trajectory> paths_;
 };
@@ -191,9 +224,10 @@ bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const 
   Simulation simulation(recipe, folder, warnings);
   std::vector<Path> inputs;
   const Exposure& exposure = recipe.exposure;
-  std::string job = fmt::format("{} {} {} {} {} {} {} {} {} {}", recipe.phantom, fmt::join(recipe.angles_degrees, ","),
+  std::string job = fmt::format("{} {} {} {} {} {} {} {} {} {}", recipe.phantom, fmt::join(angles_of(recipe), ","),
                                 recipe.pixels, recipe.field_mm, recipe.seed, exposure.photons, exposure.scatter,
                                 exposure.blur_pixels, exposure.instruments, recipe.motion.frames);
+  if (recipe.scanner != SimulatedScanner::c_arm) job += name_of(recipe.scanner);
   for (const Path& volume : recipe.volumes) {
     std::ranges::copy(Source(volume).files(), std::back_inserter(inputs));
     job += Source(volume).hash();

@@ -8,10 +8,17 @@
 
 namespace rayfit {
 
+enum class SimulatedScanner { c_arm, scout, eos };
+template <>
+struct Names<SimulatedScanner> {
+  static constexpr std::array values{"c-arm", "scout", "eos"};
+};
+
 struct SimulationRecipe {
-  std::vector<Path> volumes;  ///< they share one frame, as bones from one CT do
-  std::string phantom;        ///< in place of volumes: one of `phantom_names`
-  std::vector<double> angles_degrees{-20, 60};
+  std::vector<Path> volumes;           ///< they share one frame, as bones from one CT do
+  std::string phantom;                 ///< in place of volumes: one of `phantom_names`
+  std::vector<double> angles_degrees;  ///< with none, two that suit the scanner
+  SimulatedScanner scanner = SimulatedScanner::c_arm;
   int pixels = 384;
   double field_mm = 0;
   double start_mm = 10;

@@ -183,7 +183,7 @@ void SpoiltScene::aim_cameras(const Rigid& truth, const Vec3& focus, Random& ran
   for (View& view : views) {
     const Camera& camera = view.camera;
     const Eigen::Array2i whole(camera.width(), camera.height());
-    const Eigen::Array2i size = (field_mm / camera.depth(centre) / camera.pixel_pitch().array()).cast<int>().min(whole);
+    const Eigen::Array2i size = (field_mm / camera.pixel_size(camera.depth(centre)).array()).cast<int>().min(whole);
     const Eigen::Array2i first = (camera.project(centre).array().cast<int>() - size / 2).max(0).min(whole - size);
     view.camera = camera.cropped(first.x(), first.y(), size.x(), size.y());
   }
@@ -213,7 +213,7 @@ std::vector<double> SpoiltScene::errors_of(const ObjectOutcome& found) const {
           found.points.empty() ? found.world_from_volume * judged_[i] : found.points.at(std::to_string(i)).world;
       const Vec3 miss = stated - places[i];
       errors.push_back(has_parallax ? miss.norm()
-                                    : miss.cross((stated - scene_.views[0].camera.source()).normalized()).norm());
+                                    : miss.cross(scene_.views[0].camera.ray_to(stated).normalized()).norm());
     }
   }
   return std::ranges::min(all, {}, [](const auto& errors) { return std::reduce(errors.begin(), errors.end()); });

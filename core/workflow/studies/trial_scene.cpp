@@ -16,16 +16,16 @@ Camera nominal_camera(const Camera& camera, const Vec3& centre, Random& random) 
   const Vec3 turn = random_vector(radians(0.5), radians(3), random);
   const Vec3 shift = random_vector(2, 15, random);
   const double zoom = random_between(0.97, 1.03, random);
-  Mat3 on_detector = Vec3(zoom, zoom, 1).asDiagonal();
-  on_detector.col(2).head<2>() = (1 - zoom) * camera.project(camera.source() + camera.axis());
+  Eigen::Affine2d on_detector(Eigen::Scaling(zoom));
+  on_detector.translation() = (1 - zoom) * camera.project(camera.source() + camera.axis());
   for (const int axis : {0, 1}) on_detector(axis, 2) += random_between(-0.02, 0.02, random) * camera.width();
-  return {on_detector * camera.moved(motion_about(centre, rotation_from_vector(turn), shift)).projection(),
-          camera.width(), camera.height()};
+  return camera.moved(motion_about(centre, rotation_from_vector(turn), shift))
+      .warped(on_detector, camera.width(), camera.height());
 }
 
 /// The image's own frame. The focal length is off by up to a tenth, as a guess from the pixel spacing would be.
 Camera camera_in_own_frame(const Camera& camera, Random& random) {
-  const Vec2 pitch = random_between(0.9, 1.1, random) * camera.pixel_pitch();
+  const Vec2 pitch = camera.pixel_size(random_between(0.9, 1.1, random));
   const Vec2 first = -camera.middle().cwiseProduct(pitch);
   return Camera::from_detector(Vec3::Zero(), first.homogeneous(), {pitch.x(), 0, 0}, {0, pitch.y(), 0}, camera.width(),
                                camera.height());
@@ -157,7 +157,7 @@ std::vector<double> TrialScene::errors_of(std::size_t object, const std::string&
     const Camera& camera = true_cameras_[view];
     const Vec2 pixel = warps_.empty() ? point.pixels[view] : warps_[view].stored(point.pixels[view]);
     if (camera.sees(place) && pixel.allFinite())
-      errors.push_back((place - camera.source()).cross(camera.ray(pixel).normalized()).norm());
+      errors.push_back((place - camera.source(pixel)).cross(camera.ray(pixel).normalized()).norm());
   }
   return errors;
 }

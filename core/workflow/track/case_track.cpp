@@ -106,6 +106,8 @@ Schedule schedule_of(const Case& input, const LoadedCase& loaded, int frames, Sc
   for (const View& view : loaded.scene.views) {
     if (view.camera_kind == CameraKind::unknown)
       refuse(Code::camera_not_exact, input.file, "a track needs a camera for '{}', if only a nominal one", view.name);
+    if (view.fits_slot())
+      refuse(Code::slot_not_settled, input.file, "a track needs all of the slot camera of '{}'", view.name);
     if (view.fits_distortion)
       refuse(input.file, "a track needs a known distortion, but that of '{}' is to be fitted", view.name);
   }

@@ -18,9 +18,8 @@ ColourImage draw_view(const Renderer& renderer, const View& view, std::size_t in
   ColourImage image = renderer.overlay(*view.image, camera, intensity, {});
   for (std::size_t i = 0; i < frame.size(); ++i) {
     const TrackPoint& point = frame[i];
-    const Camera own = index < point.projections.size()
-                           ? Camera(point.projections[index], view.camera.width(), view.camera.height())
-                           : view.camera;
+    const Camera own =
+        index < point.projections.size() ? view.camera.with_projection(point.projections[index]) : view.camera;
     if (const std::optional<Rigid> pose = point.seen())
       draw_edges(image, renderer.draw(camera_within(own, kMoviePixels), i, *pose),
                  point.verdict == Verdict::trusted ? object_colour(i) : kResidualColour);

@@ -79,10 +79,19 @@ class Projector:
             device=case.device if device is None else device,
         )
 
-    def __call__(self, world_from_volume: Tensor, projection: Tensor, height: int, width: int | None = None) -> Tensor:
+    def __call__(
+        self,
+        world_from_volume: Tensor,
+        projection: Tensor,
+        height: int,
+        width: int | None = None,
+        *,
+        travel: str = "none",
+    ) -> Tensor:
         """Line integrals in mm, as (B, 1, height, width), with gradients for both matrices.
 
         The poses are (B, 4, 4) and the cameras (B, 3, 4). Either may be a single matrix, which then serves all.
+        With a `travel` of "across" or "down" they are slot cameras, whose source moves that way over the image.
         """
         poses = packed(world_from_volume, "world_from_volume", self.device, (4, 4))
         cameras = packed(projection, "projection", self.device, (3, 4))
@@ -91,11 +100,11 @@ class Projector:
         if not (0 < height <= _LONGEST_SIDE and 0 < width <= _LONGEST_SIDE):
             raise InputError(f"a DRR has from 1 to {_LONGEST_SIDE} pixels on a side, not {shape[1:]}")
         if torch.is_grad_enabled() and (poses.requires_grad or cameras.requires_grad):
-            return _Projection.apply(self, poses, cameras, shape)
-        return self._cast(poses, cameras, shape, False)[0]
+            return _Projection.apply(self, poses, cameras, shape, travel)
+        return self._cast(poses, cameras, shape, travel, False)[0]
 
     def _cast(
-        self, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int], keeps_derivatives: bool
+        self, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int], travel: str, keeps_derivatives: bool
     ) -> tuple[Tensor, Tensor]:
         count, height, width = shape
         images = poses.new_empty((count, 1, height, width))
@@ -106,6 +115,7 @@ class Projector:
             items_of(poses),
             items_of(cameras),
             shape,
+            travel,
             keeps_derivatives,
             images.data_ptr(),
             workspace.data_ptr(),
@@ -118,16 +128,18 @@ class _Projection(torch.autograd.Function):
     """The cast also gives each ray's derivatives, as further planes, so the backward pass reads no voxel."""
 
     @staticmethod
-    def forward(ctx: Any, projector: Projector, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int]) -> Tensor:
+    def forward(
+        ctx: Any, projector: Projector, poses: Tensor, cameras: Tensor, shape: tuple[int, int, int], travel: str
+    ) -> Tensor:
         """The DRRs."""
-        images, workspace = projector._cast(poses, cameras, shape, True)
-        ctx.projector, ctx.shape = projector, shape
+        images, workspace = projector._cast(poses, cameras, shape, travel, True)
+        ctx.projector, ctx.shape, ctx.travel = projector, shape, travel
         ctx.save_for_backward(poses, cameras, workspace)
         return images
 
     @staticmethod
     @first_derivatives_only
-    def backward(ctx: Any, by_pixel: Tensor) -> tuple[None, Tensor | None, Tensor | None, None]:
+    def backward(ctx: Any, by_pixel: Tensor) -> tuple[None, Tensor | None, Tensor | None, None, None]:
         """The gradients for the poses and the cameras."""
         poses, cameras, workspace = ctx.saved_tensors
         by_pixel = by_pixel.contiguous()
@@ -138,10 +150,11 @@ class _Projection(torch.autograd.Function):
             items_of(poses),
             items_of(cameras),
             ctx.shape,
+            ctx.travel,
             workspace.data_ptr(),
             by_pixel.data_ptr(),
             address_of(by_pose),
             address_of(by_camera),
             stream_of(ctx.projector.device),
         )
-        return None, by_pose, by_camera, None  # autograd adds up those of a shared matrix
+        return None, by_pose, by_camera, None, None  # autograd adds up those of a shared matrix
