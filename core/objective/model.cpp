@@ -171,11 +171,14 @@ std::unique_ptr<Model> Model::part(const Vec3& centre, double radius_mm) const {
   part->material = volume_->material;
   Eigen::Vector3i::Map(part->size.data()) = (last - first).array() + 1;
   part->voxels.resize(voxel_count(part->size));
+  const Vec3 step = part->volume_from_voxel.linear().col(0) / radius_mm;
   parallel_for(part->size[1] * part->size[2], 256, [&](int row) {
-    for (Eigen::Vector3i at(0, row % part->size[1], row / part->size[1]); at.x() < part->size[0]; ++at.x()) {
-      const double within = 1 - (part->volume_from_voxel * at.cast<double>() - centre).norm() / radius_mm;
-      part->voxels[voxel_index(part->size, at.x(), at.y(), at.z())] =
-          within > 0 ? smooth_step(static_cast<float>(within), kFadeShare) * fine_attenuation(first + at) : 0;
+    Eigen::Vector3i at(0, row % part->size[1], row / part->size[1]);
+    float* values = &part->voxels[voxel_index(part->size, 0, at.y(), at.z())];
+    for (Vec3 offset = (part->volume_from_voxel * at.cast<double>() - centre) / radius_mm; at.x() < part->size[0];
+         ++at.x(), offset += step) {
+      const float whole = offset.squaredNorm() < 1 ? fine_attenuation(first + at) : 0;
+      if (whole > 0) values[at.x()] = smooth_step(static_cast<float>(1 - offset.norm()), kFadeShare) * whole;
     }
   });
   part->highest = std::ranges::max(part->voxels);

@@ -82,10 +82,11 @@ Pyramid::Pyramid(Device& device, const Model& model, std::vector<View> views, Sh
   set_place(place);
 }
 
-Pyramid Pyramid::for_faint_bone(const Vec3& place) const {
+Pyramid Pyramid::for_faint_bone(const Vec3& place, bool with_soft_tissue) const {
   Pyramid finer(device_, model_, views_, xrays_, place, TargetUse::scanning_faint);
   finer.others_ = others_;
   finer.mutes_clutter_ = true;
+  if (!with_soft_tissue) finer.first_fine_level_ = kCoarsest;
   return finer;
 }
 
@@ -216,7 +217,7 @@ void Pyramid::make_targets(int first_level, int last_level) {
   if (recipes.empty()) return;
   auto ticket = device_.make_targets(std::move(recipes));
   for (int level = first_level; level <= last_level; ++level)
-    levels_[level].grid = &model_.grid(pixel_mm(level), level >= kJudging);
+    levels_[level].grid = &model_.grid(pixel_mm(level), level >= first_fine_level_);
   std::vector<std::unique_ptr<DeviceTarget>> targets = ticket.get();
   for (std::size_t i = 0; i < targets.size(); ++i) waiting[i]->target = std::move(targets[i]);
 }
@@ -236,7 +237,7 @@ const Level& Pyramid::ready(int level) {
   for (int i = first; i <= last && !others_.empty(); ++i) {
     for (LevelView& view : levels_[i].views) {
       if (!view.background)
-        drawing.emplace_back(&view, draw_placed(device_, view.camera, pixel_mm(i), i >= kJudging, others_));
+        drawing.emplace_back(&view, draw_placed(device_, view.camera, pixel_mm(i), i >= first_fine_level_, others_));
     }
   }
   for (auto& [view, ticket] : drawing) view->background = ticket.get();

@@ -73,7 +73,7 @@ class Pyramid {
           TargetUse coarsest_use = TargetUse::scanning);
 
   /// Another pyramid of the same things, for faint bone at `place`.
-  [[nodiscard]] Pyramid for_faint_bone(const Vec3& place) const;
+  [[nodiscard]] Pyramid for_faint_bone(const Vec3& place, bool with_soft_tissue = true) const;
 
   /// Another of the same images, with other cameras or polarities.
   [[nodiscard]] Pyramid with_views(std::vector<View> views) const;
@@ -129,6 +129,7 @@ class Pyramid {
   Vec3 place_;
   TargetUse coarsest_use_;
   bool mutes_clutter_ = false;
+  int first_fine_level_ = kJudging;  ///< see `Model::grid`
   std::optional<Rigid> focus_;
   std::array<Level, kFinest + 1> levels_;
 };

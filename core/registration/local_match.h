@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/geometry/mixture.h"
-#include "core/objective/evaluator.h"
+#include "core/registration/ball.h"
 
 namespace rayfit {
 
@@ -21,21 +21,35 @@ double radius_beside(const LocalPosterior& own, const LocalPosterior& neighbour)
 /// Without parallax, only moves across the beam are sought. Any number of threads may use it.
 class LocalMatcher {
  public:
-  /// `share` is the whole's score on the finest level, over the best possible. Unless it `looks_far`, only
-  /// the nearest optimum is sought.
-  LocalMatcher(Evaluator& whole, Placed placed, double share, bool looks_far);
+  /// The balls around one place, large and small, and the moves that each scores best.
+  struct Surroundings {
+    Vec3 place;
+    std::array<std::unique_ptr<Ball>, 2> balls;  ///< null where there is no bone
+    std::array<std::vector<Vec3>, 2> optima;
+  };
+  /// What the fits of the whole expect at a place.
+  struct Expected {
+    Component held;                ///< the outcome's own
+    Component relaxed;             ///< that of a `RelaxedFit`
+    double match = 0;              ///< that fit's score over the best possible
+    std::optional<double> misfit;  ///< the gain of the non-rigid residual
+  };
 
-  /// The largest ball's.
+  /// Unless it `looks_far`, only the nearest optimum is sought.
+  LocalMatcher(Evaluator& whole, Placed placed, bool looks_far);
+
+  /// The large ball's.
   [[nodiscard]] double radius_mm() const;
-  /// What the fits of the whole expect there: `held` is the outcome's own, and `relaxed` is that of a `RelaxedFit`.
-  [[nodiscard]] LocalPosterior match(const Vec3& place, const Component& held, const Component& relaxed) const;
+  [[nodiscard]] Surroundings explore(const Vec3& place) const;
+  [[nodiscard]] LocalPosterior weigh(const Surroundings& around, const Expected& expected) const;
 
  private:
+  [[nodiscard]] double reach_mm() const;
   Evaluator& whole_;
   Placed placed_;
   double scale_;  ///< of all lengths, which are given for human anatomy
   Drawn drawn_;
-  double share_;
+
   bool looks_far_;
 };
 

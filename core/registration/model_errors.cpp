@@ -18,7 +18,7 @@ namespace {
 /// that shows there is likely as large along the first beam, where less parallax makes more of it.
 Mat3 unseen_camera_error(std::span<const View> views, const Rigid& world_from_volume, const Vec3& centre,
                          double epipolar_mm) {
-  constexpr double kUnseenOverSeen = 2.2;
+  constexpr double kUnseenOverSeen = 2.5;
   const auto [first, second] = widest_pair(views);
   const auto ray_of = [&](int view) { return views[view].camera.ray_in(world_from_volume, centre).normalized(); };
   const double sine = std::max(ray_of(first).cross(ray_of(second)).norm(), kLeastParallaxSine);
@@ -34,26 +34,42 @@ bool is_one_body(const Object& object) {
   return object.whole && 2 * std::ranges::count(volume.voxels, volume.empty_value()) > std::ssize(volume.voxels);
 }
 
+constexpr int kExploredAhead = 8;  // places whose balls are made during the relaxed fit, and so are held all at once
+
 class Inspector {
  public:
   Inspector(Evaluator& evaluator, const Object& object, ObjectOutcome& found, std::span<const Vec3> bone)
-      : evaluator_(evaluator),
-        object_(object),
-        found_(found),
-        relaxed_(evaluator, found, bone),
-        is_one_body_(is_one_body(object)) {}
+      : evaluator_(evaluator), object_(object), found_(found), is_one_body_(is_one_body(object)) {
+    const std::vector<Vec3> targets = object.targets();
+    named_.resize(targets.size());
+    evaluator.level(kJudging);
+    evaluator.level(kFinest);
+    // If the bones around it are not drawn, a part that strayed far would find their edges free for the taking.
+    const bool is_isolated = is_one_body_ && object.volume->material != Material::metal && !object.is_constrained;
+    side_by_side([&] { relaxed_ = std::make_unique<RelaxedFit>(evaluator, found, bone); },
+                 [&] {
+                   if (targets.empty() && is_one_body_) return;
+                   matcher_ = std::make_unique<LocalMatcher>(
+                       evaluator, Placed{&evaluator.pyramid().model(), found.world_from_volume, found.deformation},
+                       !is_isolated);
+                   parallel_for(static_cast<int>(targets.size()), 1, [&](int i) {
+                     if (i < kExploredAhead) named_[i] = matcher_->explore(targets[i]);
+                   });
+                 });
+  }
 
-  [[nodiscard]] const RelaxedFit& relaxed() const { return relaxed_; }
+  [[nodiscard]] const RelaxedFit& relaxed() const { return *relaxed_; }
 
   void match_named_places() {
     std::vector<LocalMatch>& places = found_.evidence.places;
     for (const auto& [label, point] : object_.points) places.push_back({label, point});
     if (const std::vector<Vec3> targets = object_.targets(); targets.size() > places.size())
       places.push_back({"", targets.back()});
-    const LocalMatcher matcher = new_matcher();
     std::vector<LocalPosterior> posteriors(places.size());
-    parallel_for(static_cast<int>(places.size()), 1,
-                 [&](int i) { posteriors[i] = match(matcher, places[i].place, found_.errors.of_object[i]); });
+    parallel_for(static_cast<int>(places.size()), 1, [&](int i) {
+      posteriors[i] = weigh(i < kExploredAhead ? std::move(named_[i]) : matcher_->explore(places[i].place),
+                            found_.errors.of_object[i]);
+    });
     for (std::size_t i = 0; i < places.size(); ++i) {
       LocalPosterior& own = posteriors[i];
       const Mat3 held = seen(found_.errors.of_object[i], places[i].place);
@@ -62,10 +78,13 @@ class Inspector {
       places[i].absence = own.absence;
       double radius_mm = radius_about(own.mixture, own.move);
       for (std::size_t k = 0; k < places.size(); ++k) {
-        if (k != i && (places[k].place - places[i].place).norm() < 1.25 * matcher.radius_mm())
+        if (k != i && (places[k].place - places[i].place).norm() < 1.25 * matcher_->radius_mm())
           radius_mm = std::max(radius_mm, radius_beside(own, posteriors[k]));
       }
       found_.errors.of_places.push_back(widening(held, radius_mm, found_.evidence.has_parallax));
+      // The scatter that a deformation adds to the whole's pose is no error of a place that was matched by itself.
+      if (const double whole_mm = radius_of(held); radius_mm < whole_mm)
+        found_.errors.of_object[i] *= std::pow(radius_mm / whole_mm, 2);
     }
   }
 
@@ -76,7 +95,7 @@ class Inspector {
 
     const std::vector<Vec3>& bone = found_.errors.bone;
     std::vector<double> moves;
-    for (const Vec3& point : bone) moves.push_back(seen(relaxed_.move_of(point), point).norm());
+    for (const Vec3& point : bone) moves.push_back(seen(relaxed_->move_of(point), point).norm());
     if (!is_one_body_) count_worst_part(moves);
     return kBoundOverEstimate * std::reduce(moves.begin(), moves.end()) / static_cast<double>(moves.size());
   }
@@ -86,12 +105,11 @@ class Inspector {
   void count_worst_part(std::vector<double>& moves) {
     constexpr double kPartPixels = 9;
     const std::vector<Vec3>& bone = found_.errors.bone;
-    const std::optional<Vec3> worst = relaxed_.worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging));
+    const std::optional<Vec3> worst = relaxed_->worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging));
     if (!worst) return;
-    const LocalMatcher matcher = new_matcher();
-    LocalPosterior posterior = match(matcher, *worst, relaxed_.covariance_at(*worst));
+    LocalPosterior posterior = weigh(matcher_->explore(*worst), relaxed_->covariance_at(*worst));
     // It was picked for fitting badly, so it gains by any escape. A far one says only that it is not where it was.
-    const auto is_escape = [&](const Vec3& move) { return move.norm() > matcher.radius_mm() / 4; };
+    const auto is_escape = [&](const Vec3& move) { return move.norm() > matcher_->radius_mm() / 4; };
     for (Component& one : posterior.mixture) {
       if (!is_escape(one.mean)) continue;
       posterior.absence += one.weight;
@@ -100,11 +118,11 @@ class Inspector {
     if (is_escape(posterior.move)) posterior.move.setZero();
     found_.evidence.worst_part = {"", *worst, posterior.move, posterior.absence,
                                   radius_about(posterior.mixture, posterior.move)};
-    double expected_mm = 0;
+    double expected_mm = posterior.absence * matcher_->radius_mm() / 12;
     for (const Component& one : posterior.mixture) expected_mm += one.weight * one.mean.norm();
     for (std::size_t i = 0; i < bone.size(); ++i) {
       // Its extent is not known, and may be well beyond the ball's.
-      const double within = std::clamp(2 - (bone[i] - *worst).norm() / matcher.radius_mm(), 0.0, 1.0);
+      const double within = std::clamp(2 - (bone[i] - *worst).norm() / matcher_->radius_mm(), 0.0, 1.0);
       moves[i] = std::max(moves[i], within * expected_mm);
     }
   }
@@ -117,23 +135,17 @@ class Inspector {
     return std::max(radius_of(held), found_.deformed_state ? found_.evidence.max_error_mm / 2 : 0);
   }
 
-  [[nodiscard]] LocalMatcher new_matcher() const {
-    // If the bones around it are not drawn, a part that strayed far would find their edges free for the taking.
-    const bool is_isolated = is_one_body_ && object_.volume->material != Material::metal && !object_.is_constrained;
-    return {evaluator_,
-            {&evaluator_.pyramid().model(), found_.world_from_volume, found_.deformation},
-            relaxed_.match(),
-            !is_isolated};
-  }
-
-  [[nodiscard]] LocalPosterior match(const LocalMatcher& matcher, const Vec3& place, const Mat3& held) const {
+  [[nodiscard]] LocalPosterior weigh(const LocalMatcher::Surroundings& around, const Mat3& held) const {
+    const Vec3& place = around.place;
     const bool is_in_view = std::ranges::any_of(
         evaluator_.views(), [&](const View& view) { return view.camera.sees(found_.world_from_volume * place); });
-    const Component as_found{.covariance = held};
-    return matcher.match(place, as_found,
-                         !is_in_view && is_one_body_
-                             ? as_found
-                             : Component{.mean = relaxed_.move_of(place), .covariance = relaxed_.covariance_at(place)});
+    LocalMatcher::Expected expected{
+        .held = {.covariance = held}, .relaxed = {.covariance = held}, .match = relaxed_->match()};
+    if (is_in_view || !is_one_body_)
+      expected.relaxed = {.mean = relaxed_->move_of(place), .covariance = relaxed_->covariance_at(place)};
+    if (const auto& residual = found_.evidence.non_rigid; residual && !found_.deformed_state)
+      expected.misfit = residual->gain;
+    return matcher_->weigh(around, expected);
   }
 
   /// Less what one view cannot see.
@@ -158,8 +170,10 @@ class Inspector {
   Evaluator& evaluator_;
   const Object& object_;
   ObjectOutcome& found_;
-  RelaxedFit relaxed_;
   bool is_one_body_;
+  std::unique_ptr<RelaxedFit> relaxed_;
+  std::unique_ptr<LocalMatcher> matcher_;
+  std::vector<LocalMatcher::Surroundings> named_;
 };
 
 /// Moves the pose with the bone at a treatment's target, which is the last place, and widens its intervals alike.

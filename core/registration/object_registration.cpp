@@ -219,12 +219,15 @@ bool ObjectRegistration::weigh_best() {
   // Poses that each suit one end of a deformed body are no rivals of the deformation. The next vertebra is farther.
   const double within_mm = std::min(10.0, 0.05 * evaluator_.shape().lengths[0]);
   constexpr double kWithinDegrees = 12;
+  const Evidence& evidence = outcome_.evidence;
+  const bool has_deformed =
+      !outcome_.deformation.is_none() || (evidence.non_rigid && parts_move(*evidence.non_rigid, evidence.pixel_mm));
   std::erase_if(others, [&](const Candidate& other) {
-    return !outcome_.deformation.is_none() &&
+    return has_deformed &&
            mean_distance(other.pose, outcome_.world_from_volume, evaluator_.shape().few_points()) < within_mm &&
            degrees_between(other.pose, outcome_.world_from_volume) < kWithinDegrees;
   });
-  weigh_rivals(evaluator_, outcome_.world_from_volume, std::move(others), outcome_.evidence);
+  weigh_rivals(space(), outcome_.world_from_volume, std::move(others), outcome_.evidence);
   progress_.is_weighed = true;
   return is_settled(outcome_.evidence, plan_.views_may_disagree);
 }

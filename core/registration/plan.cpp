@@ -4,10 +4,10 @@ namespace rayfit {
 
 Plan plan_for(Search search, bool has_initial_pose) {
   if (search == Search::local) return {.opening = Plan::Opening::local};
-  if (search == Search::wide) return {.stages = {kNearSearch, kWideSearch, kWideFaintSearch}};
+  if (search == Search::wide) return {.stages = {kNearSearch, kWideSearch, kNearBoneSearch, kWideFaintSearch}};
   Plan plan{.stages = {kGlobalSearch, kThoroughSearch}, .minds_the_cost = search == Search::automatic};
   if (search == Search::automatic && has_initial_pose)
-    plan.stages.insert(plan.stages.begin(), {kNearSearch, kWideSearch, kWideFaintSearch});
+    plan.stages.insert(plan.stages.begin(), {kNearSearch, kWideSearch, kNearBoneSearch, kWideFaintSearch});
   return plan;
 }
 

@@ -47,6 +47,8 @@ class Radii {
   }
 
   [[nodiscard]] ErrorBound over_bone() const {
+    // The parts' error holds some of the same noise, and a mean scatters less than each of its points.
+    constexpr double kMeanOverRadius = 0.7;
     const std::vector<Vec3>& bone = found_.errors.bone;
     const auto count = static_cast<double>(bone.size());
     ErrorBound bound{.of_noise_mm = found_.evidence.deformation_radius_mm, .of_parts_mm = found_.errors.of_parts_mm};
@@ -61,7 +63,7 @@ class Radii {
                    ? radius(in_space[i], bone[i], view)
                    : per_deviation * std::sqrt(std::abs(bone[i].homogeneous().dot(of_ray * bone[i].homogeneous())));
       }
-      bound.of_noise_mm = std::max(bound.of_noise_mm, sum / count);
+      bound.of_noise_mm = std::max(bound.of_noise_mm, kMeanOverRadius * sum / count);
       bound.of_cameras_mm = std::max(bound.of_cameras_mm, radius(found_.errors.of_cameras, bone[0], view));
     }
     bound.mm = std::hypot(bound.of_noise_mm, bound.of_parts_mm, bound.of_cameras_mm);

@@ -23,6 +23,20 @@ void free_cameras_across_planes(std::span<const View> views, const Vec3& centre,
   }
 }
 
+/// Whether the parts or the views pull the pose by more than the finest level can follow.
+bool may_lie_beyond_finest(const Evidence& evidence) {
+  constexpr double kRigidGain = 0.05;
+  const auto pulls = [&](const ViewEvidence& view) {
+    return view.residual_gain > kRigidGain && view.residual_mm > evidence.pixel_mm / 3;
+  };
+  return !evidence.non_rigid || evidence.non_rigid->gain > kRigidGain || std::ranges::any_of(evidence.views, pulls);
+}
+
+/// A slot camera exposes each line while its source moves on by a pixel, so the line's place is unsure by half of one.
+double travel_error_mm(const Camera& camera, const Vec3& direction) {
+  return camera.is_slot() ? camera.pixel_steps(1).col(camera.travel_axis()).dot(direction) / 2 : 0;
+}
+
 Mat3 coarseness_of(const Volume& volume, const Rigid& world_from_volume) {
   const Vec3 excess = volume.spacing().array() - volume.spacing().minCoeff();
   return excess.asDiagonal() *
@@ -37,17 +51,23 @@ RelaxedFit::RelaxedFit(Evaluator& evaluator, const ObjectOutcome& found, std::sp
       found_(found.deformation),
       coarseness_(coarseness_of(evaluator.pyramid().model().volume(), world_from_volume_)) {
   constexpr int kNodes = 16;
+  constexpr int kTilesAcross = 10;
   State state = found.deformed_state.value_or(State({found.world_from_volume}, views_.size()));
   if (!found.deformed_state) state.add(std::make_shared<DeformationBlock>(bone, kNodes), 0);
   Vec3 centre = Vec3::Zero();
   for (const Vec3& point : bone) centre += world_from_volume_ * point / static_cast<double>(bone.size());
   if (evaluator.pyramid().has_parallax()) free_cameras_across_planes(views_, centre, state);
 
-  // The middle level reaches further, but can lead astray.
-  TiledViews images({&evaluator}, 10, TiledViews::Rays::affine_by_tile);
-  const Summary from_afar = solve(images, state, {kMiddle, kJudging, 3});
-  const Summary nearby = solve(images, state, {.steps = 2});
-  solution_ = solve(images, (from_afar.nats() > nearby.nats() ? from_afar : nearby).state, {kFinest, kFinest, 3});
+  if (may_lie_beyond_finest(found.evidence)) {
+    // The middle level reaches further, but can lead astray.
+    const std::vector<Summary> ends = solve_each(evaluator, 2, [&](Evaluator& own, int from_afar) {
+      TiledViews images({&own}, kTilesAcross, TiledViews::Rays::affine_by_tile);
+      return solve(images, state, from_afar == 1 ? SolverOptions{kMiddle, kJudging, 3} : SolverOptions{.steps = 2});
+    });
+    state = std::ranges::max_element(ends, {}, &Summary::nats)->state;
+  }
+  TiledViews images({&evaluator}, kTilesAcross, TiledViews::Rays::affine_by_tile);
+  solution_ = solve(images, state, {kFinest, kFinest, 3});
   covariance_ = covariance_of(images, solution_);
   tiles_ = images.matches(near_.emplace(solution_.state, views_).placement());
 }
@@ -63,7 +83,7 @@ Mat3 RelaxedFit::covariance_at(const Vec3& point) const {
 }
 
 double RelaxedFit::epipolar_mm() const {
-  constexpr double kDeviations = 2;
+  constexpr double kDeviations = 1.5;
   constexpr double kSliceShare = 0.15;  // by which the views place a thick slice's edges differently
   double most = 0;
   for (std::size_t block = 1; block < solution_.state.blocks.size(); ++block) {
@@ -71,7 +91,9 @@ double RelaxedFit::epipolar_mm() const {
     const Vec3 shift =
         near_.value().placement().world_from_camera_world[solution_.state.blocks[block].owner].translation();
     const double of_slices = (kSliceShare * coarseness_ * shift.normalized()).squaredNorm();
-    most = std::max(most, shift.squaredNorm() - kDeviations * kDeviations * covariance_(i, i) - of_slices);
+    most = std::max(
+        most, shift.squaredNorm() - kDeviations * kDeviations * covariance_(i, i) - of_slices -
+                  std::pow(travel_error_mm(views_[solution_.state.blocks[block].owner].camera, shift.normalized()), 2));
   }
   return std::sqrt(most);
 }

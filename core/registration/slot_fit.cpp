@@ -5,7 +5,6 @@
 #include "core/base/parallel.h"
 #include "core/objective/tiled_views.h"
 #include "core/registration/self_calibration.h"
-#include "core/registration/uncertainty.h"
 #include "core/search/match.h"
 #include "core/search/rivals.h"
 #include "core/search/search.h"
@@ -46,16 +45,18 @@ class Sides {
   /// The pose then, unless that spacing clearly lost.
   [[nodiscard]] const std::optional<Rigid>& with_other_spacing() const { return with_other_spacing_; }
 
-  /// With no stage, only the initial pose is optimised.
-  void search_by(const SearchStage* stage) {
-    const SearchSpace space{evaluator_, motion_, random_};
-    std::ranges::copy(stage != nullptr ? search(space, *stage, initial_pose_)
-                                       : optimise_through_levels(space, kCoarsest, {{initial_pose_.value()}}),
-                      std::back_inserter(found_));
-    sort_best_first(found_);
-    std::vector<Score> by_view = evaluator_.scores_by_view(kJudging, found_.at(0).pose);
-    for (std::size_t i = 0; i < by_view.size(); ++i) by_view[i].value *= sign_of(by_view[i], evaluator_.views()[i]);
-    match_ = match_of(evaluator_, by_view);
+  void search_by(const SearchStage& stage) { enter(search(space(), stage, initial_pose_)); }
+  void optimise(const Rigid& pose) { enter(optimise_through_levels(space(), kCoarsest, {{motion_.constrain(pose)}})); }
+
+  /// Tries another choice's best pose. A single view shows it as large from as far on the other side of the axis.
+  void learn_from(const Sides& other) {
+    const View& view = evaluator_.views()[0];
+    Rigid pose = other.found()[0].pose;
+    const Vec3 centroid = pose * evaluator_.shape().centroid;
+    if (!match_.has_parallax && view.camera.axis().dot(other.evaluator().views()[0].camera.axis()) < 0)
+      pose.translation() +=
+          source_distance_scaling(view.camera, view.slot.value().source_to_axis_mm, -1) * centroid - centroid;
+    optimise(pose);
   }
 
   /// Fits the best pose again, along with the distance and under either spacing. One scanner took all the views.
@@ -113,6 +114,16 @@ class Sides {
   }
 
  private:
+  [[nodiscard]] SearchSpace space() { return {evaluator_, motion_, random_}; }
+
+  void enter(const Candidates& candidates) {
+    std::ranges::copy(candidates, std::back_inserter(found_));
+    sort_best_first(found_);
+    std::vector<Score> by_view = evaluator_.scores_by_view(kJudging, found_.at(0).pose);
+    for (std::size_t i = 0; i < by_view.size(); ++i) by_view[i].value *= sign_of(by_view[i], evaluator_.views()[i]);
+    match_ = match_of(evaluator_, by_view);
+  }
+
   ObjectLog log_;
   Evaluator evaluator_;
   std::optional<Rigid> initial_pose_;
@@ -126,16 +137,24 @@ class Sides {
 };
 
 /// Takes all choices through the plan's stages together, until the pose of one stands out.
-void search_with_each(std::deque<Sides>& choices, const Plan& plan) {
-  const auto search_by = [&](const SearchStage* stage) {
-    parallel_for(static_cast<int>(choices.size()), 1, [&](int i) { choices[i].search_by(stage); });
+void search_with_each(std::deque<Sides>& choices, const Plan& plan, const std::optional<Rigid>& initial_pose) {
+  const auto with_each = [&](const auto& work) {
+    parallel_for(static_cast<int>(choices.size()), 1, [&](int i) { work(choices[i]); });
   };
-  if (plan.stages.empty()) search_by(nullptr);
-  for (const SearchStage& stage : plan.stages) {
-    if (&stage != plan.stages.data() && plan.minds_the_cost && !is_affordable(choices[0].evaluator(), stage)) return;
-    search_by(&stage);
-    if (std::ranges::any_of(choices, stage.settles ? is_convincing : is_decisive, &Sides::match)) return;
+  if (plan.stages.empty()) return with_each([&](Sides& choice) { choice.optimise(initial_pose.value()); });
+  std::vector<SearchStage> stages = plan.stages;
+  const auto everywhere = std::ranges::find_if(stages, [](const SearchStage& stage) { return !stage.capture_range; });
+  if (everywhere != stages.end()) stages.insert(everywhere, kLyingSearch);
+  for (const SearchStage& stage : stages) {
+    if (plan.minds_the_cost && !stage.lies_along_travel && !is_affordable(choices[0].evaluator(), stage)) break;
+    with_each([&](Sides& choice) { choice.search_by(stage); });
+    if (std::ranges::any_of(choices, stage.settles ? is_convincing : is_decisive, &Sides::match)) break;
   }
+  const Sides& best =
+      *std::ranges::max_element(choices, {}, [](const Sides& choice) { return choice.found()[0].value; });
+  with_each([&](Sides& choice) {
+    if (&choice != &best) choice.learn_from(best);
+  });
 }
 
 }  // namespace
@@ -186,7 +205,7 @@ Candidates SlotFit::settle(const RunContext& context, const Object& object, cons
   std::deque<Sides> choices;
   for (std::vector<View>& sides : with_either_side(own))
     choices.emplace_back(log, Pyramid(device, *model, std::move(sides), xrays, on_axis), object, context.settings);
-  search_with_each(choices, plan);
+  search_with_each(choices, plan, object.initial_pose);
   double highest = 0;
   for (const Sides& choice : choices) highest = std::max(highest, choice.found()[0].value);
   parallel_for(static_cast<int>(choices.size()), 1, [&](int i) {
@@ -219,11 +238,10 @@ void SlotFit::add_evidence(Outcome& outcome) const {
   for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
     Evidence& evidence = outcome.objects[i].evidence;
     std::ranges::copy(doubts_, std::back_inserter(evidence.doubts));
+    // The bone stays on its pixels under either spacing, so this is no error across the beams.
     if (std::optional<Uncertainty>& within = evidence.uncertainty) {
-      Mat6 covariance = within->covariance();
-      const Vec3 deviation = step_to_other_spacing_ / Uncertainty::kDeviations;
-      covariance.topLeftCorner<3, 3>() += deviation * deviation.transpose();
-      within = intervals_of(covariance, within->centre, outcome.views[0].camera, 0);
+      within->shift_mm = (within->shift_mm.cwiseAbs2() + step_to_other_spacing_.cwiseAbs2()).cwiseSqrt();
+      within->depth_mm = std::hypot(within->depth_mm, outcome.views[0].camera.axis().dot(step_to_other_spacing_));
     }
     // The others stand on cameras that are no surer than this one's pose.
     for (const Rival& rival : rivals_) {

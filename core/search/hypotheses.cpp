@@ -12,9 +12,23 @@ HypothesisSet::HypothesisSet(Evaluator& evaluator, const std::optional<Rigid>& i
       best_(initial_pose.value_or(
           Rigid(Eigen::Translation3d(evaluator.pyramid().place() - evaluator.shape().centroid)))) {}
 
+bool HypothesisSet::leaves_start_for_chance(const Rigid& pose) const {
+  constexpr double kNearMm = 25;
+  constexpr double kLeastLead = 2;  // a wide search meets so many poses that some stand this much higher by chance
+  const auto is_near = [&](const Rigid& own) {
+    return projection_distance(initial_pose_.value(), own, evaluator_.shape(), evaluator_.views()) < kNearMm;
+  };
+  if (!initial_pose_ || !is_near(best_) || is_near(pose)) return false;
+  const Evidence match = measure_match(evaluator_, pose);
+  const double significance = std::abs(match.significance);
+  return !is_convincing({.significance = significance}) &&
+         !(is_plausible({.significance = significance}) && significance > match_.significance + kLeastLead);
+}
+
 bool HypothesisSet::beats_best(const Candidate& newcomer) const {
   constexpr double kFarDegrees = 30;
   if (newcomer.value <= match_.value() || !is_distinct(evaluator_, best_, newcomer.pose)) return false;
+  if (leaves_start_for_chance(newcomer.pose)) return false;
   const double farther =
       initial_pose_ ? degrees_between(*initial_pose_, newcomer.pose) - degrees_between(*initial_pose_, best_) : 0;
   // An implant's twin pose may lie at any angle.

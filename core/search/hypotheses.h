@@ -40,6 +40,8 @@ class HypothesisSet {
   void rescore();
 
  private:
+  /// Whether the best pose is near the initial one, and this is neither that nor clearly better than chance.
+  [[nodiscard]] bool leaves_start_for_chance(const Rigid& pose) const;
   [[nodiscard]] bool beats_best(const Candidate& newcomer) const;
 
   Evaluator& evaluator_;

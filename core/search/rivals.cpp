@@ -1,5 +1,6 @@
 #include "core/search/rivals.h"
 
+#include "core/search/match.h"
 #include "core/search/search.h"
 #include "core/search/seeds.h"
 
@@ -79,6 +80,15 @@ bool is_in_same_basin(Evaluator& evaluator, const Rigid& pose, const Candidate& 
   return std::ranges::is_sorted(evaluator.scores(kJudging, path), {}, &Score::value);
 }
 
+/// A rival on the same bone is often a ripple of the judging level, which the finest does not have. Returns its score
+/// there over the pose's, or 0 if it ends at the pose.
+double ratio_on_finest(const SearchSpace& space, const Rigid& pose, const Rigid& rival) {
+  Population pair(space, {{pose}, {rival}});
+  pair.optimise(kFinest, kStepsToConverge);
+  const Candidates& ends = pair.candidates();
+  return is_distinct(space.evaluator, pose, ends[1].pose) ? ends[1].value / std::max(ends[0].value, 1e-9) : 0;
+}
+
 }  // namespace
 
 double distinct_mm(const Evaluator& evaluator) {
@@ -136,10 +146,12 @@ Rival as_rival(const Candidate& candidate, const Rigid& pose, const Evidence& ev
           mean_distance(pose, candidate.pose, shape.points), degrees_between(pose, candidate.pose)};
 }
 
-void weigh_rivals(Evaluator& evaluator, const Rigid& pose, Candidates contenders, Evidence& evidence) {
+void weigh_rivals(const SearchSpace& space, const Rigid& pose, Candidates contenders, Evidence& evidence) {
+  constexpr double kNearbyPixels = 12;  // of the finest level, which reaches twice as far beyond the pose
   constexpr double kWorthReporting = 0.6;
   constexpr double kNearlyFlat = 0.93;
   constexpr std::size_t kMostReported = 5;
+  Evaluator& evaluator = space.evaluator;
   const ObjectLog::Stage stage(evaluator.log(), "rivals");
   sort_best_first(contenders);
   evidence.rivals.clear();
@@ -153,10 +165,15 @@ void weigh_rivals(Evaluator& evaluator, const Rigid& pose, Candidates contenders
     rival.is_twin = evidence.is_metal && !evidence.has_parallax && is_twin(evaluator, pose, contender.pose);
     const double ratio = rival.relative_score;
     if (ratio > kWorthReporting && ratio < kNearlyFlat && is_in_same_basin(evaluator, pose, contender)) continue;
-    evidence.rival_ratio = std::max(evidence.rival_ratio, ratio);
-    if (ratio < kWorthReporting || evidence.rivals.size() == kMostReported) return;
-    evidence.rivals.push_back(rival);
+    if (is_in_contention(ratio) && is_promising(evidence) && !evidence.is_metal &&
+        projection_distance(pose, contender.pose, evaluator.shape(), evaluator.views()) <
+            kNearbyPixels * evaluator.pixel_mm(kFinest))
+      rival.relative_score = ratio_on_finest(space, pose, contender.pose);
+    evidence.rival_ratio = std::max(evidence.rival_ratio, rival.relative_score);
+    if (ratio < kWorthReporting || evidence.rivals.size() == kMostReported) break;
+    if (rival.relative_score >= kWorthReporting) evidence.rivals.push_back(rival);
   }
+  std::ranges::stable_sort(evidence.rivals, std::greater{}, &Rival::relative_score);
 }
 
 }  // namespace rayfit

@@ -19,7 +19,7 @@ Candidates probe_rivals(const SearchSpace& space, const Rigid& pose);
 Candidate probe_mirror_image(const SearchSpace& space, const Rigid& pose);
 
 /// Sets the evidence's rivals from the poses that were in contention, which are scored on the judging level.
-void weigh_rivals(Evaluator& evaluator, const Rigid& pose, Candidates contenders, Evidence& evidence);
+void weigh_rivals(const SearchSpace& space, const Rigid& pose, Candidates contenders, Evidence& evidence);
 
 /// A candidate as the rival of a pose with this evidence.
 Rival as_rival(const Candidate& candidate, const Rigid& pose, const Evidence& evidence, const Shape& shape);

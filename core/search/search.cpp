@@ -65,12 +65,13 @@ Candidates search_in(const SearchSpace& space, const SearchStage& stage, const s
   const Candidates seeds = stage.capture_range
                                ? seeds_near(space, turned_poses(space, initial_pose.value(), *stage.capture_range),
                                             stage.capture_range->shift_mm, wanted)
-                               : seeds_everywhere(space, wanted, stage.tries_mirror_images);
+                               : seeds_everywhere(space, wanted, stage);
   return run_rounds(space, survivors, seeds, {}, initial_pose, true);
 }
 
 Pyramid faint_pyramid(const Pyramid& usual, const SearchStage& stage) {
-  return usual.for_faint_bone(stage.capture_range ? usual.place() : expected_place(usual.views()));
+  return usual.for_faint_bone(stage.capture_range ? usual.place() : expected_place(usual.views()),
+                              !stage.leaves_out_soft_tissue);
 }
 
 }  // namespace

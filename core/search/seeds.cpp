@@ -42,6 +42,34 @@ std::vector<Mat3> all_orientations(const Pyramid& pyramid, const Mat3& offset) {
   return rotations;
 }
 
+/// A body lies along the table for its CT as it does for a slot scanner, so one of the voxels' axes runs nearly the way
+/// that the source travels.
+std::vector<Mat3> lying_orientations(const Pyramid& pyramid, Random& random) {
+  constexpr int kRolls = 45;
+  constexpr int kTilts = 7;  // one in the middle, and a ring
+  constexpr double kTiltDegrees = 9;
+  const Camera& camera = pyramid.views()[0].camera;
+  const Vec3 table = rotation_from_vector(radians(2) * random_normal_vector(random)) *
+                     camera.pixel_steps(1).col(camera.travel_axis()).normalized();
+  std::vector<Mat3> rotations;
+  for (int end = 0; end < 6; ++end) {
+    const Vec3 axis =
+        (end < 3 ? 1 : -1) * pyramid.model().volume().volume_from_voxel.linear().col(end % 3).normalized();
+    for (int tilt = 0; tilt < kTilts; ++tilt) {
+      const Vec3 about = rotation_from_vector(2 * kPi * tilt / (kTilts - 1) * table) * table.unitOrthogonal();
+      const Vec3 aim = rotation_from_vector(radians(tilt == 0 ? 0 : kTiltDegrees) * about) * table;
+      const auto frame_of = [](const Vec3& z) {
+        return (Mat3() << z.unitOrthogonal(), z.cross(z.unitOrthogonal()), z).finished();
+      };
+      const double phase = random_between(0, 1, random);
+      for (int roll = 0; roll < kRolls; ++roll)
+        rotations.emplace_back(rotation_from_vector(2 * kPi * (roll + phase) / kRolls * aim) * frame_of(aim) *
+                               frame_of(axis).transpose());
+    }
+  }
+  return rotations;
+}
+
 /// Points of the bone to put in the field: the centroid, or a row of them if one stencil cannot hold the bone.
 std::vector<Vec3> anchors_of(const Pyramid& pyramid) {
   const Shape& shape = pyramid.model().shape();
@@ -222,10 +250,11 @@ Candidates seeds_near(const SearchSpace& space, std::span<const Rigid> poses, do
   return place_poses(space, poses, space.motion.chart(poses[0], space.evaluator.views()).pivot, reach_mm, wanted);
 }
 
-Candidates seeds_everywhere(const SearchSpace& space, std::size_t wanted, bool with_mirror_images) {
+Candidates seeds_everywhere(const SearchSpace& space, std::size_t wanted, const SearchStage& stage) {
   const Pyramid& pyramid = space.evaluator.pyramid();
-  std::vector<Mat3> rotations = all_orientations(pyramid, random_rotation(space.random));
-  if (with_mirror_images)
+  std::vector<Mat3> rotations = stage.lies_along_travel ? lying_orientations(pyramid, space.random)
+                                                        : all_orientations(pyramid, random_rotation(space.random));
+  if (stage.tries_mirror_images)
     std::ranges::copy(all_orientations(pyramid, -random_rotation(space.random)), std::back_inserter(rotations));
   const std::vector<Vec3> anchors = anchors_of(pyramid);
   const std::vector<Vec3> places = places_to_try(pyramid);

@@ -14,7 +14,7 @@ std::vector<Rigid> turned_poses(const SearchSpace& space, const Rigid& pose, con
 Candidates seeds_near(const SearchSpace& space, std::span<const Rigid> poses, double reach_mm, std::size_t wanted);
 
 /// Every orientation at its best place in all that the views see.
-Candidates seeds_everywhere(const SearchSpace& space, std::size_t wanted, bool with_mirror_images = false);
+Candidates seeds_everywhere(const SearchSpace& space, std::size_t wanted, const SearchStage& stage = kGlobalSearch);
 
 /// About how many patches `seeds_everywhere` compares.
 double patches_to_scan_everywhere(const Pyramid& pyramid);

@@ -34,7 +34,9 @@ struct SearchStage {
   std::optional<Survivors> survivors_with_depth;
   /// Whether any trusted pose ends the search here. Otherwise it takes a decisive one.
   bool settles = true;
-  bool tries_mirror_images = false;  ///< as poses whose rotation is a reflection
+  bool tries_mirror_images = false;     ///< as poses whose rotation is a reflection
+  bool leaves_out_soft_tissue = false;  ///< on the coarse levels too; it needs `seeks_faint_bone`
+  bool lies_along_travel = false;       ///< of a slot camera: only those orientations are tried, but more finely
 };
 
 inline constexpr SearchStage kNearSearch{
@@ -47,6 +49,14 @@ inline constexpr SearchStage kWideSearch{.name = "wide search",
                                          .capture_range = Neighbourhood{.turn_degrees = 50, .shift_mm = 80},
                                          .survivors = {.coarsest = 120, .middle = 30, .judging = 3}};
 
+/// The cut faces of a short CT's soft tissue can outweigh its bone on the coarse levels.
+inline constexpr SearchStage kNearBoneSearch{
+    .name = "wide search",
+    .capture_range = Neighbourhood{.turn_degrees = 9, .shift_mm = 20, .spacing_degrees = 5},
+    .seeks_faint_bone = true,
+    .survivors = {.coarsest = 100, .middle = 40, .judging = 6},
+    .leaves_out_soft_tissue = true};
+
 inline constexpr SearchStage kWideFaintSearch{.name = "wide search",
                                               .capture_range = Neighbourhood{.turn_degrees = 35, .shift_mm = 80},
                                               .seeks_faint_bone = true,
@@ -54,6 +64,9 @@ inline constexpr SearchStage kWideFaintSearch{.name = "wide search",
 
 inline constexpr SearchStage kGlobalSearch{.name = "global search",
                                            .survivors = {.coarsest = 600, .middle = 100, .judging = 4}};
+
+inline constexpr SearchStage kLyingSearch{
+    .name = "global search", .survivors = {.coarsest = 400, .middle = 100, .judging = 4}, .lies_along_travel = true};
 
 inline constexpr SearchStage kThoroughSearch{
     .name = "thorough search",

@@ -7,6 +7,9 @@
 // The questions that `judge` asks. Each adds a reason for every doubt. docs/method.md lists their limits.
 namespace rayfit {
 
+/// No rigid pose is sharp or suits all views of a body that has deformed. The radii of its named places then say more.
+bool rests_on_places(const Evidence& evidence);
+
 class Reasons : public std::vector<Reason> {
  public:
   template <class... Arguments>

@@ -15,7 +15,9 @@ constexpr double kRefutingSignificance = 4;
 bool doubt_the_sharpness(const Uncertainty& within, bool depth_is_weak, const Evidence& evidence, Reasons& doubts) {
   const double depth_mm = depth_is_weak ? 0 : within.depth_mm;
   const double widest_mm = scaled_mm(kWidestShare * evidence.max_error_mm, evidence.pixel_mm);
-  if (within.across_mm <= widest_mm && depth_mm <= widest_mm && within.worst_degrees <= kWidestDegrees) return false;
+  if ((rests_on_places(evidence) || (within.across_mm <= widest_mm && depth_mm <= widest_mm)) &&
+      within.worst_degrees <= kWidestDegrees)
+    return false;
   doubts.add(ReasonCode::loose_optimum,
              "The optimum is not sharp: the pose is uncertain by {:.1f} mm and {:.1f} degrees.",
              std::max(within.across_mm, depth_mm), within.worst_degrees);
@@ -52,6 +54,10 @@ std::optional<std::string> moved_bone(const Evidence& evidence) {
 }
 
 }  // namespace
+
+bool rests_on_places(const Evidence& evidence) {
+  return !evidence.places.empty() && evidence.non_rigid && has_deformed(*evidence.non_rigid, evidence.pixel_mm);
+}
 
 bool has_loose_world(const Evidence& evidence) {
   return std::ranges::any_of(evidence.cameras,

@@ -72,7 +72,8 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
       doubts.add(ReasonCode::weak_view, "The match in view '{}' is too weak ({:.1f} standard deviations above chance).",
                  view.name, view.significance);
     }
-    if (!(view.residual_mm <= scaled_mm(kResidualMm, evidence.pixel_mm) || view.residual_gain <= kResidualGain)) {
+    if (!(view.residual_mm <= scaled_mm(kResidualMm, evidence.pixel_mm) || view.residual_gain <= kResidualGain ||
+          rests_on_places(evidence))) {
       doubts.add(ReasonCode::views_disagree, "The views disagree: '{}' alone would move the object by {:.1f} mm.",
                  view.name, view.residual_mm);
     }

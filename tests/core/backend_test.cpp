@@ -101,7 +101,10 @@ TEST_P(Backend, SkippingEmptySpaceChangesNoPixel) {
   const Grid thorough = grid_that(false);
   for (int trial = 0; trial < 24; ++trial) {
     const Rigid pose = random_pose(random);
-    const Camera camera = awkward_camera(pose.translation()).resized(trial % 2 == 0 ? 60 : 300, 200);
+    const Camera slot =
+        slot_camera(pose.translation() + Vec3(-45, 0, 40), {0.9, 0, 0}, {0, 0, -1.3}, {0, -200, 0}, 97, 64);
+    const Camera camera =
+        (trial % 3 == 0 ? slot : awkward_camera(pose.translation())).resized(trial % 2 == 0 ? 60 : 300, 200);
     const auto draw = [&](const Grid& grid) {
       return device().download(*device().draw(grid.passes(camera, pose)).get()).pixels;
     };

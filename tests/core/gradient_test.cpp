@@ -73,6 +73,21 @@ TEST_P(Gradient, OfEveryMetricMatchesFiniteDifferencesWithAndWithoutBackground) 
   }
 }
 
+TEST_P(Gradient, HoldsForASourceThatTravelsEitherWay) {
+  KnownScene known(device(), PhantomKind::femur);
+  const XraySimulator simulator(device(), known.scene.objects);
+  Random random(1);
+  const Rigid tilt(rotation_from_angles({20, 10, 15}));
+  known.scene.views[0].camera =
+      slot_camera({-60, 0, 60}, {0.8, 0, 0}, {0, 0, -0.8}, {0, -300, 0}, 150, 150).moved(tilt);
+  known.scene.views[1].camera = slot_camera({0, -60, 60}, {0, 0, -0.8}, {0, 0.8, 0}, {300, 0, 0}, 150, 150).moved(tilt);
+  for (View& view : known.scene.views)
+    view.image =
+        std::make_shared<Image>(simulator.expose(view.camera, std::array{std::optional(known.truth)}, {}, random));
+  Evaluating one(device(), known);
+  EXPECT_LT(gradient_error(one, on_the_slope(known, one.evaluator.pixel_mm(kJudging)), kJudging), kGradientTolerance);
+}
+
 TEST_P(Gradient, HoldsForMetalOfAnyOpacity) {
   const KnownScene known(device(), PhantomKind::femur);
   Evaluating one(device(), known);

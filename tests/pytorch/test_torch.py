@@ -50,9 +50,9 @@ def slope(function, at, direction, step):
     return ((function(at + step * direction) - function(at - step * direction)) / (2 * step)).item()
 
 
-@pytest.mark.parametrize("opacity", [0, 0.1])
+@pytest.mark.parametrize(("opacity", "travel"), [(0, "none"), (0.1, "none"), (0, "across"), (0, "down")])
 @pytest.mark.parametrize("which", [0, 1], ids=["pose", "camera"])
-def test_every_entry_of_the_gradient_matches_finite_differences(device, tensor, which, opacity):
+def test_every_entry_of_the_gradient_matches_finite_differences(device, tensor, which, opacity, travel):
     projector, (poses, camera) = blobs(device, opacity), views(tensor)
     rows, columns = torch.meshgrid(*map(torch.arange, SIZE), indexing="ij")
     weights = tensor(torch.sin(rows / 5 + 1) * torch.cos(columns / 7)).double()
@@ -60,10 +60,14 @@ def test_every_entry_of_the_gradient_matches_finite_differences(device, tensor, 
     steps = tensor([[0.01] * 3 + [0.2]] * 2 + [[0.05] * 3 + [2]])
     if which == 1:
         steps = tensor([[2, 2, 0.1, 30]] * 2 + [[0.05, 0.05, 0.003, 1]])
+    if travel != "none":
+        line = ["across", "down"].index(travel)
+        camera[line] /= 300
+        steps[line] /= 300 if which == 1 else 1
     for pose in poses:
 
         def loss(matrix, pose=pose):
-            return (projector(*((matrix, camera), (pose, matrix))[which], *SIZE) * weights).sum()
+            return (projector(*((matrix, camera), (pose, matrix))[which], *SIZE, travel=travel) * weights).sum()
 
         matrix = (pose, camera)[which].clone().requires_grad_()
         stated = torch.autograd.grad(loss(matrix), matrix)[0][:3] * steps
