@@ -14,6 +14,7 @@ std::unique_ptr<Command> make_batch_command();
 std::unique_ptr<Command> make_track_command();
 std::unique_ptr<Command> make_kinematics_command();
 std::unique_ptr<Command> make_evaluate_command();
+std::unique_ptr<Command> make_validate_command();
 std::unique_ptr<Command> make_simulate_command();
 std::unique_ptr<Command> make_import_command();
 std::unique_ptr<Command> make_bench_command();

@@ -22,6 +22,8 @@ std::vector<CommandEntry> all_commands() {
                       make_kinematics_command()});
   commands.push_back({"evaluate", "Measure accuracy, capture range and verdicts on a case with a known pose",
                       make_evaluate_command()});
+  commands.push_back(
+      {"validate", "Measure the same on real CTs, against their own scout views", make_validate_command()});
   commands.push_back({"simulate", "Make X-rays with a known pose, and their case", make_simulate_command()});
   commands.push_back({"import", "Write a case file for an Autoscoper trial or DICOM files", make_import_command()});
   commands.push_back({"demo", "Register the sample", make_demo_command()});

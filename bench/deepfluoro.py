@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Turns DeepFluoro's HDF5 file into cases, registers the pelvis in each X-ray with no start, and scores the results.
+"""Registers each X-ray of a public benchmark with no start, and scores the results.
 
-It needs NumPy and h5py. Run it again to carry on after a stop.
+It takes DeepFluoro's own HDF5 file, which needs h5py, or one data set's folder in xvr's layout, which needs PyTorch.
+Run it again to carry on after a stop.
 """
 
 import argparse
@@ -11,13 +12,10 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
-from numpy.typing import NDArray
+from case_files import PELVIS_LABELS, Array, moved, write_case, write_meta_image
+from xvr_layout import write_xvr_cases
 
-Array = NDArray[np.float64]
-
-PELVIS_LABELS = [1, 2, 3, 4, 7]  # all but the femurs, as xvr draws them
 COLLIMATOR_PIXELS = 50
 LANDMARK_TOLERANCE_PIXELS = 1.0
 LANDMARK_REACH_MM = 10.0
@@ -27,34 +25,12 @@ def vector(dataset: Any) -> Array:
     return np.array(dataset[()], np.float64).ravel()
 
 
-def moved(matrix: Array, points: Array) -> Array:
-    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
-
-
 def frame_of(image: Any) -> Array:
     """The `volume_from_voxel` of a group that holds an ITK image."""
     frame = np.eye(4)
     frame[:3, :3] = vector(image["dir-mat"]).reshape(3, 3) * vector(image["spacing"])
     frame[:3, 3] = vector(image["origin"])
     return frame
-
-
-def write_if_changed(file: Path, content: bytes) -> None:
-    if not file.exists() or file.read_bytes() != content:
-        file.write_bytes(content)
-
-
-def write_meta_image(file: Path, values: NDArray[Any], frame: Array | None = None) -> None:
-    """Bytes stay bytes, and all else becomes float."""
-    is_bytes = values.dtype == np.uint8
-    header: dict[str, Any] = {"ObjectType": "Image", "NDims": values.ndim, "DimSize": values.shape[::-1]}
-    if frame is not None:
-        spacing = np.linalg.norm(frame[:3, :3], axis=0)
-        header |= {"ElementSpacing": spacing, "TransformMatrix": (frame[:3, :3] / spacing).T, "Offset": frame[:3, 3]}
-    header |= {"BinaryData": True, "BinaryDataByteOrderMSB": False}
-    header |= {"ElementType": "MET_UCHAR" if is_bytes else "MET_FLOAT", "ElementDataFile": "LOCAL"}
-    text = "".join(f"{key} = {' '.join(map(str, np.ravel(value)))}\n" for key, value in header.items())
-    write_if_changed(file, text.encode() + values.astype("u1" if is_bytes else "<f4").tobytes())
 
 
 def check_volume(subject: Any, landmarks: dict[str, Array]) -> None:
@@ -107,10 +83,16 @@ def write_cases(subject: Any, parameters: Any, folder: Path) -> list[Path]:
             "intensity": "transmission",
             "log": True,
         }
-        cases.append(folder / f"{name}-{number}.json")
-        document = {"rayfit_case": 1, "objects": [pelvis], "views": [view]}
-        write_if_changed(cases[-1], json.dumps(document, default=np.ndarray.tolist).encode())
+        cases.append(write_case(folder / f"{name}-{number}.json", pelvis, view))
     return cases
+
+
+def write_hdf5_cases(file: Path, subjects: list[str] | None, folder: Path) -> dict[str, list[Path]]:
+    import h5py
+
+    with h5py.File(file, "r") as data:
+        names = subjects or [name for name in data if name != "proj-params"]
+        return {name: write_cases(data[name], data["proj-params"], folder) for name in names}
 
 
 def score(case: Path, results: Path) -> dict[str, Any]:
@@ -142,19 +124,19 @@ def print_summary(name: str, rows: list[dict[str, Any]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, help="ipcai_2020_full_res_data.h5")
+    parser.add_argument("file", type=Path, help="ipcai_2020_full_res_data.h5, or a folder such as xvr-data/femur")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the folder for cases, results and scores")
-    parser.add_argument("--subjects", nargs="+", help="such as 17-1882; all by default")
+    parser.add_argument("--subjects", nargs="+", help="such as 17-1882 or subject01; all by default")
     parser.add_argument("--program", default="rayfit")
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()
     folder, results = options.output / "cases", options.output / "results"
     try:
-        with h5py.File(options.file, "r") as data:
-            parameters = data["proj-params"]
-            folder.mkdir(parents=True, exist_ok=True)
-            names = options.subjects or [name for name in data if name != "proj-params"]
-            cases = {name: write_cases(data[name], parameters, folder) for name in names}
+        folder.mkdir(parents=True, exist_ok=True)
+        if options.file.is_dir():
+            cases = write_xvr_cases(options.file.resolve(), options.subjects, folder, options.program)
+        else:
+            cases = write_hdf5_cases(options.file, options.subjects, folder)
     except (KeyError, OSError, ValueError) as error:
         raise SystemExit(f"{options.file}: {error}") from error
 

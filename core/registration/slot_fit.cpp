@@ -87,10 +87,6 @@ class Sides {
     const bool has_angles = value_of(ends.back()) > kLeastGainOfAngles * std::abs(value_of(ends[0]));
     const Summary& best = has_angles ? ends.back() : ends[0];
     const Summary& other = has_angles ? ends[0] : ends.back();
-    if (getenv("SLOT"))
-      fmt::print(stderr, "side {:.0f} {:.0f} sig {:.1f} search {:.2f} steps {:.2f} angles {:.2f}\n",
-                 views[0].camera.axis().sum(), views.back().camera.axis().sum(), match_.significance, found_[0].value,
-                 value_of(ends[0]), value_of(ends.back()));  // TEMP
     value_ = value_of(best);
     fitted_ = best.state;
     found_[0].pose = best.pose();

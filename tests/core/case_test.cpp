@@ -18,7 +18,7 @@ constexpr const char* kEveryKey = R"({
                     {"frame": 7, "world_from_volume": [[1, 0, 0, 5], [0, 1, 0, 6], [0, 0, 1, 7], [0, 0, 0, 1]]}],
      "truth": {"file": "/truth.tfm"}},
     {"volume": "tibia.nii.gz",
-     "landmarks": {"volume": "points.fcsv", "views": [{"a": [1, 2]}, "clicks.csv", null, null, null, null, null, null]}}],
+     "landmarks": {"volume": "points.fcsv", "views": [{"a": [1, 2]}, "clicks.csv", null, null, null, null, null, null, null]}}],
   "views": [
     {"name": "ap", "image": "ap.dcm", "frame": 3, "pixel_spacing_mm": [0.3, 0.4], "intensity": "attenuation",
      "log": false, "mask": "mask.png", "source_to_object_mm": [500, 900]},
@@ -26,6 +26,8 @@ constexpr const char* kEveryKey = R"({
     {"frames": ["f0.png", "f1.png"], "calibration": {"file": "geometry.xml", "index": 5, "unit": "m"}},
     {"size": [64, 48], "calibration": {"K": [[9, 0, 3], [0, 9, 3], [0, 0, 1]], "R": [[1, 0, 0], [0, 1, 0], [0, 0, 1]], "t": [0, 0, 7]}},
     {"size": [64, 48], "calibration": {"source": [0, 0, -7], "detector_centre": [0, 0, 3], "column_step": [1, 0, 0], "row_step": [0, 1, 0]}},
+    {"size": [64, 48], "calibration": {"slot": {"scanner": "eos-lateral", "first_pixel": [1, 2, 3], "column_direction": [0, -1, 0],
+      "row_direction": [0, 0, 1], "towards_source": [1, 0, 0], "source_to_axis_mm": 900, "spacing": "equal-angles"}}},
     {"size": [64, 48], "calibration": {"nanodrr": {"sdd": 1020, "delx": 2, "dely": 3, "x0": 4, "y0": 5, "rotation": [1, 2, 3],
                                                    "translation": [4, 5, 6], "isocenter": [7, 8, 9], "orientation": "PA"}}},
     {"size": [64, 48], "calibration": {"points": [{"world": [1, 2, 3], "pixel": [4, 5]}]}},

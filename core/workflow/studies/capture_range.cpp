@@ -76,13 +76,13 @@ std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::
     for (int start = 0; start < options.starts; ++start, ++index) {
       const std::optional<double> start_mm = distance == kNoInitialPose ? std::nullopt : std::optional(distance);
       const auto run = [&](const Scene& staged, TrialKind kind,
-                           const std::function<Trial(const ObjectOutcome&, std::size_t)>& measure) {
+                           const std::function<Trial(const Outcome&, std::size_t)>& measure) {
         Settings own = settings;
         if (!start_mm) own.seed += index;  // or they would all be the same trial
         const Outcome outcome = engine.run(staged, own, {.stop = stop, .diagnose = false});
         for (std::size_t i = 0; i < truths.size() && !outcome.cancelled; ++i) {
           const ObjectOutcome& found = outcome.objects[i];
-          Trial& trial = trials.emplace_back(measure(found, i));
+          Trial& trial = trials.emplace_back(measure(outcome, i));
           trial.is_right = trial.is_right && kind != TrialKind::wrong;
           trial.start_mm = distance;
           trial.seconds = outcome.seconds;
@@ -95,14 +95,16 @@ std::vector<Trial> study_capture_range(Engine& engine, const Scene& scene, std::
       if (is_spoilt(options.kind)) {
         const SpoiltScene staged(engine.device(), scene, known[0], options.kind, start, start_mm, random);
         run(staged.scene(), staged.kind(),
-            [&](const ObjectOutcome& found, std::size_t) { return measure_spoilt(found, staged, options); });
+            [&](const Outcome& outcome, std::size_t) { return measure_spoilt(outcome.objects[0], staged, options); });
       } else {
         TrialScene staged(scene, known, options.kind, index, random, options.other_volume);
         staged.set_initial_pose(start_mm, random);
-        run(staged.scene(), options.kind, [&](const ObjectOutcome& found, std::size_t i) {
-          return staged.is_judged_by_points()
-                     ? measure_points(found, i, staged, options)
-                     : measure_trial(found, truths[i], known[i].shape, staged.scene().views, options);
+        run(staged.scene(), options.kind, [&](const Outcome& outcome, std::size_t i) {
+          if (staged.is_judged_by_points()) return measure_points(outcome.objects[i], i, staged, options);
+          // Which way a scout's beam runs is known only now.
+          std::vector<View> views = staged.scene().views;
+          for (std::size_t k = 0; k < views.size(); ++k) views[k].camera = outcome.views[k].camera;
+          return measure_trial(outcome.objects[i], truths[i], known[i].shape, views, options);
         });
       }
       if (stop.stop_requested()) return trials;
