@@ -8,6 +8,7 @@
 #include "core/base/block_pool.h"
 #include "cuda/cuda_device.h"
 #include "cuda/handles.h"
+#include "cuda/planes.h"
 
 namespace rayfit::cuda {
 
@@ -54,6 +55,7 @@ class Context {
   [[nodiscard]] int ordinal() const { return ordinal_; }
   [[nodiscard]] int resident_threads() const { return resident_threads_; }
   BlockPool& device_memory() { return device_memory_; }
+  PlanesPool& planes() { return planes_; }
   BlockPool& pinned_memory() { return pinned_memory_; }
 
   /// A stream that no other work is on.
@@ -83,6 +85,7 @@ class Context {
   bool one_stream_;
   BlockPool device_memory_;
   BlockPool pinned_memory_;
+  PlanesPool planes_;
   std::mutex mutex_;
   std::vector<Stream> streams_;
   std::vector<StreamSlot> idle_slots_;

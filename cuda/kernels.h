@@ -30,6 +30,7 @@ struct VolumeView {
 /// The density of an upload's highest value, as it crosses the bus.
 inline constexpr float kHighestCode = 65535.0F;
 
+void launch_clear_margin(cudaStream_t stream, cudaSurfaceObject_t planes, const Size3& room, const Size3& used);
 /// Turns `rows` packed rows of the upload's box, from row `first_row` on, into the planes across z.
 void launch_convert(cudaStream_t stream, const std::uint16_t* codes, const VolumeUpload& upload,
                     const TissueRule& tissue, int first_row, int rows, const VolumeView& volume);

@@ -12,6 +12,11 @@ void show_planes(const Planes& planes, int axis, VolumeView& view) {
   view.surfaces[axis] = planes.surface.get();
 }
 
+/// Rays take all beyond a volume for empty, also where its planes have more room.
+void clear_margin(const Job& job, const Planes& planes, const Size3& used) {
+  if (planes.size != used) launch_clear_margin(job.stream(), planes.surface.get(), planes.size, used);
+}
+
 /// Sixteen bits halve what crosses the bus, and hold more than the half floats that they become.
 void encode_row(const float* from, DensityRule density, float codes_per_density, std::span<std::uint16_t> to) {
   for (std::size_t x = 0; x < to.size(); ++x) {
@@ -21,22 +26,6 @@ void encode_row(const float* from, DensityRule density, float codes_per_density,
 }
 
 }  // namespace
-
-Planes::Planes(const Size3& size) {
-  const cudaChannelFormatDesc half = cudaCreateChannelDesc(16, 0, 0, 0, cudaChannelFormatKindFloat);
-  const cudaExtent extent{static_cast<std::size_t>(size[0]), static_cast<std::size_t>(size[1]),
-                          static_cast<std::size_t>(size[2])};
-  RAYFIT_CUDA_CHECK(cudaMalloc3DArray(array.receive(), &half, extent, cudaArrayLayered | cudaArraySurfaceLoadStore));
-  cudaResourceDesc resource{};
-  resource.resType = cudaResourceTypeArray;
-  resource.res.array.array = array.get();
-  cudaTextureDesc sampling{};
-  sampling.addressMode[0] = cudaAddressModeBorder;
-  sampling.addressMode[1] = cudaAddressModeBorder;
-  sampling.filterMode = cudaFilterModeLinear;
-  RAYFIT_CUDA_CHECK(cudaCreateTextureObject(texture.receive(), &resource, &sampling, nullptr));
-  RAYFIT_CUDA_CHECK(cudaCreateSurfaceObject(surface.receive(), &resource));
-}
 
 // Half floats keep their precision from 2^-14 to 2^15, so the highest value is put near the top.
 float texel_unit(const VolumeUpload& upload) { return std::max(upload.highest, kLeastDensity) / 1024; }
@@ -48,8 +37,8 @@ std::size_t occupancy_bytes(const Size3& size) {
 void add_planes(PlanesByAxis& planes, std::byte* occupancy, VolumeView& view) {
   for (int axis = 0; axis < 3; ++axis) {
     const Size3 size = marching_size(view.size, axis);
-    std::optional<Planes>& across = planes[axis];
-    show_planes(across ? *across : across.emplace(size), axis, view);
+    if (!planes[axis]) planes[axis] = std::make_shared<Planes>(size);
+    show_planes(*planes[axis], axis, view);
     view.occupancy[axis] = {reinterpret_cast<std::uint64_t*>(occupancy + axis * occupancy_bytes(size) / 3), size};
   }
 }
@@ -58,12 +47,13 @@ CudaVolume::CudaVolume(Context& context, const Size3& size, float unit, bool ski
     : DeviceVolume(size), context_(context), skips_empty_space_(skips_empty_space) {
   across_z_.size = size;
   across_z_.unit = unit;
-  show_planes(planes_[2].emplace(size), 2, across_z_);
+  planes_[2] = context.planes().take(size);
+  show_planes(*planes_[2], 2, across_z_);
 }
 
 CudaVolume::~CudaVolume() {
   const DeviceScope scope(context_.ordinal());
-  for (std::optional<Planes>& planes : planes_) planes.reset();
+  planes_ = {};
 }
 
 std::vector<std::unique_ptr<DeviceVolume>> CudaVolume::upload(Context& context, const VolumeUpload& upload,
@@ -89,8 +79,10 @@ std::vector<std::unique_ptr<DeviceVolume>> CudaVolume::upload(Context& context, 
     piece.keep = keep.empty() ? nullptr : staging.add_copy(keep);
     staging.send();
     for (std::size_t i = 0; i < tissues.size(); ++i) {
+      const auto& volume = static_cast<const CudaVolume&>(*volumes[i]);
+      if (begin == 0) clear_margin(job, *volume.planes_[2], upload.size);
       launch_convert(job.stream(), codes.on_device, piece, tissues[i], static_cast<int>(begin),
-                     static_cast<int>(end - begin), static_cast<const CudaVolume&>(*volumes[i]).across_z_);
+                     static_cast<int>(end - begin), volume.across_z_);
     }
   };
   transfer_in_pieces(context, voxel_count({1, upload.size[1], upload.size[2]}), width * sizeof(std::uint16_t),
@@ -101,6 +93,7 @@ std::vector<std::unique_ptr<DeviceVolume>> CudaVolume::upload(Context& context, 
 std::unique_ptr<DeviceVolume> CudaVolume::shrunk(const Size3& size) const {
   auto smaller = std::make_unique<CudaVolume>(context_, size, across_z_.unit, skips_empty_space_);
   Job job(context_);
+  clear_margin(job, *smaller->planes_[2], size);
   launch_shrink(job.stream(), across_z_, smaller->across_z_);
   job.wait();
   return smaller;
@@ -110,8 +103,12 @@ const VolumeView& CudaVolume::for_casting() const {
   std::call_once(completed_, [&] {
     whole_ = across_z_;
     occupancy_ = context_.device_memory().take(occupancy_bytes(size()));
-    add_planes(planes_, occupancy_.get(), whole_);
     Job job(context_);
+    for (int axis = 0; axis < 2; ++axis) {
+      planes_[axis] = context_.planes().take(marching_size(size(), axis));
+      clear_margin(job, *planes_[axis], marching_size(size(), axis));
+    }
+    add_planes(planes_, occupancy_.get(), whole_);
     launch_transpose(job.stream(), whole_);
     if (skips_empty_space_) {
       launch_occupancy(job.stream(), whole_);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 
 #include "core/backend/device.h"
 #include "cuda/context.h"
@@ -9,17 +8,7 @@
 
 namespace rayfit::cuda {
 
-/// Half floats in a layered 2D texture. Bilinear fetches from one run twice as fast as trilinear ones from 3D.
-struct Planes {
-  /// `size` is columns, rows and layers.
-  explicit Planes(const Size3& size);
-
-  Array array;
-  Texture texture;
-  Surface surface;
-};
-
-using PlanesByAxis = std::array<std::optional<Planes>, 3>;
+using PlanesByAxis = std::array<std::shared_ptr<const Planes>, 3>;
 
 /// The attenuation of a stored 1.
 float texel_unit(const VolumeUpload& upload);

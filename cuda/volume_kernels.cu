@@ -19,6 +19,13 @@ __device__ float fetch(const VolumeView& volume, int x, int y, int z) {
   return tex2DLayered<float>(volume.textures[2], x + 0.5F, y + 0.5F, z);
 }
 
+__global__ void clear_margin_kernel(cudaSurfaceObject_t planes, Size3 room, Size3 used) {
+  const int x = blockIdx.x * kTile + threadIdx.x;
+  const int y = blockIdx.y * kTileRows + threadIdx.y;
+  const int z = blockIdx.z;
+  if (x < room[0] && y < room[1] && (x >= used[0] || y >= used[1] || z >= used[2])) store(planes, x, y, z, 0);
+}
+
 __global__ void convert_kernel(const std::uint16_t* codes, VolumeUpload upload, TissueRule tissue, int first_row,
                                int rows, VolumeView volume) {
   const int x = blockIdx.y * kTile + threadIdx.x;
@@ -105,6 +112,12 @@ __global__ void occupancy_kernel(const __grid_constant__ VolumeView volume) {
 }
 
 }  // namespace
+
+void launch_clear_margin(cudaStream_t stream, cudaSurfaceObject_t planes, const Size3& room, const Size3& used) {
+  const dim3 grid(blocks_for(room[0], kTile), blocks_for(room[1], kTileRows), room[2]);
+  clear_margin_kernel<<<grid, dim3(kTile, kTileRows), 0, stream>>>(planes, room, used);
+  RAYFIT_CUDA_CHECK(cudaGetLastError());
+}
 
 void launch_convert(cudaStream_t stream, const std::uint16_t* codes, const VolumeUpload& upload,
                     const TissueRule& tissue, int first_row, int rows, const VolumeView& volume) {

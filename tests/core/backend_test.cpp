@@ -114,6 +114,28 @@ TEST_P(Backend, SkippingEmptySpaceChangesNoPixel) {
   }
 }
 
+TEST_P(Backend, ASmallVolumeShowsNothingOfALargerOneBeforeIt) {
+  const auto brightest = [&](int side, float value, const Rigid& pose) {
+    Volume cube{{side, side, side}, Affine(Eigen::Translation3d(Vec3::Constant(-side / 2.0))), {}, Units::density};
+    cube.voxels.assign(voxel_count(cube.size), value);
+    cube.highest = 1;
+    const Grid whole = upload_whole(device(), cube, Tissue::all);
+    const Grid half(device().shrink(*whole.volume, {side / 2, side / 2, side / 2}), cube.volume_from_voxel);
+    float most = 0;
+    for (const Grid* grid : {&whole, &half}) {
+      const auto drawn = device().draw(grid->passes(awkward_camera(pose.translation()), pose)).get();
+      most = std::max(most, std::ranges::max(device().download(*drawn).pixels));
+    }
+    return most;
+  };
+  Random random(2);
+  for (int trial = 0; trial < 6; ++trial) {
+    const Rigid pose = random_pose(random);
+    EXPECT_GT(brightest(60, 1, pose), 50);
+    EXPECT_EQ(brightest(22, 0, pose), 0);
+  }
+}
+
 TEST(Occupancy, PassesOverSlabsWithNoMatterInReach) {
   std::vector<std::uint64_t> rows(std::size_t{2} * kCells);
   rows[kCells + 5] = 1U << 7U;  // the second slab's voxels (14..15, 10..11)
