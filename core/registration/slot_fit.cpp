@@ -140,7 +140,7 @@ void search_with_each(std::deque<Sides>& choices, const Plan& plan, const std::o
   if (plan.stages.empty()) return with_each([&](Sides& choice) { choice.optimise(initial_pose.value()); });
   std::vector<SearchStage> stages = plan.stages;
   const auto everywhere = std::ranges::find_if(stages, [](const SearchStage& stage) { return !stage.capture_range; });
-  if (everywhere != stages.end()) stages.insert(everywhere, kLyingSearch);
+  if (everywhere != stages.end()) stages.insert(everywhere, {kLyingSearch, kLyingBoneSearch});
   for (const SearchStage& stage : stages) {
     if (plan.minds_the_cost && !stage.lies_along_travel && !is_affordable(choices[0].evaluator(), stage)) break;
     with_each([&](Sides& choice) { choice.search_by(stage); });

@@ -68,6 +68,12 @@ inline constexpr SearchStage kGlobalSearch{.name = "global search",
 inline constexpr SearchStage kLyingSearch{
     .name = "global search", .survivors = {.coarsest = 400, .middle = 100, .judging = 4}, .lies_along_travel = true};
 
+inline constexpr SearchStage kLyingBoneSearch{.name = "thorough search",
+                                              .seeks_faint_bone = true,
+                                              .survivors = {.coarsest = 800, .middle = 200, .judging = 6},
+                                              .leaves_out_soft_tissue = true,
+                                              .lies_along_travel = true};
+
 inline constexpr SearchStage kThoroughSearch{
     .name = "thorough search",
     .seeks_faint_bone = true,
