@@ -9,7 +9,7 @@ namespace rayfit {
 void start_worker_threads(const std::function<void()>& warm_up) {
   parallel_for(4 * worker_thread_count(), 1, [&](int) {
     if (warm_up) warm_up();
-    touch_heap(std::size_t{1} << 20U);
+    touch_heap(std::size_t{3} << 20U);
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   });
 }

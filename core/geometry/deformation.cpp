@@ -4,7 +4,7 @@
 
 namespace rayfit {
 
-Vec3 Deformation::displacement(const Vec3& in_deformed) const {
+[[gnu::flatten]] Vec3 Deformation::displacement(const Vec3& in_deformed) const {
   Vec3 sum = affine * in_deformed.homogeneous();
   for (int k = 0; k < nodes.cols(); ++k) {
     const double squared = (in_deformed - nodes.col(k)).squaredNorm();

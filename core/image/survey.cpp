@@ -39,7 +39,7 @@ class SparseVolume {
     values_ = std::make_unique_for_overwrite<float[]>(voxel_count(size_));
     std::vector<int> columns(size_[0]);
     for (int x = 0; x < size_[0]; ++x) columns[x] = voxel(0, x);
-    parallel_for(size_[2], 1, [&](int z) {
+    parallel_for(size_[2], slices_per_thread(), [&](int z) {
       for (int y = 0; y < size_[1]; ++y) {
         const float* row = &volume.voxels[voxel_index(volume.size, 0, voxel(1, y), voxel(2, z))];
         std::ranges::transform(columns, &values_[voxel_index(size_, 0, y, z)],
@@ -54,7 +54,7 @@ class SparseVolume {
 
   [[nodiscard]] Census census(float least_sample) const {
     std::vector<Census> slices(size_[2]);
-    parallel_for(size_[2], 1, [&](int z) { slices[z] = census_of_slice(z, least_sample); });
+    parallel_for(size_[2], slices_per_thread(), [&](int z) { slices[z] = census_of_slice(z, least_sample); });
     Census whole = empty_census();
     whole.samples.reserve(std::transform_reduce(slices.begin(), slices.end(), std::size_t{0}, std::plus{},
                                                 [](const Census& slice) { return slice.samples.size(); }));
@@ -108,6 +108,9 @@ class SparseVolume {
   [[nodiscard]] float threshold() const { return threshold_; }
 
  private:
+  /// Waking a thread takes as long as some ten thousand cells do.
+  [[nodiscard]] int slices_per_thread() const { return std::max(1, 20000 / (size_[0] * size_[1])); }
+
   [[nodiscard]] Census empty_census() const {
     return {{std::vector<int>(size_[0]), std::vector<int>(size_[1]), std::vector<int>(size_[2])}};
   }
@@ -181,10 +184,10 @@ Vec3 voxel_of(const Sample& sample, const SparseVolume& sparse) {
 }
 
 /// They take every sample: the long axis must be exact enough to turn about.
-Moments moments_of(std::span<const Sample> samples, float empty, const SparseVolume& sparse) {
+[[gnu::flatten]] Moments moments_of(std::span<const Sample> samples, float empty, const SparseVolume& sparse) {
   constexpr int kParts = 8;  // whatever the machine, so that rounding is the same on all
   std::array<Moments, kParts> parts;
-  parallel_for(kParts, 1, [&](int part) {
+  parallel_for(kParts, samples.size() < 10000 ? kParts : 1, [&](int part) {
     Moments own;
     for (std::size_t i = samples.size() * part / kParts; i < samples.size() * (part + 1) / kParts; ++i) {
       const Vec3 voxel = voxel_of(samples[i], sparse);
@@ -201,13 +204,15 @@ Moments moments_of(std::span<const Sample> samples, float empty, const SparseVol
   return whole;
 }
 
-Shape shape_of(const std::vector<Sample>& samples, float empty, const SparseVolume& sparse, const Volume& volume) {
+[[gnu::flatten]] Shape shape_of(const std::vector<Sample>& samples, float empty, const SparseVolume& sparse,
+                                const Volume& volume) {
   constexpr int kPoints = 256;
   constexpr int kDenser = 15;  // odd, so that each of the points is the middle one of a run of the many
   auto [total, sum, squares] = moments_of(samples, empty, sparse);
   Shape shape;
   const double each = total / (kPoints * kDenser);
   double until_next = each / 2;
+  shape.many_points.reserve(kPoints * kDenser + 1);
   for (const Sample& sample : samples) {
     for (until_next -= sample.value - empty; until_next < 0; until_next += each)
       shape.many_points.push_back(volume.volume_from_voxel * voxel_of(sample, sparse));

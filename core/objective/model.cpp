@@ -172,7 +172,7 @@ std::unique_ptr<Model> Model::part(const Vec3& centre, double radius_mm) const {
   Eigen::Vector3i::Map(part->size.data()) = (last - first).array() + 1;
   part->voxels.resize(voxel_count(part->size));
   const Vec3 step = part->volume_from_voxel.linear().col(0) / radius_mm;
-  parallel_for(part->size[1] * part->size[2], 256, [&](int row) {
+  parallel_for(part->size[1] * part->size[2], 128, [&](int row) {
     Eigen::Vector3i at(0, row % part->size[1], row / part->size[1]);
     float* values = &part->voxels[voxel_index(part->size, 0, at.y(), at.z())];
     for (Vec3 offset = (part->volume_from_voxel * at.cast<double>() - centre) / radius_mm; at.x() < part->size[0];

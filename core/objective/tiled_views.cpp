@@ -17,7 +17,8 @@ struct TileDerivatives {
   Eigen::Matrix4d hessian;
 };
 
-std::optional<TileDerivatives> derivatives_of(const ScoreHessian& found, const Shot& shot, const Grid& grid) {
+[[gnu::flatten]] std::optional<TileDerivatives> derivatives_of(const ScoreHessian& found, const Shot& shot,
+                                                               const Grid& grid) {
   const Eigen::Matrix<double, kRayMotions, kRayMotions> all = hessian_by_motions(found).cast<double>();
   // The Hessian's entries are moments of where, along and across the rays, the bone that matches lies.
   const auto moment = [&](int i, int j) { return all(i, j) + all(4 + i, 4 + j); };
@@ -61,7 +62,7 @@ Eigen::Matrix4d root_of(Eigen::Matrix4d matrix) {
 }
 
 /// The affine map that agrees with a deformation at two points of a ray, and to first order across it.
-Affine affine_between(const Deformation& deformation, const std::array<Vec3, 2>& points) {
+[[gnu::flatten]] Affine affine_between(const Deformation& deformation, const std::array<Vec3, 2>& points) {
   const Vec3 middle = (points[0] + points[1]) / 2;
   const std::array<Vec3, 2> moves{deformation.displacement(points[0]), deformation.displacement(points[1])};
   const Vec3 along = points[1] - points[0];
@@ -121,8 +122,8 @@ std::vector<TiledViews::TileMatch> TiledViews::matches(const Placement& placemen
 }
 
 TiledViews::Compared TiledViews::compare(const Placement& placement) const {
-  Compared compared;
-  for (const Tile& tile : tiles_) compared.shots.push_back(shot_of(tile, placement));
+  Compared compared{std::vector<Shot>(tiles_.size())};
+  parallel_for(static_cast<int>(tiles_.size()), 32, [&](int i) { compared.shots[i] = shot_of(tiles_[i], placement); });
   if (rays_ == Rays::affine_by_tile && compared.shots == rigid_.shots) return rigid_;
   first_object().log().spend(1);
   Device& device = first_object().device();
@@ -201,7 +202,7 @@ Evaluation TiledViews::evaluate(const State& state, Order /*order*/) const {
   }
 
   // The shares never depend on the machine, so neither does rounding.
-  const int shares = std::clamp(static_cast<int>(tiles_.size()) * size / 1500, 1, 16);
+  const int shares = std::clamp(static_cast<int>(tiles_.size()) * size / 600, 1, 16);
   std::vector<Evaluation> parts(shares, total);
   parallel_for(shares, 1, [&](int first) {
     Evaluation& part = parts[first];

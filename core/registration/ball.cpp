@@ -30,16 +30,24 @@ struct Site {
   float value = 0;
 };
 
-std::vector<Site> sites_within(int steps, bool in_space) {
+/// At least the `count` best of the sites within so many steps.
+template <class Value>
+std::vector<Site> best_sites(int steps, bool in_space, int count, const Value& value_at) {
   const int most = 2 * steps - 1;
   std::vector<Site> sites;
-  sites.reserve(static_cast<std::size_t>(in_space ? 34 * steps : 13) * steps * steps);
+  float least = -HUGE_VALF;
   for (int z = in_space ? -most : 0; z <= (in_space ? most : 0); ++z) {
     for (int y = -most; y <= most; ++y) {
       for (int x = -most; x <= most; ++x) {
-        if (x * x + y * y + z * z <= most * most) sites.push_back({Eigen::Vector3i(x, y, z).cast<float>()});
+        if (x * x + y * y + z * z > most * most) continue;
+        const Eigen::Vector3f halves = Eigen::Vector3i(x, y, z).cast<float>();
+        if (const float value = value_at(halves); value > least) sites.push_back({halves, value});
       }
     }
+    if (std::ssize(sites) < 2 * count) continue;
+    std::ranges::nth_element(sites, sites.begin() + count, std::greater{}, &Site::value);
+    least = sites[count].value;
+    sites.resize(count);
   }
   return sites;
 }
@@ -107,14 +115,19 @@ std::vector<Quadratic> Ball::quadratics(std::span<const Vec3> moves) {
 
   Mat3 steps_from_halves = Mat3::Zero();
   steps_from_halves.leftCols(directions_.cols()) = directions_ / 2;
-  std::vector<Site> sites = sites_within(steps, directions_.cols() == 3);
-  for (std::size_t view = 0; view < maps.size(); ++view) {
-    const Eigen::Matrix<float, 2, 3> across = (axes[view].transpose() * steps_from_halves).cast<float>();
-    for (Site& site : sites) {
-      const Eigen::Array2f at = (across * site.halves).array() + static_cast<float>(steps);
-      site.value += between_pixels(maps[view], at.x(), at.y());
-    }
-  }
+  std::vector<Eigen::Matrix<float, 2, 3>> cells_from_halves;
+  for (const Across& across : axes)
+    cells_from_halves.emplace_back((across.transpose() * steps_from_halves).cast<float>());
+  constexpr int kRuledOutByEach = 125;
+  std::vector<Site> sites =
+      best_sites(steps, directions_.cols() == 3, kPeaks * kRuledOutByEach + 1, [&](const Eigen::Vector3f& halves) {
+        float sum = 0;
+        for (std::size_t view = 0; view < maps.size(); ++view) {
+          const Eigen::Array2f at = (cells_from_halves[view] * halves).array() + static_cast<float>(steps);
+          sum += between_pixels(maps[view], at.x(), at.y());
+        }
+        return sum;
+      });
   std::vector<Vec3> moves;
   for (Site taken{Eigen::Vector3f::Zero()}; std::ssize(moves) < kPeaks;) {
     std::erase_if(sites, [&](const Site& site) {

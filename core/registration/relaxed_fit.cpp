@@ -4,11 +4,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/base/parallel.h"
 #include "core/state/camera_blocks.h"
 #include "core/state/deformation_block.h"
 
 namespace rayfit {
 namespace {
+
+constexpr int kTilesAcross = 10;
 
 /// Along the epipolar planes a camera's shift only moves the bone, so it is left out.
 void free_cameras_across_planes(std::span<const View> views, const Vec3& centre, State& state) {
@@ -49,9 +52,10 @@ RelaxedFit::RelaxedFit(Evaluator& evaluator, const ObjectOutcome& found, std::sp
     : views_(evaluator.views()),
       world_from_volume_(found.world_from_volume),
       found_(found.deformation),
-      coarseness_(coarseness_of(evaluator.pyramid().model().volume(), world_from_volume_)) {
+      coarseness_(coarseness_of(evaluator.pyramid().model().volume(), world_from_volume_)),
+      images_({&evaluator}, kTilesAcross, TiledViews::Rays::affine_by_tile) {
   constexpr int kNodes = 16;
-  constexpr int kTilesAcross = 10;
+
   State state = found.deformed_state.value_or(State({found.world_from_volume}, views_.size()));
   if (!found.deformed_state) state.add(std::make_shared<DeformationBlock>(bone, kNodes), 0);
   Vec3 centre = Vec3::Zero();
@@ -66,10 +70,9 @@ RelaxedFit::RelaxedFit(Evaluator& evaluator, const ObjectOutcome& found, std::sp
     });
     state = std::ranges::max_element(ends, {}, &Summary::nats)->state;
   }
-  TiledViews images({&evaluator}, kTilesAcross, TiledViews::Rays::affine_by_tile);
-  solution_ = solve(images, state, {kFinest, kFinest, 3});
-  covariance_ = covariance_of(images, solution_);
-  tiles_ = images.matches(near_.emplace(solution_.state, views_).placement());
+  solution_ = solve(images_, state, {kFinest, kFinest, 3});
+  covariance_ = covariance_of(images_, solution_);
+  near_.emplace(solution_.state, views_);
 }
 
 Vec3 RelaxedFit::move_of(const Vec3& point) const {
@@ -103,15 +106,18 @@ std::optional<Vec3> RelaxedFit::worst_of(std::span<const Vec3> points, double wi
   constexpr double kFewPatches = 10;     // bone that hardly shows is taken to fit
   constexpr double kDepthWeight = 0.15;  // a tile knows the depth of its bone only roughly
   std::vector<Score> wholes(views_.size());
-  for (const TiledViews::TileMatch& tile : tiles_) add_score(wholes[tile.view], tile.score, 1);
-  std::vector<double> shortfalls;
-  for (const Vec3& point : points) {
+  const std::vector<TiledViews::TileMatch> tiles = images_.matches(near_.value().placement());
+  for (const TiledViews::TileMatch& tile : tiles) add_score(wholes[tile.view], tile.score, 1);
+  std::vector<double> shortfalls(points.size());
+  parallel_for(static_cast<int>(points.size()), 16, [&](int i) {
     std::vector<double> found(views_.size(), kFewPatches);
     std::vector<double> expected = found;
-    for (const TiledViews::TileMatch& tile : tiles_) {
-      const Vec3 ray = views_[tile.view].camera.ray_in(world_from_volume_, point).normalized();
-      const Vec3 apart = (tile.point - point) / within_mm;
-      const double weight = std::exp(((1 - kDepthWeight) * std::pow(apart.dot(ray), 2) - apart.squaredNorm()) / 2);
+    std::vector<Vec3> rays;
+    for (const View& view : views_) rays.push_back(view.camera.ray_in(world_from_volume_, points[i]).normalized());
+    for (const TiledViews::TileMatch& tile : tiles) {
+      const Vec3 apart = (tile.point - points[i]) / within_mm;
+      const double weight =
+          std::exp(((1 - kDepthWeight) * std::pow(apart.dot(rays[tile.view]), 2) - apart.squaredNorm()) / 2);
       found[tile.view] += weight * tile.score.value / std::max(share(wholes[tile.view]), 1e-3);
       expected[tile.view] += weight * tile.score.support;
     }
@@ -119,8 +125,8 @@ std::optional<Vec3> RelaxedFit::worst_of(std::span<const Vec3> points, double wi
     std::ranges::transform(found, expected, found.begin(), std::divides{});
     const double own =
         (std::ranges::min(found) + std::reduce(found.begin(), found.end()) / static_cast<double>(found.size())) / 2;
-    shortfalls.push_back(own < kClearlyLess ? kClearlyLess - own : 0);
-  }
+    shortfalls[i] = own < kClearlyLess ? kClearlyLess - own : 0;
+  });
   const auto most = std::ranges::max_element(shortfalls);
   if (most == shortfalls.end() || *most == 0) return std::nullopt;
   // The worst point itself tends to lie at a piece's edge.

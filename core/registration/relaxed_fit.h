@@ -34,10 +34,10 @@ class RelaxedFit {
   Rigid world_from_volume_;
   Deformation found_;
   Mat3 coarseness_;  ///< takes a direction in the world to how much thicker than the finest the voxels are along it
+  TiledViews images_;
   Summary solution_{State({}, 0)};
   std::optional<Linearisation> near_;
   Matrix covariance_;
-  std::vector<TiledViews::TileMatch> tiles_;
 };
 
 }  // namespace rayfit
