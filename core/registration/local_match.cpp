@@ -20,6 +20,8 @@ constexpr double kMovedNats = -4.4;
 constexpr double kAbsentNats = -5.9;
 constexpr double kRelaxedPerMisfit = 1.6;
 constexpr double kMovedPerMisfit = 1.3;
+constexpr double kAbsentPerLack = 1.1;
+constexpr double kGainPerLack = 0.5;    // bone that is not where it was is likelier to be where it gains
 constexpr double kTail = 0.87;          // the prior of a move d mm from the relaxed fit's is (1 + d²)^-kTail
 constexpr double kExpectedShare = 0.2;  // of the whole's match, under which a ball counts as absent
 constexpr double kHeldVariance = 0.4;
@@ -101,13 +103,14 @@ LocalPosterior LocalMatcher::weigh(const Surroundings& around, const Expected& e
 
   auto [nats, shortfall, hessian] = likelihood_of(around, moves, expected.match);
   const double misfit = misfit_index(expected.misfit);
+  // Hidden or overlaid bone scores little wherever it lies, so a shortfall counts ever less.
+  const double lack = std::asinh(shortfall / 2);
   for (std::size_t i = 0; i < moves.size(); ++i) {
+    if (i >= kGiven) nats[i] += kGainPerLack * std::max(lack, 0.0) * nats[i] + kMovedNats + kMovedPerMisfit * misfit;
     nats[i] -= kTail * std::log1p(((moves[i] - moves[1]) / scale_).squaredNorm());
-    if (i >= kGiven) nats[i] += kMovedNats + kMovedPerMisfit * misfit;
   }
   nats[1] += kRelaxedNats + kRelaxedPerMisfit * misfit;
-  // Hidden or overlaid bone scores little wherever it lies, so a shortfall counts ever less.
-  nats.push_back(kAbsentNats + kMovedPerMisfit * misfit + 1.1 * std::asinh(shortfall / 2));
+  nats.push_back(kAbsentNats + kMovedPerMisfit * misfit + kAbsentPerLack * lack);
   const Mat3 anywhere = std::pow(scale_ * kAbsentMm, 2) * Mat3::Identity();
   const Mat3 of_move = turn.transpose() * (hessian / kMovedVariance + anywhere.inverse()).inverse() * turn;
 

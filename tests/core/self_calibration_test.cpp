@@ -64,7 +64,7 @@ TEST_P(SelfCalibration, NominalOnesAreFittedAndAHeadersAreRetriedSo) {
   EXPECT_THAT(retried.notes, testing::Contains(testing::HasSubstr("nominal")));
   EXPECT_TRUE(retried.objects[0].has(ReasonCode::cameras_fitted));
 
-  const Outcome strict = run(1);
+  const Outcome strict = run(0.9 * retried.objects[0].error_bound_mm());
   EXPECT_FALSE(strict.all_trusted());
   EXPECT_LT(error_mm(strict), 0.4) << "the better of two doubtful outcomes is kept";
 }
