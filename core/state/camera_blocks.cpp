@@ -78,8 +78,7 @@ void CameraBlock::apply(const Vector& values, std::size_t owner, Placement& plac
   Affine intrinsics = Affine::Identity();
   intrinsics.linear() -= moved * axis_.transpose() / depth_;
   intrinsics.translation() = moved * axis_.dot(centre_) / depth_;
-  const Vec6 step = step_of(values) * (is_bounded_ ? kBound / std::max(kBound, deviations(values)) : 1);
-  placement.world_from_camera_world[owner] = motion_about(centre_, step) * intrinsics;
+  placement.world_from_camera_world[owner] = motion_about(centre_, step_of(values)) * intrinsics;
 }
 
 void SourceDistanceBlock::apply(const Vector& values, std::size_t /*owner*/, Placement& placement) const {

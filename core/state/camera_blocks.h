@@ -36,6 +36,9 @@ class CameraBlock final : public Parameterisation {
   [[nodiscard]] Penalty penalty(const Vector& values, double /*stiffness*/) const override {
     return Penalty::gaussian(gram_of(errors_from_values_), values);
   }
+  void constrain(Vector& values) const override {
+    if (is_bounded_) values *= kBound / std::max(kBound, deviations(values));
+  }
 
  private:
   static constexpr double kBound = 2;

@@ -28,8 +28,10 @@ Vector State::parameters() const {
 }
 
 void State::set_parameters(const Vector& parameters) {
-  for (std::size_t i = 0; i < blocks.size(); ++i)
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
     blocks[i].values.head(blocks[i].free_size()) = parameters.segment(offset_of(i), blocks[i].free_size());
+    blocks[i].kind->constrain(blocks[i].values);
+  }
 }
 
 Placement State::nudged(int parameter, double by, bool with_local) const {

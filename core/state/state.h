@@ -56,6 +56,8 @@ class Parameterisation {
   [[nodiscard]] virtual Penalty penalty(const Vector& values, double /*stiffness*/) const {
     return Penalty::gaussian(Matrix::Zero(size(), size()), values);
   }
+  /// Takes values that a step has led to back within their bounds.
+  virtual void constrain(Vector& /*values*/) const {}
   [[nodiscard]] virtual Effect effect() const { return Effect::affine; }
   /// Unless the effect is affine: how each parameter moves a ray's point in the volume.
   // NOLINTNEXTLINE(performance-unnecessary-value-param): Eigen takes a block to write to by value
