@@ -1,7 +1,9 @@
 #include "core/tracking/synchrony.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "core/base/error.h"
@@ -46,6 +48,40 @@ struct Fit {
   double agreement = 0;  ///< the score less what the one view reaches alone, since frames differ in that too
 };
 
+std::vector<Object> seen_at(const Track& track, int index, std::span<const Object> objects) {
+  std::vector<Object> seen;
+  const TrackFrame frame = track.frame(index);
+  for (std::size_t i = 0; i < frame.size(); ++i) {
+    if (frame[i].seen()) seen.emplace_back(objects[i]).initial_pose = frame[i].pose;
+  }
+  return seen;
+}
+
+/// Of one frame with one of its views taken from each of some frames later; no number if one cannot be read.
+std::map<int, Fit> fits_at(Engine& engine, const Settings& settings, const std::vector<Object>& objects,
+                           const FrameSource& source, int index, std::size_t view, const std::set<int>& offsets) {
+  // They are read in order, since a video may have to be decoded from its start for each step back.
+  std::map<int, std::vector<View>> frames{{0, {}}};
+  for (const int offset : offsets) frames.try_emplace(offset);
+  for (auto& [offset, views] : frames) {
+    try {
+      views = source.read(index + offset);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the track has reported that frame
+    }
+  }
+  std::map<int, Fit> fits;
+  for (const int offset : offsets) {
+    Fit& fit = fits[offset] = {NAN, NAN};
+    if (frames[0].empty() || frames[offset].empty()) continue;
+    Scene scene{objects, frames[0]};
+    scene.views[view] = frames[offset][view];
+    fit.score = refitted_score(engine, scene, settings);
+    const double alone = refitted_score(engine, {objects, {scene.views[view]}}, settings);
+    fit.agreement = fit.score - alone / static_cast<double>(scene.views.size());
+  }
+  return fits;
+}
+
 /// The mean of some gains if it is large or, as motion along the epipolar lines leaves only a small one, if hardly any
 /// sample speaks against it.
 std::optional<double> clear_gain(const std::vector<double>& gains) {
@@ -85,43 +121,27 @@ std::vector<BetterOffset> better_offsets(const Track& track, const Scene& first,
   if (first.views.size() < 2) return {};
   const std::vector<Object>& objects = first.objects;
   const std::vector<int> samples = moving_frames(track, objects);
-  // The score of each sample with one view some frames later; no number if a frame cannot be read.
-  const auto scores_with = [&](std::size_t view, int offset) {
-    std::vector<Fit> scores;
-    for (const int index : samples) {
-      Scene scene;
-      const TrackFrame frame = track.frame(index);
-      for (std::size_t i = 0; i < frame.size(); ++i) {
-        if (frame[i].seen()) scene.objects.emplace_back(objects[i]).initial_pose = frame[i].pose;
-      }
-      try {
-        scene.views = source.read(index);
-        if (offset != 0) scene.views[view] = source.read(index + offset)[view];
-      } catch (const InputError&) {
-        scores.push_back({NAN, NAN});  // the track has reported that frame
-        continue;
-      }
-      const double together = refitted_score(engine(), scene, settings);
-      scene.views = {scene.views[view]};
-      const double alone = refitted_score(engine(), scene, settings);
-      scores.push_back({together, together - alone / static_cast<double>(first.views.size())});
-    }
-    return scores;
-  };
-
   std::vector<BetterOffset> better;
-
   for (std::size_t view = 1; view < first.views.size(); ++view) {
-    const std::vector<Fit> as_given = scores_with(view, 0);
+    std::map<int, std::vector<Fit>> fits;  // of each sample, by offset
+    const auto fit_samples = [&](const std::set<int>& offsets) {
+      for (const int index : samples) {
+        for (const auto& [offset, fit] :
+             fits_at(engine(), settings, seen_at(track, index, objects), source, index, view, offsets))
+          fits[offset].push_back(fit);
+      }
+    };
+    fit_samples({-1, 0, 1});
     BetterOffset best{view};
     for (const int direction : {-1, 1}) {
       // It goes on for as long as the fit gets better.
       double last = 0;
       for (int offset = direction; std::abs(offset) <= kFarthestOffset; offset += direction) {
+        if (!fits.contains(offset)) fit_samples({offset});
         std::vector<double> gains(samples.size());
-        std::ranges::transform(
-            scores_with(view, offset), as_given, gains.begin(),
-            [](const Fit& own, const Fit& given) { return (own.agreement - given.agreement) / given.score; });
+        std::ranges::transform(fits[offset], fits[0], gains.begin(), [](const Fit& own, const Fit& given) {
+          return (own.agreement - given.agreement) / given.score;
+        });
         std::erase_if(gains, [](double gain) { return !std::isfinite(gain); });
 
         if (const double gain = clear_gain(gains).value_or(0); gain > best.gain) best = {view, offset, gain};
