@@ -67,8 +67,9 @@ class Inspector {
       places.push_back({"", targets.back()});
     std::vector<LocalPosterior> posteriors(places.size());
     parallel_for(static_cast<int>(places.size()), 1, [&](int i) {
-      posteriors[i] = weigh(i < kExploredAhead ? std::move(named_[i]) : matcher_->explore(places[i].place),
-                            found_.errors.of_object[i]);
+      const LocalMatcher::Surroundings around =
+          i < kExploredAhead ? std::move(named_[i]) : matcher_->explore(places[i].place);
+      posteriors[i] = weigh(around, found_.errors.of_object[i]);
     });
     for (std::size_t i = 0; i < places.size(); ++i) {
       LocalPosterior& own = posteriors[i];
