@@ -87,6 +87,17 @@ HWY_INLINE Vector first_of(hn::Vec<Ints> pairs) {
 }
 HWY_INLINE Vector second_of(hn::Vec<Ints> pairs) { return first_of(hn::ShiftRight<16>(pairs)); }
 
+/// From a sample to the ray's in the next slab, in voxels as stored; 0 if that is not worth fetching ahead. The
+/// processor cannot foresee a walk through so many rows, and waits for each one of a volume that outgrows its cache.
+HWY_INLINE std::ptrdiff_t step_to_next_slab(const PlaneStack& stack, int slab, const RayBundle& bundle) {
+  constexpr std::size_t kCachedVoxels = std::size_t{2} << 20U;
+  if (stack.plane_stride() * stack.size[2] < kCachedVoxels || slab + 1 == slab_count(stack.size[2])) return 0;
+  const auto drift = [&](int axis) {
+    return static_cast<std::ptrdiff_t>(std::clamp(kSlab * bundle.least[axis], -64.0F, 64.0F));
+  };
+  return kSlab * static_cast<std::ptrdiff_t>(stack.plane_stride()) + drift(1) * stack.row_stride() + drift(0);
+}
+
 /// `add_sample` for a packet, in each plane of a slab.
 template <int kPlanes>
 HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>& packet) {
@@ -116,7 +127,14 @@ HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>&
   Packet<kPlanes> rays = packet;  // a copy, which can stay in registers
   k = all(static_cast<float>(begin) - middle_of(stack.size[2]));
   const std::uint16_t* voxels = stack.voxels + begin * stack.plane_stride();
+  const std::ptrdiff_t ahead = step_to_next_slab(stack, slab, packet.bundle);
   for (int n = 0; n < count; ++n, voxels += stack.plane_stride()) {
+    // Along the packet's diagonal, which meets all its rows of voxels however the detector is turned.
+    for (int i = 0; i < kPacketWidth && ahead != 0; ++i) {
+      const std::uint16_t* upper = voxels + ahead + offsets[n][i * (kPacketWidth + 1) % kLanes];
+      __builtin_prefetch(upper, 0, 2);
+      __builtin_prefetch(upper + stack.row_stride(), 0, 2);
+    }
     const auto upper_pair = gather_pairs(voxels, offsets[n].data());
     const auto lower_pair = gather_pairs(voxels + stack.row_stride(), offsets[n].data());
     const Vector across = load(acrosses[n].data());
