@@ -35,6 +35,7 @@ struct Packet {
   Vector step_mm;
   Vector sums[kPlanes];  // NOLINT(modernize-avoid-c-arrays): std::array drops a vector's alignment
   RayBundle bundle;
+  Ray middle;  ///< the mean of the lanes
 };
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
@@ -66,6 +67,9 @@ HWY_INLINE void set_up_packet(const Shot& shot, int left, int top, Packet<kPlane
       hn::Sqrt(hn::MulAdd(a, hn::MulAdd(a, all(gram[0]), hn::MulAdd(b, all(2 * gram[1]), all(2 * gram[2]))),
                           hn::MulAdd(b, hn::MulAdd(b, all(gram[3]), all(2 * gram[4])), all(gram[5]))));
   for (Vector& sum : packet.sums) sum = all(0);
+  const auto mean = [](Vector lanes) { return hn::GetLane(hn::SumOfLanes(Floats(), lanes)) / kLanes; };
+  packet.middle = {
+      .column = mean(packet.column), .row = mean(packet.row), .column_slope = mean(a), .row_slope = mean(b)};
   packet.bundle = bundle_of(shot, left, top, right, bottom);
 }
 
@@ -81,6 +85,72 @@ HWY_INLINE hn::Vec<Ints> gather_pairs(const std::uint16_t* voxels, const std::in
                           hn::ShiftLeft<1>(hn::LoadU(Ints(), offsets)));
 #endif
 }
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+/// A packet's samples in a plane mostly lie among 8 by 8 voxels. Two registers hold those, and picking from them is
+/// several times as quick as a gather.
+class VoxelBlocks {
+ public:
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `place` sets what `pick` reads
+  HWY_INLINE VoxelBlocks(const PlaneStack& stack, const Ray& middle, int first_plane) : stride_(stack.row_stride()) {
+    const Vector k = hn::Iota(Floats(), static_cast<float>(first_plane));
+    const auto corner = [&](float at_zero, float slope, int voxels) {
+      const Vector wanted = hn::MulAdd(k, all(slope), all(at_zero - 3));
+      return hn::Min(hn::Max(hn::ConvertTo(Ints(), wanted), hn::Zero(Ints())),
+                     hn::Set(Ints(), voxels + PlaneStack::kBorder - kSide));
+    };
+    hn::StoreU(corner(middle.column, middle.column_slope, stack.size[0]), Ints(), lefts_.data());
+    hn::StoreU(corner(middle.row, middle.row_slope, stack.size[1]), Ints(), tops_.data());
+  }
+
+  /// The samples in the slab's plane `n` lie beyond these columns and rows.
+  HWY_INLINE void place(int n, hn::Vec<Ints> columns, hn::Vec<Ints> rows) {
+    const auto x = hn::Sub(columns, hn::Set(Ints(), lefts_[n]));
+    const auto y = hn::Sub(rows, hn::Set(Ints(), tops_[n]));
+    const hn::RebindToUnsigned<Ints> words;
+    holds_[n] =
+        (lefts_[n] | tops_[n]) >= 0 &&
+        hn::AllTrue(words, hn::Lt(hn::Max(hn::BitCast(words, x), hn::BitCast(words, y)), hn::Set(words, kSide - 1)));
+    const auto index = hn::Add(hn::ShiftLeft<3>(y), x);
+    hn::StoreU(hn::Add(hn::Or(hn::ShiftLeft<16>(index), index), hn::Set(Ints(), 1 << 16)), Ints(), pairs_[n].data());
+  }
+
+  /// `gather_pairs` of the samples' row and of the next, unless the block does not hold them all.
+  HWY_INLINE bool pick(int n, const std::uint16_t* plane, hn::Vec<Ints>& upper, hn::Vec<Ints>& lower) const {
+    if (!holds_[n]) return false;
+    const auto four_rows = [&](int first) {
+      const std::uint16_t* voxels = plane + (tops_[n] + first) * stride_ + lefts_[n];
+      const auto row = [&](int y) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(voxels + y * stride_)); };
+      const __m512i two = _mm512_mask_broadcast_i32x4(_mm512_broadcast_i32x4(row(0)), 0xF0, row(1));
+      return _mm512_mask_broadcast_i32x4(_mm512_mask_broadcast_i32x4(two, 0xF00, row(2)), 0xF000, row(3));
+    };
+    const __m512i above = four_rows(0);
+    const __m512i below = four_rows(4);
+    const auto pairs = hn::LoadU(Ints(), pairs_[n].data());
+    upper.raw = _mm512_permutex2var_epi16(above, pairs.raw, below);
+    lower.raw = _mm512_permutex2var_epi16(above, hn::Add(pairs, hn::Set(Ints(), kSide << 16 | kSide)).raw, below);
+    return true;
+  }
+
+ private:
+  static constexpr int kSide = 8;
+
+  HWY_ALIGN std::array<std::array<std::int32_t, kLanes>, kSlab> pairs_;
+  std::array<std::int32_t, kLanes> lefts_;
+  std::array<std::int32_t, kLanes> tops_;
+  std::array<bool, kSlab> holds_;
+  std::ptrdiff_t stride_;
+};
+#else
+struct VoxelBlocks {
+  VoxelBlocks(const PlaneStack& /*stack*/, const Ray& /*middle*/, int /*first_plane*/) {}
+  HWY_INLINE void place(int /*n*/, hn::Vec<Ints> /*columns*/, hn::Vec<Ints> /*rows*/) {}
+  static HWY_INLINE bool pick(int /*n*/, const std::uint16_t* /*plane*/, hn::Vec<Ints>& /*upper*/,
+                              hn::Vec<Ints>& /*lower*/) {
+    return false;
+  }
+};
+#endif
 
 HWY_INLINE Vector first_of(hn::Vec<Ints> pairs) {
   return hn::ConvertTo(Floats(), hn::And(pairs, hn::Set(Ints(), 0xFFFF)));
@@ -110,6 +180,7 @@ HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>&
   HWY_ALIGN std::array<std::array<std::int32_t, kLanes>, kSlab> offsets;
   HWY_ALIGN std::array<std::array<float, kLanes>, kSlab> acrosses;
   HWY_ALIGN std::array<std::array<float, kLanes>, kSlab> downs;
+  VoxelBlocks blocks(stack, packet.middle, begin);
   Vector k = all(begin);
   for (int n = 0; n < count; ++n) {
     // A sample before the border goes to the one behind, where its derivatives are 0 too.
@@ -120,6 +191,7 @@ HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>&
     const auto i = hn::ConvertTo(Ints(), x);
     const auto j = hn::ConvertTo(Ints(), y);
     hn::StoreU(hn::Add(hn::Mul(j, row_stride), i), Ints(), offsets[n].data());
+    blocks.place(n, i, j);
     store(hn::Sub(x, hn::ConvertTo(Floats(), i)), acrosses[n].data());
     store(hn::Sub(y, hn::ConvertTo(Floats(), j)), downs[n].data());
     k = hn::Add(k, all(1));
@@ -135,8 +207,12 @@ HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>&
       __builtin_prefetch(upper, 0, 2);
       __builtin_prefetch(upper + stack.row_stride(), 0, 2);
     }
-    const auto upper_pair = gather_pairs(voxels, offsets[n].data());
-    const auto lower_pair = gather_pairs(voxels + stack.row_stride(), offsets[n].data());
+    auto upper_pair = hn::Zero(Ints());
+    auto lower_pair = upper_pair;
+    if (!blocks.pick(n, voxels, upper_pair, lower_pair)) {
+      upper_pair = gather_pairs(voxels, offsets[n].data());
+      lower_pair = gather_pairs(voxels + stack.row_stride(), offsets[n].data());
+    }
     const Vector across = load(acrosses[n].data());
     const Vector down = load(downs[n].data());
     const Vector upper_rise = hn::Sub(second_of(upper_pair), first_of(upper_pair));
