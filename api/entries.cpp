@@ -44,7 +44,8 @@ SlotOverrides overrides_of(const Session::Slot& slot, const std::string& place) 
           vector(slot.row_direction),
           vector(slot.towards_source),
           slot.source_to_axis_mm,
-          slot.spacing.empty() ? std::nullopt : std::optional(word_of<SlotSpacing>(slot.spacing, place + ".spacing"))};
+          slot.spacing.empty() ? std::nullopt : std::optional(word_of<SlotSpacing>(slot.spacing, place + ".spacing")),
+          vector(slot.axis_point)};
 }
 
 }  // namespace

@@ -85,31 +85,18 @@ def accuracy(run: Runner, count: int) -> None:
             first, photons = rng.uniform(-40, 40), rng.choice([4000, 15000, 50000])
             angles = ",".join(f"{angle:.0f}" for angle in [first, first + rng.uniform(45, 90)][:views])
             exposure = ("--photons", photons, "--scatter", rng.uniform(0.2, 1), "--instruments", rng.randrange(5))
-            own = f"{phantom}{seed}"
+            own, out = f"{phantom}{seed}", f"{phantom}{seed}-out"
             run("simulate", "--phantom", phantom, "--seed", seed, f"--angles={angles}", *exposure, "-o", own)
-            run(
-                "evaluate",
-                f"{own}/case.json",
-                "--distances",
-                "10,40",
-                "--starts",
-                1,
-                "--seed",
-                seed,
-                "-o",
-                f"{own}/out",
+            run("evaluate", f"{own}/case.json", "--distances", "10,40", "--starts", 1, "--seed", seed, "-o", out)
+            trials[views] += run.table(f"{out}/trials.csv")
+        for views, rows in trials.items():
+            right = [row for row in rows if row["right"] == "1"]
+            trusted = Counter(row["right"] for row in rows if row["verdict"] == "trusted")
+            print(
+                f"{phantom}, {views} views: {len(right)} of {len(rows)} right, {trusted['1']} trusted, "
+                f"{trusted['0']} trusted wrong, median {np.median([float(row['error_mm']) for row in right]):.2f} mm, "
+                f"coverage {np.mean([int(row['axes_covered']) / 6 for row in right]):.2f}"
             )
-            trials[views] += run.table(f"{own}/out/trials.csv")
-
-
-for views, rows in trials.items():
-    right = [row for row in rows if row["right"] == "1"]
-    trusted = Counter(row["right"] for row in rows if row["verdict"] == "trusted")
-    print(
-        f"{phantom}, {views} views: {len(right)} of {len(rows)} right, {trusted['1']} trusted, "
-        f"{trusted['0']} trusted wrong, median {np.median([float(row['error_mm']) for row in right]):.2f} mm, "
-        f"coverage {np.mean([int(row['axes_covered']) / 6 for row in right]):.2f}"
-    )
 
 
 def main() -> None:

@@ -43,14 +43,15 @@ NanodrrCamera decode_nanodrr(const JsonValue& form) {
 SlotOverrides decode_slot(const JsonValue& form) {
   if (form.json().is_string()) return {form.choice<SlotScanner>()};
   form.allow_keys({"scanner", "first_pixel", "column_direction", "row_direction", "towards_source", "source_to_axis_mm",
-                   "spacing"});
+                   "spacing", "axis_point"});
   return {if_given(form, "scanner", &JsonValue::choice<SlotScanner>),
           if_given(form, "first_pixel", vector_of<3>),
           if_given(form, "column_direction", vector_of<3>),
           if_given(form, "row_direction", vector_of<3>),
           if_given(form, "towards_source", vector_of<3>),
           if_given(form, "source_to_axis_mm", &JsonValue::number),
-          if_given(form, "spacing", &JsonValue::choice<SlotSpacing>)};
+          if_given(form, "spacing", &JsonValue::choice<SlotSpacing>),
+          if_given(form, "axis_point", vector_of<3>)};
 }
 
 PointPairs decode_point_pairs(const JsonValue& list) {

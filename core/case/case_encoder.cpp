@@ -61,6 +61,7 @@ Json encode_form(const SlotOverrides& slot) {
   Json json = Json::object();
   put_if_given(json, "scanner", slot.scanner);
   put_if_given(json, "first_pixel", slot.first_pixel);
+  put_if_given(json, "axis_point", slot.axis_point);
   put_if_given(json, "column_direction", slot.column_direction);
   put_if_given(json, "row_direction", slot.row_direction);
   put_if_given(json, "towards_source", slot.towards_source);

@@ -68,6 +68,22 @@ void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Fin
   }
 }
 
+void compare_scout_axes(std::span<const LoadedView> views, Findings& findings) {
+  constexpr double kAlikeMm = 3;
+  // A table is often raised between two scouts, so their heights may differ.
+  std::map<double, std::string> by_x;
+  for (const LoadedView& view : views) {
+    const Calibration& own = view.calibration;
+    if (!own.slot || own.world != World::scanner || own.slot->is_fitted) continue;
+    const Camera& camera = view.view.camera;
+    by_x.emplace((camera.source(camera.middle()) + own.slot->source_to_axis_mm * camera.axis()).x(), view.view.name);
+  }
+  if (by_x.empty() || by_x.rbegin()->first - by_x.begin()->first < kAlikeMm) return;
+  findings.doubt(fmt::format(
+      R"(The scouts '{}' and '{}' put the scanner's axis {:.0f} mm apart. A cropped one needs its "axis_point".)",
+      by_x.begin()->second, by_x.rbegin()->second, by_x.rbegin()->first - by_x.begin()->first));
+}
+
 void check_table_at_frame(const LoadedView& view, Findings& findings) {
   if (view.frame_in_file == 0 || view.calibration.table.empty() || view.calibration.world != World::patient) return;
   for (const auto& [name, readout] : table_position(*view.file->dicom(), 0)) {

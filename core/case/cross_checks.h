@@ -10,6 +10,9 @@ namespace rayfit {
 /// Refuses views between which the table moved, unless the cameras are to be refined.
 void compare_tables(std::span<const LoadedView> views, bool refines_cameras, Findings& findings);
 
+/// Doubts scouts that put the scanner's axis at different places from left to right, as when one has been cropped.
+void compare_scout_axes(std::span<const LoadedView> views, Findings& findings);
+
 /// Tells of a table that has moved before the frame that a view picks.
 void check_table_at_frame(const LoadedView& view, Findings& findings);
 

@@ -235,6 +235,7 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
   take_fitted_cameras(input, views, loaded);
   add_findings_of_cameras(views, loaded);
   follow_couch(views, loaded);
+  compare_scout_axes(views, loaded);
   compare_tables(views, input.settings.refine_cameras, loaded);
   for (std::size_t i = 0; i < views.size(); ++i)
     frame ? follow_table(views[i], *readers[i], loaded) : check_table_at_frame(views[i], loaded);

@@ -16,7 +16,7 @@ struct Listed {
   Path file;
   std::string frame;  ///< empty for a file that is no CT image
   std::string series_uid;
-  std::string instance_uid;
+  std::string instance;  ///< its UID, and its place since some anonymisers give all files one UID
   std::string scanner;
   int slices = 0;  ///< 0 for a scout
   std::optional<Diagnostic> fault;
@@ -30,7 +30,7 @@ Listed listed(const Path& file) {
     return {file,
             frame.empty() ? header.text(tag::kStudyUid) : frame,
             header.text(tag::kSeriesUid),
-            header.text(tag::kSopInstance),
+            header.text(tag::kSopInstance) + header.text(tag::kImagePosition) + header.text(tag::kImageOrientation),
             std::string(trim(header.in_utf8(header.text(tag::kManufacturer) + " " + header.text(tag::kModel)))),
             is_localizer(&header) ? 0 : header.frames()};
   } catch (const InputError& error) {
@@ -71,8 +71,8 @@ std::vector<ScoutedCt> find_scouted_cts(std::span<const Path> folders, Warnings&
   std::map<std::pair<std::string, std::string>, std::vector<const Listed*>> series;
   for (const Listed& one : all) {
     if (one.fault) warnings.push_back(one.fault->led_by("Passed over: "));
-    if (one.frame.empty() || !met.insert(one.instance_uid).second) continue;
-    if (one.slices == 0) scouts[one.frame][one.instance_uid] = one.file;
+    if (one.frame.empty() || !met.insert(one.frame + one.series_uid + one.instance).second) continue;
+    if (one.slices == 0) scouts[one.frame][one.instance] = one.file;
     if (one.slices > 0) series[{one.frame, one.series_uid}].push_back(&one);
   }
   std::vector<ScoutedCt> found;
@@ -80,12 +80,18 @@ std::vector<ScoutedCt> find_scouted_cts(std::span<const Path> folders, Warnings&
     if (!scouts.contains(names.first) || std::ssize(slices) * slices[0]->slices < kLeastSlices) continue;
     ScoutedCt& ct = found.emplace_back(ScoutedCt{shared_folder(slices), names.second, {}, slices[0]->scanner});
     std::set<std::string> uids;
-    for (const Listed* slice : slices) uids.insert(slice->instance_uid);
+    for (const Listed* slice : slices) uids.insert(slice->instance);
     for (const auto& [uid, file] : scouts.at(names.first)) {
-      uids.insert(uid);
+      uids.insert(uid + hash_files({file}));  // a scout that has been mended is tried again
       ct.scouts.push_back(file);
     }
     ct.key = hash_bytes(fmt::format("{}", fmt::join(uids, " ")));
+  }
+  for (const auto& [frame, own] : scouts) {
+    const Path& scout = own.begin()->second;
+    if (std::ranges::none_of(found, [&](const ScoutedCt& ct) { return ct.scouts[0] == scout; }))
+      warnings.emplace_back(fmt::format("Passed over: {}: no series of {} slices or more is in its Frame of Reference.",
+                                        scout.string(), kLeastSlices));
   }
   std::ranges::sort(found, {}, &ScoutedCt::key);
   return found;

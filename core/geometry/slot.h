@@ -28,6 +28,7 @@ struct SlotOverrides {
   std::optional<Vec3> towards_source;
   std::optional<double> source_to_axis_mm;
   std::optional<SlotSpacing> spacing;
+  std::optional<Vec3> axis_point;
 };
 
 /// The width and height of EOS's pixels on the plane through its axis.
@@ -49,8 +50,8 @@ struct SlotGeometry {
   [[nodiscard]] bool is_settled() const { return is_fitted || !(fits_side || fits_spacing || fits_distance); }
 };
 
-/// From the image as it lies on the plane through the axis, which passes through its middle and along the step that is
-/// nearer to z. `to_source` leads from the axis to the source.
+/// From the image as it lies on the plane through the axis, which runs along the step that is nearer to z.
+/// `to_source` leads from the middle of each line to its source.
 Camera slot_camera(const Vec3& first_pixel, const Vec3& column_step, const Vec3& row_step, const Vec3& to_source,
                    int width, int height);
 

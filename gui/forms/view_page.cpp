@@ -82,6 +82,7 @@ void add_slot_fields(Form& form, SlotOverrides& slot) {
   form.numbers("Column direction", slot.column_direction, "", otherwise);
   form.numbers("Row direction", slot.row_direction, "", otherwise);
   form.numbers("First pixel", slot.first_pixel, "mm", otherwise);
+  form.numbers("Point on the axis", slot.axis_point, "mm", "the image's middle");
   form.numbers("Towards the source", slot.towards_source, "", "fitted");
   form.number("Source to axis", slot.source_to_axis_mm, "mm", otherwise);
   form.choice("Across the fan", slot.spacing, slot.scanner ? "The scanner's" : "Fitted",

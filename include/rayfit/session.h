@@ -63,6 +63,7 @@ class Session {
     std::optional<std::array<double, 3>> towards_source{};    ///< fitted if it is left out
     std::optional<double> source_to_axis_mm{};                ///< fitted if nothing gives it
     std::string spacing{};                                    ///< "equal-steps" or "equal-angles"
+    std::optional<std::array<double, 3>> axis_point{};        ///< for an image that is not centred on the axis
   };
 
   /// An X-ray and its camera. Members mean what the keys of a case file do.

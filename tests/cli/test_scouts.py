@@ -74,6 +74,27 @@ def test_scouts_must_share_a_frame_and_a_ct_in_it_starts_as_it_is(cli):
     cli.refuses("info", case("own", "other"), naming=["other", "Frame of Reference"])
 
 
+def test_a_cropped_scout_keeps_its_rays_given_its_axis_and_is_doubted_beside_another_without(cli):
+    write_ct(cli.folder / "ct")
+    axis, slot = BEAD + [-30, 120, 4], {"towards_source": [0, -1, 0]}
+    whole = header([1, 0, 0], axis, size=(110, 110), pixel_mm=1)
+    cropped = header([1, 0, 0], axis + [15, 0, 0], size=(80, 110), pixel_mm=1)
+    write_dicom(cli.folder / "whole", np.ones((110, 110), np.uint16), **whole)
+    write_dicom(cli.folder / "cropped", np.ones((110, 80), np.uint16), **cropped)
+    write_dicom(cli.folder / "told", np.ones((110, 80), np.uint16), **cropped, DataCollectionCenterPatient=list(axis))
+    write_dicom(cli.folder / "side", np.ones((SIDE, SIDE), np.uint16), **header([0, 1, 0], axis + [0, 20, 0]))
+
+    def view(image, **keys):
+        return {"image": image, "calibration": {"slot": slot | keys}}
+
+    subject = {"volume": "ct", "initial": AT_REST}
+    expected = cli.drr(subject, view("whole"))[:, 30:]
+    for own, is_right in ((view("cropped", axis_point=axis), True), (view("told"), True), (view("cropped"), False)):
+        assert (np.abs(cli.drr(subject, own) - expected).max() < 0.01 * expected.max()) == is_right
+        described = str(info(cli, cli.case([subject], [own, {"image": "side"}])))
+        assert ("15 mm apart" in described) != is_right
+
+
 def write_study(cli, folder, number):
     """A made-up pelvis in DICOM, with two padded scouts from the sides that are less usual."""
     cli("simulate", "--phantom", "pelvis", "--size", 32, "--seed", number, "-o", f"made{number}")
@@ -132,13 +153,21 @@ def test_validate_resumes_shards_and_names_nobody(cli):
     for number in (1, 2):
         write_study(cli, cli.folder / f"tree/Secret{number}", number)
     (cli.folder / "tree/Secret2/side").unlink()
+    for name, tags in (
+        ("Secret1/odd", {"FrameOfReferenceUID": "1.2.9.1"}),
+        ("Secret2/odd", {"FrameOfReferenceUID": "1.2.9.2"}),
+        ("lone", {}),
+    ):
+        write_dicom(cli.folder / "tree" / name, np.ones((SIDE, SIDE), np.uint16), **LOCALIZER | tags)
     (cli.folder / "tree/cut.dcm").write_bytes((cli.folder / "tree/Secret1/front").read_bytes()[:300])
 
     def rows():
-        return list(csv.DictReader((cli.folder / "out/validation.csv").read_text().splitlines()))
+        table = csv.DictReader((cli.folder / "out/validation.csv").read_text().splitlines())
+        return [row for row in table if not row["error"]]
 
-    assert "1 pending" in cli("validate", "tree", "-o", "out", "--shard", "2/2").stderr
-    done = cli("validate", "tree", "-o", "out")
+    assert "1 pending" in cli("validate", "tree", "-o", "out", "--shard", "2/2", status=3).stderr
+    done = cli("validate", "tree", "-o", "out", status=3)
+    assert "2 not tried" in done.stderr and "lone" in done.stderr
     assert "(1 by an earlier run), 0 pending" in done.stderr and "cut.dcm" in done.stderr
     assert sorted(row["views"] for row in rows()[::3]) == ["frontal", "frontal", "frontal+lateral", "lateral"]
     assert [row["start_mm"] for row in rows()[:3]] == ["5", "15", ""] and {row["ct"] for row in rows()} == {"1", "2"}

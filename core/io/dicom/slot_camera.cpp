@@ -63,7 +63,7 @@ Calibration slot_calibration(const DicomFile* header, const SlotOverrides& overr
   if (given.first_pixel || !position.empty()) {
     first = given.first_pixel ? *given.first_pixel : Vec3(position.data());
   } else {
-    tags.assume("the axis is z, and the first pixel is at z = 0");
+    tags.assume("the image's middle line is the z axis, and its first pixel is at z = 0");
   }
   std::optional<double> distance =
       tags.from_case("source_to_axis_mm", overrides.source_to_axis_mm, {tag::kSourceToPatient});
@@ -76,7 +76,17 @@ Calibration slot_calibration(const DicomFile* header, const SlotOverrides& overr
   if (slot.fits_distance)
     tags.assume(fmt::format("the source's distance from the axis is about {} mm, and is fitted", kUsualSourceToAxisMm));
 
-  const Vec3 to_source = slot.source_to_axis_mm * side_of(given.towards_source, columns.cross(rows).normalized());
+  Vec3 to_source = slot.source_to_axis_mm * side_of(given.towards_source, columns.cross(rows).normalized());
+  const std::vector<double> centre =
+      given.axis_point ? std::vector<double>{} : tags.find(tag::kDataCollectionCentre, 3);
+  // Anonymisers put zeros in place of what they remove.
+  if (given.axis_point || (!centre.empty() && !Vec3(centre.data()).isZero())) {
+    const Vec3 middle = first + (detector.width - 1) / 2.0 * column_step + (detector.height - 1) / 2.0 * row_step;
+    const Vec3 across = (std::abs(columns.z()) < std::abs(rows.z()) ? columns : rows).normalized();
+    to_source += across.dot((given.axis_point ? *given.axis_point : Vec3(centre.data())) - middle) * across;
+  } else {
+    tags.assume("the image is centred on the scanner's axis, and has not been cropped across its fan");
+  }
   Calibration calibration =
       tags.calibration(slot_camera(first, column_step, row_step, to_source, detector.width, detector.height),
                        is_scout ? World::scanner : World::own, spacing.value());

@@ -25,6 +25,7 @@ inline constexpr Tag kSliceSpacing{0x0018, 0x0088, "Spacing Between Slices"};
 inline constexpr Tag kFrameTime{0x0018, 0x1063, "Frame Time"};
 inline constexpr Tag kFrameTimeVector{0x0018, 0x1065, "Frame Time Vector"};
 inline constexpr Tag kSourceToDetector{0x0018, 0x1110, "Distance Source to Detector"};
+inline constexpr Tag kDataCollectionCentre{0x0018, 0x9313, "Data Collection Center (Patient)"};
 inline constexpr Tag kSourceToPatient{0x0018, 0x1111, "Distance Source to Patient"};
 inline constexpr Tag kMagnification{0x0018, 0x1114, "Estimated Radiographic Magnification Factor"};
 inline constexpr Tag kTableHeight{0x0018, 0x1130, "Table Height"};

@@ -51,6 +51,7 @@ class CtStudy {
         files.push_back(scout);
       });
     }
+    if (rows_.empty()) rows_.push_back({.scanner = ct_.scanner, .error = "not-in-view"});
     if (!where_views_cross(views)) return;
     const auto [first, second] = widest_pair(views);
     measure(scene_of(input, {files[first], files[second]}), input.settings);
@@ -110,8 +111,7 @@ ValidationSummary run_validation_job(const ValidationRequest& request, const Eng
   Warnings warnings;
   const std::vector<ScoutedCt> cts = find_scouted_cts(request.trees, warnings);
   tell(warnings);
-  if (cts.empty())
-    refuse(Code::no_ct, request.trees.at(0), "found no CT with a scout view (a LOCALIZER) in its Frame of Reference");
+  if (cts.empty()) refuse(request.trees.at(0), "found no CT with a scout view (a LOCALIZER) in its Frame of Reference");
   const CaptureOptions& trials = request.trials;
   const std::string job = fmt::format("{} {} {} {} {}", kVersion, request.settings.dump(),
                                       fmt::join(trials.distances_mm, ","), trials.starts, trials.right_mm);
@@ -124,7 +124,7 @@ ValidationSummary run_validation_job(const ValidationRequest& request, const Eng
     const Path part = part_of(cts[i]);
     const std::optional<std::vector<ValidationRow>> stored = stored_rows(part);
     const bool is_done =
-        stored && std::ranges::all_of(*stored, [](const ValidationRow& row) { return row.error.empty(); });
+        stored && std::ranges::any_of(*stored, [](const ValidationRow& row) { return row.error.empty(); });
     if (!is_done) {
       const CtStudy study(request, engine, cts[i]);
       if (request.stop.stop_requested()) break;

@@ -21,7 +21,7 @@ std::string shown(double value, double factor = 1, int decimals = 2) {
 /// A row for each group and each distance of the starts.
 std::string table_by(const char* heading, const std::map<std::string, std::vector<Trial>>& groups) {
   std::string table = html_row({heading, "Start, mm", "Trials", "Right", "Right and trusted", "Wrong and trusted",
-                                "Median error, mm", "Within the bound, %", "Median time, s"},
+                                "Median error of the right, mm", "Within the bound, %", "Median time, s"},
                                true);
   for (const auto& [name, trials] : groups) {
     for (const CaptureRow& row : summarise_trials(trials)) {
@@ -95,7 +95,8 @@ std::string format_validation_page(std::span<const ValidationRow> rows, int pend
           "<h1>CTs registered to their own scout views</h1>\n<p>rayfit {} made {} registrations of {} CTs. The error "
           "is "
           "the bone's mean distance from where the scanner has it; with one scout, across the beam. People shift by "
-          "1 or 2 mm between a scout and the scan, and that counts as error. Right means under {:g} mm.</p>\n{}"
+          "1 or 2 mm between a scout and the scan, and that counts as error. Right means under {:g} mm and 5 "
+          "degrees.</p>\n{}"
           "<h2>By view</h2>\n{}<h2>By scanner</h2>\n{}<h2>Error against the stated bound</h2>\n{}",
           kVersion, all.size(), cts.size(), right_mm, html_list(left_out), table_by("Scouts", by_views),
           table_by("Scanner", by_scanner), format_bound_plot(all)));
