@@ -40,6 +40,7 @@ def test_the_poses_of_xvrs_layout_are_found(cli, bone, root, device, sign):
     (cli.folder / "femur.nii.gz").rename(subject / "volume.nii.gz")
     torch.save(torch.tensor([[[0.0, 0, 0], [8, -5, 20], [-6, 4, -25]]]), subject / "fiducials.pt")
     stored = INTRINSICS | {key: sign * INTRINSICS[key] for key in ("x0", "y0")}
+    stored = {key: torch.tensor(value) for key, value in stored.items()}  # PyTorch 1.13 loads no plain float safely
     torch.save({"pose": torch.tensor(pose)[None], "intrinsics": stored}, subject / "xrays/000.pt")
 
     command = [sys.executable, root / "bench/deepfluoro.py", "femur", "-o", "out", "--device", device]
