@@ -11,6 +11,12 @@ option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# The modules lie beside the programs in the build, and in a folder of their own once installed.
+include(GNUInstallDirs)
+set(module_folder ${CMAKE_INSTALL_LIBDIR}/rayfit)
+set(CMAKE_BUILD_RPATH $ORIGIN ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set(CMAKE_INSTALL_RPATH $ORIGIN/../${module_folder} $ORIGIN/rayfit $ORIGIN/${module_folder})
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Without these ccache passes over every unit that uses a precompiled header.
@@ -28,7 +34,8 @@ list(APPEND cxx_options -ftree-vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-mo
 if(RAYFIT_SANITIZE)
   string(REPLACE -O2 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
   list(APPEND cxx_options -g1 -fsanitize=${RAYFIT_SANITIZE} -fno-sanitize-recover=all)
-  target_link_options(rayfit_options INTERFACE -fsanitize=${RAYFIT_SANITIZE})
+  # A sanitizer calls the loader in the program's place, and then only the older kind of search path holds.
+  target_link_options(rayfit_options INTERFACE -fsanitize=${RAYFIT_SANITIZE} LINKER:--disable-new-dtags)
   target_compile_definitions(rayfit_options INTERFACE _GLIBCXX_ASSERTIONS)
 elseif(RAYFIT_WARNINGS_AS_ERRORS)
   list(APPEND cxx_options -Werror)
@@ -42,6 +49,13 @@ function(rayfit_library name)
   add_library(${name} STATIC ${ARGN})
   target_link_libraries(${name} PUBLIC rayfit_options)
   set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# See core/io/modules/module.h.
+function(rayfit_module name source)
+  add_library(${name} MODULE ${source})
+  target_link_libraries(${name} PRIVATE rayfit_options ${ARGN})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} INSTALL_RPATH "")
 endfunction()
 
 # All C++ files of the given folders. Each folder is compiled as one unit, which is several times quicker.

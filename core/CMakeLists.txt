@@ -11,7 +11,7 @@ if(RAYFIT_SANITIZE STREQUAL thread)
 else()
   rayfit_library(rayfit_base ${base_sources} base/threads/tbb_threads.cpp)
 endif()
-target_link_libraries(rayfit_base PUBLIC fmt::fmt PRIVATE TBB::tbb)
+target_link_libraries(rayfit_base PUBLIC fmt::fmt PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 
 rayfit_sources(cpu_sources cpu)
 rayfit_library(rayfit_cpu ${cpu_sources})
@@ -35,12 +35,17 @@ rayfit_library(rayfit_pixels ${pixel_sources} ${text_sources})
 target_include_directories(rayfit_pixels SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR})
 target_link_libraries(rayfit_pixels PUBLIC rayfit_base
   PRIVATE ${ITK_LIBRARIES} ${LODEPNG_LIBRARY} ${NIFTI2_LIBRARY} ICU::i18n ICU::uc JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB
-          PkgConfig::DEFLATE PkgConfig::FFMPEG PkgConfig::XXHASH)
+          PkgConfig::DEFLATE PkgConfig::XXHASH)
+target_include_directories(rayfit_pixels SYSTEM PRIVATE ${FFMPEG_INCLUDE_DIRS})
+
+rayfit_module(rayfit-video io/modules/ffmpeg_calls.cpp PkgConfig::FFMPEG)
+rayfit_module(rayfit-mesh io/modules/assimp_calls.cpp ${ASSIMP_LIBRARY})
+add_dependencies(rayfit_pixels rayfit-video rayfit-mesh)
 
 rayfit_sources(io_sources case io/dicom io/formats results workflow workflow/batch workflow/studies workflow/track)
 set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
-  PRIVATE ${ASSIMP_LIBRARY} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::MINIZIP PkgConfig::OPENJPEG pugixml::pugixml)
+  PRIVATE DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::MINIZIP PkgConfig::OPENJPEG pugixml::pugixml)
 rayfit_precompile(rayfit_io <nlohmann/json.hpp>)

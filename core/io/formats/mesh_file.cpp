@@ -1,22 +1,27 @@
 #include "core/io/formats/mesh_file.h"
 
-#include <assimp/postprocess.h>
-#include <assimp/scene.h>
-
-#include <assimp/Importer.hpp>
+#include <mutex>
 
 #include "core/io/formats/mesh_forms.h"
 #include "core/io/limits.h"
+#include "core/io/modules/assimp_calls.h"
 #include "core/io/text.h"
 
 namespace rayfit {
 namespace {
 
+std::shared_ptr<const aiScene> import_scene(std::string_view bytes, const std::string& extension) {
+  const auto& assimp = module_calls<AssimpCalls>();
+  static std::mutex mutex;  // Assimp keeps its last error in one string for all threads
+  const std::scoped_lock lock(mutex);
+  return {
+      assimp.aiImportFileFromMemory(bytes.data(), bytes.size(), aiProcess_ValidateDataStructure, extension.c_str() + 1),
+      assimp.aiReleaseImport};
+}
+
 Mesh parse_mesh(const PlainMesh& plain, const std::string& extension) {
   double faces = 0;
-  Assimp::Importer importer;
-  const aiScene* scene = importer.ReadFileFromMemory(plain.bytes.data(), plain.bytes.size(),
-                                                     aiProcess_ValidateDataStructure, extension.c_str() + 1);
+  const auto scene = import_scene(plain.bytes, extension);
   if (scene == nullptr) throw InputError("the mesh is cut short or damaged, or holds no triangles");
   Mesh mesh;
   for (const aiMesh* part : std::span(scene->mMeshes, scene->mNumMeshes)) {

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <valarray>
 
+#include "core/base/parallel.h"
 #include "core/io/limits.h"
 #include "core/io/pixels/cine.h"
 #include "core/io/pixels/ffmpeg.h"
@@ -15,18 +16,20 @@
 namespace rayfit {
 namespace {
 
+using ffmpeg::av;
+
 void check_video(int status) {
   if (status < 0) throw InputError(fmt::format("the video is cut short or damaged ({})", ffmpeg::describe(status)));
 }
 
 std::unique_ptr<AVFormatContext, ffmpeg::CloseInput> open_container(const Path& file) {
-  av_log_set_level(AV_LOG_QUIET);
+  av().av_log_set_level(AV_LOG_QUIET);
   // A playlist under a video's name could otherwise have other files opened.
   AVDictionary* options = nullptr;
-  av_dict_set(&options, "format_whitelist", "avi,mov", 0);
+  av().av_dict_set(&options, "format_whitelist", "avi,mov", 0);
   AVFormatContext* input = nullptr;
-  const int status = avformat_open_input(&input, ("file:" + file.string()).c_str(), nullptr, &options);
-  av_dict_free(&options);
+  const int status = av().avformat_open_input(&input, ("file:" + file.string()).c_str(), nullptr, &options);
+  av().av_dict_free(&options);
   check_video(status);
   return std::unique_ptr<AVFormatContext, ffmpeg::CloseInput>(input);
 }
@@ -34,13 +37,13 @@ std::unique_ptr<AVFormatContext, ffmpeg::CloseInput> open_container(const Path& 
 /// No level is lost on the way: FFmpeg would take a palette through 220 levels, and clip to a studio's range.
 Image grey_of(const AVFrame& frame) {
   const auto format = static_cast<AVPixelFormat>(frame.format);
-  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(format);
+  const AVPixFmtDescriptor& layout = *av().av_pix_fmt_desc_get(format);
   const bool is_rgb = (layout.flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0;
   const bool is_narrow = layout.comp[0].depth <= 8;
   const AVPixelFormat wanted = is_rgb      ? (is_narrow ? AV_PIX_FMT_RGB24 : AV_PIX_FMT_RGB48)
                                : is_narrow ? AV_PIX_FMT_GRAY8
                                            : AV_PIX_FMT_GRAY16;
-  const auto scaler = ffmpeg::own(sws_alloc_context());
+  const auto scaler = ffmpeg::own(av().sws_alloc_context());
   for (const auto& [option, value] : std::initializer_list<std::pair<const char*, int>>{{"srcw", frame.width},
                                                                                         {"srch", frame.height},
                                                                                         {"src_format", format},
@@ -50,11 +53,11 @@ Image grey_of(const AVFrame& frame) {
                                                                                         {"dst_format", wanted},
                                                                                         {"dst_range", 1},
                                                                                         {"sws_flags", SWS_POINT}})
-    av_opt_set_int(scaler.get(), option, value, 0);
-  if (sws_init_context(scaler.get(), nullptr, nullptr) < 0)
+    av().av_opt_set_int(scaler.get(), option, value, 0);
+  if (av().sws_init_context(scaler.get(), nullptr, nullptr) < 0)
     throw InputError("the video's pixel format is not supported");
-  const auto converted = ffmpeg::own(av_frame_alloc());
-  check_video(sws_scale_frame(scaler.get(), converted.get(), &frame));
+  const auto converted = ffmpeg::own(av().av_frame_alloc());
+  check_video(av().sws_scale_frame(scaler.get(), converted.get(), &frame));
 
   Image image(frame.width, frame.height);
   for (int y = 0; y < image.height; ++y)
@@ -100,13 +103,14 @@ class Decoder {
     if (const auto count = std::ranges::count_if(streams, is_video); count != 1)
       throw InputError(fmt::format("expected one video stream, not {}", count));
     stream_ = *std::ranges::find_if(streams, is_video);
-    const AVCodec* codec = avcodec_find_decoder(stream_->codecpar->codec_id);
+    const AVCodec* codec = av().avcodec_find_decoder(stream_->codecpar->codec_id);
     if (codec == nullptr) throw InputError("the video's compression is not supported");
-    codec_ = ffmpeg::own(avcodec_alloc_context3(codec));
-    check_video(avcodec_parameters_to_context(codec_.get(), stream_->codecpar));
+    codec_ = ffmpeg::own(av().avcodec_alloc_context3(codec));
+    check_video(av().avcodec_parameters_to_context(codec_.get(), stream_->codecpar));
     codec_->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;  // or damage would be painted over
     codec_->max_pixels = limits::kPixels;
-    check_video(avcodec_open2(codec_.get(), codec, nullptr));
+    codec_->thread_count = std::clamp(worker_thread_count() / 2, 2, kMostDecodingThreads);
+    check_video(av().avcodec_open2(codec_.get(), codec, nullptr));
     take_stock();
     has_stock_ = true;
   }
@@ -119,7 +123,7 @@ class Decoder {
   }
 
   [[nodiscard]] bool asks_for_a_turn() const {
-    const std::uint8_t* stored = av_stream_get_side_data(stream_, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
+    const std::uint8_t* stored = av().av_stream_get_side_data(stream_, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
     std::array<std::int32_t, 9> matrix{1, 0, 0, 0, 1};
     if (stored != nullptr) std::memcpy(matrix.data(), stored, sizeof matrix);
     return matrix[0] <= 0 || matrix[4] <= 0 || matrix[1] != 0 || matrix[3] != 0;
@@ -155,19 +159,21 @@ class Decoder {
   }
 
  private:
+  static constexpr int kMostDecodingThreads = 8;
+
   [[nodiscard]] bool is(std::string_view format) const { return input_->iformat->name == format; }
 
   /// A file gives its palette only with the first packet that uses it, and not again after a seek.
   void keep_or_restore_palette() {
     std::size_t size = 0;
-    if (const std::uint8_t* own = av_packet_get_side_data(packet_.get(), AV_PKT_DATA_PALETTE, &size)) {
+    if (const std::uint8_t* own = av().av_packet_get_side_data(packet_.get(), AV_PKT_DATA_PALETTE, &size)) {
       // One that a seek has left over is not this packet's.
       if (!has_stock_) palettes_[packet_->dts].assign(own, own + size);
     }
     const auto later = palettes_.upper_bound(packet_->dts);
     if (later == palettes_.begin()) return;
     const std::vector<std::uint8_t>& palette = std::prev(later)->second;
-    std::uint8_t* room = av_packet_new_side_data(packet_.get(), AV_PKT_DATA_PALETTE, palette.size());
+    std::uint8_t* room = av().av_packet_new_side_data(packet_.get(), AV_PKT_DATA_PALETTE, palette.size());
     if (room == nullptr) throw std::bad_alloc();
     std::ranges::copy(palette, room);
   }
@@ -176,8 +182,8 @@ class Decoder {
   bool read_packet() {
     int status = 0;
     do {
-      av_packet_unref(packet_.get());
-      status = av_read_frame(input_.get(), packet_.get());
+      av().av_packet_unref(packet_.get());
+      status = av().av_read_frame(input_.get(), packet_.get());
     } while (status >= 0 && packet_->stream_index != stream_->index);
     if (status == AVERROR_EOF) return false;
     check_video(status);
@@ -189,7 +195,7 @@ class Decoder {
   /// Goes through the file without decoding it.
   void take_stock() {
     // AVI declares its length in ticks, of which a dropped frame leaves one empty. The others list their frames.
-    const std::int64_t declared = is("avi") ? stream_->nb_frames : avformat_index_get_entries_count(stream_);
+    const std::int64_t declared = is("avi") ? stream_->nb_frames : av().avformat_index_get_entries_count(stream_);
     std::int64_t found = 0;
     std::vector<std::int64_t> key_times;
     std::vector<std::int64_t> decoding_times;
@@ -219,16 +225,16 @@ class Decoder {
   }
 
   void go_to(int key) {
-    check_video(av_seek_frame(input_.get(), stream_->index, times_[key], AVSEEK_FLAG_BACKWARD));
-    avcodec_flush_buffers(codec_.get());
+    check_video(av().av_seek_frame(input_.get(), stream_->index, times_[key], AVSEEK_FLAG_BACKWARD));
+    av().avcodec_flush_buffers(codec_.get());
     next_ = key;
   }
 
   void decode_next(int wanted) {
-    auto decoded = ffmpeg::own(av_frame_alloc());
+    auto decoded = ffmpeg::own(av().av_frame_alloc());
     int status = 0;
-    while ((status = avcodec_receive_frame(codec_.get(), decoded.get())) == AVERROR(EAGAIN))
-      check_video(avcodec_send_packet(codec_.get(), read_packet() ? packet_.get() : nullptr));
+    while ((status = av().avcodec_receive_frame(codec_.get(), decoded.get())) == AVERROR(EAGAIN))
+      check_video(av().avcodec_send_packet(codec_.get(), read_packet() ? packet_.get() : nullptr));
     check_video(status);
     if (decoded->decode_error_flags != 0 || (decoded->flags & AV_FRAME_FLAG_CORRUPT) != 0)
       check_video(AVERROR_INVALIDDATA);
@@ -245,7 +251,7 @@ class Decoder {
   std::unique_ptr<AVFormatContext, ffmpeg::CloseInput> input_;
   AVStream* stream_ = nullptr;
   ffmpeg::Owned<AVCodecContext> codec_;
-  ffmpeg::Owned<AVPacket> packet_ = ffmpeg::own(av_packet_alloc());
+  ffmpeg::Owned<AVPacket> packet_ = ffmpeg::own(av().av_packet_alloc());
   std::vector<std::int64_t> times_;                             ///< of the frames as they are shown
   std::map<std::int64_t, std::vector<std::uint8_t>> palettes_;  ///< by the time from which each holds
   bool has_stock_ = false;
