@@ -66,29 +66,48 @@ RAYFIT_HOST_DEVICE RayBundle bundle_of(const Shot& shot, int left, int top, int 
   return bundle;
 }
 
+/// The first and the last cell of a slab that a bundle may touch: along columns, then along rows.
+struct CellSpan {
+  std::array<int, 2> first;
+  std::array<int, 2> last;  ///< -1 if it passes by
+};
+
+/// It has no branch, so that a loop over many bundles is vectorised.
+RAYFIT_HOST_DEVICE CellSpan cells_met(const Occupancy& occupancy, const Float3& source, const RayBundle& bundle,
+                                      int slab) {
+  constexpr float kRounding = 0.02F;
+  const auto lesser = [](float a, float b) { return a < b ? a : b; };
+  const auto greater = [](float a, float b) { return a > b ? a : b; };
+  const float near = static_cast<float>(kSlab * slab) - source[2];
+  const float far = near + (kSlab - 1);
+  CellSpan span{};
+  for (int axis = 0; axis < 2; ++axis) {
+    // The slopes that lie lowest and highest on this side of the source.
+    const float least = bundle.least[axis];
+    const float most = bundle.most[axis];
+    const float lower = near > 0 ? least : most;
+    const float upper = near > 0 ? most : least;
+    const float low = source[axis] + bundle.least_offset[axis] + lesser(near * lower, far * lower) - kRounding;
+    const float high = source[axis] + bundle.most_offset[axis] + greater(near * upper, far * upper) + 1 + kRounding;
+    const auto edge = static_cast<float>(occupancy.size[axis] - 1);
+    const int last = occupancy.cell_of(axis, static_cast<int>(lesser(greater(high, 0), edge)));
+    span.first[axis] = occupancy.cell_of(axis, static_cast<int>(lesser(greater(low, 0), edge)));
+    span.last[axis] = lesser(high, edge + 1 - low) >= 0 ? last : -1;
+  }
+  return span;
+}
+
+RAYFIT_HOST_DEVICE bool holds_matter(const Occupancy& occupancy, int slab, const CellSpan& span) {
+  if (span.last[0] < 0) return false;
+  std::uint64_t cells = 0;
+  for (int row = span.first[1]; row <= span.last[1]; ++row) cells |= occupancy.rows[kCells * slab + row];
+  return cells << (kCells - 1 - span.last[0]) >> (kCells - 1 - span.last[0] + span.first[0]) != 0;
+}
+
 /// Whether some sample of the bundle within a slab may be other than 0.
 RAYFIT_HOST_DEVICE bool may_meet_matter(const Occupancy& occupancy, const Float3& source, const RayBundle& bundle,
                                         int slab) {
-  constexpr float kRounding = 0.02F;
-  const float from_source = static_cast<float>(kSlab * slab) - source[2];
-  std::array<int, 2> first{};
-  std::array<int, 2> last{};
-  for (int axis = 0; axis < 2; ++axis) {
-    // The slopes that lie lowest and highest on this side of the source.
-    const float lower = from_source > 0 ? bundle.least[axis] : bundle.most[axis];
-    const float upper = from_source > 0 ? bundle.most[axis] : bundle.least[axis];
-    const float low = source[axis] + bundle.least_offset[axis] + from_source * lower +
-                      (lower < 0 ? (kSlab - 1) * lower : 0) - kRounding;
-    const float high = source[axis] + bundle.most_offset[axis] + from_source * upper +
-                       (upper > 0 ? (kSlab - 1) * upper : 0) + 1 + kRounding;
-    const auto edge = static_cast<float>(occupancy.size[axis] - 1);
-    if (!(high >= 0 && low < edge + 1)) return false;
-    first[axis] = occupancy.cell_of(axis, static_cast<int>(low > 0 ? low : 0));
-    last[axis] = occupancy.cell_of(axis, static_cast<int>(high < edge ? high : edge));
-  }
-  std::uint64_t cells = 0;
-  for (int row = first[1]; row <= last[1]; ++row) cells |= occupancy.rows[kCells * slab + row];
-  return cells << (kCells - 1 - last[0]) >> (kCells - 1 - last[0] + first[0]) != 0;
+  return holds_matter(occupancy, slab, cells_met(occupancy, source, bundle, slab));
 }
 
 }  // namespace rayfit

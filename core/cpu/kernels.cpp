@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <utility>
 #include <vector>
 
 #include "core/cpu/patch_lanes.h"
@@ -34,14 +36,24 @@ struct Packet {
   Vector row_slope;
   Vector step_mm;
   Vector sums[kPlanes];  // NOLINT(modernize-avoid-c-arrays): std::array drops a vector's alignment
-  RayBundle bundle;
-  Ray middle;  ///< the mean of the lanes
+  Ray middle;            ///< the mean of the corners
 };
 
 HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vector all(int value) { return all(static_cast<float>(value)); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vector vector, float* to) { hn::StoreU(vector, Floats(), to); }
+
+/// Highway's conversion also mends values beyond an int, which costs four times as much.
+HWY_INLINE hn::Vec<Ints> whole_part(Vector small) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return {_mm512_cvttps_epi32(small.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_cvttps_epi32(small.raw)};
+#else
+  return hn::ConvertTo(Ints(), small);
+#endif
+}
 
 /// `make_ray` for the packet at (left, top). Lanes beyond the window repeat its last rays.
 template <int kPlanes>
@@ -67,10 +79,9 @@ HWY_INLINE void set_up_packet(const Shot& shot, int left, int top, Packet<kPlane
       hn::Sqrt(hn::MulAdd(a, hn::MulAdd(a, all(gram[0]), hn::MulAdd(b, all(2 * gram[1]), all(2 * gram[2]))),
                           hn::MulAdd(b, hn::MulAdd(b, all(gram[3]), all(2 * gram[4])), all(gram[5]))));
   for (Vector& sum : packet.sums) sum = all(0);
-  const auto mean = [](Vector lanes) { return hn::GetLane(hn::SumOfLanes(Floats(), lanes)) / kLanes; };
+  const auto mean = [](Vector lanes) { return (hn::GetLane(lanes) + hn::GetLane(hn::Reverse(Floats(), lanes))) / 2; };
   packet.middle = {
       .column = mean(packet.column), .row = mean(packet.row), .column_slope = mean(a), .row_slope = mean(b)};
-  packet.bundle = bundle_of(shot, left, top, right, bottom);
 }
 
 /// Each offset's voxel and the next, as one word.
@@ -92,12 +103,13 @@ HWY_INLINE hn::Vec<Ints> gather_pairs(const std::uint16_t* voxels, const std::in
 class VoxelBlocks {
  public:
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `place` sets what `pick` reads
-  HWY_INLINE VoxelBlocks(const PlaneStack& stack, const Ray& middle, int first_plane) : stride_(stack.row_stride()) {
+  HWY_INLINE VoxelBlocks(const PlaneStack& stack, const Ray& middle, int first_plane)
+      : stride_(stack.row_stride()),
+        reach_(std::min(stack.size[0], stack.size[1]) + PlaneStack::kBorder < kSide ? 0 : kSide - 1) {
     const Vector k = hn::Iota(Floats(), static_cast<float>(first_plane));
     const auto corner = [&](float at_zero, float slope, int voxels) {
       const Vector wanted = hn::MulAdd(k, all(slope), all(at_zero - 3));
-      return hn::Min(hn::Max(hn::ConvertTo(Ints(), wanted), hn::Zero(Ints())),
-                     hn::Set(Ints(), voxels + PlaneStack::kBorder - kSide));
+      return whole_part(hn::Min(hn::Max(wanted, all(0)), all(voxels + PlaneStack::kBorder - kSide)));
     };
     hn::StoreU(corner(middle.column, middle.column_slope, stack.size[0]), Ints(), lefts_.data());
     hn::StoreU(corner(middle.row, middle.row_slope, stack.size[1]), Ints(), tops_.data());
@@ -109,8 +121,7 @@ class VoxelBlocks {
     const auto y = hn::Sub(rows, hn::Set(Ints(), tops_[n]));
     const hn::RebindToUnsigned<Ints> words;
     holds_[n] =
-        (lefts_[n] | tops_[n]) >= 0 &&
-        hn::AllTrue(words, hn::Lt(hn::Max(hn::BitCast(words, x), hn::BitCast(words, y)), hn::Set(words, kSide - 1)));
+        hn::AllTrue(words, hn::Lt(hn::Max(hn::BitCast(words, x), hn::BitCast(words, y)), hn::Set(words, reach_)));
     const auto index = hn::Add(hn::ShiftLeft<3>(y), x);
     hn::StoreU(hn::Add(hn::Or(hn::ShiftLeft<16>(index), index), hn::Set(Ints(), 1 << 16)), Ints(), pairs_[n].data());
   }
@@ -140,6 +151,7 @@ class VoxelBlocks {
   std::array<std::int32_t, kLanes> tops_;
   std::array<bool, kSlab> holds_;
   std::ptrdiff_t stride_;
+  std::uint32_t reach_;  ///< 0 if a plane is smaller than a block
 };
 #else
 struct VoxelBlocks {
@@ -170,7 +182,7 @@ HWY_INLINE std::ptrdiff_t step_to_next_slab(const PlaneStack& stack, int slab, c
 
 /// `add_sample` for a packet, in each plane of a slab.
 template <int kPlanes>
-HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>& packet) {
+HWY_INLINE void march_packet(const PlaneStack& stack, int slab, std::ptrdiff_t ahead, Packet<kPlanes>& packet) {
   const int begin = kSlab * slab;
   const int count = std::min(kSlab, stack.size[2] - begin);
   const Vector last_column = all(stack.size[0] + 1);
@@ -188,24 +200,29 @@ HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>&
     const Vector row = hn::MulAdd(k, packet.row_slope, packet.row);
     const Vector x = hn::IfThenElse(hn::Gt(column, all(0)), hn::Min(column, last_column), last_column);
     const Vector y = hn::IfThenElse(hn::Gt(row, all(0)), hn::Min(row, last_row), last_row);
-    const auto i = hn::ConvertTo(Ints(), x);
-    const auto j = hn::ConvertTo(Ints(), y);
+    const auto i = whole_part(x);
+    const auto j = whole_part(y);
     hn::StoreU(hn::Add(hn::Mul(j, row_stride), i), Ints(), offsets[n].data());
     blocks.place(n, i, j);
     store(hn::Sub(x, hn::ConvertTo(Floats(), i)), acrosses[n].data());
     store(hn::Sub(y, hn::ConvertTo(Floats(), j)), downs[n].data());
     k = hn::Add(k, all(1));
   }
-  Packet<kPlanes> rays = packet;  // a copy, which can stay in registers
+  Vector sums[kPlanes];  // NOLINT(modernize-avoid-c-arrays): a copy, which can stay in registers
+#pragma GCC unroll 5
+  for (int plane = 0; plane < kPlanes; ++plane) sums[plane] = packet.sums[plane];
   k = all(static_cast<float>(begin) - middle_of(stack.size[2]));
   const std::uint16_t* voxels = stack.voxels + begin * stack.plane_stride();
-  const std::ptrdiff_t ahead = step_to_next_slab(stack, slab, packet.bundle);
+
   for (int n = 0; n < count; ++n, voxels += stack.plane_stride()) {
     // Along the packet's diagonal, which meets all its rows of voxels however the detector is turned.
-    for (int i = 0; i < kPacketWidth && ahead != 0; ++i) {
-      const std::uint16_t* upper = voxels + ahead + offsets[n][i * (kPacketWidth + 1) % kLanes];
-      __builtin_prefetch(upper, 0, 2);
-      __builtin_prefetch(upper + stack.row_stride(), 0, 2);
+    if (ahead != 0) {
+#pragma GCC unroll 4
+      for (int i = 0; i < kPacketWidth; ++i) {
+        const std::uint16_t* upper = voxels + ahead + offsets[n][i * (kPacketWidth + 1) % kLanes];
+        __builtin_prefetch(upper, 0, 2);
+        __builtin_prefetch(upper + stack.row_stride(), 0, 2);
+      }
     }
     auto upper_pair = hn::Zero(Ints());
     auto lower_pair = upper_pair;
@@ -219,51 +236,82 @@ HWY_INLINE void march_packet(const PlaneStack& stack, int slab, Packet<kPlanes>&
     const Vector lower_rise = hn::Sub(second_of(lower_pair), first_of(lower_pair));
     const Vector upper = hn::MulAdd(across, upper_rise, first_of(upper_pair));
     const Vector by_row = hn::Sub(hn::MulAdd(across, lower_rise, first_of(lower_pair)), upper);
-    rays.sums[kIntegral] = hn::Add(rays.sums[kIntegral], hn::MulAdd(down, by_row, upper));
+    sums[kIntegral] = hn::Add(sums[kIntegral], hn::MulAdd(down, by_row, upper));
     if constexpr (kPlanes == kRayPlanes) {
       const Vector by_column = hn::MulAdd(down, hn::Sub(lower_rise, upper_rise), upper_rise);
-      rays.sums[kByColumn] = hn::Add(rays.sums[kByColumn], by_column);
-      rays.sums[kByRow] = hn::Add(rays.sums[kByRow], by_row);
-      rays.sums[kByColumnSlope] = hn::MulAdd(k, by_column, rays.sums[kByColumnSlope]);
-      rays.sums[kByRowSlope] = hn::MulAdd(k, by_row, rays.sums[kByRowSlope]);
+      sums[kByColumn] = hn::Add(sums[kByColumn], by_column);
+      sums[kByRow] = hn::Add(sums[kByRow], by_row);
+      sums[kByColumnSlope] = hn::MulAdd(k, by_column, sums[kByColumnSlope]);
+      sums[kByRowSlope] = hn::MulAdd(k, by_row, sums[kByRowSlope]);
       k = hn::Add(k, all(1));
     }
   }
-  for (int plane = 0; plane < kPlanes; ++plane) packet.sums[plane] = rays.sums[plane];
+#pragma GCC unroll 5
+  for (int plane = 0; plane < kPlanes; ++plane) packet.sums[plane] = sums[plane];
+}
+
+/// `place` is the packet's, within the shot's window.
+template <int kPlanes>
+HWY_INLINE void write_packet(const Packet<kPlanes>& packet, float unit, const Shot& shot, const Window& place,
+                             float* planes) {
+  for (int plane = 0; plane < kPlanes; ++plane) {
+    HWY_ALIGN std::array<float, kLanes> values;
+    store(hn::Mul(packet.sums[plane], hn::Mul(packet.step_mm, all(unit))), values.data());
+    float* line = planes + (std::ptrdiff_t{plane} * shot.height + place.top) * shot.width + place.left;
+    for (int y = 0; y < place.height; ++y, line += shot.width) {
+      // A size that is known here makes one instruction.
+      if (place.width == kPacketWidth) {
+        std::memcpy(line, &values[y * kPacketWidth], sizeof(float) * kPacketWidth);
+      } else {
+        std::copy_n(&values[y * kPacketWidth], place.width, line);
+      }
+    }
+  }
 }
 
 template <int kPlanes>
 void cast_packets(const PlaneStack& stack, const Shot& shot, const Window& tile, float* planes) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): those in use are set up below
-  std::array<Packet<kPlanes>, kTileWidth * kTileHeight / kLanes> packets;
-  const int across = (tile.width + kPacketWidth - 1) / kPacketWidth;
-  const int count = across * ((tile.height + kPacketHeight - 1) / kPacketHeight);
-  for (int i = 0; i < count; ++i)
-    set_up_packet(shot, tile.left + i % across * kPacketWidth, tile.top + i / across * kPacketHeight, packets[i]);
+  constexpr int kMost = kTileWidth * kTileHeight / kLanes;
+  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): those in use are set below
+  std::array<Window, kMost> places;
+  std::array<RayBundle, kMost> bundles;
+  std::array<CellSpan, kMost> spans;
+  std::array<Packet<kPlanes>, kMost> packets;
+  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+  std::array<bool, kMost> has_met_matter{};
+  const int right = tile.left + tile.width;
+  const int bottom = tile.top + tile.height;
+  int count = 0;
+  const auto cut_into_packets = [&] {
+    for (int top = tile.top; top < bottom; top += kPacketHeight) {
+      for (int left = tile.left; left < right; left += kPacketWidth, ++count) {
+        places[count] = {left, top, std::min(kPacketWidth, right - left), std::min(kPacketHeight, bottom - top)};
+        bundles[count] = bundle_of(shot, left, top, left + places[count].width - 1, top + places[count].height - 1);
+      }
+    }
+  };
 
   // All packets cross a slab before any goes on, so that neighbours find each other's voxels in the cache.
-  const RayBundle whole = bundle_of(shot, tile.left, tile.top, tile.left + tile.width - 1, tile.top + tile.height - 1);
+  const Occupancy occupancy = stack.occupancy;
+  const Float3 source = shot.source;
+  const RayBundle whole = bundle_of(shot, tile.left, tile.top, right - 1, bottom - 1);
   for (int slab = 0; slab < slab_count(stack.size[2]); ++slab) {
-    if (!may_meet_matter(stack.occupancy, shot.source, whole, slab)) continue;
+    if (!may_meet_matter(occupancy, source, whole, slab)) continue;
+    if (count == 0) cut_into_packets();
+    for (int i = 0; i < count; ++i) spans[i] = cells_met(occupancy, source, bundles[i], slab);
     for (int i = 0; i < count; ++i) {
-      if (may_meet_matter(stack.occupancy, shot.source, packets[i].bundle, slab)) march_packet(stack, slab, packets[i]);
+      if (!holds_matter(occupancy, slab, spans[i])) continue;
+      if (!std::exchange(has_met_matter[i], true)) set_up_packet(shot, places[i].left, places[i].top, packets[i]);
+      march_packet(stack, slab, step_to_next_slab(stack, slab, bundles[i]), packets[i]);
     }
   }
 
+  for (std::ptrdiff_t plane = 0; plane < kPlanes; ++plane) {
+    for (int y = tile.top; y < bottom; ++y)
+      std::fill_n(planes + (plane * shot.height + y) * shot.width + tile.left, tile.width, 0.0F);
+  }
   for (int i = 0; i < count; ++i) {
-    const int left = i % across * kPacketWidth;
-    const int top = i / across * kPacketHeight;
-    for (int plane = 0; plane < kPlanes; ++plane) {
-      HWY_ALIGN std::array<float, kLanes> values;
-      store(hn::Mul(packets[i].sums[plane], hn::Mul(packets[i].step_mm, all(stack.unit))), values.data());
-      for (int y = 0; y < std::min(kPacketHeight, tile.height - top); ++y) {
-        float* line =
-            planes + (std::ptrdiff_t{plane} * shot.height + tile.top + top + y) * shot.width + tile.left + left;
-        for (int x = 0; x < kPacketWidth; ++x) {
-          if (left + x < tile.width) line[x] = values[y * kPacketWidth + x];
-        }
-      }
-    }
+    if (has_met_matter[i]) write_packet(packets[i], stack.unit, shot, places[i], planes);
   }
 }
 
@@ -277,25 +325,37 @@ void correlate_patches(const CastWindow& window, int begin, int end, std::span<f
   correlate_in_lanes<ScoreHessian>(window, begin, end, sums);
 }
 
-/// Adds one stencil patch's score at `count` places in a row of the target, from pixel `first` on.
-HWY_INLINE void slide_patch(const PatchVector<float>& patch, const TargetView& target, std::ptrdiff_t first, int count,
-                            float* totals) {
-  for (int x = 0; x < count; x += kLanes) {
-    Vector product = all(0);
-    for (int row = 0; row < kPatch; ++row) {
-      // A sum for each row and component, as each step of one waits for the last.
-      Vector along_x = all(0);
-      Vector along_y = all(0);
-      const std::ptrdiff_t at = first + x + std::ptrdiff_t{row} * target.stride();
-      for (int i = 0; i < kPatch; ++i) {
-        along_x = hn::MulAdd(all(patch[kPatch * row + i]), load(target.gradient_x + at + i), along_x);
-        along_y = hn::MulAdd(all(patch[kPatchPixels + kPatch * row + i]), load(target.gradient_y + at + i), along_y);
+/// Adds one stencil patch's score at each of the target's pixels in `places`. Loads that straddle cache lines set the
+/// pace, so each row of the target is loaded once, for all four places that have it under one of the patch's rows.
+HWY_INLINE void slide_patch(const PatchVector<float>& patch, const TargetView& target, const Window& places,
+                            float* totals, std::ptrdiff_t stride) {
+  for (int x = 0; x < places.width; x += kLanes) {
+    const auto is_within = hn::FirstN(Floats(), places.width - x);
+    // By component, and by the patch's row that is to come.
+    Vector sums[2][kPatch];  // NOLINT(modernize-avoid-c-arrays)
+#pragma GCC unroll 8
+    for (int k = 0; k < 2 * kPatch; ++k) sums[k % 2][k / 2] = all(0);
+    std::ptrdiff_t at = std::ptrdiff_t{places.top} * target.stride() + places.left + x;
+    for (int y = 1 - kPatch; y < places.height; ++y, at += target.stride()) {
+#pragma GCC unroll 8
+      for (int k = 0; k < 2 * kPatch; ++k) {
+        const int component = k % 2;
+        const Vector seen = load((component == 0 ? target.gradient_x : target.gradient_y) + at + k / 2);
+#pragma GCC unroll 4
+        for (int row = 0; row < kPatch; ++row)
+          sums[component][row] =
+              hn::MulAdd(all(patch[component * kPatchPixels + kPatch * row + k / 2]), seen, sums[component][row]);
       }
-      product = hn::Add(product, hn::Add(along_x, along_y));
+      if (y >= 0) {
+        const Vector gain =
+            hn::IfThenElseZero(is_within, load(target.patch_gain + at - std::ptrdiff_t{kPatch - 1} * target.stride()));
+        const Vector r = hn::Mul(hn::Add(sums[0][kPatch - 1], sums[1][kPatch - 1]), gain);
+        float* total = totals + y * stride + x;
+        store(hn::MulAdd(r, hn::Abs(r), load(total)), total);
+      }
+#pragma GCC unroll 8
+      for (int k = 2 * kPatch - 1; k >= 0; --k) sums[k % 2][k / 2] = k < 2 ? all(0) : sums[k % 2][k / 2 - 1];
     }
-    const Vector gain = hn::IfThenElseZero(hn::FirstN(Floats(), count - x), load(target.patch_gain + first + x));
-    const Vector r = hn::Mul(product, gain);
-    store(hn::MulAdd(r, hn::Abs(r), load(totals + x)), totals + x);
   }
 }
 
@@ -311,11 +371,11 @@ BestShift slide_stencil(const CastWindow& window, const Window& shifts, bool eit
     const int top = window.shot.top + shifts.top + static_cast<int>(place.top());
     const int begin = std::max(0, -left);
     const int end = std::min(shifts.width, target.stride() - kPatch + 1 - left);
-    if (begin >= end) continue;
-    for (int y = std::max(0, -top); y < std::min(shifts.height, kPatch * (target.rows - 1) + 1 - top); ++y) {
-      slide_patch(patch, target, static_cast<std::ptrdiff_t>(top + y) * target.stride() + left + begin, end - begin,
-                  &totals[y * stride + begin]);
-    }
+    const int first = std::max(0, -top);
+    const int after = std::min(shifts.height, kPatch * (target.rows - 1) + 1 - top);
+    if (begin < end && first < after)
+      slide_patch(patch, target, {left + begin, top + first, end - begin, after - first},
+                  &totals[first * stride + begin], stride);
   }
   BestShift best;
   for (int y = 0; y < shifts.height; ++y) {
