@@ -2,44 +2,17 @@
 """Times rayfit.torch beside nanodrr, on one GPU and with the same volume and cameras. It needs PyTorch and nanodrr."""
 
 import argparse
-import statistics
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
+from dense_scene import Scene, median_seconds
 from nanodrr.data import Subject
 from nanodrr.drr import render
-from rayfit.torch import Projector, rigid_motion
 from torch import Tensor
 
 SOURCE_TO_DETECTOR_MM = 1500.0
 MEGABYTE = 1e6
-
-
-@dataclass
-class Scene:
-    """The volume's middle is at the origin, with the source two of its widths away and 0.75 of its width in view."""
-
-    shape: tuple[int, int, int]
-    pixels: int
-
-    def voxels(self) -> Tensor:
-        """Smooth noise with no empty space to skip."""
-        coarse = 0.5 + torch.rand((1, 1, 24, 24, 24), generator=torch.Generator().manual_seed(0))
-        return torch.nn.functional.interpolate(coarse.cuda(), self.shape, mode="trilinear")
-
-    def world_from_voxel(self) -> Tensor:
-        return rigid_motion(torch.zeros(3), (1 - torch.tensor(self.shape[::-1])) / 2).cuda()
-
-    def intrinsics(self, first_pixel: float) -> Tensor:
-        focal, middle = self.pixels * 2 / 0.75, (self.pixels - 1) / 2 + first_pixel
-        return torch.tensor([[focal, 0, middle], [0, focal, middle], [0, 0, 1]], device="cuda")
-
-    def cameras_from_world(self, count: int) -> Tensor:
-        wobble = 5 * torch.randn((count, 3), generator=torch.Generator().manual_seed(1))
-        turned = rigid_motion(torch.tensor([90.0, 14, 0]) + wobble, torch.tensor([0, 0, 2.0 * self.shape[2]]))
-        return turned.cuda()
 
 
 @dataclass
@@ -49,9 +22,7 @@ class Renderer:
 
 
 def rayfit_renderer(scene: Scene) -> Renderer:
-    projector = Projector(scene.voxels()[0, 0], scene.world_from_voxel(), units="density")
-    camera = torch.nn.functional.pad(scene.intrinsics(0), (0, 1))
-    return Renderer(lambda poses: projector(poses, camera, scene.pixels), torch.clone)
+    return Renderer(scene.projector(), torch.clone)
 
 
 def nanodrr_renderer(scene: Scene) -> Renderer:
@@ -76,18 +47,6 @@ def bytes_in_use() -> int:
     torch.cuda.empty_cache()
     free, total = torch.cuda.mem_get_info()
     return int(total - free)
-
-
-def median_seconds(step: Callable[[], object]) -> float:
-    times = []
-    for _ in range(32):
-        torch.cuda.synchronize()
-        began = time.perf_counter()
-        for _ in range(20):
-            step()
-        torch.cuda.synchronize()
-        times.append((time.perf_counter() - began) / 20)
-    return statistics.median(times[2:])
 
 
 def measure(name: str, renderer: Renderer, volume_bytes: int, cameras_from_world: Tensor) -> Tensor:
