@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 #include "core/base/statistics.h"
 
 namespace rayfit {
@@ -57,29 +58,34 @@ std::vector<Object> seen_at(const Track& track, int index, std::span<const Objec
   return seen;
 }
 
-/// Of one frame with one of its views taken from each of some frames later; no number if one cannot be read.
-std::map<int, Fit> fits_at(Engine& engine, const Settings& settings, const std::vector<Object>& objects,
-                           const FrameSource& source, int index, std::size_t view, const std::set<int>& offsets) {
-  // They are read in order, since a video may have to be decoded from its start for each step back.
-  std::map<int, std::vector<View>> frames{{0, {}}};
+/// By their offsets from a sample's frame. One that cannot be read has no views.
+using NearFrames = std::map<int, std::vector<View>>;
+
+NearFrames read_near(const FrameSource& source, int index, const std::set<int>& offsets) {
+  NearFrames frames{{0, {}}};
   for (const int offset : offsets) frames.try_emplace(offset);
-  for (auto& [offset, views] : frames) {
+  const auto read = [&](int k) {
+    auto& [offset, views] = *std::next(frames.begin(), k);
     try {
       views = source.read(index + offset);
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the track has reported that frame
     }
-  }
-  std::map<int, Fit> fits;
-  for (const int offset : offsets) {
-    Fit& fit = fits[offset] = {NAN, NAN};
-    if (frames[0].empty() || frames[offset].empty()) continue;
-    Scene scene{objects, frames[0]};
-    scene.views[view] = frames[offset][view];
-    fit.score = refitted_score(engine, scene, settings);
-    const double alone = refitted_score(engine, {objects, {scene.views[view]}}, settings);
-    fit.agreement = fit.score - alone / static_cast<double>(scene.views.size());
-  }
-  return fits;
+  };
+  // The earliest comes first, since a video may have to be decoded from its start for each step back.
+  read(0);
+  parallel_for(static_cast<int>(frames.size()) - 1, 1, [&](int k) { read(k + 1); });
+  return frames;
+}
+
+/// Of a frame with one of its views taken from `offset` frames later; no number if either could not be read.
+Fit fit_at(Engine& engine, const Settings& settings, const std::vector<Object>& objects, const NearFrames& frames,
+           std::size_t view, int offset) {
+  if (frames.at(0).empty() || frames.at(offset).empty()) return {NAN, NAN};
+  Scene scene{objects, frames.at(0)};
+  scene.views[view] = frames.at(offset)[view];
+  const double score = refitted_score(engine, scene, settings);
+  const double alone = refitted_score(engine, {objects, {scene.views[view]}}, settings);
+  return {score, score - alone / static_cast<double>(scene.views.size())};
 }
 
 /// The mean of some gains if it is large or, as motion along the epipolar lines leaves only a small one, if hardly any
@@ -125,10 +131,26 @@ std::vector<BetterOffset> better_offsets(const Track& track, const Scene& first,
   for (std::size_t view = 1; view < first.views.size(); ++view) {
     std::map<int, std::vector<Fit>> fits;  // of each sample, by offset
     const auto fit_samples = [&](const std::set<int>& offsets) {
-      for (const int index : samples) {
-        for (const auto& [offset, fit] :
-             fits_at(engine(), settings, seen_at(track, index, objects), source, index, view, offsets))
-          fits[offset].push_back(fit);
+      for (const int offset : offsets) fits[offset].resize(samples.size());
+      // Each sample is fitted while the next is read.
+      NearFrames frames;
+      for (std::size_t k = 0; k <= samples.size(); ++k) {
+        NearFrames next;
+        const auto fit_last = [&] {
+          const std::vector<Object> seen = seen_at(track, samples[k - 1], objects);
+          parallel_for(static_cast<int>(offsets.size()), 1, [&](int i) {
+            const int offset = *std::next(offsets.begin(), i);
+            fits.at(offset)[k - 1] = fit_at(engine(), settings, seen, frames, view, offset);
+          });
+        };
+        side_by_side(
+            [&] {
+              if (k > 0) fit_last();
+            },
+            [&] {
+              if (k < samples.size()) next = read_near(source, samples[k], offsets);
+            });
+        frames = std::move(next);
       }
     };
     fit_samples({-1, 0, 1});

@@ -10,9 +10,6 @@
 namespace rayfit {
 namespace {
 
-/// More would slow the follower, whose launches queue among theirs.
-constexpr int kMostJudges = 5;
-
 /// A step that has been followed, and is being judged.
 struct PendingStep {
   TrackStep step;
@@ -51,7 +48,7 @@ class Tracker {
         supply_(supply),
         engine_(engine),
         control_(control),
-        judge_count_(std::min(kMostJudges, engine.device().limits().concurrent_runs)),
+        judge_count_(engine.device().limits().concurrent_runs),
         judges_(judge_count_ > 1 ? judge_count_ : 0, 1) {}
   Tracker(const Tracker&) = delete;
   Tracker& operator=(const Tracker&) = delete;

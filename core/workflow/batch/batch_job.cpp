@@ -1,5 +1,6 @@
 #include "core/workflow/batch/batch_job.h"
 
+#include <atomic>
 #include <deque>
 #include <future>
 #include <set>
@@ -72,7 +73,9 @@ class BatchRun {
   bool run() {
     for (; next_ < cases_.size() && !request_.stop.stop_requested(); ++next_) {
       // One CT at a time is on the device.
-      report_until(next_ > 0 && cases_[next_].volume == cases_[next_ - 1].volume ? 2 * concurrency_ - 1 : 0);
+      report_until(next_ > 0 && cases_[next_].volume == cases_[next_ - 1].volume ? kUnreported * (concurrency_ - 1) + 1
+                                                                                 : 0);
+      wait_for_room();
       read_ahead();
       PreparedCase prepared = reading_.front().get();
       reading_.pop_front();
@@ -91,6 +94,13 @@ class BatchRun {
   }
 
  private:
+  static constexpr int kUnreported = 64;  ///< for each runner, so that one slow case holds up no other
+
+  /// Only cases that are not finished hold their X-rays.
+  void wait_for_room() const {
+    for (int count = unfinished_; count >= 2 * concurrency_; count = unfinished_) unfinished_.wait(count);
+  }
+
   /// It goes as far as the first case of the next CT, so that memory holds few of them at once.
   void read_ahead() {
     for (std::size_t i = next_; i < std::min(cases_.size(), next_ + 2 * concurrency_); ++i) {
@@ -111,8 +121,16 @@ class BatchRun {
     auto work = [this, &item, prepared = std::move(prepared)]() mutable {
       return carry_out(item, std::move(prepared), folder_, engine_, request_);
     };
-    running_.push_back(runners_ ? runners_->submit(std::move(work))
-                                : std::async(std::launch::deferred, std::move(work)));
+    if (!runners_) return running_.push_back(std::async(std::launch::deferred, std::move(work)));
+    ++unfinished_;
+    running_.push_back(runners_->submit([this, work = std::move(work)]() mutable {
+      const auto count_off = [](std::atomic<int>* count) {
+        --*count;
+        count->notify_one();
+      };
+      const std::unique_ptr<std::atomic<int>, decltype(count_off)> at_the_end(&unfinished_);
+      return work();
+    }));
   }
 
   /// A track keeps the device busy by itself.
@@ -157,6 +175,7 @@ class BatchRun {
   VolumeCache track_volumes_;
   Engine* engine_ = nullptr;
   int concurrency_ = 1;
+  std::atomic<int> unfinished_ = 0;
   std::size_t next_ = 0;
   std::size_t reported_ = 0;
   std::deque<std::future<PreparedCase>> reading_;

@@ -1,5 +1,7 @@
 #include "core/workflow/track/case_track.h"
 
+#include "core/base/parallel.h"
+
 namespace rayfit {
 
 CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
@@ -71,10 +73,13 @@ std::size_t CaseFrames::pixels() const {
 }
 
 std::vector<View> CaseFrames::read(int frame) const {
+  std::vector<std::optional<LoadedView>> all(readers_.size());
+  parallel_for(static_cast<int>(all.size()), 1, [&](int i) {
+    all[i] = readers_[i]->read(frame, std::array{settled_[i].width(), settled_[i].height()});
+  });
   std::vector<View> views;
-  for (const auto& reader : readers_) {
-    const Camera& settled = settled_[views.size()];
-    LoadedView loaded = reader->read(frame, std::array{settled.width(), settled.height()});
+  for (const Camera& settled : settled_) {
+    LoadedView& loaded = all[views.size()].value();
     if (const DicomFile* header = loaded.file ? loaded.file->dicom() : nullptr;
         header != nullptr && std::ranges::any_of(patients_, [own = header->patient()](const PatientKey& other) {
           return own.differs_from(other);
