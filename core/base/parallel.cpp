@@ -6,6 +6,13 @@
 
 namespace rayfit {
 
+// NOLINTNEXTLINE(misc-no-recursion): each call halves the count
+void parallel_jobs(int count, const std::function<void(int)>& job) {
+  if (count <= 1) return count == 1 ? job(0) : void();
+  const int half = count / 2;
+  side_by_side([&] { parallel_jobs(half, job); }, [&] { parallel_jobs(count - half, [&](int i) { job(half + i); }); });
+}
+
 void start_worker_threads(const std::function<void()>& warm_up) {
   parallel_for(4 * worker_thread_count(), 1, [&](int) {
     if (warm_up) warm_up();

@@ -15,8 +15,12 @@ void parallel_for(int count, int grain, const Body& body) {
   });
 }
 
-/// Runs `here` on this thread and, if a core is free, `aside` on another meanwhile.
+/// Runs `here` on this thread and, if a core is free, `aside` on another meanwhile. A thread that waits for the other
+/// helps with any work, so the caller must hold no lock.
 void side_by_side(const std::function<void()>& here, const std::function<void()>& aside);
+
+/// The same for a few long jobs, each with parallel loops of its own.
+void parallel_jobs(int count, const std::function<void(int)>& job);
 
 /// Runs `work` on this thread, with its parallel loops kept to this many cores.
 void with_cores(int count, const std::function<void()>& work);

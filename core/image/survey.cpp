@@ -261,7 +261,7 @@ Survey survey_volume(const Volume& volume, bool keep_couch) {
     for (Sample& sample : samples) sample.value = std::min(sample.value, survey.bone_value);  // metal is not bone
     survey.shape = shape_of(samples, empty, sparse, volume);
   };
-  side_by_side([&] { find_box(sparse, volume, census, survey); }, find_shape);
+  parallel_for(2, 1, [&](int part) { part == 0 ? find_box(sparse, volume, census, survey) : find_shape(); });
   return survey;
 }
 

@@ -100,11 +100,13 @@ Pyramid Pyramid::with_views(std::vector<View> views) const {
 Drawn Pyramid::draw_all(const Placed& placed) {
   std::vector<Placed> objects = others_;
   objects.push_back(placed);
-  Drawn all;
+  std::vector<std::pair<int, Ticket<std::unique_ptr<DeviceImage>>>> drawing;
   for (int level = kJudging; level <= kFinest; ++level) {
     for (const LevelView& view : ready(level).views)
-      all[level].push_back(draw_placed(device_, view.camera, pixel_mm(level), true, objects).get());
+      drawing.emplace_back(level, draw_placed(device_, view.camera, pixel_mm(level), true, objects));
   }
+  Drawn all;
+  for (auto& [level, ticket] : drawing) all[level].push_back(ticket.get());
   return all;
 }
 

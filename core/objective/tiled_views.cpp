@@ -81,7 +81,7 @@ void TiledViews::set_level(int level, const State& state) {
   constexpr double kMargin = 0.06;
   level_ = level;
   tiles_.clear();
-  rigid_ = {};
+  latest_ = {};
   const Placement here = state.nudged(0, 0, false);
   for (const Region& region : whole_regions()) {
     const Camera& camera = level_of(region).views[region.view].camera;
@@ -101,12 +101,13 @@ void TiledViews::set_level(int level, const State& state) {
   }
   if (rays_ == Rays::curved) return;
   const auto [shots, found] = compare(here);
+  latest_ = {};
   for (std::size_t i = 0; i < tiles_.size(); ++i) {
     const std::optional<TileDerivatives> tile = derivatives_of(found[i], shots[i], *level_of(tiles_[i]).grid);
     if (!tile) continue;
     tiles_[i].bone = tile->points;
-    rigid_.shots.push_back(shots[i]);
-    rigid_.found.push_back(found[i]);
+    latest_.shots.push_back(shots[i]);
+    latest_.found.push_back(found[i]);
   }
   std::erase_if(tiles_, [](const Tile& tile) { return !tile.bone; });
 }
@@ -124,7 +125,7 @@ std::vector<TiledViews::TileMatch> TiledViews::matches(const Placement& placemen
 TiledViews::Compared TiledViews::compare(const Placement& placement) const {
   Compared compared{std::vector<Shot>(tiles_.size())};
   parallel_for(static_cast<int>(tiles_.size()), 32, [&](int i) { compared.shots[i] = shot_of(tiles_[i], placement); });
-  if (rays_ == Rays::affine_by_tile && compared.shots == rigid_.shots) return rigid_;
+  if (rays_ == Rays::affine_by_tile && compared.shots == latest_.shots) return latest_;
   first_object().log().spend(1);
   Device& device = first_object().device();
   std::vector<DeviceDeformation> deformations(objects_.size());
@@ -141,6 +142,7 @@ TiledViews::Compared TiledViews::compare(const Placement& placement) const {
     tickets.push_back(device.hessians(std::move(batch)));
   }
   for (auto& ticket : tickets) std::ranges::copy(ticket.get(), std::back_inserter(compared.found));
+  if (rays_ == Rays::affine_by_tile) latest_ = compared;
   return compared;
 }
 

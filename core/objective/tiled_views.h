@@ -7,7 +7,8 @@ namespace rayfit {
 /// For blocks of any effect, under the default metric. Each view is cut into tiles, each with the affine camera that
 /// the distortion has there. The device tells how each tile's score depends on a translation of its rays, and on their
 /// rotation about the bone's depth. The chain rule takes the blocks' motions as even across a tile and straight along
-/// its rays, so the derivatives are near, where the score is exact. Every evaluation has them all.
+/// its rays, so the derivatives are near, where the score is exact. Every evaluation has them all. One thread at a time
+/// may use it.
 class TiledViews final : public ImageTerm {
  public:
   /// How a deformation is drawn: along curved rays or, several times quicker, as the affine map that it is near each
@@ -50,7 +51,8 @@ class TiledViews final : public ImageTerm {
   int tiles_across_;
   Rays rays_;
   std::vector<Tile> tiles_;  ///< by view, then by object
-  Compared rigid_;           ///< what `set_level` found as it sought each tile's bone
+  /// The latest comparison with no curved rays, which its shots name wholly. It is often asked for again.
+  mutable Compared latest_;
 };
 
 }  // namespace rayfit

@@ -65,6 +65,20 @@ Evidence measure_pose(const SearchSpace& space, const Object& object, const Rigi
   return evidence;
 }
 
+void measure_finest(Evaluator& evaluator, const Settings& settings, const std::optional<Summary>& refined,
+                    ObjectOutcome& found) {
+  Evidence& evidence = found.evidence;
+  if (!refined) evaluator.pyramid().set_focus(found.world_from_volume);
+  const Score score = refined
+                          ? refined->images.score
+                          : evaluator.scores(kFinest, std::array{Probe{found.world_from_volume}}, settings.metric)[0];
+  evidence.opacity = evaluator.pyramid().opacity(kFinest);
+  evidence.stop = refined ? refined->stop : Stop::converged;
+  if (settings.metric == Metric::patch_gradient)
+    evidence.fine_significance = significance_of(score) / std::sqrt(views_per_direction(evaluator.views()));
+  found.score = share(score);
+}
+
 }  // namespace
 
 Summary refine_pose(const SearchSpace& space, const Settings& settings, int level, const Precision& precision,
@@ -95,7 +109,8 @@ void probe_meanwhile(const SearchSpace& space, const std::function<void(const Se
 }
 
 ObjectOutcome inspect(const SearchSpace& space, const Object& object, const Settings& settings, const Plan& plan,
-                      const Rigid& pose, bool is_worth_refining, std::optional<Summary>& refined) {
+                      const Rigid& pose, bool is_worth_refining, std::optional<Summary>& refined,
+                      const std::function<void(ObjectOutcome&)>& meanwhile) {
   Evaluator& evaluator = space.evaluator;
   const bool may_deform = is_worth_refining && object.volume->material != Material::metal;
   ObjectOutcome found{{}, object.name};
@@ -114,22 +129,16 @@ ObjectOutcome inspect(const SearchSpace& space, const Object& object, const Sett
       found.world_from_volume = refined ? refined->pose() : pose;
       evidence = measure_pose(space, object, found.world_from_volume);
     });
+    if (trial) evidence.non_rigid = residual_of(*trial, evaluator, found.world_from_volume, object.targets());
+    evidence.shows_too_little = may_deform && !trial;
+    measure_finest(evaluator, settings, refined, found);
+    found.errors.of_object = rigid_errors(found, probes_of(object));
+    meanwhile(found);
   });
 
   const Rigid rigid = found.world_from_volume;
-  if (trial) evidence.non_rigid = residual_of(*trial, evaluator, rigid, object.targets());
-  evidence.shows_too_little = may_deform && !trial;
-  evidence.opacity = evaluator.pyramid().opacity(kFinest);
   if (is_plausible(evidence) && !object.is_constrained)
     weigh_mirror_image(space, rigid, mirror_image ? *mirror_image : probe_mirror_image(space, rigid), evidence);
-  if (!refined) evaluator.pyramid().set_focus(rigid);
-  const Score score =
-      refined ? refined->images.score : evaluator.scores(kFinest, std::array{Probe{rigid}}, settings.metric)[0];
-  evidence.stop = refined ? refined->stop : Stop::converged;
-  if (settings.metric == Metric::patch_gradient)
-    evidence.fine_significance = significance_of(score) / std::sqrt(views_per_direction(evaluator.views()));
-  found.score = share(score);
-  found.errors.of_object = rigid_errors(found, probes_of(object));
   if (!object.is_deformable || !is_plausible(evidence)) return found;
   const NonRigidResidual left = register_deformably(evaluator, object, plan.deformation, found);
   if (left.unmatched) evidence.non_rigid = left;

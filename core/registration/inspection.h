@@ -18,8 +18,10 @@ void probe_meanwhile(const SearchSpace& space, const std::function<void(const Se
                      const std::function<void()>& work);
 
 /// Measures all the evidence for a pose but its rivals; only the match if that is not plausible. A pose that
-/// `is_worth_refining` is first refined into `refined`, unless that has been done.
+/// `is_worth_refining` is first refined into `refined`, unless that has been done. `meanwhile` gets all but the mirror
+/// image and a fitted deformation, while the probe for the former still runs.
 ObjectOutcome inspect(const SearchSpace& space, const Object& object, const Settings& settings, const Plan& plan,
-                      const Rigid& pose, bool is_worth_refining, std::optional<Summary>& refined);
+                      const Rigid& pose, bool is_worth_refining, std::optional<Summary>& refined,
+                      const std::function<void(ObjectOutcome&)>& meanwhile);
 
 }  // namespace rayfit

@@ -75,7 +75,7 @@ double LocalMatcher::reach_mm() const { return (looks_far_ ? 1 : 0.25) * scale_ 
 
 LocalMatcher::Surroundings LocalMatcher::explore(const Vec3& place) const {
   Surroundings around{place};
-  parallel_for(kRadiiMm.size(), 1, [&](int k) {
+  parallel_jobs(kRadiiMm.size(), [&](int k) {
     std::unique_ptr<Model> part = placed_.model->part(place, scale_ * kRadiiMm[k]);
     if (part->shape().points.empty()) return;
     around.balls[k] = std::make_unique<Ball>(whole_, placed_, drawn_, std::move(part), place);

@@ -44,15 +44,11 @@ class Inspector {
     named_.resize(targets.size());
     evaluator.level(kJudging);
     evaluator.level(kFinest);
-    // If the bones around it are not drawn, a part that strayed far would find their edges free for the taking.
-    const bool is_isolated = is_one_body_ && object.volume->material != Material::metal && !object.is_constrained;
     side_by_side([&] { relaxed_ = std::make_unique<RelaxedFit>(evaluator, found, bone); },
                  [&] {
-                   if (targets.empty() && is_one_body_) return;
-                   matcher_ = std::make_unique<LocalMatcher>(
-                       evaluator, Placed{&evaluator.pyramid().model(), found.world_from_volume, found.deformation},
-                       !is_isolated);
-                   parallel_for(static_cast<int>(targets.size()), 1, [&](int i) {
+                   if (targets.empty()) return;
+                   draw_for_matching();
+                   parallel_jobs(static_cast<int>(targets.size()), [&](int i) {
                      if (i < kExploredAhead) named_[i] = matcher_->explore(targets[i]);
                    });
                  });
@@ -102,12 +98,20 @@ class Inspector {
   }
 
  private:
+  void draw_for_matching() {
+    // If the bones around it are not drawn, a part that strayed far would find their edges free for the taking.
+    const bool is_isolated = is_one_body_ && object_.volume->material != Material::metal && !object_.is_constrained;
+    matcher_ = std::make_unique<LocalMatcher>(
+        evaluator_, Placed{&evaluator_.pyramid().model(), found_.world_from_volume, found_.deformation}, !is_isolated);
+  }
+
   /// Raises the moves of the bone around the part that fits worst to that part's own.
   void count_worst_part(std::vector<double>& moves) {
     constexpr double kPartPixels = 9;
     const std::vector<Vec3>& bone = found_.errors.bone;
     const std::optional<Vec3> worst = relaxed_->worst_of(bone, kPartPixels * evaluator_.pixel_mm(kJudging));
     if (!worst) return;
+    draw_for_matching();
     LocalPosterior posterior = weigh(matcher_->explore(*worst), relaxed_->covariance_at(*worst));
     // It was picked for fitting badly, so it gains by any escape. A far one says only that it is not where it was.
     const auto is_escape = [&](const Vec3& move) { return move.norm() > matcher_->radius_mm() / 4; };
@@ -177,27 +181,6 @@ class Inspector {
   std::vector<LocalMatcher::Surroundings> named_;
 };
 
-/// Moves the pose with the bone at a treatment's target, which is the last place, and widens its intervals alike.
-void follow_target(const SearchSpace& space, ObjectOutcome& found) {
-  Evidence& evidence = found.evidence;
-  const Mat3 turn = found.world_from_volume.linear();
-  const Rigid moved =
-      space.motion.constrain(found.world_from_volume * Eigen::Translation3d(evidence.places.back().move));
-  const Vec3 shift = moved.translation() - found.world_from_volume.translation();
-  found.world_from_volume = moved;
-  for (LocalMatch& place : evidence.places) place.move -= turn.transpose() * shift;
-  evidence.target_shift = turn.transpose() * shift;
-  // What bounds and locked axes hold back stays an error of the correction.
-  found.errors.of_places.back() += evidence.places.back().move * evidence.places.back().move.transpose() / 3;
-  evidence.is_on_bound = evidence.is_on_bound || space.motion.is_at_bound(moved);
-
-  Mat6 covariance = evidence.uncertainty.value().covariance();
-  covariance.topLeftCorner<3, 3>() +=
-      turn * (found.errors.of_places.back() + found.errors.of_cameras) * turn.transpose();
-  evidence.uncertainty =
-      intervals_of(covariance, evidence.uncertainty.value().centre + shift, space.evaluator.views()[0].camera, 0);
-}
-
 }  // namespace
 
 void measure_model_errors(const SearchSpace& space, const Object& object, ObjectOutcome& found) {
@@ -229,7 +212,27 @@ void measure_model_errors(const SearchSpace& space, const Object& object, Object
     return;
   }
   inspector.match_named_places();
-  if (object.focus || object.planned) follow_target(space, found);
+}
+
+void follow_target(const SearchSpace& space, const Object& object, ObjectOutcome& found) {
+  Evidence& evidence = found.evidence;
+  if (evidence.places.empty() || !(object.focus || object.planned)) return;  // the target is the last place
+  const Mat3 turn = found.world_from_volume.linear();
+  const Rigid moved =
+      space.motion.constrain(found.world_from_volume * Eigen::Translation3d(evidence.places.back().move));
+  const Vec3 shift = moved.translation() - found.world_from_volume.translation();
+  found.world_from_volume = moved;
+  for (LocalMatch& place : evidence.places) place.move -= turn.transpose() * shift;
+  evidence.target_shift = turn.transpose() * shift;
+  // What bounds and locked axes hold back stays an error of the correction.
+  found.errors.of_places.back() += evidence.places.back().move * evidence.places.back().move.transpose() / 3;
+  evidence.is_on_bound = evidence.is_on_bound || space.motion.is_at_bound(moved);
+
+  Mat6 covariance = evidence.uncertainty.value().covariance();
+  covariance.topLeftCorner<3, 3>() +=
+      turn * (found.errors.of_places.back() + found.errors.of_cameras) * turn.transpose();
+  evidence.uncertainty =
+      intervals_of(covariance, evidence.uncertainty.value().centre + shift, space.evaluator.views()[0].camera, 0);
 }
 
 }  // namespace rayfit

@@ -162,10 +162,17 @@ void ObjectRegistration::widen_search() {
   while (plan_.minds_the_cost && stages.size() > 1 && !is_affordable(evaluator_, stages.back()))
     stages = stages.first(stages.size() - 1);
 
+  const auto advise_widest = [&] {
+    outcome_.evidence.advice = {{ReasonCode::search_left_out, "The widest search is slow, and was left out."}};
+  };
+
   // A pose that an earlier look has found is better to begin at than the given one, but only for a search nearby.
   const std::optional<Rigid>& given = object_.initial_pose;
   const std::optional<Rigid> found = is_placed_ ? std::optional(hypotheses_.best()) : given;
   for (const SearchStage& stage : stages) {
+    // Faint bone is sought everywhere at great cost, and cannot outdo a fair match where the object was expected.
+    if (plan_.minds_the_cost && !stage.capture_range && stage.seeks_faint_bone && hypotheses_.bears_out_initial_pose())
+      return advise_widest();
     const bool is_nearby = &stage == stages.data() && !stage.settles;
     const bool has_new_best = hypotheses_.enter(search(space(), stage, is_nearby || !given ? found : given));
     const bool is_faint = stage.seeks_faint_bone && !is_decisive(hypotheses_.match());
@@ -180,10 +187,7 @@ void ObjectRegistration::widen_search() {
     // A wider search that found nothing better may still have found a closer rival.
     if (weigh_best() && (stage.settles || is_decisive(outcome_.evidence))) return;
   }
-  if (stages.size() < plan_.stages.size()) {
-    outcome_.evidence.advice = {
-        {ReasonCode::search_left_out, "The widest search is slow on this device, and was left out."}};
-  }
+  if (stages.size() < plan_.stages.size()) advise_widest();
 }
 
 void ObjectRegistration::challenge() {
@@ -206,10 +210,17 @@ void ObjectRegistration::challenge() {
 
 void ObjectRegistration::inspect_best() {
   progress_.is_weighed = false;
+  // A pose that is all but sure to stand need not wait for the probes.
+  const auto measure_ahead = [&](ObjectOutcome& found) {
+    found.evidence.max_error_mm = settings_.max_error_mm;
+    progress_.has_model_errors = !plan_.is_a_step && !object_.is_deformable && found.evidence.uncertainty &&
+                                 is_settled(found.evidence) &&
+                                 (is_decisive(found.evidence) || plan_.opening == Plan::Opening::follow);
+    if (progress_.has_model_errors) measure_model_errors(space(), object_, found);
+  };
   outcome_ = inspect(space(), object_, settings_, plan_, hypotheses_.best(), is_plausible(hypotheses_.match()),
-                     progress_.refined);
+                     progress_.refined, measure_ahead);
   if (progress_.refined) hypotheses_.move_best(progress_.refined->pose());
-  outcome_.evidence.max_error_mm = settings_.max_error_mm;
   progress_.is_inspected = true;
 }
 
@@ -236,7 +247,8 @@ void ObjectRegistration::bound_errors() {
   if (plan_.is_a_step || !outcome_.evidence.uncertainty) return;
   // A stop in between must leave no half of it.
   ObjectOutcome measured = outcome_;
-  measure_model_errors(space(), object_, measured);
+  if (!progress_.has_model_errors) measure_model_errors(space(), object_, measured);
+  follow_target(space(), object_, measured);
   std::vector<ViewOutcome> used;
   for (const View& view : views()) used.push_back({view.camera, view.intensity});
   place_points(object_, used, measured);

@@ -39,6 +39,7 @@ class ObjectRegistration {
     std::optional<Summary> refined;
     bool is_challenged = false;
     bool is_inspected = false;
+    bool has_model_errors = false;
     bool is_weighed = false;  ///< against its rivals, which completes the evidence
   };
 

@@ -74,7 +74,7 @@ void Registration::follow_together(void (ObjectRegistration::*step)()) {
     objects_[i]->update(views_, others_of(i));
     followed.push_back(objects_[i].get());
   }
-  parallel_for(static_cast<int>(followed.size()), 1, [&](int i) {
+  parallel_jobs(static_cast<int>(followed.size()), [&](int i) {
     (followed[i]->*step)();
     save_memory(*followed[i]);
   });

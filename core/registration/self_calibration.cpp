@@ -45,7 +45,7 @@ Initialisation fit_each_view(const RunContext& context, const Scene& scene, cons
       plan_for(context.settings.search == Search::global ? Search::global : Search::automatic, false);
   std::vector<ViewFit> fits;
   for (const View& view : scene.views) fits.push_back({view});
-  parallel_for(static_cast<int>(fits.size()), 1, [&](int i) {
+  parallel_jobs(static_cast<int>(fits.size()), [&](int i) {
     View view = scene.views[i];
     const bool is_unknown = view.camera_kind == CameraKind::unknown;
     const bool has_support = crossing && !is_unknown;

@@ -135,7 +135,7 @@ class Sides {
 /// Takes all choices through the plan's stages together, until the pose of one stands out.
 void search_with_each(std::deque<Sides>& choices, const Plan& plan, const std::optional<Rigid>& initial_pose) {
   const auto with_each = [&](const auto& work) {
-    parallel_for(static_cast<int>(choices.size()), 1, [&](int i) { work(choices[i]); });
+    parallel_jobs(static_cast<int>(choices.size()), [&](int i) { work(choices[i]); });
   };
   if (plan.stages.empty()) return with_each([&](Sides& choice) { choice.optimise(initial_pose.value()); });
   std::vector<SearchStage> stages = plan.stages;
@@ -204,7 +204,7 @@ Candidates SlotFit::settle(const RunContext& context, const Object& object, cons
   search_with_each(choices, plan, object.initial_pose);
   double highest = 0;
   for (const Sides& choice : choices) highest = std::max(highest, choice.found()[0].value);
-  parallel_for(static_cast<int>(choices.size()), 1, [&](int i) {
+  parallel_jobs(static_cast<int>(choices.size()), [&](int i) {
     if (is_in_contention(choices[i].found()[0].value / highest) || highest == 0) choices[i].fit_fans();
   });
 

@@ -47,17 +47,29 @@ class ViewFitter {
 
   void search_by(const Plan& plan) {
     if (plan.stages.empty()) consider({{initial_pose_.value()}});
+    constexpr double kSettledSparsely = 15;
     constexpr double kSettled = 13;
     constexpr double kTrustworthy = 11.5;
     std::vector<SearchStage> stages = plan.stages;
-    if (view().camera_kind == CameraKind::unknown) stages.push_back(kExhaustiveSearch);
+    if (view().camera_kind == CameraKind::unknown) {
+      if (plan.minds_the_cost) stages.insert(stages.begin(), kSparseSearch);
+      stages.push_back(kExhaustiveSearch);
+    }
+    bool has_searched = false;
     for (SearchStage& stage : stages) {
-      if (best_ && plan.minds_the_cost && !is_affordable(evaluator_, stage)) return;
+      if (has_searched && plan.minds_the_cost && !is_affordable(evaluator_, stage)) return;
       stage.tries_mirror_images = view().camera_kind == CameraKind::unknown;
-      consider(search(space(), stage, initial_pose_));
+      const Candidates found = search(space(), stage, initial_pose_);
+      // A chance match would size the levels for its own depth.
+      if (stage.is_sparse &&
+          !is_promising({.significance = std::abs(measure_match(evaluator_, found.at(0).pose).significance)}))
+        continue;
+      consider(found);
+      has_searched = !stage.is_sparse;
       const Evidence match = match_of(evaluator_, {&best_.value().score, 1});
       // A search for faint bone is slow, and the next is slower still.
-      if (match.significance > (stage.seeks_faint_bone ? kTrustworthy : kSettled)) return;
+      if (match.significance > (stage.is_sparse ? kSettledSparsely : stage.seeks_faint_bone ? kTrustworthy : kSettled))
+        return;
     }
   }
 

@@ -12,13 +12,16 @@ HypothesisSet::HypothesisSet(Evaluator& evaluator, const std::optional<Rigid>& i
       best_(initial_pose.value_or(
           Rigid(Eigen::Translation3d(evaluator.pyramid().place() - evaluator.shape().centroid)))) {}
 
-bool HypothesisSet::leaves_start_for_chance(const Rigid& pose) const {
+bool HypothesisSet::is_near_initial_pose(const Rigid& pose) const {
   constexpr double kNearMm = 25;
+  return initial_pose_ && projection_distance(*initial_pose_, pose, evaluator_.shape(), evaluator_.views()) < kNearMm;
+}
+
+bool HypothesisSet::bears_out_initial_pose() const { return is_promising(match_) && is_near_initial_pose(best_); }
+
+bool HypothesisSet::leaves_start_for_chance(const Rigid& pose) const {
   constexpr double kLeastLead = 2;  // a wide search meets so many poses that some stand this much higher by chance
-  const auto is_near = [&](const Rigid& own) {
-    return projection_distance(initial_pose_.value(), own, evaluator_.shape(), evaluator_.views()) < kNearMm;
-  };
-  if (!initial_pose_ || !is_near(best_) || is_near(pose)) return false;
+  if (!is_near_initial_pose(best_) || is_near_initial_pose(pose)) return false;
   const Evidence match = measure_match(evaluator_, pose);
   const double significance = std::abs(match.significance);
   return !is_convincing({.significance = significance}) &&

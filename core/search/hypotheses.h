@@ -39,7 +39,11 @@ class HypothesisSet {
   bool suit_weights(const SearchSpace& space);
   void rescore();
 
+  /// Whether the best is a promising match near the initial pose.
+  [[nodiscard]] bool bears_out_initial_pose() const;
+
  private:
+  [[nodiscard]] bool is_near_initial_pose(const Rigid& pose) const;
   /// Whether the best pose is near the initial one, and this is neither that nor clearly better than chance.
   [[nodiscard]] bool leaves_start_for_chance(const Rigid& pose) const;
   [[nodiscard]] bool beats_best(const Candidate& newcomer) const;

@@ -24,9 +24,10 @@ int roll_count(const Pyramid& pyramid) {
 }
 
 /// Directions of the long axis on a Fibonacci spiral, each with its rolls.
-std::vector<Mat3> all_orientations(const Pyramid& pyramid, const Mat3& offset) {
-  const int directions = direction_count(pyramid);
-  const int rolls = roll_count(pyramid);
+std::vector<Mat3> all_orientations(const Pyramid& pyramid, const Mat3& offset, bool is_sparse) {
+  const double wider = is_sparse ? 1.35 : 1;
+  const int directions = static_cast<int>(direction_count(pyramid) / (wider * wider));
+  const int rolls = static_cast<int>(roll_count(pyramid) / wider);
   const Mat3& axes = pyramid.model().shape().axes;
   Mat3 z_from_axis;
   z_from_axis << axes.col(1).transpose(), axes.col(0).cross(axes.col(1)).transpose(), axes.col(0).transpose();
@@ -196,9 +197,9 @@ Candidates place_poses(const SearchSpace& space, std::span<const Rigid> poses, c
 }
 
 /// Places for the anchor. Where no second view fixes the depth, each is a step in magnification from the last.
-std::vector<Vec3> places_to_try(const Pyramid& pyramid) {
+std::vector<Vec3> places_to_try(const Pyramid& pyramid, bool is_sparse = false) {
   const std::vector<View>& views = pyramid.views();
-  const double magnification_step = pyramid.seeks_faint_bone() ? 1.15 : 1.2;
+  const double magnification_step = is_sparse ? 1.4 : pyramid.seeks_faint_bone() ? 1.15 : 1.2;
   if (const std::optional<Vec3> crossing = where_views_cross(views)) return {*crossing};
   const View& view = views[0];
   const double ratio = view.depth.farthest / view.depth.nearest;
@@ -252,12 +253,14 @@ Candidates seeds_near(const SearchSpace& space, std::span<const Rigid> poses, do
 
 Candidates seeds_everywhere(const SearchSpace& space, std::size_t wanted, const SearchStage& stage) {
   const Pyramid& pyramid = space.evaluator.pyramid();
-  std::vector<Mat3> rotations = stage.lies_along_travel ? lying_orientations(pyramid, space.random)
-                                                        : all_orientations(pyramid, random_rotation(space.random));
+  std::vector<Mat3> rotations = stage.lies_along_travel
+                                    ? lying_orientations(pyramid, space.random)
+                                    : all_orientations(pyramid, random_rotation(space.random), stage.is_sparse);
   if (stage.tries_mirror_images)
-    std::ranges::copy(all_orientations(pyramid, -random_rotation(space.random)), std::back_inserter(rotations));
+    std::ranges::copy(all_orientations(pyramid, -random_rotation(space.random), stage.is_sparse),
+                      std::back_inserter(rotations));
   const std::vector<Vec3> anchors = anchors_of(pyramid);
-  const std::vector<Vec3> places = places_to_try(pyramid);
+  const std::vector<Vec3> places = places_to_try(pyramid, stage.is_sparse);
   const std::size_t wanted_of_each = std::max(wanted / 3, wanted / (anchors.size() * places.size()));
   Candidates seeds;
   std::vector<Rigid> poses(rotations.size());

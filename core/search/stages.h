@@ -37,6 +37,7 @@ struct SearchStage {
   bool tries_mirror_images = false;     ///< as poses whose rotation is a reflection
   bool leaves_out_soft_tissue = false;  ///< on the coarse levels too; it needs `seeks_faint_bone`
   bool lies_along_travel = false;       ///< of a slot camera: only those orientations are tried, but more finely
+  bool is_sparse = false;               ///< then a search everywhere tries a fifth as many orientations and depths
 };
 
 inline constexpr SearchStage kNearSearch{
@@ -79,6 +80,10 @@ inline constexpr SearchStage kThoroughSearch{
     .seeks_faint_bone = true,
     .survivors = {.coarsest = 3000, .middle = 1000, .judging = 6},
     .survivors_with_depth = Survivors{.coarsest = 1000, .middle = 200, .judging = 6}};
+
+/// It finds clear bone in a fraction of the time, which counts where the depth is all but unknown.
+inline constexpr SearchStage kSparseSearch{
+    .name = "sparse search", .survivors = {.coarsest = 1200, .middle = 200, .judging = 4}, .is_sparse = true};
 
 /// An unknown camera has two hands, and a perspective that is a guess.
 inline constexpr SearchStage kExhaustiveSearch{.name = "exhaustive search",

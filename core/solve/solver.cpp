@@ -89,7 +89,7 @@ double log_evidence(const ImageTerm& images, const State& state, const Evaluatio
 std::vector<Summary> solve_each(Evaluator& evaluator, int count, const std::function<Summary(Evaluator&, int)>& work) {
   evaluator.level(kJudging);
   std::vector<Summary> all(count, Summary{State({}, 0)});
-  parallel_for(count, 1, [&](int i) {
+  parallel_jobs(count, [&](int i) {
     ObjectLog log = evaluator.log().aside();
     Evaluator own(log, evaluator);
     all[i] = work(own, i);

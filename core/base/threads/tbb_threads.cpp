@@ -25,12 +25,10 @@ void parallel_ranges(int count, int grain, const std::function<void(int, int)>& 
 }
 
 void side_by_side(const std::function<void()>& here, const std::function<void()>& aside) {
-  tbb::this_task_arena::isolate([&] {
-    tbb::task_group_context own(tbb::task_group_context::isolated);
-    tbb::task_group group(own);
-    group.run(aside);
-    group.run_and_wait(here);
-  });
+  tbb::task_group_context own(tbb::task_group_context::isolated);
+  tbb::task_group group(own);
+  group.run(aside);
+  group.run_and_wait(here);
 }
 
 void with_cores(int count, const std::function<void()>& work) {
