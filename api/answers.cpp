@@ -49,6 +49,21 @@ Session::Camera camera_of(const std::string& name, const ViewOutcome& used) {
   return camera;
 }
 
+std::vector<Session::Pose> poses_of(const Scene& scene, const Outcome& outcome) {
+  std::vector<Session::Pose> poses;
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
+    Session::Pose& pose = poses.emplace_back(pose_of(outcome.objects[i]));
+    if (const auto relative = relative_pose(scene.objects, outcome, i)) pose.relative_pose = relative_of(*relative);
+  }
+  return poses;
+}
+
+std::vector<Session::Camera> cameras_of(const Scene& scene, const Outcome& outcome) {
+  std::vector<Session::Camera> cameras;
+  for (const ViewOutcome& used : outcome.views) cameras.push_back(camera_of(scene.views[cameras.size()].name, used));
+  return cameras;
+}
+
 }  // namespace
 
 PoseMatrix rows_of(const Rigid& pose) {
@@ -66,14 +81,25 @@ Session::Result answer_of(const Registered& done) {
                          remedies_in_keys().worded(warnings),
                          outcome.cancelled,
                          format_json(result_json(done.result(), done.input.folder()))};
-  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
-    Session::Pose& pose = result.objects.emplace_back(pose_of(outcome.objects[i]));
-    if (const auto relative = relative_pose(done.loaded.scene.objects, outcome, i))
-      pose.relative_pose = relative_of(*relative);
-  }
-  for (std::size_t i = 0; i < outcome.views.size(); ++i)
-    result.cameras.push_back(camera_of(done.loaded.scene.views[i].name, outcome.views[i]));
+  result.objects = poses_of(done.loaded.scene, outcome);
+  result.cameras = cameras_of(done.loaded.scene, outcome);
   return result;
+}
+
+Session::Answer answer_of(const Answer& answer, const Case& input) {
+  const Scene& scene = answer.loaded->scene;
+  std::vector<Session::Tolerance> tolerances;
+  for (const Deviation& own : answer.deviations)
+    tolerances.push_back({name_of(own.position), own.event(), own.mm, own.degrees});
+  return {answer.frame,
+          answer.time,
+          answer.dropped,
+          1e3 * answer.delay_seconds,
+          poses_of(scene, answer.outcome),
+          tolerances,
+          cameras_of(scene, answer.outcome),
+          remedies_in_keys().worded(answer.findings.warnings),
+          format_json(answer_json(answer, input))};
 }
 
 std::vector<std::vector<Session::TrackedPose>> answer_of(const std::vector<TrackFrame>& frames) {

@@ -2,6 +2,7 @@
 
 #include "core/tracking/track.h"
 #include "core/workflow/batch/batch_folder.h"
+#include "core/workflow/live/answer.h"
 #include "core/workflow/register_job.h"
 #include "include/rayfit/session.h"
 
@@ -10,6 +11,7 @@ namespace rayfit {
 
 PoseMatrix rows_of(const Rigid& pose);
 
+Session::Answer answer_of(const Answer& answer, const Case& input);
 Session::Result answer_of(const Registered& done);
 std::vector<std::vector<Session::TrackedPose>> answer_of(const std::vector<TrackFrame>& frames);
 Session::BatchCase answer_of(const CaseStatus& status);

@@ -104,6 +104,15 @@ std::vector<ViewEntry> entries_of(const std::vector<Session::View>& views) {
   return entries;
 }
 
+StreamFrame frame_of(const Session::Frame& frame) {
+  std::vector<Source> images;
+  for (const Session::Source& image : frame.images)
+    images.push_back(source_of(image, place_of("images", images.size())));
+  std::vector<Mat34> projections(frame.projections.size());
+  std::ranges::transform(frame.projections, projections.begin(), matrix_of<3>);
+  return read_stream_frame(frame.time, images, projections);
+}
+
 Json by_keys(const Session::Settings& settings) {
   Json json = Json::object();
   for (const auto& setting : settings)

@@ -2,6 +2,7 @@
 
 #include "core/results/exports.h"
 #include "core/results/location.h"
+#include "core/workflow/live/stream.h"
 #include "core/workflow/track/track_outputs.h"
 #include "include/rayfit/session.h"
 
@@ -17,6 +18,7 @@ Eigen::Matrix<double, Rows, 4> matrix_of(const std::array<std::array<double, 4>,
 
 std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects);
 std::vector<ViewEntry> entries_of(const std::vector<Session::View>& views);
+StreamFrame frame_of(const Session::Frame& frame);
 Json by_keys(const Session::Settings& settings);
 Exports exports_of(const Session::Files& files);
 LocationRequest request_of(const Session::Clicks& clicks);

@@ -108,6 +108,38 @@ std::vector<std::vector<Session::TrackedPose>> Session::track(const TrackRequest
   });
 }
 
+void Session::follow(const std::function<std::optional<Frame>()>& frames, const FollowRequest& request) {
+  with_remedies([&] {
+    const std::unique_ptr<Stream> stream = implementation_->open_stream(
+        by_keys(request.settings),
+        {request.folder, {request.reference, request.tolerance_mm, request.tolerance_degrees}, request.live});
+    const auto put_next = [&] {
+      const std::optional<Frame> frame = request.stop.stop_requested() ? std::nullopt : frames();
+      if (frame) stream->put(frame_of(*frame));
+      return frame.has_value();
+    };
+    std::exception_ptr fault;
+    std::jthread feeder;
+    if (request.live) {
+      feeder = std::jthread([&](const std::stop_token& ending) {
+        try {
+          while (!ending.stop_requested() && put_next()) continue;
+        } catch (...) {
+          fault = std::current_exception();
+        }
+        stream->close();
+      });
+    }
+    while (request.live || put_next()) {
+      const std::optional<rayfit::Answer> answer = stream->next(request.stop);
+      if (!answer) break;
+      if (request.on_answer) request.on_answer(answer_of(*answer, stream->input()));
+    }
+    feeder = {};
+    if (fault) std::rethrow_exception(fault);
+  });
+}
+
 std::vector<std::vector<Session::TrackedPose>> Session::import_track(const std::filesystem::path& poses) {
   return import_track(poses, {});
 }

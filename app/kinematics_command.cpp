@@ -25,7 +25,7 @@ class KinematicsCommand final : public Command {
         (options_.first || options_.last) && equivalent(request_.poses, table_file(options_.folder), missing))
       refuse(Code::output_taken, request_.poses, "a range would cut the files beside it short");
     InputCache cache;
-    const Inputs inputs = read_inputs(input, cache, input.trial.first);
+    const Inputs inputs = read_inputs_for(request_.poses, input, cache);
     tell(inputs.loaded);
 
     std::optional<StartingDevice> device;

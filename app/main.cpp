@@ -18,6 +18,7 @@ std::vector<CommandEntry> all_commands() {
   commands.push_back({"info", "Read a case and show how it was understood", make_info_command()});
   commands.push_back({"batch", "Register many cases, and carry on after any stop", make_batch_command()});
   commands.push_back({"track", "Follow objects through a sequence of frames", make_track_command()});
+  commands.push_back({"serve", "Follow objects through a live stream, over OpenIGTLink", make_serve_command()});
   commands.push_back({"kinematics", "Make joint angles and the other files of a track from its saved poses",
                       make_kinematics_command()});
   commands.push_back({"evaluate", "Measure accuracy, capture range and verdicts on a case with a known pose",

@@ -33,6 +33,8 @@ const Remedies& remedies() {
            {Code::object_not_chosen, "name the object that it is of with --object"},
            {Code::other_patient, "if one person has two IDs, give --same-patient"},
            {Code::doubt_left_out, "--with-doubtful puts them in"},
+           {Code::wrong_checksum, "if the sender computes none, give --ignore-checksums"},
+           {Code::cannot_listen, "choose another with --port or --listen"},
            {Code::uneven_shards, "give --shard K/N"},
        },
        {

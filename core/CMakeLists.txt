@@ -42,10 +42,12 @@ rayfit_module(rayfit-video io/modules/ffmpeg_calls.cpp PkgConfig::FFMPEG)
 rayfit_module(rayfit-mesh io/modules/assimp_calls.cpp ${ASSIMP_LIBRARY})
 add_dependencies(rayfit_pixels rayfit-video rayfit-mesh)
 
-rayfit_sources(io_sources case io/dicom io/formats results workflow workflow/batch workflow/studies workflow/track)
+rayfit_sources(io_sources case io/dicom io/formats io/igtl results workflow workflow/batch workflow/live workflow/studies
+  workflow/track)
 set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})
 target_link_libraries(rayfit_io PUBLIC rayfit_engine rayfit_pixels nlohmann_json::nlohmann_json
-  PRIVATE DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::MINIZIP PkgConfig::OPENJPEG pugixml::pugixml)
+  PRIVATE DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls PkgConfig::ISAL PkgConfig::MINIZIP PkgConfig::OPENJPEG pugixml::pugixml)
+target_include_directories(rayfit_io SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 rayfit_precompile(rayfit_io <nlohmann/json.hpp>)

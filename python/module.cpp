@@ -2,10 +2,12 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include "core/base/filters.h"
@@ -202,6 +204,35 @@ auto import_frames(OpenCase& open, const TrackRequest& request, std::optional<in
   });
 }
 
+auto open_stream(OpenCase& open, const std::string& settings, const std::optional<Path>& folder,
+                 const std::string& reference, std::optional<double> mm, std::optional<double> degrees, bool is_live) {
+  return open.open_stream(parse_json(settings), {folder.value_or(Path()), {reference, mm, degrees}, is_live});
+}
+
+/// Each image is a file, or the name of one of the arrays.
+void put_frame(Stream& stream, double time, const std::vector<Path>& images, const std::vector<NamedArray>& arrays,
+               const std::vector<std::array<double, 12>>& projections) {
+  const std::vector<Source> in_memory = sources_of(arrays);
+  std::vector<Source> sources;
+  for (const Path& image : images) {
+    const auto array = std::ranges::find(in_memory, image, &Source::path);
+    sources.push_back(array == in_memory.end() ? Source(image) : *array);
+  }
+  std::vector<Mat34> matrices;
+  for (const std::array<double, 12>& rows : projections)
+    matrices.emplace_back(Eigen::Matrix<double, 3, 4, Eigen::RowMajor>(rows.data()));
+  stream.put(read_stream_frame(time, sources, matrices));
+}
+
+/// Its text and its warnings. The text is empty once the stream is closed.
+auto next_answer(Stream& stream) {
+  return interruptibly([&](const std::stop_token& stop) {
+    const std::optional<Answer> answer = stream.next(stop);
+    return std::tuple(answer ? format_json(answer_json(*answer, stream.input())) : "",
+                      told_of(answer ? answer->findings.warnings : Warnings()));
+  });
+}
+
 std::string locate_clicks(const std::string& result, const Path& file,
                           const std::vector<std::tuple<int, double, double>>& clicks, int object, double click_error) {
   static InputHashes hashes;
@@ -292,6 +323,10 @@ NB_MODULE(_core, module) {
           },
           nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
   const nb::call_guard<WithoutGil> released;
+  nb::class_<Stream>(module, "Stream")
+      .def("put", &put_frame, released)
+      .def("close", &Stream::close)
+      .def("next", &next_answer);
   nb::class_<OpenCase>(module, "OpenCase")
       .def("__init__", &open_case, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), released)
       .def("set_views", &set_views, released)
@@ -304,6 +339,8 @@ NB_MODULE(_core, module) {
       .def("render", &render)
       .def("score", &score)
       .def("run", &run)
+      .def("stream", &open_stream, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(),
+           nb::arg(), nb::keep_alive<0, 1>(), released)
       .def("track", &track_frames, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg())
       .def("import_track", &import_frames, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
 }

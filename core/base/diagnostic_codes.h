@@ -63,6 +63,11 @@ enum class Code {
   pose_not_exported,
   other_patient,
   doubt_left_out,
+  message_refused,  ///< of a stream
+  wrong_checksum,
+  images_not_paired,
+  cannot_listen,
+  no_authentication,
 };
 
 template <>
@@ -122,7 +127,12 @@ struct Names<Code> {
                                      "output-diverted",
                                      "pose-not-exported",
                                      "other-patient",
-                                     "doubt-left-out"};
+                                     "doubt-left-out",
+                                     "message-refused",
+                                     "wrong-checksum",
+                                     "images-not-paired",
+                                     "cannot-listen",
+                                     "no-authentication"};
 };
 
 }  // namespace rayfit

@@ -27,6 +27,10 @@ void ObjectEntry::set_initial_pose(PoseEntry pose) {
   landmarks.reset();
 }
 
+bool ViewEntry::awaits_header() const {
+  return !image && !frames && camera_kind != CameraKind::unknown && std::holds_alternative<HeaderCamera>(camera);
+}
+
 bool Case::is_sequence() const {
   return std::ranges::any_of(views, [](const ViewEntry& view) { return view.frames && !view.frame; });
 }

@@ -84,6 +84,9 @@ struct ViewEntry {
   bool fits_distortion = false;
   std::optional<Source> distortion;
   int frame_offset = 0;  ///< how many of its `frames` come before the trial's frame 0
+
+  /// Whether its camera is to come from the header of an image that it does not have yet.
+  [[nodiscard]] bool awaits_header() const;
 };
 
 struct RadiotherapyEntry {

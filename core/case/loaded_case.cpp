@@ -299,6 +299,25 @@ std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input) {
   return readers;
 }
 
+Findings check_frame(std::vector<LoadedView>& views, const LoadedCase& loaded, const Settings& settings,
+                     const std::optional<Rigid>& pose) {
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    if (views[i].calibration.world != loaded.calibrations[i].world)
+      throw InputError(fmt::format("the camera of '{}' is in another world than the case's", views[i].view.name));
+  }
+  Findings findings{.patients = loaded.patients};
+  add_findings_of_cameras(views, findings);
+  follow_couch(views, findings);
+  compare_tables(views, settings.refine_cameras, findings);
+  check_headers(views, findings);
+  settle_sides(views, pose ? std::optional(*pose * loaded.scene.objects[0].volume->centre()) : stated_place(loaded),
+               findings.warnings);
+  for (const Diagnostic& conflict :
+       settings.same_patient || !loaded.other_patients.empty() ? Warnings() : compare_patients(findings))
+    findings.doubt(conflict);
+  return findings;
+}
+
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame) {
   validate(input);
   return naming(input.file, [&] { return load_unnamed(input, volumes, frame); });

@@ -12,16 +12,6 @@ namespace rayfit {
 
 namespace {
 
-std::vector<int> ticks_of(std::span<const double> seconds) {
-  std::vector<double> steps;
-  for (std::size_t i = 1; i < seconds.size(); ++i) steps.push_back(seconds[i] - seconds[i - 1]);
-  const double usual = std::max(quantile(steps, 0.2), 1e-9);
-  std::vector<int> ticks(seconds.size());
-  for (std::size_t i = 0; i < steps.size(); ++i)
-    ticks[i + 1] = ticks[i] + static_cast<int>(std::clamp(steps[i] / usual + 0.4, 1.0, 1000.0));
-  return ticks;
-}
-
 /// Where files are numbered one by one, a missing number is a dropped frame. None for any other names.
 std::vector<int> ticks_of_names(std::span<const Source> files) {
   const std::vector<NumberedName> names(files.begin(), files.end());
@@ -43,6 +33,16 @@ void undistort(View& view, std::shared_ptr<const Distortion> distortion, const U
 }
 
 }  // namespace
+
+std::vector<int> ticks_of(std::span<const double> seconds) {
+  std::vector<double> steps;
+  for (std::size_t i = 1; i < seconds.size(); ++i) steps.push_back(seconds[i] - seconds[i - 1]);
+  const double usual = std::max(quantile(steps, 0.2), 1e-9);
+  std::vector<int> ticks(seconds.size());
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    ticks[i + 1] = ticks[i] + static_cast<int>(std::clamp(steps[i] / usual + 0.4, 1.0, 1000.0));
+  return ticks;
+}
 
 ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)
     : view_(std::move(view)),
@@ -129,11 +129,22 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
   }
   if (size && *size != std::array{detector.width, detector.height})
     refuse(file->path(), "its size differs from that of the view's other frames");
+  return view_of(std::move(xray), file, detector, [this] { return frames_ > 1 ? specimen() : nullptr; });
+}
 
+LoadedView ViewReader::with_image(Xray xray, const std::shared_ptr<const XrayFile>& file, int frame,
+                                  const std::shared_ptr<const Image>& specimen) const {
+  const Detector detector{xray.image.width, xray.image.height, frame, frame, file ? file->frames() : 1};
+  return view_of(std::move(xray), file, detector, [&] { return specimen; });
+}
+
+LoadedView ViewReader::view_of(Xray xray, const std::shared_ptr<const XrayFile>& file, const Detector& detector,
+                               const std::function<std::shared_ptr<const Image>()>& specimen) const {
+  const bool has_image = !xray.image.empty();
   Calibration calibration = at_place(place_, [&] { return camera_.calibration(file.get(), detector); });
   View view{.name = name_,
             .camera = calibration.camera,
-            .mask = file ? mask_for(xray) : nullptr,
+            .mask = has_image ? mask_for(xray) : nullptr,
             .depth = depth_range(calibration),
             .camera_kind = view_.camera_kind.value_or(CameraKind::exact),
             .may_be_nominal = !view_.camera_kind && calibration.is_from_header && calibration.world == World::patient,
@@ -142,12 +153,12 @@ LoadedView ViewReader::read(int frame, std::optional<std::array<int, 2>> size) c
             .slot = calibration.slot};
   if (view.slot && (distortion_ || view.fits_distortion))
     throw InputError(place_ + ".distortion: a slot camera has none, but for the spacing of its pixels");
-  if (file && mask_frames_ > 1)
+  if (has_image && mask_frames_ > 1)
     calibration.warnings.push_back(fmt::format("the mask has {} frames, and only its first is used.", mask_frames_));
   for (const std::string& assumption : xray.assumptions)
     calibration.origins.push_back(std::string(kAssumed) + assumption);
-  set_intensity(xray, view);
-  if (file) view.image = std::make_shared<Image>(std::move(xray.image));
+  set_intensity(xray, specimen, view);
+  if (has_image) view.image = std::make_shared<Image>(std::move(xray.image));
   if (distortion_) {
     naming(view_.distortion.value().path(), [&] { require_size(*distortion_, detector.width, detector.height); });
     undistort(view, distortion_, undistortion_.value());
@@ -195,7 +206,8 @@ std::shared_ptr<const Image> ViewReader::specimen() const {
   return specimen_;
 }
 
-void ViewReader::set_intensity(const Xray& xray, View& view) const {
+void ViewReader::set_intensity(const Xray& xray, const std::function<std::shared_ptr<const Image>()>& specimen,
+                               View& view) const {
   const std::optional<Polarity> polarity = view_.polarity ? view_.polarity : xray.polarity;
   const std::optional<bool> takes_log = view_.log ? view_.log : xray.log;
   view.polarity_is_guess = !view_.polarity && !xray.is_scout;
@@ -204,7 +216,7 @@ void ViewReader::set_intensity(const Xray& xray, View& view) const {
     view.intensity = {polarity.value_or(Polarity::attenuation), takes_log.value_or(false)};
     return;
   }
-  if (frames_ > 1 && !(polarity && takes_log)) view.specimen = specimen();
+  if (!(polarity && takes_log)) view.specimen = specimen();
   view.intensity = resolve_intensity(view.specimen ? *view.specimen : xray.image, polarity, takes_log);
 }
 

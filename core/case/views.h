@@ -20,6 +20,9 @@ struct LoadedView {
   int frame_in_file = 0;
 };
 
+/// How many usual steps lie before each of these times.
+std::vector<int> ticks_of(std::span<const double> seconds);
+
 /// Reads the frames of one of a case's views. Several threads may read at once.
 class ViewReader {
  public:
@@ -48,14 +51,21 @@ class ViewReader {
   /// `size` is that of the other frames, if it is known.
   [[nodiscard]] LoadedView read(int frame, std::optional<std::array<int, 2>> size = std::nullopt) const;
 
+  /// The view with an image of a stream, which is `frame` of `file` if it came in one. What must be guessed is guessed
+  /// from `specimen`, if there is one.
+  [[nodiscard]] LoadedView with_image(Xray xray, const std::shared_ptr<const XrayFile>& file, int frame,
+                                      const std::shared_ptr<const Image>& specimen) const;
+
  private:
+  [[nodiscard]] LoadedView view_of(Xray xray, const std::shared_ptr<const XrayFile>& file, const Detector& detector,
+                                   const std::function<std::shared_ptr<const Image>()>& specimen) const;
   [[nodiscard]] std::shared_ptr<const Image> mask_for(const Xray& xray) const;
   /// A file of all frames that no other thread is using.
   [[nodiscard]] std::shared_ptr<XrayFile> borrow_stack() const;
   /// An early frame that shows something, or else the first. What must be guessed of a sequence is guessed from this
   /// one alone.
   [[nodiscard]] std::shared_ptr<const Image> specimen() const;
-  void set_intensity(const Xray& xray, View& view) const;
+  void set_intensity(const Xray& xray, const std::function<std::shared_ptr<const Image>()>& specimen, View& view) const;
   [[nodiscard]] DepthRange depth_range(const Calibration& calibration) const;
 
   ViewEntry view_;

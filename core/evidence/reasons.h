@@ -50,6 +50,8 @@ enum class ReasonCode {
   not_registered,
   inputs_changed,
   points_follow,
+  repeated_frame,
+  still_searching,
 };
 
 template <>
@@ -94,7 +96,9 @@ struct Names<ReasonCode> {
                                      "by-hand",
                                      "not-registered",
                                      "inputs-changed",
-                                     "points-follow"};
+                                     "points-follow",
+                                     "repeated-frame",
+                                     "still-searching"};
 };
 
 struct Reason {

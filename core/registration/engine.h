@@ -26,6 +26,9 @@ class Engine {
   /// Throws InputError if the settings do not suit the scene, or the device's memory is too small.
   Outcome run(const Scene& scene, const Settings& settings, Control control = {});
 
+  /// Puts the objects on the device ahead of their first run.
+  void prepare(std::span<const Object> objects, const Settings& settings) { models_for(objects, settings); }
+
   /// A run that has been begun.
   struct Begun {
     /// Where each object is once those that are followed have their final poses. Empty if that cannot be told yet.

@@ -51,8 +51,9 @@ Initialisation fit_each_view(const RunContext& context, const Scene& scene, cons
     const bool has_support = crossing && !is_unknown;
     if (has_support) view.depth = {0.85 * view.camera.depth(*crossing), 1.15 * view.camera.depth(*crossing)};
     ObjectLog own = log.aside();
-    fits[i] = fit_view(own, *model, view, is_unknown ? std::nullopt : scene.objects[anchor].initial_pose,
-                       is_unknown ? from_nothing : plans[anchor], context.settings.seed,
+    const bool is_sought = is_unknown && !(view.was_found && scene.objects[anchor].initial_pose);
+    fits[i] = fit_view(own, *model, view, is_sought ? std::nullopt : scene.objects[anchor].initial_pose,
+                       is_sought ? from_nothing : plans[anchor], context.settings.seed,
                        has_support ? std::optional(kDegreesBetweenViews) : std::nullopt);
     fits[i].evidence.stands_alone = !has_support;
   });

@@ -51,7 +51,7 @@ class ViewFitter {
     constexpr double kSettled = 13;
     constexpr double kTrustworthy = 11.5;
     std::vector<SearchStage> stages = plan.stages;
-    if (view().camera_kind == CameraKind::unknown) {
+    if (view().camera_kind == CameraKind::unknown && !initial_pose_) {
       if (plan.minds_the_cost) stages.insert(stages.begin(), kSparseSearch);
       stages.push_back(kExhaustiveSearch);
     }

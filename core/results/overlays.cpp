@@ -7,7 +7,6 @@
 #include "core/image/silhouette.h"
 #include "core/io/pixels/writers.h"
 #include "core/io/text.h"
-#include "core/objective/renderer.h"
 
 namespace rayfit {
 namespace {
@@ -83,6 +82,25 @@ void draw_non_rigid_residual(ColourImage& canvas, const Shape& shape, const Obje
     const auto [from, to] = ends_of(non_rigid.deformation.nodes.col(k));
     draw_arrow(canvas, from, from + kResidualArrowScale * (to - from), {255, 255, 255});
   }
+}
+
+ColourImage draw_live_overlay(const Renderer& renderer, const LoadedCase& loaded, const View& view,
+                              const Outcome& outcome, std::size_t index, int longest_side) {
+  const ViewOutcome& used = outcome.views[index];
+  const Camera camera = camera_within(used.camera, longest_side, 4);
+  ColourImage canvas = renderer.overlay(*view.image, camera, used.intensity, {});
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
+    const ObjectOutcome& found = outcome.objects[i];
+    const Rgb colour = found.verdict == Verdict::trusted ? object_colour(i) : kResidualColour;
+    if (found.verdict != Verdict::failed) {
+      draw_edges(canvas, renderer.draw(camera, i, found.world_from_volume), colour);
+      if (i == 0) draw_plan(canvas, loaded, camera, found.world_from_volume);
+      draw_points(canvas, found, camera);
+    }
+    draw_text(canvas, {6, 6 + static_cast<double>(i) * canvas.height / 25},
+              fmt::format("{}: {}", in_ascii(found.name), name_of(found.verdict)), colour);
+  }
+  return canvas;
 }
 
 std::vector<Overlays> draw_overlays(const Result& result, Device& device, int longest_side) {

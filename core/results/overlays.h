@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/image/survey.h"
+#include "core/objective/renderer.h"
 #include "core/results/result_json.h"
 
 namespace rayfit {
@@ -14,6 +15,10 @@ struct Overlays {
 /// Each X-ray, with any distortion undone, under the objects' edges at their initial poses and as they were found. The
 /// second also shows their points, and where a rigid pose does not fit.
 std::vector<Overlays> draw_overlays(const Result& result, Device& device, int longest_side);
+
+/// A view of a stream's frame under the edges of each object that was seen, red unless it is trusted, and their points.
+ColourImage draw_live_overlay(const Renderer& renderer, const LoadedCase& loaded, const View& view,
+                              const Outcome& outcome, std::size_t index, int longest_side);
 
 /// The structures' contours at the first object's pose, and the cross of the machine's isocentre.
 void draw_plan(ColourImage& canvas, const LoadedCase& loaded, const Camera& camera, const std::optional<Rigid>& pose);

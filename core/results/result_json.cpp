@@ -124,25 +124,18 @@ Json stored_inputs(std::span<const Source> sources, const Hashes& hashes) {
   return inputs;
 }
 
-Json result_json(const Result& result, const Path& folder) {
+Json objects_json(const Result& result) {
+  Json objects = Json::array();
+  for (std::size_t i = 0; i < result.outcome.objects.size(); ++i) objects.push_back(object_json(result, i));
+  return objects;
+}
+
+Json views_json(const Result& result) {
   const Outcome& outcome = result.outcome;
-  Json json{{"rayfit_result", kResultVersion},
-            {"version", kVersion},
-            {"device", result.device},
-            {"hardware", result.hardware},
-            {"cancelled", outcome.cancelled},
-            {"objects", Json::array()},
-            {"views", Json::array()},
-            {"warnings", result.loaded.warnings},
-            {"assumptions", result.loaded.assumptions},
-            {"seconds", {{"load", result.load_seconds}, {"registration", outcome.seconds}}},
-            {"stages", Json::object()},
-            {"case", stored_case(result.input, folder)},
-            {"inputs", stored_inputs(sources_of(result.input), result.input_hashes)}};
-  for (std::size_t i = 0; i < outcome.objects.size(); ++i) json["objects"].push_back(object_json(result, i));
+  Json views = Json::array();
   for (std::size_t i = 0; i < outcome.views.size(); ++i) {
     const ViewOutcome& used = outcome.views[i];
-    Json& view = json["views"].emplace_back(view_json(result.loaded.scene.views[i].name, used));
+    Json& view = views.emplace_back(view_json(result.loaded.scene.views[i].name, used));
     view["camera"] = name_of(used.camera_kind);
     if (used.distortion && !used.distortion->is_table()) view["distortion"] = distortion_json(*used.distortion);
     if (outcome.cameras.empty()) continue;
@@ -152,6 +145,24 @@ Json result_json(const Result& result, const Path& folder) {
                                {"mirror_ratio", camera.mirror_ratio},
                                {"deviations", camera.deviations}};
   }
+  return views;
+}
+
+Json result_json(const Result& result, const Path& folder) {
+  const Outcome& outcome = result.outcome;
+  Json json{{"rayfit_result", kResultVersion},
+            {"version", kVersion},
+            {"device", result.device},
+            {"hardware", result.hardware},
+            {"cancelled", outcome.cancelled},
+            {"objects", objects_json(result)},
+            {"views", views_json(result)},
+            {"warnings", result.loaded.warnings},
+            {"assumptions", result.loaded.assumptions},
+            {"seconds", {{"load", result.load_seconds}, {"registration", outcome.seconds}}},
+            {"stages", Json::object()},
+            {"case", stored_case(result.input, folder)},
+            {"inputs", stored_inputs(sources_of(result.input), result.input_hashes)}};
   for (const std::string& note : outcome.notes) json["warnings"].push_back(note);
   for (const auto& [stage, cost] : outcome.stages)
     json["stages"][stage] = {{"evaluations", cost.evaluations}, {"seconds", cost.seconds}};

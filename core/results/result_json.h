@@ -29,6 +29,10 @@ struct Result {
 /// The result file's document, with its paths as they must read in `folder`.
 Json result_json(const Result& result, const Path& folder);
 
+/// Its `objects` and its `views` alone.
+Json objects_json(const Result& result);
+Json views_json(const Result& result);
+
 /// A result's `case`, with every setting spelled out, and its `inputs`.
 Json stored_case(const Case& input, const Path& folder);
 Json stored_inputs(std::span<const Source> sources, const Hashes& hashes);

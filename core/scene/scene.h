@@ -66,6 +66,7 @@ struct View {
   DepthRange depth;                       ///< where to look for an object with no initial pose, in mm from the source
   CameraKind camera_kind = CameraKind::exact;
   bool may_be_nominal = false;  ///< it is a C-arm's header's, and nobody has said that it is exact
+  bool was_found = false;       ///< an unknown camera, in an earlier frame; the initial poses then hold in it
   bool has_pixel_spacing = false;
   bool fits_distortion = false;
   std::shared_ptr<const Distortion> distortion;  ///< optional; it has been undone in `image` and `mask`

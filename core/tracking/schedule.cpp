@@ -10,36 +10,13 @@
 namespace rayfit {
 namespace {
 
-/// Goes on as from `earlier` to `last`, turning about the volume's centre.
-Rigid predict(const TrackPoint& last, const TrackPoint& earlier, const Vec3& centre) {
-  if (last.verdict != Verdict::trusted || earlier.verdict != Verdict::trusted) return *last.pose;
-  Rigid next = motion_about(*last.pose * centre, step_between(*earlier.pose, *last.pose, centre)) * *last.pose;
-  next.linear() = nearest_rotation(next.linear());  // or rounding would grow from frame to frame
-  return next;
-}
-
-Plan plan_after(const TrackPoint& last, int frame, Search search, bool has_initial_pose) {
+Plan plan_in_film(const TrackPoint& last, int frame, Search search, bool has_initial_pose) {
   // A search everywhere is slow. The backward pass makes up for the frames that it skips.
   constexpr int kFramesPerGlobalSearch = 16;
-  if (!last.is_tried) return plan_for(search, has_initial_pose);
-  const bool seeks_everywhere = !last.seen() && frame % kFramesPerGlobalSearch == 0 && search != Search::wide;
-  if (search == Search::local) return plan_for(search, has_initial_pose);
-  if (seeks_everywhere) return {.stages = {kGlobalSearch}, .is_hidden_at_first = true};
-  if (!has_initial_pose) return {};
-  if (search == Search::global) return plan_for(search, has_initial_pose);
-  return {.opening = last.verdict == Verdict::trusted ? Plan::Opening::follow : Plan::Opening::none,
-          .stages = {kNearSearch, kWideSearch},
-          .is_hidden_at_first = !last.seen()};
-}
-
-/// A doubtful pose is kept only if it goes on from a known one. Anything else would be invented.
-bool is_believable(const ObjectOutcome& found, const TrackTask& task, const Vec3& centre) {
-  constexpr double kJumpMm = 12;
-  constexpr double kJumpDegrees = 20;
-  if (found.verdict != Verdict::doubtful) return found.verdict == Verdict::trusted;
-  return task.is_fresh && task.initial_pose &&
-         degrees_between(*task.initial_pose, found.world_from_volume) < kJumpDegrees &&
-         step_between(*task.initial_pose, found.world_from_volume, centre).head<3>().norm() < kJumpMm;
+  const bool seeks_everywhere = last.is_tried && !last.seen() && frame % kFramesPerGlobalSearch == 0 &&
+                                search != Search::wide && search != Search::local;
+  return seeks_everywhere ? Plan{.stages = {kGlobalSearch}, .is_hidden_at_first = true}
+                          : plan_after(last, search, has_initial_pose);
 }
 
 }  // namespace
@@ -125,8 +102,7 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
       step.tasks.push_back({.initial_pose = kept.seen(), .before = kept});
       continue;
     }
-    std::optional<Rigid> initial_pose =
-        last[i].pose ? predict(last[i], earlier[i], object.volume->centre()) : object.initial_pose;
+    std::optional<Rigid> initial_pose = predicted_pose(object, last[i], earlier[i]);
     if (keys.contains(step.frame)) initial_pose = keys.at(step.frame);
     const bool is_wanted =
         forward ? keys.empty() || keys.begin()->first <= step.frame
@@ -134,7 +110,7 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
     step.tasks.push_back(
         {is_wanted, is_wanted ? initial_pose : now[i].seen(),
          last[i].seen() || keys.contains(step.frame) || step.frame == scope_.range.first,
-         is_wanted ? plan_after(last[i], step.frame, settings_.search, initial_pose.has_value()) : Plan{}, now[i]});
+         is_wanted ? plan_in_film(last[i], step.frame, settings_.search, initial_pose.has_value()) : Plan{}, now[i]});
   }
   for (TrackTask& task : step.tasks) {
     if (scope_.fits_cameras && step.has_work() && !task.is_wanted && task.before.seen())
@@ -154,7 +130,7 @@ TrackFrame Schedule::settle(const TrackStep& step, std::span<const ObjectOutcome
     if (!task.is_wanted) continue;
     if (scope_.fits_cameras) point = {.is_tried = true};
     if (!found.empty() && (!point.seen() || found[i].verdict < point.verdict) &&
-        is_believable(found[i], task, objects_[i].object.volume->centre()))
+        is_believable(found[i], task, objects_[i].object))
       point = track_point(found[i], views);
     if (point.seen()) continue;
     point.pose = task.initial_pose;

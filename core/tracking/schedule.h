@@ -4,8 +4,7 @@
 #include <set>
 #include <span>
 
-#include "core/registration/plan.h"
-#include "core/tracking/track.h"
+#include "core/tracking/frame_step.h"
 
 // What a track does in each step, and what it makes of the outcome. Nothing here registers anything.
 namespace rayfit {
@@ -42,15 +41,6 @@ struct Scope {
     return !earlier.empty() && earlier[frame][object].is_tried && !earlier[frame][object].is_unread &&
            !outdated[object].contains(frame);
   }
-};
-
-/// What to do about one object in one step.
-struct TrackTask {
-  bool is_wanted = false;  ///< otherwise it is only drawn in
-  std::optional<Rigid> initial_pose;
-  bool is_fresh = false;  ///< it is a key, or comes from the very next frame
-  Plan plan;
-  TrackPoint before;  ///< as it stands in this frame
 };
 
 struct TrackStep {

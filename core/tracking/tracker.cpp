@@ -87,16 +87,10 @@ class Tracker {
 
   void follow(const ReadyFrame& frame, PendingStep& pending) {
     Scene scene{{}, frame.views};
-    std::vector<Plan> plans;
-    for (const TrackTask& task : pending.step.tasks) {
-      scene.objects.push_back(schedule_.objects()[plans.size()].object);
-      scene.objects.back().initial_pose = task.initial_pose;
-      plans.push_back(task.plan);
-    }
+    for (const TrackedObject& tracked : schedule_.objects()) scene.objects.push_back(tracked.object);
     Engine::Begun begun;
     const auto begin = [&] {
-      begun = engine_.begin(scene, schedule_.settings(), std::move(plans), {.stop = stop_token(), .diagnose = false},
-                            frame.xrays);
+      begun = begin_step(engine_, scene, schedule_.settings(), pending.step.tasks, stop_token(), frame.xrays);
       pending.foreseen = schedule_.foresee(pending.step, begun.poses);
     };
     // Beside a GPU, idle workers that wait for more of a small loop would only take cores from the readers.

@@ -109,6 +109,10 @@ OpenCase::Tracked OpenCase::track(const Json& settings, const Range& range, Trac
   return done;
 }
 
+std::unique_ptr<Stream> OpenCase::open_stream(const Json& settings, StreamOptions options) {
+  return std::make_unique<Stream>(with_settings(input(), settings), std::move(options), cache_.volumes, *engine_);
+}
+
 OpenCase::Tracked OpenCase::import_track(const Path& poses, const Range& range, const TrackRequest& request,
                                          const std::stop_token& stop) {
   if (request.objects.size() > 1) refuse(poses, "a file of one nameless object cannot be of several");
@@ -116,7 +120,7 @@ OpenCase::Tracked OpenCase::import_track(const Path& poses, const Range& range, 
       poses, request.objects.empty() ? "" : request.objects[0], {request.folder, request.options}};
   const Case part = within(range);
   Kinematics done = run_kinematics_job(
-      read_inputs(part, cache_, part.trial.first), kinematics, [this]() -> Engine& { return *engine_; }, stop);
+      read_inputs_for(poses, part, cache_), kinematics, [this]() -> Engine& { return *engine_; }, stop);
   return {std::move(done.frames), std::move(done.warnings)};
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/objective/renderer.h"
 #include "core/results/location.h"
+#include "core/workflow/live/stream.h"
 #include "core/workflow/register_job.h"
 #include "core/workflow/track/kinematics_job.h"
 #include "core/workflow/track/track_job.h"
@@ -51,6 +52,9 @@ class OpenCase {
   Tracked track(const Json& settings, const Range& range, TrackRequest request, const TrackControl& control);
   /// The request's one object, if it has one, is that which a file of one nameless object is of.
   Tracked import_track(const Path& poses, const Range& range, const TrackRequest& request, const std::stop_token& stop);
+
+  /// It must not outlive this.
+  std::unique_ptr<Stream> open_stream(const Json& settings, StreamOptions options);
 
  private:
   void load(Case input);

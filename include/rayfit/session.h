@@ -71,7 +71,7 @@ class Session {
     std::string name{};                                       ///< by default view0, view1, ...
     std::optional<Source> image{};                            ///< for `find_poses`
     std::optional<Source> frames{};                           ///< for `track`
-    std::optional<std::array<int, 2>> size{};                 ///< for `render` alone
+    std::optional<std::array<int, 2>> size{};                 ///< for `render` and `follow` alone
     std::optional<Projection> projection{};                   ///< or else
     std::filesystem::path calibration{};                      ///< or else the image's DICOM header
     std::optional<std::array<double, 2>> pixel_spacing_mm{};  ///< at the detector
@@ -203,6 +203,49 @@ class Session {
     std::vector<Vector> points{};  ///< of a deformable object, in the world and in the order of their labels
   };
 
+  /// What the views show at one moment.
+  struct Frame {
+    double time = 0;                        ///< in seconds, by any clock
+    std::vector<Source> images{};           ///< one for each view; arrays are copied before the next frame is asked for
+    std::vector<Projection> projections{};  ///< one for each view, if the cameras have moved from the case's
+  };
+
+  /// How an object stands against its plan or its reference pose.
+  struct Tolerance {
+    std::string position;                     ///< "within", "within-across-beam", "outside" or "unknown"
+    std::string event;                        ///< "left" or "returned" in the frame in which it does, and else empty
+    std::optional<double> deviation_mm;       ///< none unless the pose is trusted
+    std::optional<double> deviation_degrees;  ///< likewise
+  };
+
+  /// What `follow` says of one frame.
+  struct Answer {
+    int frame = 0;                      ///< counts all that have come, from 0
+    double time = 0;                    ///< the frame's own
+    int dropped = 0;                    ///< frames since the last answer, for a newer one
+    double delay_ms = 0;                ///< from the frame's arrival
+    std::vector<Pose> objects;          ///< each with the verdict of this frame alone
+    std::vector<Tolerance> tolerances;  ///< by object; empty if there is no tolerance
+    std::vector<Camera> cameras;        ///< by view
+    std::vector<std::string> warnings;  ///< of the case and the frame
+    std::string json;                   ///< as `rayfit serve` sends it
+  };
+
+  /// What `follow` is to do.
+  struct FollowRequest {
+    std::function<void(const Answer&)> on_answer{};  ///< called on this thread
+    /// Whether frames come at their own pace. They are then asked for on another thread, and only the newest is
+    /// answered.
+    bool live = false;
+    std::filesystem::path folder{};  ///< gets a poses.csv that grows by each answer
+    /// What the tolerance is about, if not a plan: "first" for the first trusted pose, "initial", or a file of poses.
+    std::string reference{};
+    std::optional<double> tolerance_mm{};       ///< by default the plan's, or 2
+    std::optional<double> tolerance_degrees{};  ///< by default the plan's, or 1
+    Settings settings{};                        ///< for this run alone
+    std::stop_token stop{};                     ///< it takes effect once `frames` has returned
+  };
+
   /// What `locate` is to find.
   struct Clicks {
     std::map<int, Pixel> pixels{};  ///< by view, of one thing
@@ -288,6 +331,10 @@ class Session {
   std::vector<std::vector<TrackedPose>> track(const TrackRequest& request);
   /// The same, as the case says.
   std::vector<std::vector<TrackedPose>> track();
+
+  /// Follows the objects through frames that `frames` gives one by one, until it gives none. The case's views lend
+  /// their sizes and cameras.
+  void follow(const std::function<std::optional<Frame>()>& frames, const FollowRequest& request);
 
   /// Reads a poses.csv, Autoscoper's .tra or JointTrack's .jts as a track of this case. A folder gets the files of
   /// `rayfit kinematics`.

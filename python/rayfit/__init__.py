@@ -7,13 +7,16 @@ from rayfit._core import version as __version__
 from rayfit._location import Location, Ray, locate
 from rayfit._program import run, sample
 from rayfit._results import Camera, FoundPose, Point, Progress, RelativePose, Result, Track, Uncertainty, Volume, Xray
+from rayfit._stream import Answer, Frame, Tolerance
 from rayfit._warnings import InputWarning
 
 __all__ = [
+    "Answer",
     "BatchCase",
     "Camera",
     "Case",
     "FoundPose",
+    "Frame",
     "InputError",
     "InputWarning",
     "Location",
@@ -22,6 +25,7 @@ __all__ = [
     "Ray",
     "RelativePose",
     "Result",
+    "Tolerance",
     "Track",
     "Uncertainty",
     "Volume",

@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from rayfit._core import Exports, InputError, OpenCase, TrackRequest
 from rayfit._images import Arrays, to_json
 from rayfit._results import Progress, Result, Track, Volume, Xray, parse_result, parse_track
+from rayfit._stream import Answer, answers_of
 from rayfit._warnings import warn
 
 _File = str | os.PathLike[str]
@@ -222,6 +223,28 @@ class Case:
             points, told = case.track(request, first, last, to_json(settings), report)
         warn(told)
         return parse_track(points, [entry["name"] for entry in self.info["objects"]])
+
+    def follow(
+        self,
+        frames: Iterable[Any],
+        *,
+        live: bool = False,
+        folder: _File | None = None,
+        reference: _File | None = None,
+        tolerance_mm: float | None = None,
+        tolerance_degrees: float | None = None,
+        **settings: Any,
+    ) -> Iterator[Answer]:
+        """Follows the objects through frames that come one by one, and yields an answer to each.
+
+        A frame is a `Frame`, or just its images. The case's views lend their sizes and cameras. If the frames are
+        `live`, another thread takes them as they come, and only the newest is answered. The rest are the flags of
+        `rayfit serve`; a `folder` gets its table.
+        """
+        with self._alone() as case:
+            about = os.fspath(reference or "")
+            stream = case.stream(to_json(settings), _path(folder), about, tolerance_mm, tolerance_degrees, live)
+        return answers_of(stream, frames, live, self._open.warnings())
 
     def import_track(
         self,

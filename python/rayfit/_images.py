@@ -102,15 +102,16 @@ class Arrays:
         entry = dict(given)
         for key in ("image", "mask"):
             if entry.get(key) is not None:
-                entry[key] = self._image(entry[key], f"{place}.{key}")
+                entry[key] = self.image(entry[key], f"{place}.{key}")
         frames = entry.get("frames")
         if hasattr(frames, "GetDirection") or (isinstance(frames, np.ndarray) and frames.ndim == 3):
             entry["frames"] = self._stack(frames, f"{place}.frames")
         elif frames is not None and not _is_path(frames):
-            entry["frames"] = [self._image(frame, f"{place}.frames[{i}]") for i, frame in enumerate(frames)]
+            entry["frames"] = [self.image(frame, f"{place}.frames[{i}]") for i, frame in enumerate(frames)]
         return entry
 
-    def _image(self, image: Any, name: str) -> Any:
+    def image(self, image: Any, name: str) -> Any:
+        """A path as it is, or an array by its name."""
         if _is_path(image):
             return image
         pixels = _pixels_of(image)

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <random>
+#include <semaphore>
 
 #include "include/rayfit/rayfit.h"
 
@@ -113,6 +114,38 @@ TEST_F(InMemory, TracksAStackOfFrames) {
     EXPECT_LT(distance_mm(track[frame][0].world_from_volume.value_or(PoseMatrix{}), truths[frame]), 0.2);
   }
   expect_refusal([&] { session.find_poses(); }, "it is a sequence");
+}
+
+TEST_F(InMemory, FollowsFramesThatComeOneByOne) {
+  Session session({object_}, views_);
+  const std::vector truths{shifted(0.5), shifted(4, 1), shifted(0)};
+  for (const bool live : {false, true}) {
+    std::vector<Session::Answer> answers;
+    std::binary_semaphore turn(1);
+    std::size_t next = 0;
+
+    std::vector<rayfit::Radiograph> pixels;
+    for (int i = 0; i < 6; ++i) pixels.push_back(session.render(i % 2, {truths[i / 2]}));
+    const auto frames = [&]() -> std::optional<Session::Frame> {
+      turn.acquire();
+      if (next == truths.size()) return std::nullopt;
+      const std::size_t first = 2 * next++;
+      return {{0.1 * static_cast<double>(next),
+               {Session::Array{pixels[first].pixels, kPixels, kPixels},
+                Session::Array{pixels[first + 1].pixels, kPixels, kPixels}}}};
+    };
+    const auto on_answer = [&](const Session::Answer& answer) {
+      answers.push_back(answer);
+      turn.release();
+    };
+    session.follow(frames, {.on_answer = on_answer, .live = live, .reference = "initial"});
+    ASSERT_EQ(answers.size(), truths.size());
+    for (std::size_t i = 0; i < truths.size(); ++i) {
+      EXPECT_LT(distance_mm(answers[i].objects[0].world_from_volume, truths[i]), 0.2);
+      EXPECT_EQ(answers[i].tolerances[0].event, (std::array{"", "left", "returned"}[i]));
+    }
+    expect_refusal([&] { session.follow([] { return Session::Frame{0, {"gone.png"}}; }, {.live = live}); }, "gone.png");
+  }
 }
 
 TEST_F(InMemory, BadInputIsNamedAndLosesNothing) {

@@ -17,6 +17,7 @@
 #include "core/io/formats/mesh_forms.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
+#include "core/io/igtl/reader.h"
 #include "core/io/text.h"
 #include "core/platform/process.h"
 #include "core/results/location.h"
@@ -59,6 +60,19 @@ void read_as_text(const std::string& text) {
   attempt([&] { parse_dicom_numbers(text); });
 }
 
+void read_as_connection(std::string_view bytes) {
+  // With the checksum on, hardly any changed message would reach its parser.
+  igtl::Reader reader({.sizes = {{"ap", {4, 3}}}, .checks_sums = false});
+  while (!bytes.empty()) {
+    const std::span<char> room = reader.room();
+    const std::size_t count = bytes.copy(room.data(), std::min(room.size(), 1 + bytes.size() % 97));
+    bytes.remove_prefix(count);
+    const igtl::Reader::Event event = reader.took(count);
+    if (const auto* refused = std::get_if<igtl::Refused>(&event); refused != nullptr && refused->ends_connection)
+      return;
+  }
+}
+
 void read_as_file(std::string_view bytes) {
   for (const char* extension : {".stl", ".ply", ".obj"}) attempt([&] { plain_mesh(bytes, extension); });
   // MetaImage, cine and NIfTI are known by their names, and all others by their first bytes.
@@ -96,6 +110,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   bytes_of_name(name_as_text(printable(bytes)));
   attempt([&] { read_as_text(decode_text(bytes)); });
+  read_as_connection(bytes);
   read_as_file(bytes);
   return 0;
 }

@@ -1,4 +1,6 @@
+#include "core/base/filters.h"
 #include "core/base/parallel.h"
+#include "core/tracking/follower.h"
 #include "core/tracking/tracker.h"
 #include "tests/core/support.h"
 
@@ -69,6 +71,14 @@ TEST_F(Threads, ReadAheadOfATrackAndJudgeBehindIt) {
   sink.append({{Verdict::trusted, true, known.truth}});
   track(schedule, source, sink, [&]() -> Engine& { return engine; }, {});
   EXPECT_EQ(schedule.frame(sink, 3)[0].verdict, Verdict::trusted);
+}
+
+TEST_F(Threads, SeekBesideAStream) {
+  Follower follower(engine, {.search = Search::local});
+  const Follower::Pace hurried{.is_overtaken = [] { return true; }};
+  EXPECT_TRUE(follower.follow(0, known.scene, hurried).objects[0].has(ReasonCode::still_searching));
+  for (View& view : known.scene.views) view.image = std::make_shared<Image>(blur(*view.image, 0.5));
+  EXPECT_NE(follower.follow(0.1, known.scene).objects[0].verdict, Verdict::failed);
 }
 
 #ifdef RAYFIT_THREAD_SANITIZER

@@ -10,6 +10,9 @@ namespace rayfit {
 
 inline constexpr const char* kPending = "pending";
 
+/// The column that only the table of a stream has: each frame's own time.
+inline constexpr const char* kStreamTimeColumn = "time_stamp";
+
 /// A row of poses.csv.
 struct PoseRow {
   int frame = 0;

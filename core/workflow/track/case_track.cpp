@@ -1,12 +1,25 @@
 #include "core/workflow/track/case_track.h"
 
+#include <numeric>
+
 #include "core/base/parallel.h"
 
 namespace rayfit {
 
+namespace {
+
+FrameRange range_of(const Case& input, int frames) {
+  const FrameRange range{input.trial.first, input.trial.last.value_or(frames - 1)};
+  if (range.last >= frames) refuse(input.file, "there is no frame {}: the {} frames count from 0", range.last, frames);
+  return range;
+}
+
+}  // namespace
+
 CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
     : readers_(loaded.readers),
       stated_rate_hz_(input.trial.frame_rate_hz),
+      ticks_(readers_[0]->ticks().begin(), readers_[0]->ticks().end()),
       frames_(readers_[0]->frames()),
       layout_(layout_of(loaded.scene, input.settings)) {
   for (const View& view : loaded.scene.views) settled_.push_back(view.camera);
@@ -21,9 +34,25 @@ CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded)
              reader->frames());
     frames_ = std::min(frames_, reader->frames());
   }
-  range_ = {input.trial.first, input.trial.last.value_or(frames_ - 1)};
-  if (range_.last >= frames_)
-    refuse(input.file, "there is no frame {}: the {} frames count from 0", range_.last, frames_);
+  range_ = range_of(input, frames_);
+}
+
+CaseFrames::CaseFrames(const Case& input, const LoadedCase& loaded, const std::map<int, double>& seconds)
+    : stated_rate_hz_(input.trial.frame_rate_hz),
+      frames_(seconds.rbegin()->first + 1),
+      range_(range_of(input, frames_)),
+      layout_(layout_of(loaded.scene, input.settings)) {
+  // Frames that were dropped lie evenly between the others.
+  std::vector<double> all(frames_, seconds.begin()->second);
+  for (auto before = seconds.begin(), after = std::next(before); after != seconds.end(); before = after++) {
+    for (int frame = before->first; frame <= after->first; ++frame)
+      all[frame] = std::lerp(before->second, after->second,
+                             static_cast<double>(frame - before->first) / (after->first - before->first));
+  }
+  const int first = seconds.begin()->first;
+  ticks_.resize(first);
+  std::iota(ticks_.begin(), ticks_.end(), 0);
+  for (const int tick : ticks_of(std::span(all).subspan(first))) ticks_.push_back(first + tick);
 }
 
 void CaseFrames::take_times(std::map<int, double> seconds, Warnings& warnings) {
@@ -44,13 +73,13 @@ void CaseFrames::take_times(std::map<int, double> seconds, Warnings& warnings) {
 }
 
 std::optional<double> CaseFrames::rate_hz() const {
-  const std::span<const double> times = readers_[0]->seconds();
+  const std::span<const double> times = is_of_stream() ? std::span<const double>() : readers_[0]->seconds();
   if (stated_rate_hz_ || times.size() < 2 || !(times.back() > times.front())) return stated_rate_hz_;
   return readers_[0]->ticks().back() / (times.back() - times.front());
 }
 
 std::optional<double> CaseFrames::seconds(int frame) const {
-  const std::span<const double> times = readers_[0]->seconds();
+  const std::span<const double> times = is_of_stream() ? std::span<const double>() : readers_[0]->seconds();
   if (stated_rate_hz_) {
     auto known = stored_seconds_.lower_bound(frame);
     if (known == stored_seconds_.end() && !stored_seconds_.empty()) --known;
@@ -61,7 +90,7 @@ std::optional<double> CaseFrames::seconds(int frame) const {
 }
 
 std::vector<double> CaseFrames::source_numbers(int frame) const {
-  std::vector<double> numbers;
+  std::vector<double> numbers(is_of_stream() ? layout_.views : 0, frame);
   for (const auto& reader : readers_) numbers.push_back(reader->source_number(frame));
   return numbers;
 }

@@ -14,6 +14,10 @@ class CaseFrames final : public FrameSource {
   /// Throws InputError if the views' frames cannot be paired.
   CaseFrames(const Case& input, const LoadedCase& loaded);
 
+  /// Those of a stream, of which only the times are left, by frame.
+  CaseFrames(const Case& input, const LoadedCase& loaded, const std::map<int, double>& seconds);
+
+  [[nodiscard]] bool is_of_stream() const { return readers_.empty(); }
   [[nodiscard]] int frames() const { return frames_; }
   /// Those of them that the case's `trial` asks for.
   [[nodiscard]] FrameRange range() const { return range_; }
@@ -30,9 +34,7 @@ class CaseFrames final : public FrameSource {
   [[nodiscard]] std::vector<View> read(int frame) const override;
 
   /// See `ViewReader::ticks`.
-  [[nodiscard]] int ticks(int frame) const {
-    return readers_[0]->ticks().empty() ? frame : readers_[0]->ticks()[frame];
-  }
+  [[nodiscard]] int ticks(int frame) const { return ticks_.empty() ? frame : ticks_[frame]; }
 
  private:
   std::vector<Camera> settled_;
@@ -40,6 +42,7 @@ class CaseFrames final : public FrameSource {
   std::vector<PatientKey> patients_;  ///< whom every frame must agree with
   std::optional<double> stated_rate_hz_;
   std::map<int, double> stored_seconds_;
+  std::vector<int> ticks_;
   int frames_;
   FrameRange range_;
   TrackLayout layout_;

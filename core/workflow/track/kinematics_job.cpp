@@ -14,10 +14,23 @@ bool is_table_of(const Path& folder, const Path& file) {
 
 }  // namespace
 
+Inputs read_inputs_for(const Path& poses, Case input, InputCache& cache) {
+  if (!is_stream_table(poses)) return read_inputs(input, cache, input.trial.first);
+  // Its cameras may have come with its frames, and only the poses matter here.
+  for (ViewEntry& view : input.views) {
+    if (!view.awaits_header()) continue;
+    view.camera = DetectorVectors{{0, 0, -1000}, Vec3::Zero(), Vec3::UnitX(), Vec3::UnitY()};
+    input.radiotherapy.reset();
+  }
+  return read_inputs(input, cache, 0);
+}
+
 ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loaded, const TrackExport& request,
                            const std::string& job, const Path& source, const EngineSource& engine,
                            const std::stop_token& stop) {
-  CaseFrames frames(input, loaded);
+  CaseFrames frames = frames_of_poses(source, input, loaded);
+  if (frames.is_of_stream() && !request.options.movie.empty())
+    refuse(source, "a stream keeps no images to make a movie of");
   loaded.warnings.clear();
   if (!source.empty() && is_pose_table(source))
     naming(source, [&] { frames.take_times(read_times(source, frames.frames()), loaded.warnings); });
@@ -46,7 +59,7 @@ ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loa
 Kinematics run_kinematics_job(const Inputs& inputs, const KinematicsRequest& request, const EngineSource& engine,
                               const std::stop_token& stop) {
   const Case& input = inputs.input;
-  const CaseFrames frames(input, inputs.loaded);
+  const CaseFrames frames = frames_of_poses(request.poses, input, inputs.loaded);
   const std::optional<std::size_t> object =
       request.object.empty() ? std::nullopt : std::optional(*input.objects_named({&request.object, 1}).begin());
   ImportedTrack imported = import_track(request.poses, inputs, frames.frames(), object);

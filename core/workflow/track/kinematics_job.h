@@ -37,4 +37,7 @@ struct Kinematics : ExportedTrack {
 Kinematics run_kinematics_job(const Inputs& inputs, const KinematicsRequest& request, const EngineSource& engine,
                               const std::stop_token& stop);
 
+/// The case that a file of poses is of, with its first frame.
+Inputs read_inputs_for(const Path& poses, Case input, InputCache& cache);
+
 }  // namespace rayfit

@@ -4,6 +4,7 @@
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
 #include "core/io/formats/pose_table.h"
+#include "core/io/limits.h"
 #include "core/io/text.h"
 #include "core/workflow/track/track_record.h"
 
@@ -161,11 +162,23 @@ bool is_pose_table(const Path& file) {
          !is_jointtrack_poses(decode_text(read_head(file, 256)));
 }
 
+bool is_stream_table(const Path& file) {
+  return head_contains(file, "") &&
+         decode_text(read_head(file, 1U << 16U)).find(kStreamTimeColumn) != std::string::npos;
+}
+
+CaseFrames frames_of_poses(const Path& file, const Case& input, const LoadedCase& loaded) {
+  if (!is_stream_table(file)) return {input, loaded};
+  const std::map<int, double> seconds = read_times(file, limits::kFrames + 1);
+  if (seconds.empty()) refuse(file, "it holds no frame");
+  return {input, loaded, seconds};
+}
+
 ImportedTrack import_track(const Path& file, const Inputs& inputs, int frames, std::optional<std::size_t> object) {
   if (!is_pose_table(file)) return {naming(file, [&] { return import_foreign(file, inputs.loaded, frames, object); })};
   ImportedTrack track{frames_in(file, inputs.input, frames)};
   check_provenance(file, inputs, track);
-  CaseFrames timed(inputs.input, inputs.loaded);
+  CaseFrames timed = frames_of_poses(file, inputs.input, inputs.loaded);
   Warnings told_on_export;
   naming(file, [&] { timed.take_times(read_times(file, frames), told_on_export); });
   track.rate_hz = timed.rate_hz();

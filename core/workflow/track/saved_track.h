@@ -27,6 +27,10 @@ std::optional<Track> read_track_beside(const Case& input, const Stamps& stamps, 
 
 /// Whether a file of poses is in rayfit's own form.
 bool is_pose_table(const Path& file);
+/// Whether a stream has written it.
+bool is_stream_table(const Path& file);
+/// The frames that a file's poses are of: a stream's own, or else the case's.
+CaseFrames frames_of_poses(const Path& file, const Case& input, const LoadedCase& loaded);
 
 struct ImportedTrack {
   std::vector<TrackFrame> frames;

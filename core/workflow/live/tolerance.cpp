@@ -1,0 +1,99 @@
+#include "core/workflow/live/tolerance.h"
+
+#include "core/case/poses.h"
+
+namespace rayfit {
+namespace {
+
+Position position_of(bool exceeds, bool may_exceed, bool sees_depth) {
+  if (exceeds) return Position::outside;
+  if (may_exceed) return Position::unknown;
+  return sees_depth ? Position::within : Position::within_across_beam;
+}
+
+}  // namespace
+
+ToleranceWatch::ToleranceWatch(const ToleranceOptions& options, const Case& input, const LoadedCase& loaded,
+                               Warnings& warnings)
+    : mm_(options.mm.value_or(input.radiotherapy.value_or(RadiotherapyEntry{}).tolerance_mm)),
+      degrees_(options.degrees.value_or(input.radiotherapy.value_or(RadiotherapyEntry{}).tolerance_degrees)),
+      is_of_plan_(loaded.plan && options.reference.empty()),
+      references_(input.objects.size()) {
+  if (!is_of_plan_ && options.reference.empty() && !options.mm && !options.degrees) return;
+  if (!(mm_ > 0 && degrees_ > 0 && std::isfinite(mm_ + degrees_)))
+    throw InputError("a tolerance must be a number above 0");
+  if (!std::ranges::all_of(loaded.scene.views, &View::is_calibrated))
+    refuse(Code::camera_not_exact, input.file,
+           "a tolerance needs exact cameras, since fitted ones do not fix the pose in the room");
+  was_outside_.resize(references_.size());
+  PoseReader poses(input.object_names(), warnings);
+  for (std::size_t i = 0; i < references_.size() && !options.reference.empty() && options.reference != "first"; ++i) {
+    references_[i] = options.reference == "initial"
+                         ? loaded.scene.objects[i].initial_pose
+                         : poses.read(PoseFile{Path(options.reference)}, static_cast<int>(i), loaded.objects[i].source);
+    if (!references_[i])
+      refuse(input.file, "'{}' has no initial pose to serve as its reference", loaded.scene.objects[i].name);
+  }
+}
+
+std::vector<Deviation> ToleranceWatch::measure(const Case& input, const LoadedCase& loaded, const Outcome& outcome) {
+  std::vector<Deviation> all(was_outside_.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const ObjectOutcome& found = outcome.objects[i];
+    if (found.verdict != Verdict::trusted) continue;
+    // A pose that does not hold at its points is no reference for them.
+    if (!references_[i] && found.as_pose_alone().verdict == Verdict::trusted) references_[i] = found.world_from_volume;
+    if (is_of_plan_) {
+      all[i] = from_plan(correction_of(input, loaded, outcome, i).value());
+    } else if (const std::optional<Rigid>& reference = references_[i]) {
+      all[i] = from_reference(*reference, loaded.scene.objects[i], found, outcome.views[0].camera);
+    }
+    if (all[i].position == Position::unknown) continue;
+    const bool is_outside = all[i].position == Position::outside;
+    all[i].has_crossed = was_outside_[i] != is_outside;
+    was_outside_[i] = is_outside;
+  }
+  for (Deviation& own : all) std::tie(own.tolerance_mm, own.tolerance_degrees) = std::pair(mm_, degrees_);
+  return all;
+}
+
+Deviation ToleranceWatch::from_plan(Correction correction) const {
+  correction.tolerance_mm = mm_;
+  correction.tolerance_degrees = degrees_;
+  std::array<double, 2> largest{};
+  bool exceeds = false;
+  bool may_exceed = false;
+  for (int axis = 0; axis < 6; ++axis) {
+    const std::optional<double>& value = correction.values[axis];
+    if (!value) continue;
+    const double left = axis < 3 || !correction.left_degrees ? 0 : (*correction.left_degrees)[axis - 3];
+    largest[axis / 3] = std::max(largest[axis / 3], std::abs(*value + left));
+    exceeds = exceeds || correction.exceeds(axis);
+    may_exceed = may_exceed || correction.exceeds(axis, correction.half_widths.value_or(Vec6::Zero())[axis]);
+  }
+  const bool fixes_all = std::ranges::count(correction.values, std::optional<double>()) == 0;
+  return {position_of(exceeds, may_exceed, fixes_all), false, largest[0], largest[1]};
+}
+
+Deviation ToleranceWatch::from_reference(const Rigid& reference, const Object& object, const ObjectOutcome& found,
+                                         const Camera& camera) const {
+  const Uncertainty& within = found.evidence.uncertainty.value();
+  const bool sees_depth = !found.evidence.depth_is_weak;
+  double farthest = 0;
+  double farthest_possible = 0;
+  const auto measure_at = [&](const Vec3& point, const Vec3& now, double radius_mm) {
+    const Vec3 move = now - reference * point;
+    const double mm = sees_depth ? move.norm() : move.cross(camera.ray_to(now).normalized()).norm();
+    farthest = std::max(farthest, mm);
+    farthest_possible = std::max(farthest_possible, mm + radius_mm);
+  };
+  for (const auto& [label, placed] : found.points) measure_at(object.points.at(label), placed.world, placed.radius_mm);
+  if (found.points.empty())
+    measure_at(found.world_from_volume.inverse() * within.centre, within.centre, found.error_bound_mm());
+  const double turn = degrees_between(reference, found.world_from_volume);
+  return {position_of(farthest > mm_ || turn > degrees_,
+                      farthest_possible > mm_ || turn + within.worst_degrees > degrees_, sees_depth),
+          false, farthest, turn};
+}
+
+}  // namespace rayfit
