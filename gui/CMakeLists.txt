@@ -1,4 +1,4 @@
-rayfit_sources(gui_sources document forms panes widgets)
+rayfit_sources(gui_sources document forms live panes widgets)
 file(GLOB gui_headers CONFIGURE_DEPENDS document/*.h)
 rayfit_library(rayfit_window ${gui_sources} ${gui_headers})
 set_target_properties(rayfit_window PROPERTIES AUTOMOC ON)

@@ -57,6 +57,7 @@ class Jobs : public QObject {
   [[nodiscard]] QString activity() const { return is_running() ? activity_ : fetcher_.is_busy() ? "Reading" : ""; }
   /// The engine is at work, and the document must be left alone.
   [[nodiscard]] bool is_running() const { return runner_.is_busy(); }
+  [[nodiscard]] const std::string& device_name() const { return device_name_; }
   [[nodiscard]] const QString& hardware() const { return hardware_; }
   [[nodiscard]] const std::vector<Step>& live_steps() const { return live_steps_; }
 

@@ -198,4 +198,11 @@ QImage LayerPainter::paint_grey(Mode mode, const View& view, std::span<const Pla
   });
 }
 
+QImage qimage_of(const ColourImage& colours) {
+  static_assert(sizeof(Rgb) == 3);
+  return QImage(reinterpret_cast<const uchar*>(colours.pixels.data()), colours.width, colours.height,
+                qsizetype{3} * colours.width, QImage::Format_RGB888)
+      .copy();
+}
+
 }  // namespace rayfit::gui

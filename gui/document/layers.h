@@ -68,4 +68,6 @@ class LayerPainter {
 /// The X-ray in its own polarity, at most `longest_side` pixels across, scaled so that 0 to 1 shows most of it.
 Image display_xray(const View& view, int longest_side);
 
+QImage qimage_of(const ColourImage& colours);
+
 }  // namespace rayfit::gui

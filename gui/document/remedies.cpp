@@ -64,6 +64,8 @@ const Remedies& remedies() {
           {Code::frame_numbers_differ, "if that is right, give a “Frame offset”"},
           {Code::frame_rates_differ, "if that is right, give a “Frame rate” under Trial"},
           {Code::no_frame_rate, "give a “Frame rate” under Trial"},
+          {Code::wrong_checksum, "if the sender computes none, tick “Ignore checksums”"},
+          {Code::cannot_listen, "give another “Port”"},
           {Code::better_frame_offset, "try a “Frame offset” of {0} for '{1}'"},
           {Code::not_deformable, "tick “Deformable” in Edit case"},
           {Code::deformable_treatment, "choose the structure to match on under Treatment"},

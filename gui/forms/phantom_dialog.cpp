@@ -16,13 +16,6 @@ namespace {
 
 constexpr int kImageSide = 560;
 
-QImage qimage_of(const ColourImage& colours) {
-  static_assert(sizeof(Rgb) == 3);
-  return QImage(reinterpret_cast<const uchar*>(colours.pixels.data()), colours.width, colours.height,
-                qsizetype{3} * colours.width, QImage::Format_RGB888)
-      .copy();
-}
-
 }  // namespace
 
 PhantomDialog::PhantomDialog(Phantom phantom, const std::optional<Source>& distortion, Jobs& jobs, QWidget* parent)

@@ -8,6 +8,7 @@
 #include <QStatusBar>
 #include <QToolBar>
 
+#include "gui/live/live_window.h"
 #include "gui/panes/ct_pane.h"
 #include "gui/panes/plot_pane.h"
 #include "gui/panes/room_pane.h"
@@ -275,6 +276,15 @@ void MainWindow::make_track_menu() {
     const std::optional<int> frame = timeline_->next_doubtful();
     frame ? document->show_frame(*frame) : statusBar()->showMessage("No tracked frame is doubtful or lost.", 3000);
   });
+  menu->addSeparator();
+  add(menu, "Follow a &stream…", {}, "X-rays that come over OpenIGTLink or into a folder, or a replay", Needs::nothing,
+      [this, document] {
+        auto* window =
+            new LiveWindow(document->is_open() ? std::optional(document->with_present_poses()) : std::nullopt,
+                           workspace_.jobs.device_name(), this);
+        window->setAttribute(Qt::WA_DeleteOnClose);
+        window->show();
+      });
 }
 
 void MainWindow::make_help_menu() {
