@@ -9,6 +9,12 @@ def test_an_installed_copy_runs_the_demo_and_builds_the_example(root, tmp_path):
     prefix = tmp_path / "prefix"
     run("cmake", "--install", root / "build", "--prefix", prefix)
     assert "pelvis: trusted" in run(prefix / "bin/rayfit", "demo")
+    (tmp_path / "tip.obj").write_text("v 0 0 0\nv 40 0 0\nv 0 40 0\nv 0 0 40\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
+    run("ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc=d=0.2", "film.avi")
+    flags = ["--mesh", "tip.obj", "--view", "film.avi", "--frame", "0", "--camera", "unknown"]
+    assert "320 x 240" in run(prefix / "bin/rayfit", "info", *flags)
+    linked = run("ldd", prefix / "bin/rayfit")
+    assert "libtiff" in linked and "libavcodec" not in linked and "libassimp" not in linked
     run("cmake", "-S", root / "examples/cpp", "-B", "example", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "example")
     assert "pelvis: trusted" in run("example/register_case", prefix / "share/rayfit/sample/case.json")

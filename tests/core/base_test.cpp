@@ -1,5 +1,8 @@
 #include "core/base/block_pool.h"
+#include "core/base/mailbox.h"
+#include "core/base/parallel.h"
 #include "core/base/work_queue.h"
+#include "core/platform/shared_library.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
@@ -42,6 +45,34 @@ TEST_F(Pool, AHugeBlockTakesItsSlabWithIt) {
   EXPECT_EQ(slabs_, 2);
   huge.reset();
   EXPECT_EQ(slabs_, 1);
+}
+
+TEST(Mailbox, KeepsOnlyTheNewestAndGivesItEvenOnceClosed) {
+  Mailbox<int> box;
+  box.put(1);
+  box.put(2);
+  box.close();
+  EXPECT_EQ(box.take({}), 2);
+  EXPECT_EQ(box.take({}), std::nullopt);
+}
+
+TEST(ParallelJobs, DoEachOnceAndPassOnAFault) {
+  std::array<std::atomic<int>, 7> counts{};
+  parallel_jobs(counts.size(), [&](int job) { parallel_for(50, 1, [&](int) { ++counts[job]; }); });
+  for (const std::atomic<int>& count : counts) EXPECT_EQ(count, 50);
+  expect_refusal(
+      [] {
+        parallel_jobs(3, [](int job) {
+          if (job == 2) throw InputError("the last");
+        });
+      },
+      "the last");
+}
+
+TEST(SharedLibrary, OneThatIsMissingIsNamed) {
+  EXPECT_NE(platform::load_symbol("librayfit-mesh.so", "rayfit_calls"), nullptr);
+  EXPECT_THAT([] { platform::load_symbol("librayfit-none.so", "rayfit_calls"); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("librayfit-none.so")));
 }
 
 TEST(WorkQueue, GivesResultsAndFaultsWithOrWithoutThreads) {

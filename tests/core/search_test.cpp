@@ -1,5 +1,6 @@
 #include "core/search/search.h"
 
+#include "core/search/hypotheses.h"
 #include "core/search/rivals.h"
 #include "core/search/seeds.h"
 #include "tests/core/support.h"
@@ -99,6 +100,21 @@ TEST_P(Searching, ProbesFindTheTruthFromAWrongPoseAndNoCloseRivalFromTheRightOne
   const Shape& shape = one_->model.shape();
   const Rigid rolled = known_->truth * motion_about(shape.centroid, rotation_from_vector(kPi * shape.axes.col(0)));
   EXPECT_LT(error_mm(probe_rivals(one_->space(), rolled)[0].pose), 0.5);
+}
+
+TEST_P(Searching, OnlyAFairMatchNearTheInitialPoseSparesTheWidestSearch) {
+  const KnownScene known(device(), PhantomKind::femur);
+  Evaluating with(device(), known);
+  const Rigid aside = Eigen::Translation3d(40, 40, 40) * known.truth;
+  const auto is_spared = [&](const std::optional<Rigid>& initial_pose, const Rigid& best) {
+    HypothesisSet hypotheses(with.evaluator, initial_pose);
+    hypotheses.choose(best);
+    return hypotheses.bears_out_initial_pose();
+  };
+  EXPECT_TRUE(is_spared(known.scene.objects[0].initial_pose, known.truth));
+  EXPECT_FALSE(is_spared(aside, known.truth));
+  EXPECT_FALSE(is_spared(std::nullopt, known.truth));
+  EXPECT_FALSE(is_spared(aside, aside));
 }
 
 RAYFIT_ON_BOTH_DEVICES(Searching);
