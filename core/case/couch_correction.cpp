@@ -25,10 +25,13 @@ Vec6 half_widths_of(const TreatmentSetUp& plan, const Rigid& pose, int axes, con
 
 }  // namespace
 
-bool Correction::exceeds(std::size_t axis, double margin) const {
-  const double left = axis < 3 || !left_degrees ? 0 : (*left_degrees)[static_cast<int>(axis) - 3];
-  return std::abs(values[axis].value_or(0) + left) + margin > tolerance(axis);
+double Correction::offset(std::size_t axis) const {
+  const int i = static_cast<int>(axis);
+  return std::abs(axis < 3 ? values[axis].value_or(across_beam_mm[i])
+                           : values[axis].value_or(0) + left_degrees.value_or(Vec3::Zero())[i - 3]);
 }
+
+bool Correction::exceeds(std::size_t axis, double margin) const { return offset(axis) + margin > tolerance(axis); }
 
 std::optional<bool> Correction::is_within_tolerance() const {
   if (!is_trusted) return std::nullopt;
@@ -56,6 +59,11 @@ std::string Correction::conclusion() const {
   if (!is_within && std::ranges::count(values, std::optional<double>()) == 0)
     return fmt::format("The images cannot tell whether the set-up is within {}: an interval reaches past it.", limits);
   if (!is_within) return fmt::format("What the images fix is within {}, but they do not fix every axis.", limits);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (!values[axis] && exceeds(axis))
+      return fmt::format("The set-up is OUTSIDE {}: it is {:.1f} mm off across the beam.", limits,
+                         across_beam_mm.norm());
+  }
   return fmt::format("The set-up is {} {}.", *is_within ? "within" : "OUTSIDE", limits);
 }
 
@@ -99,8 +107,12 @@ std::optional<Correction> correction_of(const Case& input, const LoadedCase& loa
   for (const std::string& date : loaded.record.image_dates) correction.imaged = std::max(correction.imaged, date);
 
   // Depth may be tens of mm off, so it spoils every axis that is not all but across the beam.
-  const Vec3 beam =
-      rotation_from_angles({0, 0, -plan.couch_degrees - couch.yaw_degrees}) * outcome.views[0].camera.axis();
+  const Mat3 couch_from_room = rotation_from_angles({0, 0, -plan.couch_degrees - couch.yaw_degrees});
+  const Camera& camera = outcome.views[0].camera;
+  const Vec3 beam = couch_from_room * camera.axis();
+  const Vec3 ray = couch_from_room * camera.ray_to(Vec3::Zero()).normalized();
+  const Vec3 shift = couch.values().head<3>();
+  if (found.evidence.depth_is_weak) correction.across_beam_mm = shift - shift.dot(ray) * ray;
   for (int axis = 0; axis < 6; ++axis) {
     if (axis < 3 && found.evidence.depth_is_weak && std::abs(beam[axis]) > kLeastParallaxSine) continue;
     const double value = correction.values[axis].emplace(couch.values()[axis]);

@@ -29,6 +29,8 @@ struct Correction {
   bool is_by_hand = false;
   std::array<std::optional<double>, 6> values;  ///< by `kCouchAxes`; none for an axis that the views do not fix
 
+  Vec3 across_beam_mm = Vec3::Zero();  ///< with one view, the shift less its part along the beam
+
   std::optional<Vec6> half_widths;   ///< of 95% intervals
   std::optional<Vec3> left_degrees;  ///< the yaw, pitch and roll that a couch of fewer axes leaves
   std::array<std::optional<double>, 6> new_readouts;
@@ -37,6 +39,8 @@ struct Correction {
   std::string imaged;  ///< the last image's date and time
 
   [[nodiscard]] double tolerance(std::size_t axis) const { return axis < 3 ? tolerance_mm : tolerance_degrees; }
+  /// How far the set-up is off before any correction. Of an axis that is not fixed, only what is seen across the beam.
+  [[nodiscard]] double offset(std::size_t axis) const;
   /// Whether the set-up, before any correction, is off by more than the tolerance on an axis.
   [[nodiscard]] bool exceeds(std::size_t axis, double margin = 0) const;
   /// None if the match is doubtful, or no value exceeds the tolerance but an axis is not fixed or its interval does.

@@ -172,6 +172,27 @@ void start_as_scanned(const std::string& frame, LoadedCase& loaded) {
   }
 }
 
+bool is_treatment(const Case& input, World world) { return input.radiotherapy || world == World::room; }
+
+Treatment add_treatment(const Case& input, const std::vector<LoadedView>& views, LoadedCase& loaded,
+                        Findings& findings) {
+  const Treatment treatment =
+      read_treatment(input.radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views, findings);
+  loaded.record = treatment.record;
+  loaded.plan.reset();
+  if (std::ranges::any_of(loaded.scene.objects, &Object::is_deformable) ||
+      !std::ranges::all_of(views, &View::is_calibrated, &LoadedView::view)) {
+    findings.warn("There is no couch correction: it needs exact cameras and a rigid body.");
+  } else if (treatment.assumption.empty()) {
+    loaded.plan = treatment.set_up;
+  } else {
+    findings.warn(treatment.assumption.led_by("There is no couch correction: "));
+  }
+  for (Object& object : loaded.scene.objects)
+    object.planned = loaded.plan ? std::optional(loaded.plan->room_from_volume()) : std::nullopt;
+  return treatment;
+}
+
 /// The initial pose that a header's world gives, for objects that have no other.
 void add_default_initial_poses(const Case& input, const std::vector<LoadedView>& views, LoadedCase& loaded) {
   const std::optional<RadiotherapyEntry>& radiotherapy = input.radiotherapy;
@@ -182,20 +203,8 @@ void add_default_initial_poses(const Case& input, const std::vector<LoadedView>&
     throw Refusal(Diagnostic("it needs cameras in the treatment room, not a slot scanner's").at("radiotherapy"));
   if (world == World::scanner) return start_as_scanned(frame_of_scouts(views), loaded);
   std::optional<Treatment> treatment;
-  if (radiotherapy || world == World::room) {
-    treatment = read_treatment(radiotherapy.value_or(RadiotherapyEntry{}), loaded.objects[0].source, views, loaded);
-    loaded.record = treatment->record;
-    if (std::ranges::any_of(loaded.scene.objects, &Object::is_deformable) ||
-        !std::ranges::all_of(views, &View::is_calibrated, &LoadedView::view)) {
-      loaded.warnings.emplace_back("There is no couch correction: it needs exact cameras and a rigid body.");
-    } else if (treatment->assumption.empty()) {
-      loaded.plan = treatment->set_up;
-    } else {
-      loaded.warnings.push_back(treatment->assumption.led_by("There is no couch correction: "));
-    }
-  }
+  if (is_treatment(input, world)) treatment = add_treatment(input, views, loaded, loaded);
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
-    if (loaded.plan) loaded.scene.objects[i].planned = loaded.plan->room_from_volume();
     std::optional<Rigid>& initial = loaded.scene.objects[i].initial_pose;
     if (initial || (!treatment && world == World::own)) continue;
     initial = treatment ? treatment->set_up.room_from_volume()
@@ -299,13 +308,14 @@ std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input) {
   return readers;
 }
 
-Findings check_frame(std::vector<LoadedView>& views, const LoadedCase& loaded, const Settings& settings,
-                     const std::optional<Rigid>& pose) {
+std::optional<LoadedCase> check_frame(std::vector<LoadedView>& views, const Case& input, const LoadedCase& loaded,
+                                      const std::optional<Rigid>& pose, Findings& findings) {
+  const Settings& settings = input.settings;
   for (std::size_t i = 0; i < views.size(); ++i) {
     if (views[i].calibration.world != loaded.calibrations[i].world)
       throw InputError(fmt::format("the camera of '{}' is in another world than the case's", views[i].view.name));
   }
-  Findings findings{.patients = loaded.patients};
+  findings.patients.insert(findings.patients.begin(), loaded.patients.begin(), loaded.patients.end());
   add_findings_of_cameras(views, findings);
   follow_couch(views, findings);
   compare_tables(views, settings.refine_cameras, findings);
@@ -315,7 +325,11 @@ Findings check_frame(std::vector<LoadedView>& views, const LoadedCase& loaded, c
   for (const Diagnostic& conflict :
        settings.same_patient || !loaded.other_patients.empty() ? Warnings() : compare_patients(findings))
     findings.doubt(conflict);
-  return findings;
+  const auto has_header = [](const LoadedView& view) { return view.file && view.file->dicom() != nullptr; };
+  if (!is_treatment(input, shared_world(views)) || std::ranges::none_of(views, has_header)) return std::nullopt;
+  LoadedCase own = loaded;
+  add_treatment(input, views, own, findings);
+  return own;
 }
 
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame) {

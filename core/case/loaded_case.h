@@ -36,9 +36,10 @@ struct LoadedCase : Findings {
 std::vector<std::shared_ptr<const ViewReader>> open_views(const Case& input);
 
 /// Holds the views of a stream's frame against each other and against the case, as `load_case` does, and turns their
-/// cameras to face `pose`, which is the first object's if one is known.
-Findings check_frame(std::vector<LoadedView>& views, const LoadedCase& loaded, const Settings& settings,
-                     const std::optional<Rigid>& pose);
+/// cameras to face `pose`, which is the first object's if one is known. `findings` may know of patients already.
+/// If RT Images state a set-up of their own, it returns the case with that.
+std::optional<LoadedCase> check_frame(std::vector<LoadedView>& views, const Case& input, const LoadedCase& loaded,
+                                      const std::optional<Rigid>& pose, Findings& findings);
 
 /// Validates the case, and reads its volumes, and of each view its one image or else `frame`.
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame = std::nullopt);

@@ -12,6 +12,8 @@ namespace rayfit {
 
 namespace {
 
+constexpr int kMostTicks = 1000;  // from one frame to the next
+
 /// Where files are numbered one by one, a missing number is a dropped frame. None for any other names.
 std::vector<int> ticks_of_names(std::span<const Source> files) {
   const std::vector<NumberedName> names(files.begin(), files.end());
@@ -40,8 +42,19 @@ std::vector<int> ticks_of(std::span<const double> seconds) {
   const double usual = std::max(quantile(steps, 0.2), 1e-9);
   std::vector<int> ticks(seconds.size());
   for (std::size_t i = 0; i < steps.size(); ++i)
-    ticks[i + 1] = ticks[i] + static_cast<int>(std::clamp(steps[i] / usual + 0.4, 1.0, 1000.0));
+    ticks[i + 1] = ticks[i] + static_cast<int>(std::clamp(steps[i] / usual + 0.4, 1.0, 1.0 * kMostTicks));
   return ticks;
+}
+
+double rate_of(std::span<const int> ticks, std::span<const double> seconds) {
+  double count = ticks.back() - ticks.front();
+  double span = seconds.back() - seconds.front();
+  for (std::size_t i = 1; i < ticks.size(); ++i) {
+    if (ticks[i] - ticks[i - 1] < kMostTicks || count == ticks[i] - ticks[i - 1]) continue;
+    count -= ticks[i] - ticks[i - 1];
+    span -= seconds[i] - seconds[i - 1];
+  }
+  return count / span;
 }
 
 ViewReader::ViewReader(ViewEntry view, std::size_t index, std::string name)

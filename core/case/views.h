@@ -22,6 +22,8 @@ struct LoadedView {
 
 /// How many usual steps lie before each of these times.
 std::vector<int> ticks_of(std::span<const double> seconds);
+/// Ticks in a second. A long pause has fewer than its due, and is left out.
+double rate_of(std::span<const int> ticks, std::span<const double> seconds);
 
 /// Reads the frames of one of a case's views. Several threads may read at once.
 class ViewReader {

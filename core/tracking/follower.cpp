@@ -54,29 +54,42 @@ Outcome Follower::follow(double seconds, Scene scene, const Pace& pace) {
   last_.points.resize(scene.objects.size());
   earlier_.points.resize(scene.objects.size());
   last_images_.resize(scene.views.size());
-  std::vector<std::string> repeated;
+  std::size_t repeated = 0;
   std::optional<std::string> blank;
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
     const View& view = scene.views[i];
     const std::shared_ptr<const Image> last = std::exchange(last_images_[i], view.image);
-    if (last && last->pixels == view.image->pixels) repeated.push_back(view.name);
+    if (last && last->pixels == view.image->pixels) ++repeated;
     if (shows_nothing(*view.image)) blank = view.name;
   }
   if (blank) return passed_over(scene, {ReasonCode::blank_picture, fmt::format("The image of '{}' is blank.", *blank)});
-  const bool is_repeat = repeated.size() == scene.views.size();
-  // A held image overtakes itself, and must still get the answer of its search.
-  if (is_repeat && !owes_answer_)
-    return passed_over(
-        scene, {ReasonCode::repeated_frame, "The frame repeats the last one, so it says nothing of the present."});
-  // A camera that has frozen would be paired with a later moment of the others.
-  for (Object& object : scene.objects) {
-    if (!repeated.empty() && (!is_repeat || was_partly_repeated_))
-      object.doubts.push_back({ReasonCode::repeated_frame, fmt::format("'{}' repeats its last image.", repeated[0])});
+  const bool is_repeat = repeated == scene.views.size();
+  if (!is_repeat) {
+    was_partly_repeated_ = repeated > 0;
+    was_sought_ = false;
+    was_trusted_.assign(scene.objects.size(), false);
   }
-  if (!is_repeat) was_partly_repeated_ = !repeated.empty();
+  const Reason old_news{ReasonCode::repeated_frame,
+                        "The frame repeats the last one, so it says nothing of the present."};
+  // A held image overtakes itself, and must still get the answer of its search.
+  if (is_repeat && (!owes_answer_ || (search_.valid() && !await_search(pace)))) return passed_over(scene, old_news);
+  // A camera that has frozen would be paired with a later moment of the others.
+  const Reason frozen{ReasonCode::repeated_frame, "One of the views repeats its last image."};
+  for (std::size_t i = 0; i < scene.objects.size(); ++i) {
+    if (was_trusted_[i]) scene.objects[i].doubts.push_back(old_news);
+    if (was_partly_repeated_) scene.objects[i].doubts.push_back(frozen);
+  }
   Outcome outcome = register_frame(seconds, scene, pace);
-  owes_answer_ = search_.valid() && !search_stop_.stop_requested();
+  for (std::size_t i = 0; i < scene.objects.size(); ++i)
+    was_trusted_[i] = was_trusted_[i] || outcome.objects[i].verdict == Verdict::trusted;
   return outcome;
+}
+
+bool Follower::is_search_due(double seconds, const Pace& pace) const {
+  if (search_.valid() || was_sought_) return false;
+  // A sender may count its frames in place of the time.
+  return seconds - last_search_seconds_ >= kShotSeconds ||
+         (pace.is_overtaken && since_search_.seconds() >= kShotSeconds);
 }
 
 Outcome Follower::register_frame(double seconds, const Scene& scene, const Pace& pace) {
@@ -93,14 +106,16 @@ Outcome Follower::register_frame(double seconds, const Scene& scene, const Pace&
     outcome = look_nearby(seconds, scene, pace);
   }
   bool is_of_search = false;
-  if (!is_wanting()) {
+  const bool wants_search = is_wanting();
+  if (!wants_search) {
     search_stop_.request_stop();
     last_search_seconds_ = -HUGE_VAL;
-  } else if (!search_.valid() && seconds - last_search_seconds_ >= kShotSeconds) {
+  } else if (is_search_due(seconds, pace)) {
     begin_search(seconds, scene);
     is_of_search = may_wait && await_search(pace);
     if (is_of_search) outcome = search_.get();
   }
+  owes_answer_ = wants_search && (search_.valid() || !was_sought_);
   if (!outcome) {
     return passed_over(
         scene, search_.valid() ? Reason{ReasonCode::still_searching, "The search for it has not ended yet."}
@@ -158,6 +173,8 @@ void Follower::begin_search(double seconds, Scene scene) {
     if (last_.points[i].pose && found_cameras_.empty()) scene.objects[i].initial_pose = last_.points[i].pose;
   }
   last_search_seconds_ = seconds;
+  since_search_ = {};
+  was_sought_ = true;
   search_stop_ = {};
   search_ = std::async(std::launch::async, [this, scene = std::move(scene), stop = search_stop_.get_token()] {
     return engine_.run(scene, settings_, {.stop = stop});

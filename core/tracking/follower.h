@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "core/base/stopwatch.h"
 #include "core/tracking/frame_step.h"
 
 namespace rayfit {
@@ -40,6 +41,7 @@ class Follower {
     TrackFrame points;
   };
 
+  [[nodiscard]] bool is_search_due(double seconds, const Pace& pace) const;
   [[nodiscard]] Outcome register_frame(double seconds, const Scene& scene, const Pace& pace);
   [[nodiscard]] std::vector<TrackTask> tasks_at(double seconds, const Scene& scene) const;
   /// Looks near where the objects are expected. None if nothing is known of that yet.
@@ -60,12 +62,17 @@ class Follower {
   Past earlier_;
   std::vector<std::shared_ptr<const Image>> last_images_;
   bool was_partly_repeated_ = false;
-  bool owes_answer_ = false;  ///< to those images, as a search was running when they had their turn
-                              /// By view, for unknown cameras: as a search found each, and as it stood last.
+  /// These three are of those images. They are owed an answer until they have had a search of their own, if they need
+  /// one.
+  bool owes_answer_ = false;
+  bool was_sought_ = false;
+  std::vector<bool> was_trusted_;  ///< by object
+  /// By view, for unknown cameras: as a search found each, and as it stood last.
   std::vector<Camera> found_cameras_;
   std::vector<Camera> last_cameras_;
   bool headers_are_nominal_ = false;
   double last_search_seconds_ = -HUGE_VAL;
+  Stopwatch since_search_;
   std::stop_source search_stop_;
   std::future<Outcome> search_;  ///< last, so that it ends before what it uses
 };

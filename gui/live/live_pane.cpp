@@ -99,7 +99,7 @@ void LivePane::show_overlays(const std::vector<ColourImage>& overlays) {
 }
 
 void LivePane::refresh() {
-  overlays_->is_stale = since_answer_.seconds() > kStaleSeconds;
+  overlays_->is_stale = since_answer_.seconds() + (last_ ? last_->delay_seconds : 0) > kStaleSeconds;
   overlays_->update();
   if (!last_) {
     verdicts_->setText("No frame has come yet.");

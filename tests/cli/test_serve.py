@@ -12,6 +12,7 @@ import subprocess
 
 import make_kv_pair as export
 import numpy as np
+import pydicom
 import pyigtl
 import pytest
 from conftest import ROOT
@@ -199,7 +200,43 @@ def test_rt_images_in_a_folder_bring_their_cameras_and_are_held_to_the_plan(cli)
         shutil.copy(cli.folder / "on/kv0.dcm", cli.folder / "in/RI.2")
         second = served.answer()["objects"][0]
         assert (second["tolerance"]["position"], second["tolerance"]["event"]) == ("within-across-beam", "returned")
+
+        def answer_to(minute, pose, gantry, **tags):
+            patient = [{"volume": str(volume), "initial": {"world_from_volume": pose}}]
+            export.write_image(cli.folder / f"in/{minute}", patient, gantry, AcquisitionTime=f"08{minute}00", **tags)
+            return served.answer()["objects"][0]
+
+        planned = export.planned_pose("HFS")
+        across = answer_to(16, export.shift(20 * export.turn(1, 45)[:3, 0]) @ planned, 45)
+        assert across["tolerance"]["event"] == "left" and across["couch_correction"]["within_tolerance"] is False
+        turned = answer_to(17, export.turn(2, 10) @ planned, 0, PatientSupportAngle=10, TableTopLongitudinalPosition=900)
+        assert turned["tolerance"]["event"] == "returned"
+        assert turned["couch_correction"]["new_readouts"][1] == pytest.approx(900, abs=0.5)
+        assert answer_to(18, planned, 1, IsocenterPosition=[5, 10, 42])["verdict"] == "doubtful"
+        shutil.copy(cli.folder / "on/kv0.dcm", cli.folder / "in/resent")
+        served.warns("resent", "taken before")
     cli("kinematics", "live.json", "--poses", "run/poses.csv", "-o", "run", status=(0, 3))
+
+
+def test_a_case_of_one_rt_image_lends_its_camera_but_not_its_read_outs(cli):
+    export.main(ROOT / "data/sample/pelvis.nii.gz", cli.folder / "day", "HFS", [0, 3, 0, 0, 0, 0])
+    (cli.folder / "day/kv270.dcm").unlink()
+    cli("import", "--folder", "day", "-o", "planned.json")
+    case = cli.read("planned.json")
+    case["views"][0]["name"] = "view0"
+    with Served(cli, case) as served:
+        couch = served.ask([pydicom.dcmread(cli.folder / "day/kv0.dcm").pixel_array], 1)[0]["couch_correction"]
+        assert couch["longitudinal_mm"] == pytest.approx(3, abs=0.3) and not any(couch["new_readouts"])
+
+
+def test_the_first_file_names_the_patient_if_the_ct_does_not(cli, film):
+    del film.case["views"][1]
+    (cli.folder / "in").mkdir()
+    with Served(cli, film.case, "--watch", "in") as served:
+        for frame, patient in enumerate("ABA"):
+            tags = {"SOPClassUID": pydicom.uid.SecondaryCaptureImageStorage, "PhotometricInterpretation": "MONOCHROME2"}
+            export.save(cli.folder / f"in/{frame}.dcm", film[frame][0], PatientID=patient, **tags)
+            assert ("inputs-conflict" in served.answer()["objects"][0]["reason_codes"]) == (patient == "B")
 
 
 @pytest.mark.parametrize(

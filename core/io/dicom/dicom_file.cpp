@@ -6,11 +6,14 @@
 #include <dcmtk/dcmdata/dcsequen.h>
 #include <dcmtk/dcmdata/dcspchrs.h>
 #include <dcmtk/dcmdata/dcstack.h>
+#include <dcmtk/dcmdata/dcvrda.h>
+#include <dcmtk/dcmdata/dcvrtm.h>
 #include <dcmtk/dcmjpeg/djdecode.h>
 #include <dcmtk/dcmjpls/djdecode.h>
 #include <dcmtk/oflog/oflog.h>
 
 #include <dcmtk/dcmdata/dcistrmf.h>
+#include <chrono>
 #include <cmath>
 #include <mutex>
 
@@ -183,6 +186,20 @@ std::string DicomFile::date_and_time() const {
   if (day.size() != 8) return "";
   return printable(fmt::format("{:.4}-{:.2}-{}", day, day.substr(4), day.substr(6)) +
                    (time.empty() ? "" : fmt::format(" {:.2}:{:.2}:{:.2}", time, time.substr(2), time.substr(4))));
+}
+
+std::optional<double> DicomFile::seconds_of_exposure() const {
+  for (const auto& [date_tag, time_tag] :
+       {std::pair(tag::kAcquisitionDate, tag::kAcquisitionTime), std::pair(tag::kContentDate, tag::kContentTime)}) {
+    OFTime time;
+    if (DcmTime::getOFTimeFromString(text(time_tag).c_str(), time).bad()) continue;
+    OFDate date;
+    if (DcmDate::getOFDateFromString(text(date_tag).c_str(), date).bad()) return time.getTimeInSeconds();
+    const std::chrono::sys_days day = std::chrono::year(static_cast<int>(date.getYear())) /
+                                      static_cast<int>(date.getMonth()) / static_cast<int>(date.getDay());
+    return std::chrono::duration<double>(day.time_since_epoch()).count() + time.getTimeInSeconds();
+  }
+  return std::nullopt;
 }
 
 std::string DicomFile::identity() const {

@@ -64,6 +64,8 @@ class DicomFile {
   [[nodiscard]] std::string in_utf8(const std::string& text) const;
   /// When it was made, as "2026-03-02 08:15:00", or as much of that as it says.
   [[nodiscard]] std::string date_and_time() const;
+  /// By the Acquisition Time or else the Content Time, on a clock of no stated zone. None if it has neither.
+  [[nodiscard]] std::optional<double> seconds_of_exposure() const;
   /// The patient's name and ID, for the user who asks for them.
   [[nodiscard]] std::string identity() const;
   /// The IDs, and each part of the name, so that they can be kept out of what is written.

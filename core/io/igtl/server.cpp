@@ -157,7 +157,10 @@ class Server::Network {
       if (error) return close(peer);
       Reader::Event event = peer->reader.took(count);
       try {
-        if (auto* image = std::get_if<ImageMessage>(&event)) handlers_.on_image(std::move(*image));
+        if (auto* image = std::get_if<ImageMessage>(&event)) {
+          handlers_.on_image(std::move(*image));
+          peer->last_refusal.clear();
+        }
       } catch (const InputError& fault) {
         event = Refused{diagnostic_of(fault)};
       }

@@ -15,8 +15,9 @@ struct Answer {
   std::shared_ptr<const LoadedCase> loaded;
   std::vector<View> views;
   Outcome outcome;
-  std::vector<Deviation> deviations;  ///< by object, if there is a tolerance
-  Findings findings;                  ///< of the case and of this frame
+  std::vector<Deviation> deviations;   ///< by object, if there is a tolerance
+  Findings findings;                   ///< of the case and of this frame
+  std::optional<std::uint64_t> stamp;  ///< as its sender gave it
 };
 
 /// With the `objects` and the `views` of a result.

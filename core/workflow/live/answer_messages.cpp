@@ -3,6 +3,8 @@
 namespace rayfit {
 namespace {
 
+igtl::Stamp stamp_of(const Answer& answer) { return answer.stamp.value_or(igtl::stamp_of(answer.time)); }
+
 std::string one_line(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 /// A `STRING` is short, so with many objects or points the answer gives up what matters least.
@@ -43,7 +45,7 @@ void check_message_names(const Case& input, bool takes_images) {
 }
 
 std::string messages_of(const Answer& answer, const Case& input) {
-  const igtl::Stamp stamp = igtl::stamp_of(answer.time);
+  const igtl::Stamp stamp = stamp_of(answer);
   std::string messages;
   std::vector<igtl::Point> points;
   for (const ObjectOutcome& found : answer.outcome.objects) {
@@ -59,10 +61,10 @@ std::string messages_of(const Answer& answer, const Case& input) {
   return messages + igtl::string_message("rayfit", stamp, shortened(answer_json(answer, input)));
 }
 
-std::string messages_of(std::span<const ColourImage> overlays, double time) {
+std::string messages_of(std::span<const ColourImage> overlays, const Answer& answer) {
   std::string messages;
   for (std::size_t i = 0; i < overlays.size(); ++i)
-    messages += igtl::image_message(fmt::format("rayfit-overlay{}", i), igtl::stamp_of(time), overlays[i]);
+    messages += igtl::image_message(fmt::format("rayfit-overlay{}", i), stamp_of(answer), overlays[i]);
   return messages;
 }
 

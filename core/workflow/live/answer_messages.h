@@ -12,6 +12,6 @@ void check_message_names(const Case& input, bool takes_images);
 std::string messages_of(const Answer& answer, const Case& input);
 
 /// An `IMAGE` for each view.
-std::string messages_of(std::span<const ColourImage> overlays, double time);
+std::string messages_of(std::span<const ColourImage> overlays, const Answer& answer);
 
 }  // namespace rayfit

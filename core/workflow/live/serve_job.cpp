@@ -127,13 +127,15 @@ class ServeJob {
   }
 
   void take(igtl::ImageMessage message) {
-    add(std::ranges::find(names_, message.name) - names_.begin(), std::to_string(message.stamp),
-        igtl::seconds_of(message.stamp), {{std::move(message.image)}, nullptr, message.projection});
+    add(std::ranges::find(names_, message.name) - names_.begin(),
+        {.image = {{std::move(message.image)}, nullptr, message.projection},
+         .key = std::to_string(message.stamp),
+         .time = igtl::seconds_of(message.stamp),
+         .stamp = message.stamp});
   }
 
-  void add(std::size_t view, const std::string& key, double time, StreamImage image) {
-    if (std::optional<StreamFrame> frame = pairing_.add(view, key, time, std::move(image)))
-      stream_.put(std::move(*frame));
+  void add(std::size_t view, KeyedImage image) {
+    if (std::optional<StreamFrame> frame = pairing_.add(view, std::move(image))) stream_.put(std::move(*frame));
   }
 
   void watch(const std::stop_token& ending) {
@@ -141,12 +143,17 @@ class ServeJob {
     for (double pause = 0; !watched_.empty() && pause_for(pause, ending);) {
       const Stopwatch clock;
       Warnings warnings;
-      for (std::size_t view = 0; view < watched_.size(); ++view) {
+      const auto warning_of_refusal = [&](const auto& work) {
         try {
-          for (auto& [image, key, time] : watched_[view].poll(warnings)) add(view, key, time, std::move(image));
+          work();
         } catch (const InputError& error) {
           warnings.push_back(diagnostic_of(error));
         }
+      };
+      for (std::size_t view = 0; view < watched_.size(); ++view) {
+        std::vector<KeyedImage> images;
+        warning_of_refusal([&] { images = watched_[view].poll(warnings); });
+        for (KeyedImage& image : images) warning_of_refusal([&] { add(view, std::move(image)); });
       }
       for (const Diagnostic& warning : warnings) warn(warning);
       pause = std::max(kLeastPause, clock.seconds());
@@ -188,7 +195,7 @@ class ServeJob {
       for (const View& view : answer->views)
         overlays.push_back(
             draw_live_overlay(*renderer, *answer->loaded, view, answer->outcome, overlays.size(), kSide));
-      if (request_.sends_overlays) server.offer(messages_of(overlays, answer->time));
+      if (request_.sends_overlays) server.offer(messages_of(overlays, *answer));
       tell(request_.on_overlays, overlays);
       pause_for(std::max(1 / kMostPerSecond - clock.seconds(), rest_per_work * clock.seconds()), ending);
     }

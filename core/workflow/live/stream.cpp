@@ -39,6 +39,7 @@ Stream::Stream(Case input, StreamOptions options, VolumeCache& volumes, Engine& 
       engine_(engine),
       takes_headers_(std::ranges::any_of(input_.views, &ViewEntry::awaits_header)),
       specimens_(input_.views.size()),
+      headers_(input_.views.size()),
       follower_(engine, input_.settings) {
   check_for_stream(input_);
   readers_ = naming(input_.file, [&] { return open_views(input_); });
@@ -49,8 +50,13 @@ Stream::Stream(Case input, StreamOptions options, VolumeCache& volumes, Engine& 
   }
   for (const auto& reader : readers_) {
     const std::optional<std::array<int, 2>>& stated = input_.views[sizes_.size()].size;
-    const std::optional<Camera> camera = stated ? std::nullopt : std::optional(reader->read(0).view.camera);
-    sizes_.push_back(stated ? *stated : std::array{camera.value().width(), camera.value().height()});
+    if (stated) {
+      sizes_.push_back(*stated);
+      continue;
+    }
+    const LoadedView first = reader->read(0);
+    if (first.calibration.is_from_header) headers_[sizes_.size()] = first.file;
+    sizes_.push_back({first.view.camera.width(), first.view.camera.height()});
   }
   if (!options_.folder.empty()) table_.emplace(input_, options_.folder);
 }
@@ -66,6 +72,9 @@ void Stream::load(const Case& input) {
   }
   if (std::ranges::any_of(loaded.scene.views, &View::fits_slot))
     refuse(Code::slot_not_settled, input.file, "a stream needs all of a slot camera");
+  // The couch may have moved since, and a correction must not be added to old read-outs.
+  loaded.record.readouts = {};
+  loaded.record.image_dates.assign(input.views.size(), "");
   tolerance_.emplace(options_.tolerance, input, loaded, loaded.warnings);
   engine_.prepare(loaded.scene.objects, input.settings);
   loaded_ = std::make_shared<LoadedCase>(std::move(loaded));
@@ -86,7 +95,27 @@ void Stream::put(StreamFrame frame) {
   frames_.put({std::move(frame), arrived_++});
 }
 
-std::vector<View> Stream::views_of(std::vector<StreamImage> images, Findings& findings) {
+LoadedView Stream::view_of(StreamImage image, std::size_t index) {
+  auto& [xray, file, projection] = image;
+  std::shared_ptr<const Image>& specimen = specimens_[index];
+  if (!specimen && !is_blank(xray.image)) specimen = std::make_shared<Image>(xray.image);
+  const bool has_header = file && file->dicom() != nullptr;
+  const bool borrows_header = !has_header && headers_[index];
+  const int frame = borrows_header ? input_.views[index].frame.value_or(0) : file ? file->frames() - 1 : 0;
+  // Each file may be processed in its own way, but a camera's frames are all alike.
+  LoadedView own = readers_[index]->with_image(std::move(xray), borrows_header ? headers_[index] : file, frame,
+                                               has_header ? nullptr : specimen);
+  own.file = file;
+  if (!projection) return own;
+  if (own.view.camera_kind == CameraKind::unknown)
+    throw Refusal({Code::camera_contradicts_unknown,
+                   fmt::format("the camera of '{}' is unknown, so it takes no projection", own.view.name)});
+  own.view.camera = at_place(own.view.name, [&] { return own.view.camera.with_projection(*projection); });
+  own.calibration.side_is_known = false;
+  return own;
+}
+
+void Stream::take_images(std::vector<StreamImage> images, Answer& answer) {
   if (images.size() != readers_.size())
     throw InputError(fmt::format("expected an image for each of the {} views, not {}", readers_.size(), images.size()));
   for (std::size_t i = 0; i < images.size(); ++i) {
@@ -99,32 +128,23 @@ std::vector<View> Stream::views_of(std::vector<StreamImage> images, Findings& fi
   if (takes_headers_ && (!loaded_ || !loaded_->doubts.empty())) load_with(images);
 
   std::vector<std::optional<LoadedView>> read(images.size());
-  parallel_for(static_cast<int>(images.size()), 1, [&](int i) {
-    auto& [xray, file, projection] = images[i];
-    if (!specimens_[i] && !is_blank(xray.image)) specimens_[i] = std::make_shared<Image>(xray.image);
-    // Each file may be processed in its own way, but a camera's frames are all alike.
-    LoadedView& own =
-        read[i].emplace(readers_[i]->with_image(std::move(xray), file, file ? file->frames() - 1 : 0,
-                                                file && file->dicom() != nullptr ? nullptr : specimens_[i]));
-    if (!projection) return;
-    if (own.view.camera_kind == CameraKind::unknown)
-      throw Refusal({Code::camera_contradicts_unknown,
-                     fmt::format("the camera of '{}' is unknown, so it takes no projection", own.view.name)});
-    own.view.camera = at_place(own.view.name, [&] { return own.view.camera.with_projection(*projection); });
-    own.calibration.side_is_known = false;
-  });
+  parallel_for(static_cast<int>(images.size()), 1, [&](int i) { read[i] = view_of(std::move(images[i]), i); });
   std::vector<LoadedView> all;
   for (std::optional<LoadedView>& own : read) all.push_back(std::move(own.value()));
-  findings = check_frame(all, *loaded_, input_.settings, follower_.last_pose());
-  std::vector<View> views;
-  for (LoadedView& own : all) views.push_back(std::move(own.view));
-  return views;
+  Findings& findings = answer.findings;
+  if (patient_) findings.patients.push_back(*patient_);
+  std::optional<LoadedCase> stated = check_frame(all, input_, *loaded_, follower_.last_pose(), findings);
+  answer.loaded = stated ? std::make_shared<LoadedCase>(std::move(*stated)) : loaded_;
+  for (const auto& named : findings.patients) {
+    if (!patient_ && findings.doubts.empty() && !(named.second.id + named.second.name).empty()) patient_ = named;
+  }
+  for (LoadedView& own : all) answer.views.push_back(std::move(own.view));
 }
 
-Scene Stream::scene_of(std::vector<View> views, std::span<const Reason> doubts) const {
-  Scene scene{loaded_->scene.objects, std::move(views)};
+Scene Stream::scene_of(const Answer& answer) const {
+  Scene scene{answer.loaded->scene.objects, answer.views};
   for (Object& object : scene.objects) {
-    std::ranges::copy_if(doubts, std::back_inserter(object.doubts), [&](const Reason& doubt) {
+    std::ranges::copy_if(answer.findings.doubts, std::back_inserter(object.doubts), [&](const Reason& doubt) {
       return std::ranges::count(loaded_->doubts, doubt.text, &Reason::text) == 0;
     });
   }
@@ -147,24 +167,26 @@ std::optional<Answer> Stream::next(const std::stop_token& stop) {
   if (!arrival) return std::nullopt;
   Answer answer{arrival->number, arrival->number - std::exchange(next_number_, arrival->number + 1),
                 arrival->frame.time};
+  answer.loaded = loaded_;
+  answer.stamp = arrival->frame.stamp;
+  answer.findings.assumptions = arrival->frame.assumptions;
   try {
     if (!std::isfinite(answer.time)) throw InputError("a frame's time must be a finite number");
-    auto* images = std::get_if<std::vector<StreamImage>>(&arrival->frame.views);
-    answer.views = images != nullptr ? views_of(std::move(*images), answer.findings)
-                                     : std::get<std::vector<View>>(arrival->frame.views);
+    if (auto* images = std::get_if<std::vector<StreamImage>>(&arrival->frame.views)) {
+      take_images(std::move(*images), answer);
+    } else {
+      answer.views = std::get<std::vector<View>>(arrival->frame.views);
+    }
   } catch (const InputError& error) {
     throw FrameRefusal(diagnostic_of(error));
   }
-  answer.loaded = loaded_;
   answer.seconds = seconds_of(*arrival);
   Follower::Pace pace{stop};
   if (options_.is_live) pace.is_overtaken = [this] { return frames_.has_item(); };
-  answer.outcome = naming(input_.file, [&] {
-    return follower_.follow(answer.seconds, scene_of(answer.views, answer.findings.doubts), pace);
-  });
+  answer.outcome = naming(input_.file, [&] { return follower_.follow(answer.seconds, scene_of(answer), pace); });
   if (stop.stop_requested()) return std::nullopt;
 
-  answer.deviations = tolerance_.value().measure(input_, *loaded_, answer.outcome);
+  answer.deviations = tolerance_.value().measure(input_, *answer.loaded, answer.outcome);
   Findings& findings = answer.findings;
   for (const Diagnostic& warning : loaded_->warnings) findings.warn(warning);
   for (const std::string& note : answer.outcome.notes) {

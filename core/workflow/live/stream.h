@@ -20,6 +20,8 @@ struct StreamFrame {
   double time = 0;  ///< in seconds, by any clock
   /// One for each view: an image, or a frame of the case's own sequence.
   std::variant<std::vector<StreamImage>, std::vector<View>> views;
+  std::optional<std::uint64_t> stamp;  ///< a sender's own, which has more digits than `time`
+  std::vector<std::string> assumptions;
 };
 
 /// There are as many projections as images, or none.
@@ -66,8 +68,10 @@ class Stream {
 
   void load(const Case& input);
   void load_with(std::span<const StreamImage> images);
-  std::vector<View> views_of(std::vector<StreamImage> images, Findings& findings);
-  [[nodiscard]] Scene scene_of(std::vector<View> views, std::span<const Reason> doubts) const;
+  LoadedView view_of(StreamImage image, std::size_t index);
+  /// Gives the answer its views, their findings, and the case as they state it.
+  void take_images(std::vector<StreamImage> images, Answer& answer);
+  [[nodiscard]] Scene scene_of(const Answer& answer) const;
   double seconds_of(const Arrival& arrival);
 
   Case input_;
@@ -78,7 +82,10 @@ class Stream {
   std::vector<std::array<int, 2>> sizes_;
   std::vector<std::shared_ptr<const ViewReader>> readers_;
   std::vector<std::shared_ptr<const Image>> specimens_;
+  /// By view, the DICOM file that the case names, whose camera serves images that have no header.
+  std::vector<std::shared_ptr<const XrayFile>> headers_;
   std::shared_ptr<const LoadedCase> loaded_;
+  std::optional<std::pair<std::string, PatientKey>> patient_;  ///< of the first file that named one and was not doubted
   std::optional<ToleranceWatch> tolerance_;
   std::optional<StreamTable> table_;
   std::mutex arrival_mutex_;

@@ -30,7 +30,14 @@ Warnings StreamTable::begin(const Answer& first) {
   outputs_.keep_earlier(file_);
   outputs_.write(file_, header);
   Warnings notices = outputs_.commit(fmt::format("{}", first.time));
-  growing_.emplace(file_).truncate(header.size());
+  GrowingFile& table = growing_.emplace(file_);
+  table.truncate(header.size());
+  std::packaged_task<void(const std::stop_token&)> sync([this, &table](const std::stop_token& ending) {
+    for (; to_sync_.take(ending); pause_for(1, ending)) table.sync();
+    table.sync();
+  });
+  sync_fault_ = sync.get_future();
+  syncing_ = std::jthread(std::move(sync));
   return notices;
 }
 
@@ -49,13 +56,9 @@ Warnings StreamTable::append(const Answer& answer) {
                     found.evidence.bound ? cell(found.error_bound_mm()) : "",
                     answer.deviations.empty() ? "" : name_of(own.position), cell(own.mm), cell(own.degrees)));
   }
-  GrowingFile& table = growing_.value();
-  table.write(rows);
-  // The disk may take longer than a frame does.
-  if (since_sync_.seconds() < 1 || (syncing_.valid() && !is_ready(syncing_))) return notices;
-  if (syncing_.valid()) syncing_.get();
-  syncing_ = std::async(std::launch::async, [&table] { table.sync(); });
-  since_sync_ = {};
+  growing_.value().write(rows);
+  if (sync_fault_.valid() && is_ready(sync_fault_)) sync_fault_.get();
+  to_sync_.put(true);
   return notices;
 }
 

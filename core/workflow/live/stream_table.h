@@ -1,7 +1,9 @@
 #pragma once
 
 #include <future>
+#include <thread>
 
+#include "core/base/mailbox.h"
 #include "core/io/output.h"
 #include "core/tracking/track.h"
 #include "core/workflow/live/answer.h"
@@ -26,8 +28,9 @@ class StreamTable {
   Outputs outputs_;
   TrackLayout layout_;
   std::optional<GrowingFile> growing_;
-  Stopwatch since_sync_;
-  std::future<void> syncing_;  ///< last, so that it ends before the file
+  Mailbox<bool> to_sync_;
+  std::future<void> sync_fault_;
+  std::jthread syncing_;  ///< the disk may take longer than a frame does; last, so that it ends before the file
 };
 
 }  // namespace rayfit

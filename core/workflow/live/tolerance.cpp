@@ -28,11 +28,12 @@ ToleranceWatch::ToleranceWatch(const ToleranceOptions& options, const Case& inpu
   was_outside_.resize(references_.size());
   PoseReader poses(input.object_names(), warnings);
   for (std::size_t i = 0; i < references_.size() && !options.reference.empty() && options.reference != "first"; ++i) {
-    references_[i] = options.reference == "initial"
-                         ? loaded.scene.objects[i].initial_pose
-                         : poses.read(PoseFile{Path(options.reference)}, static_cast<int>(i), loaded.objects[i].source);
-    if (!references_[i])
-      refuse(input.file, "'{}' has no initial pose to serve as its reference", loaded.scene.objects[i].name);
+    const std::optional<Rigid> pose =
+        options.reference == "initial"
+            ? loaded.scene.objects[i].initial_pose
+            : poses.read(PoseFile{Path(options.reference)}, static_cast<int>(i), loaded.objects[i].source);
+    if (!pose) refuse(input.file, "'{}' has no initial pose to serve as its reference", loaded.scene.objects[i].name);
+    references_[i] = {*pose};
   }
 }
 
@@ -42,11 +43,15 @@ std::vector<Deviation> ToleranceWatch::measure(const Case& input, const LoadedCa
     const ObjectOutcome& found = outcome.objects[i];
     if (found.verdict != Verdict::trusted) continue;
     // A pose that does not hold at its points is no reference for them.
-    if (!references_[i] && found.as_pose_alone().verdict == Verdict::trusted) references_[i] = found.world_from_volume;
+    const Camera& camera = outcome.views[0].camera;
+    if (!references_[i] && found.as_pose_alone().verdict == Verdict::trusted)
+      references_[i] = {found.world_from_volume, found,
+                        found.evidence.depth_is_weak ? std::optional(camera) : std::nullopt};
     if (is_of_plan_) {
-      all[i] = from_plan(correction_of(input, loaded, outcome, i).value());
-    } else if (const std::optional<Rigid>& reference = references_[i]) {
-      all[i] = from_reference(*reference, loaded.scene.objects[i], found, outcome.views[0].camera);
+      if (const std::optional<Correction> correction = correction_of(input, loaded, outcome, i))
+        all[i] = from_plan(*correction, found);
+    } else if (const std::optional<Reference>& reference = references_[i]) {
+      all[i] = from_reference(*reference, loaded.scene.objects[i], found, camera);
     }
     if (all[i].position == Position::unknown) continue;
     const bool is_outside = all[i].position == Position::outside;
@@ -57,43 +62,59 @@ std::vector<Deviation> ToleranceWatch::measure(const Case& input, const LoadedCa
   return all;
 }
 
-Deviation ToleranceWatch::from_plan(Correction correction) const {
+Deviation ToleranceWatch::from_plan(Correction correction, const ObjectOutcome& found) const {
   correction.tolerance_mm = mm_;
   correction.tolerance_degrees = degrees_;
   std::array<double, 2> largest{};
   bool exceeds = false;
   bool may_exceed = false;
   for (int axis = 0; axis < 6; ++axis) {
-    const std::optional<double>& value = correction.values[axis];
-    if (!value) continue;
-    const double left = axis < 3 || !correction.left_degrees ? 0 : (*correction.left_degrees)[axis - 3];
-    largest[axis / 3] = std::max(largest[axis / 3], std::abs(*value + left));
+    largest[axis / 3] = std::max(largest[axis / 3], correction.offset(axis));
     exceeds = exceeds || correction.exceeds(axis);
-    may_exceed = may_exceed || correction.exceeds(axis, correction.half_widths.value_or(Vec6::Zero())[axis]);
+    may_exceed = may_exceed ||
+                 correction.exceeds(axis, correction.values[axis] ? correction.half_widths.value_or(Vec6::Zero())[axis]
+                                                                  : found.error_bound_mm());
   }
   const bool fixes_all = std::ranges::count(correction.values, std::optional<double>()) == 0;
   return {position_of(exceeds, may_exceed, fixes_all), false, largest[0], largest[1]};
 }
 
-Deviation ToleranceWatch::from_reference(const Rigid& reference, const Object& object, const ObjectOutcome& found,
+Deviation ToleranceWatch::from_reference(const Reference& reference, const Object& object, const ObjectOutcome& found,
                                          const Camera& camera) const {
   const Uncertainty& within = found.evidence.uncertainty.value();
+  const Uncertainty before = reference.found ? reference.found->evidence.uncertainty.value() : Uncertainty{};
   const bool sees_depth = !found.evidence.depth_is_weak;
   double farthest = 0;
   double farthest_possible = 0;
-  const auto measure_at = [&](const Vec3& point, const Vec3& now, double radius_mm) {
-    const Vec3 move = now - reference * point;
-    const double mm = sees_depth ? move.norm() : move.cross(camera.ray_to(now).normalized()).norm();
-    farthest = std::max(farthest, mm);
-    farthest_possible = std::max(farthest_possible, mm + radius_mm);
+  const auto measure_at = [&](const Vec3& point, const Vec3& now, double radius_mm, double radius_before_mm) {
+    const Vec3 then = reference.pose * point;
+    const auto across_beam = [&](const Vec3& vector) -> Vec3 {
+      const Vec3 ray = camera.ray_to(now).normalized();
+      return sees_depth ? vector : vector - vector.dot(ray) * ray;
+    };
+    Vec3 move = across_beam(now - then);
+    // The reference's unknown depth would show as a move to any other beam.
+    const Vec3 unseen =
+        reference.only_camera ? across_beam(reference.only_camera->ray_to(then).normalized()) : Vec3::Zero();
+    const bool has_turned = unseen.norm() > kLeastParallaxSine;
+    if (has_turned) move -= move.dot(unseen) / unseen.squaredNorm() * unseen;
+    farthest = std::max(farthest, move.norm());
+    const double error =
+        has_turned ? HUGE_VAL : std::hypot(radius_mm, radius_before_mm, unseen.norm() * before.depth_mm);
+    farthest_possible = std::max(farthest_possible, move.norm() + error);
   };
-  for (const auto& [label, placed] : found.points) measure_at(object.points.at(label), placed.world, placed.radius_mm);
+  for (const auto& [label, placed] : found.points)
+    measure_at(object.points.at(label), placed.world, placed.radius_mm,
+               reference.found ? reference.found->points.at(label).radius_mm : 0);
   if (found.points.empty())
-    measure_at(found.world_from_volume.inverse() * within.centre, within.centre, found.error_bound_mm());
-  const double turn = degrees_between(reference, found.world_from_volume);
-  return {position_of(farthest > mm_ || turn > degrees_,
-                      farthest_possible > mm_ || turn + within.worst_degrees > degrees_, sees_depth),
-          false, farthest, turn};
+    measure_at(found.world_from_volume.inverse() * within.centre, within.centre, found.error_bound_mm(),
+               reference.found ? reference.found->error_bound_mm() : 0);
+  const double turn = degrees_between(reference.pose, found.world_from_volume);
+  return {
+      position_of(farthest > mm_ || turn > degrees_,
+                  farthest_possible > mm_ || turn + std::hypot(within.worst_degrees, before.worst_degrees) > degrees_,
+                  sees_depth),
+      false, farthest, turn};
 }
 
 }  // namespace rayfit

@@ -46,14 +46,20 @@ class ToleranceWatch {
   std::vector<Deviation> measure(const Case& input, const LoadedCase& loaded, const Outcome& outcome);
 
  private:
-  [[nodiscard]] Deviation from_plan(Correction correction) const;
-  [[nodiscard]] Deviation from_reference(const Rigid& reference, const Object& object, const ObjectOutcome& found,
+  struct Reference {
+    Rigid pose;
+    std::optional<ObjectOutcome> found;  ///< if it was measured, and so has errors of its own
+    std::optional<Camera> only_camera;   ///< along whose beam it is not known
+  };
+
+  [[nodiscard]] Deviation from_plan(Correction correction, const ObjectOutcome& found) const;
+  [[nodiscard]] Deviation from_reference(const Reference& reference, const Object& object, const ObjectOutcome& found,
                                          const Camera& camera) const;
 
   double mm_;
   double degrees_;
   bool is_of_plan_;
-  std::vector<std::optional<Rigid>> references_;
+  std::vector<std::optional<Reference>> references_;
   std::vector<bool> was_outside_;
 };
 

@@ -1,7 +1,6 @@
 #include "core/workflow/live/watched_folder.h"
 
 #include "core/case/numbered_name.h"
-#include "core/io/dicom/tags.h"
 
 namespace rayfit {
 namespace {
@@ -12,12 +11,12 @@ bool is_passed_over(const Path& file) {
   return std::ranges::count(kEndings, extension_of(file)) > 0;
 }
 
+std::optional<double> exposure_of(const XrayFile& file) {
+  return file.dicom() != nullptr ? file.dicom()->seconds_of_exposure() : std::nullopt;
+}
+
 std::string key_of(const XrayFile& file) {
-  for (const auto& [date, time] :
-       {std::pair(tag::kAcquisitionDate, tag::kAcquisitionTime), std::pair(tag::kContentDate, tag::kContentTime)}) {
-    if (file.dicom() != nullptr && !file.dicom()->text(time).empty())
-      return file.dicom()->text(date) + file.dicom()->text(time);
-  }
+  if (const std::optional<double> seconds = exposure_of(file)) return fmt::format("{}", *seconds);
   const NumberedName name(file.path());
   return name.number ? fmt::format("#{}", *name.number) : name.name;
 }
@@ -42,7 +41,7 @@ void WatchedFolder::list() {
   files_ = std::move(now);
 }
 
-std::vector<WatchedFolder::Arrival> WatchedFolder::poll(Warnings& warnings) {
+std::vector<KeyedImage> WatchedFolder::poll(Warnings& warnings) {
   constexpr double kSettledSeconds = 0.05;
   constexpr double kPatienceSeconds = 3;
   constexpr std::size_t kMostRead = 4;
@@ -57,23 +56,33 @@ std::vector<WatchedFolder::Arrival> WatchedFolder::poll(Warnings& warnings) {
     const auto [first, second] = std::pair(a->second.state.second, b->second.state.second);
     return first != second ? first > second : natural_less(b->first.string(), a->first.string());
   });
-  std::vector<Arrival> arrivals;
+  std::vector<KeyedImage> arrivals;
   for (auto* listed : ready) {
     auto& [file, entry] = *listed;
     entry.is_done = true;
     if (arrivals.size() == kMostRead) continue;
     try {
       StreamImage image = read_stream_image(file);
-      std::string key = key_of(*image.file);
+      const std::shared_ptr<const XrayFile> read = image.file;
       const std::chrono::duration<double> written =
           std::chrono::file_clock::to_sys(entry.state.second).time_since_epoch();
-      arrivals.insert(arrivals.begin(), {std::move(image), std::move(key), written.count()});
+      arrivals.insert(arrivals.begin(), {std::move(image), key_of(*read), written.count(), exposure_of(*read)});
     } catch (const InputError& error) {
       entry.is_done = std::exchange(entry.has_failed, true);
       if (entry.is_done) warnings.push_back(diagnostic_of(error).led_by("it is passed over unless it changes: "));
     }
   }
-  return arrivals;
+  std::vector<KeyedImage> fresh;
+  for (KeyedImage& arrival : arrivals) {
+    if (arrival.exposed.value_or(HUGE_VAL) < newest_exposed_) {
+      warnings.emplace_back(fmt::format("{} is passed over: it was taken before an image that came earlier.",
+                                        arrival.image.file->path().filename().string()));
+      continue;
+    }
+    newest_exposed_ = arrival.exposed.value_or(newest_exposed_);
+    fresh.push_back(std::move(arrival));
+  }
+  return fresh;
 }
 
 }  // namespace rayfit

@@ -60,8 +60,13 @@ void CaseFrames::take_times(std::map<int, double> seconds, Warnings& warnings) {
   const auto goes_back = [](const auto& before, const auto& after) { return !(after.second > before.second); };
   if (const auto odd = std::ranges::adjacent_find(seconds, goes_back); odd != seconds.end() && !stated_rate_hz_)
     throw InputError(fmt::format("its times do not grow from frame {} to the next", odd->first));
-  const auto [first, last] = std::pair(*seconds.begin(), *seconds.rbegin());
-  const double rate = (ticks(last.first) - ticks(first.first)) / (last.second - first.second);
+  std::vector<int> own_ticks;
+  std::vector<double> times;
+  for (const auto& [frame, time] : seconds) {
+    own_ticks.push_back(ticks(frame));
+    times.push_back(time);
+  }
+  const double rate = rate_of(own_ticks, times);
   if (!stated_rate_hz_) {
     stated_rate_hz_ = rate;
     stored_seconds_ = std::move(seconds);
@@ -75,7 +80,7 @@ void CaseFrames::take_times(std::map<int, double> seconds, Warnings& warnings) {
 std::optional<double> CaseFrames::rate_hz() const {
   const std::span<const double> times = is_of_stream() ? std::span<const double>() : readers_[0]->seconds();
   if (stated_rate_hz_ || times.size() < 2 || !(times.back() > times.front())) return stated_rate_hz_;
-  return readers_[0]->ticks().back() / (times.back() - times.front());
+  return rate_of(readers_[0]->ticks(), times);
 }
 
 std::optional<double> CaseFrames::seconds(int frame) const {
