@@ -8,6 +8,31 @@ namespace {
 
 Session::Vector vector_of(const Vec3& vector) { return {vector.x(), vector.y(), vector.z()}; }
 
+Session::FoundScrew screw_of(const ScrewOutcome& screw) {
+  Session::FoundScrew found{screw.name, name_of(screw.verdict), screw.texts(), screw.codes()};
+  if (!screw.placed) return found;
+  const PlacedScrew& own = *screw.placed;
+  Session::PlacedScrew& placed = found.placed.emplace(Session::PlacedScrew{
+      vector_of(own.path.entry), vector_of(own.path.tip), vector_of(own.shaft.direction()), own.shaft.length(),
+      own.entry_radius_mm, own.tip_radius_mm, own.direction_degrees, own.depth_is_weak ? "across-beams" : "all-axes"});
+  if (const auto& off = own.from_plan) placed.from_plan = {off->entry_mm, off->tip_mm, off->degrees};
+  if (const auto& breach = own.breach) {
+    placed.breach = {breach->grade(), breach->possible_grades(), breach->depth_mm, breach->least_mm, breach->most_mm,
+                     breach->side(),  vector_of(breach->place)};
+  }
+  return found;
+}
+
+Session::Joint joint_of(const JointPose& own) {
+  Session::Joint joint{own.name, name_of(own.verdict), vector_of(own.values.head<3>()),
+                       vector_of(own.values.tail<3>())};
+  if (own.half_widths) {
+    joint.translation_half_widths_mm = vector_of(own.half_widths->head<3>());
+    joint.angle_half_widths_degrees = vector_of(own.half_widths->tail<3>());
+  }
+  return joint;
+}
+
 Session::Pose pose_of(const ObjectOutcome& object) {
   Session::Pose pose{
       {object.name, rows_of(object.world_from_volume), name_of(object.verdict), object.score, object.texts()},
@@ -24,6 +49,7 @@ Session::Pose pose_of(const ObjectOutcome& object) {
         pose.points[label] = {vector_of(placed.world), {}, placed.radius_mm, name_of(placed.verdict)};
     for (const Vec2& pixel : placed.pixels) point.pixels.push_back({pixel.x(), pixel.y()});
   }
+  std::ranges::transform(object.screws, std::back_inserter(pose.screws), screw_of);
   return pose;
 }
 
@@ -83,6 +109,7 @@ Session::Result answer_of(const Registered& done) {
                          format_json(result_json(done.result(), done.input.folder()))};
   result.objects = poses_of(done.loaded.scene, outcome);
   result.cameras = cameras_of(done.loaded.scene, outcome);
+  std::ranges::transform(done.result().joints(), std::back_inserter(result.joints), joint_of);
   return result;
 }
 

@@ -48,6 +48,23 @@ SlotOverrides overrides_of(const Session::Slot& slot, const std::string& place) 
           vector(slot.axis_point)};
 }
 
+ScrewEntry entry_of(const Session::Screw& screw, std::size_t index) {
+  const auto vector = [](const Session::Vector& given) { return Vec3(given.data()); };
+  ScrewEntry entry{
+      .name = screw.name, .diameter_mm = screw.diameter_mm, .length_mm = screw.length_mm, .count = screw.count};
+  if (!screw.mesh.empty()) entry.mesh = screw.mesh;
+  if (screw.axis) entry.axis = {vector(screw.axis->front()), vector(screw.axis->back())};
+  if (const auto* ends = std::get_if<1>(&screw.plan)) {
+    const std::string name = screw.name.empty() ? fmt::format("screw {}", index + 1) : screw.name;
+    entry.plan = std::map<std::string, Vec3>{{name + kPathEntry, vector(ends->front())},
+                                             {name + kPathTip, vector(ends->back())}};
+  } else if (!std::get<Path>(screw.plan).empty()) {
+    entry.plan = Source(std::get<Path>(screw.plan));
+  }
+  for (const auto& [view, ends] : screw.clicks) entry.clicks[view] = {Vec2(ends[0].data()), Vec2(ends[1].data())};
+  return entry;
+}
+
 }  // namespace
 
 std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects) {
@@ -73,6 +90,7 @@ std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects)
     for (const auto& [label, point] : object.points) points[label] = Vec3(point.data());
     if (!points.empty()) entry.points = points;
     entry.motion = word_of<ObjectMotion>(object.motion, place + ".motion");
+    for (const Session::Screw& screw : object.screws) entry.screws.push_back(entry_of(screw, entry.screws.size()));
   }
   return entries;
 }

@@ -19,6 +19,10 @@ void CaseOptions::declare(Options& options) {
   options.add("--distortion", distortion_, "Of every view: a distortion file, or auto to fit it");
   options.add("--pixel-spacing-mm", pixel_spacing_mm_, "Of every view, at the detector", 1e-4, 100);
   options.add("--points", points_, "Points in the CT to report and draw: a table, or 3D Slicer's markups");
+  options.add("--screws", screws_, "Planned paths in the CT, whose screws are to be found and graded: as for --points");
+  options.add("--find-screws", screws_to_find_, "How many screws to find that have no plan", 1, limits::kScrews);
+  options.add("--screw-diameter-mm", screw_diameter_mm_, "Of those screws or wires, over their threads", 0.5, 20);
+  options.add("--screw-length-mm", screw_length_mm_, "Of their shafts; fitted if it is left out", 1, limits::kScrewMm);
   options.add("--motion", motion_, "Whether the body may have deformed since the CT", names_of<ObjectMotion>());
   radiotherapy_.declare(options);
   options.add("--initial", initial_, "Initial poses: a result, .tfm, .tra, .jts, poses.csv or a 4x4 matrix");
@@ -36,6 +40,18 @@ Case CaseOptions::from_flags() const {
   }
   for (const Path& view : views_) input.views.push_back({.image = view});
   return input;
+}
+
+std::vector<ScrewEntry> CaseOptions::screws() const {
+  std::vector<ScrewEntry> all;
+  if (!screws_.empty())
+    all.push_back({.diameter_mm = screw_diameter_mm_, .length_mm = screw_length_mm_, .plan = Source(screws_)});
+  if (screws_to_find_)
+    all.push_back({.diameter_mm = screw_diameter_mm_, .length_mm = screw_length_mm_, .count = *screws_to_find_});
+  if (!all.empty() && !screw_diameter_mm_) throw InputError("screws need --screw-diameter-mm");
+  if (all.empty() && (screw_diameter_mm_ || screw_length_mm_))
+    throw InputError("a screw's size is for --screws or --find-screws");
+  return all;
 }
 
 Case CaseOptions::read() const {
@@ -57,6 +73,8 @@ Case CaseOptions::read() const {
     if (object.options.material && !volume_.empty()) continue;  // the rest are about the CT beside it
     if (!series_.empty()) object.options.series = series_;
     if (!points_.empty()) object.points = Source(points_);
+    if (!screws().empty() && (object.options.material != Material::metal || input.objects.size() == 1))
+      object.screws = screws();
     object.motion = from_name<ObjectMotion>(motion_).value_or(object.motion);
   }
   if (!folder_.empty()) {

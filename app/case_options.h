@@ -15,6 +15,7 @@ class CaseOptions {
 
  private:
   [[nodiscard]] Case from_flags() const;
+  [[nodiscard]] std::vector<ScrewEntry> screws() const;
 
   Path file_;
   Path volume_;
@@ -29,6 +30,10 @@ class CaseOptions {
   Path distortion_;
   std::optional<double> pixel_spacing_mm_;
   Path points_;
+  Path screws_;
+  std::optional<int> screws_to_find_;
+  std::optional<double> screw_diameter_mm_;
+  std::optional<double> screw_length_mm_;
   std::string motion_;
   std::optional<int> frame_;
 };

@@ -40,9 +40,6 @@ void print_case(const LoadedCase& loaded) {
 
 /// Refuses what `register` or `track` would, once the files are read.
 void check_runnable(const Case& input, const LoadedCase& loaded) {
-  Warnings of_joints;
-  read_joints(input, of_joints);
-  warn(of_joints);
   if (input.is_sequence()) {
     Findings none;
     check_picked_frames(input, none);

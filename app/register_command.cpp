@@ -23,6 +23,7 @@ void print_summary(const Result& result) {
                  degrees_between(*truth, object.world_from_volume));
     }
   }
+  for (const JointPose& joint : result.joints()) show(joint.in_words());
   fmt::print("Loaded in {:.2f} s and registered in {:.3f} s on {}.\n", result.load_seconds, result.outcome.seconds,
              result.hardware);
 }
@@ -34,8 +35,9 @@ class RegisterCommand final : public Command {
   void declare(Options& options) override {
     if (!is_demo_) source_.declare(options);
     options.add("-o,--output", request_.exports.result, "The result file (JSON)");
-    options.add("--overlay", request_.exports.overlay_folder,
-                "A folder for each X-ray with the DRR's edges, before and after");
+    options.add(
+        "--overlay", request_.exports.overlay_folder,
+        "A folder for each X-ray under the DRR's edges before and after, beside the DRR, and as a checkerboard");
     options.add("--report", request_.exports.report, "One printable HTML page");
     options.add("--export", request_.exports.poses,
                 "The poses as .tfm, .tra, .jts, .csv, .dcm (a DICOM Spatial Registration) or .mrb (a 3D Slicer scene); "

@@ -75,6 +75,13 @@ std::string describe(const ObjectOutcome& object, bool is_planned, bool is_in_gi
     for (const Vec2& pixel : point.pixels) text += fmt::format(" ({:.1f}, {:.1f})", pixel.x(), pixel.y());
     text += '\n';
   }
+  for (const ScrewOutcome& screw : object.screws) {
+    text += fmt::format("  screw {}: {}\n", printable(screw.name), screw.placed ? name_of(screw.verdict) : "not found");
+    for (const Reason& reason : screw.reasons) {
+      if (reason.code != ReasonCode::checks_passed) text += fmt::format("    {}\n", printable(reason.text));
+    }
+    for (const std::string& own : screw.lines()) text += fmt::format("    {}\n", own);
+  }
   return text;
 }
 

@@ -20,7 +20,7 @@ set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSIO
 target_compile_definitions(rayfit_cpu PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL)")
 target_link_libraries(rayfit_cpu PUBLIC rayfit_base PRIVATE hwy::hwy)
 
-rayfit_sources(engine_sources calibration devices geometry image objective registration scene search simulation solve state
+rayfit_sources(engine_sources calibration devices geometry image objective registration scene screws search simulation solve state
   tracking verdict)
 rayfit_library(rayfit_engine ${engine_sources})
 target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Eigen3::Eigen PRIVATE ${NLOPT_LIBRARIES})

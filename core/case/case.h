@@ -41,6 +41,18 @@ struct LandmarksEntry {
   std::vector<std::optional<PointsEntry<Vec2>>> views;
 };
 
+/// One screw, or several of one size.
+struct ScrewEntry {
+  std::string name;  ///< may be empty
+  std::optional<double> diameter_mm;
+  std::optional<double> length_mm;
+  std::optional<Source> mesh;
+  std::optional<Segment> axis;  ///< in the mesh
+  std::optional<PointsEntry<Vec3>> plan;
+  std::map<int, std::array<Vec2, 2>> clicks;  ///< by view
+  int count = 1;
+};
+
 enum class ObjectMotion { rigid, bending };
 template <>
 struct Names<ObjectMotion> {
@@ -60,6 +72,7 @@ struct ObjectEntry {
   std::optional<PoseEntry> truth;
   std::optional<PointsEntry<Vec3>> points;
   ObjectMotion motion = ObjectMotion::rigid;
+  std::vector<ScrewEntry> screws;
 
   /// Replaces whatever initial pose it had.
   void set_initial_pose(PoseEntry pose);

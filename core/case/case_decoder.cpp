@@ -95,7 +95,7 @@ class Decoder {
 
   [[nodiscard]] ObjectEntry object(const JsonValue& json) const {
     json.allow_keys({"name", "volume", "mesh", "material", "initial", "spacing_mm", "units", "series", "label",
-                     "region", "threshold", "flip", "landmarks", "key_frames", "truth", "points", "motion"});
+                     "region", "threshold", "flip", "landmarks", "key_frames", "truth", "points", "motion", "screws"});
     if (json.find("mesh") && json.find("volume")) json.refuse(R"(give a "volume" or a "mesh", not both)");
     ObjectEntry entry{name_of_entry(json), source(json[json.find("mesh") ? "mesh" : "volume"]),
                       decode_volume_options(json)};
@@ -117,6 +117,7 @@ class Decoder {
     if (const auto truth = json.find("truth")) entry.truth = pose(*truth);
     if (const auto given = json.find("points")) entry.points = points<Vec3>(*given);
     entry.motion = if_given(json, "motion", &JsonValue::choice<ObjectMotion>).value_or(entry.motion);
+    for (const JsonValue& one : json.items_if_any("screws")) entry.screws.push_back(screw(one));
     return entry;
   }
 
@@ -194,6 +195,25 @@ class Decoder {
   }
 
  private:
+  [[nodiscard]] ScrewEntry screw(const JsonValue& json) const {
+    json.allow_keys({"name", "diameter_mm", "length_mm", "mesh", "axis", "plan", "clicks", "count"});
+    ScrewEntry entry{name_of_entry(json), if_given(json, "diameter_mm", &JsonValue::number),
+                     if_given(json, "length_mm", &JsonValue::number), source_if_given(json, "mesh")};
+    if (const auto axis = json.find("axis")) {
+      const Eigen::MatrixXd ends = axis->matrix(2, 3);
+      entry.axis = {ends.row(0).transpose(), ends.row(1).transpose()};
+    }
+    if (const auto plan = json.find("plan")) entry.plan = points<Vec3>(*plan);
+    const std::vector<JsonValue> clicks = json.items_if_any("clicks");
+    for (int view = 0; view < std::ssize(clicks); ++view) {
+      if (clicks[view].json().is_null()) continue;
+      const Eigen::MatrixXd ends = clicks[view].matrix(2, 2);
+      entry.clicks[view] = {ends.row(0).transpose(), ends.row(1).transpose()};
+    }
+    entry.count = if_given(json, "count", integer).value_or(entry.count);
+    return entry;
+  }
+
   [[nodiscard]] AnatomyEntry anatomy(const JsonValue& json) const {
     if (json.json().is_string()) return source(json);
     if (!json.json().is_object()) return Mat4(json.matrix(4, 4));

@@ -103,6 +103,21 @@ struct Encoder {
     if (entry.truth) json["truth"] = pose(*entry.truth);
     if (entry.points) json["points"] = points(*entry.points);
     if (entry.motion != ObjectMotion::rigid) json["motion"] = name_of(entry.motion);
+    for (const ScrewEntry& one : entry.screws) json["screws"].push_back(screw(one));
+    return json;
+  }
+
+  [[nodiscard]] Json screw(const ScrewEntry& entry) const {
+    Json json = Json::object();
+    if (!entry.name.empty()) json["name"] = entry.name;
+    put_if_given(json, "diameter_mm", entry.diameter_mm);
+    put_if_given(json, "length_mm", entry.length_mm);
+    if (entry.mesh) json["mesh"] = name_for(*entry.mesh);
+    if (entry.axis) json["axis"] = Json::array({json_list(entry.axis->entry), json_list(entry.axis->tip)});
+    if (entry.plan) json["plan"] = points(*entry.plan);
+    for (const auto& [index, ends] : entry.clicks)
+      json["clicks"][index] = Json::array({json_list(ends[0]), json_list(ends[1])});
+    if (entry.count != 1) json["count"] = entry.count;
     return json;
   }
 

@@ -8,6 +8,7 @@
 #include "core/case/fitted_cameras.h"
 #include "core/case/landmark_pose.h"
 #include "core/case/poses.h"
+#include "core/case/screws.h"
 #include "core/io/dicom/tags.h"
 #include "core/registration/piecewise.h"
 
@@ -118,6 +119,9 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
   }
   object.is_deformable = entry.motion == ObjectMotion::bending;
   object.whole = volume.whole;
+  object.is_labelled = entry.label.has_value();
+  details.has_patient_frame = volume.volume->units == Units::hu && entry.volume.array() == nullptr &&
+                              !entry.options.spacing_mm && entry.options.flip == std::array<bool, 3>{};
   const std::string numbering = "the labels' names stand for the numbers of TotalSegmentator 2's task \"total\"";
   if (entry.label && entry.label->has_names && std::ranges::count(loaded.assumptions, numbering) == 0)
     loaded.assumptions.push_back(numbering);
@@ -273,6 +277,11 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
       throw Refusal(Diagnostic("a track cannot match on a structure").at("radiotherapy.match"));
     if (!radiotherapy->match.empty()) match_on(loaded.structures[0], radiotherapy->margin_mm, loaded.scene);
   }
+  if (!frame) {
+    add_screws(input, loaded.scene, loaded);
+  } else if (std::ranges::any_of(entries, [](const ObjectEntry& entry) { return !entry.screws.empty(); })) {
+    loaded.warn("Screws are found in one frame that is picked, and not in a sequence.");
+  }
   check_lengths(loaded.scene, loaded);
   loaded.other_patients = compare_patients(loaded);
   std::ranges::copy_if(loaded.warnings, std::back_inserter(loaded.other_patients),
@@ -334,7 +343,9 @@ std::optional<LoadedCase> check_frame(std::vector<LoadedView>& views, const Case
 
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame) {
   validate(input);
-  return naming(input.file, [&] { return load_unnamed(input, volumes, frame); });
+  LoadedCase loaded = naming(input.file, [&] { return load_unnamed(input, volumes, frame); });
+  loaded.joints = read_joints(input, loaded.warnings);
+  return loaded;
 }
 
 LoadedCase load_case(const Case& input, std::optional<int> frame) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/case/case.h"
+#include "core/case/joints.h"
 #include "core/case/radiotherapy.h"
 #include "core/case/structures.h"
 
@@ -15,6 +16,7 @@ struct ObjectDetails {
   bool initial_is_stated = false;  ///< as the entry's `initial`
   std::optional<Rigid> truth;
   std::map<int, Rigid> key_frames;
+  bool has_patient_frame = false;  ///< it is a CT whose file says which way the patient lies
 };
 
 /// A case with its files read and every `auto` resolved.
@@ -27,6 +29,7 @@ struct LoadedCase : Findings {
   std::vector<Structure> structures;
   std::vector<std::shared_ptr<const ViewReader>> readers;  ///< of a sequence, for its other frames
   Warnings other_patients;
+  std::vector<Joint> joints;
 
   /// Doubts the files of other patients, or else assumes that they are one's. A run's settings may differ from the
   /// case's.

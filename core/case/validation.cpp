@@ -41,6 +41,25 @@ void check_pose(const PoseEntry& pose, const std::string& place) {
     require_within(*index, 0, limits::kObjects, place + ".object");
 }
 
+void check_screw(const ScrewEntry& screw, std::size_t views, const std::string& place) {
+  require(screw.mesh.has_value() != screw.diameter_mm.has_value(), place, R"(give a "diameter_mm" or a "mesh")");
+  require(screw.mesh.has_value() == screw.axis.has_value(), place, R"(a "mesh" and its "axis" go together)");
+  require(!screw.mesh || !screw.length_mm, place, "a mesh has its own length");
+  const double diameter = screw.diameter_mm.value_or(0.5);
+  require(diameter >= 0.5 && diameter <= 20, place + ".diameter_mm",
+          fmt::format("expected from 0.5 to 20 mm, not {}", diameter));
+  if (const std::optional<double> length = screw.axis ? screw.axis->length() : screw.length_mm)
+    require(*length >= 2 * diameter && *length <= limits::kScrewMm, place + (screw.axis ? ".axis" : ".length_mm"),
+            fmt::format("expected a length from {} to {} mm, not {}", 2 * diameter, limits::kScrewMm, *length));
+  for (const auto& [view, ends] : screw.clicks) {
+    require(view >= 0 && view < static_cast<int>(views), place + ".clicks", "there are more of them than views");
+    require(ends[0].allFinite() && ends[1].allFinite(), place + ".clicks", "expected finite pixels");
+  }
+  require_within(screw.count, 1, limits::kScrews, place + ".count");
+  require(screw.count == 1 || (!screw.plan && screw.clicks.empty()), place + ".count",
+          "it is for screws with no plan and no clicks");
+}
+
 void check_object(const ObjectEntry& object, std::size_t views, const std::string& place) {
   require(!object.volume.path().empty(), place, "the object has no volume");
   const bool is_plain = object.options == VolumeOptions{.material = object.options.material} && !object.label &&
@@ -57,6 +76,10 @@ void check_object(const ObjectEntry& object, std::size_t views, const std::strin
   require(!object.initial || !object.landmarks, place, R"(give "initial" or "landmarks", not both)");
   require(!object.landmarks || object.landmarks->views.size() == views, place + ".landmarks.views",
           "expected one entry for each view, null where it has no landmarks");
+  require(object.screws.empty() || object.options.material != Material::metal, place + ".screws",
+          "screws are in a bone, and this mesh is of metal");
+  for (std::size_t i = 0; i < object.screws.size(); ++i)
+    check_screw(object.screws[i], views, place + "." + place_of("screws", i));
   if (object.initial) check_pose(*object.initial, place + ".initial");
   if (object.truth) check_pose(*object.truth, place + ".truth");
   for (const auto& [frame, pose] : object.key_frames) {

@@ -156,6 +156,7 @@ struct Evidence {
   /// across the beam.
   std::optional<double> other_side_mm;
   bool is_symmetric = false;  ///< the implant is its own mirror image
+  bool is_round = false;      ///< and a solid of revolution, whose rotation about its axis is not fitted
   double opacity = 0;         ///< of metal, for each mm, as fitted on the finest level
   std::optional<Uncertainty> uncertainty;
   std::optional<Rival> with_axes_free;  ///< a distinct pose that fits better once locked axes are let go

@@ -52,6 +52,9 @@ enum class ReasonCode {
   points_follow,
   repeated_frame,
   still_searching,
+  not_found,
+  bone_not_trusted,
+  other_length,
 };
 
 template <>
@@ -98,7 +101,10 @@ struct Names<ReasonCode> {
                                      "inputs-changed",
                                      "points-follow",
                                      "repeated-frame",
-                                     "still-searching"};
+                                     "still-searching",
+                                     "not-found",
+                                     "bone-not-trusted",
+                                     "other-length"};
 };
 
 struct Reason {

@@ -45,7 +45,12 @@ void draw_ring(ColourImage& picture, const Vec2& centre, double radius, Rgb colo
   for (int k = 0; k < kSides; ++k) draw_line(picture, corner(k), corner(k + 1), colour);
 }
 
-void draw_text(ColourImage& picture, Vec2 corner, std::string text, Rgb colour) {
+double round_step(double most) {
+  const double power = std::pow(10, std::floor(std::log10(std::max(most, 1e-9))));
+  return power * (most >= 5 * power ? 5 : most >= 2 * power ? 2 : 1);
+}
+
+void draw_text(ColourImage& picture, const Vec2& pixel, std::string text, Rgb colour, const Vec2& anchor) {
   struct Vertex {
     float x, y, z, colour;
   };
@@ -57,7 +62,8 @@ void draw_text(ColourImage& picture, Vec2 corner, std::string text, Rgb colour) 
                                      static_cast<int>(strokes.size() * sizeof strokes[0])));
   const int dot = 1 + std::max(picture.width, picture.height) / 500;
   const Vec2 size(stb_easy_font_width(text.data()), stb_easy_font_height(text.data()));
-  corner = corner.cwiseMin(Vec2(picture.width, picture.height) - dot * size).cwiseMax(0);
+  const Vec2 corner =
+      (pixel - dot * anchor.cwiseProduct(size)).cwiseMin(Vec2(picture.width, picture.height) - dot * size).cwiseMax(0);
   for (const int edge : {1, 0}) {
     for (const auto& [first, right, last, below] : strokes) {
       for (int y = dot * static_cast<int>(first.y) - edge; y < dot * static_cast<int>(last.y) + edge; ++y) {

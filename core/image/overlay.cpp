@@ -18,19 +18,52 @@ Rgb mixed(Rgb under, Rgb over, float opacity) {
   return {mix(under.red, over.red), mix(under.green, over.green), mix(under.blue, over.blue)};
 }
 
+/// Of the subject's values. It ends short of the few that lie far beyond the rest.
+ValueRange range_of(const Image& image, const Image& subject) {
+  constexpr double kTail = 0.01;
+  constexpr float kFence = 1.5F;
+  std::vector<float> values;
+  for (std::size_t i = 0; i < subject.pixels.size(); i += 1 + subject.pixels.size() / 20011) {
+    if (subject.pixels[i] > 0) values.push_back(image.pixels[i]);
+  }
+  if (values.size() < 100) values = sample_pixels(image);
+  const float low = quantile(values, 0.25);
+  const float high = quantile(values, 0.75);
+  if (!(high > low)) return value_range(image, kTail);
+  return {std::max(quantile(values, kTail), low - kFence * (high - low)),
+          std::min(quantile(values, 1 - kTail), high + kFence * (high - low))};
+}
+
 }  // namespace
 
-ColourImage show_xray(const Image& attenuation) {
+ColourImage checkerboard(ColourImage picture, const ColourImage& other) {
+  const int side = std::max(picture.width, picture.height) / 7 + 1;
+  for (int y = 0; y < picture.height; ++y) {
+    for (int x = 0; x < picture.width; ++x)
+      picture(x, y) = (x / side + y / side) % 2 == 0 ? picture(x, y) : other(x, y);
+  }
+  return picture;
+}
+
+ColourImage show_xray(const Image& attenuation, const Image& subject) {
   constexpr int kTrendPixels = 24;
   constexpr float kTrendRemoved = 0.7F;
-  const Image trend =
-      resample(resample(attenuation, kTrendPixels, kTrendPixels, 1), attenuation.width, attenuation.height, 0);
+  // A collimator is the densest thing in an image, and flat.
+  Image shown = subject.empty() ? Image(attenuation.width, attenuation.height, 1.0F) : subject;
+  const ValueRange whole = value_range(attenuation, 0.02);
+  for (std::size_t i = 0; i < shown.pixels.size(); ++i)
+    shown.pixels[i] *= whole.place(attenuation.pixels[i]) < 0.92F ? 1 : 0;
+  const ValueRange usual = range_of(attenuation, shown);
+  Image trend = attenuation;
+  for (float& value : trend.pixels) value = std::max(std::min(value, usual.high), usual.low);
+  trend = resample(resample(trend, kTrendPixels, kTrendPixels, 1), attenuation.width, attenuation.height, 0);
   Image detail = attenuation;
   for (std::size_t i = 0; i < detail.pixels.size(); ++i) detail.pixels[i] -= kTrendRemoved * trend.pixels[i];
-  const ValueRange range = value_range(detail, 0.03);
+  ValueRange range = range_of(detail, shown);
+  range = {range.low - 0.15F * (range.high - range.low), range.high + 0.25F * (range.high - range.low)};
   ColourImage picture(detail.width, detail.height);
   std::ranges::transform(detail.pixels, picture.pixels.begin(), [&](float value) {
-    const auto grey = static_cast<std::uint8_t>(std::lround(230 * range.place(value)));
+    const auto grey = static_cast<std::uint8_t>(std::lround(240 * range.place(value)));
     return Rgb{grey, grey, grey};
   });
   return picture;

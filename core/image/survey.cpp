@@ -236,6 +236,12 @@ Vec3 voxel_of(const Sample& sample, const SparseVolume& sparse) {
 
 }  // namespace
 
+double Shape::distance_to(const Vec3& place) const {
+  double least = HUGE_VAL;
+  for (const Vec3& point : many_points) least = std::min(least, (point - place).norm());
+  return least;
+}
+
 Survey survey_volume(const Volume& volume, bool keep_couch) {
   Survey survey;
   SparseVolume sparse(volume);
@@ -260,6 +266,7 @@ Survey survey_volume(const Volume& volume, bool keep_couch) {
     survey.bone_value = quantile(values, 0.8);
     for (Sample& sample : samples) sample.value = std::min(sample.value, survey.bone_value);  // metal is not bone
     survey.shape = shape_of(samples, empty, sparse, volume);
+    if (volume.material == Material::metal) survey.shape.round_axis = round_axis_of(volume, survey.shape.many_points);
   };
   parallel_for(2, 1, [&](int part) { part == 0 ? find_box(sparse, volume, census, survey) : find_shape(); });
   return survey;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/image/volume.h"
+#include "core/image/roundness.h"
 
 namespace rayfit {
 
@@ -12,12 +12,19 @@ struct Shape {
   std::vector<Vec3> points;       ///< drawn by bone density, in random order; none if the volume is empty
   std::vector<Vec3> many_points;  ///< the same, for views that show little of the bone
   Vec3 centroid = Vec3::Zero();
-  Mat3 axes = Mat3::Identity();  ///< principal axes as columns, the longest first
-  Vec3 lengths = Vec3::Zero();   ///< along them, of a box with the same spread
+  Mat3 axes = Mat3::Identity();         ///< principal axes as columns, the longest first
+  Vec3 lengths = Vec3::Zero();          ///< along them, of a box with the same spread
+  std::optional<RoundAxis> round_axis;  ///< of an implant that is a solid of revolution
 
   /// A few of `points`, for cheap distances.
   [[nodiscard]] std::span<const Vec3> few_points() const {
     return std::span(points).first(std::min<std::size_t>(points.size(), 24));
+  }
+  /// To the nearest of `many_points`.
+  [[nodiscard]] double distance_to(const Vec3& place) const;
+  /// Of the poses that look just as `pose` does, the one nearest to `other`.
+  [[nodiscard]] Rigid alike(const Rigid& pose, const Rigid& other) const {
+    return round_axis ? round_axis->turned_towards(pose, other) : pose;
   }
 };
 

@@ -16,6 +16,11 @@ Camera camera_within(const Camera& camera, int longest_side, double most_enlarge
   return camera.resized(scaled(camera.width()), scaled(camera.height()));
 }
 
+Image attenuation_for(const Camera& camera, const Image& xray, const Intensity& intensity) {
+  const double blur = 0.4 * std::max(1.0, static_cast<double>(camera.width()) / xray.width);
+  return to_attenuation(resample(xray, camera.width(), camera.height(), blur), intensity);
+}
+
 Renderer::Renderer(Device& device, std::span<const Object> objects, Tissue tissue) : device_(device) {
   const std::vector<int> binnings = binnings_to_fit(device, objects);
   for (std::size_t i = 0; i < objects.size(); ++i) {
@@ -42,12 +47,16 @@ Image Renderer::draw(const Camera& camera, std::size_t object, const Rigid& pose
 
 ColourImage Renderer::overlay(const Image& xray, const Camera& camera, const Intensity& intensity,
                               std::span<const std::optional<Rigid>> poses) const {
-  ColourImage picture =
-      show_xray(to_attenuation(resample(xray, camera.width(), camera.height(),
-                                        0.4 * std::max(1.0, static_cast<double>(camera.width()) / xray.width)),
-                               intensity));
+  std::vector<Image> drrs(poses.size());
+  Image subject(camera.width(), camera.height());
   for (std::size_t i = 0; i < poses.size(); ++i) {
-    if (poses[i]) draw_edges(picture, draw(camera, i, *poses[i]), object_colour(i));
+    if (!poses[i]) continue;
+    drrs[i] = draw(camera, i, *poses[i]);
+    std::ranges::transform(subject.pixels, drrs[i].pixels, subject.pixels.begin(), std::plus{});
+  }
+  ColourImage picture = show_xray(attenuation_for(camera, xray, intensity), subject);
+  for (std::size_t i = 0; i < poses.size(); ++i) {
+    if (poses[i]) draw_edges(picture, drrs[i], object_colour(i));
   }
   return picture;
 }

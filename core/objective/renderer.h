@@ -11,6 +11,9 @@ namespace rayfit {
 /// The same field in at most `longest_side` pixels across, and at most `most_enlarged` times as many as it has.
 Camera camera_within(const Camera& camera, int longest_side, double most_enlarged = 1);
 
+/// An X-ray's attenuation in the camera's number of pixels.
+Image attenuation_for(const Camera& camera, const Image& xray, const Intensity& intensity);
+
 /// Draws whole volumes as they are: a pixel is the line integral of attenuation from the source, in mm.
 /// Metal is drawn at its usual opacity.
 class Renderer {

@@ -11,6 +11,7 @@
 #include "core/registration/points.h"
 #include "core/registration/self_calibration.h"
 #include "core/registration/slot_fit.h"
+#include "core/registration/with_screws.h"
 
 namespace rayfit {
 namespace {
@@ -88,16 +89,7 @@ void take_best_step(const Run& run, const Scene& scene, int index, ObjectOutcome
 }
 
 /// Completes the evidence with what the inputs say, and gives the verdicts.
-Outcome conclude(Run& run, const Scene& scene, Outcome outcome) {
-  for (std::size_t i = 0; i < scene.views.size(); ++i) {
-    const View& view = scene.views[i];
-    const ViewOutcome& used = outcome.views[i];
-    if (used.intensity.polarity != view.intensity.polarity)
-      outcome.notes.push_back(fmt::format("View '{}' fits as \"{}\", and not as its header or its look had suggested.",
-                                          view.name, name_of(used.intensity.polarity)));
-    if (view.fits_distortion && !used.distortion && !outcome.cameras.empty())
-      outcome.notes.push_back(fmt::format("'{}' shows no distortion, and is left as it is.", view.name));
-  }
+Outcome with_verdicts(const Run& run, const Scene& scene, Outcome outcome) {
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     const Object& object = scene.objects[i];
     ObjectOutcome& found = outcome.objects[i];
@@ -111,6 +103,32 @@ Outcome conclude(Run& run, const Scene& scene, Outcome outcome) {
       if (reason.code == ReasonCode::parts_move_elsewhere || reason.code == ReasonCode::points_follow)
         outcome.notes.push_back(reason.text);
     }
+  }
+  return outcome;
+}
+
+Outcome register_bones(const RunContext& context, const Scene& scene) {
+  const Settings& settings = context.settings;
+  const FocusedScene focused(scene);
+  const bool may_retry = std::ranges::any_of(scene.views, &View::may_be_nominal) && settings.leaves_pose_free() &&
+                         !settings.refine_cameras && !needs_self_calibration(scene, settings);
+  Outcome outcome = may_retry ? register_with_headers(context, focused.scene())
+                              : register_scene(context, focused.scene(), plans_for(scene, settings.search));
+  for (std::size_t i = 0; i < outcome.views.size(); ++i)
+    outcome.views[i].camera = focused.to_stored(i, outcome.views[i].camera);
+  return with_verdicts(*context.run, scene, std::move(outcome));
+}
+
+/// Adds the notes on the views, and the run's books.
+Outcome conclude(Run& run, const Scene& scene, Outcome outcome) {
+  for (std::size_t i = 0; i < scene.views.size(); ++i) {
+    const View& view = scene.views[i];
+    const ViewOutcome& used = outcome.views[i];
+    if (used.intensity.polarity != view.intensity.polarity)
+      outcome.notes.push_back(fmt::format("View '{}' fits as \"{}\", and not as its header or its look had suggested.",
+                                          view.name, name_of(used.intensity.polarity)));
+    if (view.fits_distortion && !used.distortion && !outcome.cameras.empty())
+      outcome.notes.push_back(fmt::format("'{}' shows no distortion, and is left as it is.", view.name));
   }
   run.tell_progress();
   outcome.stages = run.stages();
@@ -210,24 +228,22 @@ Engine::Begun Engine::begin(const Scene& scene, const Settings& settings, std::v
     if (!plans[i].is_empty()) require_start(scene.objects[i], settings);
   }
   const RunContext context = context_for(settings, std::move(control));
+  const auto judged = [=](Outcome outcome) {
+    return conclude(*context.run, scene, with_verdicts(*context.run, scene, std::move(outcome)));
+  };
   if (needs_self_calibration(scene, settings))
-    return {{}, [=] { return conclude(*context.run, scene, register_with_self_calibration(context, scene, plans)); }};
+    return {{}, [=] { return judged(register_with_self_calibration(context, scene, plans)); }};
   const auto registration = std::make_shared<Registration>(context, scene, std::move(plans), std::move(xrays));
-  return {registration->follow(), [=] { return conclude(*context.run, scene, registration->finish()); }};
+  return {registration->follow(), [=] { return judged(registration->finish()); }};
 }
 
 Outcome Engine::run(const Scene& scene, const Settings& settings, Control control) {
   check_scene(scene);
   for (const Object& object : scene.objects) require_start(object, settings);
   const RunContext context = context_for(settings, std::move(control));
-  const FocusedScene focused(scene);
-  const bool may_retry = std::ranges::any_of(scene.views, &View::may_be_nominal) && settings.leaves_pose_free() &&
-                         !settings.refine_cameras && !needs_self_calibration(scene, settings);
-  Outcome outcome = may_retry ? register_with_headers(context, focused.scene())
-                              : register_scene(context, focused.scene(), plans_for(scene, settings.search));
-  for (std::size_t i = 0; i < outcome.views.size(); ++i)
-    outcome.views[i].camera = focused.to_stored(i, outcome.views[i].camera);
-  return conclude(*context.run, scene, std::move(outcome));
+  const auto bones_in = [&](const Scene& own) { return register_bones(context, own); };
+  return conclude(*context.run, scene,
+                  has_screws(scene) ? register_with_screws(context, scene, bones_in) : bones_in(scene));
 }
 
 }  // namespace rayfit

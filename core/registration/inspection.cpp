@@ -42,7 +42,8 @@ void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candi
   const ObjectLog::Stage stage(space.evaluator.log(), "verdict");
   evidence.mirror_ratio = mirror_image.value / evidence.value();
   evidence.is_symmetric =
-      evidence.is_metal && maps_onto_itself(space.evaluator.pyramid().model(), pose.inverse() * mirror_image.pose);
+      evidence.is_metal && maps_onto_itself(space.evaluator.pyramid().model().volume(),
+                                            space.evaluator.shape().many_points, pose.inverse() * mirror_image.pose);
   if (View view = space.evaluator.views()[0]; view.slot && view.slot->fits_side && !evidence.has_parallax) {
     const Affine reflection = source_distance_scaling(view.camera, view.slot->source_to_axis_mm, -1);
     view.camera = view.camera.moved(reflection);
@@ -57,6 +58,7 @@ Evidence measure_pose(const SearchSpace& space, const Object& object, const Rigi
   Evidence evidence = measure_match(space.evaluator, pose);
   evidence.is_on_bound = space.motion.is_at_bound(pose);
   evidence.depth_is_weak = !evidence.has_parallax;
+  evidence.is_round = space.evaluator.shape().round_axis.has_value();
   if (!is_plausible(evidence)) return evidence;
   measure_rigid_residuals(space, pose, evidence);
   const Vec3 centre = object.planned ? Vec3(object.planned->inverse().translation()) : space.evaluator.shape().centroid;

@@ -13,7 +13,4 @@ bool fit_opacity(Evaluator& evaluator, int level, const Rigid& pose);
 /// best where they are.
 std::optional<MeshEnd> worst_end(Evaluator& evaluator, const Rigid& pose);
 
-/// Whether a motion or reflection within the volume leaves a filled mesh as it is.
-bool maps_onto_itself(const Model& model, const Rigid& motion);
-
 }  // namespace rayfit

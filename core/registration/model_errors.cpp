@@ -79,6 +79,11 @@ class Inspector {
           radius_mm = std::max(radius_mm, radius_beside(own, posteriors[k]));
       }
       found_.errors.of_places.push_back(widening(held, radius_mm, found_.evidence.has_parallax));
+      // A point off a round implant's axis may be anywhere on its circle.
+      if (const std::optional<RoundAxis>& round = evaluator_.shape().round_axis)
+        found_.errors.of_places.back() +=
+            widening(Mat3::Zero(), 2 * (places[i].place - round->nearest_to(places[i].place)).norm(),
+                     found_.evidence.has_parallax);
       // The scatter that a deformation adds to the whole's pose is no error of a place that was matched by itself.
       if (const double whole_mm = radius_of(held); radius_mm < whole_mm)
         found_.errors.of_object[i] *= std::pow(radius_mm / whole_mm, 2);

@@ -8,6 +8,7 @@
 #include "core/image/intensity.h"
 #include "core/objective/run.h"
 #include "core/scene/scene.h"
+#include "core/screws/screw_outcome.h"
 #include "core/state/state.h"
 #include "core/verdict/verdict.h"
 
@@ -50,12 +51,14 @@ struct ObjectOutcome : Judgement {
   std::map<std::string, PlacedPoint> points;
   /// For each view, Q such that `(x, 1)' Q (x, 1)` is the variance, in any one direction across it, of the ray at x.
   std::vector<Mat4> ray_variances;
+  std::vector<ScrewOutcome> screws;  ///< as the object lists them; none unless it was registered
 
   /// For what comes to light after a run, such as an input that has changed. The verdict stays that of the evidence.
   void cast_doubt(const Reason& doubt) {
     evidence.doubts.push_back(doubt);
     static_cast<Judgement&>(*this) = with_doubt(*this, doubt);
     for (auto& [label, point] : points) point.verdict = std::max(point.verdict, Verdict::doubtful);
+    for (Judgement& screw : screws) screw = with_doubt(screw, doubt);
   }
   /// `kUnknownMm` if none was measured.
   [[nodiscard]] double error_bound_mm() const {
@@ -99,7 +102,10 @@ struct Outcome {
   bool cancelled = false;
 
   [[nodiscard]] bool all_trusted() const {
-    return std::ranges::all_of(objects, [](const ObjectOutcome& o) { return o.verdict == Verdict::trusted; });
+    return std::ranges::all_of(objects, [](const ObjectOutcome& o) {
+      return o.verdict == Verdict::trusted &&
+             std::ranges::count(o.screws, Verdict::trusted, &ScrewOutcome::verdict) == std::ssize(o.screws);
+    });
   }
   /// Unknown cameras make a world of their own, in which a pose has no interval and no error.
   [[nodiscard]] bool is_in_given_world() const {

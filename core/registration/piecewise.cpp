@@ -43,12 +43,6 @@ Vec3 middle_of_path(const std::map<std::string, Vec3>& points, const std::string
   return is_end ? Vec3((entry->second + tip->second) / 2) : points.at(label);
 }
 
-double distance_to(const Shape& shape, const Vec3& place) {
-  double least = HUGE_VAL;
-  for (const Vec3& point : shape.many_points) least = std::min(least, (point - place).norm());
-  return least;
-}
-
 /// Matches the whole CT of piece `first`. If that is trusted, constrains the pieces that it shows, and adds the rest to
 /// the scene.
 void constrain_pieces(const RunContext& context, int first, Scene& scene, std::vector<Plan>& plans) {
@@ -126,7 +120,7 @@ bool share_out_points(std::span<Object> objects) {
     for (const auto& [label, point] : points) {
       const Vec3 place = middle_of_path(points, label);
       const auto nearest =
-          std::ranges::min_element(shapes, {}, [&](const Shape& shape) { return distance_to(shape, place); });
+          std::ranges::min_element(shapes, {}, [&](const Shape& shape) { return shape.distance_to(place); });
       pieces[nearest - shapes.begin()]->points[label] = point;
     }
   }

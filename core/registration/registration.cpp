@@ -15,6 +15,8 @@ namespace {
 bool lies_within(const Placed& inner, const Placed& outer) {
   constexpr double kMuch = 0.3;
   const Volume& volume = outer.model->volume();
+  // An implant is meant to lie in bone.
+  if ((volume.material == Material::metal) != (inner.model->volume().material == Material::metal)) return false;
   const Affine voxel_from_inner =
       volume.volume_from_voxel.inverse() * outer.world_from_volume.inverse() * inner.world_from_volume;
   const Eigen::AlignedBox3d box(Vec3::Zero(), Vec3(volume.size[0] - 1, volume.size[1] - 1, volume.size[2] - 1));

@@ -60,6 +60,21 @@ std::string RelativePose::in_words() const {
                      list(rotation_degrees, rotation_half_widths_degrees), name_of(verdict));
 }
 
+std::optional<RelativeError> relative_error(std::span<const Object> objects, const Outcome& outcome, std::size_t own,
+                                            std::size_t reference) {
+  const Evidence& evidence = outcome.objects[own].evidence;
+  if (!is_measured_in_all_axes(evidence) || !is_measured_in_all_axes(outcome.objects[reference].evidence))
+    return std::nullopt;
+  RelativeError error{own_uncertainty(evidence).value().centre, Mat6::Zero()};
+  for (const std::size_t i : {own, reference}) {
+    const ObjectOutcome& one = outcome.objects[i];
+    error.covariance += own_covariance(one.evidence, *objects[i].volume, error.centre);
+    if (one.evidence.with_cameras_held)
+      error.covariance.topLeftCorner<3, 3>() += covariance_of_rays(one, outcome.views, error.centre);
+  }
+  return error;
+}
+
 std::optional<RelativePose> relative_pose(std::span<const Object> objects, const Outcome& outcome, std::size_t piece) {
   std::optional<std::size_t> before;
   for (std::size_t i = 0; i < piece; ++i) {
@@ -68,16 +83,11 @@ std::optional<RelativePose> relative_pose(std::span<const Object> objects, const
   if (!before) return std::nullopt;
   const ObjectOutcome& own = outcome.objects[piece];
   const ObjectOutcome& reference = outcome.objects[*before];
-  if (!is_measured_in_all_axes(own.evidence) || !is_measured_in_all_axes(reference.evidence)) return std::nullopt;
+  const std::optional<RelativeError> error = relative_error(objects, outcome, piece, *before);
+  if (!error) return std::nullopt;
 
-  const Vec3& centre = own_uncertainty(own.evidence).value().centre;
-  Mat6 covariance = Mat6::Zero();
-  for (const std::size_t i : {piece, *before}) {
-    const ObjectOutcome& one = outcome.objects[i];
-    covariance += own_covariance(one.evidence, *objects[i].volume, centre);
-    if (one.evidence.with_cameras_held)
-      covariance.topLeftCorner<3, 3>() += covariance_of_rays(one, outcome.views, centre);
-  }
+  const Vec3& centre = error->centre;
+  const Mat6& covariance = error->covariance;
   const Mat3 ct_from_world = reference.world_from_volume.linear().transpose();
   const auto half_widths = [&](int first) -> Vec3 {
     const Vec3 variances = congruent(ct_from_world, covariance.block<3, 3>(first, first)).diagonal();

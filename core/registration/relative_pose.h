@@ -19,6 +19,15 @@ struct RelativePose {
   [[nodiscard]] std::string in_words() const;
 };
 
+/// The covariance of one object's step against another, about `centre` in the world.
+struct RelativeError {
+  Vec3 centre;
+  Mat6 covariance;
+};
+/// None unless both have matched with all axes free.
+std::optional<RelativeError> relative_error(std::span<const Object> objects, const Outcome& outcome, std::size_t own,
+                                            std::size_t reference);
+
 /// Against the piece of the same CT that is listed before it, if both have matched with all axes free. It needs
 /// only what a result stores.
 std::optional<RelativePose> relative_pose(std::span<const Object> objects, const Outcome& outcome, std::size_t piece);

@@ -148,10 +148,12 @@ AnonymousResult::AnonymousResult(const Result& result)
     outcome_.objects[i].name = scene.objects[i].name;
     rename_points(scene.objects[i].points);
     rename_points(outcome_.objects[i].points);
+    for (ScrewOutcome& screw : outcome_.objects[i].screws) rename(screw.name, blotted(screw.name));
   }
   for (std::size_t i = 0; i < scene.views.size(); ++i)
     neutralise(scene.views[i].name, is_named_after_its_file(result.input.views[i]), fmt::format("view{}", i));
   for (Structure& structure : loaded_.structures) rename(structure.name, blotted(structure.name));
+  for (Joint& joint : loaded_.joints) rename(joint.entry.name, blotted(joint.entry.name));
   loaded_.record.plan_label = blotted(loaded_.record.plan_label);
 
   // Sentences quote a name, but for the list of views that ends an assumption.
@@ -169,6 +171,9 @@ AnonymousResult::AnonymousResult(const Result& result)
   for (std::string& text : outcome_.notes) text = reworded(text);
   for (ObjectOutcome& object : outcome_.objects) {
     for (Reason& reason : object.reasons) reason.text = reworded(reason.text);
+    for (ScrewOutcome& screw : object.screws) {
+      for (Reason& reason : screw.reasons) reason.text = reworded(reason.text);
+    }
   }
 }
 

@@ -124,6 +124,7 @@ void keys_of(Evidence& evidence, const auto& key) {
   key("depth_is_weak", evidence.depth_is_weak);
   key("is_constrained", evidence.is_constrained);
   key("is_symmetric", evidence.is_symmetric);
+  key("is_round", evidence.is_round);
   key("solver", evidence.stop);
   key("is_on_bound", evidence.is_on_bound);
   key("with_axes_free", evidence.with_axes_free);

@@ -26,7 +26,7 @@ Path object_file(const Path& file, std::size_t object, std::size_t objects) {
   return objects == 1 ? file : with_infix(file, std::to_string(object));
 }
 
-Path view_file(const Path& folder, std::size_t view, const char* ending) {
+Path view_file(const Path& folder, std::size_t view, std::string_view ending) {
   return folder / fmt::format("view{}-{}", view, ending);
 }
 
@@ -146,9 +146,9 @@ std::vector<Path> Exports::files(const Case& input) const {
   std::vector<Path> all{result, report};
   std::erase(all, Path());
   for (std::size_t view = 0; view < input.views.size(); ++view) {
-    if (!overlay_folder.empty())
-      all.insert(all.end(),
-                 {view_file(overlay_folder, view, "before.png"), view_file(overlay_folder, view, "after.png")});
+    for (const auto& [figure, word] : kFigures) {
+      if (!overlay_folder.empty()) all.push_back(view_file(overlay_folder, view, fmt::format("{}.png", word)));
+    }
     for (std::size_t i = 0; i < objects && !metric_folder.empty(); ++i) {
       all.insert(all.end(), {metric_file(metric_folder, i, view, "xray"), metric_file(metric_folder, i, view, "drr")});
     }
@@ -220,8 +220,9 @@ Warnings Exports::write(const Result& whole, Engine& engine, Outputs& outputs) c
   if (!overlay_folder.empty()) {
     const std::vector<Overlays> overlays = draw_overlays(found, engine.device(), kOverlayPixels);
     for (std::size_t i = 0; i < overlays.size(); ++i) {
-      outputs.write(view_file(overlay_folder, i, "before.png"), overlays[i].before);
-      outputs.write(view_file(overlay_folder, i, "after.png"), overlays[i].after);
+      for (const auto& [figure, word] : kFigures)
+        outputs.write(view_file(overlay_folder, i, fmt::format("{}.png", word)),
+                      encode_png((overlays[i].*figure).flattened()));
     }
   }
   if (!report.empty())

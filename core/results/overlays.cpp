@@ -5,14 +5,15 @@
 #include "core/image/marks.h"
 #include "core/image/overlay.h"
 #include "core/image/silhouette.h"
-#include "core/io/pixels/writers.h"
+
 #include "core/io/text.h"
 
 namespace rayfit {
 namespace {
 
 /// Each has its label, and a ring of its radius. The ends of a path are joined.
-void draw_points(ColourImage& canvas, const ObjectOutcome& object, const Camera& camera) {
+void draw_points(Figure& figure, const ObjectOutcome& object, const Camera& camera) {
+  ColourImage& canvas = figure.canvas;
   const double gap = std::max(canvas.width, canvas.height) / 120.0 + 2;
   for (const auto& [label, point] : object.points) {
     if (!camera.sees(point.world, 10)) continue;
@@ -21,12 +22,67 @@ void draw_points(ColourImage& canvas, const ObjectOutcome& object, const Camera&
     draw_ring(canvas, pixel, radius, kPointColour);
     for (const Vec2& arm : {Vec2(1, 0), Vec2(0, 1), Vec2(-1, 0), Vec2(0, -1)})
       draw_line(canvas, pixel + gap / 2 * arm, pixel + gap * arm, kPointColour);
-    draw_text(canvas, pixel + Vec2(gap, gap) / 1.5, in_ascii(label), kPointColour);
+    figure.labels.push_back({pixel + Vec2(gap, gap) / 1.5, label, kPointColour});
     if (!label.ends_with(kPathEntry)) continue;
     const auto tip = object.points.find(label.substr(0, label.rfind(kPathEntry)) + kPathTip);
     if (tip != object.points.end() && camera.sees(tip->second.world, 10))
       draw_line(canvas, pixel, camera.project(tip->second.world), kPointColour);
   }
+}
+
+/// Each shaft's outline and its name, in red unless it is trusted.
+void draw_screws(Figure& figure, const ObjectOutcome& object, const Camera& camera) {
+  for (const ScrewOutcome& screw : object.screws) {
+    if (!screw.placed || !camera.sees(screw.placed->world_shaft.tip, 1)) continue;
+    const Segment& shaft = screw.placed->world_shaft;
+    const Rgb colour = screw.verdict == Verdict::trusted ? kScrewColour : kResidualColour;
+    const Vec2 base = camera.project(shaft.entry);
+    const Vec2 tip = camera.project(shaft.tip);
+    const double radius = screw.diameter_mm / 2 / camera.pixel_size(camera.depth(shaft.middle())).mean();
+    const Vec2 along = (tip - base).normalized();
+    for (const double side : {-radius, radius}) {
+      const Vec2 aside = side * Vec2(along.y(), -along.x());
+      const Vec2 shoulder = camera.project(shaft.at(shaft.length() - screw.diameter_mm / 2)) + aside;
+      draw_line(figure.canvas, base + aside, shoulder, colour);
+      draw_line(figure.canvas, shoulder, tip, colour);
+    }
+    // Beyond the head, or below a name that is there already.
+    Figure::Label label{base - 4 * radius * along, screw.name, colour, {along.x() > 0 ? 1 : 0, 0.5}};
+    const Vec2 room(figure.canvas.width / 6.0, figure.canvas.width / 30.0);
+    while (std::ranges::any_of(figure.labels, [&](const Figure::Label& other) {
+      return other.anchor == label.anchor && ((other.pixel - label.pixel).array().abs() < room.array()).all();
+    }))
+      label.pixel.y() += room.y() / 4;
+    figure.labels.push_back(label);
+  }
+}
+
+/// A labelled bone's outline, and its name.
+void draw_label(Figure& figure, const Object& object, const ObjectOutcome& found, const Camera& camera, Rgb colour) {
+  const Image shadow = silhouette(*object.volume, found.world_from_volume, camera);
+  Image smooth =
+      blur(shadow, object.volume->spacing().maxCoeff() / 2 /
+                       camera.pixel_size(camera.depth(found.world_from_volume * object.volume->centre())).mean());
+  Vec3 sum = Vec3::Zero();
+  for (int y = 0; y < smooth.height; ++y) {
+    for (int x = 0; x < smooth.width; ++x) sum += (smooth(x, y) = smooth(x, y) > 0.7F ? 1 : 0) * Vec3(x, y, 1);
+  }
+  if (sum.z() == 0) return;
+  draw_outline(figure.canvas, smooth, colour);
+  figure.labels.push_back({sum.hnormalized(), found.name, colour, {0.5, 0.5}});
+}
+
+/// The view's name, and the scale and the patient's sides at the first object that is trusted.
+void annotate(Figure& figure, const Result& result, std::size_t view, const Camera& camera) {
+  figure.labels.push_back({Vec2::Constant(figure.canvas.width / 80.0), result.loaded.scene.views[view].name, kWhite});
+  const std::vector<ObjectOutcome>& found = result.outcome.objects;
+  const auto trusted = std::ranges::find(found, Verdict::trusted, &ObjectOutcome::verdict);
+  if (trusted == found.end()) return;
+  const auto index = trusted - found.begin();
+  const double depth = camera.depth(trusted->world_from_volume * result.loaded.scene.objects[index].volume->centre());
+  figure.add_scale_bar(camera.pixel_size(depth).x());
+  const Eigen::Matrix<double, 3, 2> ways = trusted->world_from_volume.linear().transpose() * camera.pixel_steps(depth);
+  if (result.loaded.objects[index].has_patient_frame) figure.add_orientation(ways.col(0), ways.col(1));
 }
 
 }  // namespace
@@ -88,19 +144,20 @@ ColourImage draw_live_overlay(const Renderer& renderer, const LoadedCase& loaded
                               const Outcome& outcome, std::size_t index, int longest_side) {
   const ViewOutcome& used = outcome.views[index];
   const Camera camera = camera_within(used.camera, longest_side, 4);
-  ColourImage canvas = renderer.overlay(*view.image, camera, used.intensity, {});
+  Figure figure{renderer.overlay(*view.image, camera, used.intensity, {})};
+  ColourImage& canvas = figure.canvas;
   for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
     const ObjectOutcome& found = outcome.objects[i];
     const Rgb colour = found.verdict == Verdict::trusted ? object_colour(i) : kResidualColour;
     if (found.verdict != Verdict::failed) {
       draw_edges(canvas, renderer.draw(camera, i, found.world_from_volume), colour);
       if (i == 0) draw_plan(canvas, loaded, camera, found.world_from_volume);
-      draw_points(canvas, found, camera);
+      draw_points(figure, found, camera);
     }
     draw_text(canvas, {6, 6 + static_cast<double>(i) * canvas.height / 25},
               fmt::format("{}: {}", in_ascii(found.name), name_of(found.verdict)), colour);
   }
-  return canvas;
+  return figure.flattened();
 }
 
 std::vector<Overlays> draw_overlays(const Result& result, Device& device, int longest_side) {
@@ -116,31 +173,50 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
       bent[i].volume = std::make_shared<Volume>(deformed_volume(*bent[i].volume, found[i].deformation));
   }
   // Contours and points need more pixels than a coarse image has.
-  const bool has_marks = result.loaded.plan ||
-                         std::ranges::any_of(found, [](const ObjectOutcome& object) { return !object.points.empty(); });
+  const bool has_marks = result.loaded.plan || std::ranges::any_of(found, [](const ObjectOutcome& object) {
+                           return !object.points.empty() || !object.screws.empty();
+                         });
   const auto shown = [&](const Camera& camera) { return camera_within(camera, longest_side, has_marks ? 4 : 1); };
 
   std::vector<Overlays> overlays(scene.views.size());
+  std::vector<Image> subjects(overlays.size());
   std::optional<Renderer> renderer(std::in_place, device, scene.objects, Tissue::bone);
   for (std::size_t i = 0; i < overlays.size(); ++i) {
     const Camera camera = shown(scene.views[i].camera);
-    ColourImage canvas = renderer->overlay(*scene.views[i].image, camera, result.outcome.views[i].intensity, before);
+    ColourImage& canvas = overlays[i].before.canvas =
+        renderer->overlay(*scene.views[i].image, camera, result.outcome.views[i].intensity, before);
     draw_plan(canvas, result.loaded, camera, before[0]);
-    overlays[i].before = encode_png(canvas);
   }
   if (!std::ranges::equal(bent, scene.objects, {}, &Object::volume, &Object::volume))
     renderer.emplace(device, bent, Tissue::bone);
   for (std::size_t i = 0; i < overlays.size(); ++i) {
     const ViewOutcome& used = result.outcome.views[i];
     const Camera camera = shown(used.camera);
-    ColourImage canvas = renderer->overlay(*as_used(scene.views[i], used).image, camera, used.intensity, after);
-    draw_plan(canvas, result.loaded, camera, after[0]);
+    const Image attenuation = attenuation_for(camera, *as_used(scene.views[i], used).image, used.intensity);
+    Figure& figure = overlays[i].after;
+    figure.canvas = overlays[i].xray.canvas = show_xray(attenuation, subjects[i] = renderer->draw(camera, after));
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      draw_edges(figure.canvas, renderer->draw(camera, k, found[k].world_from_volume), object_colour(k));
+      if (bent[k].is_labelled && found[k].verdict == Verdict::trusted)
+        draw_label(figure, bent[k], found[k], camera, object_colour(k));
+    }
+    draw_plan(figure.canvas, result.loaded, camera, after[0]);
     for (std::size_t k = 0; k < found.size(); ++k) {
       if (found[k].shows_non_rigid_residual())
-        draw_non_rigid_residual(canvas, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
+        draw_non_rigid_residual(figure.canvas, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
     }
-    for (const ObjectOutcome& object : found) draw_points(canvas, object, camera);
-    overlays[i].after = encode_png(canvas);
+    for (const ObjectOutcome& object : found) {
+      draw_points(figure, object, camera);
+      draw_screws(figure, object, camera);
+    }
+  }
+  renderer.emplace(device, bent, Tissue::blend);
+  for (std::size_t i = 0; i < overlays.size(); ++i) {
+    Overlays& own = overlays[i];
+    const Camera camera = shown(result.outcome.views[i].camera);
+    own.drr.canvas = show_xray(renderer->draw(camera, after), subjects[i]);
+    own.checkerboard.canvas = checkerboard(own.xray.canvas, own.drr.canvas);
+    for (Figure* figure : {&own.after, &own.xray, &own.drr, &own.checkerboard}) annotate(*figure, result, i, camera);
   }
   return overlays;
 }

@@ -2,18 +2,28 @@
 
 #include "core/image/survey.h"
 #include "core/objective/renderer.h"
+#include "core/results/figure.h"
 #include "core/results/result_json.h"
 
 namespace rayfit {
 
-/// One view's PNG files.
+/// One view's figures, with any distortion undone.
 struct Overlays {
-  std::string before;
-  std::string after;
+  Figure before;  ///< the X-ray under the objects' edges at their initial poses
+  Figure after;   ///< and as they were found, with their points, screws and labels, and where a rigid pose does not fit
+  Figure xray;
+  Figure drr;
+  Figure checkerboard;  ///< of those two
 };
 
-/// Each X-ray, with any distortion undone, under the objects' edges at their initial poses and as they were found. The
-/// second also shows their points, and where a rigid pose does not fit.
+/// Each figure of a view, and the word that its file is named by.
+inline constexpr std::array<std::pair<Figure Overlays::*, const char*>, 5> kFigures{
+    {{&Overlays::before, "before"},
+     {&Overlays::after, "after"},
+     {&Overlays::xray, "xray"},
+     {&Overlays::drr, "drr"},
+     {&Overlays::checkerboard, "checkerboard"}}};
+
 std::vector<Overlays> draw_overlays(const Result& result, Device& device, int longest_side);
 
 /// A view of a stream's frame under the edges of each object that was seen, red unless it is trusted, and their points.

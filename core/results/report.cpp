@@ -4,6 +4,7 @@
 #include "core/io/formats/html.h"
 #include "core/io/formats/plot.h"
 #include "core/io/text.h"
+#include "core/results/screw_report.h"
 #include "core/results/treatment_report.h"
 
 namespace rayfit {
@@ -71,12 +72,12 @@ std::string non_rigid_legend(const Outcome& outcome) {
 }
 
 Plot convergence(const Outcome& outcome, int object) {
+  constexpr std::array kResolutions{"coarsest resolution", "coarse", "fine", "finest"};
   Plot plot{"Seconds", "Score", {}};
   int last_level = -1;
   for (const Step& step : outcome.history) {
     if (step.object != object) continue;
-    while (std::ssize(plot.curves) <= step.level)
-      plot.curves.push_back({fmt::format("Level {}", plot.curves.size() + 1), {}});
+    while (std::ssize(plot.curves) <= step.level) plot.curves.push_back({kResolutions.at(plot.curves.size()), {}});
     auto& points = plot.curves[step.level].points;
     if (step.level != last_level) points.push_back({step.seconds, std::nan("")});
     points.push_back({step.seconds, step.score});
@@ -91,19 +92,67 @@ std::string patient_line(const LoadedCase& loaded) {
                                                                   : escape_markup(DicomFile(files[0]).identity()));
 }
 
+/// The pictures that a reader looks at first.
 std::string overlay_section(const Result& result, const std::vector<Overlays>& overlays) {
-  const bool is_planned = result.loaded.plan.has_value();
+  std::string html;
+  for (std::size_t i = 0; i < overlays.size(); ++i)
+    html += overlays[i].after.html(result.loaded.scene.views[i].name + ", under the edges as registered");
+  return html + "\n" + (result.loaded.plan ? overlay_legend(result) : "") + non_rigid_legend(result.outcome);
+}
+
+std::string comparison_section(const Result& result, const std::vector<Overlays>& overlays) {
   std::string html;
   for (std::size_t i = 0; i < overlays.size(); ++i) {
     const std::string& name = result.loaded.scene.views[i].name;
-    html += fmt::format(
-        "<section>{}{}{}</section>\n",
-        i > 0 ? ""
-              : "<h2>Overlays</h2>\n" + (is_planned ? overlay_legend(result) : "") + non_rigid_legend(result.outcome),
-        html_image(overlays[i].before, name + ", at the initial pose"),
-        html_image(overlays[i].after, name + ", registered"));
+    html += fmt::format("<section>{}{}{}</section>\n<section>{}{}</section>\n",
+                        i > 0 ? "" : "<h2>The X-rays beside their DRRs</h2>\n", overlays[i].xray.html(name),
+                        overlays[i].drr.html(name + ", the DRR as registered"),
+                        overlays[i].checkerboard.html(name + ", in turn with the DRR"),
+                        overlays[i].before.html(name + ", at the initial pose"));
   }
   return html;
+}
+
+std::string conclusion_of(const Outcome& outcome) {
+  std::vector<std::string> doubted;
+  double bound_mm = 0;
+  for (const ObjectOutcome& object : outcome.objects) {
+    if (object.verdict != Verdict::trusted) doubted.push_back(fmt::format("'{}'", object.name));
+    bound_mm = std::max(bound_mm, object.error_bound_mm());
+  }
+  const bool lacks_depth =
+      std::ranges::any_of(outcome.objects, [](const ObjectOutcome& object) { return object.evidence.depth_is_weak; });
+  const std::string sentence =
+      doubted.empty() ? fmt::format("The match to the X-rays is trusted, to {:.1f} mm{}.",
+                                    std::ceil(10 * bound_mm) / 10, lacks_depth ? " across the beams" : "")
+                      : fmt::format("The match of {} to the X-rays is not trusted.", fmt::join(doubted, ", "));
+  // A trusted match is no good news of the screws.
+  const std::string of_screws = screws_in_a_sentence(outcome);
+  return fmt::format("<p class=\"conclusion {}\">{} {}</p>\n",
+                     !outcome.all_trusted() ? "unsure"
+                     : of_screws.empty()    ? "good"
+                                            : "",
+                     escape_markup(sentence), of_screws);
+}
+
+/// Why each object that is not trusted is not.
+std::string doubts_section(const Outcome& outcome) {
+  std::vector<std::string> doubts;
+  for (const ObjectOutcome& object : outcome.objects) {
+    if (object.verdict != Verdict::trusted && !object.reasons.empty())
+      doubts.push_back(fmt::format("{}: {}", object.name, object.reasons[0].text));
+  }
+  return html_list(doubts);
+}
+
+std::string displacements_section(const Result& result) {
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < result.outcome.objects.size(); ++i) {
+    if (const std::optional<RelativePose> relative = result.relative(i))
+      lines.push_back(fmt::format("{}: {}", result.outcome.objects[i].name, relative->in_words()));
+  }
+  for (const JointPose& joint : result.joints()) lines.push_back(joint.in_words());
+  return lines.empty() ? "" : "<h2>Pieces and joints</h2>\n" + html_list(lines);
 }
 
 std::string objects_section(const Result& result) {
@@ -117,8 +166,7 @@ std::string objects_section(const Result& result) {
             (is_planned ? "" : html_list(object.texts())) +
             pose_section(object, is_planned, result.outcome.is_in_given_world()) +
             points_section(object, result.loaded.scene.views);
-    if (const std::optional<RelativePose> relative = result.relative(i))
-      html += fmt::format("<p>{}</p>\n", escape_markup(relative->in_words()));
+
     if (const Plot plot = convergence(result.outcome, i); !plot.curves.empty()) html += format_plots({plot});
   }
   return html;
@@ -143,14 +191,17 @@ std::string format_report(const Result& result, const std::vector<Overlays>& ove
   const std::string assumptions =
       loaded.assumptions.empty() ? "" : "<h2>Assumptions</h2>\n" + html_list(loaded.assumptions);
   std::string body = result.is_anonymous ? "" : patient_line(loaded);
+  const std::string findings = screws_section(result) + displacements_section(result);
+  const std::string details = comparison_section(result, overlays) + objects_section(result) + run_section(result);
   if (!loaded.plan) {
-    return html_page("Registration report", body + warnings + objects_section(result) +
-                                                overlay_section(result, overlays) + assumptions + run_section(result));
+    return html_page("Registration report", body + conclusion_of(result.outcome) + doubts_section(result.outcome) +
+                                                overlay_section(result, overlays) + warnings + findings + assumptions +
+                                                details);
   }
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) body += correction_section(result, i);
   return html_page("Set-up verification", body + warnings + treatment_section(result) + assumptions +
-                                              overlay_section(result, overlays) + signature_section() +
-                                              objects_section(result) + run_section(result));
+                                              "<section><h2>Overlays</h2>\n" + overlay_section(result, overlays) +
+                                              "</section>\n" + findings + signature_section() + details);
 }
 
 }  // namespace rayfit

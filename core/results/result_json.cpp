@@ -7,6 +7,7 @@
 #include "core/io/formats/distortion_file.h"
 #include "core/io/text.h"
 #include "core/results/evidence_json.h"
+#include "core/results/screw_json.h"
 
 namespace rayfit {
 namespace {
@@ -52,6 +53,17 @@ Json relative_json(const RelativePose& relative) {
           {"verdict", name_of(relative.verdict)}};
 }
 
+Json joint_json(const JointPose& joint) {
+  const std::optional<Vec6>& within = joint.half_widths;
+  return {{"name", joint.name},
+          {"verdict", name_of(joint.verdict)},
+          {"order", name_of(joint.order)},
+          {"translation_mm", json_list(joint.values.head<3>())},
+          {"angles_degrees", json_list(joint.values.tail<3>())},
+          {"translation_half_widths_mm", within ? json_list(within->head<3>()) : Json()},
+          {"angle_half_widths_degrees", within ? json_list(within->tail<3>()) : Json()}};
+}
+
 Json object_json(const Result& result, std::size_t index) {
   const ObjectOutcome& object = result.outcome.objects[index];
   Json json{{"name", object.name},
@@ -84,6 +96,7 @@ Json object_json(const Result& result, std::size_t index) {
     json["couch_correction"] = couch_json(*correction);
   if (const std::optional<RelativePose> relative = result.relative(index))
     json["relative_pose"] = relative_json(*relative);
+  for (const ScrewOutcome& screw : object.screws) json["screws"].push_back(screw_json(screw));
   return json;
 }
 
@@ -163,6 +176,7 @@ Json result_json(const Result& result, const Path& folder) {
             {"stages", Json::object()},
             {"case", stored_case(result.input, folder)},
             {"inputs", stored_inputs(sources_of(result.input), result.input_hashes)}};
+  for (const JointPose& joint : result.joints()) json["joints"].push_back(joint_json(joint));
   for (const std::string& note : outcome.notes) json["warnings"].push_back(note);
   for (const auto& [stage, cost] : outcome.stages)
     json["stages"][stage] = {{"evaluations", cost.evaluations}, {"seconds", cost.seconds}};
@@ -192,6 +206,13 @@ Json info_json(const LoadedCase& loaded) {
          {"volume_from_voxel", json_rows(volume.volume_from_voxel.matrix())},
          {"world_from_volume", object.initial_pose ? json_rows(object.initial_pose->matrix()) : Json()},
          {"start_from", object.initial_pose ? Json(loaded.objects[i].initial_origin) : Json()}});
+    for (const Screw& screw : object.screws) {
+      json["objects"].back()["screws"].push_back(
+          {{"name", screw.name},
+           {"diameter_mm", screw.diameter_mm},
+           {"length_mm", or_null(screw.length_mm)},
+           {"plan", screw.plan ? Json::array({json_list(screw.plan->entry), json_list(screw.plan->tip)}) : Json()}});
+    }
   }
   for (std::size_t i = 0; i < loaded.calibrations.size(); ++i) {
     const View& view = loaded.scene.views[i];

@@ -2,6 +2,7 @@
 
 #include "core/case/couch_correction.h"
 #include "core/case/input_hashes.h"
+#include "core/case/joint_pose.h"
 #include "core/io/json.h"
 #include "core/registration/relative_pose.h"
 
@@ -23,6 +24,9 @@ struct Result {
   }
   [[nodiscard]] std::optional<RelativePose> relative(std::size_t object) const {
     return relative_pose(loaded.scene.objects, outcome, object);
+  }
+  [[nodiscard]] std::vector<JointPose> joints() const {
+    return joint_poses(loaded.joints, loaded.scene.objects, outcome);
   }
 };
 

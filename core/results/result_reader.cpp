@@ -3,6 +3,7 @@
 #include "core/case/case_file.h"
 #include "core/io/formats/distortion_file.h"
 #include "core/results/evidence_json.h"
+#include "core/results/screw_json.h"
 
 namespace rayfit {
 namespace {
@@ -40,6 +41,13 @@ ObjectOutcome object_in(const JsonValue& json) {
       (couch && (!couch->find("lateral_mm") || !couch->find("longitudinal_mm") || !couch->find("vertical_mm")));
   object.deformation = deformation_in(json);
   for (const JsonValue& form : json.items_if_any("ray_variance")) object.ray_variances.emplace_back(form.matrix(4, 4));
+  for (const JsonValue& screw : json.items_if_any("screws")) {
+    const auto verdict = screw["verdict"].choice<Verdict>();
+    object.screws.push_back({{verdict, reasons_in(screw, verdict)},
+                             screw["name"].text(),
+                             screw["diameter_mm"].number(),
+                             placed_screw_in(screw)});
+  }
   const std::optional<JsonValue> points = json.find("points");
   if (!points) return object;
   for (const auto& entry : points->json().items()) {

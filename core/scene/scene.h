@@ -14,6 +14,7 @@
 #include "core/geometry/slot.h"
 #include "core/image/intensity.h"
 #include "core/image/volume.h"
+#include "core/scene/screw.h"
 
 namespace rayfit {
 
@@ -37,6 +38,8 @@ struct Object {
 
   std::optional<Rigid> bounds_about;  ///< what bounds and locked axes are counted from, if not the initial pose
   Deformation deformation;            ///< with which it is drawn, if it is not registered
+  bool is_labelled = false;           ///< a label has emptied all voxels but its own
+  std::vector<Screw> screws;
 
   /// Its points, isocentre and focus: where a non-rigid residual matters. With none, it matters everywhere.
   [[nodiscard]] std::vector<Vec3> targets() const;

@@ -73,7 +73,7 @@ Candidates seeds_of(const SearchSpace& space, std::vector<Rigid> poses, std::spa
 /// optimisation that stopped short.
 bool is_in_same_basin(Evaluator& evaluator, const Rigid& pose, const Candidate& candidate) {
   const Vec3& centroid = evaluator.shape().centroid;
-  const Vec6 step = step_between(candidate.pose, pose, centroid);
+  const Vec6 step = step_between(candidate.pose, evaluator.shape().alike(pose, candidate.pose), centroid);
   std::vector<Rigid> path;
   for (const double part : {0.0, 0.25, 0.5, 0.75})
     path.push_back(motion_about(candidate.pose * centroid, Vec6(part * step)) * candidate.pose);
@@ -98,8 +98,9 @@ double distinct_mm(const Evaluator& evaluator) {
 
 bool is_distinct(const Evaluator& evaluator, const Rigid& a, const Rigid& b) {
   constexpr double kDegrees = 4;
-  return degrees_between(a, b) > kDegrees || projection_distance(a, b, evaluator.shape(), evaluator.views()) >
-                                                 std::max(distinct_mm(evaluator), evaluator.pixel_mm(kJudging));
+  return degrees_between(a, evaluator.shape().alike(b, a)) > kDegrees ||
+         projection_distance(a, b, evaluator.shape(), evaluator.views()) >
+             std::max(distinct_mm(evaluator), evaluator.pixel_mm(kJudging));
 }
 
 Candidates probe_rivals(const SearchSpace& space, const Rigid& pose) {
@@ -142,8 +143,9 @@ Candidate probe_mirror_image(const SearchSpace& space, const Rigid& pose) {
 }
 
 Rival as_rival(const Candidate& candidate, const Rigid& pose, const Evidence& evidence, const Shape& shape) {
-  return {candidate.pose, candidate.value / std::max(evidence.value(), 1e-9),
-          mean_distance(pose, candidate.pose, shape.points), degrees_between(pose, candidate.pose)};
+  const Rigid other = shape.alike(candidate.pose, pose);
+  return {other, candidate.value / std::max(evidence.value(), 1e-9), mean_distance(pose, other, shape.points),
+          degrees_between(pose, other)};
 }
 
 void weigh_rivals(const SearchSpace& space, const Rigid& pose, Candidates contenders, Evidence& evidence) {

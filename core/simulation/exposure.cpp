@@ -50,7 +50,7 @@ XraySimulator::XraySimulator(Device& device, std::span<const Object> objects)
 }
 
 Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<Rigid>> poses, const Exposure& exposure,
-                            Random& random) const {
+                            Random& random, std::span<const Frustum> titanium) const {
   Image water(camera.width(), camera.height());
   Image mineral = water;
   for (std::size_t i = 0; i < poses.size(); ++i) {
@@ -62,6 +62,12 @@ Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<
     add(bone_.draw(camera, i, *poses[i]), mineral);
   }
   for (int i = 0; i < exposure.instruments; ++i) add_instrument(water, random);
+  if (!titanium.empty()) {
+    PixelArray path = PixelArray::Zero(water.width, water.height);
+    add_path(titanium, camera, {0, 0}, path);
+    PixelArray::Map(water.pixels.data(), water.width, water.height) += 6 * path;
+    PixelArray::Map(mineral.pixels.data(), water.width, water.height) += 15 * path;
+  }
 
   // Half of the photons at about 50 keV and half at 90, so the beam hardens. Coefficients are for each mm.
   Image beam(water.width, water.height);
@@ -81,6 +87,14 @@ Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<
   if (exposure.photons > 0) add_noise(beam, exposure.photons, random);
   for (float& value : beam.pixels) value = std::min(kWhite, kWhite * value);
   return beam;
+}
+
+std::array<Frustum, 3> screw_along(const Segment& path, double diameter_mm) {
+  const double radius = diameter_mm / 2;
+  const Vec3 shoulder = path.at(path.length() - radius);
+  return {{{path.at(-2 * diameter_mm), path.entry, diameter_mm, diameter_mm},
+           {path.entry, shoulder, radius, radius},
+           {shoulder, path.tip, radius, radius / 2}}};
 }
 
 Rigid perturbed_pose(const Rigid& truth, const Shape& shape, double distance_mm, Random& random) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/objective/renderer.h"
+#include "core/screws/screw_body.h"
 
 namespace rayfit {
 
@@ -19,15 +20,18 @@ class XraySimulator {
 
   XraySimulator(Device& device, std::span<const Object> objects);
 
-  /// Photon counts, with bone dark.
+  /// Photon counts, with bone dark. `titanium` is in the world.
   [[nodiscard]] Image expose(const Camera& camera, std::span<const std::optional<Rigid>> poses,
-                             const Exposure& exposure, Random& random) const;
+                             const Exposure& exposure, Random& random, std::span<const Frustum> titanium = {}) const;
 
  private:
   Renderer all_tissue_;
   Renderer bone_;
   std::vector<float> water_per_unit_;
 };
+
+/// A screw with a blunt tip and a head, whose shaft runs along a path.
+std::array<Frustum, 3> screw_along(const Segment& path, double diameter_mm);
 
 /// A pose whose points lie `distance_mm` from the truth's on average, off in all six axes.
 Rigid perturbed_pose(const Rigid& truth, const Shape& shape, double distance_mm, Random& random);

@@ -84,6 +84,8 @@ bool Motion::is_at_bound(const Rigid& pose) const {
   const auto count = static_cast<double>(points.size());
   Vec3 pivot = Vec3::Zero();
   for (const Vec3& point : points) pivot += point / count;
+  const std::optional<RoundAxis>& round = shape_->round_axis;
+  if (round) pivot = pose * round->nearest_to(pose.inverse() * pivot);
 
   // Motion along a ray hardly shows. A little weight on it keeps the steps in depth within reason.
   constexpr double kUnseen = 0.003;
@@ -104,18 +106,25 @@ bool Motion::is_at_bound(const Rigid& pose) const {
   squared.bottomLeftCorner<3, 3>() = squared.topRightCorner<3, 3>().transpose();
   squared /= count;
   squared.diagonal().tail<3>().array() += 1;  // a point or a line has no turn to show
-  if (!locks_axes()) return {pose.inverse() * pivot, whitening_of(squared)};
-  Mat6 within = free_.transpose() * squared * free_;
-  for (int locked = size_; locked < 6; ++locked) within(locked, locked) = 1;
-  return {pose.inverse() * pivot, free_ * whitening_of(within), size_};
+  if (!locks_axes() && !round) return {pose.inverse() * pivot, whitening_of(squared)};
+  Mat6 free = free_;
+  const int size = locks_axes() ? size_ : 5;
+  if (!locks_axes()) {
+    const Vec3 axis = pose.linear() * round->direction;
+    free.bottomRightCorner<3, 3>() << axis.unitOrthogonal(), axis.cross(axis.unitOrthogonal()), Vec3::Zero();
+  }
+  Mat6 within = free.transpose() * squared * free;
+  for (int locked = size; locked < 6; ++locked) within(locked, locked) = 1;
+  return {pose.inverse() * pivot, free * whitening_of(within), size};
 }
 
 [[gnu::flatten]] double projection_distance(const Rigid& a, const Rigid& b, const Shape& shape,
                                             std::span<const View> views) {
+  const Rigid other = shape.alike(b, a);
   double sum = 0;
   for (const Vec3& point : shape.few_points()) {
     const Vec3 first = a * point;
-    const Vec3 apart = b * point - first;
+    const Vec3 apart = other * point - first;
     for (const View& view : views) {
       const Vec3 ray = view.camera.ray_to(first);
       sum += std::sqrt(ray.cross(apart).squaredNorm() / std::max(ray.squaredNorm(), 1e-12));

@@ -11,6 +11,9 @@ namespace rayfit {
 namespace {
 
 void add_remarks(const Evidence& evidence, Reasons& reasons) {
+  if (evidence.is_round)
+    reasons.add(ReasonCode::symmetric,
+                "The implant is round. Its rotation about its own axis cannot be seen, and the verdict leaves it out.");
   if (evidence.is_symmetric)
     reasons.add(ReasonCode::symmetric,
                 "The implant is its own mirror image, so a mirrored calibration would not show.");

@@ -48,7 +48,11 @@ void OpenCase::set_views(std::vector<ViewEntry> views) {
   input.views = std::move(views);
   input.as_written.clear();
   input.recorded.reset();
-  for (ObjectEntry& object : input.objects) object.landmarks.reset();  // they were seen in the old views
+  for (ObjectEntry& object : input.objects) {
+    // These were seen in the old views.
+    object.landmarks.reset();
+    for (ScrewEntry& screw : object.screws) screw.clicks.clear();
+  }
   load(std::move(input));
 }
 

@@ -28,7 +28,7 @@ void add_motion(std::vector<Curves>& all, const std::string& name, const std::st
 std::vector<Curves> curves_of(const Document& document) {
   const Contents& contents = *document.contents();
   std::vector<Curves> all;
-  for (const Joint& joint : contents.joints) {
+  for (const Joint& joint : contents.loaded.joints) {
     add_motion(all, joint.entry.name, name_of(joint.entry.order),
                {static_cast<int>(joint.parent), static_cast<int>(joint.child)}, [&document, joint](int frame) {
                  const std::optional<Rigid> parent = seen_at(document, frame, joint.parent);

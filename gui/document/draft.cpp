@@ -203,6 +203,11 @@ void Draft::remove_view(std::size_t index) {
   view_origins.erase(view_origins.begin() + place);
   for (ObjectEntry& object : input.objects) {
     if (object.landmarks) object.landmarks->views.erase(object.landmarks->views.begin() + place);
+    for (ScrewEntry& screw : object.screws) {
+      for (const auto& [view, ends] : std::exchange(screw.clicks, {})) {
+        if (view != place) screw.clicks[view > place ? view - 1 : view] = ends;
+      }
+    }
   }
 }
 

@@ -72,7 +72,7 @@ std::shared_ptr<const Contents> CaseReader::read(const Case& input, int frame) {
   for (const ObjectVolume& object : (is_cut ? whole_volumes_ : cache_.volumes).read(whole))
     contents->whole_volumes.push_back(object.volume);
   for (const Object& object : loaded.scene.objects) contents->bodies.push_back(body_of(object.volume));
-  contents->joints = read_joints(input, loaded.warnings);
+
   contents->hashes = cache_.hashes.of(input);
   contents->stamps = stamps_of(input, contents->hashes);
   if (!input.is_sequence()) return contents;

@@ -63,7 +63,7 @@ struct Contents {
   std::vector<std::shared_ptr<const Volume>> whole_volumes;  ///< before region and threshold
   std::vector<std::shared_ptr<const Body>> bodies;
   std::vector<std::string> titles;  ///< of the views
-  std::vector<Joint> joints;
+
   Hashes hashes;
   Stamps stamps;
 

@@ -94,6 +94,51 @@ void add_initial_pose_and_points(Form& form, ObjectEntry& object) {
   if (object.points) form.button("Forget the points", [&object] { object.points.reset(); });
 }
 
+void add_screw_fields(Form& form, ObjectEntry& object, std::size_t index) {
+  ScrewEntry& screw = object.screws[index];
+  // A field is known by its label.
+  const auto label = [&](const char* text) {
+    return index == 0 ? QString(text) : QString("%1 (%2)").arg(text).arg(index + 1);
+  };
+  if (screw.mesh) {
+    form.remark("Shaped as " + text_of(screw.mesh->path().filename().string()));
+  } else {
+    form.number(label("Screw diameter"), screw.diameter_mm, "mm");
+    form.number(label("Screw length"), screw.length_mm, "mm", "fitted");
+  }
+  const Source* file = screw.plan ? std::get_if<Source>(&*screw.plan) : nullptr;
+  form.file(
+      label("Screw plan"), file != nullptr ? std::optional(*file) : std::nullopt,
+      [&screw](const std::optional<Source>& given) {
+        screw.plan = given;
+        screw.count = 1;
+      },
+      Form::Picks::file,
+      screw.plan && file == nullptr ? "the one that the case holds" : "none; or Slicer's lines, .csv");
+  if (screw.plan) {
+    form.text(label("Only the path"), screw.name, "all of the plan's");
+  } else if (screw.clicks.empty()) {
+    form.whole(
+        label("Screws to find"), screw.count, [&screw](std::optional<int> count) { screw.count = count.value_or(1); },
+        "1");
+  }
+  if (object.points && !screw.plan) {
+    form.button(label("Take the points' paths as the plan"), [&object, &screw] {
+      screw.plan = std::exchange(object.points, {});
+      screw.count = 1;
+    });
+  }
+  form.button(label("Remove these screws"),
+              [&object, index] { object.screws.erase(object.screws.begin() + static_cast<std::ptrdiff_t>(index)); });
+}
+
+void add_screws(Form& form, ObjectEntry& object) {
+  form.heading("Screws and wires");
+  for (std::size_t i = 0; i < object.screws.size(); ++i) add_screw_fields(form, object, i);
+  form.button(object.screws.empty() ? "Add screws" : "Add screws of another size",
+              [&object] { object.screws.emplace_back(); });
+}
+
 }  // namespace
 
 void offer_later(QComboBox* box, Jobs& jobs, std::function<Offers()> find) {
@@ -124,6 +169,7 @@ void fill_object_page(Form& form, Draft& draft, std::size_t index, Jobs& jobs) {
     add_volume_fields(form, draft, index, jobs);
   }
   add_initial_pose_and_points(form, object);
+  if (object.options.material != Material::metal || !object.screws.empty()) add_screws(form, object);
 }
 
 }  // namespace rayfit::gui

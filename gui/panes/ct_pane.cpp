@@ -6,6 +6,7 @@
 #include <QPushButton>
 
 #include "core/image/interpolation.h"
+#include "gui/panes/marks.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
@@ -95,6 +96,10 @@ void CtPane::refresh() {
   }
 
   std::map<std::string, Vec3> places = document.scene().objects[document.selected()].points;
+  for (const ScrewOutcome& screw : placed_screws(document, document.selected())) {
+    const PlacedScrew& placed = screw.placed.value();
+    places.emplace(screw.name, placed.breach ? placed.breach->place : placed.path.middle());
+  }
   if (loaded.plan) places.emplace("isocentre", loaded.plan->isocentre);
   for (const Structure& structure : loaded.structures) places.emplace(structure.name, structure.centroid);
   const std::optional<Vec3> located = document.location().point();

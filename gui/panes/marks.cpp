@@ -1,5 +1,8 @@
 #include "gui/panes/marks.h"
 
+#include <QPainterPath>
+
+#include "core/image/overlay.h"
 #include "gui/widgets/theme.h"
 
 namespace rayfit::gui {
@@ -21,6 +24,19 @@ void draw_points(QPainter& painter, const std::map<std::string, ShownPoint>& poi
   }
 }
 
+void draw_screw(QPainter& painter, const ScrewOutcome& screw, const QPointF& base, const QPointF& tip, double radius) {
+  const QColor colour = screw.verdict == Verdict::trusted ? colour_of(kScrewColour) : colour_of(screw.verdict);
+  const QLineF axis(base, tip);
+  QPainterPath outline;
+  outline.addRoundedRect(-radius * (axis.length() < 2 * radius ? 1 : 0), -radius, std::max(axis.length(), 2 * radius),
+                         2 * radius, radius, radius);
+  outline = QTransform::fromTranslate(base.x(), base.y()).rotate(-axis.angle()).map(outline);
+  for (const QPen& pen : {QPen(QColor(0, 0, 0, 160), 3), QPen(colour, 1.3)}) painter.strokePath(outline, pen);
+  const std::optional<Breach>& breach = screw.placed.value().breach;
+  draw_tag(painter, base.toPoint() + QPoint(7, -22),
+           text_of(breach ? fmt::format("{}: {}", screw.name, breach->grade()) : screw.name), colour);
+}
+
 void draw_cross(QPainter& painter, const QPointF& place, const QColor& colour) {
   for (const QPen& pen : {QPen(QColor(0, 0, 0, 160), 3.5), QPen(colour, 1.5)}) {
     painter.setPen(pen);
@@ -36,9 +52,12 @@ void draw_tag(QPainter& painter, const QPoint& corner, const QString& text, cons
   painter.drawText(box, Qt::AlignCenter, text);
 }
 
-double round_step(double most) {
-  const double power = std::pow(10, std::floor(std::log10(std::max(most, 1e-9))));
-  return power * (most >= 5 * power ? 5 : most >= 2 * power ? 2 : 1);
+std::vector<ScrewOutcome> placed_screws(const Document& document, int object) {
+  const ObjectOutcome* found = document.outcome(object);
+  if (found == nullptr || document.is_previewing()) return {};
+  std::vector<ScrewOutcome> screws = found->screws;
+  std::erase_if(screws, [](const ScrewOutcome& screw) { return !screw.placed; });
+  return screws;
 }
 
 std::map<std::string, PlacedPoint> placed_points(const Document& document, int object) {

@@ -107,9 +107,24 @@ void SlicePane::draw_marks(QPainter& painter) const {
     if (label.ends_with(kPathEntry) || label.ends_with(kPathTip)) paths[label] = {place_of(point)};
     if (is_in_slice(point)) points[label] = {place_of(point)};
   }
+  for (const Screw& screw : document.scene().objects[document.selected()].screws) {
+    if (!screw.plan || !workspace_.display.look().shows_points) continue;
+    paths[screw.name + kPathEntry] = {place_of(screw.plan->entry)};
+    paths[screw.name + kPathTip] = {place_of(screw.plan->tip)};
+  }
   // A path seldom lies in a slice, so it is only a dim shadow there.
   draw_points(painter, paths, colour_of(kPointColour).darker(190));
   draw_points(painter, points, colour_of(kPointColour));
+  for (const ScrewOutcome& screw : placed_screws(document, document.selected())) {
+    const auto& [base, tip] = screw.placed.value().shaft;
+    const double radius = screw.diameter_mm / 2;
+    const double slice = slicing_.cursor[normal_];
+    if (!workspace_.display.look().shows_points || slice < std::min(base[normal_], tip[normal_]) - radius ||
+        slice > std::max(base[normal_], tip[normal_]) + radius)
+      continue;
+    draw_screw(painter, screw, place_of(base), place_of(tip),
+               QLineF(place_of(tip), place_of(tip + radius * Vec3::Unit((normal_ + 1) % 3))).length());
+  }
   points.clear();
   int label = 0;
   for (const Pick& pick : document.state().picks) {

@@ -60,6 +60,18 @@ void ViewPane::draw_own_points(QPainter& painter) const {
       shown[label] = {place_of(point.world), widget_from_pixel().m11() * point.radius_mm / mm_per_pixel};
     }
     draw_points(painter, shown, colour_of(kPointColour));
+    for (const ScrewOutcome& screw : placed_screws(document, i)) {
+      const Segment& shaft = screw.placed.value().world_shaft;
+      if (!camera.sees(shaft.tip, 1)) continue;
+      draw_screw(painter, screw, place_of(shaft.entry), place_of(shaft.tip),
+                 widget_from_pixel().m11() * screw.diameter_mm / 2 / camera.pixel_size(camera.depth(shaft.tip)).x());
+    }
+    const ObjectOutcome* found = document.outcome(i);
+    if (!document.scene().objects[i].is_labelled || found == nullptr || found->verdict != Verdict::trusted ||
+        document.is_previewing())
+      continue;
+    if (const Vec3 middle = found->world_from_volume * document.contents()->centroid(i); camera.sees(middle))
+      draw_tag(painter, place_of(middle).toPoint(), text_of(found->name), colour_of(object_colour(i)));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "gui/widgets/result_page.h"
 
+#include "core/case/joint_pose.h"
 #include "core/io/formats/html.h"
 #include "core/registration/relative_pose.h"
 #include "gui/document/findings.h"
@@ -97,17 +98,43 @@ std::string rivals_part(const Document& document, const ObjectOutcome& object) {
   return page;
 }
 
+std::string screws_part(const Document& document, const ObjectOutcome& object) {
+  std::string page;
+  for (const ScrewOutcome& screw : object.screws) {
+    const bool is_trusted = screw.verdict == Verdict::trusted;
+    std::string text = fmt::format(
+        "<b>{}</b>: {}.", escape_markup(screw.name),
+        coloured(screw.placed ? name_of(screw.verdict) : "not found", is_trusted ? kLabel : colour_of(screw.verdict)));
+    for (const Reason& reason : screw.reasons) {
+      if (reason.code != ReasonCode::checks_passed) text += " " + markup_of(reason, document);
+    }
+    const bool is_far_out = screw.placed && screw.placed->breach && screw.placed->breach->grade() > 'B';
+    for (const std::string& line : screw.lines())
+      text += "<br>" + (is_far_out && line == screw.grade_in_words()
+                            ? coloured(escape_markup(line), colour_of(Verdict::failed))
+                            : escape_markup(line));
+    page += paragraph(text);
+  }
+  return page;
+}
+
 std::string outcome_part(const Document& document, const Finding& found, const ObjectOutcome& object) {
   std::string page;
   if (const auto correction = correction_of(found.input, found.loaded, found.outcome, document.selected()))
     page += correction_part(*correction);
   page += location_part(document);
+  const bool is_trusted = object.verdict == Verdict::trusted;
+  if (is_trusted) page += screws_part(document, object);
   for (const Reason& reason : object.reasons) page += paragraph(markup_of(reason, document));
+  if (!is_trusted) page += screws_part(document, object);
   if (awaits_acceptance(object))
     page += paragraph("<b>Register</b> refines this pose, and <b>Accept</b> keeps it as your own.");
   page += rivals_part(document, object) + precision_part(object, found.outcome.is_in_given_world());
   if (const auto relative = relative_pose(found.loaded.scene.objects, found.outcome, document.selected()))
     page += paragraph(escape_markup(relative->in_words()));
+  for (const JointPose& joint :
+       joint_poses(document.contents()->loaded.joints, found.loaded.scene.objects, found.outcome))
+    page += paragraph(escape_markup(joint.in_words()));
   if (object.has(ReasonCode::by_hand) || object.has(ReasonCode::not_registered)) return page;
   return page + paragraph(fmt::format(
                     "Score {:.3f}, in {:.2f} s. Show <a href='before'>before</a> · <a href='after'>after</a>",

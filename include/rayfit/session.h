@@ -39,6 +39,19 @@ class Session {
   /// A column and a row of an image as it is stored, from 0.
   using Pixel = std::array<double, 2>;
 
+  /// One screw or wire, or several of one size. Members mean what the keys under `screws` do.
+  struct Screw {
+    std::string name{};                           ///< with a file of plans, the one path to take from it
+    std::optional<double> diameter_mm{};          ///< over the threads
+    std::optional<double> length_mm{};            ///< of the shaft; fitted if it is left out
+    std::filesystem::path mesh{};                 ///< in place of those two
+    std::optional<std::array<Vector, 2>> axis{};  ///< of the mesh, from under its head to its tip
+    /// A file of paths, or the entry and the tip of this one, in the volume's frame.
+    std::variant<std::filesystem::path, std::array<Vector, 2>> plan{};
+    std::map<int, std::array<Pixel, 2>> clicks{};  ///< by view, on its entry and its tip
+    int count = 1;                                 ///< of screws with no plan and no clicks
+  };
+
   /// A CT, a bone or an implant. Members mean what the keys of a case file do.
   struct Object {
     std::string name{};                  ///< by default the file's
@@ -52,6 +65,7 @@ class Session {
     std::string material{};                  ///< of a mesh: "metal", which is the default, or "bone"
     std::map<std::string, Vector> points{};  ///< to report, by their labels, in the volume's frame
     std::string motion = "rigid";            ///< or "bending", for a deformable registration
+    std::vector<Screw> screws{};             ///< to find in it, and to grade
   };
 
   /// A slot scanner's camera. Members mean what the keys under `slot` do. A CT's scout in DICOM needs none of them.
@@ -141,6 +155,57 @@ class Session {
     std::string verdict{};                  ///< the worse of the two poses'
   };
 
+  /// How a screw lies against the surface of its bone.
+  struct Breach {
+    char grade = 'A';               ///< by Gertzbein and Robbins, from A to E
+    std::string possible_grades{};  ///< each that the bound allows, such as "AB"
+    double depth_mm = 0;            ///< by which it stands out of the bone; if negative, it stays that far within
+    double least_mm = 0;            ///< of the 95% interval
+    double most_mm = 0;             ///< of the 95% interval
+    std::string side{};  ///< the patient's: "left", "right", "anterior", "posterior", "superior" or "inferior"
+    Vector place{};      ///< on the screw, in the volume's frame
+  };
+
+  /// How a screw differs from its plan.
+  struct PlanDeviation {
+    double entry_mm = 0;  ///< from the planned entry to its axis
+    double tip_mm = 0;    ///< between the tips
+    double degrees = 0;   ///< between the directions
+  };
+
+  /// Where a screw was found, in the volume's frame. Its bounds hold 95% of the errors.
+  struct PlacedScrew {
+    Vector entry{};                            ///< where its axis meets the bone
+    Vector tip{};                              ///< in mm
+    Vector direction{};                        ///< of length 1, towards the tip
+    double length_mm = 0;                      ///< of its shaft
+    double entry_radius_mm = 0;                ///< across its axis
+    double tip_radius_mm = 0;                  ///< in any direction
+    double direction_degrees = 0;              ///< the direction's bound
+    std::string bounds_cover{};                ///< "all-axes", or "across-beams" if only one beam shows it
+    std::optional<PlanDeviation> from_plan{};  ///< none if it has no plan
+    std::optional<Breach> breach{};            ///< none if only one beam shows it, or it ends beyond the CT
+  };
+
+  /// What `find_poses` found of one screw.
+  struct FoundScrew {
+    std::string name{};                       ///< its plan's, or the stated one
+    std::string verdict{};                    ///< its own; "failed" if it was not found
+    std::vector<std::string> reasons{};       ///< for the verdict
+    std::vector<std::string> reason_codes{};  ///< one for each reason
+    std::optional<PlacedScrew> placed{};      ///< none if it was not found
+  };
+
+  /// How one of a case's joints stands.
+  struct Joint {
+    std::string name{};                                  ///< the case's
+    std::string verdict{};                               ///< the worse of its two objects'
+    Vector translation_mm{};                             ///< of the child's anatomical frame in the parent's
+    Vector angles_degrees{};                             ///< in the joint's order
+    std::optional<Vector> translation_half_widths_mm{};  ///< of 95% intervals
+    std::optional<Vector> angle_half_widths_degrees{};   ///< of 95% intervals
+  };
+
   /// What `find_poses` found of one object.
   struct Pose : FoundPose {
     std::vector<std::string> reason_codes;   ///< one for each reason; unlike the words, they never change
@@ -151,6 +216,7 @@ class Session {
     double error_bound_mm = 0;
     std::string error_bound_covers{};             ///< "all-axes", or "across-beams" if it and the radii leave depth out
     std::optional<RelativePose> relative_pose{};  ///< if it and the piece before it have matched
+    std::vector<FoundScrew> screws{};             ///< as the object lists them
   };
 
   /// A view's camera as the registration used it, and so after any self-calibration.
@@ -170,6 +236,7 @@ class Session {
     bool cancelled = false;             ///< the run was stopped
     std::string json;                   ///< the result file's text, with paths as they read from the case's folder
     std::vector<Camera> cameras;        ///< by view
+    std::vector<Joint> joints{};        ///< of a case file
   };
 
   /// What `track` and `import_track` are to do. All from `cutoff_hz` on are about the files, and need the folder.

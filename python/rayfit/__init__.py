@@ -6,25 +6,43 @@ from rayfit._core import InputError
 from rayfit._core import version as __version__
 from rayfit._location import Location, Ray, locate
 from rayfit._program import run, sample
-from rayfit._results import Camera, FoundPose, Point, Progress, RelativePose, Result, Track, Uncertainty, Volume, Xray
+from rayfit._results import (
+    Camera,
+    FoundPose,
+    Joint,
+    Point,
+    Progress,
+    RelativePose,
+    Result,
+    Track,
+    Uncertainty,
+    Volume,
+    Xray,
+)
+from rayfit._screws import Breach, PlacedScrew, PlanDeviation, Screw
 from rayfit._stream import Answer, Frame, Tolerance
 from rayfit._warnings import InputWarning
 
 __all__ = [
     "Answer",
     "BatchCase",
+    "Breach",
     "Camera",
     "Case",
     "FoundPose",
     "Frame",
     "InputError",
     "InputWarning",
+    "Joint",
     "Location",
+    "PlacedScrew",
+    "PlanDeviation",
     "Point",
     "Progress",
     "Ray",
     "RelativePose",
     "Result",
+    "Screw",
     "Tolerance",
     "Track",
     "Uncertainty",

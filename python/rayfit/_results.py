@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayfit._core import remedy_of_reason
+from rayfit._screws import Screw, parse_screw
 
 _Item = TypeVar("_Item")
 
@@ -136,6 +137,28 @@ class FoundPose:
     """Either "all-axes", or "across-beams" if the bound and the radii leave depth out."""
     relative_pose: RelativePose | None
     """None unless it and the piece before it have matched."""
+    screws: list[Screw]
+    """As the object lists them."""
+
+
+@dataclass(frozen=True)
+class Joint:
+    """How one of a case's joints stands."""
+
+    name: str
+    """The case's."""
+    verdict: str
+    """The worse of its two objects'."""
+    order: str
+    """Of the angles, such as "xyz"."""
+    translation_mm: NDArray[np.float64]
+    """Of the child's anatomical frame in the parent's."""
+    angles_degrees: NDArray[np.float64]
+    """In that order."""
+    translation_half_widths_mm: NDArray[np.float64]
+    """Of 95% intervals; NaN if they are not known."""
+    angle_half_widths_degrees: NDArray[np.float64]
+    """Likewise."""
 
 
 @dataclass(frozen=True)
@@ -164,6 +187,8 @@ class Result:
     """All that a result file holds, evidence and rivals too. Its paths start at the working folder."""
     cameras: list[Camera]
     """By view."""
+    joints: list[Joint]
+    """In the case's order."""
 
 
 @dataclass(frozen=True)
@@ -233,7 +258,14 @@ def _found_pose(stored: dict[str, Any]) -> FoundPose:
         stored["error_bound_mm"],
         stored["error_bound_covers"],
         _relative_pose(stored.get("relative_pose")),
+        [parse_screw(screw) for screw in stored.get("screws", [])],
     )
+
+
+def _joint(stored: dict[str, Any]) -> Joint:
+    texts = {key: value for key, value in stored.items() if isinstance(value, str)}
+    arrays = {key: _numbers(value or [None] * 3) for key, value in stored.items() if key not in texts}
+    return Joint(texts["name"], texts["verdict"], texts["order"], **arrays)
 
 
 def parse_result(text: str) -> Result:
@@ -243,7 +275,8 @@ def parse_result(text: str) -> Result:
         Camera(view["name"], tuple(view["size"]), _numbers(view["projection"]), view["camera"], view.get("slot"))
         for view in document["views"]
     ]
-    return Result([_found_pose(item) for item in document["objects"]], document, cameras)
+    joints = [_joint(item) for item in document.get("joints", [])]
+    return Result([_found_pose(item) for item in document["objects"]], document, cameras, joints)
 
 
 def parse_track(points: list[tuple[Any, ...]], names: list[str]) -> Track:

@@ -17,7 +17,10 @@ th, td { padding: .2rem .9rem .2rem 0; text-align: left; vertical-align: top; bo
 .badge { padding: .1rem .55rem; border-radius: .3rem; color: #fff; background: #b3261e; print-color-adjust: exact; }
 .trusted { background: #1b7a43; } .doubtful { background: #a86400; } .pending { background: #667085; }
 figure { display: inline-block; width: 49%; margin: 0 .5% .6rem 0; break-inside: avoid; }
-img, svg { max-width: 100%; break-inside: avoid; } figure img { width: 100%; }
+img, svg { max-width: 100%; break-inside: avoid; } figure img { width: 100%; display: block; }
+figure { vertical-align: top; } .thirds figure { width: 32.7%; } h3 { font-size: 1rem; margin: 1rem 0 0; } h3 + ul { margin: .3rem 0; }
+figure div { position: relative; overflow: hidden; print-color-adjust: exact; }
+figure span { position: absolute; white-space: pre; font-size: .8em; line-height: 1.1; text-shadow: 1px 0 #000, -1px 0 #000, 0 1px #000, 0 -1px #000; }
 .conclusion { border: 2px solid; border-radius: .3rem; padding: .5rem .8rem; font-size: 1.1rem; font-weight: 600; }
 .good { color: #1b7a43; } .bad { color: #b3261e; font-weight: 600; } .unsure { color: #a86400; }
 .signatures td { width: 14rem; height: 2.4rem; border-bottom: 1px solid #1c2430; vertical-align: bottom; }
@@ -64,11 +67,12 @@ std::string html_badge(std::string_view word) {
   return fmt::format("<span class=\"badge {0}\">{0}</span>", escape_markup(word));
 }
 
-std::string html_image(std::string_view png, std::string_view caption) {
+std::string html_image(std::string_view png, std::string_view caption, std::string_view labels) {
   OFString encoded;
   OFStandard::encodeBase64(reinterpret_cast<const unsigned char*>(png.data()), png.size(), encoded);
-  return fmt::format("<figure><img alt=\"{0}\" src=\"data:image/png;base64,{1}\"><figcaption>{0}</figcaption></figure>",
-                     escape_markup(caption), encoded.c_str());
+  return fmt::format(
+      R"(<figure><div><img alt="{0}" src="data:image/png;base64,{1}">{2}</div><figcaption>{0}</figcaption></figure>)",
+      escape_markup(caption), encoded.c_str(), labels);
 }
 
 }  // namespace rayfit

@@ -18,7 +18,8 @@ std::string html_row(const std::vector<std::string>& cells, bool is_heading = fa
 /// A verdict, or another one-word status, in its colour.
 std::string html_badge(std::string_view word);
 
-std::string html_image(std::string_view png, std::string_view caption);
+/// `labels` is markup that is laid over it.
+std::string html_image(std::string_view png, std::string_view caption, std::string_view labels);
 
 /// Empty for no items. They are escaped.
 std::string html_list(const std::vector<std::string>& items);

@@ -111,6 +111,11 @@ CaseStatus status_of_result(const std::string& name, const Json& result) {
     const auto verdict = object["verdict"].choice<Verdict>();
     if (!worst || verdict > *worst) item.message = reason;
     worst = std::max(worst.value_or(verdict), verdict);
+    for (const JsonValue& screw : object.items_if_any("screws")) {
+      if (worst != Verdict::trusted || screw["verdict"].choice<Verdict>() == Verdict::trusted) continue;
+      worst = Verdict::doubtful;
+      item.message = fmt::format("Screw '{}': {}", screw["name"].text(), screw["reasons"].items().at(0).text());
+    }
     // The summary holds the pose alone.
     const bool is_left =
         verdict == Verdict::trusted && std::ranges::count(object.items_if_any("reason_codes"),

@@ -9,6 +9,8 @@ void check_for_stream(const Case& input) {
   validate(input);
   if (input.radiotherapy && !input.radiotherapy->match.empty())
     refuse(input.file, "a stream cannot match on a structure");
+  if (std::ranges::any_of(input.objects, [](const ObjectEntry& object) { return !object.screws.empty(); }))
+    refuse(input.file, "a stream cannot find screws; give their plans as points to have them drawn");
   if (std::ranges::any_of(input.views, &ViewEntry::fits_distortion))
     refuse(Code::camera_not_exact, input.file, "a stream needs a known distortion");
 }

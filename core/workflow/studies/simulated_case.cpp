@@ -6,6 +6,8 @@
 #include <future>
 
 #include "core/case/case_file.h"
+#include "core/case/landmark_pose.h"
+#include "core/case/screws.h"
 #include "core/case/upgrade.h"
 #include "core/case/view_camera.h"
 #include "core/geometry/rigs.h"
@@ -107,6 +109,8 @@ class Simulation {
         folder_(std::move(folder)),
         subjects_(subjects_of(recipe, folder_, warnings)),
         random_(recipe.seed) {
+    if (!recipe.screws.empty())
+      screws_ = naming(recipe.screws, [&] { return paths_among(read_points(Source(recipe.screws), warnings)); });
     Eigen::AlignedBox3d bones;
     for (const Subject& subject : subjects_) {
       for (const Vec3& point : subject.shape.points) bones.extend(point + subject.offset);
@@ -157,12 +161,15 @@ class Simulation {
         poses.emplace_back(paths_[i].pose(frame));
         truth.write(format_pose_row({frame, objects[i].name, {Verdict::trusted, true, poses.back(), 1}}));
       }
+      std::vector<Frustum> metal;
+      for (const auto& [name, path] : screws_)
+        std::ranges::copy(screw_along(*poses[0] * path, recipe_.screw_diameter_mm), std::back_inserter(metal));
       for (std::size_t view = 0; view < cameras_.size(); ++view) {
         std::future<void>& slot = writing[(frame * cameras_.size() + view) % writing.size()];
         if (slot.valid()) slot.get();
         slot = std::async(std::launch::async,
                           [&outputs, file = folder_ / image_name(view, frame),
-                           image = simulator.expose(cameras_[view], poses, recipe_.exposure, random_)] {
+                           image = simulator.expose(cameras_[view], poses, recipe_.exposure, random_, metal)] {
                             outputs.write(file, encode_png(image, 1));
                           });
       }
@@ -209,6 +216,7 @@ class Simulation {
   std::vector<ViewEntry> views_;
   std::vector<Camera> cameras_;
   std::vector<Trajectory> paths_;
+  std::map<std::string, Segment> screws_;
 };
 
 }  // namespace
@@ -231,6 +239,10 @@ bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const 
   for (const Path& volume : recipe.volumes) {
     std::ranges::copy(Source(volume).files(), std::back_inserter(inputs));
     job += Source(volume).hash();
+  }
+  if (!recipe.screws.empty()) {
+    inputs.push_back(recipe.screws);
+    job += fmt::format("{} {}", Source(recipe.screws).hash(), recipe.screw_diameter_mm);
   }
   Outputs outputs("simulate", inputs, written_without_record);
   simulation.claim(outputs);

@@ -25,6 +25,8 @@ struct SimulationRecipe {
   Exposure exposure;
   TrajectoryOptions motion;
   int seed = 0;
+  Path screws;  ///< a file of paths in the first volume, along which there are screws
+  double screw_diameter_mm = 5;
 };
 
 std::vector<std::string> phantom_names();

@@ -183,7 +183,7 @@ TrackOutputs::TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFram
       frames_(frames),
       folder_(std::move(folder)),
       options_(std::move(options)),
-      joints_(read_joints(input, loaded.warnings)),
+      joints_(loaded.joints),
       names_(input) {
   if (!joints_.empty() && !frames.rate_hz())
     loaded.warn({Code::no_frame_rate, "The frames have no times, so there is no joints.mot."});

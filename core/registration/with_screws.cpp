@@ -1,0 +1,210 @@
+#include "core/registration/with_screws.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/base/parallel.h"
+#include "core/registration/placed_screw.h"
+
+namespace rayfit {
+namespace {
+
+constexpr const char* kScrewStage = "screws";
+
+SightLine line_of_click(const ViewOutcome& view, const Vec2& stored) {
+  const Vec2 pixel = view.distortion ? view.distortion->corrected(stored) : stored;
+  return {view.camera.source(pixel), view.camera.ray(pixel).normalized()};
+}
+
+ScrewClues clues_of(const Screw& screw, const ObjectOutcome& bone, const Shape& shape,
+                    std::span<const ViewOutcome> views) {
+  const auto in_world = [&](const Vec3& point) { return bone.world_from_volume * bone.deformation.in_deformed(point); };
+  ScrewClues clues{&screw};
+  std::array<std::vector<SightLine>, 2> lines;
+  for (const auto& [view, ends] : screw.clicks) {
+    for (const int end : {0, 1}) lines[end].push_back(line_of_click(views[view], ends[end]));
+  }
+  if (!screw.clicks.empty()) {
+    const std::vector<double> alike(screw.clicks.size(), 1);
+    const std::optional<Crossing> entry = triangulate(lines[0], alike);
+    const std::optional<Crossing> tip = triangulate(lines[1], alike);
+    if (entry && tip && (entry->place - tip->place).norm() > screw.diameter_mm)
+      clues.expected = {entry->place, tip->place};
+    clues.rays = {lines[0][0], lines[1][0]};
+  }
+  if (screw.plan && !clues.expected) clues.expected = {in_world(screw.plan->entry), in_world(screw.plan->tip)};
+  for (const Vec3& point : clues.expected ? std::span<const Vec3>() : shape.many_points) {
+    const Vec3 place = in_world(point);
+    if (std::ranges::all_of(views, [&](const ViewOutcome& view) { return view.camera.sees(place); }))
+      clues.bone.push_back(place);
+  }
+  return clues;
+}
+
+std::vector<View> views_as_used(const Scene& scene, const Outcome& outcome) {
+  std::vector<View> views;
+  for (std::size_t i = 0; i < scene.views.size(); ++i) views.push_back(as_used(scene.views[i], outcome.views[i]));
+  return views;
+}
+
+class ScrewRecipe {
+ public:
+  ScrewRecipe(const RunContext& context, const Scene& scene, const std::function<Outcome(const Scene&)>& register_bones)
+      : context_(context), scene_(scene), register_bones_(register_bones), log_(*context.run, 0) {}
+
+  Outcome run() {
+    outcome_ = register_bones_(scene_);
+    std::optional<Reason> interruption;
+    try {
+      // Without the metal, the bone may be found elsewhere, and then its plans point to other screws.
+      if (!find_and_register()) find_and_register();
+      place_all();
+    } catch (const Interrupted&) {
+      interruption = context_.run->interruption();
+    }
+    for (std::size_t i = 0; i < scene_.objects.size(); ++i) complete(i, interruption);
+    return std::move(outcome_);
+  }
+
+ private:
+  struct Sought {
+    std::size_t object;
+    const Screw* screw;
+    std::optional<Segment> ends;  ///< in the volume: the places at which the bone was matched
+  };
+
+  /// Returns whether the bones have stayed where they were.
+  bool find_and_register() {
+    constexpr double kStaysMm = 2;
+    find();
+    Scene cleaned = scene_;
+    for (std::size_t k = 0; k < sought_.size(); ++k) {
+      if (!fit_->body(k)) continue;
+      auto& [object, screw, ends] = sought_[k];
+      ends = ends_in_bone(*fit_->body(k), outcome_.objects[object]);
+      cleaned.objects[object].points[entry_label(*screw)] = ends->entry;
+      cleaned.objects[object].points[tip_label(*screw)] = ends->tip;
+    }
+    if (std::ranges::none_of(sought_, [](const Sought& one) { return one.ends.has_value(); })) return true;
+    take_out_metal(cleaned.views);
+
+    Outcome again = register_bones_(cleaned);
+    for (std::size_t i = 0; i < again.views.size(); ++i) again.views[i].intensity = outcome_.views[i].intensity;
+    log_.spend(0);
+    const Outcome before = std::exchange(outcome_, std::move(again));
+
+    std::vector<Rigid> motions;
+    has_stayed_ = true;
+    for (const auto& [object, screw, ends] : sought_) {
+      const Rigid& pose = outcome_.objects[object].world_from_volume;
+      const Rigid& earlier = before.objects[object].world_from_volume;
+      motions.push_back(pose * earlier.inverse());
+      for (std::size_t i = 0; ends && i < before.views.size(); ++i) {
+        const Camera& camera = outcome_.views[i].camera;
+        const Vec2 moved = camera.project(pose * ends->tip) - before.views[i].camera.project(earlier * ends->tip);
+        has_stayed_ &= moved.cwiseProduct(camera.pixel_size(camera.depth(pose * ends->tip))).norm() < kStaysMm;
+      }
+    }
+    const ObjectLog::Stage stage(log_, kScrewStage);
+    fit_->carry_over(views_as_used(scene_, outcome_), motions);
+    return has_stayed_;
+  }
+
+  void find() {
+    const ObjectLog::Stage stage(log_, kScrewStage);
+    log_.spend(0);
+    sought_.clear();
+    std::vector<ScrewClues> clues;
+    const std::vector<View> views = views_as_used(scene_, outcome_);
+    for (std::size_t i = 0; i < scene_.objects.size(); ++i) {
+      const Object& object = scene_.objects[i];
+      if (object.is_fixed || !is_found(outcome_.objects[i])) continue;
+      const bool needs_shape = std::ranges::any_of(object.screws, [](const Screw& screw) { return !screw.plan; });
+      const Shape shape = needs_shape ? survey_volume(*object.volume, false).shape : Shape();
+      for (const Screw& screw : object.screws) {
+        ScrewClues own = clues_of(screw, outcome_.objects[i], shape, outcome_.views);
+        if (!own.expected && !where_views_cross(views)) continue;
+        sought_.push_back({i, &screw});
+        clues.push_back(std::move(own));
+      }
+    }
+    fit_.emplace(log_, std::move(clues), context_.settings.seed);
+    fit_->search(views);
+  }
+
+  void take_out_metal(std::span<View> views) {
+    const ObjectLog::Stage stage(log_, kScrewStage);
+    parallel_for(static_cast<int>(views.size()), 1, [&](int i) {
+      View& view = views[i];
+      const ViewOutcome& used = outcome_.views[i];
+      view.image = std::make_shared<Image>(fit_->without_metal(i, to_attenuation(*view.image, used.intensity),
+                                                               view.distortion ? nullptr : used.distortion.get()));
+      view.intensity = {Polarity::attenuation, false};
+      view.polarity_is_guess = view.log_is_guess = false;
+    });
+  }
+
+  void place_all() {
+    const ObjectLog::Stage stage(log_, kScrewStage);
+    const std::vector<std::optional<FittedScrew>> fitted = fit_->conclude();
+    std::vector<std::optional<ScrewOutcome>> placed(sought_.size());
+    parallel_for(static_cast<int>(sought_.size()), 1, [&](int k) {
+      const auto& [object, screw, ends] = sought_[k];
+      if (!fitted[k] || !ends || !is_found(outcome_.objects[object])) return;
+      placed[k] = place_screw(*fitted[k], *ends, scene_.objects[object], outcome_.objects[object], outcome_.views);
+      if (!has_stayed_)
+        static_cast<Judgement&>(*placed[k]) = with_doubt(
+            *placed[k], {ReasonCode::bone_not_trusted, "The bone's pose changes once the metal is taken out."});
+    });
+    for (std::size_t k = 0; k < placed.size(); ++k) {
+      if (placed[k]) placed_.emplace(sought_[k].screw, *placed[k]);
+    }
+  }
+
+  [[nodiscard]] Reason why_not_found(const Screw& screw, const ObjectOutcome& bone) const {
+    if (!is_found(bone)) return {ReasonCode::bone_not_trusted, "It cannot be placed, as its bone was not found."};
+    if (std::ranges::count(sought_, &screw, &Sought::screw) == 0)
+      return {ReasonCode::weak_depth, "One beam cannot place a screw that has no plan."};
+    return {ReasonCode::not_found, fmt::format("The X-rays show no screw of {:g} mm {}.", screw.diameter_mm,
+                                               !screw.clicks.empty() ? "at its clicks"
+                                               : screw.plan          ? "near its plan"
+                                                            : "in this bone, beside any others that were found")};
+  }
+
+  void complete(std::size_t index, const std::optional<Reason>& interruption) {
+    ObjectOutcome& bone = outcome_.objects[index];
+    for (const Screw& screw : scene_.objects[index].screws) {
+      bone.points.erase(entry_label(screw));
+      bone.points.erase(tip_label(screw));
+      bone.screws.push_back(placed_.contains(&screw)
+                                ? placed_.at(&screw)
+                                : ScrewOutcome{{Verdict::failed, {interruption.value_or(why_not_found(screw, bone))}},
+                                               screw.name,
+                                               screw.diameter_mm});
+    }
+  }
+
+  const RunContext& context_;
+  const Scene& scene_;
+  const std::function<Outcome(const Scene&)>& register_bones_;
+  ObjectLog log_;
+  Outcome outcome_;
+  std::vector<Sought> sought_;
+  std::optional<ScrewFit> fit_;
+  bool has_stayed_ = true;
+  std::map<const Screw*, ScrewOutcome> placed_;
+};
+
+}  // namespace
+
+bool has_screws(const Scene& scene) {
+  return std::ranges::any_of(scene.objects, [](const Object& object) { return !object.screws.empty(); });
+}
+
+Outcome register_with_screws(const RunContext& context, const Scene& scene,
+                             const std::function<Outcome(const Scene&)>& register_bones) {
+  return ScrewRecipe(context, scene, register_bones).run();
+}
+
+}  // namespace rayfit

@@ -1,0 +1,61 @@
+#include "core/screws/pairings.h"
+
+#include "core/geometry/triangulation.h"
+
+namespace rayfit {
+namespace {
+
+/// Where `own` would be if one view showed it at `other`. None if the rays then miss each other, or meet far away.
+std::optional<Vec3> seen_as(const Vec3& own, const Vec3& other, std::size_t view, std::span<const Camera> cameras) {
+  constexpr double kMostMissMm = 1.5;
+  constexpr double kFarMm = 25;
+  std::vector<SightLine> lines;
+  for (std::size_t i = 0; i < cameras.size(); ++i) {
+    const Vec3& point = i == view ? other : own;
+    const Vec3 ray = cameras[i].ray_to(point);
+    lines.push_back({point - ray, ray.normalized()});
+  }
+  const std::optional<Crossing> crossing = triangulate(lines, std::vector(lines.size(), 1.0));
+  if (!crossing || (crossing->place - own).norm() > kFarMm) return std::nullopt;
+  const auto misses = [&](const SightLine& line) { return line.offset_of(crossing->place).norm() > kMostMissMm; };
+  return std::ranges::any_of(lines, misses) ? std::nullopt : std::optional(crossing->place);
+}
+
+void add_pairings(const std::array<int, 2>& pair, const std::array<ScrewBody, 2>& bodies, std::size_t view,
+                  std::span<const Camera> cameras, std::vector<Alternative>& all) {
+  std::vector<std::array<Segment, 2>> axes{{bodies[0].axis(), bodies[1].axis()}};
+  for (Vec3 Segment::*end : {&Segment::tip, &Segment::entry}) {
+    const std::optional<Vec3> first = seen_as(axes[0][0].*end, axes[0][1].*end, view, cameras);
+    const std::optional<Vec3> second = seen_as(axes[0][1].*end, axes[0][0].*end, view, cameras);
+    for (std::size_t k = 0, count = axes.size(); first && second && k < count; ++k) {
+      std::array<Segment, 2> exchanged = axes[k];
+      exchanged[0].*end = *first;
+      exchanged[1].*end = *second;
+      axes.push_back(exchanged);
+    }
+  }
+  for (const auto& [first, second] : std::span(axes).subspan(1))
+    all.push_back({{pair[0], pair[1]}, {bodies[0].with_axis(first), bodies[1].with_axis(second)}});
+}
+
+}  // namespace
+
+std::vector<Alternative> other_pairings(std::span<const std::optional<ScrewBody>> bodies,
+                                        std::span<const Camera> cameras) {
+  std::vector<Alternative> all;
+  for (int i = 0; i < std::ssize(bodies); ++i) {
+    for (int k = 0; k < i && bodies[i]; ++k) {
+      if (!bodies[k]) continue;
+      // Exchanging them in all the other views gives the same two screws, under each other's names.
+      const auto apart_in = [&](const Camera& camera) {
+        const Vec3 middle = bodies[i]->axis().middle();
+        return camera.ray_to(middle).normalized().cross(bodies[k]->axis().middle() - middle).norm();
+      };
+      const auto closest = std::ranges::min_element(cameras, {}, apart_in);
+      add_pairings({i, k}, {*bodies[i], *bodies[k]}, closest - cameras.begin(), cameras, all);
+    }
+  }
+  return all;
+}
+
+}  // namespace rayfit

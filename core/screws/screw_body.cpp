@@ -1,0 +1,252 @@
+#include "core/screws/screw_body.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace rayfit {
+namespace {
+
+constexpr double kShortestHeadMm = 1.5;
+
+/// A value that changes evenly over the pixels.
+struct Ramp {
+  float first;
+  float per_column;
+  float per_row;
+
+  float operator()(float column, float row) const { return first + per_column * column + per_row * row; }
+};
+
+template <class Field>
+std::array<Ramp, 3> ramps_of(const Field& field, const Vec2& pixel) {
+  const Vec3 first = field(pixel);
+  const Eigen::Vector3f by_column = (field(pixel + Vec2::UnitX()) - first).template cast<float>();
+  const Eigen::Vector3f by_row = (field(pixel + Vec2::UnitY()) - first).template cast<float>();
+  std::array<Ramp, 3> ramps{};
+  for (int k = 0; k < 3; ++k) ramps[k] = {static_cast<float>(first[k]), by_column[k], by_row[k]};
+  return ramps;
+}
+
+void add_path_of(const Frustum& part, const Camera& camera, const Eigen::Vector2i& corner, PixelArray& path) {
+  const Eigen::AlignedBox2i box =
+      footprint_of({&part, 1}, camera)
+          .intersection({corner, corner + Eigen::Vector2i(path.rows() - 1, path.cols() - 1)});
+  const auto length = static_cast<float>((part.to - part.from).norm());
+  if (box.isEmpty() || !(length > 1e-3F)) return;
+  const Vec3 along = (part.to - part.from) / length;
+  Mat3 part_from_world;
+  part_from_world << along.unitOrthogonal().transpose(), along.cross(along.unitOrthogonal()).transpose(),
+      along.transpose();
+  // Rays start beside the part, where floats are precise enough.
+  const double depth = camera.depth(part.from);
+  const Vec2 first = box.min().cast<double>();
+  const std::array<Ramp, 3> origin = ramps_of(
+      [&](const Vec2& pixel) { return Vec3(part_from_world * (camera.point_at(pixel, depth) - part.from)); }, first);
+  const std::array<Ramp, 3> ray =
+      ramps_of([&](const Vec2& pixel) { return Vec3(part_from_world * camera.ray(pixel)); }, first);
+  const auto weight = static_cast<float>(part.density * camera.ray(box.cast<double>().center()).norm());
+  const auto squared = static_cast<float>(part.from_radius * part.from_radius);
+  const float growth = (static_cast<float>(part.to_radius * part.to_radius) - squared) / length;
+
+  const int left = box.min().x();
+  const int width = box.sizes().x() + 1;
+  for (int y = box.min().y(); y <= box.max().y(); ++y) {
+    float* row = &path(left - corner.x(), y - corner.y());
+    const auto odd_row = static_cast<float>(y & 1);
+    const float row_middle = static_cast<float>(y - box.min().y()) - 0.125F + 0.5F * odd_row;
+    for (int i = 0; i < width; ++i) {
+      const auto odd = static_cast<float>((left + i) & 1);
+      const float u = static_cast<float>(i) - 0.375F + 0.5F * odd + 0.25F * odd_row;
+      const float v = row_middle - 0.25F * odd;
+      const float ox = origin[0](u, v);
+      const float oy = origin[1](u, v);
+      const float oz = origin[2](u, v);
+      const float dx = ray[0](u, v);
+      const float dy = ray[1](u, v);
+      const float dz = ray[2](u, v);
+      const float a = dx * dx + dy * dy + 1e-5F;
+      const float b = ox * dx + oy * dy - 0.5F * growth * dz;
+      const float discriminant = b * b - a * (ox * ox + oy * oy - squared - growth * oz);
+      const float root = std::sqrt(discriminant > 0 ? discriminant : 0);
+      const float per_z = 1 / (dz + std::copysign(1e-6F, dz));
+      const float at_from = -oz * per_z;
+      const float at_to = (length - oz) * per_z;
+      const float per_a = 1 / a;
+      const float inside = std::min((root - b) * per_a, std::max(at_from, at_to)) -
+                           std::max((-root - b) * per_a, std::min(at_from, at_to));
+      row[i] += weight * (inside > 0 ? inside : 0);
+    }
+  }
+}
+
+/// As `deviations` near 0, but it gives way to images that say otherwise.
+double yielding(double deviations) {
+  constexpr double kFirmUpTo = 2;
+  return std::copysign(kFirmUpTo * std::sqrt(std::log1p(std::pow(deviations / kFirmUpTo, 2))), deviations);
+}
+
+}  // namespace
+
+Eigen::AlignedBox2i footprint_of(std::span<const Frustum> parts, const Camera& camera) {
+  Eigen::AlignedBox2d box;
+  for (const Frustum& part : parts) {
+    for (const Vec3& end : {part.from, part.to}) {
+      const double depth = camera.depth(end);
+      if (!(depth > 1)) return {};
+      const Vec2 half =
+          1.1 * std::max(part.from_radius, part.to_radius) * camera.pixel_size(depth).cwiseInverse().array() + 1;
+      const Vec2 pixel = camera.project(end);
+      box.extend(pixel - half).extend(pixel + half);
+    }
+  }
+  constexpr double kFar = 1e6;
+  return {box.min().cwiseMax(-kFar).cwiseMin(kFar).cast<int>(), box.max().cwiseMax(-kFar).cwiseMin(kFar).cast<int>()};
+}
+
+void add_path(std::span<const Frustum> parts, const Camera& camera, const Eigen::Vector2i& corner, PixelArray& path) {
+  for (const Frustum& part : parts) add_path_of(part, camera, corner, path);
+}
+
+ScrewBody::ScrewBody(const Screw& screw, const std::optional<Segment>& expected, const Segment& start, int views)
+    : screw_(&screw), expected_(expected), values_(Vector::Zero(kDensities + views)) {
+  const double radius = screw.diameter_mm / 2;
+  values_.head<kHeadDensity>() << start.tip, start.entry, -kShortestHeadMm * start.direction(), radius, radius, radius,
+      radius / 2;
+}
+
+bool ScrewBody::has_head() const {
+  constexpr double kWider = 1.25;
+  if (screw_->profile.empty()) return values_[kHeadRadius] > kWider * values_[kRadius];
+  return std::ranges::max(screw_->profile, {}, &ProfileKnot::radius_mm).radius_mm > kWider * values_[kRadius];
+}
+
+Segment ScrewBody::shaft() const {
+  const Segment own = axis();
+  if (has_head() || !screw_->profile.empty()) return own;
+  return {own.at(own.direction().dot(values_.segment<3>(kHead))), own.tip};
+}
+
+std::vector<ProfileKnot> ScrewBody::profile() const {
+  const double length = axis().length();
+  if (screw_->profile.empty()) {
+    const double radius = values_[kRadius];
+    const double at_tip = values_[kTipRadius];
+    return {{0, at_tip}, {values_[kTaper] / 2, (at_tip + radius) / 2}, {values_[kTaper], radius}, {length, radius}};
+  }
+  // The middle of a mesh's shaft stretches, as the screw that was put in may be of another length.
+  const double made = screw_->length_mm.value();
+  std::vector<ProfileKnot> knots = screw_->profile;
+  for (ProfileKnot& knot : knots)
+    knot.from_tip_mm += (length - made) * std::clamp(2 * knot.from_tip_mm / made - 0.5, 0.0, 1.0);
+  return knots;
+}
+
+std::vector<ProfileKnot> ScrewBody::outer_profile() const {
+  std::vector<ProfileKnot> knots = profile();
+  const double length = shaft().length();
+  std::erase_if(knots, [&](const ProfileKnot& knot) { return knot.from_tip_mm > 0.75 * length; });
+  // Threads show only faintly, so the stated diameter counts unless the images show more.
+  const double widest = std::ranges::max(knots, {}, &ProfileKnot::radius_mm).radius_mm;
+  const double outer = std::max(screw_->diameter_mm / 2, widest);
+  for (ProfileKnot& knot : knots) knot.radius_mm *= outer / std::max(widest, 1e-3);
+  knots.push_back({length, outer});
+  return knots;
+}
+
+std::vector<Frustum> ScrewBody::parts(int view) const {
+  const Segment own = axis();
+  const Vec3 back = -own.direction();
+  const double density = std::exp(values_[kDensities + view]);
+  const std::vector<ProfileKnot> knots = profile();
+  std::vector<Frustum> all;
+  all.reserve(knots.size());
+  for (std::size_t i = 1; i < knots.size(); ++i) {
+    all.push_back({own.tip + knots[i - 1].from_tip_mm * back, own.tip + knots[i].from_tip_mm * back,
+                   knots[i - 1].radius_mm, knots[i].radius_mm, density});
+  }
+  if (screw_->profile.empty())
+    all.push_back({own.entry, own.entry + values_.segment<3>(kHead), values_[kHeadRadius], values_[kHeadRadius],
+                   density * std::exp(values_[kHeadDensity])});
+  return all;
+}
+
+std::vector<int> ScrewBody::free_parameters(bool details) const {
+  std::vector<int> all(values_.size());
+  std::iota(all.begin(), all.end(), 0);
+  const int first_held = !screw_->profile.empty() ? kHead : details ? kDensities : kTaper;
+  all.erase(all.begin() + first_held, all.begin() + kDensities);
+  return all;
+}
+
+Vector ScrewBody::residuals() const {
+  constexpr double kFromExpectedMm = 8;
+  constexpr double kHeadTiltMm = 3;
+  constexpr double kDensityDeviation = 0.25;
+  const double radius = screw_->diameter_mm / 2;
+  const Segment own = axis();
+  const Vec3 head = values_.segment<3>(kHead);
+  const auto views = values_.size() - kDensities;
+  Vector all = Vector::Zero(16 + views);
+  // A wire's far end may be anywhere along it.
+  if (expected_) all.head<6>() << own.tip - expected_->tip, own.at(own.along(expected_->entry)) - expected_->entry;
+  all.head<6>() /= kFromExpectedMm;
+  all.segment<3>(6) = (head - head.dot(own.direction()) * own.direction()) / kHeadTiltMm;
+  // Makers count a shaft's length from different places under the head.
+  if (screw_->length_mm)
+    all[9] = yielding((shaft().length() - *screw_->length_mm) / (screw_->profile.empty() ? 1.5 : 0.3));
+  all.segment<6>(10) << (values_[kRadius] / radius - 1) / 0.1, (values_[kHeadRadius] / radius - 1.5) / 1.5,
+      (head.norm() - 8) / 10, values_[kTaper] / radius - 1, (values_[kTipRadius] / radius - 0.5) / 0.3,
+      values_[kHeadDensity] / 0.4;
+  all.tail(views) = values_.tail(views) / kDensityDeviation;
+  return all;
+}
+
+ScrewBody ScrewBody::nudged(int parameter, double step) const {
+  ScrewBody other = *this;
+  other.values_[parameter] += step;
+  return other;
+}
+
+ScrewBody ScrewBody::with_values(Vector values) const {
+  const double radius = screw_->diameter_mm / 2;
+  const double shortest = screw_->profile.empty() ? 3 * radius : 0.6 * screw_->length_mm.value();
+  Segment own{values.segment<3>(kBase), values.segment<3>(kTip)};
+  if (!(own.length() >= shortest) || !values.allFinite()) return *this;
+  const auto keep_within = [&](int parameter, double least, double most) {
+    values[parameter] = std::clamp(values[parameter], least, most);
+  };
+  keep_within(kRadius, 0.6 * radius, 1.4 * radius);
+  keep_within(kHeadRadius, 0.9 * values[kRadius], 4 * radius);
+  keep_within(kTaper, 0.2 * radius, std::min(4 * radius, own.length() / 2));
+  keep_within(kTipRadius, 0.1 * radius, values[kRadius]);
+  for (int i = kHeadDensity; i < values.size(); ++i) keep_within(i, -2, 1.5);
+  const double rise = -own.direction().dot(values.segment<3>(kHead));
+  values.segment<3>(kHead) -= (std::clamp(rise, kShortestHeadMm, 25.0) - rise) * own.direction();
+  ScrewBody other = *this;
+  other.values_ = std::move(values);
+  return other;
+}
+
+ScrewBody ScrewBody::with_axis(const Segment& axis) const {
+  Vector values = values_;
+  values.head<6>() << axis.tip, axis.entry;
+  return with_values(std::move(values));
+}
+
+ScrewBody ScrewBody::with_head(double radii, double length_mm) const {
+  Vector values = values_;
+  values.segment<3>(kHead) = -length_mm * axis().direction();
+  values[kHeadRadius] = radii * screw_->diameter_mm / 2;
+  return with_values(std::move(values));
+}
+
+ScrewBody ScrewBody::moved(const Rigid& motion) const {
+  ScrewBody other = *this;
+  const Segment own = motion * axis();
+  other.values_.head<kRadius>() << own.tip, own.entry, motion.linear() * values_.segment<3>(kHead);
+  if (expected_) other.expected_ = motion * *expected_;
+  return other;
+}
+
+}  // namespace rayfit

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <span>
+
+#include "core/geometry/algebra.h"
+#include "core/geometry/camera.h"
+#include "core/scene/screw.h"
+
+namespace rayfit {
+
+/// Indexed by column and row.
+using PixelArray = Eigen::ArrayXXf;
+
+/// A solid of revolution whose cross-section changes evenly from one end to the other.
+struct Frustum {
+  Vec3 from;
+  Vec3 to;
+  double from_radius = 0;
+  double to_radius = 0;
+  double density = 1;
+};
+
+/// The pixels that may show any of the parts.
+Eigen::AlignedBox2i footprint_of(std::span<const Frustum> parts, const Camera& camera);
+
+/// Adds each ray's path through the parts in mm, times their density. `corner` is the pixel at which `path` begins.
+/// The rays are staggered within their pixels, so that a slight blur leaves no aliasing.
+void add_path(std::span<const Frustum> parts, const Camera& camera, const Eigen::Vector2i& corner, PixelArray& path);
+
+/// A screw in the world, as it is fitted: a shaft that tapers, and a head that may tilt as a polyaxial one does.
+class ScrewBody {
+ public:
+  /// Where each parameter lies. Lengths are in mm, and densities are logarithms.
+  enum Parameter {
+    kTip = 0,
+    kBase = 3,  ///< where the shaft meets the head
+    kHead = 6,  ///< from there to the head's top
+    kRadius = 9,
+    kHeadRadius,
+    kTaper,  ///< the length over which the shaft narrows
+    kTipRadius,
+    kHeadDensity,
+    kDensities,  ///< one for each view, as scatter lowers metal's contrast unevenly
+  };
+
+  /// `screw` must outlive it. `expected` is where a plan or clicks have it.
+  ScrewBody(const Screw& screw, const std::optional<Segment>& expected, const Segment& start, int views);
+
+  [[nodiscard]] const Screw& screw() const { return *screw_; }
+  [[nodiscard]] const Vector& values() const { return values_; }
+  /// From the base to the tip.
+  [[nodiscard]] Segment axis() const { return {values_.segment<3>(kBase), values_.segment<3>(kTip)}; }
+  [[nodiscard]] bool has_head() const;
+  /// The axis, and with it a head that is no wider.
+  [[nodiscard]] Segment shaft() const;
+  /// The outline of that, threads included.
+  [[nodiscard]] std::vector<ProfileKnot> outer_profile() const;
+  [[nodiscard]] std::vector<Frustum> parts(int view) const;
+
+  /// The parameters that are fitted. Coarse images show no `details`.
+  [[nodiscard]] std::vector<int> free_parameters(bool details) const;
+  /// The priors' residuals, in standard deviations.
+  [[nodiscard]] Vector residuals() const;
+
+  [[nodiscard]] ScrewBody nudged(int parameter, double step) const;
+  /// Within the shapes that a screw can have.
+  [[nodiscard]] ScrewBody with_values(Vector values) const;
+  [[nodiscard]] ScrewBody with_axis(const Segment& axis) const;
+  [[nodiscard]] ScrewBody with_head(double radii, double length_mm) const;
+  [[nodiscard]] ScrewBody moved(const Rigid& motion) const;
+
+ private:
+  [[nodiscard]] std::vector<ProfileKnot> profile() const;
+
+  const Screw* screw_;
+  std::optional<Segment> expected_;
+  Vector values_;
+};
+
+}  // namespace rayfit

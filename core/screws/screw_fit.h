@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/objective/run.h"
+#include "core/screws/proposals.h"
+
+namespace rayfit {
+
+/// A screw that the X-rays show, in the world.
+struct FittedScrew {
+  ScrewBody body;
+  ScrewMatch match;
+  Mat6 covariance;              ///< of the tip and the base
+  std::vector<Segment> rivals;  ///< other axes that fit about as well
+};
+
+/// Finds several screws together, so that each explains its own share where they overlap.
+/// It books its work in `log`, which throws Interrupted if the run must stop.
+class ScrewFit {
+ public:
+  ScrewFit(ObjectLog& log, std::vector<ScrewClues> clues, int seed);
+
+  /// `views` have any distortion undone.
+  void search(std::span<const View> views);
+  /// For cameras that have changed a little. `motions` take each screw into their world.
+  void carry_over(std::span<const View> views, std::span<const Rigid> motions);
+  /// Refines all on the finest level and tries the other ways of pairing their ends. None for one that is not found.
+  std::vector<std::optional<FittedScrew>> conclude();
+
+  [[nodiscard]] const std::optional<ScrewBody>& body(std::size_t screw) const { return bodies_[screw]; }
+  /// A view's attenuation without that of the screws. `distortion` is given if `attenuation` is still distorted.
+  [[nodiscard]] Image without_metal(std::size_t view, Image attenuation, const Distortion* distortion) const;
+
+ private:
+  using Level = std::vector<MetalView>;
+
+  void make_levels(std::span<const View> views, const Eigen::AlignedBox3d& region);
+  [[nodiscard]] Eigen::AlignedBox3d region_to_search() const;
+  [[nodiscard]] Eigen::AlignedBox3d region_of_bodies() const;
+  [[nodiscard]] ScrewBodies bodies_but(std::span<const int> left_out = {}) const;
+  void guess_laws();
+  /// Tries new places for these screws, with the others where they are. Returns whether any has moved far.
+  bool improve(std::span<const int> screws);
+  void polish(Level& level, int steps);
+  /// Returns whether any was dropped.
+  bool drop_unseen(const Level& level);
+  /// Returns whether that gave a better fit. Otherwise it has gathered the rivals.
+  bool try_other_pairings();
+
+  ObjectLog& log_;
+  std::vector<ScrewClues> clues_;
+  Random random_;
+  std::vector<Camera> cameras_;
+  Level coarse_;
+  Level fine_;
+  std::vector<std::optional<ScrewBody>> bodies_;
+  std::vector<ScrewBodies> runners_up_;
+  std::vector<std::vector<Segment>> rivals_;
+};
+
+}  // namespace rayfit
