@@ -56,10 +56,15 @@ class Spine:
     def __init__(self, file: Path, places: Array) -> None:
         image = nibabel.load(file)
         self.hu = np.asarray(image.dataobj, np.float32)
+        # The patient has left the CT's couch.
+        parts, _ = ndimage.label(ndimage.binary_opening(self.hu > -500, iterations=2))
+        body = parts == np.argmax(np.bincount(parts.ravel())[1:]) + 1
+        body = ndimage.binary_fill_holes(body, np.ones((3, 3, 1)))
+        self.hu[~ndimage.binary_dilation(body, iterations=2)] = -1000
         self.voxel_from_volume = np.linalg.inv(np.diag([-1, -1, 1, 1]) @ image.affine)
         self.corner = places.min(0) - (40, 55, 25)
         nodes = np.indices(((places.max(0) + (40, 35, 25) - self.corner) / SURFACE_MM).astype(int))
-        values = self.sample(self.hu, self.corner + SURFACE_MM * np.moveaxis(nodes, 0, -1))
+        values = self.sample(self.corner + SURFACE_MM * np.moveaxis(nodes, 0, -1))
         # Marrow is what the cortex encloses in a slice and is denser than the canal.
         bone = ndimage.binary_closing(values > 200, iterations=2)
         holes, count = ndimage.label(~bone, structure=np.pad(np.ones((3, 3, 1)), ((0, 0), (0, 0), (1, 1))))
@@ -67,9 +72,12 @@ class Spine:
         outside, inside = (ndimage.distance_transform_edt(own, SURFACE_MM) for own in (~bone, bone))
         self.distance = np.where(bone, SURFACE_MM / 2 - inside, outside - SURFACE_MM / 2)
 
-    def sample(self, values: Array, points: Array, beyond: float = -1000) -> Array:
+    def sample(self, points: Array) -> Array:
+        """The body goes on beyond the first and the last slice, as their mirror image."""
         voxels = np.moveaxis(moved(self.voxel_from_volume, points), -1, 0)
-        return np.asarray(ndimage.map_coordinates(values, voxels, order=1, cval=beyond))
+        last = self.hu.shape[2] - 1
+        voxels[2] = last - np.abs(last - np.abs(voxels[2]))
+        return np.asarray(ndimage.map_coordinates(self.hu, voxels, order=1, cval=-1000))
 
     def depth_at(self, points: Array) -> Array:
         nodes = np.moveaxis((points - self.corner) / SURFACE_MM, -1, 0)
@@ -106,7 +114,7 @@ class Spine:
         total = np.zeros((2, PIXELS, PIXELS))
         step = 1.3
         for depth in np.arange(-230, 230, step) + SOURCE_TO_ISOCENTRE_MM:
-            hu = self.sample(self.hu, source + depth * rays)
+            hu = self.sample(source + depth * rays)
             total += np.maximum(1 + hu / 1000, 0), np.maximum(hu - 100, 0) / 1000
         return np.asarray(total * step * np.linalg.norm(rays, axis=-1))
 

@@ -32,8 +32,8 @@ CAMERA_ERRORS = np.array([5, 5, 5, 1, 1, 1, 0.015, 0.01, 0.01])
 
 def placed(plan: Screw, random: np.random.Generator) -> Screw:
     """As a surgeon misses a plan. A third miss it widely."""
-    spread = 2.5 if random.random() < 1 / 3 else 0.6
-    direction = Rotation.from_rotvec(random.normal(0, 1.5 + spread, 3), degrees=True).apply(plan.direction)
+    spread = 3.5 if random.random() < 1 / 3 else 0.6
+    direction = Rotation.from_rotvec(random.normal(0, 1.5 + spread / 2, 3), degrees=True).apply(plan.direction)
     pedicle = plan.base + 16 * plan.direction + random.normal(0, spread, 3)
     return replace(plan, base=pedicle - (16 + random.uniform(0, 3)) * direction, direction=direction)
 

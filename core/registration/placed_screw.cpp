@@ -7,8 +7,8 @@ namespace rayfit {
 namespace {
 
 /// What a real screw's shape, the blur and the scatter leave of the fit, across the axis and along it.
-constexpr double kModelAcrossMm = 0.08;
-constexpr double kModelAlongMm = 0.25;
+constexpr double kModelAcrossMm = 0.12;
+constexpr double kModelAlongMm = 0.3;
 
 /// The error of the bone at one of its points, in the world. `beams` are those that place it.
 Mat3 covariance_of_bone(const PlacedPoint& point, const ObjectOutcome& bone, std::span<const Vec3> beams,
@@ -78,7 +78,8 @@ class ScrewErrors {
   [[nodiscard]] Mat3 of_fit(double of_tip, double of_base) const {
     Eigen::Matrix<double, 3, 6> mix;
     mix << of_tip * Mat3::Identity(), of_base * Mat3::Identity();
-    return mix * fitted_.covariance * mix.transpose();
+    constexpr double kOfMisfit = 2;  // threads and rods make errors that neighbouring pixels share
+    return kOfMisfit * mix * fitted_.covariance * mix.transpose();
   }
 
   const FittedScrew& fitted_;

@@ -6,6 +6,7 @@
 
 #include "core/base/parallel.h"
 #include "core/registration/placed_screw.h"
+#include "core/screws/metal_removal.h"
 
 namespace rayfit {
 namespace {
@@ -42,12 +43,6 @@ ScrewClues clues_of(const Screw& screw, const ObjectOutcome& bone, const Shape& 
   return clues;
 }
 
-std::vector<View> views_as_used(const Scene& scene, const Outcome& outcome) {
-  std::vector<View> views;
-  for (std::size_t i = 0; i < scene.views.size(); ++i) views.push_back(as_used(scene.views[i], outcome.views[i]));
-  return views;
-}
-
 class ScrewRecipe {
  public:
   ScrewRecipe(const RunContext& context, const Scene& scene, const std::function<Outcome(const Scene&)>& register_bones)
@@ -73,6 +68,25 @@ class ScrewRecipe {
     const Screw* screw;
     std::optional<Segment> ends;  ///< in the volume: the places at which the bone was matched
   };
+
+  [[nodiscard]] ScrewViews as_seen() const {
+    ScrewViews seen;
+    for (std::size_t i = 0; i < scene_.views.size(); ++i)
+      seen.views.push_back(as_used(scene_.views[i], outcome_.views[i]));
+    seen.draw_bones = [this, models = context_.models_of(scene_.objects)](const Camera& camera) {
+      std::vector<RenderPass> passes;
+      for (std::size_t i = 0; i < models.size(); ++i) {
+        const ObjectOutcome& found = outcome_.objects[i];
+        if (!is_found(found) || found.evidence.is_metal || !found.deformation.is_none()) continue;
+        std::ranges::copy(models[i]->grid(models[i]->voxel_mm(), true).passes(camera, found.world_from_volume),
+                          std::back_inserter(passes));
+      }
+      Device& device = context_.run->device();
+      return passes.empty() ? Image(camera.width(), camera.height())
+                            : device.download(*device.draw(std::move(passes)).get());
+    };
+    return seen;
+  }
 
   /// Returns whether the bones have stayed where they were.
   bool find_and_register() {
@@ -107,7 +121,7 @@ class ScrewRecipe {
       }
     }
     const ObjectLog::Stage stage(log_, kScrewStage);
-    fit_->carry_over(views_as_used(scene_, outcome_), motions);
+    fit_->carry_over(as_seen(), motions);
     return has_stayed_;
   }
 
@@ -116,7 +130,7 @@ class ScrewRecipe {
     log_.spend(0);
     sought_.clear();
     std::vector<ScrewClues> clues;
-    const std::vector<View> views = views_as_used(scene_, outcome_);
+    const ScrewViews seen = as_seen();
     for (std::size_t i = 0; i < scene_.objects.size(); ++i) {
       const Object& object = scene_.objects[i];
       if (object.is_fixed || !is_found(outcome_.objects[i])) continue;
@@ -124,24 +138,22 @@ class ScrewRecipe {
       const Shape shape = needs_shape ? survey_volume(*object.volume, false).shape : Shape();
       for (const Screw& screw : object.screws) {
         ScrewClues own = clues_of(screw, outcome_.objects[i], shape, outcome_.views);
-        if (!own.expected && !where_views_cross(views)) continue;
+        if (!own.expected && !where_views_cross(seen.views)) continue;
         sought_.push_back({i, &screw});
         clues.push_back(std::move(own));
       }
     }
     fit_.emplace(log_, std::move(clues), context_.settings.seed);
-    fit_->search(views);
+    fit_->search(seen);
   }
 
   void take_out_metal(std::span<View> views) {
     const ObjectLog::Stage stage(log_, kScrewStage);
+    const MetalRemoval removal(fit_->finest(), fit_->bodies_but());
     parallel_for(static_cast<int>(views.size()), 1, [&](int i) {
-      View& view = views[i];
       const ViewOutcome& used = outcome_.views[i];
-      view.image = std::make_shared<Image>(fit_->without_metal(i, to_attenuation(*view.image, used.intensity),
-                                                               view.distortion ? nullptr : used.distortion.get()));
-      view.intensity = {Polarity::attenuation, false};
-      view.polarity_is_guess = view.log_is_guess = false;
+      views[i].intensity = used.intensity;
+      removal.apply(i, used.camera, views[i].distortion ? nullptr : used.distortion.get(), views[i]);
     });
   }
 

@@ -14,9 +14,10 @@ constexpr double kMarginMm = 10;
 
 struct BoneRule {
   float cortex;
-  float marrow;  ///< counts only well within such values, as the cortex's blur has them too
+  float marrow;       ///< counts only well within such values, as the cortex's blur has them too
+  double closing_mm;  ///< half of the widest gap in a cortex; a joint is hardly wider
 };
-constexpr std::array kHounsfieldRules{BoneRule{160, 80}, BoneRule{240, 115}};
+constexpr std::array kHounsfieldRules{BoneRule{160, 80, 1.5}, BoneRule{240, 115, 0.6}};
 
 /// Gaps up to twice `closing` nodes wide count as bone.
 std::vector<float> signed_distances(std::vector<std::uint8_t> bone, const Size3& size, float closing, double step_mm) {
@@ -76,7 +77,6 @@ const char* Breach::side() const {
 bool has_unsegmented_bone(const Object& object) { return object.volume->units == Units::hu && !object.is_labelled; }
 
 BoneAround::BoneAround(const Object& object, const Segment& shaft, double radius_mm) : shaft_(shaft), step_mm_(0.6) {
-  constexpr double kClosingMm = 1.8;
   const bool is_unsegmented = has_unsegmented_bone(object);
   const Volume& volume = is_unsegmented && object.whole ? *object.whole : *object.volume;
   voxel_mm_ = volume.spacing().maxCoeff();
@@ -113,9 +113,10 @@ BoneAround::BoneAround(const Object& object, const Segment& shaft, double radius
   surfaces_.resize(is_unsegmented ? kHounsfieldRules.size() : 1);
   parallel_for(static_cast<int>(surfaces_.size()), 1, [&](int i) {
     const int blur = static_cast<int>(std::lround(std::clamp(voxel_mm_, 0.8, 2.0) / step_mm_));
-    surfaces_[i] =
-        signed_distances(bone_by(is_unsegmented ? kHounsfieldRules[i] : BoneRule{0.5F, 1}, values, size_, blur), size_,
-                         object.is_labelled ? 0 : static_cast<float>(kClosingMm / step_mm_), step_mm_);
+    // A bone that was masked by its values has pores, and a label has none.
+    const BoneRule rule = is_unsegmented ? kHounsfieldRules[i] : BoneRule{0.5F, 1, object.is_labelled ? 0 : 1.5};
+    surfaces_[i] = signed_distances(bone_by(rule, values, size_, blur), size_,
+                                    static_cast<float>(rule.closing_mm / step_mm_), step_mm_);
   });
 }
 

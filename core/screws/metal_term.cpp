@@ -27,8 +27,8 @@ Eigen::Vector2i bordered_corner(const PixelBox& box) { return box.min().array() 
 
 Gradients residual_of(const MetalView& view, const PixelBox& box, const PixelArray& shadow) {
   Gradients left = gradients_of(shadow);
-  left.x = part_of(view.xray.x, box) - left.x * part_of(view.weight, box);
-  left.y = part_of(view.xray.y, box) - left.y * part_of(view.weight, box);
+  left.x = part_of(view.xray.x, box) - left.x * part_of(view.gain, box);
+  left.y = part_of(view.xray.y, box) - left.y * part_of(view.gain, box);
   return left;
 }
 
@@ -72,6 +72,29 @@ class Correlation {
 
 PixelArray length_of(const Gradients& field) { return (field.x.square() + field.y.square()).sqrt(); }
 
+/// By robust regression of the X-ray's gradients on the drawn ones, around each place.
+void fit_gains(MetalView& view, const PixelArray& shadow) {
+  constexpr double kAroundMm = 5;
+  const Gradients drawn = gradients_of(shadow);
+  const PixelArray misfit = (view.xray.x - view.gain * drawn.x).square() + (view.xray.y - view.gain * drawn.y).square();
+  const PixelArray weight = view.weight / (1 + misfit / std::pow(3 * view.outlier_scale(), 2.0F));
+  view.gain = view.weight * local_gain(view, drawn, weight, kAroundMm, 1).max(0.4F).min(2.5F);
+}
+
+/// Lets the mean of each make move with its screws, which takes its share out of the priors' Hessian.
+void free_makes(std::span<const ScrewBody> bodies, std::span<const int> firsts, Matrix& hessian) {
+  for (std::size_t a = 0; a < bodies.size(); ++a) {
+    const auto is_alike = [&](const ScrewBody& other) { return bodies[a].is_made_as(other); };
+    const auto count = static_cast<double>(std::ranges::count_if(bodies, is_alike));
+    for (std::size_t b = 0; b < bodies.size(); ++b) {
+      if (!is_alike(bodies[b])) continue;
+      constexpr int kSize = ScrewBody::Make::SizeAtCompileTime;
+      hessian.block<kSize, kSize>(firsts[a] + ScrewBody::kRadius, firsts[b] + ScrewBody::kRadius).diagonal() -=
+          bodies[a].make_deviations().cwiseAbs2().cwiseInverse() / count;
+    }
+  }
+}
+
 }  // namespace
 
 struct MetalTerm::Comparison {
@@ -99,13 +122,14 @@ void fit_law(MetalView& view, int index, const ScrewBodies& bodies) {
   const auto cost_of = [&](const MetalLaw& law) {
     return loss_of(residual_of(view, box, law(path)), view.outlier_scale()).sum();
   };
+  view.gain = view.weight;
   MetalLaw best = view.law;
   float least = cost_of(best);
-  const auto follow = [&](float MetalLaw::*member, float factor, float most) {
+  const auto follow = [&](float MetalLaw::*member, float factor, float fewest, float most) {
     for (const float each : {factor, 1 / factor}) {
       for (int step = 0; step < 6; ++step) {
         MetalLaw next = best;
-        next.*member = std::min(next.*member * each, most);
+        next.*member = std::clamp(next.*member * each, fewest, most);
         const float cost = cost_of(next);
         if (!(cost < least)) break;
         least = cost;
@@ -113,12 +137,18 @@ void fit_law(MetalView& view, int index, const ScrewBodies& bodies) {
       }
     }
   };
-  constexpr float kMostSaturation = 6;
-  follow(&MetalLaw::contrast, 1.2F, HUGE_VALF);
-  follow(&MetalLaw::saturation, 1.4F, kMostSaturation);
-  follow(&MetalLaw::contrast, 1.07F, HUGE_VALF);
-  best.saturation = std::max(best.saturation, 0.1F);
+  // For each mm.
+  constexpr float kLeastOpacity = 0.04F;
+  constexpr float kMostOpacity = 1.5F;
+  follow(&MetalLaw::contrast, 1.2F, 0, HUGE_VALF);
   view.law = best;
+  fit_gains(view, best(whole));
+  least = cost_of(best);
+  follow(&MetalLaw::saturation, 1.4F, kLeastOpacity * best.usual_mm, kMostOpacity * best.usual_mm);
+  follow(&MetalLaw::contrast, 1.07F, 0, HUGE_VALF);
+
+  view.law = best;
+  fit_gains(view, best(whole));
 }
 
 MetalTerm::MetalTerm(std::span<const MetalView> views, const ScrewBodies& others) : views_(views) {
@@ -185,9 +215,28 @@ ScrewMatch MetalTerm::match(const ScrewBody& body) const {
   return match;
 }
 
-MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodies, bool details) const {
+Mat3 MetalTerm::covariance_of_hiding(const Vec3& point) const {
+  constexpr double kClearMm = 0.02;
+  constexpr double kBehindShaftMm = 0.35;
+  constexpr double kMostMm = 0.8;
+  Mat3 precision = Mat3::Identity() / (4 * kMostMm * kMostMm);
+  for (std::size_t i = 0; i < views_.size(); ++i) {
+    const MetalView& view = views_[i];
+    if (!view.camera.sees(point)) continue;
+    const Eigen::Vector2i pixel = view.camera.project(point).cwiseMax(0).cwiseMin(2 * view.camera.middle()).cast<int>();
+    const double shafts = part_of(drawn_[i].path, {pixel, pixel}, {0, 0}, kGradientBorder).mean() / view.law.usual_mm;
+    const Vec3 ray = view.camera.ray_to(point).normalized();
+    precision += (Mat3::Identity() - ray * ray.transpose()) /
+                 std::pow(std::clamp(kBehindShaftMm * shafts, kClearMm, kMostMm), 2);
+  }
+  return precision.inverse();
+}
+
+MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodies, Freed freed) const {
+  const bool details = freed != Freed::pose;
   constexpr double kStepPixels = 0.25;
   constexpr double kDensityStep = 0.05;
+  constexpr double kHeadMm = 8;
   const int count = static_cast<int>(bodies.size());
   const int view_count = static_cast<int>(views_.size());
   std::vector<std::vector<int>> parameters;
@@ -203,9 +252,9 @@ MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodie
   parallel_for(view_count, grain, [&](int i) {
     Gradients& residual = (found[i] = compare(i, bodies)).residual;
     if (found[i].box.isEmpty()) return;
-    weights[i] = part_of(views_[i].weight, found[i].box) *
-                 (residual.x.square() + residual.y.square() + std::pow(views_[i].outlier_scale(), 2.0F)).rsqrt();
+    weights[i] = (residual.x.square() + residual.y.square() + std::pow(views_[i].outlier_scale(), 2.0F)).rsqrt();
     residual = {residual.x * weights[i], residual.y * weights[i]};
+    weights[i] *= part_of(views_[i].gain, found[i].box);
   });
 
   std::vector<Slopes> slopes(view_count * count);
@@ -221,7 +270,9 @@ MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodie
     for (int k = 0; k < std::ssize(parameters[own]); ++k) {
       const int parameter = parameters[own][k];
       if (parameter >= ScrewBody::kDensities && parameter != ScrewBody::kDensities + i) continue;
-      const double step = parameter >= ScrewBody::kHeadDensity ? kDensityStep : kStepPixels * view.pixel_mm;
+      const bool is_tilt = parameter >= ScrewBody::kTilt && parameter < ScrewBody::kRadius;
+      const double step =
+          parameter >= ScrewBody::kHeadDensity ? kDensityStep : kStepPixels * view.pixel_mm / (is_tilt ? kHeadMm : 1);
       PixelArray path = -rest;
       add_path(bodies[own].nudged(parameter, step).parts(i), view.camera, bordered_corner(box), path);
       Gradients& slope = slopes[job].by_column.emplace_back(gradients_of(
@@ -266,25 +317,29 @@ MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodie
     }
     sum.hessian.block(firsts[own], firsts[own], columns, columns) += gram_of(jacobian);
   }
+  if (freed == Freed::makes) free_makes(bodies, firsts, sum.hessian);
   constexpr double kWithinMm = 100;  // of where it is, for an end that nothing shows
   sum.hessian.diagonal().array() += 1 / (kWithinMm * kWithinMm);
   return sum;
 }
 
-double MetalTerm::optimise(std::span<ScrewBody> bodies, int most_steps, bool details) const {
-  const double least_gain = 0.5 * static_cast<double>(bodies.size());
+double MetalTerm::optimise(std::span<ScrewBody> bodies, int most_steps, Freed freed) const {
+  if (freed == Freed::makes) share_makes(bodies);
+  const double least_gain = freed == Freed::makes ? 0.3 : 0.5 * static_cast<double>(bodies.size());
   double least = cost(bodies);
+  constexpr double kStiff = 100;  // damping in step with a tight prior would hold back all that it ties together
   double damping = 0.01;
   for (int step = 0; step < most_steps && !bodies.empty(); ++step) {
-    const NormalEquations normal = linearise(bodies, details);
+    const NormalEquations normal = linearise(bodies, freed);
     const auto after = [&](const Vector& move) {
       ScrewBodies moved;
       int column = 0;
       for (const ScrewBody& body : bodies) {
         Vector values = body.values();
-        for (const int parameter : body.free_parameters(details)) values[parameter] += move[column++];
+        for (const int parameter : body.free_parameters(freed != Freed::pose)) values[parameter] += move[column++];
         moved.push_back(body.with_values(std::move(values)));
       }
+      if (freed == Freed::makes) share_makes(moved);
       return moved;
     };
     const double before = least;
@@ -295,9 +350,9 @@ double MetalTerm::optimise(std::span<ScrewBody> bodies, int most_steps, bool det
       std::ranges::copy(moved, bodies.begin());
       return true;
     };
-    for (int attempt = 0; attempt < 3; ++attempt, damping *= 8) {
+    for (int attempt = 0; attempt < 4; ++attempt, damping *= 10) {
       Matrix damped = normal.hessian;
-      damped.diagonal() = (1 + damping) * damped.diagonal().array() + damping;
+      damped.diagonal().array() += damping * (damped.diagonal().array().min(kStiff) + 1);
       const Vector move = Cholesky(damped).solve(normal.descent);
       if (!takes(after(move))) continue;
       // Reweighted steps fall short for as long as the edges count as outliers.

@@ -28,16 +28,20 @@ class MetalTerm {
   /// Of one view alone, without priors.
   [[nodiscard]] double cost_in(std::size_t view, std::span<const ScrewBody> bodies) const;
   [[nodiscard]] ScrewMatch match(const ScrewBody& body) const;
+  /// The covariance that a point gains where the other screws hide it, as their shapes are known only roughly.
+  [[nodiscard]] Mat3 covariance_of_hiding(const Vec3& point) const;
 
+  /// What a fit frees. Only a fit of all screws of a make can change that make for all.
+  enum class Freed { pose, details, makes };
   /// Over the bodies' free parameters, one body after the other.
   struct NormalEquations {
     Matrix hessian;
     Vector descent;
   };
-  [[nodiscard]] NormalEquations linearise(std::span<const ScrewBody> bodies, bool details) const;
+  [[nodiscard]] NormalEquations linearise(std::span<const ScrewBody> bodies, Freed freed) const;
 
   /// Levenberg-Marquardt. Returns the cost.
-  double optimise(std::span<ScrewBody> bodies, int most_steps, bool details) const;
+  double optimise(std::span<ScrewBody> bodies, int most_steps, Freed freed) const;
 
  private:
   struct Drawn {
@@ -52,7 +56,8 @@ class MetalTerm {
   std::vector<Drawn> drawn_;
 };
 
-/// Sets a view's law to the one under which these screws cost least. `index` is the view's among the bodies' densities.
+/// Sets a view's law and gains to those under which these screws cost least. `index` is the view's among the bodies'
+/// densities.
 void fit_law(MetalView& view, int index, const ScrewBodies& bodies);
 
 /// Their path in all of a view's pixels, and in the gradients' border.

@@ -49,7 +49,9 @@ PixelArray MetalLaw::operator()(const PixelArray& path) const {
 MetalView::MetalView(const View& view, const Image& attenuation, const Eigen::AlignedBox3d& region,
                      double wanted_pixel_mm)
     : camera(view.camera) {
+  // In pixels. With the detector's own, the X-ray is as blurred as the drawn metal.
   constexpr double kBlur = 0.8;
+  constexpr double kDetectorBlur = 0.7;
   const Eigen::AlignedBox2i box = pixels_showing(region, camera);
   const Eigen::Vector2i size = box.sizes().array() + 1;
   const double depth = std::max(camera.depth(region.center()), 1.0);
@@ -65,7 +67,8 @@ MetalView::MetalView(const View& view, const Image& attenuation, const Eigen::Al
     return PixelArray(PixelArray::Map(part.pixels.data(), part.width, part.height));
   };
 
-  const PixelArray picture = level_of(attenuation, kBlur);
+  const PixelArray picture = level_of(
+      attenuation, std::sqrt(kBlur * kBlur - std::pow(kDetectorBlur * std::min(1.0, 1.0 * shrunk.x() / size.x()), 2)));
   const auto inner = [&](auto& plane, int x, int y) {
     return plane.block(1 + x, 1 + y, shrunk.x() - 2, shrunk.y() - 2);
   };
@@ -83,6 +86,7 @@ MetalView::MetalView(const View& view, const Image& attenuation, const Eigen::Al
   }
   xray.x *= weight;
   xray.y *= weight;
+  gain = weight;
 
   std::vector<float> edges;
   for (Eigen::Index i = 0; i < weight.size(); i += 1 + weight.size() / 6007) {
@@ -90,6 +94,35 @@ MetalView::MetalView(const View& view, const Image& attenuation, const Eigen::Al
   }
   usual_edge = std::max(median(edges), 1e-12F);
   strong_edge = std::max(quantile(edges, 0.98), usual_edge);
+}
+
+void MetalView::subtract(const PixelArray& drr) {
+  constexpr double kAroundMm = 15;
+  const Gradients drawn = gradients_of(drr);
+  const PixelArray beside_metal =
+      weight / (1 + ((xray.x.square() + xray.y.square()) / (16 * usual_edge * usual_edge)).square());
+  const PixelArray factor = weight * local_gain(*this, drawn, beside_metal, kAroundMm, 0).max(0);
+  xray.x -= factor * drawn.x;
+  xray.y -= factor * drawn.y;
+}
+
+PixelArray local_gain(const MetalView& view, const Gradients& drawn, const PixelArray& weight, double around_mm,
+                      float usual) {
+  const int width = view.camera.width();
+  const int height = view.camera.height();
+  const auto cells = [&](int pixels) {
+    return std::max(2, static_cast<int>(pixels * view.pixel_mm / around_mm * 1.5));
+  };
+  const auto around = [&](const PixelArray& values) {
+    return resample({width, height, std::span<const float>(values.data(), values.size())}, cells(width), cells(height),
+                    1.5);
+  };
+  Image gains = around(weight * (drawn.x * view.xray.x + drawn.y * view.xray.y));
+  const Image energies = around(weight * (drawn.x.square() + drawn.y.square()));
+  const float slight = 0.02F * std::ranges::max(energies.pixels) + 1e-30F;
+  for (std::size_t i = 0; i < gains.pixels.size(); ++i)
+    gains.pixels[i] = (gains.pixels[i] + slight * usual) / (energies.pixels[i] + slight);
+  return PixelArray::Map(resample(gains, width, height, 0).pixels.data(), width, height);
 }
 
 float MetalView::outlier_scale() const { return std::max(1.5F * usual_edge, 0.2F * kFlankSlope * law.contrast); }

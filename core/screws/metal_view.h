@@ -36,7 +36,7 @@ Gradients gradients_of(const PixelArray& drawn);
 struct MetalLaw {
   float usual_mm = 1;       ///< a path through a shaft
   float contrast = 1;       ///< of that path
-  float saturation = 0.7F;  ///< that path times the metal's opacity
+  float saturation = 1.2F;  ///< that path times the metal's opacity
 
   [[nodiscard]] PixelArray operator()(const PixelArray& path) const;
 };
@@ -45,6 +45,9 @@ struct MetalLaw {
 struct MetalView {
   /// `attenuation` is the view's image, and `region` is in the world.
   MetalView(const View& view, const Image& attenuation, const Eigen::AlignedBox3d& region, double wanted_pixel_mm);
+
+  /// Takes the edges of a DRR, which has the gradients' border, out of the X-ray's.
+  void subtract(const PixelArray& drr);
 
   /// The residual gradient beyond which a pixel counts less: it shows something other than the drawn metal.
   [[nodiscard]] float outlier_scale() const;
@@ -55,11 +58,17 @@ struct MetalView {
   Camera camera;
   double pixel_mm = 0;
   Gradients xray;
-  PixelArray weight;      ///< 0 where the view is masked, and else 1
+  PixelArray weight;  ///< 0 where the view is masked, and else 1
+  PixelArray gain;  ///< of the drawn gradients: scatter and the body make metal fainter in some places. 0 where masked
   float usual_edge = 0;   ///< the median of the X-ray's gradients
   float strong_edge = 0;  ///< one that only metal and the sharpest bone reach
   MetalLaw law;
 };
+
+/// The factor that takes drawn gradients to the view's, by weighted regression within about `around_mm` of each pixel.
+/// It is `usual` where little is drawn.
+PixelArray local_gain(const MetalView& view, const Gradients& drawn, const PixelArray& weight, double around_mm,
+                      float usual);
 
 /// About the steepest gradient that `gradients_of` gives a shaft's flank, as a share of its contrast.
 inline constexpr float kFlankSlope = 0.3F;

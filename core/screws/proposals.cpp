@@ -223,12 +223,37 @@ std::vector<Segment> propose_axes(const MetalTerm& term, const ScrewClues& clues
   return axes;
 }
 
+ScrewBodies with_other_tips(const MetalTerm& term, const ScrewBody& body, double most_loss) {
+  constexpr int kSteps = 10;
+  const double step_mm = 2.2 * term.views()[0].pixel_mm;
+  const Segment axis = body.axis();
+  std::vector<Vec3> ways{axis.direction()};
+  for (const MetalView& view : term.views().first(term.views().size() == 2 ? 2 : 0)) {
+    const Vec3 beam = view.camera.ray_to(axis.tip).normalized();
+    if (beam.cross(axis.direction()).norm() > 0.3) ways.push_back(beam);
+  }
+  const double now = term.cost({&body, 1});
+  ScrewBodies others;
+  for (const Vec3& way : ways) {
+    const auto at = [&](int step) { return body.with_axis({axis.entry, axis.tip + (step - kSteps) * step_mm * way}); };
+    std::vector<double> costs;
+    for (int step = 0; step <= 2 * kSteps; ++step) costs.push_back(term.cost(std::array{at(step)}));
+    std::optional<int> best;
+    for (int step = 1; step < 2 * kSteps; ++step) {
+      const bool is_least = costs[step] < std::min(costs[step - 1], costs[step + 1]) && std::abs(step - kSteps) > 1;
+      if (is_least && costs[step] < (best ? costs[*best] : now + most_loss)) best = step;
+    }
+    if (best) others.push_back(at(*best));
+  }
+  return others;
+}
+
 ScrewBody with_ends_placed(const MetalTerm& term, ScrewBody body, bool tries_heads) {
   constexpr double kReachMm = 14;
   constexpr double kAcrossMm = 10;
   constexpr int kMostReaches = 20;
   struct Head {
-    double radii;
+    double radius_mm;
     double length_mm;
   };
   Slide slide(term, body);
@@ -242,8 +267,10 @@ ScrewBody with_ends_placed(const MetalTerm& term, ScrewBody body, bool tries_hea
   along_axis(&Segment::entry, -1);
   if (tries_heads && body.screw().profile.empty()) {
     body = slide.best();
-    for (const Head& head : {Head{1.7, 4}, Head{2.1, 13}})
-      slide.scan(body.with_head(head.radii, head.length_mm), &Segment::entry, -body.axis().direction(), kReachMm);
+    const double radius = body.screw().diameter_mm / 2;
+    for (const Head& head :
+         {Head{1.7 * radius, 4}, Head{std::clamp(3 * radius, 1.7 * radius, std::max(6.0, 1.7 * radius)), 13}})
+      slide.scan(body.with_head(head.radius_mm, head.length_mm), &Segment::entry, -body.axis().direction(), kReachMm);
   }
   // A screw in the plane of two beams shows its angle in that plane only by its ends.
   for (const MetalView& view : term.views().first(term.views().size() == 2 ? 2 : term.views().size() / 3)) {

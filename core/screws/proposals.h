@@ -23,4 +23,8 @@ float flank_gradient(const MetalTerm& term, std::size_t view, const Segment& axi
 /// With `tries_heads`, the usual kinds of head are tried too.
 ScrewBody with_ends_placed(const MetalTerm& term, ScrewBody body, bool tries_heads);
 
+/// The body with its tip at the other places, along its axis or a beam, that are best locally, and cost at most
+/// `most_loss` more. A faint tip may have stopped at a thread, at a bone's edge or at its neighbour's tip.
+ScrewBodies with_other_tips(const MetalTerm& term, const ScrewBody& body, double most_loss);
+
 }  // namespace rayfit

@@ -7,7 +7,9 @@
 namespace rayfit {
 namespace {
 
-constexpr double kShortestHeadMm = 1.5;
+constexpr double kShortestHeadMm = 1;
+/// The core and the threads together show about this share of the outer radius.
+constexpr double kUsualRadius = 0.88;
 
 /// A value that changes evenly over the pixels.
 struct Ramp {
@@ -109,14 +111,17 @@ void add_path(std::span<const Frustum> parts, const Camera& camera, const Eigen:
 }
 
 ScrewBody::ScrewBody(const Screw& screw, const std::optional<Segment>& expected, const Segment& start, int views)
-    : screw_(&screw), expected_(expected), values_(Vector::Zero(kDensities + views)) {
+    : screw_(&screw),
+      expected_(expected),
+      values_(Vector::Zero(kDensities + views)),
+      aside_(start.direction().unitOrthogonal()) {
   const double radius = screw.diameter_mm / 2;
-  values_.head<kHeadDensity>() << start.tip, start.entry, -kShortestHeadMm * start.direction(), radius, radius, radius,
-      radius / 2;
+  values_.head<kHeadDensity>() << start.tip, start.entry, 0, 0, kUsualRadius * radius, kUsualRadius * radius,
+      kShortestHeadMm, kShortestHeadMm, 1.5 * radius;
 }
 
 bool ScrewBody::has_head() const {
-  constexpr double kWider = 1.25;
+  constexpr double kWider = 1.4;
   if (screw_->profile.empty()) return values_[kHeadRadius] > kWider * values_[kRadius];
   return std::ranges::max(screw_->profile, {}, &ProfileKnot::radius_mm).radius_mm > kWider * values_[kRadius];
 }
@@ -124,14 +129,15 @@ bool ScrewBody::has_head() const {
 Segment ScrewBody::shaft() const {
   const Segment own = axis();
   if (has_head() || !screw_->profile.empty()) return own;
-  return {own.at(own.direction().dot(values_.segment<3>(kHead))), own.tip};
+  return {own.at(-values_[kNeck] - values_[kHeadLength]), own.tip};
 }
 
 std::vector<ProfileKnot> ScrewBody::profile() const {
   const double length = axis().length();
   if (screw_->profile.empty()) {
     const double radius = values_[kRadius];
-    const double at_tip = values_[kTipRadius];
+    // If this were fitted, it would take the last thread for a blunt end. A flat one is a short taper.
+    const double at_tip = 0.3 * radius;
     return {{0, at_tip}, {values_[kTaper] / 2, (at_tip + radius) / 2}, {values_[kTaper], radius}, {length, radius}};
   }
   // The middle of a mesh's shaft stretches, as the screw that was put in may be of another length.
@@ -160,46 +166,82 @@ std::vector<Frustum> ScrewBody::parts(int view) const {
   const double density = std::exp(values_[kDensities + view]);
   const std::vector<ProfileKnot> knots = profile();
   std::vector<Frustum> all;
-  all.reserve(knots.size());
+  all.reserve(knots.size() + 2);
   for (std::size_t i = 1; i < knots.size(); ++i) {
     all.push_back({own.tip + knots[i - 1].from_tip_mm * back, own.tip + knots[i].from_tip_mm * back,
                    knots[i - 1].radius_mm, knots[i].radius_mm, density});
   }
-  if (screw_->profile.empty())
-    all.push_back({own.entry, own.entry + values_.segment<3>(kHead), values_[kHeadRadius], values_[kHeadRadius],
-                   density * std::exp(values_[kHeadDensity])});
+  if (!screw_->profile.empty()) return all;
+  const Vec3 pivot = own.entry + values_[kNeck] * back;
+  const Vec3 first = back.cross(aside_).normalized();
+  const Vec3 up = (back + values_[kTilt] * first + values_[kTilt + 1] * first.cross(back)).normalized();
+  const double wide = values_[kHeadRadius];
+  const Vec3 floor = pivot + 0.4 * values_[kHeadLength] * up;
+  all.push_back({pivot - values_[kNeck] * up, pivot, (values_[kRadius] + wide) / 2, wide, density});
+  all.push_back({pivot, floor, wide, wide, density});
+  all.push_back({floor, pivot + values_[kHeadLength] * up, wide, wide, density * std::exp(values_[kHeadDensity])});
   return all;
 }
 
 std::vector<int> ScrewBody::free_parameters(bool details) const {
   std::vector<int> all(values_.size());
   std::iota(all.begin(), all.end(), 0);
-  const int first_held = !screw_->profile.empty() ? kHead : details ? kDensities : kTaper;
+  const int first_held = !screw_->profile.empty() ? kTilt : details ? kDensities : kNeck;
   all.erase(all.begin() + first_held, all.begin() + kDensities);
   return all;
 }
 
 Vector ScrewBody::residuals() const {
   constexpr double kFromExpectedMm = 8;
-  constexpr double kHeadTiltMm = 3;
-  constexpr double kDensityDeviation = 0.25;
+  constexpr double kHeadTilt = 0.2;
+  constexpr double kDensityDeviation = 0.2;
   const double radius = screw_->diameter_mm / 2;
   const Segment own = axis();
-  const Vec3 head = values_.segment<3>(kHead);
+
   const auto views = values_.size() - kDensities;
-  Vector all = Vector::Zero(16 + views);
+  Vector all = Vector::Zero(21 + views);
   // A wire's far end may be anywhere along it.
   if (expected_) all.head<6>() << own.tip - expected_->tip, own.at(own.along(expected_->entry)) - expected_->entry;
   all.head<6>() /= kFromExpectedMm;
-  all.segment<3>(6) = (head - head.dot(own.direction()) * own.direction()) / kHeadTiltMm;
+  all.segment<2>(6) = values_.segment<2>(kTilt) / kHeadTilt;
   // Makers count a shaft's length from different places under the head.
   if (screw_->length_mm)
-    all[9] = yielding((shaft().length() - *screw_->length_mm) / (screw_->profile.empty() ? 1.5 : 0.3));
-  all.segment<6>(10) << (values_[kRadius] / radius - 1) / 0.1, (values_[kHeadRadius] / radius - 1.5) / 1.5,
-      (head.norm() - 8) / 10, values_[kTaper] / radius - 1, (values_[kTipRadius] / radius - 0.5) / 0.3,
-      values_[kHeadDensity] / 0.4;
+    all[8] = yielding((shaft().length() - *screw_->length_mm) / (screw_->profile.empty() ? 1.5 : 0.3));
+  all.segment<6>(9) << (values_[kRadius] / radius - kUsualRadius) / 0.15, (values_[kHeadRadius] / radius - 1.5) / 1.5,
+      (values_[kHeadLength] - 6) / 8, (values_[kNeck] - 3) / 3, (values_[kTaper] / radius - 1.5) / 1.5,
+      values_[kHeadDensity] / 0.6;
+  if (usual_make_) all.segment<6>(15) = (make() - *usual_make_).cwiseQuotient(make_deviations());
   all.tail(views) = values_.tail(views) / kDensityDeviation;
   return all;
+}
+
+bool ScrewBody::is_made_as(const ScrewBody& other) const {
+  return screw_->profile.empty() && other.screw_->profile.empty() && screw_->diameter_mm == other.screw_->diameter_mm;
+}
+
+ScrewBody::Make ScrewBody::make_deviations() const {
+  const double radius = screw_->diameter_mm / 2;
+  return {0.02 * radius, 0.05 * radius, 0.5, 0.3, 0.08 * radius, 0.1};
+}
+
+ScrewBody ScrewBody::made_as(const ScrewBody& other) const {
+  ScrewBody own = *this;
+  own.values_.segment<Make::SizeAtCompileTime>(kRadius) = other.make();
+  own.usual_make_ = other.usual_make_;
+  return own;
+}
+
+void share_makes(std::span<ScrewBody> bodies) {
+  for (ScrewBody& body : bodies) {
+    ScrewBody::Make sum = ScrewBody::Make::Zero();
+    int count = 0;
+    for (const ScrewBody& other : bodies) {
+      if (!body.is_made_as(other)) continue;
+      sum += other.make();
+      ++count;
+    }
+    if (count > 0) body.expect_make(sum / count);
+  }
 }
 
 ScrewBody ScrewBody::nudged(int parameter, double step) const {
@@ -218,11 +260,11 @@ ScrewBody ScrewBody::with_values(Vector values) const {
   };
   keep_within(kRadius, 0.6 * radius, 1.4 * radius);
   keep_within(kHeadRadius, 0.9 * values[kRadius], 4 * radius);
-  keep_within(kTaper, 0.2 * radius, std::min(4 * radius, own.length() / 2));
-  keep_within(kTipRadius, 0.1 * radius, values[kRadius]);
+  keep_within(kTaper, 0.1 * radius, std::min(4 * radius, own.length() / 2));
+
   for (int i = kHeadDensity; i < values.size(); ++i) keep_within(i, -2, 1.5);
-  const double rise = -own.direction().dot(values.segment<3>(kHead));
-  values.segment<3>(kHead) -= (std::clamp(rise, kShortestHeadMm, 25.0) - rise) * own.direction();
+  keep_within(kHeadLength, kShortestHeadMm, 20);
+  keep_within(kNeck, kShortestHeadMm, 8);
   ScrewBody other = *this;
   other.values_ = std::move(values);
   return other;
@@ -234,17 +276,22 @@ ScrewBody ScrewBody::with_axis(const Segment& axis) const {
   return with_values(std::move(values));
 }
 
-ScrewBody ScrewBody::with_head(double radii, double length_mm) const {
+ScrewBody ScrewBody::with_head(double radius_mm, double length_mm) const {
   Vector values = values_;
-  values.segment<3>(kHead) = -length_mm * axis().direction();
-  values[kHeadRadius] = radii * screw_->diameter_mm / 2;
-  return with_values(std::move(values));
+  values.segment<2>(kTilt).setZero();
+  values[kNeck] = 0.3 * length_mm;
+  values[kHeadLength] = 0.7 * length_mm;
+  values[kHeadRadius] = radius_mm;
+  ScrewBody other = with_values(std::move(values));
+  other.usual_make_.reset();
+  return other;
 }
 
 ScrewBody ScrewBody::moved(const Rigid& motion) const {
   ScrewBody other = *this;
   const Segment own = motion * axis();
-  other.values_.head<kRadius>() << own.tip, own.entry, motion.linear() * values_.segment<3>(kHead);
+  other.values_.head<kTilt>() << own.tip, own.entry;
+  other.aside_ = motion.linear() * aside_;
   if (expected_) other.expected_ = motion * *expected_;
   return other;
 }

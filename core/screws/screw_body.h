@@ -34,14 +34,19 @@ class ScrewBody {
   enum Parameter {
     kTip = 0,
     kBase = 3,  ///< where the shaft meets the head
-    kHead = 6,  ///< from there to the head's top
-    kRadius = 9,
+    kTilt = 6,  ///< of the head, as two slopes
+    kRadius = 8,
     kHeadRadius,
+    kHeadLength,
+    kNeck,   ///< the length over which the head widens; it tilts about the end of that
     kTaper,  ///< the length over which the shaft narrows
-    kTipRadius,
-    kHeadDensity,
-    kDensities,  ///< one for each view, as scatter lowers metal's contrast unevenly
+
+    kHeadDensity,  ///< of its upper part, which is open for a rod or a driver
+    kDensities,    ///< one for each view, as scatter lowers metal's contrast unevenly
   };
+
+  /// The parameters from `kRadius` on that screws of one make have in common.
+  using Make = Eigen::Matrix<double, kDensities - kRadius, 1>;
 
   /// `screw` must outlive it. `expected` is where a plan or clicks have it.
   ScrewBody(const Screw& screw, const std::optional<Segment>& expected, const Segment& start, int views);
@@ -62,11 +67,21 @@ class ScrewBody {
   /// The priors' residuals, in standard deviations.
   [[nodiscard]] Vector residuals() const;
 
+  /// Whether both have fitted shapes and one diameter.
+  [[nodiscard]] bool is_made_as(const ScrewBody& other) const;
+  [[nodiscard]] Make make() const { return values_.segment<Make::SizeAtCompileTime>(kRadius); }
+  /// How far screws of one make differ.
+  [[nodiscard]] Make make_deviations() const;
+  /// A prior then holds it near this.
+  void expect_make(const Make& usual) { usual_make_ = usual; }
+  /// With the other's make, and its prior.
+  [[nodiscard]] ScrewBody made_as(const ScrewBody& other) const;
+
   [[nodiscard]] ScrewBody nudged(int parameter, double step) const;
   /// Within the shapes that a screw can have.
   [[nodiscard]] ScrewBody with_values(Vector values) const;
   [[nodiscard]] ScrewBody with_axis(const Segment& axis) const;
-  [[nodiscard]] ScrewBody with_head(double radii, double length_mm) const;
+  [[nodiscard]] ScrewBody with_head(double radius_mm, double length_mm) const;
   [[nodiscard]] ScrewBody moved(const Rigid& motion) const;
 
  private:
@@ -75,6 +90,11 @@ class ScrewBody {
   const Screw* screw_;
   std::optional<Segment> expected_;
   Vector values_;
+  Vec3 aside_;  ///< the first way in which the head tilts
+  std::optional<Make> usual_make_;
 };
+
+/// Holds each body near the mean of those that are made as it is.
+void share_makes(std::span<ScrewBody> bodies);
 
 }  // namespace rayfit

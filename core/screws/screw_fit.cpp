@@ -26,6 +26,21 @@ bool is_seen(const ScrewMatch& match) {
          });
 }
 
+/// A head may go unseen, but is seldom imagined. So if a third of the screws of one size have one, all get it.
+void agree_on_heads(ScrewBodies& bodies) {
+  const ScrewBodies before = bodies;
+  for (ScrewBody& body : bodies) {
+    ScrewBodies alike = before;
+    std::erase_if(alike, [&](const ScrewBody& other) { return !body.is_made_as(other); });
+    const std::size_t headless = std::erase_if(alike, [](const ScrewBody& other) { return !other.has_head(); });
+    if (alike.empty() || 2 * alike.size() < headless) continue;
+    std::ranges::stable_sort(alike, {}, [](const ScrewBody& own) { return own.values()[ScrewBody::kHeadRadius]; });
+    body = body.made_as(alike[alike.size() / 2]);
+  }
+}
+
+using Freed = MetalTerm::Freed;
+
 struct Attempt {
   int screw;
   ScrewBody body;
@@ -41,6 +56,7 @@ ScrewFit::ScrewFit(ObjectLog& log, std::vector<ScrewClues> clues, int seed)
       random_(seed),
       bodies_(clues_.size()),
       runners_up_(clues_.size()),
+      tried_(clues_.size()),
       rivals_(clues_.size()) {}
 
 Eigen::AlignedBox3d ScrewFit::region_to_search() const {
@@ -65,7 +81,8 @@ Eigen::AlignedBox3d ScrewFit::region_of_bodies() const {
   return {region.min().array() - kMarginMm, region.max().array() + kMarginMm};
 }
 
-void ScrewFit::make_levels(std::span<const View> views, const Eigen::AlignedBox3d& region) {
+void ScrewFit::make_levels(const ScrewViews& seen, const Eigen::AlignedBox3d& region) {
+  const std::vector<View>& views = seen.views;
   std::vector<double> diameters;
   for (const ScrewClues& own : clues_) diameters.push_back(own.screw->diameter_mm);
   const double thinnest = std::ranges::min(diameters);
@@ -74,6 +91,19 @@ void ScrewFit::make_levels(std::span<const View> views, const Eigen::AlignedBox3
     const Image attenuation = to_attenuation(*views[i].image, views[i].intensity);
     made[i] = {MetalView(views[i], attenuation, region, std::min(thinnest / 4, 1.4)),
                MetalView(views[i], attenuation, region, std::min(thinnest / 6, 0.5))};
+    // A CT has no detail that the coarse level lacks.
+    const auto bordered = [](const Camera& own) {
+      return own.cropped(-kGradientBorder, -kGradientBorder, own.width() + 2 * kGradientBorder,
+                         own.height() + 2 * kGradientBorder);
+    };
+    for (MetalView& level : made[i].value()) {
+      const Camera camera = bordered(level.camera);
+      const Camera& coarse = made[i].value()[0].camera;
+      const Image drr = resample(
+          seen.draw_bones(camera.resized(coarse.width() + 2 * kGradientBorder, coarse.height() + 2 * kGradientBorder)),
+          camera.width(), camera.height(), 0);
+      level.subtract(PixelArray::Map(drr.pixels.data(), drr.width, drr.height));
+    }
   });
   const Level before = std::exchange(fine_, {});
   coarse_.clear();
@@ -96,22 +126,84 @@ ScrewBodies ScrewFit::bodies_but(std::span<const int> left_out) const {
 
 void ScrewFit::guess_laws() {
   const MetalTerm term(coarse_, {});
-  std::vector<std::vector<float>> flanks(coarse_.size(), std::vector<float>(clues_.size()));
+  std::vector<std::vector<float>> contrasts(coarse_.size(), std::vector<float>(clues_.size()));
   const auto seed = random_();
   parallel_for(static_cast<int>(clues_.size()), 1, [&](int i) {
     Random random(seed + i);
     for (const Segment& axis : propose_axes(term, clues_[i], 1, random)) {
-      for (std::size_t view = 0; view < coarse_.size(); ++view)
-        flanks[view][i] = flank_gradient(term, view, axis, clues_[i].screw->diameter_mm / 2);
+      const MetalTerm with_it(coarse_, {body_at(i, axis)});
+      const double radius = clues_[i].screw->diameter_mm / 2;
+      for (std::size_t view = 0; view < coarse_.size(); ++view) {
+        const float seen = flank_gradient(term, view, axis, radius);
+        contrasts[view][i] = seen / std::max(seen - flank_gradient(with_it, view, axis, radius), 0.05F);
+      }
     }
   });
   // Some of the screws may not be there.
   for (std::size_t view = 0; view < coarse_.size(); ++view)
-    coarse_[view].law.contrast = std::max(quantile(flanks[view], 0.7), coarse_[view].strong_edge) / kFlankSlope;
+    coarse_[view].law.contrast = std::max(quantile(contrasts[view], 0.6), coarse_[view].usual_edge / kFlankSlope);
+}
+
+ScrewBody ScrewFit::body_at(int screw, const Segment& axis) const {
+  const ScrewBody body(*clues_[screw].screw, clues_[screw].expected, axis, static_cast<int>(coarse_.size()));
+  for (const ScrewBody& other : has_makes_ ? bodies_but() : ScrewBodies()) {
+    if (body.is_made_as(other) && other.has_head()) return body.made_as(other);
+  }
+  return body;
+}
+
+bool ScrewFit::improve_pairs() {
+  constexpr double kNeighboursMm = 22;
+  std::vector<std::array<int, 2>> pairs;
+  for (int i = 0; i < std::ssize(tried_); ++i) {
+    for (int k = 0; k < i && !tried_[i].empty(); ++k) {
+      const auto middle_of = [&](int own) {
+        return clues_[own].expected.value_or((bodies_[own] ? *bodies_[own] : tried_[own][0]).axis()).middle();
+      };
+      if (!tried_[k].empty() && (middle_of(i) - middle_of(k)).norm() < kNeighboursMm) pairs.push_back({i, k});
+    }
+  }
+  bool has_moved = false;
+  for (const std::array<int, 2>& pair : pairs) {
+    const MetalTerm term(coarse_, bodies_but(pair));
+    ScrewBodies now;
+    for (const int i : pair) {
+      if (bodies_[i]) now.push_back(*bodies_[i]);
+    }
+    struct Both {
+      ScrewBodies bodies;
+      double cost = 0;
+    };
+    std::vector<Both> all;
+    for (const ScrewBody& first : tried_[pair[0]]) {
+      for (const ScrewBody& second : tried_[pair[1]]) all.push_back({{first, second}});
+    }
+    parallel_for(static_cast<int>(all.size()), 4, [&](int k) {
+      for (ScrewBody& body : all[k].bodies) {
+        const auto alike = std::ranges::find_if(now, [&](const ScrewBody& own) { return own.is_made_as(body); });
+        if (has_makes_ && alike != now.end()) body = body.made_as(*alike);
+      }
+      all[k].cost = term.cost(all[k].bodies);
+    });
+    std::erase_if(all, [&](const Both& both) {
+      return std::ranges::equal(both.bodies, now, [](const ScrewBody& a, const ScrewBody& b) {
+        return mm_between(a.axis(), b.axis()) < kOtherPlaceMm;
+      });
+    });
+    std::ranges::stable_sort(all, {}, &Both::cost);
+    all.resize(std::min<std::size_t>(all.size(), 3));
+    all.push_back({now});
+    parallel_for(static_cast<int>(all.size()), 1,
+                 [&](int k) { all[k].cost = term.optimise(all[k].bodies, 4, Freed::pose); });
+    const Both& best = *std::ranges::min_element(all, {}, &Both::cost);
+    if (!(best.cost < all.back().cost - kDecisive / 5)) continue;
+    has_moved = true;
+    for (const int k : {0, 1}) bodies_[pair[k]] = best.bodies[k];
+  }
+  return has_moved;
 }
 
 bool ScrewFit::improve(std::span<const int> screws) {
-  const int views = static_cast<int>(coarse_.size());
   std::vector<std::optional<MetalTerm>> terms(clues_.size());
   std::vector<std::vector<Segment>> axes(clues_.size());
   const auto seed = random_();
@@ -127,19 +219,19 @@ bool ScrewFit::improve(std::span<const int> screws) {
     if (bodies_[i]) attempts.push_back({i, *bodies_[i], false});
     if (own.expected && !bodies_[i]) axes[i].push_back(*own.expected);
     for (const Segment& axis : axes[i]) {
-      attempts.push_back({i, {*own.screw, own.expected, axis, views}});
-      if (!own.expected && !own.rays) attempts.push_back({i, {*own.screw, {}, {axis.tip, axis.entry}, views}});
+      attempts.push_back({i, body_at(i, axis)});
+      if (!own.expected && !own.rays) attempts.push_back({i, body_at(i, {axis.tip, axis.entry})});
     }
   }
   log_.spend(attempts.size());
   parallel_for(static_cast<int>(attempts.size()), 1, [&](int k) {
     auto& [screw, body, is_new, cost] = attempts[k];
     const MetalTerm& term = terms[screw].value();
-    body = with_ends_placed(term, body, true);
-    cost = term.optimise({&body, 1}, 4, false);
+    body = with_ends_placed(term, body, !body.has_head());
+    cost = term.optimise({&body, 1}, 4, Freed::pose);
     if (!is_new) return;
     body = with_ends_placed(term, body, false);
-    cost = term.optimise({&body, 1}, 4, false);
+    cost = term.optimise({&body, 1}, 4, Freed::pose);
   });
 
   // Two may have gone for the same metal, so the better takes it first.
@@ -159,6 +251,11 @@ bool ScrewFit::improve(std::span<const int> screws) {
     has_moved |= bodies_[i] && (!before || mm_between(before->shaft(), bodies_[i]->shaft()) > kOtherPlaceMm);
     runners_up_[i].clear();
     for (const Attempt& other : own) {
+      const auto same = std::ranges::find_if(tried_[i], [&](const ScrewBody& known) {
+        return mm_between(known.axis(), other.body.axis()) < kOtherPlaceMm;
+      });
+      if (same == tried_[i].end()) tried_[i].push_back(other.body);
+
       if (other.cost < own[0].cost + 2 * kDecisive &&
           mm_between(other.body.shaft(), own[0].body.shaft()) > kOtherPlaceMm)
         runners_up_[i].push_back(other.body);
@@ -170,8 +267,10 @@ bool ScrewFit::improve(std::span<const int> screws) {
 void ScrewFit::polish(Level& level, int steps) {
   ScrewBodies all = bodies_but();
   log_.spend(all.size());
+  if (&level == &coarse_) agree_on_heads(all);
   parallel_for(static_cast<int>(level.size()), 1, [&](int view) { fit_law(level[view], view, all); });
-  MetalTerm(level, {}).optimise(all, steps, &level == &fine_);
+  MetalTerm(level, {}).optimise(all, steps, Freed::makes);
+  has_makes_ = true;
   auto next = all.begin();
   for (std::optional<ScrewBody>& body : bodies_) {
     if (body) body = *next++;
@@ -193,11 +292,11 @@ bool ScrewFit::drop_unseen(const Level& level) {
   return true;
 }
 
-void ScrewFit::search(std::span<const View> views) {
+void ScrewFit::search(const ScrewViews& seen) {
   constexpr int kMostRounds = 4;
   const Eigen::AlignedBox3d region = region_to_search();
   if (region.isEmpty()) return;
-  make_levels(views, region);
+  make_levels(seen, region);
   guess_laws();
   std::vector<int> expected;
   for (int i = 0; i < std::ssize(clues_); ++i) {
@@ -208,27 +307,36 @@ void ScrewFit::search(std::span<const View> views) {
     for (int i = 0; i < std::ssize(clues_); ++i) {
       if (!clues_[i].expected) has_moved |= improve(std::array{i});
     }
+    has_moved |= improve_pairs();
     polish(coarse_, 4);
+
     if (!has_moved) break;
   }
   for (std::size_t view = 0; view < fine_.size(); ++view) fine_[view].law = coarse_[view].law;
   polish(fine_, 2);
+
   drop_unseen(fine_);
 }
 
-void ScrewFit::carry_over(std::span<const View> views, std::span<const Rigid> motions) {
+void ScrewFit::carry_over(const ScrewViews& seen, std::span<const Rigid> motions) {
   if (bodies_but().empty()) return;
   for (std::size_t i = 0; i < bodies_.size(); ++i) {
     if (bodies_[i]) bodies_[i] = bodies_[i]->moved(motions[i]);
     for (ScrewBody& other : runners_up_[i]) other = other.moved(motions[i]);
   }
-  make_levels(views, region_of_bodies());
+  make_levels(seen, region_of_bodies());
 }
 
 bool ScrewFit::try_other_pairings() {
   std::vector<Alternative> alternatives = other_pairings(bodies_, cameras_);
+  std::vector<ScrewBodies> others_alone(bodies_.size());
+  parallel_for(static_cast<int>(bodies_.size()), 1, [&](int i) {
+    if (!bodies_[i]) return;
+    others_alone[i] = with_other_tips(MetalTerm(fine_, bodies_but(std::array{i})), *bodies_[i], 4 * kDecisive);
+    others_alone[i].insert(others_alone[i].end(), runners_up_[i].begin(), runners_up_[i].end());
+  });
   for (int i = 0; i < std::ssize(bodies_); ++i) {
-    for (const ScrewBody& other : bodies_[i] ? runners_up_[i] : ScrewBodies()) alternatives.push_back({{i}, {other}});
+    for (const ScrewBody& other : others_alone[i]) alternatives.push_back({{i}, {other}});
   }
   log_.spend(alternatives.size());
   std::vector<double> losses(alternatives.size(), HUGE_VAL);
@@ -237,9 +345,12 @@ bool ScrewFit::try_other_pairings() {
     ScrewBodies now;
     for (const int i : screws) now.push_back(bodies_[i].value());
     const ScrewBodies others = bodies_but(screws);
+    const bool is_near = screws.size() == 1 && bodies[0].axis().entry == now[0].axis().entry;
+    for (std::size_t n = 0; n < screws.size(); ++n) bodies[n] = bodies[n].made_as(now[n]);
     for (const Level* level : {&coarse_, &fine_}) {
+      if (is_near && level == &coarse_) continue;
       const MetalTerm term(*level, others);
-      const double loss = term.optimise(bodies, 6, level == &fine_) - term.cost(now);
+      const double loss = term.optimise(bodies, 6, level == &fine_ ? Freed::details : Freed::pose) - term.cost(now);
       const bool is_back = std::ranges::equal(
           bodies, now, [](const ScrewBody& a, const ScrewBody& b) { return mm_between(a.shaft(), b.shaft()) < 0.3; });
       if (is_back || loss > 2 * kDecisive) return;
@@ -254,7 +365,8 @@ bool ScrewFit::try_other_pairings() {
   std::vector<bool> has_changed(bodies_.size());
   for (const std::size_t k : order) {
     auto& [screws, bodies] = alternatives[k];
-    const bool wins = losses[k] < -kDecisive / 5 && std::ranges::none_of(screws, [&](int i) { return has_changed[i]; });
+    const bool wins =
+        losses[k] < -kDecisive / 10 && std::ranges::none_of(screws, [&](int i) { return has_changed[i]; });
     for (std::size_t n = 0; n < screws.size() && losses[k] < kDecisive; ++n) {
       const int i = screws[n];
       if (wins) std::swap(bodies_[i].value(), bodies[n]);
@@ -270,17 +382,18 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
   constexpr int kMostRounds = 3;
   std::vector<std::optional<FittedScrew>> fitted(bodies_.size());
   if (bodies_but().empty()) return fitted;
-  polish(fine_, 6);
+  polish(fine_, 10);
   for (int round = 0; round < kMostRounds; ++round) {
     for (std::size_t view = 0; view < fine_.size(); ++view) coarse_[view].law = fine_[view].law;
     if (!try_other_pairings()) break;
     polish(fine_, 4);
   }
+
   if (drop_unseen(fine_)) polish(fine_, 4);
 
   const ScrewBodies all = bodies_but();
   if (all.empty()) return fitted;
-  const Matrix hessian = MetalTerm(fine_, {}).linearise(all, true).hessian;
+  const Matrix hessian = MetalTerm(fine_, {}).linearise(all, Freed::makes).hessian;
   const Matrix covariance = Cholesky(hessian).solve(Matrix::Identity(hessian.rows(), hessian.cols()));
   Eigen::Index first = 0;
   for (std::size_t i = 0; i < bodies_.size(); ++i) {
@@ -289,38 +402,12 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
     first += std::ssize(bodies_[i]->free_parameters(true));
   }
   parallel_for(static_cast<int>(bodies_.size()), 1, [&](int i) {
-    if (fitted[i]) fitted[i]->match = MetalTerm(fine_, bodies_but(std::array{i})).match(fitted[i]->body);
+    if (!fitted[i]) return;
+    const MetalTerm term(fine_, bodies_but(std::array{i}));
+    fitted[i]->match = term.match(fitted[i]->body);
+    fitted[i]->covariance.topLeftCorner<3, 3>() += term.covariance_of_hiding(fitted[i]->body.axis().tip);
   });
   return fitted;
-}
-
-Image ScrewFit::without_metal(std::size_t index, Image attenuation, const Distortion* distortion) const {
-  if (fine_.empty()) return attenuation;
-  const MetalView& view = fine_[index];
-  const PixelArray drawn = view.law(path_of(bodies_but(), view, static_cast<int>(index)));
-  const Image shadow = blur({static_cast<int>(drawn.rows()), static_cast<int>(drawn.cols()),
-                             std::span<const float>(drawn.data(), drawn.size())},
-                            0.75);
-  // The level's pixels are the view's, scaled and shifted.
-  const auto in_level = [&](const Vec2& pixel) -> Vec2 {
-    return view.camera.project(cameras_[index].point_at(pixel, 100)).array() + kGradientBorder;
-  };
-  const Vec2 first = in_level(Vec2::Zero());
-  const Vec2 scale = in_level(Vec2::Ones()) - first;
-  parallel_for(attenuation.height, 32, [&](int y) {
-    for (int x = 0; x < attenuation.width; ++x) {
-      const Vec2 at =
-          first + scale.cwiseProduct(distortion != nullptr ? distortion->corrected(Vec2(x, y)) : Vec2(x, y));
-      if (!(at.minCoeff() >= 0 && at.x() < shadow.width - 1 && at.y() < shadow.height - 1)) continue;
-      const Eigen::Vector2i low = at.cast<int>();
-      const Eigen::Vector2f within = (at - low.cast<double>()).cast<float>();
-      const auto of_row = [&](int row) {
-        return std::lerp(shadow(low.x(), row), shadow(low.x() + 1, row), within.x());
-      };
-      attenuation(x, y) -= std::lerp(of_row(low.y()), of_row(low.y() + 1), within.y());
-    }
-  });
-  return attenuation;
 }
 
 }  // namespace rayfit

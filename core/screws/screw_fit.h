@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/objective/run.h"
 #include "core/screws/proposals.h"
 
@@ -13,33 +15,42 @@ struct FittedScrew {
   std::vector<Segment> rivals;  ///< other axes that fit about as well
 };
 
+/// What the screws are sought in.
+struct ScrewViews {
+  std::vector<View> views;  ///< with any distortion undone
+  std::function<Image(const Camera&)> draw_bones;
+};
+
 /// Finds several screws together, so that each explains its own share where they overlap.
 /// It books its work in `log`, which throws Interrupted if the run must stop.
 class ScrewFit {
  public:
   ScrewFit(ObjectLog& log, std::vector<ScrewClues> clues, int seed);
 
-  /// `views` have any distortion undone.
-  void search(std::span<const View> views);
+  void search(const ScrewViews& seen);
   /// For cameras that have changed a little. `motions` take each screw into their world.
-  void carry_over(std::span<const View> views, std::span<const Rigid> motions);
+  void carry_over(const ScrewViews& seen, std::span<const Rigid> motions);
   /// Refines all on the finest level and tries the other ways of pairing their ends. None for one that is not found.
   std::vector<std::optional<FittedScrew>> conclude();
 
   [[nodiscard]] const std::optional<ScrewBody>& body(std::size_t screw) const { return bodies_[screw]; }
-  /// A view's attenuation without that of the screws. `distortion` is given if `attenuation` is still distorted.
-  [[nodiscard]] Image without_metal(std::size_t view, Image attenuation, const Distortion* distortion) const;
+  /// Empty if nothing was sought.
+  [[nodiscard]] std::span<const MetalView> finest() const { return fine_; }
+  [[nodiscard]] ScrewBodies bodies_but(std::span<const int> left_out = {}) const;
 
  private:
   using Level = std::vector<MetalView>;
 
-  void make_levels(std::span<const View> views, const Eigen::AlignedBox3d& region);
+  void make_levels(const ScrewViews& seen, const Eigen::AlignedBox3d& region);
   [[nodiscard]] Eigen::AlignedBox3d region_to_search() const;
   [[nodiscard]] Eigen::AlignedBox3d region_of_bodies() const;
-  [[nodiscard]] ScrewBodies bodies_but(std::span<const int> left_out = {}) const;
   void guess_laws();
+  /// It is made as the others of its size are, if there are any.
+  [[nodiscard]] ScrewBody body_at(int screw, const Segment& axis) const;
   /// Tries new places for these screws, with the others where they are. Returns whether any has moved far.
   bool improve(std::span<const int> screws);
+  /// Two screws that overlap may each sit on a part of the other, from which neither can move alone.
+  bool improve_pairs();
   void polish(Level& level, int steps);
   /// Returns whether any was dropped.
   bool drop_unseen(const Level& level);
@@ -54,6 +65,8 @@ class ScrewFit {
   Level fine_;
   std::vector<std::optional<ScrewBody>> bodies_;
   std::vector<ScrewBodies> runners_up_;
+  std::vector<ScrewBodies> tried_;
+  bool has_makes_ = false;
   std::vector<std::vector<Segment>> rivals_;
 };
 
