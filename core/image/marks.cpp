@@ -30,7 +30,15 @@ void draw_line(ColourImage& picture, const Vec2& from, const Vec2& to, Rgb colou
   const double length = (to - from).norm();
   if (!(length < kLongest)) return;
   const int steps = 1 + static_cast<int>(1.5 * length);
-  for (int step = 0; step <= steps; ++step) paint(picture, from + (to - from) * step / steps + Vec2(0.5, 0.5), colour);
+  // A large picture is shown shrunk, in which a thin line would fade.
+  const int dot = 1 + std::max(picture.width, picture.height) / 750;
+  for (int step = 0; step <= steps; ++step) {
+    for (int k = 0; k < dot * dot; ++k)
+      paint(
+          picture,
+          (from + (to - from) * step / steps).array() + Eigen::Array2i(k % dot, k / dot).cast<double>() + 1 - dot / 2.0,
+          colour);
+  }
 }
 
 void draw_arrow(ColourImage& picture, const Vec2& from, const Vec2& to, Rgb colour) {

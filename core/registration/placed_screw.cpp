@@ -7,8 +7,8 @@ namespace rayfit {
 namespace {
 
 /// What a real screw's shape, the blur and the scatter leave of the fit, across the axis and along it.
-constexpr double kModelAcrossMm = 0.12;
-constexpr double kModelAlongMm = 0.3;
+constexpr double kModelAcrossMm = 0.15;
+constexpr double kModelAlongMm = 0.45;
 
 /// The error of the bone at one of its points, in the world. `beams` are those that place it.
 Mat3 covariance_of_bone(const PlacedPoint& point, const ObjectOutcome& bone, std::span<const Vec3> beams,

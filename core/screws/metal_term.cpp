@@ -269,7 +269,9 @@ MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodie
     add_path(bodies[own].parts(i), view.camera, bordered_corner(box), rest);
     for (int k = 0; k < std::ssize(parameters[own]); ++k) {
       const int parameter = parameters[own][k];
-      if (parameter >= ScrewBody::kDensities && parameter != ScrewBody::kDensities + i) continue;
+      if ((parameter >= ScrewBody::kDensities && parameter != ScrewBody::kDensities + i) ||
+          parameter == ScrewBody::kExcess)
+        continue;
       const bool is_tilt = parameter >= ScrewBody::kTilt && parameter < ScrewBody::kRadius;
       const double step =
           parameter >= ScrewBody::kHeadDensity ? kDensityStep : kStepPixels * view.pixel_mm / (is_tilt ? kHeadMm : 1);

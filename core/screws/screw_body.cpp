@@ -84,7 +84,7 @@ void add_path_of(const Frustum& part, const Camera& camera, const Eigen::Vector2
 
 /// As `deviations` near 0, but it gives way to images that say otherwise.
 double yielding(double deviations) {
-  constexpr double kFirmUpTo = 2;
+  constexpr double kFirmUpTo = 2.5;
   return std::copysign(kFirmUpTo * std::sqrt(std::log1p(std::pow(deviations / kFirmUpTo, 2))), deviations);
 }
 
@@ -117,7 +117,7 @@ ScrewBody::ScrewBody(const Screw& screw, const std::optional<Segment>& expected,
       aside_(start.direction().unitOrthogonal()) {
   const double radius = screw.diameter_mm / 2;
   values_.head<kHeadDensity>() << start.tip, start.entry, 0, 0, kUsualRadius * radius, kUsualRadius * radius,
-      kShortestHeadMm, kShortestHeadMm, 1.5 * radius;
+      kShortestHeadMm, kShortestHeadMm, 1.5 * radius, 0;
 }
 
 bool ScrewBody::has_head() const {
@@ -199,18 +199,18 @@ Vector ScrewBody::residuals() const {
   const Segment own = axis();
 
   const auto views = values_.size() - kDensities;
-  Vector all = Vector::Zero(21 + views);
+  Vector all = Vector::Zero(23 + views);
   // A wire's far end may be anywhere along it.
   if (expected_) all.head<6>() << own.tip - expected_->tip, own.at(own.along(expected_->entry)) - expected_->entry;
   all.head<6>() /= kFromExpectedMm;
   all.segment<2>(6) = values_.segment<2>(kTilt) / kHeadTilt;
-  // Makers count a shaft's length from different places under the head.
-  if (screw_->length_mm)
-    all[8] = yielding((shaft().length() - *screw_->length_mm) / (screw_->profile.empty() ? 1.5 : 0.3));
-  all.segment<6>(9) << (values_[kRadius] / radius - kUsualRadius) / 0.15, (values_[kHeadRadius] / radius - 1.5) / 1.5,
+  // Until the screws of one make have been fitted together, nothing tells their excess.
+  const double within_mm = usual_make_ || !screw_->profile.empty() ? 0.3 : 1.5;
+  if (screw_->length_mm) all[8] = yielding((shaft().length() - *screw_->length_mm - values_[kExcess]) / within_mm);
+  all.segment<7>(9) << (values_[kRadius] / radius - kUsualRadius) / 0.15, (values_[kHeadRadius] / radius - 1.5) / 1.5,
       (values_[kHeadLength] - 6) / 8, (values_[kNeck] - 3) / 3, (values_[kTaper] / radius - 1.5) / 1.5,
-      values_[kHeadDensity] / 0.6;
-  if (usual_make_) all.segment<6>(15) = (make() - *usual_make_).cwiseQuotient(make_deviations());
+      values_[kExcess] / 2.5, values_[kHeadDensity] / 0.6;
+  if (usual_make_) all.segment<7>(16) = (make() - *usual_make_).cwiseQuotient(make_deviations());
   all.tail(views) = values_.tail(views) / kDensityDeviation;
   return all;
 }
@@ -221,7 +221,7 @@ bool ScrewBody::is_made_as(const ScrewBody& other) const {
 
 ScrewBody::Make ScrewBody::make_deviations() const {
   const double radius = screw_->diameter_mm / 2;
-  return {0.02 * radius, 0.05 * radius, 0.5, 0.3, 0.08 * radius, 0.1};
+  return {0.02 * radius, 0.05 * radius, 0.5, 0.3, 0.08 * radius, 0.1, 0.1};
 }
 
 ScrewBody ScrewBody::made_as(const ScrewBody& other) const {

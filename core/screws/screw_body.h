@@ -38,8 +38,9 @@ class ScrewBody {
     kRadius = 8,
     kHeadRadius,
     kHeadLength,
-    kNeck,   ///< the length over which the head widens; it tilts about the end of that
-    kTaper,  ///< the length over which the shaft narrows
+    kNeck,    ///< the length over which the head widens; it tilts about the end of that
+    kTaper,   ///< the length over which the shaft narrows
+    kExcess,  ///< of the shaft over its stated length, which makers count from different places; it is not drawn
 
     kHeadDensity,  ///< of its upper part, which is open for a rod or a driver
     kDensities,    ///< one for each view, as scatter lowers metal's contrast unevenly

@@ -90,7 +90,7 @@ void ScrewFit::make_levels(const ScrewViews& seen, const Eigen::AlignedBox3d& re
   parallel_for(static_cast<int>(views.size()), 1, [&](int i) {
     const Image attenuation = to_attenuation(*views[i].image, views[i].intensity);
     made[i] = {MetalView(views[i], attenuation, region, std::min(thinnest / 4, 1.4)),
-               MetalView(views[i], attenuation, region, std::min(thinnest / 6, 0.5))};
+               MetalView(views[i], attenuation, region, std::min(thinnest / 6, 0.4))};
     // A CT has no detail that the coarse level lacks.
     const auto bordered = [](const Camera& own) {
       return own.cropped(-kGradientBorder, -kGradientBorder, own.width() + 2 * kGradientBorder,
@@ -352,7 +352,7 @@ bool ScrewFit::try_other_pairings() {
       const MetalTerm term(*level, others);
       const double loss = term.optimise(bodies, 6, level == &fine_ ? Freed::details : Freed::pose) - term.cost(now);
       const bool is_back = std::ranges::equal(
-          bodies, now, [](const ScrewBody& a, const ScrewBody& b) { return mm_between(a.shaft(), b.shaft()) < 0.3; });
+          bodies, now, [](const ScrewBody& a, const ScrewBody& b) { return mm_between(a.shaft(), b.shaft()) < 0.4; });
       if (is_back || loss > 2 * kDecisive) return;
       if (level == &fine_) losses[k] = loss;
     }
