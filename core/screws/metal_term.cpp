@@ -215,7 +215,9 @@ ScrewMatch MetalTerm::match(const ScrewBody& body) const {
   return match;
 }
 
-Mat3 MetalTerm::covariance_of_hiding(const Vec3& point) const {
+Mat3 MetalTerm::covariance_of_hiding(const ScrewBody& body) const {
+  const Vec3 point = body.axis().tip;
+  constexpr double kBehindOwnHeadMm = 0.6;
   constexpr double kClearMm = 0.02;
   constexpr double kBehindShaftMm = 0.35;
   constexpr double kMostMm = 0.8;
@@ -226,8 +228,11 @@ Mat3 MetalTerm::covariance_of_hiding(const Vec3& point) const {
     const Eigen::Vector2i pixel = view.camera.project(point).cwiseMax(0).cwiseMin(2 * view.camera.middle()).cast<int>();
     const double shafts = part_of(drawn_[i].path, {pixel, pixel}, {0, 0}, kGradientBorder).mean() / view.law.usual_mm;
     const Vec3 ray = view.camera.ray_to(point).normalized();
-    precision += (Mat3::Identity() - ray * ray.transpose()) /
-                 std::pow(std::clamp(kBehindShaftMm * shafts, kClearMm, kMostMm), 2);
+    const Frustum head = body.parts(0).back();
+    const bool is_behind_head = body.has_head() && ray.cross(head.from - point).norm() < head.to_radius;
+    precision +=
+        (Mat3::Identity() - ray * ray.transpose()) /
+        std::pow(std::clamp(kBehindShaftMm * shafts, is_behind_head ? kBehindOwnHeadMm : kClearMm, kMostMm), 2);
   }
   return precision.inverse();
 }
@@ -269,9 +274,7 @@ MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodie
     add_path(bodies[own].parts(i), view.camera, bordered_corner(box), rest);
     for (int k = 0; k < std::ssize(parameters[own]); ++k) {
       const int parameter = parameters[own][k];
-      if ((parameter >= ScrewBody::kDensities && parameter != ScrewBody::kDensities + i) ||
-          parameter == ScrewBody::kExcess)
-        continue;
+      if (!ScrewBody::shows_in(parameter, i)) continue;
       const bool is_tilt = parameter >= ScrewBody::kTilt && parameter < ScrewBody::kRadius;
       const double step =
           parameter >= ScrewBody::kHeadDensity ? kDensityStep : kStepPixels * view.pixel_mm / (is_tilt ? kHeadMm : 1);

@@ -28,8 +28,8 @@ class MetalTerm {
   /// Of one view alone, without priors.
   [[nodiscard]] double cost_in(std::size_t view, std::span<const ScrewBody> bodies) const;
   [[nodiscard]] ScrewMatch match(const ScrewBody& body) const;
-  /// The covariance that a point gains where the other screws hide it, as their shapes are known only roughly.
-  [[nodiscard]] Mat3 covariance_of_hiding(const Vec3& point) const;
+  /// The covariance that a tip gains where its head or other screws hide it, as their shapes are known only roughly.
+  [[nodiscard]] Mat3 covariance_of_hiding(const ScrewBody& body) const;
 
   /// What a fit frees. Only a fit of all screws of a make can change that make for all.
   enum class Freed { pose, details, makes };

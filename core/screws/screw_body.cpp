@@ -113,7 +113,7 @@ void add_path(std::span<const Frustum> parts, const Camera& camera, const Eigen:
 ScrewBody::ScrewBody(const Screw& screw, const std::optional<Segment>& expected, const Segment& start, int views)
     : screw_(&screw),
       expected_(expected),
-      values_(Vector::Zero(kDensities + views)),
+      values_(Vector::Zero(kDensities + 2 * views)),
       aside_(start.direction().unitOrthogonal()) {
   const double radius = screw.diameter_mm / 2;
   values_.head<kHeadDensity>() << start.tip, start.entry, 0, 0, kUsualRadius * radius, kUsualRadius * radius,
@@ -138,7 +138,11 @@ std::vector<ProfileKnot> ScrewBody::profile() const {
     const double radius = values_[kRadius];
     // If this were fitted, it would take the last thread for a blunt end. A flat one is a short taper.
     const double at_tip = 0.3 * radius;
-    return {{0, at_tip}, {values_[kTaper] / 2, (at_tip + radius) / 2}, {values_[kTaper], radius}, {length, radius}};
+    return {{0, at_tip},
+            {values_[kTaper] / 2, (at_tip + radius) / 2},
+            {values_[kTaper], radius},
+            {std::min(values_[kTaper] + 2 * radius, length), radius},
+            {length, radius}};
   }
   // The middle of a mesh's shaft stretches, as the screw that was put in may be of another length.
   const double made = screw_->length_mm.value();
@@ -163,13 +167,17 @@ std::vector<ProfileKnot> ScrewBody::outer_profile() const {
 std::vector<Frustum> ScrewBody::parts(int view) const {
   const Segment own = axis();
   const Vec3 back = -own.direction();
-  const double density = std::exp(values_[kDensities + view]);
+  const double density = std::exp(values_[kDensities + 2 * view]);
   const std::vector<ProfileKnot> knots = profile();
   std::vector<Frustum> all;
   all.reserve(knots.size() + 2);
   for (std::size_t i = 1; i < knots.size(); ++i) {
+    // A tip that a diaphragm makes faint would otherwise be cut off.
+    const double near_tip =
+        std::clamp(1 - (knots[i - 1].from_tip_mm + knots[i].from_tip_mm) / (5 * screw_->diameter_mm), 0.0, 1.0);
     all.push_back({own.tip + knots[i - 1].from_tip_mm * back, own.tip + knots[i].from_tip_mm * back,
-                   knots[i - 1].radius_mm, knots[i].radius_mm, density});
+                   knots[i - 1].radius_mm, knots[i].radius_mm,
+                   density * std::exp(near_tip * values_[kDensities + 2 * view + 1])});
   }
   if (!screw_->profile.empty()) return all;
   const Vec3 pivot = own.entry + values_[kNeck] * back;
@@ -195,11 +203,12 @@ Vector ScrewBody::residuals() const {
   constexpr double kFromExpectedMm = 8;
   constexpr double kHeadTilt = 0.2;
   constexpr double kDensityDeviation = 0.2;
+  constexpr double kTipDensityDeviation = 0.3;
   const double radius = screw_->diameter_mm / 2;
   const Segment own = axis();
 
-  const auto views = values_.size() - kDensities;
-  Vector all = Vector::Zero(23 + views);
+  const auto densities = values_.size() - kDensities;
+  Vector all = Vector::Zero(23 + densities);
   // A wire's far end may be anywhere along it.
   if (expected_) all.head<6>() << own.tip - expected_->tip, own.at(own.along(expected_->entry)) - expected_->entry;
   all.head<6>() /= kFromExpectedMm;
@@ -211,7 +220,8 @@ Vector ScrewBody::residuals() const {
       (values_[kHeadLength] - 6) / 8, (values_[kNeck] - 3) / 3, (values_[kTaper] / radius - 1.5) / 1.5,
       values_[kExcess] / 2.5, values_[kHeadDensity] / 0.6;
   if (usual_make_) all.segment<7>(16) = (make() - *usual_make_).cwiseQuotient(make_deviations());
-  all.tail(views) = values_.tail(views) / kDensityDeviation;
+  for (int i = 0; i < densities; ++i)
+    all[23 + i] = values_[kDensities + i] / (i % 2 == 0 ? kDensityDeviation : kTipDensityDeviation);
   return all;
 }
 

@@ -43,7 +43,7 @@ class ScrewBody {
     kExcess,  ///< of the shaft over its stated length, which makers count from different places; it is not drawn
 
     kHeadDensity,  ///< of its upper part, which is open for a rod or a driver
-    kDensities,    ///< one for each view, as scatter lowers metal's contrast unevenly
+    kDensities,    ///< the shaft's and the tip's in each view, as scatter lowers metal's contrast unevenly
   };
 
   /// The parameters from `kRadius` on that screws of one make have in common.
@@ -63,6 +63,10 @@ class ScrewBody {
   [[nodiscard]] std::vector<ProfileKnot> outer_profile() const;
   [[nodiscard]] std::vector<Frustum> parts(int view) const;
 
+  /// Whether a parameter changes what a view shows.
+  static bool shows_in(int parameter, int view) {
+    return parameter < kDensities ? parameter != kExcess : (parameter - kDensities) / 2 == view;
+  }
   /// The parameters that are fitted. Coarse images show no `details`.
   [[nodiscard]] std::vector<int> free_parameters(bool details) const;
   /// The priors' residuals, in standard deviations.

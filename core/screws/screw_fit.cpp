@@ -405,7 +405,7 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
     if (!fitted[i]) return;
     const MetalTerm term(fine_, bodies_but(std::array{i}));
     fitted[i]->match = term.match(fitted[i]->body);
-    fitted[i]->covariance.topLeftCorner<3, 3>() += term.covariance_of_hiding(fitted[i]->body.axis().tip);
+    fitted[i]->covariance.topLeftCorner<3, 3>() += term.covariance_of_hiding(fitted[i]->body);
   });
   return fitted;
 }
