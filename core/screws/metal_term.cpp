@@ -64,6 +64,9 @@ class Correlation {
   }
   [[nodiscard]] double value() const { return product_ / std::sqrt(std::max(of_drawn_ * of_seen_, 1e-30)); }
 
+  /// That takes the drawn to the seen.
+  [[nodiscard]] double factor() const { return product_ / std::max(of_drawn_, 1e-30); }
+
  private:
   double product_ = 0;
   double of_drawn_ = 0;
@@ -190,7 +193,7 @@ double MetalTerm::cost(std::span<const ScrewBody> bodies) const {
 }
 
 ScrewMatch MetalTerm::match(const ScrewBody& body) const {
-  ScrewMatch match{.by_view = std::vector<std::optional<double>>(views_.size())};
+  ScrewMatch match{.strength = HUGE_VAL, .by_view = std::vector<std::optional<double>>(views_.size())};
   Correlation own;
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const MetalView& view = views_[i];
@@ -199,6 +202,8 @@ ScrewMatch MetalTerm::match(const ScrewBody& body) const {
     const Gradients unexplained{part_of(residual(i).x, found.box), part_of(residual(i).y, found.box)};
     const Gradients added{unexplained.x - found.residual.x, unexplained.y - found.residual.y};
     own.add(added, unexplained, length_of(added), view.outlier_scale());
+    Correlation here;
+    here.add(added, unexplained, length_of(added), view.outlier_scale());
 
     const Vec3 tip = body.axis().tip;
     const Eigen::Vector2i at_tip = view.camera.project(tip).cwiseMax(-1).cwiseMin(1e6).array().round().cast<int>();
@@ -209,6 +214,7 @@ ScrewMatch MetalTerm::match(const ScrewBody& body) const {
     Correlation of_all;
     of_all.add({seen.x - found.residual.x, seen.y - found.residual.y}, seen, length_of(gradients_of(view.law(alone))),
                view.outlier_scale());
+    match.strength = std::min(match.strength, here.factor() * body.density_in(static_cast<int>(i)));
     match.by_view[i] = of_all.value();
   }
   match.own = own.value();

@@ -250,7 +250,7 @@ ScrewBodies with_other_tips(const MetalTerm& term, const ScrewBody& body, double
 
 ScrewBody with_ends_placed(const MetalTerm& term, ScrewBody body, bool tries_heads) {
   constexpr double kReachMm = 14;
-  constexpr double kAcrossMm = 10;
+  const double across_mm = body.is_expected() ? 10 : 24;
   constexpr int kMostReaches = 20;
   struct Head {
     double radius_mm;
@@ -276,7 +276,7 @@ ScrewBody with_ends_placed(const MetalTerm& term, ScrewBody body, bool tries_hea
   for (const MetalView& view : term.views().first(term.views().size() == 2 ? 2 : term.views().size() / 3)) {
     for (Vec3 Segment::*end : {&Segment::entry, &Segment::tip}) {
       body = slide.best();
-      slide.scan(body, end, view.camera.ray_to(body.axis().*end).normalized(), kAcrossMm);
+      slide.scan(body, end, view.camera.ray_to(body.axis().*end).normalized(), across_mm);
     }
   }
   return slide.best();

@@ -167,7 +167,7 @@ std::vector<ProfileKnot> ScrewBody::outer_profile() const {
 std::vector<Frustum> ScrewBody::parts(int view) const {
   const Segment own = axis();
   const Vec3 back = -own.direction();
-  const double density = std::exp(values_[kDensities + 2 * view]);
+  const double density = density_in(view);
   const std::vector<ProfileKnot> knots = profile();
   std::vector<Frustum> all;
   all.reserve(knots.size() + 2);
@@ -295,6 +295,16 @@ ScrewBody ScrewBody::with_head(double radius_mm, double length_mm) const {
   ScrewBody other = with_values(std::move(values));
   other.usual_make_.reset();
   return other;
+}
+
+ScrewBody ScrewBody::blunted() const {
+  if (!screw_->profile.empty()) return *this;
+  Vector values = values_;
+  const double cut = values[kTaper] / 2;
+  values.segment<3>(kTip) -= cut * axis().direction();
+  values[kExcess] -= screw_->length_mm ? cut : 0;
+  values[kTaper] = 0;
+  return with_values(std::move(values));
 }
 
 ScrewBody ScrewBody::moved(const Rigid& motion) const {

@@ -56,6 +56,8 @@ class ScrewBody {
   [[nodiscard]] const Vector& values() const { return values_; }
   /// From the base to the tip.
   [[nodiscard]] Segment axis() const { return {values_.segment<3>(kBase), values_.segment<3>(kTip)}; }
+  [[nodiscard]] double density_in(int view) const { return std::exp(values_[kDensities + 2 * view]); }
+  [[nodiscard]] bool is_expected() const { return expected_.has_value(); }
   [[nodiscard]] bool has_head() const;
   /// The axis, and with it a head that is no wider.
   [[nodiscard]] Segment shaft() const;
@@ -87,6 +89,8 @@ class ScrewBody {
   [[nodiscard]] ScrewBody with_values(Vector values) const;
   [[nodiscard]] ScrewBody with_axis(const Segment& axis) const;
   [[nodiscard]] ScrewBody with_head(double radius_mm, double length_mm) const;
+  /// Cut off flat where that leaves its volume about as it is.
+  [[nodiscard]] ScrewBody blunted() const;
   [[nodiscard]] ScrewBody moved(const Rigid& motion) const;
 
  private:

@@ -14,6 +14,8 @@ namespace {
 
 /// Below this correlation, what lies along an outline is bone, or another screw.
 constexpr double kLeastMatch = 0.6;
+/// Below this, it only makes up for what the other screws' shapes lack.
+constexpr double kLeastStrength = 0.45;
 /// In chi-squared, by which a fit must beat another for that to be no rival.
 constexpr double kDecisive = 25;
 constexpr double kOtherPlaceMm = 2;
@@ -21,9 +23,9 @@ constexpr double kOtherPlaceMm = 2;
 double mm_between(const Segment& a, const Segment& b) { return std::max((a.tip - b.tip).norm(), a.distance(b.entry)); }
 
 bool is_seen(const ScrewMatch& match) {
-  return match.own >= kLeastMatch && std::ranges::all_of(match.by_view, [](const std::optional<double>& own) {
-           return own.value_or(1) >= kLeastMatch;
-         });
+  return match.own >= kLeastMatch && match.strength >= kLeastStrength &&
+         std::ranges::all_of(match.by_view,
+                             [](const std::optional<double>& own) { return own.value_or(1) >= kLeastMatch; });
 }
 
 /// A head may go unseen, but is seldom imagined. So if a third of the screws of one size have one, all get it.
@@ -271,10 +273,31 @@ void ScrewFit::polish(Level& level, int steps) {
   parallel_for(static_cast<int>(level.size()), 1, [&](int view) { fit_law(level[view], view, all); });
   MetalTerm(level, {}).optimise(all, steps, Freed::makes);
   has_makes_ = true;
+  take(all);
+}
+
+void ScrewFit::take(const ScrewBodies& all) {
   auto next = all.begin();
   for (std::optional<ScrewBody>& body : bodies_) {
     if (body) body = *next++;
   }
+}
+
+void ScrewFit::try_flat_ends() {
+  const MetalTerm term(fine_, {});
+  ScrewBodies best = bodies_but();
+  double least = term.cost(best);
+  for (std::size_t first = 0; first < best.size(); ++first) {
+    const auto is_alike = [&](const ScrewBody& other) { return best[first].is_made_as(other); };
+    if (std::ranges::find_if(best, is_alike) - best.begin() != static_cast<std::ptrdiff_t>(first)) continue;
+    ScrewBodies flat = best;
+    for (ScrewBody& body : flat) body = is_alike(body) ? body.blunted() : body;
+    if (const double cost = term.optimise(flat, 3, Freed::makes); cost < least) {
+      least = cost;
+      best = flat;
+    }
+  }
+  take(best);
 }
 
 bool ScrewFit::drop_unseen(const Level& level) {
@@ -383,6 +406,7 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
   std::vector<std::optional<FittedScrew>> fitted(bodies_.size());
   if (bodies_but().empty()) return fitted;
   polish(fine_, 10);
+  try_flat_ends();
   for (int round = 0; round < kMostRounds; ++round) {
     for (std::size_t view = 0; view < fine_.size(); ++view) coarse_[view].law = fine_[view].law;
     if (!try_other_pairings()) break;

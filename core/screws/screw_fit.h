@@ -52,6 +52,9 @@ class ScrewFit {
   /// Two screws that overlap may each sit on a part of the other, from which neither can move alone.
   bool improve_pairs();
   void polish(Level& level, int steps);
+  /// A taper does not shrink to a flat end by small steps.
+  void try_flat_ends();
+  void take(const ScrewBodies& all);
   /// Returns whether any was dropped.
   bool drop_unseen(const Level& level);
   /// Returns whether that gave a better fit. Otherwise it has gathered the rivals.

@@ -51,12 +51,13 @@ Judgement judge_screw(const Screw& screw, const PlacedScrew& placed, Verdict bon
   }
   if (!(placed.match >= kTrustedMatch))
     reasons.add(ReasonCode::weak_match, "Its outline matches the X-rays poorly ({:.0f}%).", 100 * placed.match);
-  const double radius_mm = std::max(placed.entry_radius_mm, placed.tip_radius_mm);
-  if (!(radius_mm <= max_error_mm) && placed.rival_mm > radius_mm / 2) {
+  const double radius_mm = std::max(placed.tip_radius_mm, placed.entry_radius_mm);
+  const bool is_precise = placed.tip_radius_mm <= max_error_mm && placed.entry_radius_mm <= max_error_mm;
+  if (!is_precise && placed.rival_mm > radius_mm / 2) {
     reasons.add(ReasonCode::close_rival,
                 "It fits about as well {:.1f} mm away, as where screws overlap. A view from another side would tell.",
                 placed.rival_mm);
-  } else if (!(radius_mm <= max_error_mm)) {
+  } else if (!is_precise) {
     reasons.add(ReasonCode::loose_optimum, "Its place is uncertain by {:.1f} mm, and {:g} mm are accepted.", radius_mm,
                 max_error_mm);
   }

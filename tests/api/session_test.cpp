@@ -95,6 +95,32 @@ TEST_F(InMemory, RendersScoresAndRegisters) {
   EXPECT_GT(steps, 0);
 }
 
+TEST_F(InMemory, FindsTheWireThatIsThereAndNotTheOther) {
+  object_.screws = {
+      {.name = "there", .diameter_mm = 6, .plan = std::array<Session::Vector, 2>{{{33, 30, 40}, {70, 73, 72}}}},
+      {.diameter_mm = 6, .plan = std::array<Session::Vector, 2>{{{80, 90, 20}, {40, 100, 40}}}}};
+  std::vector<float> wire(std::size_t{112} * 112 * 112);
+  for (int i = 0; i < std::ssize(wire); ++i) {
+    const std::array from_entry{i % 112 - 30, i / 112 % 112 - 30, i / 112 / 112 - 40};
+    const double along = (4 * from_entry[0] + 4 * from_entry[1] + 3 * from_entry[2]) / 410.0;
+    const double aside = std::hypot(from_entry[0] - 40 * along, from_entry[1] - 40 * along, from_entry[2] - 30 * along);
+    wire[i] = along >= 0 && along <= 1 ? 15 * std::clamp(3.5F - static_cast<float>(aside), 0.0F, 1.0F) : 0;
+  }
+  Session both(
+      {object_, {.volume = Session::Array{wire, 112, 112, 112}, .spacing_mm = {{1, 1, 1}}, .units = "density"}},
+      views_);
+  for (int i = 0; i < 2; ++i) {
+    pixels_[i] = both.render(i, {shifted(1), shifted(1)}).pixels;
+    views_[i].image = Session::Array{pixels_[i], kPixels, kPixels};
+  }
+  const std::vector<Session::FoundScrew> screws = Session({object_}, views_).find_poses({}).objects[0].screws;
+  ASSERT_EQ(screws.size(), 2U);
+  EXPECT_THAT(screws[0].placed.value().tip, testing::Pointwise(testing::DoubleNear(1), Session::Vector{70, 70, 70}));
+  EXPECT_NEAR(screws[0].placed.value().from_plan.value().tip_mm, 3.6, 1);
+  EXPECT_EQ(screws[1].name, "screw 2");
+  EXPECT_FALSE(screws[1].placed);
+}
+
 TEST_F(InMemory, ExchangedPicturesAreNotTrusted) {
   Session session({object_}, views_);
   std::vector<Session::View> views = exposed(session, {shifted(0)});

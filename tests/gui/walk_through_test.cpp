@@ -11,6 +11,33 @@ namespace {
 
 using WalkThrough = Window;
 
+TEST_F(WalkThrough, APlanLeadsToAGradedScrewThatASavedResultKeeps) {
+  write_file(file("placed.csv"), "label,x,y,z\nleft:entry,13,51,-5\nleft:tip,10,13,-3\n");
+  write_file(file("plan.csv"), "label,x,y,z\nleft:entry,13,51,2\nleft:tip,10,13,3\n");
+  ASSERT_EQ(command_line({"simulate", "--phantom", "spine", "--field-mm", "170", "--start-mm", "3", "--screws",
+                          "placed.csv", "-o", "."}),
+            0);
+  open(file("case.json"));
+  in_case_dialog([this](CaseDialog& dialog) {
+    dialog.show_page({Page::Kind::object, 0});
+    dialog.findChild<QPushButton*>("Add screws")->click();
+    EXPECT_THAT(read(dialog), HasSubstr("diameter"));
+    type(dialog, "Screw diameter", "5");
+    type(dialog, "Screw plan", text_of(file("plan.csv").string()));
+  });
+  trigger("Edit case");
+  settle();
+  trigger("Register");
+  settle();
+  EXPECT_THAT(verdict(), testing::ContainsRegex("left: trusted.*Grade [B-D].*on the inferior side"));
+  export_as("out");
+  open(file("out/case.result.json"));
+  EXPECT_THAT(verdict(), HasSubstr("on the inferior side"));
+  drag(pane(), {30, 0});
+  settle();
+  EXPECT_THAT(verdict(), Not(HasSubstr("Grade")));
+}
+
 TEST_F(WalkThrough, ACArmWithRoughAnglesLocatesANeedle) {
   const Path sample = sample_case().parent_path();
   const LoadedCase exact = load_case(read_case(sample_case()));

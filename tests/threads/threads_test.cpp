@@ -50,6 +50,17 @@ TEST_F(Threads, MatchPlacesSideBySide) {
   EXPECT_EQ(engine.run(known.scene, {.search = Search::local}).objects[0].evidence.places.size(), 2);
 }
 
+TEST_F(Threads, FitScrewsSideBySide) {
+  const Segment path{known.shape.centroid - Vec3(12, 8, 5), known.shape.centroid + Vec3(12, 8, 5)};
+  const XraySimulator simulator(device, known.scene.objects);
+  Random random(1);
+  for (View& view : known.scene.views)
+    view.image = std::make_shared<Image>(simulator.expose(view.camera, std::array{std::optional(known.truth)}, {},
+                                                          random, screw_along(known.truth * path, 5)));
+  known.scene.objects[0].screws = {{.name = "a", .diameter_mm = 5, .plan = path}};
+  EXPECT_TRUE(engine.run(known.scene, {.search = Search::local}).objects[0].screws.at(0).placed);
+}
+
 TEST_F(Threads, ShareAnEngineAndItsVolume) {
   std::array<Rigid, 2> poses;
   parallel_for(
