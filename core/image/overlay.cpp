@@ -21,7 +21,7 @@ Rgb mixed(Rgb under, Rgb over, float opacity) {
 /// Of the subject's values. It ends short of the few that lie far beyond the rest.
 ValueRange range_of(const Image& image, const Image& subject) {
   constexpr double kTail = 0.01;
-  constexpr float kFence = 1.5F;
+  constexpr float kFence = 2.5F;
   std::vector<float> values;
   for (std::size_t i = 0; i < subject.pixels.size(); i += 1 + subject.pixels.size() / 20011) {
     if (subject.pixels[i] > 0) values.push_back(image.pixels[i]);
@@ -51,8 +51,9 @@ ColourImage show_xray(const Image& attenuation, const Image& subject) {
   // A collimator is the densest thing in an image, and flat.
   Image shown = subject.empty() ? Image(attenuation.width, attenuation.height, 1.0F) : subject;
   const ValueRange whole = value_range(attenuation, 0.02);
+  const float faint = 0.15F * value_range(shown, 0.02).high;
   for (std::size_t i = 0; i < shown.pixels.size(); ++i)
-    shown.pixels[i] *= whole.place(attenuation.pixels[i]) < 0.92F ? 1 : 0;
+    shown.pixels[i] = shown.pixels[i] > faint && whole.place(attenuation.pixels[i]) < 0.92F ? 1 : 0;
   const ValueRange usual = range_of(attenuation, shown);
   Image trend = attenuation;
   for (float& value : trend.pixels) value = std::max(std::min(value, usual.high), usual.low);
@@ -60,7 +61,7 @@ ColourImage show_xray(const Image& attenuation, const Image& subject) {
   Image detail = attenuation;
   for (std::size_t i = 0; i < detail.pixels.size(); ++i) detail.pixels[i] -= kTrendRemoved * trend.pixels[i];
   ValueRange range = range_of(detail, shown);
-  range = {range.low - 0.15F * (range.high - range.low), range.high + 0.25F * (range.high - range.low)};
+  range = {range.low - 0.15F * (range.high - range.low), range.high + 0.35F * (range.high - range.low)};
   ColourImage picture(detail.width, detail.height);
   std::ranges::transform(detail.pixels, picture.pixels.begin(), [&](float value) {
     const auto grey = static_cast<std::uint8_t>(std::lround(240 * range.place(value)));

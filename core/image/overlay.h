@@ -7,7 +7,8 @@
 namespace rayfit {
 
 /// An X-ray in grey with bone bright and its contrast evened out, so that edges show in dense and thin parts alike.
-/// The window is that of the pixels at which `subject` is above 0, if it is given, less any collimator and metal.
+/// The window is that of the pixels at which the DRR `subject` shows bone, if it is given, less any collimator and
+/// metal.
 ColourImage show_xray(const Image& attenuation, const Image& subject = {});
 
 /// Squares of the two in turn.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/parallel.h"
+#include "core/image/interpolation.h"
 #include "core/registration/placed_screw.h"
 #include "core/screws/metal_removal.h"
 
@@ -18,10 +19,17 @@ SightLine line_of_click(const ViewOutcome& view, const Vec2& stored) {
   return {view.camera.source(pixel), view.camera.ray(pixel).normalized()};
 }
 
-ScrewClues clues_of(const Screw& screw, const ObjectOutcome& bone, const Shape& shape,
+ScrewClues clues_of(const Screw& screw, const Volume& volume, const ObjectOutcome& bone, const Shape& shape,
                     std::span<const ViewOutcome> views) {
   const auto in_world = [&](const Vec3& point) { return bone.world_from_volume * bone.deformation.in_deformed(point); };
   ScrewClues clues{&screw};
+  clues.is_bone = [&volume, voxel_from_world = Affine((bone.world_from_volume * volume.volume_from_voxel).inverse())](
+                      const Vec3& point) {
+    constexpr float kMarrowHu = 80;
+    const Vec3 voxel = voxel_from_world * point;
+    return voxel_box(volume).contains(voxel) &&
+           interpolated(volume.voxels, volume.size, voxel) > (volume.units == Units::hu ? kMarrowHu : 0);
+  };
   std::array<std::vector<SightLine>, 2> lines;
   for (const auto& [view, ends] : screw.clicks) {
     for (const int end : {0, 1}) lines[end].push_back(line_of_click(views[view], ends[end]));
@@ -75,15 +83,19 @@ class ScrewRecipe {
       seen.views.push_back(as_used(scene_.views[i], outcome_.views[i]));
     seen.draw_bones = [this, models = context_.models_of(scene_.objects)](const Camera& camera) {
       std::vector<RenderPass> passes;
+      double dense = 0;
       for (std::size_t i = 0; i < models.size(); ++i) {
         const ObjectOutcome& found = outcome_.objects[i];
         if (!is_found(found) || found.evidence.is_metal || !found.deformation.is_none()) continue;
         std::ranges::copy(models[i]->grid(models[i]->voxel_mm(), true).passes(camera, found.world_from_volume),
                           std::back_inserter(passes));
+        dense = std::max(dense, models[i]->contrast());
       }
       Device& device = context_.run->device();
-      return passes.empty() ? Image(camera.width(), camera.height())
-                            : device.download(*device.draw(std::move(passes)).get());
+      if (passes.empty()) return Image(camera.width(), camera.height());
+      Image drr = device.download(*device.draw(std::move(passes)).get());
+      for (float& value : drr.pixels) value /= static_cast<float>(dense);
+      return drr;
     };
     return seen;
   }
@@ -137,7 +149,7 @@ class ScrewRecipe {
       const bool needs_shape = std::ranges::any_of(object.screws, [](const Screw& screw) { return !screw.plan; });
       const Shape shape = needs_shape ? survey_volume(*object.volume, false).shape : Shape();
       for (const Screw& screw : object.screws) {
-        ScrewClues own = clues_of(screw, outcome_.objects[i], shape, outcome_.views);
+        ScrewClues own = clues_of(screw, *object.volume, outcome_.objects[i], shape, outcome_.views);
         if (!own.expected && !where_views_cross(seen.views)) continue;
         sought_.push_back({i, &screw});
         clues.push_back(std::move(own));

@@ -114,8 +114,11 @@ std::string slices_of(const Object& object, const Screw& screw, const PlacedScre
 }
 
 std::string row_of(const ScrewOutcome& screw) {
-  std::vector<std::string> cells{escape_markup(screw.name),
-                                 html_badge(screw.placed ? name_of(screw.verdict) : "not found"), "", "", ""};
+  // Green would read as praise of the screw.
+  std::vector<std::string> cells{
+      escape_markup(screw.name),
+      screw.verdict == Verdict::trusted ? "trusted" : html_badge(screw.placed ? name_of(screw.verdict) : "not found"),
+      "", "", ""};
   if (!screw.placed) return html_row(cells);
   cells[2] = "none given";
   if (const std::optional<Breach>& breach = screw.placed->breach) {
@@ -151,8 +154,10 @@ std::string screws_in_a_sentence(const Outcome& outcome) {
   for (std::size_t i = 0; i < counts.size(); ++i) {
     if (counts[i] > 0) parts.push_back(fmt::format(fmt::runtime(kKinds[i]), counts[i]));
   }
-  if (may_be_worse > 0) parts.push_back(fmt::format("{} more may be outside by 2 mm", may_be_worse));
-  return all == 0 ? "" : fmt::format("Of {} screw{}: {}.", all, all == 1 ? "" : "s", fmt::join(parts, "; "));
+  if (all == 0) return "";
+  return fmt::format("Of {} screw{}: {}.", all, all == 1 ? "" : "s", fmt::join(parts, "; ")) +
+         (may_be_worse > 0 ? fmt::format(" A breach of 2 mm is not ruled out for {} with a lower grade.", may_be_worse)
+                           : "");
 }
 
 std::string screws_section(const Result& result) {
@@ -169,14 +174,15 @@ std::string screws_section(const Result& result) {
                         std::inserter(lines, screw.verdict == Verdict::trusted ? lines.end() : lines.begin()));
       each += fmt::format(
           "<section><h3>{} {}</h3>\n{}{}</section>\n", escape_markup(screw.name),
-          html_badge(screw.placed ? name_of(screw.verdict) : "not found"), html_list(lines),
+          screw.verdict == Verdict::trusted ? "" : html_badge(screw.placed ? name_of(screw.verdict) : "not found"),
+          html_list(lines),
           screw.placed ? slices_of(object, object.screws[k], *screw.placed, result.loaded.objects[i].has_patient_frame)
                        : "");
     }
   }
   if (rows.empty()) return "";
   return "<h2>Screws</h2>\n<table>" +
-         html_row({"Screw", "Verdict", "Grade", "Against the bone's surface", "Off the plan: entry, tip, angle"},
+         html_row({"Screw", "Measurement", "Grade", "Against the bone's surface", "Off the plan: entry, tip, angle"},
                   true) +
          rows +
          "</table>\n<p>Grades are Gertzbein and Robbins': A is within the bone, B outside by under 2 mm, C under 4, D "

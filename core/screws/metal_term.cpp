@@ -215,6 +215,8 @@ ScrewMatch MetalTerm::match(const ScrewBody& body) const {
     of_all.add({seen.x - found.residual.x, seen.y - found.residual.y}, seen, length_of(gradients_of(view.law(alone))),
                view.outlier_scale());
     match.strength = std::min(match.strength, here.factor() * body.density_in(static_cast<int>(i)));
+    const double per_mm = here.factor() * body.density_in(static_cast<int>(i)) * view.law.contrast / view.law.usual_mm;
+    match.over_bone = std::max(match.over_bone, per_mm / std::max(view.bone_per_mm, 1e-30F));
     match.by_view[i] = of_all.value();
   }
   match.own = own.value();

@@ -8,8 +8,9 @@ using ScrewBodies = std::vector<ScrewBody>;
 
 /// How well the X-rays bear out one screw. Each is a correlation of gradients along its outline.
 struct ScrewMatch {
-  double own = 0;       ///< of what the other screws leave unexplained, over all views
-  double strength = 0;  ///< of that, over what a whole screw would add, in the view where it is least
+  double own = 0;        ///< of what the other screws leave unexplained, over all views
+  double strength = 0;   ///< of that, over what a whole screw would add, in the view where it is least
+  double over_bone = 0;  ///< its contrast over that of as much dense bone, in the view where that is most
   /// Of all the drawn metal; none where the view does not show its tip.
   std::vector<std::optional<double>> by_view;
 };

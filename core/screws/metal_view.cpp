@@ -102,6 +102,8 @@ void MetalView::subtract(const PixelArray& drr) {
   const PixelArray beside_metal =
       weight / (1 + ((xray.x.square() + xray.y.square()) / (16 * usual_edge * usual_edge)).square());
   const PixelArray factor = weight * local_gain(*this, drawn, beside_metal, kAroundMm, 0).max(0);
+  const PixelArray energy = beside_metal * (drawn.x.square() + drawn.y.square());
+  bone_per_mm = (factor * energy).sum() / std::max(energy.sum(), 1e-30F);
   xray.x -= factor * drawn.x;
   xray.y -= factor * drawn.y;
 }

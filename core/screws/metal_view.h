@@ -62,6 +62,7 @@ struct MetalView {
   PixelArray gain;  ///< of the drawn gradients: scatter and the body make metal fainter in some places. 0 where masked
   float usual_edge = 0;   ///< the median of the X-ray's gradients
   float strong_edge = 0;  ///< one that only metal and the sharpest bone reach
+  float bone_per_mm = 0;  ///< what dense bone adds to the X-ray; 0 unless a DRR has been subtracted
   MetalLaw law;
 };
 

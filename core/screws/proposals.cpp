@@ -152,17 +152,24 @@ class Slide {
       Segment axis = from.axis();
       axis.*end += step * step_mm * direction;
       if (axis.direction().dot(from.axis().direction()) < 0) continue;
-      const ScrewBody moved = from.with_axis(axis);
-      const double cost = term_.cost({&moved, 1});
-      if (!(cost < least_)) continue;
-      least_ = cost;
-      best_ = moved;
-      is_at_end = step >= steps - 1;
+      bool is_better = takes(from.with_axis(axis));
+      // A head that has tilted to make up for a wrong axis must not swing with it.
+      if (end == &Segment::tip && from.has_head() && from.axis().distance(axis.tip) > 3)
+        is_better |= takes(from.with_tip(axis.tip));
+      if (is_better) is_at_end = step >= steps - 1;
     }
     return is_at_end;
   }
 
  private:
+  bool takes(const ScrewBody& body) {
+    const double cost = term_.cost({&body, 1});
+    if (!(cost < least_)) return false;
+    least_ = cost;
+    best_ = body;
+    return true;
+  }
+
   const MetalTerm& term_;
   ScrewBody best_;
   double least_;
@@ -223,6 +230,24 @@ std::vector<Segment> propose_axes(const MetalTerm& term, const ScrewClues& clues
   return axes;
 }
 
+std::optional<Vec3> metal_beyond(const MetalTerm& term, const ScrewBody& body) {
+  constexpr double kBeyondMm = 6;
+  constexpr float kShare = 0.45F;
+  const Segment axis = body.axis();
+  for (std::size_t i = 0; i < term.views().size(); ++i) {
+    const MetalView& view = term.views()[i];
+    const Vec3 beam = view.camera.ray_to(axis.tip).normalized();
+    const Vec3 onwards = axis.direction() - axis.direction().dot(beam) * beam;
+    if (onwards.norm() < 0.2) continue;
+    const Segment beyond{axis.tip, axis.tip + kBeyondMm * onwards.normalized()};
+    float both = 0;
+    along_flanks(term, i, beyond, body.values()[ScrewBody::kRadius],
+                 [&](float one, float other) { both += std::min(one, other) / kFlankSamples; });
+    if (both > kShare * kFlankSlope * view.law.contrast) return beyond.tip;
+  }
+  return std::nullopt;
+}
+
 ScrewBodies with_other_tips(const MetalTerm& term, const ScrewBody& body, double most_loss) {
   constexpr int kSteps = 10;
   const double step_mm = 2.2 * term.views()[0].pixel_mm;
@@ -235,7 +260,7 @@ ScrewBodies with_other_tips(const MetalTerm& term, const ScrewBody& body, double
   const double now = term.cost({&body, 1});
   ScrewBodies others;
   for (const Vec3& way : ways) {
-    const auto at = [&](int step) { return body.with_axis({axis.entry, axis.tip + (step - kSteps) * step_mm * way}); };
+    const auto at = [&](int step) { return body.with_tip(axis.tip + (step - kSteps) * step_mm * way); };
     std::vector<double> costs;
     for (int step = 0; step <= 2 * kSteps; ++step) costs.push_back(term.cost(std::array{at(step)}));
     std::optional<int> best;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/geometry/triangulation.h"
 #include "core/screws/metal_term.h"
 
@@ -11,6 +13,7 @@ struct ScrewClues {
   std::optional<Segment> expected;               ///< by a plan, or by clicks in several views
   std::optional<std::array<SightLine, 2>> rays;  ///< or else through one view's clicks on its entry and its tip
   std::vector<Vec3> bone;                        ///< points of the bone that it is in
+  std::function<bool(const Vec3&)> is_bone;
 };
 
 /// The few distinct axes whose flanks fit best to what the term's other screws leave unexplained. The best is first.
@@ -18,6 +21,9 @@ std::vector<Segment> propose_axes(const MetalTerm& term, const ScrewClues& clues
 
 /// The mean gradient into a shaft across its flanks, in one view.
 float flank_gradient(const MetalTerm& term, std::size_t view, const Segment& axis, double radius_mm);
+
+/// Where the tip would be if its shaft went on, in a view that shows it to. `term` has all screws drawn in.
+std::optional<Vec3> metal_beyond(const MetalTerm& term, const ScrewBody& body);
 
 /// Moves each end to where it fits best along the axis and along the beams, where no optimiser feels its edge.
 /// With `tries_heads`, the usual kinds of head are tried too.

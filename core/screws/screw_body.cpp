@@ -181,8 +181,7 @@ std::vector<Frustum> ScrewBody::parts(int view) const {
   }
   if (!screw_->profile.empty()) return all;
   const Vec3 pivot = own.entry + values_[kNeck] * back;
-  const Vec3 first = back.cross(aside_).normalized();
-  const Vec3 up = (back + values_[kTilt] * first + values_[kTilt + 1] * first.cross(back)).normalized();
+  const Vec3 up = (back + tilt_axes() * values_.segment<2>(kTilt)).normalized();
   const double wide = values_[kHeadRadius];
   const Vec3 floor = pivot + 0.4 * values_[kHeadLength] * up;
   all.push_back({pivot - values_[kNeck] * up, pivot, (values_[kRadius] + wide) / 2, wide, density});
@@ -284,6 +283,21 @@ ScrewBody ScrewBody::with_axis(const Segment& axis) const {
   Vector values = values_;
   values.head<6>() << axis.tip, axis.entry;
   return with_values(std::move(values));
+}
+
+Eigen::Matrix<double, 3, 2> ScrewBody::tilt_axes() const {
+  const Vec3 first = aside_.cross(axis().direction()).normalized();
+  return (Eigen::Matrix<double, 3, 2>() << first, axis().direction().cross(first)).finished();
+}
+
+ScrewBody ScrewBody::with_tip(const Vec3& tip) const {
+  if (!screw_->profile.empty() || !has_head()) return with_axis({axis().entry, tip});
+  const Vec3 up = tilt_axes() * values_.segment<2>(kTilt) - axis().direction();
+  const Segment from_pivot{axis().at(-values_[kNeck]), tip};
+  ScrewBody other = with_axis({from_pivot.at(values_[kNeck]), tip});
+  other.values_.segment<2>(kTilt) =
+      other.tilt_axes().transpose() * up / std::max(-up.dot(other.axis().direction()), 0.5);
+  return other;
 }
 
 ScrewBody ScrewBody::with_head(double radius_mm, double length_mm) const {

@@ -88,6 +88,8 @@ class ScrewBody {
   /// Within the shapes that a screw can have.
   [[nodiscard]] ScrewBody with_values(Vector values) const;
   [[nodiscard]] ScrewBody with_axis(const Segment& axis) const;
+  /// Its head stays as it is.
+  [[nodiscard]] ScrewBody with_tip(const Vec3& tip) const;
   [[nodiscard]] ScrewBody with_head(double radius_mm, double length_mm) const;
   /// Cut off flat where that leaves its volume about as it is.
   [[nodiscard]] ScrewBody blunted() const;
@@ -95,6 +97,8 @@ class ScrewBody {
 
  private:
   [[nodiscard]] std::vector<ProfileKnot> profile() const;
+  /// The two ways in which the head tilts.
+  [[nodiscard]] Eigen::Matrix<double, 3, 2> tilt_axes() const;
 
   const Screw* screw_;
   std::optional<Segment> expected_;

@@ -16,6 +16,8 @@ namespace {
 constexpr double kLeastMatch = 0.6;
 /// Below this, it only makes up for what the other screws' shapes lack.
 constexpr double kLeastStrength = 0.45;
+/// Titanium stops over ten times as much as bone does, of which scatter and processing may hide most.
+constexpr double kLeastOverBone = 2;
 /// In chi-squared, by which a fit must beat another for that to be no rival.
 constexpr double kDecisive = 25;
 constexpr double kOtherPlaceMm = 2;
@@ -23,7 +25,7 @@ constexpr double kOtherPlaceMm = 2;
 double mm_between(const Segment& a, const Segment& b) { return std::max((a.tip - b.tip).norm(), a.distance(b.entry)); }
 
 bool is_seen(const ScrewMatch& match) {
-  return match.own >= kLeastMatch && match.strength >= kLeastStrength &&
+  return match.own >= kLeastMatch && match.strength >= kLeastStrength && match.over_bone >= kLeastOverBone &&
          std::ranges::all_of(match.by_view,
                              [](const std::optional<double>& own) { return own.value_or(1) >= kLeastMatch; });
 }
@@ -42,6 +44,15 @@ void agree_on_heads(ScrewBodies& bodies) {
 }
 
 using Freed = MetalTerm::Freed;
+
+/// A rod looks as a screw does, but lies beside the bone.
+bool is_in_bone(const Segment& axis, const ScrewClues& clues) {
+  constexpr int kSamples = 12;
+  int inside = 0;
+  for (int i = 0; i < kSamples; ++i)
+    inside += clues.is_bone(axis.at(axis.length() - std::min(0.6 * axis.length(), 30.0) * (i + 1) / kSamples)) ? 1 : 0;
+  return 2 * inside > kSamples;
+}
 
 struct Attempt {
   int screw;
@@ -213,7 +224,13 @@ bool ScrewFit::improve(std::span<const int> screws) {
     const int i = screws[k];
     Random random(seed + i);
     const MetalTerm& term = terms[i].emplace(coarse_, bodies_but(std::array{i}));
-    axes[i] = propose_axes(term, clues_[i], clues_[i].expected ? 3 : 5, random);
+    constexpr std::size_t kUnplanned = 5;
+    axes[i] = propose_axes(term, clues_[i], clues_[i].expected ? 3 : 3 * kUnplanned, random);
+    if (clues_[i].expected || clues_[i].rays) return;
+    std::erase_if(axes[i], [&](const Segment& axis) {
+      return !is_in_bone(axis, clues_[i]) && !is_in_bone({axis.tip, axis.entry}, clues_[i]);
+    });
+    axes[i].resize(std::min(axes[i].size(), kUnplanned));
   });
   std::vector<Attempt> attempts;
   for (const int i : screws) {
@@ -236,6 +253,9 @@ bool ScrewFit::improve(std::span<const int> screws) {
     cost = term.optimise({&body, 1}, 4, Freed::pose);
   });
 
+  std::erase_if(attempts, [&](const Attempt& one) {
+    return !clues_[one.screw].expected && !clues_[one.screw].rays && !is_in_bone(one.body.axis(), clues_[one.screw]);
+  });
   // Two may have gone for the same metal, so the better takes it first.
   std::ranges::stable_sort(attempts, {}, &Attempt::cost);
   bool has_moved = false;
@@ -248,8 +268,8 @@ bool ScrewFit::improve(std::span<const int> screws) {
     }
     std::erase_if(attempts, [&](const Attempt& one) { return one.screw == i; });
     std::ranges::stable_sort(own, {}, &Attempt::cost);
-    const std::optional<ScrewBody> before =
-        std::exchange(bodies_[i], own[0].cost < 0 ? std::optional(own[0].body) : std::nullopt);
+    const std::optional<ScrewBody> before = std::exchange(
+        bodies_[i], own[0].cost < (clues_[i].expected ? 0 : -kDecisive) ? std::optional(own[0].body) : std::nullopt);
     has_moved |= bodies_[i] && (!before || mm_between(before->shaft(), bodies_[i]->shaft()) > kOtherPlaceMm);
     runners_up_[i].clear();
     for (const Attempt& other : own) {
@@ -264,6 +284,29 @@ bool ScrewFit::improve(std::span<const int> screws) {
     }
   }
   return has_moved;
+}
+
+void ScrewFit::seek_worst_afresh() {
+  constexpr double kNeighboursMm = 40;
+  std::vector<int> unplanned;
+  for (int i = 0; i < std::ssize(clues_); ++i) {
+    if (!clues_[i].expected && bodies_[i]) unplanned.push_back(i);
+  }
+  if (unplanned.size() < 2) return;
+  const int worst = std::ranges::min(
+      unplanned, {}, [&](int i) { return MetalTerm(coarse_, bodies_but(std::array{i})).match(*bodies_[i]).own; });
+  const MetalTerm term(coarse_, {});
+  // Each screw must pay for itself.
+  const auto cost_now = [&] { return term.cost(bodies_but()) + kDecisive * static_cast<double>(bodies_but().size()); };
+  const Vec3 place = bodies_[worst]->axis().middle();
+  for (const int other : unplanned) {
+    if (other == worst || !bodies_[other] || (bodies_[other]->axis().middle() - place).norm() > kNeighboursMm) continue;
+    const double cost = cost_now();
+    const auto before = std::tuple(bodies_, runners_up_);
+    bodies_[worst] = bodies_[other] = std::nullopt;
+    for (const int i : {other, worst}) improve(std::array{i});
+    if (!(cost_now() < cost)) std::tie(bodies_, runners_up_) = before;
+  }
 }
 
 void ScrewFit::polish(Level& level, int steps) {
@@ -331,6 +374,7 @@ void ScrewFit::search(const ScrewViews& seen) {
       if (!clues_[i].expected) has_moved |= improve(std::array{i});
     }
     has_moved |= improve_pairs();
+    if (round > 0) seek_worst_afresh();
     polish(coarse_, 4);
 
     if (!has_moved) break;
@@ -368,7 +412,7 @@ bool ScrewFit::try_other_pairings() {
     ScrewBodies now;
     for (const int i : screws) now.push_back(bodies_[i].value());
     const ScrewBodies others = bodies_but(screws);
-    const bool is_near = screws.size() == 1 && bodies[0].axis().entry == now[0].axis().entry;
+    const bool is_near = screws.size() == 1 && (bodies[0].axis().entry - now[0].axis().entry).norm() < 1.5;
     for (std::size_t n = 0; n < screws.size(); ++n) bodies[n] = bodies[n].made_as(now[n]);
     for (const Level* level : {&coarse_, &fine_}) {
       if (is_near && level == &coarse_) continue;
@@ -417,12 +461,15 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
 
   const ScrewBodies all = bodies_but();
   if (all.empty()) return fitted;
+  const MetalTerm with_all(fine_, all);
   const Matrix hessian = MetalTerm(fine_, {}).linearise(all, Freed::makes).hessian;
   const Matrix covariance = Cholesky(hessian).solve(Matrix::Identity(hessian.rows(), hessian.cols()));
   Eigen::Index first = 0;
   for (std::size_t i = 0; i < bodies_.size(); ++i) {
     if (!bodies_[i]) continue;
     fitted[i] = FittedScrew{*bodies_[i], {}, covariance.block<6, 6>(first, first), rivals_[i]};
+    if (const std::optional<Vec3> tip = metal_beyond(with_all, *bodies_[i]))
+      fitted[i]->rivals.push_back({bodies_[i]->axis().entry, *tip});
     first += std::ssize(bodies_[i]->free_parameters(true));
   }
   parallel_for(static_cast<int>(bodies_.size()), 1, [&](int i) {

@@ -17,8 +17,8 @@ struct FittedScrew {
 
 /// What the screws are sought in.
 struct ScrewViews {
-  std::vector<View> views;  ///< with any distortion undone
-  std::function<Image(const Camera&)> draw_bones;
+  std::vector<View> views;                         ///< with any distortion undone
+  std::function<Image(const Camera&)> draw_bones;  ///< in mm of dense bone
 };
 
 /// Finds several screws together, so that each explains its own share where they overlap.
@@ -51,6 +51,8 @@ class ScrewFit {
   bool improve(std::span<const int> screws);
   /// Two screws that overlap may each sit on a part of the other, from which neither can move alone.
   bool improve_pairs();
+  /// With no plan, two may share one screw between them. This seeks the worst one afresh, with each neighbour.
+  void seek_worst_afresh();
   void polish(Level& level, int steps);
   /// A taper does not shrink to a flat end by small steps.
   void try_flat_ends();
