@@ -84,8 +84,11 @@ class Spine:
         return np.asarray(ndimage.map_coordinates(self.distance, nodes, order=1, mode="nearest"))
 
     def entry_mm(self, screw: Screw) -> float:
+        """Where its axis first enters bone for a diameter or more."""
         along = np.arange(0, screw.length, 0.1)
-        return float(along[np.argmax(self.depth_at(screw.base + along[:, None] * screw.direction) < 0)])
+        inside = self.depth_at(screw.base + along[:, None] * screw.direction) < 0
+        stays = np.lib.stride_tricks.sliding_window_view(inside, round(screw.diameter / 0.1)).all(1)
+        return float(along[np.argmax(stays)])
 
     def breach_mm(self, screw: Screw, first_mm: float) -> float:
         along = np.append(np.arange(first_mm, screw.length, 0.3), screw.length)[:, None, None]

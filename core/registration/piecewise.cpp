@@ -1,7 +1,7 @@
 #include "core/registration/piecewise.h"
 
+#include <map>
 #include <numeric>
-#include <set>
 
 #include "core/base/parallel.h"
 #include "core/registration/deformable.h"
@@ -44,8 +44,8 @@ Vec3 middle_of_path(const std::map<std::string, Vec3>& points, const std::string
 }
 
 /// Matches the whole CT of piece `first`. If that is trusted, constrains the pieces that it shows, and adds the rest to
-/// the scene.
-void constrain_pieces(const RunContext& context, int first, Scene& scene, std::vector<Plan>& plans) {
+/// the scene. Returns its pose then.
+std::optional<Rigid> constrain_pieces(const RunContext& context, int first, Scene& scene, std::vector<Plan>& plans) {
   const Object piece = scene.objects[first];
   const Object whole{
       .name = piece.name, .volume = piece.whole, .initial_pose = piece.initial_pose, .is_deformable = true};
@@ -57,7 +57,7 @@ void constrain_pieces(const RunContext& context, int first, Scene& scene, std::v
   // A limb that has swung away takes nothing from the match of the rest, and the accepted error is the pieces'.
   Evidence of_whole = match.evidence;
   of_whole.max_error_mm = kUsualMaxErrorMm;
-  if (!is_sound_match(of_whole)) return;
+  if (!is_sound_match(of_whole)) return std::nullopt;
 
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
     scene.views[i].intensity = found.views[i].intensity;
@@ -82,6 +82,41 @@ void constrain_pieces(const RunContext& context, int first, Scene& scene, std::v
                            .initial_pose = match.world_from_volume,
                            .deformation = match.deformation});
   plans.emplace_back();
+  return match.world_from_volume;
+}
+
+/// The scene with each object where it was found, so that it is only drawn in there.
+Scene as_found(Scene scene, const Outcome& outcome) {
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
+    const ObjectOutcome& found = outcome.objects[i];
+    if (scene.objects[i].is_fixed) continue;
+    scene.objects[i].initial_pose = is_found(found) ? std::optional(found.world_from_volume) : std::nullopt;
+    scene.objects[i].deformation = found.deformation;
+  }
+  return scene;
+}
+
+/// Seeks each piece that is not at its place in the whole around that place, with all the rest drawn in.
+void seek_fragments(const RunContext& context, const Scene& constrained,
+                    const std::map<const Volume*, std::optional<Rigid>>& wholes, std::span<const int> reported_as,
+                    Outcome& outcome) {
+  Scene scene = as_found(constrained, outcome);
+  std::vector<Plan> plans(scene.objects.size());
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
+    Object& object = scene.objects[i];
+    if (!may_be_constrained(object, context.settings) || !wholes.at(object.whole.get()) ||
+        is_sound_match(outcome.objects[i].evidence))
+      continue;
+    object.initial_pose = wholes.at(object.whole.get());
+    object.is_constrained = false;
+    plans[i] = {.stages = {kFragmentSearch}, .is_hidden_at_first = true};
+  }
+  if (std::ranges::all_of(plans, &Plan::is_empty) || context.run->must_stop()) return;
+  const Outcome sought = Registration(context, scene, plans, nullptr, reported_as).finish();
+  for (std::size_t i = 0; i < outcome.objects.size(); ++i) {
+    if (!plans[i].is_empty() && is_better(sought.objects[i].evidence, outcome.objects[i].evidence))
+      outcome.objects[i] = sought.objects[i];
+  }
 }
 
 }  // namespace
@@ -131,26 +166,25 @@ Outcome register_piecewise(const RunContext& context, const Scene& scene, const 
   const std::size_t count = scene.objects.size();
   Scene constrained = scene;
   std::vector<Plan> constrained_plans = plans;
-  std::set<const Volume*> wholes;
+  std::map<const Volume*, std::optional<Rigid>> wholes;
   for (std::size_t i = 0; i < count; ++i) {
     const Object& object = scene.objects[i];
-    if (may_be_constrained(object, context.settings) && wholes.insert(object.whole.get()).second)
-      constrain_pieces(context, static_cast<int>(i), constrained, constrained_plans);
+    if (may_be_constrained(object, context.settings) && !wholes.contains(object.whole.get()))
+      wholes[object.whole.get()] = constrain_pieces(context, static_cast<int>(i), constrained, constrained_plans);
   }
   std::vector<int> reported_as(constrained.objects.size());
   std::iota(reported_as.begin(), reported_as.begin() + static_cast<std::ptrdiff_t>(count), 0);
   Outcome outcome = Registration(context, constrained, constrained_plans, nullptr, reported_as).finish();
   outcome.objects.resize(count);
-  Scene apart{scene.objects, constrained.views};
+  if (context.settings.search != Search::local) seek_fragments(context, constrained, wholes, reported_as, outcome);
+  Scene apart = as_found({scene.objects, constrained.views}, outcome);
   std::vector<Plan> apart_plans(count);
   for (std::size_t i = 0; i < count; ++i) {
     const ObjectOutcome& found = outcome.objects[i];
     if (constrained.objects[i].is_constrained && judge(found.evidence).verdict != Verdict::trusted &&
         (!is_too_small_alone(found.evidence) || starts_elsewhere(scene.objects[i], constrained.objects[i]))) {
       apart_plans[i] = plans[i];
-    } else if (!scene.objects[i].is_fixed) {
-      apart.objects[i].initial_pose = is_found(found) ? std::optional(found.world_from_volume) : std::nullopt;
-      apart.objects[i].deformation = found.deformation;
+      apart.objects[i] = scene.objects[i];
     }
   }
   if (std::ranges::all_of(apart_plans, &Plan::is_empty) || context.run->must_stop()) return outcome;

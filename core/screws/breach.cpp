@@ -76,7 +76,8 @@ const char* Breach::side() const {
 
 bool has_unsegmented_bone(const Object& object) { return object.volume->units == Units::hu && !object.is_labelled; }
 
-BoneAround::BoneAround(const Object& object, const Segment& shaft, double radius_mm) : shaft_(shaft), step_mm_(0.6) {
+BoneAround::BoneAround(const Object& object, const Segment& shaft, double radius_mm)
+    : shaft_(shaft), radius_mm_(radius_mm) {
   const bool is_unsegmented = has_unsegmented_bone(object);
   const Volume& volume = is_unsegmented && object.whole ? *object.whole : *object.volume;
   voxel_mm_ = volume.spacing().maxCoeff();
@@ -129,8 +130,10 @@ double BoneAround::depth_at(const Vec3& point) const {
 }
 
 std::optional<double> BoneAround::entry_mm() const {
+  std::optional<double> entry;
   for (double mm = 0; mm <= shaft_.length(); mm += step_mm_ / 4) {
-    if (depth_at(shaft_.at(mm)) < 0) return mm;
+    entry = depth_at(shaft_.at(mm)) < 0 ? std::optional(entry.value_or(mm)) : std::nullopt;
+    if (entry && mm - *entry >= 2 * radius_mm_) return entry;
   }
   return std::nullopt;
 }

@@ -29,7 +29,8 @@ class BoneAround {
   /// A segmented bone is what its label or its mesh holds. In any other CT, bone is told by its Hounsfield units.
   BoneAround(const Object& object, const Segment& shaft, double radius_mm);
 
-  /// Where the axis first meets bone, in mm from the shaft's base.
+  /// Where the axis first enters bone for a diameter or more, in mm from the shaft's base. To graze a process is no
+  /// entry.
   [[nodiscard]] std::optional<double> entry_mm() const;
   /// Of the screw from `first_mm` to its tip. Its bounds cover only what the CT leaves open of the surface.
   [[nodiscard]] Breach breach(std::span<const ProfileKnot> profile, double first_mm) const;
@@ -39,7 +40,8 @@ class BoneAround {
   [[nodiscard]] double depth_at(const Vec3& point) const;
 
   Segment shaft_;
-  double step_mm_;
+  double radius_mm_;
+  double step_mm_ = 0.6;
   double voxel_mm_ = 0;
   Size3 size_{};
   Affine volume_from_node_;

@@ -1,5 +1,7 @@
 #include "core/screws/metal_term.h"
 
+#include <numeric>
+
 #include "core/base/parallel.h"
 
 namespace rayfit {
@@ -186,8 +188,10 @@ double MetalTerm::cost_in(std::size_t view, std::span<const ScrewBody> bodies) c
 }
 
 double MetalTerm::cost(std::span<const ScrewBody> bodies) const {
-  double sum = 0;
-  for (std::size_t view = 0; view < views_.size(); ++view) sum += cost_in(view, bodies);
+  const int count = static_cast<int>(views_.size());
+  std::vector<double> costs(count);
+  parallel_for(count, bodies.size() > 2 ? 1 : count, [&](int view) { costs[view] = cost_in(view, bodies); });
+  double sum = std::accumulate(costs.begin(), costs.end(), 0.0);
   for (const ScrewBody& body : bodies) sum += body.residuals().squaredNorm();
   return sum;
 }

@@ -34,6 +34,9 @@ void add_pairings(const std::array<int, 2>& pair, const std::array<ScrewBody, 2>
       axes.push_back(exchanged);
     }
   }
+  constexpr double kMeetingMm = 14;
+  if (const auto [first, second] = axes[0]; (first.tip - second.tip).norm() < kMeetingMm)
+    all.push_back({{pair[0], pair[1]}, {bodies[0].with_tip(second.tip), bodies[1].with_tip(first.tip)}});
   for (const auto& [first, second] : std::span(axes).subspan(1))
     all.push_back({{pair[0], pair[1]}, {bodies[0].with_axis(first), bodies[1].with_axis(second)}});
 }

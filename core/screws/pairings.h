@@ -11,7 +11,8 @@ struct Alternative {
 };
 
 /// Where two screws' ends lie on one epipolar line, as a lateral view has those of one vertebra, each could be the
-/// other's in that view. Gives every such exchange: of the tips, of the heads, and of both.
+/// other's in that view. Gives every such exchange: of the tips, of the heads, and of both. Tips that nearly meet could
+/// be each other's in all views.
 std::vector<Alternative> other_pairings(std::span<const std::optional<ScrewBody>> bodies,
                                         std::span<const Camera> cameras);
 

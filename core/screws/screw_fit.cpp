@@ -335,7 +335,12 @@ void ScrewFit::try_flat_ends() {
     if (std::ranges::find_if(best, is_alike) - best.begin() != static_cast<std::ptrdiff_t>(first)) continue;
     ScrewBodies flat = best;
     for (ScrewBody& body : flat) body = is_alike(body) ? body.blunted() : body;
-    if (const double cost = term.optimise(flat, 3, Freed::makes); cost < least) {
+    // A last thread passes for a flat end too, but never clearly.
+    constexpr double kLeadShare = 0.01;
+    const double lead = kLeadShare * std::abs(least) * static_cast<double>(std::ranges::count_if(best, is_alike)) /
+                        static_cast<double>(best.size());
+    const double cost = term.optimise(flat, 3, Freed::makes);
+    if (cost < least - lead) {
       least = cost;
       best = flat;
     }

@@ -63,6 +63,14 @@ inline constexpr SearchStage kWideFaintSearch{.name = "wide search",
                                               .seeks_faint_bone = true,
                                               .survivors = {.coarsest = 200, .middle = 80, .judging = 4}};
 
+/// A fragment has few edges, among many of the bone around it, so it takes many more candidates.
+inline constexpr SearchStage kFragmentSearch{
+    .name = "fragment search",
+    .capture_range = Neighbourhood{.turn_degrees = 38, .shift_mm = 38, .spacing_degrees = 10},
+    .seeks_faint_bone = true,
+    .survivors = {.coarsest = 1500, .middle = 600, .judging = 16},
+    .leaves_out_soft_tissue = true};
+
 inline constexpr SearchStage kGlobalSearch{.name = "global search",
                                            .survivors = {.coarsest = 600, .middle = 100, .judging = 4}};
 

@@ -122,3 +122,35 @@ def test_one_line_makes_an_object_of_each_named_vertebra(cli, bone):
     assert sizes(json.loads(cli("info", case("masks", "vertebrae_L4"), "--json").stdout)) == {"vertebrae_L4": 9}
     cli.refuses("info", case("labels.nii", "vertebra_L4"), naming=["case.json", "vertebrae_L4"])
     cli.refuses("info", case("labels.nii", "L1"), naming=["labels.nii", "no voxel"])
+
+
+def test_a_fragment_is_found_far_from_its_place(cli):
+    cli("simulate", "--phantom", "pelvis", "--size", 256, "--start-mm", 3, "-o", ".")
+    case = cli.read("case.json")
+    ct = sitk.ReadImage(cli.folder / "pelvis.nii.gz")
+    hu = sitk.GetArrayFromImage(ct).astype(np.float32)
+    places = np.moveaxis(np.indices(hu.shape)[::-1], 0, -1) * ct.GetSpacing() + ct.GetOrigin()
+    labels = (hu > 110) * (1 + ((places[..., 0] > 45) & (places[..., 2] > -15) & (places[..., 1] < 55))).astype("u1")
+    parts = {"labels": labels, "rest": np.where(labels == 2, 30, hu), "wing": (labels == 2) * (hu - 30) / 1000}
+    for name, voxels in parts.items():
+        image = sitk.GetImageFromArray(voxels)
+        image.CopyInformation(ct)
+        sitk.WriteImage(image, cli.folder / f"{name}.mha")
+    centre = places[labels == 2].mean(0)
+    moved = np.eye(4)
+    moved[:2, :2] = [[np.cos(0.52), -np.sin(0.52)], [np.sin(0.52), np.cos(0.52)]]
+    moved[:3, 3] = centre - moved[:3, :3] @ centre + (18, 0, 24)
+    pose = np.array(case["objects"][0]["truth"]["world_from_volume"])
+    drawn = [
+        {"volume": "rest.mha", "initial": {"world_from_volume": pose}},
+        {"volume": "wing.mha", "units": "density", "initial": {"world_from_volume": pose @ moved}},
+    ]
+    cli("drr", cli.case(drawn, case["views"], "drawn.json"), "-o", "xrays")
+    shown = {"intensity": "attenuation", "log": False}
+    views = [view | shown | {"image": f"xrays/view{i}.mha"} for i, view in enumerate(case["views"])]
+    pieces = case["objects"][0] | {"label": {"file": "labels.mha", "values": [1, 2], "each": True}}
+    cli("register", cli.case([pieces], views), "-o", "result.json", status=(0, 3))
+    wing = cli.read("result.json")["objects"][1]
+    assert np.linalg.norm((wing["relative_pose"]["reference_from_piece"] - moved) @ [*centre, 1]) < 1
+    assert wing["relative_pose"]["rotation_degrees"] == pytest.approx([0, 0, 29.8], abs=1)
+    assert "fragment search" in cli.read("result.json")["stages"]

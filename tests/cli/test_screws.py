@@ -51,7 +51,9 @@ def tip_error(screw, name=None):
 def revolved(profile, sides=24):
     angles = 2 * np.pi * np.arange(sides) / sides
     corners = np.array([[r * np.cos(angle), r * np.sin(angle), z] for z, r in profile for angle in angles])
-    quads = [(first + k, first + (k + 1) % sides) for first in range(0, len(corners) - sides, sides) for k in range(sides)]
+    quads = [
+        (first + k, first + (k + 1) % sides) for first in range(0, len(corners) - sides, sides) for k in range(sides)
+    ]
     return binary_stl(corners, [one for a, b in quads for one in ((a, b, b + sides), (a, b + sides, a + sides))])
 
 
@@ -163,7 +165,9 @@ def test_a_round_implant_in_bone_has_no_rival_and_a_point_off_its_axis_no_place(
     pose = np.array(spine["objects"][0]["truth"]["world_from_volume"])
     points = {"tip": [0, 0, 38.1], "rim": [4.5, 0, -9]}
     mesh = {"mesh": "screw.stl", "points": points, "initial": {"world_from_volume": pose @ in_ct}}
-    cli("register", cli.case([spine["objects"][0], mesh], spine["views"]), "--search", "local", "-o", "r.json", status=3)
+    cli(
+        "register", cli.case([spine["objects"][0], mesh], spine["views"]), "--search", "local", "-o", "r.json", status=3
+    )
     screw = cli.read("r.json")["objects"][1]
     assert not {"same-bone", "close-rival"} & set(screw["reason_codes"]) and "symmetric" in screw["reason_codes"]
     assert screw["points"]["tip"]["radius_mm"] < 1 and screw["points"]["rim"]["radius_mm"] > 8
@@ -202,6 +206,8 @@ def test_register_gives_a_joints_angles(cli):
     done = cli("register", cli.case(case["objects"], case["views"], joints=joints), "-o", "result.json")
     (joint,) = cli.read("result.json")["joints"]
     assert "Joint 'knee'" in done.stdout and joint["verdict"] == "trusted"
-    assert (np.abs(np.subtract(joint["angles_degrees"], [np.degrees(0.5), 0, 0])) < joint["angle_half_widths_degrees"]).all()
+    assert (
+        np.abs(np.subtract(joint["angles_degrees"], [np.degrees(0.5), 0, 0])) < joint["angle_half_widths_degrees"]
+    ).all()
     assert joint["translation_mm"] == pytest.approx([24, 66, 30], abs=0.5)
     assert max(joint["angle_half_widths_degrees"]) < 3

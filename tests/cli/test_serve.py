@@ -209,7 +209,9 @@ def test_rt_images_in_a_folder_bring_their_cameras_and_are_held_to_the_plan(cli)
         planned = export.planned_pose("HFS")
         across = answer_to(16, export.shift(20 * export.turn(1, 45)[:3, 0]) @ planned, 45)
         assert across["tolerance"]["event"] == "left" and across["couch_correction"]["within_tolerance"] is False
-        turned = answer_to(17, export.turn(2, 10) @ planned, 0, PatientSupportAngle=10, TableTopLongitudinalPosition=900)
+        turned = answer_to(
+            17, export.turn(2, 10) @ planned, 0, PatientSupportAngle=10, TableTopLongitudinalPosition=900
+        )
         assert turned["tolerance"]["event"] == "returned"
         assert turned["couch_correction"]["new_readouts"][1] == pytest.approx(900, abs=0.5)
         assert answer_to(18, planned, 1, IsocenterPosition=[5, 10, 42])["verdict"] == "doubtful"
