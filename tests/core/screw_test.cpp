@@ -2,8 +2,8 @@
 #include "core/image/overlay.h"
 #include "core/results/figure.h"
 #include "core/results/screw_json.h"
-#include "core/screws/metal_term.h"
 #include "core/screws/pairings.h"
+#include "core/screws/proposals.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
@@ -100,6 +100,8 @@ TEST(Screws, TheTermDrawsAScrewToItsShadowAndFindsNoneBesideIt) {
   }
   const MetalTerm term(views, {});
   ScrewBody near = real.with_axis({truth.entry + Vec3(0.7, 0, -0.5), truth.tip + Vec3(-0.5, 0.6, 0.7)});
+  term.optimise({&near, 1}, 4, MetalTerm::Freed::pose);
+  near = with_ends_placed(term, near, false);
   EXPECT_LT(term.optimise({&near, 1}, 20, MetalTerm::Freed::details), 0);
   EXPECT_LT((near.axis().tip - truth.tip).norm(), 0.3);
   EXPECT_GT(term.match(near).own, 0.95);

@@ -31,6 +31,7 @@ TEST_F(WalkThrough, APlanLeadsToAGradedScrewThatASavedResultKeeps) {
   settle();
   EXPECT_THAT(verdict(), testing::ContainsRegex("left: trusted.*Grade [B-D].*on the inferior side"));
   export_as("out");
+  on_dialog<QMessageBox>([](QMessageBox& box) { box.button(QMessageBox::Discard)->click(); });
   open(file("out/case.result.json"));
   EXPECT_THAT(verdict(), HasSubstr("on the inferior side"));
   drag(pane(), {30, 0});
