@@ -103,7 +103,9 @@ TEST(Screws, TheTermDrawsAScrewToItsShadowAndFindsNoneBesideIt) {
   term.optimise({&near, 1}, 4, MetalTerm::Freed::pose);
   near = with_ends_placed(term, near, false);
   EXPECT_LT(term.optimise({&near, 1}, 20, MetalTerm::Freed::details), 0);
-  EXPECT_LT((near.axis().tip - truth.tip).norm(), 0.3);
+  EXPECT_LT(truth.distance(near.axis().tip), 0.15);
+  // A taper trades against the tip's place along the axis, which the bound allows 0.9 mm for.
+  EXPECT_NEAR(truth.along(near.axis().tip), truth.length(), 0.9);
   EXPECT_GT(term.match(near).own, 0.95);
   const ScrewBody beside = real.moved(Rigid(Eigen::Translation3d(0, 0, 12)));
   EXPECT_GT(term.cost({&beside, 1}), 0);
