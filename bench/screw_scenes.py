@@ -140,7 +140,7 @@ def lattice(radius: float, first: float, last: float) -> Array:
     across = np.arange(-radius, radius, CLOUD_MM)
     points = np.stack(np.meshgrid(across, across, np.arange(first, last, CLOUD_MM)), -1).reshape(-1, 3)
     points += np.random.default_rng(0).uniform(-0.25, 0.25, points.shape) * CLOUD_MM
-    return points[np.hypot(points[:, 0], points[:, 1]) < radius]
+    return np.asarray(points[np.hypot(points[:, 0], points[:, 1]) < radius])
 
 
 def cloud_of(screw: Screw, tilt: Array) -> tuple[Array, Array]:

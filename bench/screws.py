@@ -22,7 +22,7 @@ from screw_scenes import PIXEL_MM, Screw, Spine, c_arm, cloud_of, exposed, metal
 CANALS = np.array([[-9.2, 240, -638], [-9, 245.6, -613], [-9.5, 247, -589], [-11, 247, -564], [-11.5, 247.5, -540]])
 ISOCENTRE = np.array([-8, 225, -585.0])
 ANGLES = [(0, 0), (6, -10), (-8, 8), (90, 0), (84, 5), (-93, -4), (35, 0), (-35, 6), (50, -8), (-50, 0)]
-SET_UPS = {
+SET_UPS: dict[str, list[tuple[int, ...]]] = {
     "front and side": [(0, 1, 2), (3, 4, 5)],
     "two obliques": [(6, 8), (7, 9)],
     "three views": [(0, 1, 2), (3, 4, 5), (6, 7, 8, 9)],
@@ -42,8 +42,8 @@ def write_trial(folder: Path, ct: Path, spine: Spine, plans: list[list[Screw]], 
     random = np.random.default_rng(seed)
     count = int(random.integers(4, 7))
     first = int(random.integers(0, len(plans) - (count + 1) // 2 + 1))
-    size = {"diameter": float(random.choice([4.0, 4.5, 5.0])), "length": float(random.choice([35, 40]))}
-    planned = [replace(plan, **size) for level in plans[first:] for plan in level][:count]
+    diameter, length = float(random.choice([4.0, 4.5, 5.0])), float(random.choice([35, 40]))
+    planned = [replace(plan, diameter=diameter, length=length) for level in plans[first:] for plan in level][:count]
     screws = [placed(plan, random) for plan in planned]
     clouds, tulips = zip(*(cloud_of(one, random.normal(0, (8, 8, 30))) for one in screws), strict=True)
     rods = [rod_through(np.array(tulips[side::2])) for side in (0, 1) if seed % 2]
@@ -51,12 +51,12 @@ def write_trial(folder: Path, ct: Path, spine: Spine, plans: list[list[Screw]], 
 
     set_up = list(SET_UPS)[seed % len(SET_UPS)]
     views = []
-    for index in (random.choice(choices) for choices in SET_UPS[set_up]):
+    for index in (int(random.choice(choices)) for choices in SET_UPS[set_up]):
         metal = metal_path(cloud, c_arm(ISOCENTRE, *ANGLES[index]))
         counts = exposed(lines[index], metal, random.uniform(400, 2000), random.uniform(0.2, 0.8), random)
         name = f"{seed}-{index}.png"
         Image.fromarray(np.minimum(counts, 65535).astype(np.uint16)).save(folder / name, compress_level=1)
-        header = c_arm(ISOCENTRE, *ANGLES[index], random.normal(0, CAMERA_ERRORS))
+        header = c_arm(ISOCENTRE, *ANGLES[index], errors=random.normal(0, CAMERA_ERRORS))
         views.append({"image": name, "projection": header, "camera": "nominal", "pixel_spacing_mm": [PIXEL_MM] * 2})
 
     start = np.eye(4)
@@ -67,9 +67,11 @@ def write_trial(folder: Path, ct: Path, spine: Spine, plans: list[list[Screw]], 
         entry = plan.base + spine.entry_mm(plan) * plan.direction
         paths[f"s{number}"] = [entry, plan.tip]
         # As docs/screws.md defines the graded part.
-        first_mm = min(spine.entry_mm(screw), max((entry - screw.base) @ screw.direction, 0) + 6) + screw.diameter
+        first_mm = (
+            min(spine.entry_mm(screw), max(float((entry - screw.base) @ screw.direction), 0) + 6) + screw.diameter
+        )
         truths[f"s{number}"] = {"tip": screw.tip, "direction": screw.direction, "mm": spine.breach_mm(screw, first_mm)}
-    stated = {"plan": paths, "diameter_mm": size["diameter"]} | ({"length_mm": size["length"]} if seed % 4 < 2 else {})
+    stated = {"plan": paths, "diameter_mm": diameter} | ({"length_mm": length} if seed % 4 < 2 else {})
     subject = {"volume": str(ct.resolve()), "initial": {"world_from_volume": start}, "screws": [stated]}
     for name, document in (
         ("json", {"rayfit_case": 1, "objects": [subject], "views": views}),

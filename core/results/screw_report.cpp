@@ -90,7 +90,9 @@ class Slice {
   Figure figure_{{kPixels, kPixels}};
 };
 
-std::string slices_of(const Object& object, const Screw& screw, const PlacedScrew& placed, bool has_patient_frame) {
+std::string slices_of(const Object& object, const ScrewOutcome& screw, const std::optional<Segment>& plan,
+                      bool has_patient_frame) {
+  const PlacedScrew& placed = screw.placed.value();
   const Volume& volume = object.whole ? *object.whole : *object.volume;
   const Vec3 along = placed.shaft.direction();
   const Vec3 up = Vec3::Unit(std::abs(along.z()) < 0.8 ? 2 : 1);
@@ -98,7 +100,7 @@ std::string slices_of(const Object& object, const Screw& screw, const PlacedScre
   std::string html;
   for (const Vec3& normal : {first, Vec3(along.cross(first))}) {
     Slice slice(volume, placed.path.middle(), normal, std::max(placed.path.length(), 30.0) + 30);
-    if (screw.plan) slice.draw_plan(*screw.plan);
+    if (plan) slice.draw_plan(*plan);
     slice.draw_along(placed.shaft, screw.diameter_mm / 2);
     if (placed.breach) slice.point_at(*placed.breach);
     html += slice.html(has_patient_frame ? fmt::format("Along it, nearly {}", slice.plane()) : "Along it",
@@ -169,6 +171,8 @@ std::string screws_section(const Result& result) {
     for (std::size_t k = 0; k < screws.size(); ++k) {
       const ScrewOutcome& screw = screws[k];
       rows += row_of(screw);
+      // A stored result's plan may have changed since.
+      const std::optional<Segment> plan = object.screws.size() == screws.size() ? object.screws[k].plan : std::nullopt;
       std::vector<std::string> lines = screw.lines();
       std::ranges::move(screw.texts(),
                         std::inserter(lines, screw.verdict == Verdict::trusted ? lines.end() : lines.begin()));
@@ -176,8 +180,7 @@ std::string screws_section(const Result& result) {
           "<section><h3>{} {}</h3>\n{}{}</section>\n", escape_markup(screw.name),
           screw.verdict == Verdict::trusted ? "" : html_badge(screw.placed ? name_of(screw.verdict) : "not found"),
           html_list(lines),
-          screw.placed ? slices_of(object, object.screws[k], *screw.placed, result.loaded.objects[i].has_patient_frame)
-                       : "");
+          screw.placed ? slices_of(object, screw, plan, result.loaded.objects[i].has_patient_frame) : "");
     }
   }
   if (rows.empty()) return "";

@@ -37,7 +37,10 @@ LiveWindow::LiveWindow(std::optional<Case> open, const std::string& device, QWid
 void LiveWindow::add_fields() {
   const auto path = [this](const QString& label, Path& value, Form::Picks picks, const QString& if_empty) {
     form_->file(
-        label, std::nullopt, [&value](const std::optional<Source>& file) { value = file ? absolute(file->path()).lexically_normal() : Path(); },
+        label, std::nullopt,
+        [&value](const std::optional<Source>& file) {
+          value = file ? absolute(file->path()).lexically_normal() : Path();
+        },
         picks, if_empty);
   };
   path("Case", file_, Form::Picks::file, open_ ? "the open one" : "none");
