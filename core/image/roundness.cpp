@@ -60,7 +60,7 @@ std::optional<RoundAxis> round_axis_of(const Volume& filled, std::span<const Vec
   // A peg or a hole of a few thousandths of it shows how it is turned.
   constexpr double kAll = 0.999;
   for (const int column : {2, 0}) {
-    const RoundAxis axis{filled.volume_from_voxel * mean, axes.col(column)};
+    RoundAxis axis{filled.volume_from_voxel * mean, axes.col(column)};
     const auto is_unseen = [&](double angle) {
       return share_staying_inside(filled, inside,
                                   motion_about(axis.point, rotation_from_vector(radians(angle) * axis.direction))) >=

@@ -10,7 +10,7 @@ namespace rayfit {
 namespace {
 
 /// Around the screw. Deeper breaches are all of one grade.
-constexpr double kMarginMm = 10;
+constexpr double kAroundScrewMm = 10;
 
 struct BoneRule {
   float cortex;
@@ -21,7 +21,7 @@ constexpr std::array kHounsfieldRules{BoneRule{160, 80, 1.5}, BoneRule{240, 115,
 
 /// Gaps up to twice `closing` nodes wide count as bone.
 std::vector<float> signed_distances(std::vector<std::uint8_t> bone, const Size3& size, float closing, double step_mm) {
-  const int reach = static_cast<int>(kMarginMm / step_mm);
+  const int reach = static_cast<int>(kAroundScrewMm / step_mm);
   if (closing > 0) {
     const int near = static_cast<int>(closing) + 2;
     std::ranges::transform(distances_to(bone, size, true, near), bone.begin(),
@@ -81,13 +81,13 @@ BoneAround::BoneAround(const Object& object, const Segment& shaft, double radius
   const bool is_unsegmented = has_unsegmented_bone(object);
   const Volume& volume = is_unsegmented && object.whole ? *object.whole : *object.volume;
   voxel_mm_ = volume.spacing().maxCoeff();
-  const int half = static_cast<int>((radius_mm + kMarginMm) / step_mm_);
-  size_ = {2 * half + 1, 2 * half + 1, static_cast<int>((shaft.length() + 2 * kMarginMm) / step_mm_)};
+  const int half = static_cast<int>((radius_mm + kAroundScrewMm) / step_mm_);
+  size_ = {2 * half + 1, 2 * half + 1, static_cast<int>((shaft.length() + 2 * kAroundScrewMm) / step_mm_)};
   const Vec3 along = shaft.direction();
   Mat3 axes;
   axes << along.unitOrthogonal(), along.cross(along.unitOrthogonal()), along;
   volume_from_node_ =
-      Eigen::Translation3d(shaft.at(-kMarginMm)) * Affine(step_mm_ * axes) * Eigen::Translation3d(-half, -half, 0);
+      Eigen::Translation3d(shaft.at(-kAroundScrewMm)) * Affine(step_mm_ * axes) * Eigen::Translation3d(-half, -half, 0);
   node_from_volume_ = volume_from_node_.inverse();
 
   // A segmentation's voxels count as in or out, whatever their values.

@@ -127,7 +127,7 @@ bool ScrewBody::has_head() const {
 }
 
 Segment ScrewBody::shaft() const {
-  const Segment own = axis();
+  Segment own = axis();
   if (has_head() || !screw_->profile.empty()) return own;
   return {own.at(-values_[kNeck] - values_[kHeadLength]), own.tip};
 }

@@ -158,7 +158,7 @@ void ScrewFit::guess_laws() {
 }
 
 ScrewBody ScrewFit::body_at(int screw, const Segment& axis) const {
-  const ScrewBody body(*clues_[screw].screw, clues_[screw].expected, axis, static_cast<int>(coarse_.size()));
+  ScrewBody body(*clues_[screw].screw, clues_[screw].expected, axis, static_cast<int>(coarse_.size()));
   for (const ScrewBody& other : has_makes_ ? bodies_but() : ScrewBodies()) {
     if (body.is_made_as(other) && other.has_head()) return body.made_as(other);
   }

@@ -20,9 +20,8 @@ class LiveWindow : public QDialog {
 
  protected:
   /// A stray Escape must not end a stream.
-  void keyPressEvent(QKeyEvent* event) override {
-    QWidget::keyPressEvent(event);
-  }  // NOLINT(bugprone-parent-virtual-call)
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call)
+  void keyPressEvent(QKeyEvent* event) override { QWidget::keyPressEvent(event); }
 
  private:
   void add_fields();

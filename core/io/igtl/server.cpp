@@ -134,8 +134,8 @@ class Server::Network {
 
   void admit(tcp::socket socket, std::function<void()> on_close) {
     std::error_code gone;  // the first read finds that out
-    static_cast<void>(socket.set_option(tcp::no_delay(true), gone));
-    static_cast<void>(socket.set_option(tcp::socket::keep_alive(true), gone));
+    gone = socket.set_option(tcp::no_delay(true), gone);
+    gone = socket.set_option(tcp::socket::keep_alive(true), gone);
     const auto peer = std::make_shared<Peer>(Peer{std::move(socket), Reader(expected_), {}, std::move(on_close)});
     peers_.insert(peer);
     has_peers = true;
@@ -146,7 +146,7 @@ class Server::Network {
     if (peers_.erase(peer) == 0) return;
     has_peers = !peers_.empty();
     std::error_code gone;
-    static_cast<void>(peer->socket.close(gone));
+    gone = peer->socket.close(gone);
     if (peer->on_close) peer->on_close();
   }
 
