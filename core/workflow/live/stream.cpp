@@ -112,7 +112,7 @@ LoadedView Stream::view_of(StreamImage image, std::size_t index) {
   if (own.view.camera_kind == CameraKind::unknown)
     throw Refusal({Code::camera_contradicts_unknown,
                    fmt::format("the camera of '{}' is unknown, so it takes no projection", own.view.name)});
-  own.view.camera = at_place(own.view.name, [&] { return own.view.camera.with_projection(*projection); });
+  own.view.camera = at_place(own.view.name, [&] { return own.view.camera.with_projection(*image.projection); });
   own.calibration.side_is_known = false;
   return own;
 }
