@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -31,6 +32,12 @@ class CommandLine:
 
     def start(self, *arguments):
         return subprocess.Popen(self.command(*arguments), cwd=self.folder, stdout=subprocess.PIPE, text=True)
+
+    def follow_manual(self, page, block=0):
+        script = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[block]
+        done = subprocess.run(["bash", "-ec", script], cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
 
     def refuses(self, *arguments, naming):
         message = self(*arguments, status=2).stderr.strip()

@@ -154,22 +154,23 @@ ScrewOutcome place_screw(const FittedScrew& fitted, const Segment& ends, const O
     const BoneAround around(object, shaft, screw.diameter_mm / 2);
     const double entry_mm = around.entry_mm().value_or(shaft.along(near_entry));
     placed.path.entry = shaft.at(entry_mm);
-    Breach& breach = placed.breach.emplace(
-        around.breach(fitted.body.outer_profile(), graded_from(screw, shaft, fitted.body.has_head(), entry_mm)));
+    placed.breach =
+        around.breach(fitted.body.outer_profile(), graded_from(screw, shaft, fitted.body.has_head(), entry_mm));
+  }
+  placed.rival_mm = std::max(errors.rival_mm(world.tip, true), errors.rival_mm(in_world(placed.path.entry), false));
+  if (placed.breach) {
+    Breach& breach = *placed.breach;
     const Vec3 outwards = turn * breach.outwards;
     const Vec3 place = in_world(breach.place);
     const double own = Uncertainty::kDeviations * std::sqrt(outwards.dot(errors.at(place) * outwards));
     // A rival, or an error, may bring another part of it nearer to the surface than this one.
-    const double of_rivals =
-        std::max(errors.rival_mm(world.tip, true), errors.rival_mm(in_world(placed.path.entry), false));
-    const double of_screw = std::max(own, of_rivals);
+    const double of_screw = std::max(own, placed.rival_mm);
     breach.least_mm = breach.depth_mm - std::hypot(breach.depth_mm - breach.least_mm, of_screw);
     breach.most_mm = breach.depth_mm + std::hypot(breach.most_mm - breach.depth_mm, of_screw);
   }
   placed.entry_radius_mm = errors.radius_mm(in_world(placed.path.entry), false);
   placed.tip_radius_mm = errors.radius_mm(world.tip, true);
   placed.direction_degrees = errors.direction_degrees();
-  placed.rival_mm = std::max(errors.rival_mm(world.tip, true), errors.rival_mm(in_world(placed.path.entry), false));
   if (const std::optional<Segment>& plan = screw.plan) {
     const auto seen = [&](const Vec3& move) { return errors.seen(turn * move); };
     placed.from_plan = {seen(shaft.at(shaft.along(plan->entry)) - plan->entry).norm(), seen(tip - plan->tip).norm(),

@@ -1,6 +1,5 @@
 import json
 import re
-import subprocess
 
 import jsonschema
 import numpy as np
@@ -29,9 +28,7 @@ def shift_table(file, size, right, down):
 
 
 def test_the_manual_leads_from_two_bare_pictures_to_a_needle_in_the_ct(cli, root):
-    script = re.search(r"```sh\n(.*?)```", (root / "docs/c-arm.md").read_text(), re.DOTALL)[1]
-    done = subprocess.run(["bash", "-ec", script], cwd=cli.folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = cli.follow_manual("c-arm.md")
     result = cli.read("result.json")
     jsonschema.validate(result, json.loads((root / "schemas/result.schema.json").read_text()))
     tip = result["objects"][0]["points"]["screw:tip"]

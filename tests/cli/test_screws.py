@@ -1,7 +1,5 @@
 import html
 import json
-import re
-import subprocess
 
 import jsonschema
 import numpy as np
@@ -61,9 +59,7 @@ SCREW_MESH = revolved([(-9, 0), (-9, 4.5), (0, 4.5), (0, 2.25), (35.9, 2.25), (3
 
 
 def test_the_manual_leads_from_a_plan_to_a_graded_screw(cli, root):
-    script = re.findall(r"```sh\n(.*?)```", (root / "docs/c-arm.md").read_text(), re.DOTALL)[1]
-    done = subprocess.run(["bash", "-ec", script], cwd=cli.folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    cli.follow_manual("c-arm.md", block=1)
     result = cli.read("screws.json")
     jsonschema.validate(result, json.loads((root / "schemas/result.schema.json").read_text()))
     jsonschema.validate(result["case"], json.loads((root / "schemas/case.schema.json").read_text()))
