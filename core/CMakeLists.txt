@@ -15,8 +15,9 @@ target_link_libraries(rayfit_base PUBLIC fmt::fmt PRIVATE TBB::tbb ${CMAKE_DL_LI
 
 rayfit_sources(cpu_sources cpu)
 rayfit_library(rayfit_cpu ${cpu_sources})
-# Highway includes this file again for each instruction set. Its vectors cross no call that is not inlined.
-set_source_files_properties(cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-psabi)
+# Highway includes these files again for each instruction set. Its vectors cross no call that is not inlined.
+set_source_files_properties(cpu/kernels.cpp cpu/metal_kernels.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-psabi)
 target_compile_definitions(rayfit_cpu PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL)")
 target_link_libraries(rayfit_cpu PUBLIC rayfit_base PRIVATE hwy::hwy)
 

@@ -54,7 +54,7 @@ void MetalRemoval::apply(int index, const Camera& camera, const Distortion* dist
       level.gain * level.law(path_of(bodies_, level, index)).block(kGradientBorder, kGradientBorder, width, height);
   const Image shadow = blur({width, height, std::span<const float>(drawn.data(), drawn.size())}, 0.75);
   PixelArray hidden = PixelArray::Zero(width, height);
-  add_path(masked_, level.camera, {0, 0}, hidden);
+  ProjectedParts(masked_, level.camera).add_to(hidden, {0, 0});
 
   // The level's pixels are the view's, scaled and shifted.
   const auto in_level = [&](const Vec2& pixel) { return level.camera.project(camera.point_at(pixel, 100)); };

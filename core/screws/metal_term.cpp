@@ -1,13 +1,12 @@
 #include "core/screws/metal_term.h"
 
 #include <numeric>
+#include <utility>
 
 #include "core/base/parallel.h"
 
 namespace rayfit {
 namespace {
-
-using PixelBox = Eigen::AlignedBox2i;
 
 /// The blur makes neighbours' errors alike, so a pixel's loss is worth only this much chi-squared.
 constexpr double kPerPixel = 0.5;
@@ -19,40 +18,82 @@ auto part_of(Plane& plane, const PixelBox& box, const Eigen::Vector2i& first = {
                      box.sizes().y() + 1 + 2 * border);
 }
 
-PixelBox box_of(const ScrewBody& body, const MetalView& view, int index) {
-  const PixelBox box = footprint_of(body.parts(index), view.camera);
-  if (box.isEmpty()) return box;
-  return view.pixels().intersection({box.min().array() - kGradientBorder, box.max().array() + kGradientBorder});
+cpu::GradientRows<const float> gradient_rows(const Gradients& field, const PixelBox& box,
+                                             const Eigen::Vector2i& first = {0, 0}) {
+  return {rows_of(part_of(field.x, box, first)), rows_of(part_of(field.y, box, first))};
+}
+
+/// The view's pixels whose gradients change with what is drawn in `footprint`.
+PixelBox reach_of(const PixelBox& footprint, const MetalView& view) {
+  if (footprint.isEmpty()) return footprint;
+  return view.pixels().intersection(
+      {footprint.min().array() - kGradientBorder, footprint.max().array() + kGradientBorder});
+}
+
+ProjectedParts projected(std::span<const ScrewBody> bodies, const MetalView& view, int index) {
+  ProjectedParts all;
+  for (const ScrewBody& body : bodies) all.add(body.parts(index), view.camera);
+  return all;
+}
+
+/// That reach in bands of rows, which leave out most of the corners beside a slanting screw.
+std::vector<PixelBox> bands_of(const ProjectedParts& parts, const MetalView& view) {
+  constexpr int kRows = 32;
+  const PixelBox whole = reach_of(parts.footprint(), view);
+  std::vector<PixelBox> bands;
+  for (int top = whole.min().y(); !whole.isEmpty() && top <= whole.max().y(); top += kRows) {
+    const PixelBox rows(Eigen::Vector2i(whole.min().x(), top),
+                        Eigen::Vector2i(whole.max().x(), std::min(top + kRows - 1, whole.max().y())));
+    const PixelBox band =
+        rows.intersection(reach_of(parts.footprint_in(top - kGradientBorder, rows.max().y() + kGradientBorder), view));
+    if (!band.isEmpty()) bands.push_back(band);
+  }
+  return bands;
 }
 
 Eigen::Vector2i bordered_corner(const PixelBox& box) { return box.min().array() - kGradientBorder; }
 
-Gradients residual_of(const MetalView& view, const PixelBox& box, const PixelArray& shadow) {
-  Gradients left = gradients_of(shadow);
-  left.x = part_of(view.xray.x, box) - left.x * part_of(view.gain, box);
-  left.y = part_of(view.xray.y, box) - left.y * part_of(view.gain, box);
+/// As the view shows this path through metal.
+Gradients drawn_gradients(const MetalView& view, const PixelBox& box, const MetalLaw& law, PixelArray path) {
+  return gradients_of(law(std::move(path)), rows_of(part_of(view.gain, box)));
+}
+
+Gradients residual_of(const MetalView& view, const PixelBox& box, PixelArray path) {
+  Gradients left = drawn_gradients(view, box, view.law, std::move(path));
+  left.x = part_of(view.xray.x, box) - left.x;
+  left.y = part_of(view.xray.y, box) - left.y;
   return left;
 }
 
-PixelArray loss_of(const Gradients& residual, float scale) {
-  return (1 + (residual.x.square() + residual.y.square()) * (1 / (scale * scale))).log();
+/// Against the loss of the residual `before`.
+double loss_in(const MetalView& view, const PixelBox& box, const Gradients& drawn, const Gradients& before) {
+  return cpu::cauchy_change(gradient_rows(view.xray, box), gradient_rows(drawn, box, box.min()),
+                            gradient_rows(before, box), view.outlier_scale());
 }
 
-/// The weighted changes of the drawn gradients with one body's parameters, in one view.
-struct Slopes {
+/// The weighted change of the drawn gradients with one parameter, in one view.
+struct Slope {
+  int view = 0;
+  int body = 0;
+  int parameter = 0;
+  int column = 0;  ///< in the normal equations
   PixelBox box;
-  std::vector<int> columns;  ///< in the normal equations
-  std::vector<Gradients> by_column;
+  Gradients change;
+
+  [[nodiscard]] double dot(const Gradients& other, const PixelBox& box_of_other) const {
+    const PixelBox shared = box.intersection(box_of_other);
+    if (shared.isEmpty()) return 0;
+    return cpu::dot_of(gradient_rows(change, shared, box.min()), gradient_rows(other, shared, box_of_other.min()));
+  }
 };
 
-double dot_within(const PixelBox& box, const Gradients& a, const Eigen::Vector2i& first_of_a, const Gradients& b,
-                  const Eigen::Vector2i& first_of_b) {
-  if (box.sizes().x() + 1 == a.x.rows() && a.x.rows() == b.x.rows() && a.x.size() == b.x.size() &&
-      first_of_a == first_of_b)
-    return (a.x * b.x + a.y * b.y).sum();
-  return (part_of(a.x, box, first_of_a) * part_of(b.x, box, first_of_b) +
-          part_of(a.y, box, first_of_a) * part_of(b.y, box, first_of_b))
-      .sum();
+/// For central differences. What changes an outline but little takes longer ones, which pass over threads.
+double difference_step(int parameter, double pixel_mm) {
+  constexpr double kDensityStep = 0.05;
+  constexpr double kHeadMm = 8;
+  if (parameter >= ScrewBody::kHeadDensity) return kDensityStep;
+  if (parameter == ScrewBody::kTip || parameter == ScrewBody::kTaper) return 0.5 * pixel_mm;
+  return 0.25 * pixel_mm / (parameter >= ScrewBody::kTilt && parameter < ScrewBody::kRadius ? kHeadMm : 1);
 }
 
 /// Correlates two fields of gradients, where a third is strong.
@@ -105,37 +146,36 @@ void free_makes(std::span<const ScrewBody> bodies, std::span<const int> firsts, 
 struct MetalTerm::Comparison {
   PixelBox box;
   PixelArray path;  ///< of all metal, with the border
-  PixelArray shadow;
   Gradients residual;
 };
 
 PixelArray path_of(const ScrewBodies& bodies, const MetalView& view, int index) {
   PixelArray path =
       PixelArray::Zero(view.camera.width() + 2 * kGradientBorder, view.camera.height() + 2 * kGradientBorder);
-  for (const ScrewBody& body : bodies) add_path(body.parts(index), view.camera, bordered_corner(view.pixels()), path);
+  projected(bodies, view, index).add_to(path, bordered_corner(view.pixels()));
   return path;
 }
 
 void fit_law(MetalView& view, int index, const ScrewBodies& bodies) {
-  PixelBox box;
-  for (const ScrewBody& body : bodies) {
-    if (const PixelBox own = box_of(body, view, index); !own.isEmpty()) box.extend(own);
-  }
-  if (box.isEmpty()) return;
+  const std::vector<PixelBox> bands = bands_of(projected(bodies, view, index), view);
+  if (bands.empty()) return;
   const PixelArray whole = path_of(bodies, view, index);
-  const PixelArray path = part_of(whole, box, {0, 0}, kGradientBorder);
   const auto cost_of = [&](const MetalLaw& law) {
-    return loss_of(residual_of(view, box, law(path)), view.outlier_scale()).sum();
+    double sum = 0;
+    for (const PixelBox& band : bands)
+      sum += loss_in(view, band, drawn_gradients(view, band, law, part_of(whole, band, {0, 0}, kGradientBorder)),
+                     view.xray);
+    return sum;
   };
   view.gain = view.weight;
   MetalLaw best = view.law;
-  float least = cost_of(best);
+  double least = cost_of(best);
   const auto follow = [&](float MetalLaw::*member, float factor, float fewest, float most) {
     for (const float each : {factor, 1 / factor}) {
       for (int step = 0; step < 6; ++step) {
         MetalLaw next = best;
         next.*member = std::clamp(next.*member * each, fewest, most);
-        const float cost = cost_of(next);
+        const double cost = cost_of(next);
         if (!(cost < least)) break;
         least = cost;
         best = next;
@@ -159,39 +199,38 @@ void fit_law(MetalView& view, int index, const ScrewBodies& bodies) {
 MetalTerm::MetalTerm(std::span<const MetalView> views, const ScrewBodies& others) : views_(views) {
   for (const MetalView& view : views) {
     Drawn drawn{path_of(others, view, static_cast<int>(drawn_.size()))};
-    drawn.residual = residual_of(view, view.pixels(), view.law(drawn.path));
-    drawn.loss = loss_of(drawn.residual, view.outlier_scale());
+    drawn.residual = residual_of(view, view.pixels(), drawn.path);
     drawn_.push_back(std::move(drawn));
   }
 }
 
 MetalTerm::Comparison MetalTerm::compare(std::size_t index, std::span<const ScrewBody> bodies) const {
   const MetalView& view = views_[index];
-  Comparison found;
-  for (const ScrewBody& body : bodies) {
-    if (const PixelBox own = box_of(body, view, static_cast<int>(index)); !own.isEmpty()) found.box.extend(own);
-  }
+  const ProjectedParts parts = projected(bodies, view, static_cast<int>(index));
+  Comparison found{reach_of(parts.footprint(), view)};
   if (found.box.isEmpty()) return found;
   found.path = part_of(drawn_[index].path, found.box, {0, 0}, kGradientBorder);
-  for (const ScrewBody& body : bodies)
-    add_path(body.parts(static_cast<int>(index)), view.camera, bordered_corner(found.box), found.path);
-  found.shadow = view.law(found.path);
-  found.residual = residual_of(view, found.box, found.shadow);
+  parts.add_to(found.path, bordered_corner(found.box));
+  found.residual = residual_of(view, found.box, found.path);
   return found;
 }
 
-double MetalTerm::cost_in(std::size_t view, std::span<const ScrewBody> bodies) const {
-  const Comparison found = compare(view, bodies);
-  if (found.box.isEmpty()) return 0;
-  return kPerPixel *
-         (loss_of(found.residual, views_[view].outlier_scale()) - part_of(drawn_[view].loss, found.box)).sum();
-}
-
 double MetalTerm::cost(std::span<const ScrewBody> bodies) const {
-  const int count = static_cast<int>(views_.size());
-  std::vector<double> costs(count);
-  parallel_for(count, bodies.size() > 2 ? 1 : count, [&](int view) { costs[view] = cost_in(view, bodies); });
-  double sum = std::accumulate(costs.begin(), costs.end(), 0.0);
+  std::vector<ProjectedParts> parts;
+  std::vector<std::pair<int, PixelBox>> bands;
+  for (int i = 0; i < std::ssize(views_); ++i) {
+    for (const PixelBox& band : bands_of(parts.emplace_back(projected(bodies, views_[i], i)), views_[i]))
+      bands.emplace_back(i, band);
+  }
+  const int count = static_cast<int>(bands.size());
+  std::vector<double> losses(count);
+  parallel_for(count, bodies.size() > 2 ? 1 : count, [&](int k) {
+    const auto& [i, band] = bands[k];
+    PixelArray path = part_of(drawn_[i].path, band, {0, 0}, kGradientBorder);
+    parts[i].add_to(path, bordered_corner(band));
+    losses[k] = loss_in(views_[i], band, drawn_gradients(views_[i], band, views_[i].law, std::move(path)), residual(i));
+  });
+  double sum = kPerPixel * std::accumulate(losses.begin(), losses.end(), 0.0);
   for (const ScrewBody& body : bodies) sum += body.residuals().squaredNorm();
   return sum;
 }
@@ -214,7 +253,7 @@ ScrewMatch MetalTerm::match(const ScrewBody& body) const {
     if (!view.pixels().contains(at_tip) || view.weight(at_tip.x(), at_tip.y()) == 0) continue;
     const Gradients seen{part_of(view.xray.x, found.box), part_of(view.xray.y, found.box)};
     PixelArray alone = PixelArray::Zero(found.path.rows(), found.path.cols());
-    add_path(body.parts(static_cast<int>(i)), view.camera, bordered_corner(found.box), alone);
+    projected({&body, 1}, view, static_cast<int>(i)).add_to(alone, bordered_corner(found.box));
     Correlation of_all;
     of_all.add({seen.x - found.residual.x, seen.y - found.residual.y}, seen, length_of(gradients_of(view.law(alone))),
                view.outlier_scale());
@@ -249,94 +288,96 @@ Mat3 MetalTerm::covariance_of_hiding(const ScrewBody& body) const {
   return precision.inverse();
 }
 
-MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodies, Freed freed) const {
-  const bool details = freed != Freed::pose;
-  constexpr double kStepPixels = 0.25;
-  constexpr double kDensityStep = 0.05;
-  constexpr double kHeadMm = 8;
-  const int count = static_cast<int>(bodies.size());
-  const int view_count = static_cast<int>(views_.size());
-  std::vector<std::vector<int>> parameters;
+MetalTerm::NormalEquations MetalTerm::of_priors(std::span<const ScrewBody> bodies, Freed freed) {
+  constexpr double kStep = 1e-5;
+  constexpr double kWithinMm = 100;  // of where it is, for an end that nothing shows
   std::vector<int> firsts{0};
   for (const ScrewBody& body : bodies)
-    firsts.push_back(firsts.back() + static_cast<int>(parameters.emplace_back(body.free_parameters(details)).size()));
+    firsts.push_back(firsts.back() + static_cast<int>(body.free_parameters(freed != Freed::pose).size()));
   const int size = firsts.back();
-  // One screw is fitted beside many others, and so keeps to its thread.
-  const int grain = count == 1 && !details ? view_count : 1;
+  NormalEquations sum{Matrix::Identity(size, size) / (kWithinMm * kWithinMm), Vector::Zero(size)};
+  for (std::size_t own = 0; own < bodies.size(); ++own) {
+    const std::vector<int> parameters = bodies[own].free_parameters(freed != Freed::pose);
+    const Vector residuals = bodies[own].residuals();
+    const auto columns = std::ssize(parameters);
+    Matrix jacobian(residuals.size(), columns);
+    for (int k = 0; k < columns; ++k) {
+      jacobian.col(k) = (bodies[own].nudged(parameters[k], kStep).residuals() - residuals) / kStep;
+      sum.descent[firsts[own] + k] -= jacobian.col(k).dot(residuals);
+    }
+    sum.hessian.block(firsts[own], firsts[own], columns, columns) += gram_of(jacobian);
+  }
+  if (freed == Freed::makes) free_makes(bodies, firsts, sum.hessian);
+  return sum;
+}
 
+MetalTerm::NormalEquations MetalTerm::linearise(std::span<const ScrewBody> bodies, Freed freed) const {
+  const int view_count = static_cast<int>(views_.size());
+  // On the coarse level, one screw is fitted beside many others, and so keeps to its thread.
+  const int grain = bodies.size() == 1 && freed == Freed::pose ? std::numeric_limits<int>::max() : 1;
   std::vector<Comparison> found(view_count);
   std::vector<PixelArray> weights(view_count);
   parallel_for(view_count, grain, [&](int i) {
     Gradients& residual = (found[i] = compare(i, bodies)).residual;
     if (found[i].box.isEmpty()) return;
     weights[i] = (residual.x.square() + residual.y.square() + std::pow(views_[i].outlier_scale(), 2.0F)).rsqrt();
-    residual = {residual.x * weights[i], residual.y * weights[i]};
+    residual.x *= weights[i];
+    residual.y *= weights[i];
     weights[i] *= part_of(views_[i].gain, found[i].box);
   });
 
-  std::vector<Slopes> slopes(view_count * count);
-  parallel_for(view_count * count, grain, [&](int job) {
-    const int i = job / count;
-    const int own = job % count;
-    const MetalView& view = views_[i];
-    const PixelBox box = slopes[job].box = box_of(bodies[own], view, i);
-    if (box.isEmpty()) return;
-    const Eigen::Vector2i first = found[i].box.min();
-    PixelArray rest = -part_of(found[i].path, box, first, kGradientBorder);
-    add_path(bodies[own].parts(i), view.camera, bordered_corner(box), rest);
-    for (int k = 0; k < std::ssize(parameters[own]); ++k) {
-      const int parameter = parameters[own][k];
-      if (!ScrewBody::shows_in(parameter, i)) continue;
-      const bool is_tilt = parameter >= ScrewBody::kTilt && parameter < ScrewBody::kRadius;
-      const double step =
-          parameter >= ScrewBody::kHeadDensity ? kDensityStep : kStepPixels * view.pixel_mm / (is_tilt ? kHeadMm : 1);
-      PixelArray path = -rest;
-      add_path(bodies[own].nudged(parameter, step).parts(i), view.camera, bordered_corner(box), path);
-      Gradients& slope = slopes[job].by_column.emplace_back(gradients_of(
-          (view.law(path) - part_of(found[i].shadow, box, first, kGradientBorder)) * static_cast<float>(1 / step)));
-      slope.x *= part_of(weights[i], box, first);
-      slope.y *= part_of(weights[i], box, first);
-      slopes[job].columns.push_back(firsts[own] + k);
-    }
-  });
-
-  // Each job fills its own body's rows of its view's lower triangle.
-  std::vector<NormalEquations> of_views(view_count, {Matrix::Zero(size, size), Vector::Zero(size)});
-  parallel_for(view_count * count, grain, [&](int job) {
-    const int i = job / count;
-    const Slopes& own = slopes[job];
-    for (std::size_t a = 0; a < own.columns.size(); ++a) {
-      of_views[i].descent[own.columns[a]] =
-          dot_within(own.box, own.by_column[a], own.box.min(), found[i].residual, found[i].box.min());
-      for (const Slopes& other : std::span(slopes).subspan(i * count, job % count + 1)) {
-        const PixelBox shared = own.box.intersection(other.box);
-        for (std::size_t b = 0; b < other.columns.size() && other.columns[b] <= own.columns[a] && !shared.isEmpty();
-             ++b)
-          of_views[i].hessian(own.columns[a], other.columns[b]) =
-              dot_within(shared, own.by_column[a], own.box.min(), other.by_column[b], other.box.min());
+  std::vector<Slope> slopes;
+  for (int own = 0, column = 0; own < std::ssize(bodies); ++own) {
+    for (const int parameter : bodies[own].free_parameters(freed != Freed::pose)) {
+      for (int i = 0; i < view_count; ++i) {
+        if (ScrewBody::shows_in(parameter, i)) slopes.push_back({i, own, parameter, column});
       }
+      ++column;
     }
+  }
+  const int count = static_cast<int>(slopes.size());
+  parallel_for(count, grain, [&](int job) {
+    auto& [i, own, parameter, column, box, change] = slopes[job];
+    const MetalView& view = views_[i];
+    const double step = difference_step(parameter, view.pixel_mm);
+    const std::array all{bodies[own].parts(i), bodies[own].nudged(parameter, step).parts(i),
+                         bodies[own].nudged(parameter, -step).parts(i)};
+    // Most parameters change the head or the tip alone.
+    std::array<ProjectedParts, 3> changed;
+    for (std::size_t k = 0; k < all[0].size(); ++k) {
+      for (std::size_t n = 0; n < all.size() && !all[1][k].is_same_as(all[2][k]); ++n)
+        changed[n].add({&all[n][k], 1}, view.camera);
+    }
+    box = found[i].box.intersection(reach_of(changed[1].footprint().merged(changed[2].footprint()), view));
+    if (box.isEmpty()) return;
+    PixelArray more = part_of(found[i].path, box, found[i].box.min(), kGradientBorder);
+    changed[0].add_to(more, bordered_corner(box), -1);
+    PixelArray less = more;
+    changed[1].add_to(more, bordered_corner(box));
+    changed[2].add_to(less, bordered_corner(box));
+    MetalLaw law = view.law;
+    law.contrast /= static_cast<float>(2 * step);
+    more = law(std::move(more));
+    more -= law(std::move(less));
+    change = gradients_of(more, rows_of(part_of(std::as_const(weights[i]), box, found[i].box.min())));
   });
 
-  NormalEquations sum{Matrix::Zero(size, size), Vector::Zero(size)};
-  for (const NormalEquations& own : of_views) {
-    sum.hessian += kPerPixel * (own.hessian + own.hessian.transpose() - Matrix(own.hessian.diagonal().asDiagonal()));
-    sum.descent += kPerPixel * own.descent;
-  }
-  for (int own = 0; own < count; ++own) {
-    constexpr double kStep = 1e-5;
-    const Vector residuals = bodies[own].residuals();
-    const auto columns = std::ssize(parameters[own]);
-    Matrix jacobian(residuals.size(), columns);
-    for (int k = 0; k < columns; ++k) {
-      jacobian.col(k) = (bodies[own].nudged(parameters[own][k], kStep).residuals() - residuals) / kStep;
-      sum.descent[firsts[own] + k] -= jacobian.col(k).dot(residuals);
+  // Each slope has its row of its view's lower triangle, and ends it with its descent.
+  NormalEquations sum = of_priors(bodies, freed);
+  Matrix rows = Matrix::Zero(sum.descent.size() + 1, count);
+  parallel_for(count, grain, [&](int job) {
+    const Slope& own = slopes[job];
+    rows(sum.descent.size(), job) = own.dot(found[own.view].residual, found[own.view].box);
+    for (const Slope& other : std::span(slopes).first(job + 1)) {
+      if (other.view == own.view) rows(other.column, job) = own.dot(other.change, other.box);
     }
-    sum.hessian.block(firsts[own], firsts[own], columns, columns) += gram_of(jacobian);
+  });
+  for (int job = 0; job < count; ++job) {
+    const int column = slopes[job].column;
+    sum.descent[column] += kPerPixel * rows(sum.descent.size(), job);
+    sum.hessian.col(column).head(column + 1) += kPerPixel * rows.col(job).head(column + 1);
+    sum.hessian.row(column).head(column) += kPerPixel * rows.col(job).head(column).transpose();
   }
-  if (freed == Freed::makes) free_makes(bodies, firsts, sum.hessian);
-  constexpr double kWithinMm = 100;  // of where it is, for an end that nothing shows
-  sum.hessian.diagonal().array() += 1 / (kWithinMm * kWithinMm);
   return sum;
 }
 
@@ -352,9 +393,11 @@ double MetalTerm::optimise(std::span<ScrewBody> bodies, int most_steps, Freed fr
       ScrewBodies moved;
       int column = 0;
       for (const ScrewBody& body : bodies) {
-        Vector values = body.values();
-        for (const int parameter : body.free_parameters(freed != Freed::pose)) values[parameter] += move[column++];
-        moved.push_back(body.with_values(std::move(values)));
+        Vector own = Vector::Zero(body.values().size());
+        for (const int parameter : body.free_parameters(freed != Freed::pose)) own[parameter] = move[column++];
+        for (const int end : {ScrewBody::kTip, ScrewBody::kBase})
+          own.segment<3>(end) = body.step_axes() * own.segment<3>(end);
+        moved.push_back(body.with_values(body.values() + own));
       }
       if (freed == Freed::makes) share_makes(moved);
       return moved;

@@ -27,15 +27,14 @@ class MetalTerm {
 
   /// A chi-squared, priors included, less that with none of these screws. So it is negative if they are there.
   [[nodiscard]] double cost(std::span<const ScrewBody> bodies) const;
-  /// Of one view alone, without priors.
-  [[nodiscard]] double cost_in(std::size_t view, std::span<const ScrewBody> bodies) const;
+
   [[nodiscard]] ScrewMatch match(const ScrewBody& body) const;
   /// The covariance that a tip gains where its head or other screws hide it, as their shapes are known only roughly.
   [[nodiscard]] Mat3 covariance_of_hiding(const ScrewBody& body) const;
 
   /// What a fit frees. Only a fit of all screws of a make can change that make for all.
   enum class Freed { pose, details, makes };
-  /// Over the bodies' free parameters, one body after the other.
+  /// Over the bodies' free parameters, one body after the other. Ends move along their `step_axes`.
   struct NormalEquations {
     Matrix hessian;
     Vector descent;
@@ -49,10 +48,12 @@ class MetalTerm {
   struct Drawn {
     PixelArray path;  ///< with the gradients' border
     Gradients residual;
-    PixelArray loss;
   };
   struct Comparison;
   [[nodiscard]] Comparison compare(std::size_t view, std::span<const ScrewBody> bodies) const;
+
+  /// Those of the priors alone.
+  static NormalEquations of_priors(std::span<const ScrewBody> bodies, Freed freed);
 
   std::span<const MetalView> views_;
   std::vector<Drawn> drawn_;

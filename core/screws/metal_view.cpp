@@ -23,27 +23,23 @@ Eigen::AlignedBox2i pixels_showing(const Eigen::AlignedBox3d& region, const Came
 
 }  // namespace
 
-Gradients gradients_of(const PixelArray& drawn) {
-  const Eigen::Index width = drawn.rows() - 2 * kGradientBorder;
-  const Eigen::Index height = drawn.cols() - 2 * kGradientBorder;
-  Gradients gradients{PixelArray(width, height), PixelArray(width, height)};
-  Eigen::ArrayXf smooth(drawn.rows());
-  Eigen::ArrayXf slope(drawn.rows());
-  for (Eigen::Index y = 0; y < height; ++y) {
-    const auto row = [&](int k) { return drawn.col(y + k); };
-    smooth = (row(0) + row(4) + 4 * (row(1) + row(3)) + 6 * row(2)) * (1.0F / 128);
-    slope = (row(4) - row(0) + 2 * (row(3) - row(1))) * (1.0F / 128);
-    const auto from = [&](const Eigen::ArrayXf& line, int k) { return line.segment(k, width); };
-    gradients.x.col(y) = from(smooth, 4) - from(smooth, 0) + 2 * (from(smooth, 3) - from(smooth, 1));
-    gradients.y.col(y) = from(slope, 0) + from(slope, 4) + 4 * (from(slope, 1) + from(slope, 3)) + 6 * from(slope, 2);
-  }
+Gradients gradients_of(const PixelArray& drawn, const cpu::Rows<const float>& factor) {
+  Gradients gradients{PixelArray(factor.width, factor.height), PixelArray(factor.width, factor.height)};
+  cpu::blurred_gradients(rows_of(drawn), factor, {rows_of(gradients.x), rows_of(gradients.y)});
   return gradients;
 }
 
-PixelArray MetalLaw::operator()(const PixelArray& path) const {
-  // A Padé form of 1 - exp(-x), which costs a third as much.
-  const auto stopped = [](const auto& x) { return 1 - 1 / (1 + x * (1 + x * (0.5F + x * (1.0F / 6)))); };
-  return contrast / stopped(saturation) * stopped(saturation / usual_mm * path);
+Gradients gradients_of(const PixelArray& drawn) {
+  const int width = static_cast<int>(drawn.rows()) - 2 * kGradientBorder;
+  const std::vector<float> ones(width, 1);
+  return gradients_of(drawn, {ones.data(), 0, width, static_cast<int>(drawn.cols()) - 2 * kGradientBorder});
+}
+
+PixelArray MetalLaw::operator()(PixelArray path) const {
+  float of_usual = saturation;
+  cpu::saturate_paths({&of_usual, 1, 1, 1}, 1, 1);
+  cpu::saturate_paths(rows_of(path), saturation / usual_mm, contrast / of_usual);
+  return path;
 }
 
 MetalView::MetalView(const View& view, const Image& attenuation, const Eigen::AlignedBox3d& region,

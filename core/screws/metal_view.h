@@ -29,7 +29,8 @@ struct Gradients {
 /// `gradients_of` loses this many pixels on each side.
 inline constexpr int kGradientBorder = 2;
 
-/// Blurred as a `MetalView`'s X-ray is.
+/// Blurred as a `MetalView`'s X-ray is, and times a factor for each pixel.
+Gradients gradients_of(const PixelArray& drawn, const cpu::Rows<const float>& factor);
 Gradients gradients_of(const PixelArray& drawn);
 
 /// How a path through metal shows in an X-ray. Scatter sets a floor under it, so it saturates.
@@ -38,7 +39,7 @@ struct MetalLaw {
   float contrast = 1;       ///< of that path
   float saturation = 1.2F;  ///< that path times the metal's opacity
 
-  [[nodiscard]] PixelArray operator()(const PixelArray& path) const;
+  [[nodiscard]] PixelArray operator()(PixelArray path) const;
 };
 
 /// The part of a view that shows some screws, at one resolution.

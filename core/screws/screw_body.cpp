@@ -11,77 +11,6 @@ constexpr double kShortestHeadMm = 1;
 /// The core and the threads together show about this share of the outer radius.
 constexpr double kUsualRadius = 0.88;
 
-/// A value that changes evenly over the pixels.
-struct Ramp {
-  float first;
-  float per_column;
-  float per_row;
-
-  float operator()(float column, float row) const { return first + per_column * column + per_row * row; }
-};
-
-template <class Field>
-std::array<Ramp, 3> ramps_of(const Field& field, const Vec2& pixel) {
-  const Vec3 first = field(pixel);
-  const Eigen::Vector3f by_column = (field(pixel + Vec2::UnitX()) - first).template cast<float>();
-  const Eigen::Vector3f by_row = (field(pixel + Vec2::UnitY()) - first).template cast<float>();
-  std::array<Ramp, 3> ramps{};
-  for (int k = 0; k < 3; ++k) ramps[k] = {static_cast<float>(first[k]), by_column[k], by_row[k]};
-  return ramps;
-}
-
-void add_path_of(const Frustum& part, const Camera& camera, const Eigen::Vector2i& corner, PixelArray& path) {
-  const Eigen::AlignedBox2i box =
-      footprint_of({&part, 1}, camera)
-          .intersection({corner, corner + Eigen::Vector2i(path.rows() - 1, path.cols() - 1)});
-  const auto length = static_cast<float>((part.to - part.from).norm());
-  if (box.isEmpty() || !(length > 1e-3F)) return;
-  const Vec3 along = (part.to - part.from) / length;
-  Mat3 part_from_world;
-  part_from_world << along.unitOrthogonal().transpose(), along.cross(along.unitOrthogonal()).transpose(),
-      along.transpose();
-  // Rays start beside the part, where floats are precise enough.
-  const double depth = camera.depth(part.from);
-  const Vec2 first = box.min().cast<double>();
-  const std::array<Ramp, 3> origin = ramps_of(
-      [&](const Vec2& pixel) { return Vec3(part_from_world * (camera.point_at(pixel, depth) - part.from)); }, first);
-  const std::array<Ramp, 3> ray =
-      ramps_of([&](const Vec2& pixel) { return Vec3(part_from_world * camera.ray(pixel)); }, first);
-  const auto weight = static_cast<float>(part.density * camera.ray(box.cast<double>().center()).norm());
-  const auto squared = static_cast<float>(part.from_radius * part.from_radius);
-  const float growth = (static_cast<float>(part.to_radius * part.to_radius) - squared) / length;
-
-  const int left = box.min().x();
-  const int width = box.sizes().x() + 1;
-  for (int y = box.min().y(); y <= box.max().y(); ++y) {
-    float* row = &path(left - corner.x(), y - corner.y());
-    const auto odd_row = static_cast<float>(y & 1);
-    const float row_middle = static_cast<float>(y - box.min().y()) - 0.125F + 0.5F * odd_row;
-    for (int i = 0; i < width; ++i) {
-      const auto odd = static_cast<float>((left + i) & 1);
-      const float u = static_cast<float>(i) - 0.375F + 0.5F * odd + 0.25F * odd_row;
-      const float v = row_middle - 0.25F * odd;
-      const float ox = origin[0](u, v);
-      const float oy = origin[1](u, v);
-      const float oz = origin[2](u, v);
-      const float dx = ray[0](u, v);
-      const float dy = ray[1](u, v);
-      const float dz = ray[2](u, v);
-      const float a = dx * dx + dy * dy + 1e-5F;
-      const float b = ox * dx + oy * dy - 0.5F * growth * dz;
-      const float discriminant = b * b - a * (ox * ox + oy * oy - squared - growth * oz);
-      const float root = std::sqrt(discriminant > 0 ? discriminant : 0);
-      const float per_z = 1 / (dz + std::copysign(1e-6F, dz));
-      const float at_from = -oz * per_z;
-      const float at_to = (length - oz) * per_z;
-      const float per_a = 1 / a;
-      const float inside = std::min((root - b) * per_a, std::max(at_from, at_to)) -
-                           std::max((-root - b) * per_a, std::min(at_from, at_to));
-      row[i] += weight * (inside > 0 ? inside : 0);
-    }
-  }
-}
-
 /// As `deviations` near 0, but it gives way to images that say otherwise.
 double yielding(double deviations) {
   constexpr double kFirmUpTo = 2.5;
@@ -89,26 +18,6 @@ double yielding(double deviations) {
 }
 
 }  // namespace
-
-Eigen::AlignedBox2i footprint_of(std::span<const Frustum> parts, const Camera& camera) {
-  Eigen::AlignedBox2d box;
-  for (const Frustum& part : parts) {
-    for (const Vec3& end : {part.from, part.to}) {
-      const double depth = camera.depth(end);
-      if (!(depth > 1)) return {};
-      const Vec2 half =
-          1.1 * std::max(part.from_radius, part.to_radius) * camera.pixel_size(depth).cwiseInverse().array() + 1;
-      const Vec2 pixel = camera.project(end);
-      box.extend(pixel - half).extend(pixel + half);
-    }
-  }
-  constexpr double kFar = 1e6;
-  return {box.min().cwiseMax(-kFar).cwiseMin(kFar).cast<int>(), box.max().cwiseMax(-kFar).cwiseMin(kFar).cast<int>()};
-}
-
-void add_path(std::span<const Frustum> parts, const Camera& camera, const Eigen::Vector2i& corner, PixelArray& path) {
-  for (const Frustum& part : parts) add_path_of(part, camera, corner, path);
-}
 
 ScrewBody::ScrewBody(const Screw& screw, const std::optional<Segment>& expected, const Segment& start, int views)
     : screw_(&screw),
@@ -141,7 +50,7 @@ std::vector<ProfileKnot> ScrewBody::profile() const {
     return {{0, at_tip},
             {values_[kTaper] / 2, (at_tip + radius) / 2},
             {values_[kTaper], radius},
-            {std::min(values_[kTaper] + 2 * radius, length), radius},
+            {std::min(2.25 * screw_->diameter_mm, length), radius},
             {length, radius}};
   }
   // The middle of a mesh's shaft stretches, as the screw that was put in may be of another length.
@@ -253,9 +162,15 @@ void share_makes(std::span<ScrewBody> bodies) {
   }
 }
 
+Mat3 ScrewBody::step_axes() const { return (Mat3() << axis().direction(), tilt_axes()).finished(); }
+
 ScrewBody ScrewBody::nudged(int parameter, double step) const {
   ScrewBody other = *this;
-  other.values_[parameter] += step;
+  if (parameter < kTilt) {
+    other.values_.segment<3>(parameter < kBase ? kTip : kBase) += step * step_axes().col(parameter % 3);
+  } else {
+    other.values_[parameter] += step;
+  }
   return other;
 }
 

@@ -2,30 +2,10 @@
 
 #include <span>
 
-#include "core/geometry/algebra.h"
-#include "core/geometry/camera.h"
 #include "core/scene/screw.h"
+#include "core/screws/frustum.h"
 
 namespace rayfit {
-
-/// Indexed by column and row.
-using PixelArray = Eigen::ArrayXXf;
-
-/// A solid of revolution whose cross-section changes evenly from one end to the other.
-struct Frustum {
-  Vec3 from;
-  Vec3 to;
-  double from_radius = 0;
-  double to_radius = 0;
-  double density = 1;
-};
-
-/// The pixels that may show any of the parts.
-Eigen::AlignedBox2i footprint_of(std::span<const Frustum> parts, const Camera& camera);
-
-/// Adds each ray's path through the parts in mm, times their density. `corner` is the pixel at which `path` begins.
-/// The rays are staggered within their pixels, so that a slight blur leaves no aliasing.
-void add_path(std::span<const Frustum> parts, const Camera& camera, const Eigen::Vector2i& corner, PixelArray& path);
 
 /// A screw in the world, as it is fitted: a shaft that tapers, and a head that may tilt as a polyaxial one does.
 class ScrewBody {
@@ -84,6 +64,9 @@ class ScrewBody {
   /// With the other's make, and its prior.
   [[nodiscard]] ScrewBody made_as(const ScrewBody& other) const;
 
+  /// The ways in which its ends step: along the axis, and across it. So the flanks' sharp edges stay out of the slight
+  /// pull along it.
+  [[nodiscard]] Mat3 step_axes() const;
   [[nodiscard]] ScrewBody nudged(int parameter, double step) const;
   /// Within the shapes that a screw can have.
   [[nodiscard]] ScrewBody with_values(Vector values) const;

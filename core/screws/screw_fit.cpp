@@ -472,7 +472,10 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
   Eigen::Index first = 0;
   for (std::size_t i = 0; i < bodies_.size(); ++i) {
     if (!bodies_[i]) continue;
-    fitted[i] = FittedScrew{*bodies_[i], {}, covariance.block<6, 6>(first, first), rivals_[i]};
+    Mat6 axes = Mat6::Zero();
+    axes.topLeftCorner<3, 3>() = axes.bottomRightCorner<3, 3>() = bodies_[i]->step_axes();
+    fitted[i] =
+        FittedScrew{*bodies_[i], {}, axes * covariance.block<6, 6>(first, first) * axes.transpose(), rivals_[i]};
     if (const std::optional<Vec3> tip = metal_beyond(with_all, *bodies_[i]))
       fitted[i]->rivals.push_back({bodies_[i]->axis().entry, *tip});
     first += std::ssize(bodies_[i]->free_parameters(true));

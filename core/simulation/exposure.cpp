@@ -64,7 +64,7 @@ Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<
   for (int i = 0; i < exposure.instruments; ++i) add_instrument(water, random);
   if (!titanium.empty()) {
     PixelArray path = PixelArray::Zero(water.width, water.height);
-    add_path(titanium, camera, {0, 0}, path);
+    ProjectedParts(titanium, camera).add_to(path, {0, 0});
     PixelArray::Map(water.pixels.data(), water.width, water.height) += 6 * path;
     PixelArray::Map(mineral.pixels.data(), water.width, water.height) += 15 * path;
   }

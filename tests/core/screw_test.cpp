@@ -19,7 +19,7 @@ TEST(Screws, ThePathsThroughAFrustumAddUpToItsVolumeFromAnySide) {
   const std::array parts{Frustum{{0, -10, 0}, {0, 10, 0}, 4, 2}};
   for (const Vec3& beam : {Vec3(1, 0, 0), Vec3(0, 1, 0), Vec3(0.6, -0.8, 0)}) {
     PixelArray path = PixelArray::Zero(201, 201);
-    add_path(parts, camera_along(beam), {0, 0}, path);
+    ProjectedParts(parts, camera_along(beam)).add_to(path, {0, 0});
     EXPECT_NEAR(path.sum() * 0.3 * 0.3, kPi * 20 * (16 + 4) / 2, 6);
     EXPECT_EQ(path(10, 10), 0);
   }
@@ -92,7 +92,7 @@ TEST(Screws, TheTermDrawsAScrewToItsShadowAndFindsNoneBesideIt) {
   for (const Vec3& beam : {Vec3(0, 1, 0), Vec3(1, 0, 0)}) {
     const View view{.camera = camera_along(beam)};
     PixelArray path = PixelArray::Zero(201, 201);
-    add_path(real.parts(0), view.camera, {0, 0}, path);
+    ProjectedParts(real.parts(0), view.camera).add_to(path, {0, 0});
     const PixelArray shadow = MetalLaw{5}(path);
     const Image xray = blur({201, 201, std::span<const float>(shadow.data(), shadow.size())}, 0.7);
     views.emplace_back(view, xray, Eigen::AlignedBox3d(Vec3::Constant(-30), Vec3::Constant(30)), 0.6).law = {5};
