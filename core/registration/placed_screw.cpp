@@ -147,7 +147,7 @@ ScrewOutcome place_screw(const FittedScrew& fitted, const Segment& ends, const O
                            placed.depth_is_weak ? std::optional(beams[0]) : std::nullopt);
 
   placed.path = {shaft.at(shaft.along(near_entry)), tip};
-  const Volume& scanned = object.whole ? *object.whole : *object.volume;
+  const Volume& scanned = object.scan();
   const bool is_scanned =
       scanned.units != Units::hu || voxel_box(scanned).contains(scanned.volume_from_voxel.inverse() * tip);
   if (!placed.depth_is_weak && is_scanned) {

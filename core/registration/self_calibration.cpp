@@ -165,7 +165,7 @@ std::optional<std::size_t> largest_usable(const RunContext& context, const Scene
                                           const std::vector<Plan>& plans) {
   std::vector<double> sizes;
   for (const Object& object : scene.objects) {
-    const Volume& volume = object.whole ? *object.whole : *object.volume;
+    const Volume& volume = object.scan();
     sizes.push_back(static_cast<double>(volume.voxels.size()) * volume.spacing().prod());
   }
   for (const std::size_t i : highest_first(sizes, sizes.size())) {

@@ -93,7 +93,7 @@ class Slice {
 std::string slices_of(const Object& object, const ScrewOutcome& screw, const std::optional<Segment>& plan,
                       bool has_patient_frame) {
   const PlacedScrew& placed = screw.placed.value();
-  const Volume& volume = object.whole ? *object.whole : *object.volume;
+  const Volume& volume = object.scan();
   const Vec3 along = placed.shaft.direction();
   const Vec3 up = Vec3::Unit(std::abs(along.z()) < 0.8 ? 2 : 1);
   const Vec3 first = (up - up.dot(along) * along).normalized();

@@ -41,6 +41,8 @@ struct Object {
   bool is_labelled = false;           ///< a label has emptied all voxels but its own
   std::vector<Screw> screws;
 
+  /// The CT that it was cut out of, or else its own volume.
+  [[nodiscard]] const Volume& scan() const { return whole ? *whole : *volume; }
   /// Its points, isocentre and focus: where a non-rigid residual matters. With none, it matters everywhere.
   [[nodiscard]] std::vector<Vec3> targets() const;
 };

@@ -21,6 +21,10 @@ struct Segment {
   [[nodiscard]] double along(const Vec3& point) const { return direction().dot(point - entry); }
   /// From its line, which goes on beyond the ends.
   [[nodiscard]] double distance(const Vec3& point) const { return (point - at(along(point))).norm(); }
+  /// At the tips, or across this one at the other's entry.
+  [[nodiscard]] double apart_from(const Segment& other) const {
+    return std::max((tip - other.tip).norm(), distance(other.entry));
+  }
 };
 
 inline Segment operator*(const Rigid& motion, const Segment& segment) {

@@ -79,7 +79,7 @@ bool has_unsegmented_bone(const Object& object) { return object.volume->units ==
 BoneAround::BoneAround(const Object& object, const Segment& shaft, double radius_mm)
     : shaft_(shaft), radius_mm_(radius_mm) {
   const bool is_unsegmented = has_unsegmented_bone(object);
-  const Volume& volume = is_unsegmented && object.whole ? *object.whole : *object.volume;
+  const Volume& volume = is_unsegmented ? object.scan() : *object.volume;
   voxel_mm_ = volume.spacing().maxCoeff();
   const int half = static_cast<int>((radius_mm + kAroundScrewMm) / step_mm_);
   size_ = {2 * half + 1, 2 * half + 1, static_cast<int>((shaft.length() + 2 * kAroundScrewMm) / step_mm_)};

@@ -40,6 +40,10 @@ class ScrewFit {
 
  private:
   using Level = std::vector<MetalView>;
+  using Freed = MetalTerm::Freed;
+  /// In chi-squared, by which a fit must beat another for that to be no rival.
+  static constexpr double kDecisive = 25;
+  static constexpr double kOtherPlaceMm = 2;
 
   void make_levels(const ScrewViews& seen, const Eigen::AlignedBox3d& region);
   [[nodiscard]] Eigen::AlignedBox3d region_to_search() const;
@@ -51,6 +55,8 @@ class ScrewFit {
   bool improve(std::span<const int> screws);
   /// Two screws that overlap may each sit on a part of the other, from which neither can move alone.
   bool improve_pairs();
+  /// Empty if none of the places that these two have tried beats where they are.
+  [[nodiscard]] ScrewBodies better_pair(const std::array<int, 2>& pair) const;
   /// With no plan, two may share one screw between them. This seeks the worst one afresh, with each neighbour.
   void seek_worst_afresh();
   void polish(Level& level, int steps);
@@ -58,7 +64,7 @@ class ScrewFit {
   void try_flat_ends();
   void take(const ScrewBodies& all);
   /// Returns whether any was dropped.
-  bool drop_unseen(const Level& level);
+  bool drop_unseen();
   /// Returns whether that gave a better fit. Otherwise it has gathered the rivals.
   bool try_other_pairings();
 

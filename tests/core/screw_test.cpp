@@ -25,6 +25,24 @@ TEST(Screws, ThePathsThroughAFrustumAddUpToItsVolumeFromAnySide) {
   }
 }
 
+TEST(Screws, TheVectorisedLossAndProductAreThePlainOnesAtAnyWidth) {
+  for (const int width : {1, 15, 16, 37}) {
+    std::array<Gradients, 3> fields;
+    for (Gradients& field : fields) field = gradients_of(500 * PixelArray::Random(width + 4, 304));
+    const auto rows = [](const Gradients& own) { return cpu::GradientRows{rows_of(own.x), rows_of(own.y)}; };
+    const auto loss = [](const PixelArray& x, const PixelArray& y) {
+      return (1 + (x.square() + y.square()) / 4).log().cast<double>().sum();
+    };
+    const Gradients& seen = fields[0];
+    const Gradients& drawn = fields[1];
+    EXPECT_NEAR(cpu::cauchy_change(rows(seen), rows(drawn), rows(fields[2]), 2),
+                loss(seen.x - drawn.x, seen.y - drawn.y) - loss(fields[2].x, fields[2].y), 0.01);
+    EXPECT_NEAR(cpu::dot_of(rows(seen), rows(seen)) / (seen.x.square() + seen.y.square()).sum(), 1, 1e-4);
+  }
+  const Gradients ramp = gradients_of(Eigen::ArrayXf::LinSpaced(25, 0, 48).replicate(1, 9));
+  EXPECT_TRUE(ramp.x.isConstant(2) && ramp.y.isZero());
+}
+
 TEST(Screws, DistancesAreEuclideanUpToTheirReach) {
   const Size3 size{9, 8, 7};
   std::vector<std::uint8_t> mask(voxel_count(size));
@@ -103,9 +121,7 @@ TEST(Screws, TheTermDrawsAScrewToItsShadowAndFindsNoneBesideIt) {
   term.optimise({&near, 1}, 4, MetalTerm::Freed::pose);
   near = with_ends_placed(term, near, false);
   EXPECT_LT(term.optimise({&near, 1}, 20, MetalTerm::Freed::details), 0);
-  EXPECT_LT(truth.distance(near.axis().tip), 0.15);
-  // A taper trades against the tip's place along the axis, which the bound allows 0.9 mm for.
-  EXPECT_NEAR(truth.along(near.axis().tip), truth.length(), 0.9);
+  EXPECT_LT((near.axis().tip - truth.tip).norm(), 0.25);
   EXPECT_GT(term.match(near).own, 0.95);
   const ScrewBody beside = real.moved(Rigid(Eigen::Translation3d(0, 0, 12)));
   EXPECT_GT(term.cost({&beside, 1}), 0);
