@@ -224,7 +224,8 @@ double MetalTerm::cost(std::span<const ScrewBody> bodies) const {
   }
   const int count = static_cast<int>(bands.size());
   std::vector<double> losses(count);
-  parallel_for(count, bodies.size() > 2 ? 1 : count, [&](int k) {
+  // A band takes microseconds.
+  parallel_for(count, bodies.size() > 2 ? 1 : 6, [&](int k) {
     const auto& [i, band] = bands[k];
     PixelArray path = part_of(drawn_[i].path, band, {0, 0}, kGradientBorder);
     parts[i].add_to(path, bordered_corner(band));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/base/parallel.h"
+
 namespace rayfit {
 namespace {
 
@@ -147,29 +149,26 @@ class Slide {
   bool scan(const ScrewBody& from, Vec3 Segment::*end, const Vec3& direction, double reach_mm) {
     const double step_mm = 1.5 * term_.views()[0].pixel_mm;
     const int steps = static_cast<int>(reach_mm / step_mm);
-    bool is_at_end = false;
+    std::vector<std::pair<int, ScrewBody>> tried;
     for (int step = -steps; step <= steps; ++step) {
       Segment axis = from.axis();
       axis.*end += step * step_mm * direction;
       if (axis.direction().dot(from.axis().direction()) < 0) continue;
-      bool is_better = takes(from.with_axis(axis));
+      tried.emplace_back(step, from.with_axis(axis));
       // A head that has tilted to make up for a wrong axis must not swing with it.
       if (end == &Segment::tip && from.has_head() && from.axis().distance(axis.tip) > 3)
-        is_better |= takes(from.with_tip(axis.tip));
-      if (is_better) is_at_end = step >= steps - 1;
+        tried.emplace_back(step, from.with_tip(axis.tip));
     }
-    return is_at_end;
+    std::vector<double> costs(tried.size());
+    parallel_for(static_cast<int>(tried.size()), 6, [&](int k) { costs[k] = term_.cost({&tried[k].second, 1}); });
+    const auto least = std::ranges::min_element(costs);
+    if (least == costs.end() || !(*least < least_)) return false;
+    least_ = *least;
+    best_ = tried[least - costs.begin()].second;
+    return tried[least - costs.begin()].first >= steps - 1;
   }
 
  private:
-  bool takes(const ScrewBody& body) {
-    const double cost = term_.cost({&body, 1});
-    if (!(cost < least_)) return false;
-    least_ = cost;
-    best_ = body;
-    return true;
-  }
-
   const MetalTerm& term_;
   ScrewBody best_;
   double least_;
@@ -203,7 +202,8 @@ std::vector<Segment> propose_axes(const MetalTerm& term, const ScrewClues& clues
   };
 
   std::vector<Proposal> all(clues.expected ? 1500 : 8000);
-  std::ranges::generate(all, [&] { return scored(sample(random)); });
+  for (Proposal& proposal : all) proposal.axis = sample(random);
+  parallel_for(static_cast<int>(all.size()), 256, [&](int k) { all[k] = scored(all[k].axis); });
   const auto keep_best = [&](std::size_t most, double apart_mm) {
     std::ranges::sort(all, std::greater{}, &Proposal::score);
     std::vector<Proposal> kept;
@@ -218,12 +218,15 @@ std::vector<Segment> propose_axes(const MetalTerm& term, const ScrewClues& clues
   };
   const double pixel_mm = term.views()[0].pixel_mm;
   keep_best(6 * count, 2 * pixel_mm);
-  for (Proposal& proposal : all) {
+  const auto seed = random();
+  parallel_for(static_cast<int>(all.size()), 3, [&](int k) {
+    Proposal& proposal = all[k];
+    Random own(seed + k);
     for (double step_mm = 1.5 * pixel_mm; step_mm > 0.25 * pixel_mm; step_mm *= 0.96) {
-      if (const Proposal next = scored(jostled(proposal.axis, step_mm, step_mm, random)); next.score > proposal.score)
+      if (const Proposal next = scored(jostled(proposal.axis, step_mm, step_mm, own)); next.score > proposal.score)
         proposal = next;
     }
-  }
+  });
   keep_best(count, 3 * pixel_mm);
   std::vector<Segment> axes;
   for (const Proposal& proposal : all) axes.push_back(proposal.axis);
@@ -261,8 +264,8 @@ ScrewBodies with_other_tips(const MetalTerm& term, const ScrewBody& body, double
   ScrewBodies others;
   for (const Vec3& way : ways) {
     const auto at = [&](int step) { return body.with_tip(axis.tip + (step - kSteps) * step_mm * way); };
-    std::vector<double> costs;
-    for (int step = 0; step <= 2 * kSteps; ++step) costs.push_back(term.cost(std::array{at(step)}));
+    std::vector<double> costs(2 * kSteps + 1);
+    parallel_for(2 * kSteps + 1, 3, [&](int step) { costs[step] = term.cost(std::array{at(step)}); });
     std::optional<int> best;
     for (int step = 1; step < 2 * kSteps; ++step) {
       const bool is_least = costs[step] < std::min(costs[step - 1], costs[step + 1]) && std::abs(step - kSteps) > 1;

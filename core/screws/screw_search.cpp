@@ -176,8 +176,9 @@ bool ScrewFit::improve(std::span<const int> screws) {
     const MetalTerm term(coarse_, bodies_but(std::array{i}));
     std::vector<Attempt> own;
     for (const Attempt& one : attempts) {
-      if (one.screw == i) own.push_back({i, one.body, one.is_new, term.cost({&one.body, 1})});
+      if (one.screw == i) own.push_back(one);
     }
+    parallel_for(static_cast<int>(own.size()), 1, [&](int k) { own[k].cost = term.cost({&own[k].body, 1}); });
     std::erase_if(attempts, [&](const Attempt& one) { return one.screw == i; });
     std::ranges::stable_sort(own, {}, &Attempt::cost);
     const std::optional<ScrewBody> before = std::exchange(
