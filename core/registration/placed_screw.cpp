@@ -123,7 +123,9 @@ ScrewOutcome place_screw(const FittedScrew& fitted, const Segment& ends, const O
   const PlacedPoint& at_tip = bone.points.at(tip_label(screw));
   const Mat3 turn = bone.world_from_volume.linear();
   PlacedScrew placed{.world_shaft = fitted.body.shaft(), .match = fitted.match.own};
-  const Segment& world = placed.world_shaft;
+  Segment& world = placed.world_shaft;
+  placed.is_cut_off = fitted.seen_mm < world.length();
+  if (placed.is_cut_off) world.entry = world.at(world.length() - fitted.seen_mm);
 
   // Each end follows the bone around it.
   const Vec3 near_entry = ends.entry + turn.transpose() * (world.at(world.along(at_entry.world)) - at_entry.world);

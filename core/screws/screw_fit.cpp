@@ -25,6 +25,18 @@ bool is_seen(const ScrewMatch& match) {
                              [](const std::optional<double>& own) { return own.value_or(1) >= kLeastMatch; });
 }
 
+/// Nothing holds the far end of a wire that runs out of every view.
+double seen_length(const Segment& shaft, std::span<const MetalView> views) {
+  const auto is_seen_at = [&](double from_tip) {
+    return std::ranges::any_of(
+        views, [&](const MetalView& view) { return view.camera.sees(shaft.at(shaft.length() - from_tip), -0.01); });
+  };
+  if (is_seen_at(shaft.length())) return HUGE_VAL;
+  double mm = std::floor(shaft.length());
+  while (mm > 1 && !is_seen_at(mm)) --mm;
+  return mm;
+}
+
 /// A head may go unseen, but is seldom imagined. So if a third of the screws of one size have one, all get it.
 void agree_on_heads(ScrewBodies& bodies) {
   const ScrewBodies before = bodies;
@@ -249,6 +261,7 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
     if (!fitted[i]) return;
     const MetalTerm term(fine_, bodies_but(std::array{i}));
     fitted[i]->match = term.match(fitted[i]->body);
+    fitted[i]->seen_mm = seen_length(fitted[i]->body.shaft(), fine_);
     fitted[i]->covariance.topLeftCorner<3, 3>() += term.covariance_of_hiding(fitted[i]->body);
   });
   return fitted;

@@ -13,6 +13,7 @@ struct FittedScrew {
   ScrewMatch match;
   Mat6 covariance;              ///< of the tip and the base
   std::vector<Segment> rivals;  ///< other axes that fit about as well
+  double seen_mm = HUGE_VAL;    ///< from the tip, if the rest lies beyond all that was matched
 };
 
 /// What the screws are sought in.

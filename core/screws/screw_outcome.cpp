@@ -63,8 +63,12 @@ Judgement judge_screw(const Screw& screw, const PlacedScrew& placed, Verdict bon
   }
   const Verdict verdict = reasons.empty() ? Verdict::trusted : Verdict::doubtful;
   if (reasons.empty()) reasons.add(ReasonCode::checks_passed, "Its outline matches by {:.0f}%.", 100 * placed.match);
-  if (const double length = placed.shaft.length();
-      screw.length_mm && !placed.depth_is_weak && std::abs(length - *screw.length_mm) > kOtherLengthMm)
+  if (placed.is_cut_off)
+    reasons.add(ReasonCode::other_length,
+                "Its far end was not seen, so its length is only that of the {:.0f} mm that were matched.",
+                placed.shaft.length());
+  else if (const double length = placed.shaft.length();
+           screw.length_mm && !placed.depth_is_weak && std::abs(length - *screw.length_mm) > kOtherLengthMm)
     reasons.add(ReasonCode::other_length, "Its shaft measures {:.0f} mm, and not the stated {:g} mm.", length,
                 *screw.length_mm);
   return {verdict, reasons};

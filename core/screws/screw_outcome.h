@@ -26,6 +26,7 @@ struct PlacedScrew {
   double rival_mm = 0;         ///< to the farthest other place that fits about as well; the radii hold it
   std::optional<PlanDeviation> from_plan;
   std::optional<Breach> breach;  ///< none if depth is weak, or the tip lies beyond the CT
+  bool is_cut_off = false;       ///< then the shafts begin at the edge of what was matched
 };
 
 struct ScrewOutcome : Judgement {

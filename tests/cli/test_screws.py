@@ -118,6 +118,15 @@ def test_a_screw_starts_from_clicks_or_is_a_mesh_and_the_images_overrule_a_wrong
     assert ["other-length" in screw["reason_codes"] for screw in found] == [False, False, True]
 
 
+def test_a_wire_that_leaves_the_images_is_placed_but_not_measured(cli):
+    (cli.folder / "wire.csv").write_text(table({"w": [[28, 242, 26], [10, 14, 32]]}))
+    sizes = ["--size", 512, "--field-mm", 200, "--start-mm", 4, "--screw-diameter-mm", 1.6]
+    cli("simulate", "--phantom", "spine", "--angles=-35,50", "--screws", "wire.csv", *sizes, "-o", ".")
+    (bone,) = register(cli, cli.read("case.json"), [{"plan": {"w": [[14, 50, 30], [9, 12, 33]]}, "diameter_mm": 1.6}])
+    (wire,) = bone["screws"]
+    assert tip_error(wire, "a") < 1 and 80 < wire["length_mm"] < 228 and "other-length" in wire["reason_codes"]
+
+
 def test_one_view_gives_no_grade(cli, spine):
     screws = [{"plan": PLAN, "diameter_mm": 4.5}, {"diameter_mm": 4.5}]
     *planned, unplanned = register(cli, spine, screws, views=1, status=3)[0]["screws"]
