@@ -50,6 +50,15 @@ Session::Pose pose_of(const ObjectOutcome& object) {
     for (const Vec2& pixel : placed.pixels) point.pixels.push_back({pixel.x(), pixel.y()});
   }
   std::ranges::transform(object.screws, std::back_inserter(pose.screws), screw_of);
+  if (!object.evidence.markers) return pose;
+  for (const MarkerMatch& own : object.evidence.markers->each) {
+    Session::FoundMarker& marker = pose.markers.emplace_back(
+        Session::FoundMarker{own.name, name_of(own.state), vector_of(own.world), own.residual_mm});
+    for (const std::optional<Vec2>& pixel : own.pixels)
+      marker.pixels.push_back(pixel ? std::optional(Session::Pixel{pixel->x(), pixel->y()}) : std::nullopt);
+  }
+  if (object.evidence.markers->give_pose && object.evidence.markers->bone)
+    pose.world_from_bone = rows_of(object.pose_of_bone());
   return pose;
 }
 
@@ -116,8 +125,13 @@ Session::Result answer_of(const Registered& done) {
 Session::Answer answer_of(const Answer& answer, const Case& input) {
   const Scene& scene = answer.loaded->scene;
   std::vector<Session::Tolerance> tolerances;
-  for (const Deviation& own : answer.deviations)
-    tolerances.push_back({name_of(own.position), own.event(), own.mm, own.degrees});
+  for (const Deviation& own : answer.deviations) {
+    Session::Tolerance& tolerance =
+        tolerances.emplace_back(Session::Tolerance{name_of(own.position), own.event(), own.mm, own.degrees});
+    if (own.shift)
+      std::tie(tolerance.shift_mm, tolerance.shift_half_widths_mm) =
+          std::pair(vector_of(own.shift->mm), vector_of(own.shift->half_widths));
+  }
   return {answer.frame,
           answer.time,
           answer.dropped,
@@ -144,6 +158,28 @@ std::vector<std::vector<Session::TrackedPose>> answer_of(const std::vector<Track
     }
   }
   return all;
+}
+
+Session::Motion answer_of(const TargetMotion& motion) {
+  Session::Motion answer{
+      {}, motion.first_outside(), motion.conclusion(), remedies_in_keys().worded(motion.findings.warnings)};
+  for (const MotionImage& own : motion.images) {
+    Session::MotionImage& image =
+        answer.images.emplace_back(Session::MotionImage{own.seconds, own.gantry_degrees, name_of(own.judgement.verdict),
+                                                        name_of(own.deviation.position), own.deviation.across_beam_mm});
+    if (own.shift)
+      std::tie(image.shift_mm, image.half_widths_mm) =
+          std::pair(vector_of(own.shift->mm), vector_of(own.shift->half_widths));
+  }
+  return answer;
+}
+
+Session::Commissioning answer_of(const Commissioning& done) {
+  Session::Commissioning answer{name_of(done.state()), {}, remedies_in_keys().worded(done.findings.warnings)};
+  for (const MachineCheck& own : done.checks)
+    answer.checks.push_back(
+        {name_of(own.kind), own.of, own.what, own.nominal, own.measured, own.half_width, name_of(own.state())});
+  return answer;
 }
 
 Session::BatchCase answer_of(const CaseStatus& status) {

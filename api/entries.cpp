@@ -65,6 +65,18 @@ ScrewEntry entry_of(const Session::Screw& screw, std::size_t index) {
   return entry;
 }
 
+MarkersEntry entry_of(const Session::Markers& markers) {
+  MarkersEntry entry{markers.none, std::nullopt, markers.diameter_mm, markers.length_mm, markers.follow};
+  if (const auto* named = std::get_if<1>(&markers.points)) {
+    std::map<std::string, Vec3> points;
+    for (const auto& [name, point] : *named) points[name] = Vec3(point.data());
+    entry.points = points;
+  } else if (!std::get<Path>(markers.points).empty()) {
+    entry.points = Source(std::get<Path>(markers.points));
+  }
+  return entry;
+}
+
 }  // namespace
 
 std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects) {
@@ -91,6 +103,7 @@ std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects)
     if (!points.empty()) entry.points = points;
     entry.motion = word_of<ObjectMotion>(object.motion, place + ".motion");
     for (const Session::Screw& screw : object.screws) entry.screws.push_back(entry_of(screw, entry.screws.size()));
+    if (object.markers) entry.markers = entry_of(*object.markers);
   }
   return entries;
 }
@@ -120,6 +133,19 @@ std::vector<ViewEntry> entries_of(const std::vector<Session::View>& views) {
     if (!entry.fits_distortion && !view.distortion.empty()) entry.distortion = view.distortion;
   }
   return entries;
+}
+
+Case common_case_of(const Session::Treatment& given) {
+  Case common{.objects = {{.volume = given.volume}}};
+  if (given.markers) common.objects[0].markers = entry_of(*given.markers);
+  if (given.match.empty() && !given.couch_axes && !given.tolerance_mm && !given.tolerance_degrees && !given.expected)
+    return common;
+  RadiotherapyEntry& entry = common.radiotherapy.emplace(RadiotherapyEntry{.match = given.match});
+  entry.couch_axes = given.couch_axes.value_or(entry.couch_axes);
+  entry.tolerance_mm = given.tolerance_mm.value_or(entry.tolerance_mm);
+  entry.tolerance_degrees = given.tolerance_degrees.value_or(entry.tolerance_degrees);
+  if (given.expected) entry.expected = Vec6(given.expected->data());
+  return common;
 }
 
 StreamFrame frame_of(const Session::Frame& frame) {

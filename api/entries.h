@@ -18,6 +18,7 @@ Eigen::Matrix<double, Rows, 4> matrix_of(const std::array<std::array<double, 4>,
 
 std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects);
 std::vector<ViewEntry> entries_of(const std::vector<Session::View>& views);
+Case common_case_of(const Session::Treatment& given);
 StreamFrame frame_of(const Session::Frame& frame);
 Json by_keys(const Session::Settings& settings);
 Exports exports_of(const Session::Files& files);

@@ -1,5 +1,6 @@
 #include "include/rayfit/session.h"
 
+#include "core/case/case_json.h"
 #include "api/answers.h"
 #include "api/entries.h"
 #include "core/case/case_file.h"
@@ -168,12 +169,32 @@ Session::Location Session::locate(const std::filesystem::path& result_file, cons
   });
 }
 
+Session::Motion Session::motion(const MotionRequest& request) {
+  return with_remedies([&] {
+    return answer_of(run_motion_job(
+        {request.source, request.fraction, with_settings(common_case_of(request.treatment), by_keys(request.settings)),
+         request.folder, request.pdf, request.identify, request.stop},
+        engine_on_demand(request.device)));
+  });
+}
+
+Session::Commissioning Session::commission(const CommissioningRequest& request) {
+  return with_remedies([&] {
+    return answer_of(
+        run_commissioning_job({request.phantom, request.applied, request.ball, request.ball_mm, request.stereotactic,
+                               common_case_of(request.treatment), request.folder, request.pdf, request.stop},
+                              engine_on_demand(request.device)));
+  });
+}
+
 std::vector<Session::BatchCase> Session::batch(const BatchRequest& request) {
   rayfit::BatchRequest job{.sources = request.cases,
                            .folder = request.folder,
                            .settings = by_keys(request.settings),
                            .reports = request.reports,
-                           .stop = request.stop};
+                           .stop = request.stop,
+                           .common = common_case_of(request.treatment),
+                           .writes_pdf = request.pdf};
   job.on_case = [&](const CaseStatus& status, bool /*reused*/, std::size_t /*cases*/) {
     if (request.progress) request.progress(answer_of(status));
   };

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "app/commands.h"
+#include "app/radiotherapy_options.h"
 #include "app/remedies.h"
 #include "app/terminal.h"
 #include "core/workflow/batch/batch_job.h"
@@ -11,12 +12,15 @@ namespace {
 class BatchCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options.required("cases", request_.sources, "Case files, folders of them, or CSV tables");
+    options.required("cases", request_.sources,
+                     "Case files, folders of them, CSV tables, or a planning system's export of many days");
     options.required("-o,--output", request_.folder,
                      "The folder for results and summary; a second run carries on there");
     options.add("--shard", shard_, "Do only part K/N, with K from 1; the default in a Slurm job array is its task");
     options.flag("--reports", request_.reports, "Write an HTML report for each case");
     options.flag("--json", as_json_, "Print one line of JSON for each case");
+    options.flag("--pdf", request_.writes_pdf, "Write the summary's page as index.pdf too");
+    beside_.declare(options);
     options.device(device_);
     options.settings(request_.settings);
   }
@@ -41,6 +45,7 @@ class BatchCommand final : public Command {
       status.clear();
       warn(warnings);
     };
+    request_.common = beside_.common();
     request_.shard = Shard::parse(shard_);
     request_.remedies = &remedies();
     request_.stop = stop;
@@ -61,6 +66,7 @@ class BatchCommand final : public Command {
   }
 
   BatchRequest request_;
+  ExportOptions beside_;
   std::string shard_;
 
   bool as_json_ = false;

@@ -15,6 +15,7 @@ void CaseOptions::declare(Options& options) {
   options.add("--series", series_, "Which series of the CT's folder");
   options.add("--folder", folder_,
               "In place of a case: a planning system's export, with the CT, plan, structures and RT Images");
+  options.add("--fraction", fraction_, "Which of its sets of images, by its date or the beginning of its name");
   options.add("--camera", camera_, "How well every view's camera is known", names_of<CameraKind>());
   options.add("--distortion", distortion_, "Of every view: a distortion file, or auto to fit it");
   options.add("--pixel-spacing-mm", pixel_spacing_mm_, "Of every view, at the detector", 1e-4, 100);
@@ -78,7 +79,9 @@ Case CaseOptions::read() const {
     object.motion = from_name<ObjectMotion>(motion_).value_or(object.motion);
   }
   if (!folder_.empty()) {
-    for (const std::string& choice : complete_from_export(folder_, input)) say(choice);
+    for (const std::string& choice : ExportFolder(folder_).complete(input, fraction_)) say(choice);
+  } else if (!fraction_.empty()) {
+    throw InputError("--fraction is for --folder");
   }
   for (ViewEntry& view : input.views) {
     if (frame_) view.frame = frame_;

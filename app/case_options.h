@@ -24,6 +24,7 @@ class CaseOptions {
   std::vector<Path> views_;
   std::string series_;
   Path folder_;
+  std::string fraction_;
   RadiotherapyOptions radiotherapy_;
   Path initial_;
   std::string camera_;

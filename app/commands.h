@@ -12,6 +12,8 @@ std::unique_ptr<Command> make_drr_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_batch_command();
 std::unique_ptr<Command> make_track_command();
+std::unique_ptr<Command> make_motion_command();
+std::unique_ptr<Command> make_commission_command();
 std::unique_ptr<Command> make_serve_command();
 std::unique_ptr<Command> make_kinematics_command();
 std::unique_ptr<Command> make_evaluate_command();

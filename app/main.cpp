@@ -19,6 +19,10 @@ std::vector<CommandEntry> all_commands() {
   commands.push_back({"batch", "Register many cases, and carry on after any stop", make_batch_command()});
   commands.push_back({"track", "Follow objects through a sequence of frames", make_track_command()});
   commands.push_back({"serve", "Follow objects through a live stream, over OpenIGTLink", make_serve_command()});
+  commands.push_back(
+      {"motion", "Follow a treatment's target through the RT Images of one fraction", make_motion_command()});
+  commands.push_back(
+      {"commission", "Check a treatment machine's couch and imager against TG-142", make_commission_command()});
   commands.push_back({"kinematics", "Make joint angles and the other files of a track from its saved poses",
                       make_kinematics_command()});
   commands.push_back({"evaluate", "Measure accuracy, capture range and verdicts on a case with a known pose",

@@ -38,7 +38,7 @@ class RegisterCommand final : public Command {
     options.add(
         "--overlay", request_.exports.overlay_folder,
         "A folder for each X-ray under the DRR's edges before and after, beside the DRR, and as a checkerboard");
-    options.add("--report", request_.exports.report, "One printable HTML page");
+    options.add("--report", request_.exports.report, "One printable page, as .html or .pdf");
     options.add("--export", request_.exports.poses,
                 "The poses as .tfm, .tra, .jts, .csv, .dcm (a DICOM Spatial Registration) or .mrb (a 3D Slicer scene); "
                 "repeat for more");

@@ -75,6 +75,9 @@ std::string describe(const ObjectOutcome& object, bool is_planned, bool is_in_gi
     for (const Vec2& pixel : point.pixels) text += fmt::format(" ({:.1f}, {:.1f})", pixel.x(), pixel.y());
     text += '\n';
   }
+  for (const MarkerMatch& marker : object.evidence.markers ? object.evidence.markers->each : std::vector<MarkerMatch>())
+    text += fmt::format("  {}: {}{}\n", printable(marker.name), name_of(marker.state),
+                        marker.is_seen() ? fmt::format(", residual {:.2f} mm", marker.residual_mm) : "");
   for (const ScrewOutcome& screw : object.screws) {
     text += fmt::format("  screw {}: {}\n", printable(screw.name), screw.placed ? name_of(screw.verdict) : "not found");
     for (const Reason& reason : screw.reasons) {

@@ -21,7 +21,7 @@ set_source_files_properties(cpu/kernels.cpp cpu/metal_kernels.cpp
 target_compile_definitions(rayfit_cpu PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL)")
 target_link_libraries(rayfit_cpu PUBLIC rayfit_base PRIVATE hwy::hwy)
 
-rayfit_sources(engine_sources calibration devices geometry image objective registration scene screws search simulation solve state
+rayfit_sources(engine_sources calibration devices geometry image markers objective registration scene screws search simulation solve state
   tracking verdict)
 rayfit_library(rayfit_engine ${engine_sources})
 target_link_libraries(rayfit_engine PUBLIC rayfit_base rayfit_cpu rayfit_cuda Eigen3::Eigen PRIVATE ${NLOPT_LIBRARIES})
@@ -44,7 +44,7 @@ rayfit_module(rayfit-mesh io/modules/assimp_calls.cpp ${ASSIMP_LIBRARY})
 add_dependencies(rayfit_pixels rayfit-video rayfit-mesh)
 
 rayfit_sources(io_sources case io/dicom io/formats io/igtl results workflow workflow/batch workflow/live workflow/studies
-  workflow/track)
+  workflow/track workflow/treatment)
 set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)
 rayfit_library(rayfit_io ${io_sources} ${reader_sources})

@@ -20,6 +20,8 @@
 #include "core/results/location.h"
 #include "core/workflow/batch/batch_job.h"
 #include "core/workflow/open_case.h"
+#include "core/workflow/treatment/commissioning_files.h"
+#include "core/workflow/treatment/motion_files.h"
 #include "python/calls.h"
 #include "python/tensors.h"
 
@@ -93,10 +95,11 @@ auto image_array_of(Image image) {
 
 /// With a `folder`, that planning system's export gives what the case lacks.
 void open_case(OpenCase* self, const Path& file, const std::string& json, const std::vector<NamedArray>& arrays,
-               const std::string& device, const std::optional<Path>& folder) {
+               const std::string& device, const std::optional<Path>& folder, const std::string& fraction) {
   Case input = json.empty() ? read_case(file) : decode_draft(parse_json(json), file, sources_of(arrays));
-  if (folder && input.objects.empty()) input.objects.emplace_back();
-  const std::vector<std::string> choices = folder ? complete_from_export(*folder, input) : std::vector<std::string>{};
+
+  const std::vector<std::string> choices =
+      folder ? ExportFolder(*folder).complete(input, fraction) : std::vector<std::string>{};
   validate(input);
   new (self) OpenCase(std::move(input), device, choices);
 }
@@ -241,9 +244,38 @@ std::string locate_clicks(const std::string& result, const Path& file,
   return format_json(locate(result.empty() ? read_json(file) : parse_json(result), file, request, hashes));
 }
 
+Case common_case(const std::string& json) {
+  return decode_draft(parse_json(json), std::filesystem::absolute("the keys"));
+}
+
+/// The text of motion.json, and the warnings.
+auto follow_motion(const Path& source, const std::string& fraction, const std::string& common,
+                   const std::optional<Path>& folder, bool writes_pdf, bool identifies, const std::string& device) {
+  return interruptibly([&](const std::stop_token& stop) {
+    const TargetMotion motion =
+        run_motion_job({source, fraction, common_case(common), folder.value_or(Path()), writes_pdf, identifies, stop},
+                       engine_on_demand(device));
+    return std::tuple(format_json(motion_json(motion)), told_of(motion.findings.warnings));
+  });
+}
+
+/// The paths are the phantom's, the table's, the ball's and the output's. Returns the text of commissioning.json, and
+/// the warnings.
+auto commission(const std::array<std::optional<Path>, 4>& paths, double ball_mm, bool is_stereotactic,
+                const std::string& common, bool writes_pdf, const std::string& device) {
+  const auto path = [&](int i) { return paths.at(i).value_or(Path()); };
+  return interruptibly([&](const std::stop_token& stop) {
+    const Commissioning done = run_commissioning_job(
+        {path(0), path(1), path(2), ball_mm, is_stereotactic, common_case(common), path(3), writes_pdf, stop},
+        engine_on_demand(device));
+    return std::tuple(format_json(commissioning_json(done)), told_of(done.findings.warnings));
+  });
+}
+
 /// Each case's name, status, message and error's code, and the warnings.
 auto batch(const std::vector<Path>& sources, const Path& folder, const std::string& settings, bool reports,
-           const std::string& shard, const std::string& device, const nb::callable& progress) {
+           const std::string& shard, const std::string& device, const std::string& common, bool writes_pdf,
+           const nb::callable& progress) {
   const auto row_of = [](const CaseStatus& item) {
     return std::tuple(name_as_text(item.name), item.status, printable(item.message), item.error_code());
   };
@@ -254,7 +286,9 @@ auto batch(const std::vector<Path>& sources, const Path& folder, const std::stri
                          .settings = parse_json(settings),
                          .shard = Shard::parse(shard),
                          .reports = reports,
-                         .stop = stop};
+                         .stop = stop,
+                         .common = common_case(common),
+                         .writes_pdf = writes_pdf};
     request.on_warnings = [&](const Warnings& more) { warnings.insert(warnings.end(), more.begin(), more.end()); };
     request.on_case = [&](const CaseStatus& item, bool /*reused*/, std::size_t /*cases*/) {
       const nb::gil_scoped_acquire held;
@@ -295,6 +329,9 @@ NB_MODULE(_core, module) {
 
   module.def("locate", &locate_clicks);
   module.def("batch", &batch);
+  module.def("motion", &follow_motion, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+             nb::arg());
+  module.def("commission", &commission);
   module.def("remedy_of_reason", [](const std::string& code) {
     const std::optional<ReasonCode> known = from_name<ReasonCode>(code);
     return known ? remedies_in_keys().remedy(*known) : "";
@@ -328,7 +365,7 @@ NB_MODULE(_core, module) {
       .def("close", &Stream::close)
       .def("next", &next_answer);
   nb::class_<OpenCase>(module, "OpenCase")
-      .def("__init__", &open_case, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), released)
+      .def("__init__", &open_case, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), released)
       .def("set_views", &set_views, released)
       .def("choices", &OpenCase::choices)
       .def("volume", &volume_of)

@@ -68,6 +68,10 @@ enum class Code {
   images_not_paired,
   cannot_listen,
   no_authentication,
+  markers_not_chosen,
+  fraction_not_chosen,
+  images_over_time,
+  no_pdf_writer,
 };
 
 template <>
@@ -132,7 +136,11 @@ struct Names<Code> {
                                      "wrong-checksum",
                                      "images-not-paired",
                                      "cannot-listen",
-                                     "no-authentication"};
+                                     "no-authentication",
+                                     "markers-not-chosen",
+                                     "fraction-not-chosen",
+                                     "images-over-time",
+                                     "no-pdf-writer"};
 };
 
 }  // namespace rayfit

@@ -53,6 +53,15 @@ struct ScrewEntry {
   int count = 1;
 };
 
+/// With no points, they are found in the volume.
+struct MarkersEntry {
+  bool are_left_out = false;
+  std::optional<PointsEntry<Vec3>> points;
+  std::optional<double> diameter_mm;
+  std::optional<double> length_mm;
+  std::optional<bool> follow;  ///< by default a treatment does, and in any other case they check the bone's pose
+};
+
 enum class ObjectMotion { rigid, bending };
 template <>
 struct Names<ObjectMotion> {
@@ -73,6 +82,7 @@ struct ObjectEntry {
   std::optional<PointsEntry<Vec3>> points;
   ObjectMotion motion = ObjectMotion::rigid;
   std::vector<ScrewEntry> screws;
+  std::optional<MarkersEntry> markers;  ///< with none, only a treatment has any: those in its target
 
   /// Replaces whatever initial pose it had.
   void set_initial_pose(PoseEntry pose);
@@ -114,6 +124,8 @@ struct RadiotherapyEntry {
   int couch_axes = 6;
   double tolerance_mm = 2;
   double tolerance_degrees = 1;
+  std::optional<Vec6> expected;  ///< the correction that a phantom should need; the tolerances are about it
+  bool is_simultaneous = false;  ///< nothing moved between the images, whatever their times
 };
 
 /// The labels of three of the points; see `frame_from_landmarks`.

@@ -95,9 +95,11 @@ class Decoder {
 
   [[nodiscard]] ObjectEntry object(const JsonValue& json) const {
     json.allow_keys({"name", "volume", "mesh", "material", "initial", "spacing_mm", "units", "series", "label",
-                     "region", "threshold", "flip", "landmarks", "key_frames", "truth", "points", "motion", "screws"});
+                     "region", "threshold", "flip", "landmarks", "key_frames", "truth", "points", "motion", "screws",
+                     "markers"});
     if (json.find("mesh") && json.find("volume")) json.refuse(R"(give a "volume" or a "mesh", not both)");
-    ObjectEntry entry{name_of_entry(json), source(json[json.find("mesh") ? "mesh" : "volume"]),
+    ObjectEntry entry{name_of_entry(json),
+                      source_if_given(json, json.find("mesh") ? "mesh" : "volume").value_or(Source()),
                       decode_volume_options(json)};
     if (const auto label = json.find("label")) {
       label->allow_keys({"file", "values", "each"});
@@ -118,6 +120,7 @@ class Decoder {
     if (const auto given = json.find("points")) entry.points = points<Vec3>(*given);
     entry.motion = if_given(json, "motion", &JsonValue::choice<ObjectMotion>).value_or(entry.motion);
     for (const JsonValue& one : json.items_if_any("screws")) entry.screws.push_back(screw(one));
+    if (const auto given = json.find("markers")) entry.markers = markers(*given);
     return entry;
   }
 
@@ -164,7 +167,7 @@ class Decoder {
 
   [[nodiscard]] RadiotherapyEntry radiotherapy(const JsonValue& json) const {
     json.allow_keys({"plan", "isocentre_mm", "patient_position", "couch_degrees", "structures", "contours", "match",
-                     "margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees"});
+                     "margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees", "expected", "simultaneous"});
     RadiotherapyEntry entry{source_if_given(json, "plan"), if_given(json, "isocentre_mm", vector_of<3>),
                             if_given(json, "patient_position", &JsonValue::choice<PatientPosition>),
                             if_given(json, "couch_degrees", &JsonValue::number), source_if_given(json, "structures")};
@@ -174,6 +177,11 @@ class Decoder {
     entry.couch_axes = if_given(json, "couch_axes", integer).value_or(entry.couch_axes);
     entry.tolerance_mm = if_given(json, "tolerance_mm", &JsonValue::number).value_or(entry.tolerance_mm);
     entry.tolerance_degrees = if_given(json, "tolerance_degrees", &JsonValue::number).value_or(entry.tolerance_degrees);
+    if (const auto expected = json.find("expected")) {
+      const int count = expected->items().size() == 3 ? 3 : 6;
+      entry.expected.emplace(Vec6::Zero()).head(count) = expected->numbers(count);
+    }
+    entry.is_simultaneous = if_given(json, "simultaneous", &JsonValue::flag).value_or(false);
     return entry;
   }
 
@@ -195,6 +203,15 @@ class Decoder {
   }
 
  private:
+  [[nodiscard]] MarkersEntry markers(const JsonValue& json) const {
+    if (json.json().is_boolean()) return {.are_left_out = !json.flag()};
+    if (json.json().is_string()) return {.points = source(json)};
+    json.allow_keys({"points", "diameter_mm", "length_mm", "follow"});
+    return {false, if_given(json, "points", [this](const JsonValue& given) { return points<Vec3>(given); }),
+            if_given(json, "diameter_mm", &JsonValue::number), if_given(json, "length_mm", &JsonValue::number),
+            if_given(json, "follow", &JsonValue::flag)};
+  }
+
   [[nodiscard]] ScrewEntry screw(const JsonValue& json) const {
     json.allow_keys({"name", "diameter_mm", "length_mm", "mesh", "axis", "plan", "clicks", "count"});
     ScrewEntry entry{name_of_entry(json), if_given(json, "diameter_mm", &JsonValue::number),

@@ -104,7 +104,17 @@ struct Encoder {
     if (entry.points) json["points"] = points(*entry.points);
     if (entry.motion != ObjectMotion::rigid) json["motion"] = name_of(entry.motion);
     for (const ScrewEntry& one : entry.screws) json["screws"].push_back(screw(one));
+    if (entry.markers) json["markers"] = markers(*entry.markers);
     return json;
+  }
+
+  [[nodiscard]] Json markers(const MarkersEntry& entry) const {
+    Json json;
+    if (entry.points) json["points"] = points(*entry.points);
+    put_if_given(json, "diameter_mm", entry.diameter_mm);
+    put_if_given(json, "length_mm", entry.length_mm);
+    put_if_given(json, "follow", entry.follow);
+    return entry.are_left_out || json.is_null() ? Json(!entry.are_left_out) : json;
   }
 
   [[nodiscard]] Json screw(const ScrewEntry& entry) const {
@@ -160,6 +170,8 @@ struct Encoder {
     if (entry.couch_axes != usual.couch_axes) json["couch_axes"] = entry.couch_axes;
     if (entry.tolerance_mm != usual.tolerance_mm) json["tolerance_mm"] = entry.tolerance_mm;
     if (entry.tolerance_degrees != usual.tolerance_degrees) json["tolerance_degrees"] = entry.tolerance_degrees;
+    put_if_given(json, "expected", entry.expected);
+    if (entry.is_simultaneous) json["simultaneous"] = true;
     return json;
   }
 

@@ -27,8 +27,10 @@ Vec6 half_widths_of(const TreatmentSetUp& plan, const Rigid& pose, int axes, con
 
 double Correction::offset(std::size_t axis) const {
   const int i = static_cast<int>(axis);
-  return std::abs(axis < 3 ? values[axis].value_or(across_beam_mm[i])
-                           : values[axis].value_or(0) + left_degrees.value_or(Vec3::Zero())[i - 3]);
+  const std::optional<double>& value = values[axis];
+  if (!value) return axis < 3 ? std::abs(across_beam_mm[i]) : 0;
+  return std::abs(*value + (axis < 3 ? 0 : left_degrees.value_or(Vec3::Zero())[i - 3]) -
+                  expected.value_or(Vec6::Zero())[i]);
 }
 
 bool Correction::exceeds(std::size_t axis, double margin) const { return offset(axis) + margin > tolerance(axis); }
@@ -55,7 +57,8 @@ std::string Correction::conclusion() const {
   if (is_by_hand) return "MATCHED BY HAND: rayfit has not checked it.";
   if (!is_trusted) return "DO NOT APPLY: the match is doubtful.";
   const std::optional<bool> is_within = is_within_tolerance();
-  const std::string limits = fmt::format("the tolerance of {:g} mm and {:g}°", tolerance_mm, tolerance_degrees);
+  const std::string limits = fmt::format("the tolerance of {:g} mm and {:g}°{}", tolerance_mm, tolerance_degrees,
+                                         expected ? " about the expected correction" : "");
   if (!is_within && std::ranges::count(values, std::optional<double>()) == 0)
     return fmt::format("The images cannot tell whether the set-up is within {}: an interval reaches past it.", limits);
   if (!is_within) return fmt::format("What the images fix is within {}, but they do not fix every axis.", limits);
@@ -77,7 +80,10 @@ std::vector<std::string> Correction::lines() const {
     if (i >= freedom) continue;
     line += values[i] ? fmt::format("{:>6}", shown(i)) : shown(i);
     if (values[i] && half_widths) line += fmt::format(" ± {:.2f}", (*half_widths)[i]);
-    lines.push_back(values[i] ? fmt::format("{} {}", line, kCouchAxes[i].unit) : line);
+    if (values[i]) line += fmt::format(" {}", kCouchAxes[i].unit);
+    if (expected) line += fmt::format("; expected {:+.1f}", rounded((*expected)[i], 1));
+    if (of_bone) line += fmt::format("; on the bone {:+.1f}", rounded((*of_bone)[i], 1));
+    lines.push_back(line);
   }
   return lines;
 }
@@ -97,7 +103,13 @@ std::optional<Correction> correction_of(const Case& input, const LoadedCase& loa
                         .is_by_hand = found.has(ReasonCode::by_hand),
                         .left_degrees = axes < fitted ? std::optional(couch.left_degrees) : std::nullopt,
                         .tolerance_mm = entry.tolerance_mm,
-                        .tolerance_degrees = entry.tolerance_degrees};
+                        .tolerance_degrees = entry.tolerance_degrees,
+                        .machine = loaded.record.machine,
+                        .expected = entry.expected};
+  const std::optional<BonyMatch> bone =
+      found.evidence.rests_on_markers() ? found.evidence.markers.value().bone : std::nullopt;
+  if (bone && bone->is_sound && !found.evidence.depth_is_weak)
+    correction.of_bone = couch_correction(plan, bone->world_from_volume, axes).values();
   if (const auto& uncertainty = found.evidence.uncertainty; uncertainty && !uncertainty->steps.isZero(0)) {
     correction.half_widths = half_widths_of(plan, found.world_from_volume, axes, *uncertainty);
     // The rotations that the couch cannot make are held against the tolerance too.
@@ -111,10 +123,14 @@ std::optional<Correction> correction_of(const Case& input, const LoadedCase& loa
   const Camera& camera = outcome.views[0].camera;
   const Vec3 beam = couch_from_room * camera.axis();
   const Vec3 ray = couch_from_room * camera.ray_to(Vec3::Zero()).normalized();
-  const Vec3 shift = couch.values().head<3>();
+  const Vec3 shift = (couch.values() - entry.expected.value_or(Vec6::Zero())).head<3>();
   if (found.evidence.depth_is_weak) correction.across_beam_mm = shift - shift.dot(ray) * ray;
   for (int axis = 0; axis < 6; ++axis) {
     if (axis < 3 && found.evidence.depth_is_weak && std::abs(beam[axis]) > kLeastParallaxSine) continue;
+    // Too few markers, or a row of them, leave a rotation as it was assumed.
+    constexpr double kWidestDegrees = 6;
+    if (axis >= 3 && found.evidence.rests_on_markers() && correction.half_widths.value()[axis] > kWidestDegrees)
+      continue;
     const double value = correction.values[axis].emplace(couch.values()[axis]);
     if (const std::optional<double>& readout = loaded.record.readouts[axis]; readout && correction.is_trusted)
       correction.new_readouts[axis] = axis < 3 ? *readout + value : std::remainder(*readout + value - 180, 360) + 180;

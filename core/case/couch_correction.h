@@ -29,7 +29,8 @@ struct Correction {
   bool is_by_hand = false;
   std::array<std::optional<double>, 6> values;  ///< by `kCouchAxes`; none for an axis that the views do not fix
 
-  Vec3 across_beam_mm = Vec3::Zero();  ///< with one view, the shift less its part along the beam
+  Vec3 across_beam_mm =
+      Vec3::Zero();  ///< with one view, the shift less its part along the beam, and less any expected one
 
   std::optional<Vec6> half_widths;   ///< of 95% intervals
   std::optional<Vec3> left_degrees;  ///< the yaw, pitch and roll that a couch of fewer axes leaves
@@ -37,6 +38,9 @@ struct Correction {
   double tolerance_mm = 0;
   double tolerance_degrees = 0;
   std::string imaged;  ///< the last image's date and time
+  std::string machine;
+  std::optional<Vec6> expected;  ///< of a phantom; the tolerances are about it
+  std::optional<Vec6> of_bone;   ///< beside a match on markers, if the bone was matched on every axis
 
   [[nodiscard]] double tolerance(std::size_t axis) const { return axis < 3 ? tolerance_mm : tolerance_degrees; }
   /// How far the set-up is off before any correction. Of an axis that is not fixed, only what is seen across the beam.

@@ -7,6 +7,7 @@
 #include "core/case/cross_checks.h"
 #include "core/case/fitted_cameras.h"
 #include "core/case/landmark_pose.h"
+#include "core/case/markers.h"
 #include "core/case/poses.h"
 #include "core/case/screws.h"
 #include "core/io/dicom/tags.h"
@@ -271,11 +272,14 @@ LoadedCase load_unnamed(const Case& input, VolumeCache& cache, std::optional<int
     loaded.scene.views.push_back(std::move(view.view));
     loaded.calibrations.push_back(std::move(view.calibration));
   }
-  if (const std::optional<RadiotherapyEntry>& radiotherapy = input.radiotherapy) {
+  const bool is_match_on_markers = add_markers(input, loaded);
+  if (std::optional<RadiotherapyEntry> radiotherapy = input.radiotherapy) {
+    if (is_match_on_markers) radiotherapy->match.clear();
     loaded.structures = read_structures(*radiotherapy, volumes[0], loaded);
-    if (!radiotherapy->match.empty() && frame)
-      throw Refusal(Diagnostic("a track cannot match on a structure").at("radiotherapy.match"));
-    if (!radiotherapy->match.empty()) match_on(loaded.structures[0], radiotherapy->margin_mm, loaded.scene);
+    if (!radiotherapy->match.empty() && !loaded.scene.objects[0].markers.give_pose()) {
+      if (frame) throw Refusal(Diagnostic("a track cannot match on a structure").at("radiotherapy.match"));
+      match_on(loaded.structures[0], radiotherapy->margin_mm, loaded.scene);
+    }
   }
   if (!frame) {
     add_screws(input, loaded.scene, loaded);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/case/image_sets.h"
 #include "core/io/dicom/tags.h"
 #include "core/io/text.h"
 
@@ -193,6 +194,19 @@ const DicomFile* rt_header(const LoadedView& view) {
   return header != nullptr && header->text(tag::kModality) == "RTIMAGE" ? header : nullptr;
 }
 
+void compare_moments(const std::vector<LoadedView>& views, bool are_simultaneous, Findings& findings) {
+  std::vector<const DicomFile*> images(views.size());
+  std::ranges::transform(views, images.begin(), rt_header);
+  std::erase(images, nullptr);
+  if (!are_taken_over_time(images)) return;
+  if (are_simultaneous)
+    return findings.assumptions.push_back(std::string("nothing moved between the images, as the case says"));
+  findings.doubt(
+      {Code::images_over_time,
+       fmt::format("The {} images were taken one after another, and one pose would hide a move between them.",
+                   images.size())});
+}
+
 /// By its time, or else by its place among the views. Null if there is no RT Image.
 const LoadedView* last_image(const std::vector<LoadedView>& views) {
   const LoadedView* last = nullptr;
@@ -245,6 +259,14 @@ TreatmentRecord record_of(const DicomFile* plan, const std::vector<LoadedView>& 
 
 }  // namespace
 
+std::string machine_of(const DicomFile& file) {
+  std::vector<std::string> names = file.all_texts(tag::kTreatmentMachine);
+  names.insert(names.begin(), file.text(tag::kMachineName));
+  if (file.text(tag::kModality) == "RTIMAGE") names.push_back(file.text(tag::kStationName));
+  std::erase(names, "");
+  return names.empty() ? "" : printable(file.in_utf8(names[0]));
+}
+
 void follow_couch(std::vector<LoadedView>& views, Findings& findings) {
   const LoadedView* last = last_image(views);
   if (last == nullptr ||
@@ -291,6 +313,9 @@ Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& vol
                        settle_couch(statements, plan.get(), findings)},
                       ""};
   treatment.record = record_of(plan.get(), views, volume.set_up, findings);
+  compare_moments(views, given.is_simultaneous, findings);
+  if (const LoadedView* last = last_image(views)) treatment.record.machine = machine_of(*rt_header(*last));
+  if (plan && treatment.record.machine.empty()) treatment.record.machine = machine_of(*plan);
   if (plan)
     treatment.set_up.planned_tilt = {planned_angle(*plan, tag::kTablePitch), planned_angle(*plan, tag::kTableRoll)};
   for (int axis = 0; axis < 2; ++axis)

@@ -15,6 +15,7 @@ struct TreatmentRecord {
   std::array<std::optional<double>, 6> readouts;  ///< of the couch at the last image, in the order of a correction
   std::string image_frame;                        ///< the RT Images' own frame of reference
   std::optional<Vec3> isocentre_in_image_frame;
+  std::string machine;
 };
 
 struct Treatment {
@@ -28,6 +29,9 @@ struct Treatment {
 /// Wherever two of them state the same thing, they are compared. Refuses a plan that was made on another scan.
 Treatment read_treatment(const RadiotherapyEntry& given, const ObjectVolume& volume,
                          const std::vector<LoadedView>& views, Findings& findings);
+
+/// As an RT Image or a plan names it; empty if it does not.
+std::string machine_of(const DicomFile& file);
 
 /// Where the couch slid between RT Images, moves their cameras along with the patient to its last position.
 void follow_couch(std::vector<LoadedView>& views, Findings& findings);

@@ -34,7 +34,8 @@ std::vector<const StructureFile::Entry*> chosen_of(const StructureFile& file, co
   for (const std::string& name : entry.contours) add(file.find(name));
   const bool has_targets = std::ranges::any_of(file.entries(), &StructureFile::Entry::is_target);
   for (const StructureFile::Entry& one : file.entries()) {
-    if (entry.contours.empty() && chosen.size() < kMostUnasked && (one.is_target || !has_targets)) add(one);
+    if (entry.contours.empty() && chosen.size() < kMostUnasked && (one.is_target || (!has_targets && !one.is_marker)))
+      add(one);
   }
   return chosen;
 }

@@ -60,8 +60,17 @@ void check_screw(const ScrewEntry& screw, std::size_t views, const std::string& 
           "it is for screws with no plan and no clicks");
 }
 
+void check_markers(const MarkersEntry& markers, const std::string& place) {
+  const double diameter = markers.diameter_mm.value_or(1);
+  require(diameter >= 0.05 && diameter <= 20, place + ".diameter_mm",
+          fmt::format("expected from 0.05 to 20 mm, not {}", diameter));
+  const double length = markers.length_mm.value_or(diameter);
+  require(length >= diameter && length <= 15 * diameter, place + ".length_mm",
+          fmt::format("expected from {} to {} mm, not {}", diameter, 15 * diameter, length));
+}
+
 void check_object(const ObjectEntry& object, std::size_t views, const std::string& place) {
-  require(!object.volume.path().empty(), place, "the object has no volume");
+  require(!object.volume.path().empty(), place, R"(the object has no "volume" or "mesh")");
   const bool is_plain = object.options == VolumeOptions{.material = object.options.material} && !object.label &&
                         !object.region && !object.threshold && object.motion == ObjectMotion::rigid;
   require(is_plain || !object.options.material, place,
@@ -80,6 +89,10 @@ void check_object(const ObjectEntry& object, std::size_t views, const std::strin
           "screws are in a bone, and this mesh is of metal");
   for (std::size_t i = 0; i < object.screws.size(); ++i)
     check_screw(object.screws[i], views, place + "." + place_of("screws", i));
+  if (object.markers && !object.markers->are_left_out) {
+    require(object.motion == ObjectMotion::rigid, place + ".markers", "markers are for a rigid object");
+    check_markers(*object.markers, place + ".markers");
+  }
   if (object.initial) check_pose(*object.initial, place + ".initial");
   if (object.truth) check_pose(*object.truth, place + ".truth");
   for (const auto& [frame, pose] : object.key_frames) {
@@ -149,6 +162,7 @@ void check_radiotherapy(const RadiotherapyEntry& entry, std::size_t objects) {
           "expected 3, 4 or 6");
   require_length(entry.tolerance_mm, "radiotherapy.tolerance_mm");
   require_length(entry.tolerance_degrees, "radiotherapy.tolerance_degrees");
+  require(entry.expected.value_or(Vec6::Zero()).allFinite(), "radiotherapy.expected", "expected finite numbers");
 }
 
 void check_anatomy(const AnatomyEntry& entry, const std::string& place) {

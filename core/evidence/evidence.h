@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/evidence/marker_evidence.h"
 #include "core/evidence/merit.h"
 #include "core/evidence/reasons.h"
 #include "core/geometry/deformation.h"
@@ -187,6 +188,10 @@ struct Evidence {
   std::vector<Reason> doubts;      ///< that are no measure, such as inputs in conflict or a run that was stopped
   std::vector<Reason> diagnosis;   ///< likely causes of a poor match
   std::vector<Reason> advice;      ///< what else to try
+  std::optional<MarkerEvidence> markers;
+
+  /// Whether the pose is the markers', so that nothing was measured of the bone's edges.
+  [[nodiscard]] bool rests_on_markers() const { return markers && markers->give_pose; }
 
   /// Whether the pose is right, whether or not its mirror image fits as well.
   [[nodiscard]] bool is_beyond_mirror() const {

@@ -55,6 +55,10 @@ enum class ReasonCode {
   not_found,
   bone_not_trusted,
   other_length,
+  on_markers,
+  marker_not_found,
+  marker_migrated,
+  markers_disagree,
 };
 
 template <>
@@ -104,7 +108,11 @@ struct Names<ReasonCode> {
                                      "still-searching",
                                      "not-found",
                                      "bone-not-trusted",
-                                     "other-length"};
+                                     "other-length",
+                                     "on-markers",
+                                     "marker-not-found",
+                                     "marker-migrated",
+                                     "markers-disagree"};
 };
 
 struct Reason {

@@ -90,6 +90,20 @@ LandmarkPose pose_from_landmarks(std::span<const Landmark> landmarks, std::span<
   return best;
 }
 
+Rigid pose_between(std::span<const Vec3> points, std::span<const Vec3> places, Rigid near) {
+  for (int step = 0; step < 8; ++step) {
+    Mat6 normal = 1e-3 * Mat6::Identity();
+    Vec6 pull = Vec6::Zero();
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const Eigen::Matrix<double, 3, 6> velocity = velocity_of(near * points[i] - places[0]);
+      normal += velocity.transpose().lazyProduct(velocity);
+      pull += velocity.transpose() * (places[i] - near * points[i]);
+    }
+    near = motion_about(places[0], solve_positive(normal, pull)) * near;
+  }
+  return near;
+}
+
 PointCalibration camera_from_points(std::span<const Vec3> points, std::span<const Vec2> pixels, int width, int height) {
   if (points.size() < 6) throw InputError(fmt::format("a camera needs at least 6 points, not {}", points.size()));
   const Cloud cloud(points);

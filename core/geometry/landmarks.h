@@ -23,6 +23,9 @@ struct LandmarkPose {
 /// this is one. Throws InputError for fewer than three points, or points on a line.
 LandmarkPose pose_from_landmarks(std::span<const Landmark> landmarks, std::span<const Camera> cameras);
 
+/// The rigid motion that takes the points nearest to their places. What they leave free stays as in `near`.
+Rigid pose_between(std::span<const Vec3> points, std::span<const Vec3> places, Rigid near);
+
 struct PointCalibration {
   Camera camera;
   double residual_pixels = 0;

@@ -11,6 +11,7 @@ inline constexpr int kSide = 32768;
 inline constexpr int kFrames = 1'000'000;
 inline constexpr int kViews = 256;
 inline constexpr int kObjects = 256;
+inline constexpr int kMarkers = 40;
 inline constexpr int kScrews = 64;
 inline constexpr double kScrewMm = 500;
 inline constexpr int kJsonDepth = 32;

@@ -1,12 +1,18 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <stop_token>
+#include <string>
 
 namespace rayfit::platform {
 
 std::filesystem::path program_path();
 int process_id();
+
+/// Runs a program from the PATH on this input, with no shell, and drops its standard output. Returns its exit status,
+/// or throws std::system_error.
+int run_program(std::span<const std::string> arguments, std::string_view input);
 
 /// Sets an environment variable, unless the user has.
 void set_default_variable(const char* name, const char* value);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/registration/with_markers.h"
 
 #include "core/registration/focused_scene.h"
 #include "core/registration/piecewise.h"
@@ -100,8 +101,9 @@ Outcome with_verdicts(const Run& run, const Scene& scene, Outcome outcome) {
     place_points(object, outcome.views, found);
     found.give_verdict();
     for (const Reason& reason : found.reasons) {
-      if (reason.code == ReasonCode::parts_move_elsewhere || reason.code == ReasonCode::points_follow)
-        outcome.notes.push_back(reason.text);
+      constexpr std::array kWarnings{ReasonCode::parts_move_elsewhere, ReasonCode::points_follow,
+                                     ReasonCode::marker_not_found, ReasonCode::marker_migrated};
+      if (std::ranges::count(kWarnings, reason.code) > 0) outcome.notes.push_back(reason.text);
     }
   }
   return outcome;
@@ -109,13 +111,14 @@ Outcome with_verdicts(const Run& run, const Scene& scene, Outcome outcome) {
 
 Outcome register_bones(const RunContext& context, const Scene& scene) {
   const Settings& settings = context.settings;
-  const FocusedScene focused(scene);
+  const FocusedScene focused(bones_alone(scene));
   const bool may_retry = std::ranges::any_of(scene.views, &View::may_be_nominal) && settings.leaves_pose_free() &&
                          !settings.refine_cameras && !needs_self_calibration(scene, settings);
   Outcome outcome = may_retry ? register_with_headers(context, focused.scene())
                               : register_scene(context, focused.scene(), plans_for(scene, settings.search));
   for (std::size_t i = 0; i < outcome.views.size(); ++i)
     outcome.views[i].camera = focused.to_stored(i, outcome.views[i].camera);
+  add_markers(context, scene, outcome);
   return with_verdicts(*context.run, scene, std::move(outcome));
 }
 
@@ -228,12 +231,19 @@ Engine::Begun Engine::begin(const Scene& scene, const Settings& settings, std::v
     if (!plans[i].is_empty()) require_start(scene.objects[i], settings);
   }
   const RunContext context = context_for(settings, std::move(control));
-  const auto judged = [=](Outcome outcome) {
+  const auto with_verdict = [=](Outcome outcome) {
     return conclude(*context.run, scene, with_verdicts(*context.run, scene, std::move(outcome)));
   };
+  if (follows_markers_alone(scene, plans))
+    return {{}, [=] { return with_verdict(register_markers_alone(context, scene)); }};
+  const auto judged = [=](Outcome outcome) {
+    add_markers(context, scene, outcome);
+    return with_verdict(std::move(outcome));
+  };
   if (needs_self_calibration(scene, settings))
-    return {{}, [=] { return judged(register_with_self_calibration(context, scene, plans)); }};
-  const auto registration = std::make_shared<Registration>(context, scene, std::move(plans), std::move(xrays));
+    return {{}, [=] { return judged(register_with_self_calibration(context, bones_alone(scene), plans)); }};
+  const auto registration =
+      std::make_shared<Registration>(context, bones_alone(scene), std::move(plans), std::move(xrays));
   return {registration->follow(), [=] { return judged(registration->finish()); }};
 }
 

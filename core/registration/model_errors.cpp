@@ -14,18 +14,6 @@
 namespace rayfit {
 namespace {
 
-/// Two views see only one of the three ways in which a camera or the patient can have shifted between them. An error
-/// that shows there is likely as large along the first beam, where less parallax makes more of it.
-Mat3 unseen_camera_error(std::span<const View> views, const Rigid& world_from_volume, const Vec3& centre,
-                         double epipolar_mm) {
-  constexpr double kUnseenOverSeen = 2.5;
-  const auto [first, second] = widest_pair(views);
-  const auto ray_of = [&](int view) { return views[view].camera.ray_in(world_from_volume, centre).normalized(); };
-  const double sine = std::max(ray_of(first).cross(ray_of(second)).norm(), kLeastParallaxSine);
-  const Vec3 along = kUnseenOverSeen / sine * ray_of(first);
-  return epipolar_mm * epipolar_mm * (along * along.transpose() + Mat3::Identity() / 4);
-}
-
 /// A segmented bone or an implant has no joints, so what holds for it in view holds beyond.
 bool is_one_body(const Object& object) {
   const Volume& volume = *object.volume;
@@ -187,6 +175,16 @@ class Inspector {
 };
 
 }  // namespace
+
+Mat3 unseen_camera_error(std::span<const View> views, const Rigid& world_from_volume, const Vec3& centre,
+                         double epipolar_mm) {
+  constexpr double kUnseenOverSeen = 2.5;
+  const auto [first, second] = widest_pair(views);
+  const auto ray_of = [&](int view) { return views[view].camera.ray_in(world_from_volume, centre).normalized(); };
+  const double sine = std::max(ray_of(first).cross(ray_of(second)).norm(), kLeastParallaxSine);
+  const Vec3 along = kUnseenOverSeen / sine * ray_of(first);
+  return epipolar_mm * epipolar_mm * (along * along.transpose() + Mat3::Identity() / 4);
+}
 
 void measure_model_errors(const SearchSpace& space, const Object& object, ObjectOutcome& found) {
   Evaluator& evaluator = space.evaluator;

@@ -60,6 +60,12 @@ struct ObjectOutcome : Judgement {
     for (auto& [label, point] : points) point.verdict = std::max(point.verdict, Verdict::doubtful);
     for (Judgement& screw : screws) screw = with_doubt(screw, doubt);
   }
+  /// Where the bone's edges lie, which markers that give the pose may have left.
+  [[nodiscard]] const Rigid& pose_of_bone() const {
+    return evidence.markers && evidence.markers->give_pose && evidence.markers->bone
+               ? evidence.markers->bone->world_from_volume
+               : world_from_volume;
+  }
   /// `kUnknownMm` if none was measured.
   [[nodiscard]] double error_bound_mm() const {
     return evidence.bound && std::isfinite(evidence.bound->mm) ? evidence.bound->mm : kUnknownMm;

@@ -27,6 +27,7 @@ struct Plan {
   bool is_a_step = false;            ///< towards another registration, so that its model's errors go unmeasured
   std::vector<Rigid> rivals;         ///< that an earlier search found, for a plan that follows
   std::optional<State> deformation;  ///< that was solved along with the cameras, and is only to be measured
+  bool is_continued = false;         ///< the initial pose is from the frame before, where the object was seen
 
   [[nodiscard]] bool is_empty() const { return opening == Opening::none && stages.empty(); }
   /// Whether a look near the initial pose must place the object before others are sought.

@@ -149,12 +149,16 @@ AnonymousResult::AnonymousResult(const Result& result)
     rename_points(scene.objects[i].points);
     rename_points(outcome_.objects[i].points);
     for (ScrewOutcome& screw : outcome_.objects[i].screws) rename(screw.name, blotted(screw.name));
+    if (std::optional<MarkerEvidence>& markers = outcome_.objects[i].evidence.markers) {
+      for (MarkerMatch& marker : markers->each) rename(marker.name, blotted(marker.name));
+    }
   }
   for (std::size_t i = 0; i < scene.views.size(); ++i)
     neutralise(scene.views[i].name, is_named_after_its_file(result.input.views[i]), fmt::format("view{}", i));
   for (Structure& structure : loaded_.structures) rename(structure.name, blotted(structure.name));
   for (Joint& joint : loaded_.joints) rename(joint.entry.name, blotted(joint.entry.name));
   loaded_.record.plan_label = blotted(loaded_.record.plan_label);
+  loaded_.record.machine = blotted(loaded_.record.machine);
 
   // Sentences quote a name, but for the list of views that ends an assumption.
   Replacements replacements = roles_of_files(result.input, scene);

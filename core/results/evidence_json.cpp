@@ -100,6 +100,33 @@ void keys_of(PlanOffset& offset, const auto& key) {
   key("weak_depth_mm", offset.weak_depth_mm);
 }
 
+void keys_of(MarkerMatch& marker, const auto& key) {
+  key("name", marker.name);
+  key("place", marker.place);
+  key("state", marker.state);
+  key("world", marker.world);
+  key("residual_mm", marker.residual_mm);
+  key("pixels", marker.pixels);
+}
+
+void keys_of(BonyMatch& bone, const auto& key) {
+  key("world_from_volume", bone.world_from_volume.matrix());
+  key("is_sound", bone.is_sound);
+  key("markers_off_mm", bone.markers_off_mm);
+  key("markers_off_degrees", bone.markers_off_degrees);
+}
+
+void keys_of(MarkerEvidence& markers, const auto& key) {
+  key("followed", markers.are_followed);
+  key("give_pose", markers.give_pose);
+  key("world_from_volume", markers.world_from_volume.matrix());
+  key("each", markers.each);
+  key("log_odds", markers.log_odds);
+  key("rival_mm", markers.rival_mm);
+  key("bone", markers.bone);
+  key("is_continued", markers.is_continued);
+}
+
 void keys_of(Evidence& evidence, const auto& key) {
   double opacity = evidence.is_metal ? evidence.opacity : NAN;
   key("match", evidence.match);
@@ -147,6 +174,7 @@ struct StoredEvidence : Evidence {};
 void keys_of(StoredEvidence& stored, const auto& key) {
   key("uncertainty", stored.uncertainty);
   key("rivals", stored.rivals);
+  key("markers", stored.markers);
   key("evidence", static_cast<Evidence&>(stored));
 }
 

@@ -5,6 +5,7 @@
 #include "core/io/dicom/tags.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
+#include "core/io/formats/pdf.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/pixels/format.h"
@@ -173,6 +174,7 @@ std::vector<Path> Exports::files(const Case& input) const {
 }
 
 void Exports::claim(const Case& input, const LoadedCase& loaded, Outputs& outputs) const {
+  require_page_writer(report);
   const std::vector<Path> in_folders =
       Exports{.overlay_folder = overlay_folder, .metric_folder = metric_folder}.files(input);
   for (const Path& file : files(input)) {
@@ -226,7 +228,7 @@ Warnings Exports::write(const Result& whole, Engine& engine, Outputs& outputs) c
     }
   }
   if (!report.empty())
-    outputs.write(report, format_report(found, draw_overlays(found, engine.device(), kReportPixels)));
+    write_page(outputs, report, format_report(found, draw_overlays(found, engine.device(), kReportPixels)));
   for (std::size_t i = 0; i < found.outcome.objects.size() && !metric_folder.empty(); ++i) {
     const std::vector<MetricImages> views =
         engine.metric_images(found.loaded.scene, found.input.settings, found.outcome, i);

@@ -20,6 +20,15 @@ std::string letters_of(const Vec3& way) {
 
 }  // namespace
 
+void Figure::add_label_clear(Label label) {
+  const Vec2 room(canvas.width / 6.0, canvas.width / 30.0);
+  while (std::ranges::any_of(labels, [&](const Label& other) {
+    return other.anchor == label.anchor && ((other.pixel - label.pixel).array().abs() < room.array()).all();
+  }))
+    label.pixel.y() += room.y() / 4;
+  labels.push_back(std::move(label));
+}
+
 void Figure::add_scale_bar(double mm_per_pixel) {
   const double mm = round_step(mm_per_pixel * canvas.width / 4);
   const Vec2 start(canvas.width / 40.0, canvas.height - 1 - canvas.width / 40.0);

@@ -18,6 +18,8 @@ struct Figure {
   ColourImage canvas;
   std::vector<Label> labels;
 
+  /// Below any label that is there already.
+  void add_label_clear(Label label);
   void add_scale_bar(double mm_per_pixel);
   /// The patient's L, R, A, P, H and F at the middle of each edge, from the ways that columns and rows run in LPS.
   void add_orientation(const Vec3& rightwards, const Vec3& downwards);

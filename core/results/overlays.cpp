@@ -30,6 +30,23 @@ void draw_points(Figure& figure, const ObjectOutcome& object, const Camera& came
   }
 }
 
+/// A ring where the pose has each marker, which leaves its shadow in sight. It is red unless the marker was found
+/// there.
+void draw_markers(Figure& figure, const ObjectOutcome& object, const Camera& camera) {
+  constexpr double kRingMm = 3;
+  if (!object.evidence.markers) return;
+  for (const MarkerMatch& marker : object.evidence.markers->each) {
+    const Vec3 place = object.world_from_volume * marker.place;
+    if (!camera.sees(place)) continue;
+    const Rgb colour = marker.state == MarkerState::found ? kScrewColour : kResidualColour;
+    const double radius = kRingMm / camera.pixel_size(camera.depth(place)).mean();
+    draw_ring(figure.canvas, camera.project(place), radius, colour);
+    if (marker.state == MarkerState::migrated)
+      draw_line(figure.canvas, camera.project(place), camera.project(marker.world), colour);
+    figure.add_label_clear({camera.project(place) + Vec2(1.5 * radius, 0), marker.name, colour, {0, 0.5}});
+  }
+}
+
 /// Each shaft's outline and its name, in red unless it is trusted.
 void draw_screws(Figure& figure, const ObjectOutcome& object, const Camera& camera) {
   for (const ScrewOutcome& screw : object.screws) {
@@ -46,14 +63,7 @@ void draw_screws(Figure& figure, const ObjectOutcome& object, const Camera& came
       draw_line(figure.canvas, base + aside, shoulder, colour);
       draw_line(figure.canvas, shoulder, tip, colour);
     }
-    // Beyond the head, or below a name that is there already.
-    Figure::Label label{base - 4 * radius * along, screw.name, colour, {along.x() > 0 ? 1 : 0, 0.5}};
-    const Vec2 room(figure.canvas.width / 6.0, figure.canvas.width / 30.0);
-    while (std::ranges::any_of(figure.labels, [&](const Figure::Label& other) {
-      return other.anchor == label.anchor && ((other.pixel - label.pixel).array().abs() < room.array()).all();
-    }))
-      label.pixel.y() += room.y() / 4;
-    figure.labels.push_back(label);
+    figure.add_label_clear({base - 4 * radius * along, screw.name, colour, {along.x() > 0 ? 1 : 0, 0.5}});
   }
 }
 
@@ -150,9 +160,11 @@ ColourImage draw_live_overlay(const Renderer& renderer, const LoadedCase& loaded
     const ObjectOutcome& found = outcome.objects[i];
     const Rgb colour = found.verdict == Verdict::trusted ? object_colour(i) : kResidualColour;
     if (found.verdict != Verdict::failed) {
-      draw_edges(canvas, renderer.draw(camera, i, found.world_from_volume), colour);
+      if (!found.evidence.rests_on_markers())
+        draw_edges(canvas, renderer.draw(camera, i, found.world_from_volume), colour);
       if (i == 0) draw_plan(canvas, loaded, camera, found.world_from_volume);
       draw_points(figure, found, camera);
+      draw_markers(figure, found, camera);
     }
     draw_text(canvas, {6, 6 + static_cast<double>(i) * canvas.height / 25},
               fmt::format("{}: {}", in_ascii(found.name), name_of(found.verdict)), colour);
@@ -168,7 +180,7 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
   std::vector<Object> bent = scene.objects;
   for (std::size_t i = 0; i < found.size(); ++i) {
     before.push_back(scene.objects[i].initial_pose);
-    after.emplace_back(found[i].world_from_volume);
+    after.emplace_back(found[i].pose_of_bone());
     if (!found[i].deformation.is_none())
       bent[i].volume = std::make_shared<Volume>(deformed_volume(*bent[i].volume, found[i].deformation));
   }
@@ -196,11 +208,11 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
     Figure& figure = overlays[i].after;
     figure.canvas = overlays[i].xray.canvas = show_xray(attenuation, subjects[i] = renderer->draw(camera, after));
     for (std::size_t k = 0; k < found.size(); ++k) {
-      draw_edges(figure.canvas, renderer->draw(camera, k, found[k].world_from_volume), object_colour(k));
+      draw_edges(figure.canvas, renderer->draw(camera, k, after[k].value()), object_colour(k));
       if (bent[k].is_labelled && found[k].verdict == Verdict::trusted)
         draw_label(figure, bent[k], found[k], camera, object_colour(k));
     }
-    draw_plan(figure.canvas, result.loaded, camera, after[0]);
+    draw_plan(figure.canvas, result.loaded, camera, found[0].world_from_volume);
     for (std::size_t k = 0; k < found.size(); ++k) {
       if (found[k].shows_non_rigid_residual())
         draw_non_rigid_residual(figure.canvas, survey_volume(*scene.objects[k].volume, false).shape, found[k], camera);
@@ -208,6 +220,7 @@ std::vector<Overlays> draw_overlays(const Result& result, Device& device, int lo
     for (const ObjectOutcome& object : found) {
       draw_points(figure, object, camera);
       draw_screws(figure, object, camera);
+      draw_markers(figure, object, camera);
     }
   }
   renderer.emplace(device, bent, Tissue::blend);

@@ -4,6 +4,7 @@
 #include "core/io/formats/html.h"
 #include "core/io/formats/plot.h"
 #include "core/io/text.h"
+#include "core/results/marker_report.h"
 #include "core/results/screw_report.h"
 #include "core/results/treatment_report.h"
 
@@ -84,12 +85,6 @@ Plot convergence(const Outcome& outcome, int object) {
     last_level = step.level;
   }
   return plot;
-}
-
-std::string patient_line(const LoadedCase& loaded) {
-  const std::vector<Path>& files = loaded.objects[0].source.set_up.files;
-  return fmt::format("<p><b>Patient:</b> {}</p>\n", files.empty() ? "not known, as the CT is not DICOM"
-                                                                  : escape_markup(DicomFile(files[0]).identity()));
 }
 
 /// The pictures that a reader looks at first.
@@ -190,18 +185,19 @@ std::string format_report(const Result& result, const std::vector<Overlays>& ove
   const std::string warnings = all.empty() ? "" : "<h2>Warnings</h2>\n" + html_list(all);
   const std::string assumptions =
       loaded.assumptions.empty() ? "" : "<h2>Assumptions</h2>\n" + html_list(loaded.assumptions);
-  std::string body = result.is_anonymous ? "" : patient_line(loaded);
+  std::string body = patient_line(result);
   const std::string findings = screws_section(result) + displacements_section(result);
   const std::string details = comparison_section(result, overlays) + objects_section(result) + run_section(result);
   if (!loaded.plan) {
     return html_page("Registration report", body + conclusion_of(result.outcome) + doubts_section(result.outcome) +
-                                                overlay_section(result, overlays) + warnings + findings + assumptions +
-                                                details);
+                                                overlay_section(result, overlays) + warnings +
+                                                markers_section(result.outcome) + findings + assumptions + details);
   }
   for (std::size_t i = 0; i < loaded.objects.size(); ++i) body += correction_section(result, i);
-  return html_page("Set-up verification", body + warnings + treatment_section(result) + assumptions +
-                                              "<section><h2>Overlays</h2>\n" + overlay_section(result, overlays) +
-                                              "</section>\n" + findings + signature_section() + details);
+  return html_page("Set-up verification", body + warnings + markers_section(result.outcome) +
+                                              treatment_section(result) + assumptions + "<section><h2>Overlays</h2>\n" +
+                                              overlay_section(result, overlays) + "</section>\n" + findings +
+                                              signature_section(result) + details);
 }
 
 }  // namespace rayfit

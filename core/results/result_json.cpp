@@ -37,7 +37,10 @@ Json couch_json(const Correction& correction) {
                {"tolerance_mm", correction.tolerance_mm},
                {"tolerance_degrees", correction.tolerance_degrees},
                {"within_tolerance", or_null(correction.is_within_tolerance())},
-               {"imaged", correction.imaged}});
+               {"imaged", correction.imaged},
+               {"machine", correction.machine},
+               {"expected", correction.expected ? json_list(*correction.expected) : Json()},
+               {"on_the_bone", correction.of_bone ? json_list(*correction.of_bone) : Json()}});
   for (const std::optional<double>& readout : correction.new_readouts) json["new_readouts"].push_back(or_null(readout));
   return json;
 }
@@ -206,6 +209,8 @@ Json info_json(const LoadedCase& loaded) {
          {"volume_from_voxel", json_rows(volume.volume_from_voxel.matrix())},
          {"world_from_volume", object.initial_pose ? json_rows(object.initial_pose->matrix()) : Json()},
          {"start_from", object.initial_pose ? Json(loaded.objects[i].initial_origin) : Json()}});
+    for (const Marker& marker : object.markers.all)
+      json["objects"].back()["markers"][marker.name] = json_list(marker.place);
     for (const Screw& screw : object.screws) {
       json["objects"].back()["screws"].push_back(
           {{"name", screw.name},

@@ -11,8 +11,13 @@ namespace {
 
 std::string correction_table(const Correction& correction) {
   std::vector<std::string> heads{""};
-  std::array<std::vector<std::string>, 5> rows{
-      {{"Correction"}, {"95% interval"}, {"Tolerance"}, {"Left uncorrected"}, {"New read-out"}}};
+  std::array<std::vector<std::string>, 7> rows{{{"Correction"},
+                                                {"95% interval"},
+                                                {"Tolerance"},
+                                                {"Left uncorrected"},
+                                                {"New read-out"},
+                                                {"Expected"},
+                                                {"On the bone"}}};
   for (int i = 0; i < 6; ++i) {
     const bool is_made = i < correction.freedom;
     heads.push_back(fmt::format("{} ({})", kCouchAxes[i].name, i < 3 ? "mm" : "°"));
@@ -29,6 +34,8 @@ std::string correction_table(const Correction& correction) {
                           : "");
     const std::optional<double>& readout = correction.new_readouts[i];
     rows[4].push_back(is_made && readout ? fmt::format("{:.1f}", rounded(*readout, 1)) : "");
+    for (const auto& [row, values] : {std::pair(5, correction.expected), std::pair(6, correction.of_bone)})
+      rows[row].push_back(is_made && values ? fmt::format("{:+.1f}", rounded((*values)[i], 1)) : "");
   }
   std::string table = "<table>" + html_row(heads, true);
   for (const std::vector<std::string>& row : rows) {
@@ -55,7 +62,17 @@ std::string input_row(const Result& result, const std::string& role, const Sourc
                    hash == result.input_hashes.end() ? "" : hash->second.substr(0, 12)});
 }
 
+std::string machine_in(const Result& result) {
+  return result.loaded.record.machine.empty() ? "not named" : escape_markup(result.loaded.record.machine);
+}
+
 std::string what_was_matched(const Result& result) {
+  if (const Markers& markers = result.loaded.scene.objects[0].markers; markers.give_pose()) {
+    const std::optional<MarkerEvidence>& found = result.outcome.objects[0].evidence.markers;
+    return found && !found->give_pose
+               ? "the whole CT, as its markers were not found"
+               : fmt::format("{} marker{}", markers.all.size(), markers.all.size() == 1 ? "" : "s");
+  }
   std::vector<std::string> objects;
   for (const ObjectEntry& object : result.input.objects) {
     std::vector<std::string> limits;
@@ -118,7 +135,7 @@ std::string treatment_section(const Result& result) {
     if (const std::optional<Source>& image = result.input.views[i].image)
       html += input_row(result, "Image " + loaded.scene.views[i].name, *image, loaded.record.image_dates[i]);
   }
-  return html + "</table>\n<table>" +
+  return html + "</table>\n<table>" + html_row({"Machine", machine_in(result)}) +
          html_row({"Isocentre in the CT", fmt::format("{:.1f}, {:.1f}, {:.1f} mm (DICOM x, y, z)", plan.isocentre.x(),
                                                       plan.isocentre.y(), plan.isocentre.z())}) +
          html_row({"Patient position", name_of(plan.position)}) +
@@ -136,9 +153,28 @@ std::string overlay_legend(const Result& result) {
   return fmt::format("<p>{}</p>\n", fmt::join(parts, " &nbsp; "));
 }
 
-std::string signature_section() {
-  return "<section><h2>Review</h2>\n<table class=\"signatures\">" + html_row({"Name", "Signature", "Date"}, true) +
-         html_row({"Performed by", "", ""}) + html_row({"Checked by", "", ""}) + "</table></section>\n";
+std::string signature_section(const Result& result) {
+  std::string html =
+      patient_line(result) +
+      fmt::format(
+          "<p><b>Machine:</b> {}. <b>Plan:</b> {}. <b>Imaged:</b> {}.</p>\n", machine_in(result),
+          result.loaded.record.plan_label.empty() ? "not named" : escape_markup(result.loaded.record.plan_label),
+          std::ranges::max(result.loaded.record.image_dates).empty()
+              ? "not dated"
+              : escape_markup(std::ranges::max(result.loaded.record.image_dates)));
+  for (std::size_t i = 0; i < result.outcome.objects.size(); ++i) {
+    const std::optional<Correction> correction = result.correction(i);
+    html += correction ? fmt::format("<p>{}</p>\n{}", correction->conclusion(), correction_table(*correction))
+                       : "<p>There is no correction.</p>\n";
+  }
+  return html_signatures(html);
+}
+
+std::string patient_line(const Result& result) {
+  if (result.is_anonymous) return "";
+  const std::vector<Path>& files = result.loaded.objects[0].source.set_up.files;
+  return fmt::format("<p><b>Patient:</b> {}</p>\n", files.empty() ? "not known, as the CT is not DICOM"
+                                                                  : escape_markup(DicomFile(files[0]).identity()));
 }
 
 }  // namespace rayfit

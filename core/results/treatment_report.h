@@ -14,6 +14,10 @@ std::string treatment_section(const Result& result);
 /// Which colour is what in the overlays.
 std::string overlay_legend(const Result& result);
 
-std::string signature_section();
+/// It repeats the machine and the correction, as it may be printed on a page of its own.
+std::string signature_section(const Result& result);
+
+/// Empty unless the result may name the patient.
+std::string patient_line(const Result& result);
 
 }  // namespace rayfit

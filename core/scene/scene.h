@@ -14,6 +14,7 @@
 #include "core/geometry/slot.h"
 #include "core/image/intensity.h"
 #include "core/image/volume.h"
+#include "core/scene/markers.h"
 #include "core/scene/screw.h"
 
 namespace rayfit {
@@ -40,6 +41,7 @@ struct Object {
   Deformation deformation;            ///< with which it is drawn, if it is not registered
   bool is_labelled = false;           ///< a label has emptied all voxels but its own
   std::vector<Screw> screws;
+  Markers markers;
 
   /// The CT that it was cut out of, or else its own volume.
   [[nodiscard]] const Volume& scan() const { return whole ? *whole : *volume; }

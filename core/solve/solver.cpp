@@ -59,6 +59,19 @@ Summary solve(ImageTerm& images, State state, const SolverOptions& options) {
   return options.precision ? run_nlopt(images, best.state, options.optimizer, *options.precision) : best;
 }
 
+Summary solve_priors(State state) {
+  constexpr int kMostSteps = 10;
+  Summary best{.state = state, .penalty = state.penalty()};
+  for (int step = 0; step < kMostSteps && best.stop != Stop::converged; ++step) {
+    const Matrix damped = best.penalty.hessian + 1e-9 * Matrix::Identity(state.size(), state.size());
+    state.set_parameters(best.state.parameters() - Cholesky(damped).solve(best.penalty.gradient));
+    Penalty penalty = state.penalty();
+    if (!(penalty.value < best.penalty.value - 1e-4)) best.stop = Stop::converged;
+    if (penalty.value < best.penalty.value) std::tie(best.state, best.penalty) = std::pair(state, std::move(penalty));
+  }
+  return best;
+}
+
 Matrix covariance_of(const ImageTerm& images, const Summary& solution) {
   const Information seen = images.information(solution.state, solution.images);
   const Matrix prior = solution.state.penalty().hessian;

@@ -41,6 +41,9 @@ struct Summary {
 /// With no steps and no precision, it only evaluates. NLopt reports each improvement to the first object's log.
 Summary solve(ImageTerm& images, State state, const SolverOptions& options);
 
+/// For a state that its priors alone fix, as markers do. Its penalty's Hessian is then the parameters' precision.
+Summary solve_priors(State state);
+
 /// Of a solution's parameters, by the sandwich estimate, on the level that `images` are set to.
 Matrix covariance_of(const ImageTerm& images, const Summary& solution);
 

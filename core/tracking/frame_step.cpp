@@ -19,7 +19,8 @@ Plan plan_after(const TrackPoint& last, Search search, bool has_initial_pose) {
   if (search == Search::global) return plan_for(search, has_initial_pose);
   return {.opening = last.verdict == Verdict::trusted ? Plan::Opening::follow : Plan::Opening::none,
           .stages = {kNearSearch, kWideSearch},
-          .is_hidden_at_first = !last.seen()};
+          .is_hidden_at_first = !last.seen(),
+          .is_continued = last.seen().has_value()};
 }
 
 Engine::Begun begin_step(Engine& engine, Scene scene, const Settings& settings, std::span<const TrackTask> tasks,

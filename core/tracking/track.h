@@ -26,7 +26,7 @@ struct TrackPoint {
   std::vector<double> residuals_mm;  ///< how far each of several views alone would move it
 
   std::vector<Mat34> projections;  ///< by view, if the cameras were fitted
-  std::vector<Vec3> points;        ///< of a deformable object, in the world and in the order of their labels
+  std::vector<Vec3> points;        ///< the object's `tracked_points`, in the world; may be empty
 
   [[nodiscard]] std::optional<Rigid> seen() const { return verdict == Verdict::failed ? std::nullopt : pose; }
   /// Whether it is trusted, or else the user's own with nothing against it: set by hand, or from another program.
@@ -48,10 +48,17 @@ struct TrackLayout {
   std::size_t points = 0;
 };
 
+/// Those whose places a pose does not give: a deformable object's points, or else any markers.
+inline std::map<std::string, Vec3> tracked_points(const Object& object) {
+  if (object.is_deformable) return object.points;
+  std::map<std::string, Vec3> points;
+  for (const Marker& marker : object.markers.all) points[marker.name] = marker.place;
+  return points;
+}
+
 inline TrackLayout layout_of(const Scene& scene, const Settings& settings) {
   TrackLayout layout{scene.views.size(), needs_self_calibration(scene, settings) ? scene.views.size() : 0};
-  for (const Object& object : scene.objects)
-    layout.points = std::max(layout.points, object.is_deformable ? object.points.size() : 0);
+  for (const Object& object : scene.objects) layout.points = std::max(layout.points, tracked_points(object).size());
   return layout;
 }
 
@@ -69,6 +76,13 @@ inline TrackPoint track_point(const ObjectOutcome& found, std::span<const ViewOu
     point.projections.push_back(views[i].camera.projection());
   for (const auto& [label, placed] : found.points) {
     if (!found.deformation.is_none()) point.points.push_back(placed.world);
+  }
+  if (const auto& markers = found.evidence.markers;
+      markers && are_markers_sure(*markers, found.evidence.max_error_mm)) {
+    std::map<std::string, Vec3> by_name;
+    for (const MarkerMatch& one : markers->each)
+      by_name[one.name] = one.state == MarkerState::found ? one.world : markers->world_from_volume * one.place;
+    for (const auto& [name, place] : by_name) point.points.push_back(place);
   }
   return point;
 }

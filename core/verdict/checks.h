@@ -35,6 +35,13 @@ void doubt_the_limits(const Evidence& evidence, Reasons& doubts);
 void doubt_the_plan(const Evidence& evidence, Reasons& doubts);
 void doubt_the_mesh(const Evidence& evidence, Reasons& doubts);
 
+// What do its markers say?
+/// For a pose that rests on them.
+Judgement weigh_markers(const Evidence& evidence);
+/// These two are for the bone's.
+void doubt_the_bone_by_markers(const Evidence& evidence, Reasons& doubts);
+void remark_on_markers(const Evidence& evidence, Reasons& reasons);
+
 // Is it precise enough?
 void doubt_the_precision(const Evidence& evidence, Reasons& doubts);
 void doubt_the_bound(const Evidence& evidence, Reasons& doubts);

@@ -113,6 +113,8 @@ void doubt_the_bound(const Evidence& evidence, Reasons& doubts) {
         size, evidence.epipolar_mm);
   } else if (!(bound.of_parts_mm > bound.of_noise_mm)) {
     doubts.add(ReasonCode::loose_optimum, "{}. The images do not fix it any better.", size);
+  } else if (evidence.rests_on_markers()) {
+    doubts.add(ReasonCode::parts_move, "{}. It lies too far from the markers to move as they do.", size);
   } else if (!wide.empty()) {
     doubts.add(ReasonCode::parts_move, "{}. {}", size,
                evidence.is_metal      ? "The metal there does not fit the mesh: is that of another size or length?"

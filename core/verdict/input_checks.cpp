@@ -24,7 +24,8 @@ void doubt_the_plan(const Evidence& evidence, Reasons& doubts) {
   if (!evidence.from_plan) return;
   const PlanOffset& offset = *evidence.from_plan;
   const std::optional<Uncertainty>& within = evidence.uncertainty;
-  if (!(offset.degrees <= kMostDegrees && offset.mm <= kMostMm)) {
+  // An organ rotates further than a body does.
+  if (!(offset.degrees <= (evidence.rests_on_markers() ? 2 : 1) * kMostDegrees && offset.mm <= kMostMm)) {
     doubts.add(ReasonCode::far_from_plan,
                "The patient would be {:.0f} mm and {:.0f} degrees from the plan, which is no set-up error. Check "
                "the isocentre, the patient's position, and that Gantry Angle is the imaging source's.",

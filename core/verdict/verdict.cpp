@@ -43,6 +43,7 @@ void add_remarks(const Evidence& evidence, Reasons& reasons) {
 }
 
 Judgement weigh_measures(const Evidence& evidence) {
+  if (evidence.rests_on_markers()) return weigh_markers(evidence);
   if (evidence.views.empty()) return {evidence.is_unchecked_pose ? Verdict::doubtful : Verdict::failed};
   Reasons reasons;
   doubt_the_limits(evidence, reasons);
@@ -53,6 +54,7 @@ Judgement weigh_measures(const Evidence& evidence) {
   doubt_the_uniqueness(evidence, reasons);
   doubt_the_precision(evidence, reasons);
   doubt_the_mesh(evidence, reasons);
+  doubt_the_bone_by_markers(evidence, reasons);
   doubt_the_bound(evidence, reasons);
   const Verdict verdict = reasons.empty() ? Verdict::trusted : Verdict::doubtful;
   if (verdict == Verdict::trusted) {
@@ -62,6 +64,7 @@ Judgement weigh_measures(const Evidence& evidence) {
                 100 * evidence.match, evidence.significance, evidence.is_constrained ? "" : rivals);
   }
   remark_on_moves(evidence, reasons);
+  remark_on_markers(evidence, reasons);
   add_remarks(evidence, reasons);
   return {verdict, reasons};
 }
@@ -94,7 +97,9 @@ Judgement judge(const Evidence& evidence) {
 
 std::string bound_in_words(const Evidence& evidence) {
   return fmt::format("mean error {} is under {:.2f} mm (95%, {})",
-                     evidence.places.empty() ? "over the bone in view" : "at the named places",
+                     evidence.places.empty()
+                         ? (evidence.rests_on_markers() ? "at the markers" : "over the bone in view")
+                         : "at the named places",
                      evidence.bound.value().mm, evidence.depth_is_weak ? "across the beams" : "all axes");
 }
 

@@ -54,4 +54,8 @@ inline bool parts_move(const NonRigidResidual& residual, double pixel_mm) {
   return residual.unmatched || has_deformed(residual, pixel_mm);
 }
 
+/// Whether the spots are more likely the markers than not by far, and whether nothing leaves that in doubt.
+bool are_markers_seen(const MarkerEvidence& markers);
+bool are_markers_sure(const MarkerEvidence& markers, double max_error_mm);
+
 }  // namespace rayfit

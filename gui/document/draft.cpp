@@ -39,10 +39,20 @@ RadiotherapyEntry& treatment_of(Case& input) {
   return input.radiotherapy ? *input.radiotherapy : input.radiotherapy.emplace();
 }
 
-void take_export(const Path& folder, Draft& draft, Notes& notes) {
+void take_export(const Path& folder, Draft& draft, Notes& notes, const std::string& fraction = "") {
   Case input = draft.input;
-  if (input.objects.empty()) input.objects.emplace_back();
-  std::ranges::copy(complete_from_export(folder, input), std::back_inserter(notes));
+  ExportFolder found(folder);
+  if (input.views.empty() && fraction.empty()) {
+    std::vector<ImageSet> sets = found.sets();
+    std::erase_if(sets, std::mem_fn(&ImageSet::is_sequence));
+    if (sets.size() > 1) {
+      draft.open_export = folder;
+      draft.fractions.clear();
+      for (const ImageSet& set : sets) draft.fractions.emplace_back(set.name, set.line());
+      return notes.push_back(fmt::format("The folder holds {} set-ups.", sets.size()));
+    }
+  }
+  std::ranges::copy(found.complete(input, fraction), std::back_inserter(notes));
   if (draft.input.objects.empty()) {
     input.objects[0].name = "CT";
     draft.add_object(input.objects[0]);
@@ -216,6 +226,13 @@ void Draft::add_joint() {
   const std::vector<std::string> names = input.object_names();
   input.joints.push_back({fmt::format("joint{}", input.joints.size() + 1), names[0], names[1], Mat4(Mat4::Identity()),
                           Mat4(Mat4::Identity())});
+}
+
+std::vector<std::string> Draft::take_fraction(const std::string& name) {
+  Notes notes;
+  fractions.clear();
+  take_export(open_export, *this, notes, name);
+  return notes;
 }
 
 std::vector<std::string> Draft::take(const std::vector<Path>& paths) {

@@ -25,9 +25,15 @@ struct Draft {
   /// system's export. Returns a line on each thing that it chose, or could not take.
   std::vector<std::string> take(const std::vector<Path>& paths);
 
+  /// Takes one set of images from the export that left the choice open.
+  std::vector<std::string> take_fraction(const std::string& name);
+
   Case input;
   std::vector<int> object_origins;  ///< each one's index in the case that this was made from, or `kNew`
   std::vector<int> view_origins;
+  /// An export of several set-ups, with the name and the description of each.
+  Path open_export;
+  std::vector<std::pair<std::string, std::string>> fractions;
 };
 
 /// Relative, so that a saved case can move together with its files.

@@ -68,6 +68,12 @@ const Remedies& remedies() {
           {Code::cannot_listen, "give another “Port”"},
           {Code::better_frame_offset, "try a “Frame offset” of {0} for '{1}'"},
           {Code::not_deformable, "tick “Deformable” in Edit case"},
+          {Code::fraction_not_chosen, "give one as the “Fraction”"},
+          {Code::images_over_time,
+           "follow them with Treatment > Motion during a fraction, or tick “Nothing moved between the images” under "
+           "Treatment"},
+          {Code::markers_not_chosen, "give those to follow under “Markers”"},
+          {Code::no_pdf_writer, "install WeasyPrint, or write an HTML page and print that"},
           {Code::deformable_treatment, "choose the structure to match on under Treatment"},
           {Code::images_not_chosen, "add the day's images, and then the folder again"},
           {Code::plan_not_chosen, "choose one under Treatment, and add the folder again"},
@@ -89,6 +95,7 @@ const Remedies& remedies() {
           {ReasonCode::camera_far_off, "if that may be, try “Camera: Unknown” in Edit case"},
           {ReasonCode::parts_move,
            "for a rigid CT, tick “Deformable” in Edit case, or drag a box round one part in the CT's slices"},
+          {ReasonCode::marker_not_found, "check them under “Markers” in Edit case, where “None” matches the bone"},
           {ReasonCode::search_left_out, "Find runs it"},
           {ReasonCode::local_search, "set “Search” to auto under Settings"},
       }};

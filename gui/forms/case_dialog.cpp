@@ -2,6 +2,7 @@
 
 #include <QDialogButtonBox>
 #include <QDropEvent>
+#include <QInputDialog>
 #include <QMimeData>
 #include <QPointer>
 
@@ -103,6 +104,26 @@ void CaseDialog::add_paths(const QStringList& paths) {
   if (paths.isEmpty()) return;
   std::vector<Path> files;
   for (const QString& path : paths) files.emplace_back(path.toStdString());
+  take_aside([files](Draft& draft) { return draft.take(files); });
+}
+
+void CaseDialog::choose_fraction() {
+  QStringList lines;
+  const auto fractions = std::exchange(draft_.fractions, {});
+  for (const auto& [name, line] : fractions) lines << text_of(line);
+  QInputDialog list(this);
+  list.setWindowTitle("Choose a fraction");
+  list.setLabelText("The folder holds several. Treatment > Check many days does them all.");
+  list.setOption(QInputDialog::UseListViewForComboBoxItems);
+  list.setComboBoxItems(lines);
+  list.setTextValue(lines.back());
+  list.resize(620, 360);
+  if (list.exec() == QDialog::Accepted)
+    take_aside(
+        [name = fractions[lines.indexOf(list.textValue())].first](Draft& draft) { return draft.take_fraction(name); });
+}
+
+void CaseDialog::take_aside(const std::function<std::vector<std::string>(Draft&)>& take) {
   // Sorting a folder reads all its headers, so it is done on a copy and on another thread.
   const auto taken = std::make_shared<std::pair<Draft, std::vector<std::string>>>(draft_, notes_);
   setEnabled(false);
@@ -110,7 +131,7 @@ void CaseDialog::add_paths(const QStringList& paths) {
   ++edits_;
   pause_.stop();
   message_->setText("Looking through the files…");
-  workspace_.jobs.do_aside([taken, files] { taken->second = taken->first.take(files); },
+  workspace_.jobs.do_aside([taken, take] { taken->second = take(taken->first); },
                            [this, alive = QPointer(this), taken](const Diagnostic& refusal) {
                              if (!alive) return;
                              const auto views = static_cast<int>(draft_.input.views.size());
@@ -122,6 +143,7 @@ void CaseDialog::add_paths(const QStringList& paths) {
                              setEnabled(true);
                              is_reading_ = false;
                              on_edit(true);
+                             if (!draft_.fractions.empty()) QTimer::singleShot(0, this, &CaseDialog::choose_fraction);
                            });
 }
 

@@ -34,6 +34,8 @@ class CaseDialog : public QDialog {
   QLayout* make_list_buttons();
   void list_pages();
   void fill_form();
+  void take_aside(const std::function<std::vector<std::string>(Draft&)>& take);
+  void choose_fraction();
   void remove_page();
   void on_edit(bool reshapes);
   void read_draft();

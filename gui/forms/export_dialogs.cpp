@@ -70,6 +70,7 @@ std::vector<Kind> kinds_for(const Document& document) {
   const bool has_plan = found.loaded.plan.has_value();
   return {{"Result, with its case", ".result.json", true, true, &Exports::result},
           {"Report to print", ".html", true, true, &Exports::report},
+          {"Report as a PDF, in its place", ".pdf", true, false, &Exports::report},
           {"Located needle", kLocationEnding.data(), !document.location().json.is_null(), true},
           {"DICOM registration, which names the patient", ".dcm", is_dicom, has_plan},
           {"ITK and 3D Slicer transform", ".tfm", true, !has_plan},

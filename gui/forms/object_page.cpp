@@ -132,6 +132,32 @@ void add_screw_fields(Form& form, ObjectEntry& object, std::size_t index) {
               [&object, index] { object.screws.erase(object.screws.begin() + static_cast<std::ptrdiff_t>(index)); });
 }
 
+void add_marker_fields(Form& form, std::optional<MarkersEntry>& markers) {
+  form.heading("Seeds and beads");
+  form.choice("Markers", {"Those in a treatment's target", "Those of a file, or all that the CT shows", "None"},
+              !markers                ? 0
+              : markers->are_left_out ? 2
+                                      : 1,
+              [&markers](int chosen) {
+                markers = chosen == 0 ? std::nullopt : std::optional(MarkersEntry{.are_left_out = chosen == 2});
+              });
+  if (!markers || markers->are_left_out) return;
+  MarkersEntry& entry = *markers;
+  const Source* file = entry.points ? std::get_if<Source>(&*entry.points) : nullptr;
+  form.file(
+      "Marker points", file != nullptr ? std::optional(*file) : std::nullopt,
+      [&entry](const std::optional<Source>& given) { entry.points = given; }, Form::Picks::file,
+      entry.points && file == nullptr ? "those that the case holds" : "found in the CT");
+  form.number("Marker diameter", entry.diameter_mm, "mm", "1");
+  form.number("Marker length", entry.length_mm, "mm", "a seed's or a bead's");
+  form.choice("Use of markers",
+              {"Followed in a treatment, and else a check", "They give the pose", "They check the bone's pose"},
+              !entry.follow   ? 0
+              : *entry.follow ? 1
+                              : 2,
+              [&entry](int chosen) { entry.follow = chosen == 0 ? std::nullopt : std::optional(chosen == 1); });
+}
+
 void add_screws(Form& form, ObjectEntry& object) {
   form.heading("Screws and wires");
   for (std::size_t i = 0; i < object.screws.size(); ++i) add_screw_fields(form, object, i);
@@ -170,6 +196,7 @@ void fill_object_page(Form& form, Draft& draft, std::size_t index, Jobs& jobs) {
   }
   add_initial_pose_and_points(form, object);
   if (object.options.material != Material::metal || !object.screws.empty()) add_screws(form, object);
+  add_marker_fields(form, object.markers);
 }
 
 }  // namespace rayfit::gui

@@ -19,6 +19,8 @@ void fill_object_page(Form& form, Draft& draft, std::size_t index, Jobs& jobs);
 void fill_view_page(Form& form, Draft& draft, std::size_t index, Jobs& jobs);
 void fill_joint_page(Form& form, Draft& draft, std::size_t index);
 void fill_trial_page(Form& form, TrialEntry& trial);
+/// For the correction that a phantom should need.
+void add_expected_fields(Form& form, std::optional<Vec6>& expected);
 void fill_treatment_page(Form& form, std::optional<RadiotherapyEntry>& treatment, Jobs& jobs);
 
 /// A text for a list, and the value that it stands for.

@@ -29,6 +29,19 @@ void add_structure_fields(Form& form, RadiotherapyEntry& entry, Jobs& jobs) {
 
 }  // namespace
 
+void add_expected_fields(Form& form, std::optional<Vec6>& expected) {
+  for (const int first : {0, 3}) {
+    const auto set = [&expected, first](const Form::Numbers& given) {
+      Vec6 all = expected.value_or(Vec6::Zero());
+      all.segment<3>(first) = given.value_or(Vec3::Zero());
+      expected = given || !all.isZero() ? std::optional(all) : std::nullopt;
+    };
+    form.numbers(first == 0 ? "Expected shifts" : "Expected rotations", 3,
+                 expected ? Form::Numbers(expected->segment<3>(first)) : std::nullopt, set, first == 0 ? "mm" : "°",
+                 "none");
+  }
+}
+
 void fill_treatment_page(Form& form, std::optional<RadiotherapyEntry>& treatment, Jobs& jobs) {
   if (!treatment) {
     form.remark("For a couch correction, add the planning system's export as a folder, or give the plan here.");
@@ -48,6 +61,9 @@ void fill_treatment_page(Form& form, std::optional<RadiotherapyEntry>& treatment
               [&entry](int chosen) { entry.couch_axes = kAxes[chosen]; });
   form.number("Translation tolerance", entry.tolerance_mm, "mm");
   form.number("Angle tolerance", entry.tolerance_degrees, "°");
+  add_expected_fields(form, entry.expected);
+  form.tick("Nothing moved between the images", entry.is_simultaneous,
+            [&entry](bool is_on) { entry.is_simultaneous = is_on; });
 }
 
 }  // namespace rayfit::gui

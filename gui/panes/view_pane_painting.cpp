@@ -60,6 +60,18 @@ void ViewPane::draw_own_points(QPainter& painter) const {
       shown[label] = {place_of(point.world), widget_from_pixel().m11() * point.radius_mm / mm_per_pixel};
     }
     draw_points(painter, shown, colour_of(kPointColour));
+    std::map<std::string, ShownPoint> in_place;
+    std::map<std::string, ShownPoint> astray;
+    const ObjectOutcome* matched = document.outcome(i);
+    for (const MarkerMatch& marker : matched != nullptr && matched->evidence.markers ? matched->evidence.markers->each
+                                                                                     : std::vector<MarkerMatch>()) {
+      constexpr double kRingMm = 3;
+      const Vec3 place = matched->world_from_volume * marker.place;
+      (marker.state == MarkerState::found ? in_place : astray)[marker.name] = {
+          place_of(place), widget_from_pixel().m11() * kRingMm / camera.pixel_size(camera.depth(place)).x()};
+    }
+    draw_points(painter, in_place, colour_of(kScrewColour));
+    draw_points(painter, astray, colour_of(Verdict::failed));
     for (const ScrewOutcome& screw : placed_screws(document, i)) {
       const Segment& shaft = screw.placed.value().world_shaft;
       if (!camera.sees(shaft.tip, 1)) continue;

@@ -60,6 +60,7 @@ MainWindow::MainWindow(const std::string& device)
   make_view_menu();
   make_run_menu();
   make_track_menu();
+  make_treatment_menu();
   make_help_menu();
   fill_tool_bars();
 

@@ -54,6 +54,7 @@ class MainWindow : public QMainWindow {
   void make_view_menu();
   void make_run_menu();
   void make_track_menu();
+  void make_treatment_menu();
   void make_help_menu();
   void fill_tool_bars();
   [[nodiscard]] bool is_met(Needs needs);

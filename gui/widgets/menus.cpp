@@ -8,6 +8,7 @@
 #include <QStatusBar>
 #include <QToolBar>
 
+#include "gui/forms/treatment_dialog.h"
 #include "gui/live/live_window.h"
 #include "gui/panes/ct_pane.h"
 #include "gui/panes/plot_pane.h"
@@ -285,6 +286,21 @@ void MainWindow::make_track_menu() {
         window->setAttribute(Qt::WA_DeleteOnClose);
         window->show();
       });
+}
+
+void MainWindow::make_treatment_menu() {
+  QMenu* menu = menuBar()->addMenu("Treat&ment");
+  const auto add_job = [&](const QString& text, const QString& tip, TreatmentDialog::Job job) {
+    add(menu, text, {}, tip, Needs::nothing, [this, job] {
+      auto* dialog = new TreatmentDialog(job, workspace_.jobs.device_name(), this);
+      dialog->setAttribute(Qt::WA_DeleteOnClose);
+      dialog->show();
+    });
+  };
+  add_job("&Motion during a fraction…", "Follow the target through an arc's images", TreatmentDialog::Job::motion);
+  add_job("Check many &days…", "Every set-up in an export, with the mean, the deviation and the drift",
+          TreatmentDialog::Job::days);
+  add_job("&Commissioning…", "The couch and the imager against TG-142", TreatmentDialog::Job::commissioning);
 }
 
 void MainWindow::make_help_menu() {

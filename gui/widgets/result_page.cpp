@@ -33,10 +33,10 @@ std::string correction_part(const Correction& correction) {
     const char* unit = i < 3 ? " mm" : "°";
     const std::string value = "<b>" + correction.shown(i) + (correction.values[i] ? unit : "") + "</b>";
     if (i < correction.freedom) {
-      rows += html_row({kCouchAxes[i].name, correction.exceeds(i) ? coloured(value, colour_of(Verdict::failed)) : value,
-                        correction.values[i] && correction.half_widths
-                            ? fmt::format("± {:.2f}", (*correction.half_widths)[i])
-                            : ""});
+      rows += html_row(
+          {kCouchAxes[i].name, correction.exceeds(i) ? coloured(value, colour_of(Verdict::failed)) : value,
+           correction.values[i] && correction.half_widths ? fmt::format("± {:.2f}", (*correction.half_widths)[i]) : "",
+           correction.of_bone ? coloured(fmt::format("bone {:+.1f}", (*correction.of_bone)[i]), kLabel) : ""});
     } else if (correction.left_degrees && i >= 3) {
       rows += html_row(
           {kCouchAxes[i].name, "cannot be made", fmt::format("{:+.1f}° left", (*correction.left_degrees)[i - 3])});
@@ -118,6 +118,16 @@ std::string screws_part(const Document& document, const ObjectOutcome& object) {
   return page;
 }
 
+std::string markers_part(const ObjectOutcome& object) {
+  if (!object.evidence.markers) return "";
+  std::string rows = html_row({"<b>Markers</b>", "residual", ""});
+  for (const MarkerMatch& marker : object.evidence.markers->each)
+    rows += html_row(
+        {escape_markup(marker.name), marker.is_seen() ? fmt::format("{:.2f} mm", marker.residual_mm) : "",
+         coloured(name_of(marker.state), marker.state == MarkerState::found ? kLabel : colour_of(Verdict::doubtful))});
+  return table_of(rows);
+}
+
 std::string outcome_part(const Document& document, const Finding& found, const ObjectOutcome& object) {
   std::string page;
   if (const auto correction = correction_of(found.input, found.loaded, found.outcome, document.selected()))
@@ -129,7 +139,8 @@ std::string outcome_part(const Document& document, const Finding& found, const O
   if (!is_trusted) page += screws_part(document, object);
   if (awaits_acceptance(object))
     page += paragraph("<b>Register</b> refines this pose, and <b>Accept</b> keeps it as your own.");
-  page += rivals_part(document, object) + precision_part(object, found.outcome.is_in_given_world());
+  page +=
+      markers_part(object) + rivals_part(document, object) + precision_part(object, found.outcome.is_in_given_world());
   if (const auto relative = relative_pose(found.loaded.scene.objects, found.outcome, document.selected()))
     page += paragraph(escape_markup(relative->in_words()));
   for (const JointPose& joint :

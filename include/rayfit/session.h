@@ -52,6 +52,16 @@ class Session {
     int count = 1;                                 ///< of screws with no plan and no clicks
   };
 
+  /// Seeds or beads. Members mean what the keys under `markers` do.
+  struct Markers {
+    /// A file, or points by their names in the volume's frame. With neither, they are found in the volume.
+    std::variant<std::filesystem::path, std::map<std::string, Vector>> points{};
+    std::optional<double> diameter_mm{};  ///< 1 by default
+    std::optional<double> length_mm{};    ///< by default 3 in a treatment, and else the diameter
+    std::optional<bool> follow{};         ///< whether they give the pose, or only check the bone's
+    bool none = false;                    ///< a treatment then matches the bone, whatever its target holds
+  };
+
   /// A CT, a bone or an implant. Members mean what the keys of a case file do.
   struct Object {
     std::string name{};                  ///< by default the file's
@@ -66,6 +76,7 @@ class Session {
     std::map<std::string, Vector> points{};  ///< to report, by their labels, in the volume's frame
     std::string motion = "rigid";            ///< or "bending", for a deformable registration
     std::vector<Screw> screws{};             ///< to find in it, and to grade
+    std::optional<Markers> markers{};        ///< by default a treatment follows those in its target
   };
 
   /// A slot scanner's camera. Members mean what the keys under `slot` do. A CT's scout in DICOM needs none of them.
@@ -196,6 +207,15 @@ class Session {
     std::optional<PlacedScrew> placed{};      ///< none if it was not found
   };
 
+  /// What `find_poses` found of one marker.
+  struct FoundMarker {
+    std::string name{};                          ///< the stated one, or such as "marker 1"
+    std::string state{};                         ///< "found", "migrated", "not-found" or "out-of-view"
+    Vector world{};                              ///< where its rays meet
+    double residual_mm = 0;                      ///< from where the markers' pose has it
+    std::vector<std::optional<Pixel>> pixels{};  ///< by view
+  };
+
   /// How one of a case's joints stands.
   struct Joint {
     std::string name{};                                  ///< the case's
@@ -217,6 +237,9 @@ class Session {
     std::string error_bound_covers{};             ///< "all-axes", or "across-beams" if it and the radii leave depth out
     std::optional<RelativePose> relative_pose{};  ///< if it and the piece before it have matched
     std::vector<FoundScrew> screws{};             ///< as the object lists them
+    std::vector<FoundMarker> markers{};           ///< empty if it has none, or they were not sought
+    std::optional<PoseMatrix>
+        world_from_bone{};  ///< the bony match, if the markers gave the pose and the bone was found
   };
 
   /// A view's camera as the registration used it, and so after any self-calibration.
@@ -283,6 +306,9 @@ class Session {
     std::string event;                        ///< "left" or "returned" in the frame in which it does, and else empty
     std::optional<double> deviation_mm;       ///< none unless the pose is trusted
     std::optional<double> deviation_degrees;  ///< likewise
+    std::optional<Vector>
+        shift_mm{};  ///< of the target from a plan, along the couch's axes, by this frame and the earlier ones
+    std::optional<Vector> shift_half_widths_mm{};  ///< of 95% intervals
   };
 
   /// What `follow` says of one frame.
@@ -346,17 +372,94 @@ class Session {
     std::string error_code;  ///< as `InputError::code`; empty unless the status is "error"
   };
 
+  /// What may be given beside a planning system's export. Members mean what the keys under `radiotherapy` do.
+  struct Treatment {
+    std::filesystem::path volume{};                   ///< the CT, if the export does not hold it
+    std::string match{};                              ///< a structure's name
+    std::optional<Markers> markers{};                 ///< by default those in the target
+    std::optional<int> couch_axes{};                  ///< 3, 4 or, by default, 6
+    std::optional<double> tolerance_mm{};             ///< 2 by default
+    std::optional<double> tolerance_degrees{};        ///< 1 by default
+    std::optional<std::array<double, 6>> expected{};  ///< the correction that a phantom should need
+  };
+
+  /// What `motion` is to do. Members mean what the flags of `rayfit motion` do.
+  struct MotionRequest {
+    std::filesystem::path source{};  ///< a planning system's export
+    std::filesystem::path folder{};  ///< for the table and the page; may be empty
+    std::string fraction{};          ///< its date, if there are several
+    Treatment treatment{};           ///< beside the export
+    Settings settings{};             ///< of each image's match
+    bool pdf = false;                ///< writes the page as a PDF too
+    bool identify = false;           ///< whether the page may name the patient
+    std::string device = "auto";     ///< as for a session
+    std::stop_token stop{};          ///< the images so far are then kept
+  };
+
+  /// Where the target was in one image.
+  struct MotionImage {
+    double seconds = 0;                      ///< since the first
+    double gantry_degrees = 0;               ///< of the imaging source
+    std::string verdict{};                   ///< of its match
+    std::string position{};                  ///< "within-across-beam", "outside" or "unknown"
+    std::optional<double> across_beam_mm{};  ///< from the plan; this and the next two are none unless it is trusted
+    std::optional<Vector> shift_mm{};        ///< lateral, longitudinal and vertical
+    std::optional<Vector> half_widths_mm{};  ///< of 95% intervals
+  };
+
+  /// What `motion` gives.
+  struct Motion {
+    std::vector<MotionImage> images{};           ///< by their times
+    std::optional<std::size_t> first_outside{};  ///< the image in which the tolerance was first left
+    std::string conclusion{};                    ///< in a sentence or two
+    std::vector<std::string> warnings{};         ///< of the export and the images
+  };
+
+  /// What `commission` is to do. Members mean what the flags of `rayfit commission` do.
+  struct CommissioningRequest {
+    std::filesystem::path phantom{};  ///< an export with a set of images for each position of the couch
+    std::filesystem::path folder{};   ///< for the record and the page; may be empty
+    std::filesystem::path applied{};  ///< a table of the shifts, in place of the images' read-outs
+    std::filesystem::path ball{};     ///< a folder of images of a ball bearing
+    double ball_mm = 5;               ///< its diameter
+    bool stereotactic = false;        ///< takes the tolerances for SRS and SBRT
+    Treatment treatment{};            ///< beside the export
+    bool pdf = false;                 ///< writes the page as a PDF too
+    std::string device = "auto";      ///< as for a session
+    std::stop_token stop{};           ///< the checks so far are then kept
+  };
+
+  /// One measure of a machine, against its tolerance.
+  struct MachineCheck {
+    std::string kind{};                ///< "expected", "shift", "scale" or "ball"
+    std::string of{};                  ///< the images
+    std::string what{};                ///< such as an axis
+    double nominal = 0;                ///< in mm or degrees
+    std::optional<double> measured{};  ///< none if the match is not trusted
+    double half_width = 0;             ///< of its 95% interval
+    std::string state{};               ///< "passed", "unsure" or "failed"
+  };
+
+  /// What `commission` gives.
+  struct Commissioning {
+    std::string state{};                  ///< the worst of the checks'
+    std::vector<MachineCheck> checks{};   ///< the ball's first
+    std::vector<std::string> warnings{};  ///< of the export and the images
+  };
+
   /// What `batch` is to do.
   struct BatchRequest {
-    std::vector<std::filesystem::path> cases{};            ///< case files, folders of them and tables
-    std::filesystem::path folder{};                        ///< for the results and the summary
-    Settings settings{};                                   ///< laid over each case's own
-    bool reports = false;                                  ///< an HTML report for each case
-    std::string shard{};                                   ///< "K/N"; by default a Slurm array's task, or else all
-    std::string device = "auto";                           ///< as for a session
-    std::function<void(const BatchCase&)> progress{};      ///< hears of each case, on this thread
+    std::vector<std::filesystem::path> cases{};        ///< case files, folders of them, tables and exports of many days
+    std::filesystem::path folder{};                    ///< for the results and the summary
+    Settings settings{};                               ///< laid over each case's own
+    bool reports = false;                              ///< an HTML report for each case
+    std::string shard{};                               ///< "K/N"; by default a Slurm array's task, or else all
+    std::string device = "auto";                       ///< as for a session
+    std::function<void(const BatchCase&)> progress{};  ///< hears of each case, on this thread
     std::function<void(const std::string&)> on_warning{};  ///< hears of each warning, on this thread
     std::stop_token stop{};                                ///< cases that were not reached are then pending
+    Treatment treatment{};                                 ///< for the cases of an export
+    bool pdf = false;                                      ///< writes the summary's page as a PDF too
   };
 
   /// Opens a case, a result or an Autoscoper trial. `device` is "auto", "cpu", "cuda" or "cuda:N".
@@ -416,6 +519,10 @@ class Session {
 
   /// Does what `rayfit batch` does, and returns how all of the folder's cases stand.
   static std::vector<BatchCase> batch(const BatchRequest& request);
+  /// Follows a treatment's target through the RT Images of one fraction.
+  static Motion motion(const MotionRequest& request);
+  /// Checks a treatment machine's couch and imager against TG-142.
+  static Commissioning commission(const CommissioningRequest& request);
 
  private:
   class Implementation;

@@ -10,6 +10,7 @@ from rayfit._results import (
     Camera,
     FoundPose,
     Joint,
+    Marker,
     Point,
     Progress,
     RelativePose,
@@ -21,6 +22,7 @@ from rayfit._results import (
 )
 from rayfit._screws import Breach, PlacedScrew, PlanDeviation, Screw
 from rayfit._stream import Answer, Frame, Tolerance
+from rayfit._treatment import Commissioning, MachineCheck, Motion, commission, motion
 from rayfit._warnings import InputWarning
 
 __all__ = [
@@ -29,12 +31,16 @@ __all__ = [
     "Breach",
     "Camera",
     "Case",
+    "Commissioning",
     "FoundPose",
     "Frame",
     "InputError",
     "InputWarning",
     "Joint",
     "Location",
+    "MachineCheck",
+    "Marker",
+    "Motion",
     "PlacedScrew",
     "PlanDeviation",
     "Point",
@@ -50,7 +56,9 @@ __all__ = [
     "Xray",
     "__version__",
     "batch",
+    "commission",
     "locate",
+    "motion",
     "run",
     "sample",
 ]

@@ -8,6 +8,7 @@ from typing import Any
 
 from rayfit import _core
 from rayfit._images import to_json
+from rayfit._treatment import Treatment, common_case
 from rayfit._warnings import warn
 
 
@@ -32,12 +33,15 @@ def batch(
     reports: bool = False,
     shard: str = "",
     device: str = "auto",
+    treatment: Treatment | None = None,
+    pdf: bool = False,
     progress: Callable[[BatchCase], object] | None = None,
     **settings: Any,
 ) -> list[BatchCase]:
     """Does what `rayfit batch` does, and returns how all of the folder's cases stand.
 
-    `cases` are case files, folders of them and tables. `progress` hears of each case, on another thread.
+    `cases` are case files, folders of them, tables, and a planning system's exports of many days, which `treatment` is
+    for. `progress` hears of each case, on another thread.
     """
 
     def tell(row: tuple[str, str, str, str]) -> None:
@@ -45,6 +49,6 @@ def batch(
             progress(BatchCase(*row))
 
     sources = [Path(source) for source in ([cases] if isinstance(cases, str | os.PathLike) else cases)]
-    rows, told = _core.batch(sources, Path(output), to_json(settings), reports, shard, device, tell)
+    rows, told = _core.batch(sources, Path(output), to_json(settings), reports, shard, device, common_case(treatment), pdf, tell)
     warn(told)
     return [BatchCase(*row) for row in rows]

@@ -53,6 +53,7 @@ class Case:
     Where the file has the path of a volume or an image, an argument may have a NumPy array or a SimpleITK image.
     An array is indexed [z, y, x] or [row, column], and a volume's needs "spacing_mm" or "volume_from_voxel".
     A `folder` that a planning system exported gives the CT, plan, structures and RT Images that the keys leave out.
+    If it holds several days, `fraction` is the date of one.
     Every method that computes releases the GIL, and takes a case's settings as keywords where they matter.
     """
 
@@ -63,20 +64,23 @@ class Case:
         objects: Sequence[Mapping[str, Any]] = (),
         views: Sequence[Mapping[str, Any]] = (),
         folder: _File | None = None,
+        fraction: str = "",
         device: str = "auto",
         **other_keys: Any,
     ) -> None:
         """Reads every file. `device` is "auto", "cpu", "cuda" or "cuda:N"."""
         self._lock = threading.Lock()
+        if fraction and not folder:
+            raise InputError("a fraction is one of a folder's")
         if file is not None:
             if objects or views or folder or other_keys:
                 raise InputError("give a case file or its keys, not both")
-            self._open = OpenCase(Path(os.path.abspath(file)), "", [], device, None)
+            self._open = OpenCase(Path(os.path.abspath(file)), "", [], device, None, "")
         else:
             arrays = Arrays()
             text = _case_json(objects, views, other_keys, arrays)
             export = Path(os.path.abspath(folder)) if folder else None
-            self._open = OpenCase(Path.cwd() / "the case", text, arrays.named, device, export)
+            self._open = OpenCase(Path.cwd() / "the case", text, arrays.named, device, export, fraction)
         warn(self._open.warnings())
 
     def _entry(self, kind: str, index: int) -> dict[str, Any]:

@@ -110,6 +110,22 @@ class RelativePose:
 
 
 @dataclass(frozen=True)
+class Marker:
+    """What a registration found of one seed or bead."""
+
+    name: str
+    """The stated one, or such as "marker 1"."""
+    state: str
+    """One of found, migrated, not-found and out-of-view."""
+    world: NDArray[np.float64]
+    """Where its rays meet."""
+    residual_mm: float
+    """From where the markers' pose has it."""
+    pixels: NDArray[np.float64]
+    """A column and a row for each view; NaN where it was not found."""
+
+
+@dataclass(frozen=True)
 class FoundPose:
     """What a registration found of one object."""
 
@@ -139,6 +155,10 @@ class FoundPose:
     """None unless it and the piece before it have matched."""
     screws: list[Screw]
     """As the object lists them."""
+    markers: list[Marker]
+    """Empty if it has none, or they were not sought."""
+    world_from_bone: NDArray[np.float64] | None
+    """The bony match, if the markers gave the pose and the bone was found."""
 
 
 @dataclass(frozen=True)
@@ -240,7 +260,13 @@ def _relative_pose(stored: dict[str, Any] | None) -> RelativePose | None:
     return RelativePose(reference=stored["reference"], verdict=stored["verdict"], **arrays)
 
 
+def _marker(stored: dict[str, Any]) -> Marker:
+    pixels = _numbers([pixel or [None, None] for pixel in stored["pixels"]])
+    return Marker(stored["name"], stored["state"], _numbers(stored["world"]), stored["residual_mm"], pixels)
+
+
 def _found_pose(stored: dict[str, Any]) -> FoundPose:
+    markers = stored.get("markers") or {"each": [], "give_pose": False}
     points = {
         label: Point(_numbers(point["world"]), _numbers(point["pixels"]), point["radius_mm"], point["verdict"])
         for label, point in stored.get("points", {}).items()
@@ -259,6 +285,8 @@ def _found_pose(stored: dict[str, Any]) -> FoundPose:
         stored["error_bound_covers"],
         _relative_pose(stored.get("relative_pose")),
         [parse_screw(screw) for screw in stored.get("screws", [])],
+        [_marker(marker) for marker in markers["each"]],
+        _numbers(markers["bone"]["world_from_volume"]) if markers["give_pose"] and markers["bone"] else None,
     )
 
 

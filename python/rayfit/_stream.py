@@ -45,6 +45,10 @@ class Tolerance:
     """That it is held to."""
     tolerance_degrees: float
     """Likewise."""
+    shift_mm: list[float] | None = None
+    """Of the target from a plan, along the couch's axes, by this frame and the earlier ones."""
+    shift_half_widths_mm: list[float] | None = None
+    """Of 95% intervals."""
 
 
 @dataclass(frozen=True)

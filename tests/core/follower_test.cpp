@@ -97,7 +97,7 @@ TEST(Tolerance, AFirstPoseFromOneViewHasNoDepthForAnotherBeam) {
   const auto position_at = [&](const Vec3& shift, const Camera& camera) {
     ObjectOutcome found{{Verdict::trusted}, "bone", Rigid(Eigen::Translation3d(shift))};
     found.evidence = {.uncertainty = Uncertainty{.centre = shift}, .bound = ErrorBound{0.5}, .depth_is_weak = true};
-    return watch.measure(input, loaded, {{found}, {{camera}}}).at(0).position;
+    return watch.measure(0, input, loaded, {{found}, {{camera}}}).at(0).position;
   };
   EXPECT_EQ(position_at({0, 0, 0}, front), Position::within_across_beam);
   EXPECT_EQ(position_at({1.2, 0, 0}, front), Position::within_across_beam);
@@ -117,7 +117,7 @@ TEST(Tolerance, IsKeptOnlyWithTheErrorAddedAndOneViewSeesNoDepth) {
     ObjectOutcome found{{verdict}, "bone", Rigid(Eigen::Translation3d(shift))};
     found.evidence = {
         .uncertainty = Uncertainty{.centre = shift}, .bound = ErrorBound{0.5}, .depth_is_weak = !has_depth};
-    const Deviation own = watch.measure(input, loaded, {{found}, {{camera}}}).at(0);
+    const Deviation own = watch.measure(0, input, loaded, {{found}, {{camera}}}).at(0);
     return name_of(own.position) + " " + own.event();
   };
   EXPECT_EQ(said_of({1.4, 0, 0}), "within ");

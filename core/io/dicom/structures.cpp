@@ -17,12 +17,12 @@ bool is_for(const DicomItem& item, const StructureFile::Entry& entry) {
   return parse_number(item.text(tag::kReferencedRoi)) == parse_number(entry.number);
 }
 
-std::vector<Contour> contours_of(const DicomFile& file, const StructureFile::Entry& entry) {
+std::vector<Contour> contours_of(const DicomFile& file, const StructureFile::Entry& entry, bool only_closed = true) {
   std::vector<Contour> contours;
   for (const DicomItem& roi : file.items(tag::kRoiContours)) {
     for (const DicomItem& item : is_for(roi, entry) ? roi.items(tag::kContours) : std::vector<DicomItem>{}) {
       const std::string type = item.text(tag::kContourType);
-      if (!type.starts_with("CLOSED")) continue;
+      if (only_closed && !type.starts_with("CLOSED")) continue;
       const std::vector<double> numbers = parse_dicom_numbers(item.text(tag::kContourData));
       if (numbers.empty() || numbers.size() % 3 != 0)
         throw InputError(fmt::format("its {} is damaged", tag::kContourData.label()));
@@ -66,9 +66,10 @@ StructureFile::StructureFile(Path file)
   for (const DicomItem& roi : file_.items(tag::kRois)) {
     Entry& entry = entries_.emplace_back(
         Entry{file_.in_utf8(roi.text(tag::kRoiName)), roi.text(tag::kRoiNumber), roi.text(tag::kRoiFrame)});
-    entry.is_target = std::ranges::any_of(observations, [&](const DicomItem& item) {
-      return is_for(item, entry) && item.text(tag::kRoiType).ends_with("TV");
-    });
+    for (const DicomItem& item : observations) {
+      entry.is_target |= is_for(item, entry) && item.text(tag::kRoiType).ends_with("TV");
+      entry.is_marker |= is_for(item, entry) && item.text(tag::kRoiType) == "MARKER";
+    }
   }
   if (entries_.empty()) refuse(file_.path(), "it holds no structures");
 }
@@ -97,6 +98,38 @@ Volume StructureFile::mask(const Entry& entry, const SliceGrid& ct, Warnings& wa
   if (filled.has_crossings)
     warnings.push_back(fmt::format("Contours of '{}' overlap in part, and the overlap counts as outside.", entry.name));
   return std::move(filled.mask);
+}
+
+std::vector<Vec3> StructureFile::small_parts(const Entry& entry, const SliceGrid& ct) const {
+  constexpr double kLargestMm = 12;
+  std::vector<Eigen::AlignedBox3d> parts;
+  const Vec3 step = ct.volume_from_voxel.linear().cwiseAbs().rowwise().sum();
+  const Vec3 touching = 1.1 * step + (ct.thickest() - 1) * ct.volume_from_voxel.linear().col(2).cwiseAbs();
+  bool are_small = true;
+  const auto add = [&](Eigen::AlignedBox3d box) {
+    const Eigen::AlignedBox3d near(box.min() - touching, box.max() + touching);
+    std::erase_if(
+        parts, [&](const Eigen::AlignedBox3d& part) { return near.intersects(part) && !box.extend(part).isEmpty(); });
+    are_small = are_small && parts.emplace_back(box).sizes().maxCoeff() <= kLargestMm;
+  };
+  if (is_segmentation_) {
+    const Volume mask = mask_of_segment(entry, ct);
+    for (std::size_t i = 0; i < mask.voxels.size() && are_small; ++i) {
+      const Eigen::Vector3<std::size_t> voxel(i % mask.size[0], i / mask.size[0] % mask.size[1],
+                                              i / mask.size[0] / mask.size[1]);
+      if (mask.voxels[i] > 0) add(Eigen::AlignedBox3d(mask.volume_from_voxel * voxel.cast<double>()));
+    }
+  }
+  for (const Contour& contour : naming(file_.path(), [&] {
+         return at_place(fmt::format("structure '{}'", entry.name), [&] { return contours_of(file_, entry, false); });
+       })) {
+    Eigen::AlignedBox3d box;
+    for (const Vec3& point : contour.points) box.extend(point);
+    add(box);
+  }
+  std::vector<Vec3> middles;
+  for (std::size_t i = 0; are_small && i < parts.size(); ++i) middles.emplace_back(parts[i].center());
+  return middles;
 }
 
 Volume StructureFile::mask_of_segment(const Entry& entry, const SliceGrid& ct) const {

@@ -13,6 +13,7 @@ class StructureFile {
     std::string number;
     std::string frame_of_reference;
     bool is_target = false;  ///< a PTV, CTV or GTV
+    bool is_marker = false;
   };
 
   explicit StructureFile(Path file);
@@ -24,6 +25,9 @@ class StructureFile {
 
   /// 1 inside. Contours are filled on the CT's grid. It has no voxels if the structure is empty there.
   [[nodiscard]] Volume mask(const Entry& entry, const SliceGrid& ct, Warnings& warnings) const;
+
+  /// The middle of each of its points and separate parts, if none is larger than an implanted marker.
+  [[nodiscard]] std::vector<Vec3> small_parts(const Entry& entry, const SliceGrid& ct) const;
 
  private:
   [[nodiscard]] Volume mask_of_segment(const Entry& entry, const SliceGrid& ct) const;

@@ -111,6 +111,9 @@ inline constexpr Tag kReceptorAngle{0x3002, 0x000E, "X-Ray Image Receptor Angle"
 inline constexpr Tag kRtImageOrientation{0x3002, 0x0010, "RT Image Orientation"};
 inline constexpr Tag kImagePlaneSpacing{0x3002, 0x0011, "Image Plane Pixel Spacing"};
 inline constexpr Tag kRtImagePosition{0x3002, 0x0012, "RT Image Position"};
+inline constexpr Tag kMachineName{0x3002, 0x0020, "Radiation Machine Name"};
+inline constexpr Tag kTreatmentMachine{0x300A, 0x00B2, "Treatment Machine Name"};
+inline constexpr Tag kStationName{0x0008, 0x1010, "Station Name"};
 inline constexpr Tag kMachineSad{0x3002, 0x0022, "Radiation Machine SAD"};
 inline constexpr Tag kRtImageSid{0x3002, 0x0026, "RT Image SID"};
 inline constexpr Tag kRois{0x3006, 0x0020, "Structure Set ROI Sequence"};

@@ -23,9 +23,11 @@ figure div { position: relative; overflow: hidden; print-color-adjust: exact; }
 figure span { position: absolute; white-space: pre; font-size: .8em; line-height: 1.1; text-shadow: 1px 0 #000, -1px 0 #000, 0 1px #000, 0 -1px #000; }
 .conclusion { border: 2px solid; border-radius: .3rem; padding: .5rem .8rem; font-size: 1.1rem; font-weight: 600; }
 .good { color: #1b7a43; } .bad { color: #b3261e; font-weight: 600; } .unsure { color: #a86400; }
+.tight { font-size: .85em; } .tight th, .tight td { padding-right: .5rem; overflow-wrap: normal; }
 .signatures td { width: 14rem; height: 2.4rem; border-bottom: 1px solid #1c2430; vertical-align: bottom; }
 section, tr { break-inside: avoid; } h2 + table { break-inside: avoid; } h2 { break-after: avoid; } td { overflow-wrap: anywhere; }
-@page { margin: 14mm; } @media print { body { margin: 0; font-size: 12px; } h2 { margin-top: 1.1rem; } }
+@page { margin: 14mm; @bottom-right { content: "Page " counter(page) " of " counter(pages); font: 10px sans-serif; } }
+ @media print { body { margin: 0; font-size: 12px; } h2 { margin-top: 1.1rem; } }
 figcaption, footer { color: #667085; font-size: .85rem; } footer { margin-top: 2rem; }
 )";
 
@@ -61,6 +63,12 @@ std::string html_list(const std::vector<std::string>& items) {
   std::string list;
   for (const std::string& item : items) list += fmt::format("<li>{}</li>\n", escape_markup(item));
   return list.empty() ? "" : "<ul>" + list + "</ul>\n";
+}
+
+std::string html_signatures(std::string_view signed_for) {
+  return fmt::format("<section><h2>Review</h2>\n{}<table class=\"signatures\">{}{}{}</table></section>\n", signed_for,
+                     html_row({"Name", "Signature", "Date"}, true), html_row({"Performed by", "", ""}),
+                     html_row({"Checked by", "", ""}));
 }
 
 std::string html_badge(std::string_view word) {

@@ -21,6 +21,9 @@ std::string html_badge(std::string_view word);
 /// `labels` is markup that is laid over it.
 std::string html_image(std::string_view png, std::string_view caption, std::string_view labels);
 
+/// A place to sign, on one page with `signed_for`, which is markup.
+std::string html_signatures(std::string_view signed_for);
+
 /// Empty for no items. They are escaped.
 std::string html_list(const std::vector<std::string>& items);
 

@@ -10,6 +10,7 @@ struct Curve {
   std::string name;
   std::vector<std::array<double, 2>> points;  ///< a y that is not finite breaks the line
   bool dots = false;                          ///< in place of a line
+  std::vector<double> half_widths;            ///< of a band, for each point; may be empty
 };
 
 struct Plot {
@@ -17,6 +18,9 @@ struct Plot {
   std::string y_label;
   std::vector<Curve> curves;
   bool is_in_decades = false;  ///< the points hold logarithms to base 10, and the axes show the values
+  std::vector<double> limits;  ///< dashed across it, as a tolerance
+  std::vector<std::pair<double, std::string>> marks;  ///< named places along x
+  double x_period = 0;                                ///< if the ticks wrap round, as angles do
 };
 
 /// An SVG image of the plots, one above another.

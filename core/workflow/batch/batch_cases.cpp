@@ -58,9 +58,9 @@ std::string view_cell(const TableRow& header, const TableRow& row, const std::st
 
 void check_columns(const TableRow& header) {
   const std::vector<std::string> known{
-      "name",     "case",      "volume",     "series",       "initial",           "folder", "plan",        "structures",
-      "match",    "margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees", "image",  "calibration", "mask",
-      "intensity"};
+      "name",  "case",        "volume", "series",    "initial",    "folder",       "fraction",
+      "plan",  "structures",  "match",  "margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees",
+      "image", "calibration", "mask",   "intensity"};
   for (const std::string& cell : header.cells) {
     const std::string column = lower_case(cell);
     const std::string stem = column.substr(0, column.find_last_not_of("0123456789") + 1);
@@ -122,12 +122,38 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
     if (!cell(key).empty())
       document["radiotherapy"][key] = naming(file, [&] { return row.number(header.find({key}).value_or(0)); });
   }
+  if (cell("folder").empty() && !cell("fraction").empty())
+    refuse(file, "line {}: a fraction is one of a folder's", row.line);
   if (cell("folder").empty()) return decode_case(document, file);
   Case input = decode_draft(document, file);
   if (cell("volume").empty()) input.objects[0].volume = {};
-  complete_from_export(Source::named_in(file.parent_path(), cell("folder")).path(), input);
+  ExportFolder(Source::named_in(file.parent_path(), cell("folder")).path()).complete(input, cell("fraction"));
   validate(input);
   return input;
+}
+
+bool holds_dicom(const Path& folder) {
+  try {
+    return !Source(folder).files().empty();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// One for each set-up that was imaged.
+std::vector<BatchCase> cases_in_export(const Path& folder, const Case& common, Warnings& warnings) {
+  std::vector<BatchCase> cases;
+  ExportFolder found(folder);
+  for (const ImageSet& set : found.has_images() ? found.sets() : std::vector<ImageSet>()) {
+    if (set.is_sequence && !common.radiotherapy.value_or(RadiotherapyEntry{}).is_simultaneous) {
+      warnings.push_back(
+          Diagnostic(Code::images_over_time, fmt::format("{} is no set-up, and is passed over", set.line()))
+              .in(folder));
+    } else {
+      cases.push_back(make_case(set.name, folder, [&] { return found.case_of(common, set.images); }));
+    }
+  }
+  return cases;
 }
 
 std::vector<BatchCase> cases_in(const Path& source, Warnings& warnings) {
@@ -191,9 +217,19 @@ std::vector<BatchCase> parse_case_table(std::string_view text, const Path& file,
   return cases;
 }
 
-std::vector<BatchCase> collect_cases(const std::vector<Path>& sources, const Json& settings, Warnings& warnings) {
+std::vector<BatchCase> collect_cases(const std::vector<Path>& sources, const Json& settings, const Case& common,
+                                     Warnings& warnings) {
   std::vector<BatchCase> cases;
-  for (const Path& source : sources) std::ranges::move(cases_in(source, warnings), std::back_inserter(cases));
+  for (const Path& source : sources) {
+    std::vector<BatchCase> own = cases_in(source, warnings);
+    if (!own.empty() && gives_anything(common))
+      refuse(
+          source,
+          "a CT, markers or a plan's values beside it would have no effect: they are for a planning system's export");
+    if (own.empty() && Source(source).is_folder() && holds_dicom(source))
+      own = cases_in_export(source, common, warnings);
+    std::ranges::move(own, std::back_inserter(cases));
+  }
   if (cases.empty()) refuse(sources.at(0), "found no case there");
   std::map<std::string, Path> named;
   for (BatchCase& item : cases) {

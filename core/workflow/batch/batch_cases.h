@@ -18,9 +18,11 @@ struct BatchCase {
   Path volume;  ///< the first object's
 };
 
-/// The cases in case files, folders of them and CSV tables, with `settings` laid over each. Those that share a volume
-/// come together. Throws InputError if two have one name, or there are none.
-std::vector<BatchCase> collect_cases(const std::vector<Path>& sources, const Json& settings, Warnings& warnings);
+/// The cases in case files, folders of them, CSV tables and planning systems' exports, with `settings` laid over each.
+/// `common` is for the exports. Those that share a volume come together. Throws InputError if two have one name, or
+/// there are none.
+std::vector<BatchCase> collect_cases(const std::vector<Path>& sources, const Json& settings, const Case& common,
+                                     Warnings& warnings);
 
 /// A table's rows as cases; docs/batch.md lists the columns. Paths start at the folder of `file`.
 std::vector<BatchCase> parse_case_table(std::string_view text, const Path& file, Warnings& warnings);

@@ -6,6 +6,7 @@
 #include "core/case/case_file.h"
 #include "core/case/upgrade.h"
 #include "core/io/formats/html.h"
+#include "core/io/formats/pdf.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
 #include "core/io/table.h"
@@ -96,7 +97,7 @@ std::string index_page(std::vector<CaseStatus> cases, const Path& folder) {
                           (is_out_of_tolerance(item) ? "<br><span class=\"bad\">outside tolerance</span>" : ""),
                       escape_markup(item.message), links});
   }
-  return html_page("Batch summary", body + "</table>");
+  return html_page("Batch summary", body + "</table>" + (trends.empty() ? "" : couch_signatures(cases)));
 }
 
 }  // namespace
@@ -145,7 +146,9 @@ void BatchFolder::claim(std::span<const BatchCase> cases) const {
     for (const Source& source : sources_of(*item.input)) inputs.insert(source.path());
   }
   const std::vector<Path> read(inputs.begin(), inputs.end());
-  Outputs("batch", read, written_without_record).claim_in(folder_, {folder_ / "summary.csv", folder_ / "index.html"});
+  std::vector<Path> summaries{folder_ / "summary.csv", folder_ / "index.html"};
+  if (writes_pdf_) require_page_writer(summaries.emplace_back(folder_ / "index.pdf"));
+  Outputs("batch", read, written_without_record).claim_in(folder_, summaries);
   Outputs("register", read, written_without_record).claim_in(folder_, files);
 }
 
@@ -278,7 +281,9 @@ std::vector<CaseStatus> BatchFolder::summarise(std::span<const BatchCase> cases,
   std::ranges::sort(statuses, [](const CaseStatus& a, const CaseStatus& b) { return natural_less(a.name, b.name); });
   Outputs files("batch");
   files.write(folder_ / "summary.csv", summary_table(statuses));
-  files.write(folder_ / "index.html", index_page(statuses, folder_));
+  const std::string page = index_page(statuses, folder_);
+  files.write(folder_ / "index.html", page);
+  writes_pdf_ ? write_page(files, folder_ / "index.pdf", page) : files.retire(folder_ / "index.pdf");
   std::ranges::move(files.commit("summary"), std::back_inserter(warnings));
   return statuses;
 }

@@ -23,7 +23,7 @@ struct CaseStatus {
 /// A batch's output folder. It is all the state that a batch has, so several shards can share one.
 class BatchFolder {
  public:
-  explicit BatchFolder(Path folder) : folder_(std::move(folder)) {}
+  explicit BatchFolder(Path folder, bool writes_pdf = false) : folder_(std::move(folder)), writes_pdf_(writes_pdf) {}
 
   [[nodiscard]] const Path& path() const { return folder_; }
   [[nodiscard]] Path result_file(const BatchCase& item) const { return folder_ / (item.name + ".result.json"); }
@@ -61,6 +61,7 @@ class BatchFolder {
   [[nodiscard]] Path outdated_file(const BatchCase& item) const { return folder_ / (item.name + ".outdated.json"); }
 
   Path folder_;
+  bool writes_pdf_;
 };
 
 CaseStatus status_of_result(const std::string& name, const Json& result);

@@ -193,9 +193,9 @@ BatchSummary run_batch_job(const BatchRequest& request, const EngineSource& engi
     if (request.on_warnings && !warnings.empty()) request.on_warnings(std::exchange(warnings, {}));
   };
   Warnings warnings;
-  const std::vector<BatchCase> all = collect_cases(request.sources, request.settings, warnings);
+  const std::vector<BatchCase> all = collect_cases(request.sources, request.settings, request.common, warnings);
   tell(warnings);
-  const BatchFolder folder(request.folder);
+  const BatchFolder folder(request.folder, request.writes_pdf);
   folder.claim(all);
   const bool is_whole = BatchRun(request.shard.of(all), folder, engine, request).run();
   BatchSummary summary{folder.summarise(all, warnings), !is_whole};

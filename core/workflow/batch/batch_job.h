@@ -14,6 +14,8 @@ struct BatchRequest {
   bool reports = false;                            ///< an HTML report for each case
   const Remedies* remedies = &remedies_in_keys();  ///< for the errors that are stored
   std::stop_token stop;
+  Case common;              ///< what the cases of a planning system's export are given beside it
+  bool writes_pdf = false;  ///< of the summary's page
 
   // These are called on the caller's thread.
   /// In the cases' order, once each is on disk. `reused` says that an earlier run had done it; `cases` counts the

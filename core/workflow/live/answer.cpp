@@ -17,12 +17,15 @@ Json answer_json(const Answer& answer, const Case& input) {
             {"assumptions", answer.findings.assumptions}};
   for (std::size_t i = 0; i < answer.deviations.size(); ++i) {
     const Deviation& own = answer.deviations[i];
-    json["objects"][i]["tolerance"] = {{"position", name_of(own.position)},
-                                       {"event", own.has_crossed ? Json(own.event()) : Json()},
-                                       {"deviation_mm", own.mm ? Json(*own.mm) : Json()},
-                                       {"deviation_degrees", own.degrees ? Json(*own.degrees) : Json()},
-                                       {"tolerance_mm", own.tolerance_mm},
-                                       {"tolerance_degrees", own.tolerance_degrees}};
+    json["objects"][i]["tolerance"] = {
+        {"position", name_of(own.position)},
+        {"event", own.has_crossed ? Json(own.event()) : Json()},
+        {"deviation_mm", own.mm ? Json(*own.mm) : Json()},
+        {"deviation_degrees", own.degrees ? Json(*own.degrees) : Json()},
+        {"tolerance_mm", own.tolerance_mm},
+        {"tolerance_degrees", own.tolerance_degrees},
+        {"shift_mm", own.shift ? json_list(own.shift->mm) : Json()},
+        {"shift_half_widths_mm", own.shift ? json_list(own.shift->half_widths) : Json()}};
   }
   return json;
 }

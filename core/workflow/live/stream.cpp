@@ -7,8 +7,7 @@ namespace {
 
 void check_for_stream(const Case& input) {
   validate(input);
-  if (input.radiotherapy && !input.radiotherapy->match.empty())
-    refuse(input.file, "a stream cannot match on a structure");
+
   if (std::ranges::any_of(input.objects, [](const ObjectEntry& object) { return !object.screws.empty(); }))
     refuse(input.file, "a stream cannot find screws; give their plans as points to have them drawn");
   if (std::ranges::any_of(input.views, &ViewEntry::fits_distortion))
@@ -72,6 +71,8 @@ void Stream::load(const Case& input) {
       object.initial_pose = keys.contains(input.trial.first) ? keys.at(input.trial.first) : keys.begin()->second;
     naming(input.file, [&] { require_start(object, input.settings); });
   }
+  if (loaded.scene.objects[0].focus)
+    refuse(input.file, "a stream cannot match on a structure, unless that holds markers");
   if (std::ranges::any_of(loaded.scene.views, &View::fits_slot))
     refuse(Code::slot_not_settled, input.file, "a stream needs all of a slot camera");
   // The couch may have moved since, and a correction must not be added to old read-outs.
@@ -98,12 +99,14 @@ void Stream::put(StreamFrame frame) {
 }
 
 LoadedView Stream::view_of(StreamImage image, std::size_t index) {
-  auto& [xray, file, projection] = image;
+  auto& [xray, file, projection, picked] = image;
   std::shared_ptr<const Image>& specimen = specimens_[index];
   if (!specimen && !is_blank(xray.image)) specimen = std::make_shared<Image>(xray.image);
   const bool has_header = file && file->dicom() != nullptr;
   const bool borrows_header = !has_header && headers_[index];
-  const int frame = borrows_header ? input_.views[index].frame.value_or(0) : file ? file->frames() - 1 : 0;
+  const int frame = borrows_header ? input_.views[index].frame.value_or(0)
+                    : file         ? picked.value_or(file->frames() - 1)
+                                   : 0;
   // Each file may be processed in its own way, but a camera's frames are all alike.
   LoadedView own = readers_[index]->with_image(std::move(xray), borrows_header ? headers_[index] : file, frame,
                                                has_header ? nullptr : specimen);
@@ -188,7 +191,7 @@ std::optional<Answer> Stream::next(const std::stop_token& stop) {
   answer.outcome = naming(input_.file, [&] { return follower_.follow(answer.seconds, scene_of(answer), pace); });
   if (stop.stop_requested()) return std::nullopt;
 
-  answer.deviations = tolerance_.value().measure(input_, *answer.loaded, answer.outcome);
+  answer.deviations = tolerance_.value().measure(answer.seconds, input_, *answer.loaded, answer.outcome);
   Findings& findings = answer.findings;
   for (const Diagnostic& warning : loaded_->warnings) findings.warn(warning);
   for (const std::string& note : answer.outcome.notes) {

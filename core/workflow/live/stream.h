@@ -11,6 +11,7 @@ struct StreamImage {
   Xray xray;
   std::shared_ptr<const XrayFile> file;  ///< if it came in one, whose header may hold its camera
   std::optional<Mat34> projection;       ///< in place of the view's own camera
+  std::optional<int> frame;              ///< of that file, if it is not the last
 };
 
 /// Of several frames it takes the last, which is the newest. An array is copied.

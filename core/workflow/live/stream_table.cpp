@@ -51,7 +51,7 @@ Warnings StreamTable::append(const Answer& answer) {
     const Deviation own = answer.deviations.empty() ? Deviation{} : answer.deviations[i];
     rows += with_cells(
         format_track_row({answer.frame, found.name, track_point(found, answer.outcome.views)}, answer.seconds,
-                         source_frames, layout_, answer.loaded->scene.objects[i].points),
+                         source_frames, layout_, tracked_points(answer.loaded->scene.objects[i])),
         fmt::format("{},{},{},{},{},{}", seconds_cell(answer.time), cell(1e3 * answer.delay_seconds),
                     found.evidence.bound ? cell(found.error_bound_mm()) : "",
                     answer.deviations.empty() ? "" : name_of(own.position), cell(own.mm), cell(own.degrees)));

@@ -1,6 +1,7 @@
 #include "core/workflow/live/tolerance.h"
 
 #include "core/case/poses.h"
+#include "core/registration/points.h"
 
 namespace rayfit {
 namespace {
@@ -11,6 +12,20 @@ Position position_of(bool exceeds, bool may_exceed, bool sees_depth) {
   return sees_depth ? Position::within : Position::within_across_beam;
 }
 
+/// Where the isocentre of the plan has come to lie.
+TargetSighting sighting_of(double seconds, const Correction& correction, const ObjectOutcome& found,
+                           const Camera& camera) {
+  constexpr double kLeastErrorMm = 0.15;  // as the errors of neighbouring frames are much alike
+  const Mat3 couch_from_room = rotation_from_angles({0, 0, -correction.plan.couch_degrees});
+  const Vec3 place = found.world_from_volume * correction.plan.isocentre;
+  const Vec3 ray =
+      found.evidence.depth_is_weak ? Vec3(couch_from_room * camera.ray_to(place).normalized()) : Vec3::Zero();
+  const Mat3 seen = Mat3::Identity() - ray * ray.transpose();
+  const double error_mm = std::max(found.evidence.places.back().radius_mm / radius_of(seen), kLeastErrorMm);
+  return {seconds, couch_from_room * place + correction.expected.value_or(Vec6::Zero()).head<3>(),
+          seen / (error_mm * error_mm)};
+}
+
 }  // namespace
 
 ToleranceWatch::ToleranceWatch(const ToleranceOptions& options, const Case& input, const LoadedCase& loaded,
@@ -18,7 +33,8 @@ ToleranceWatch::ToleranceWatch(const ToleranceOptions& options, const Case& inpu
     : mm_(options.mm.value_or(input.radiotherapy.value_or(RadiotherapyEntry{}).tolerance_mm)),
       degrees_(options.degrees.value_or(input.radiotherapy.value_or(RadiotherapyEntry{}).tolerance_degrees)),
       is_of_plan_(loaded.plan && options.reference.empty()),
-      references_(input.objects.size()) {
+      references_(input.objects.size()),
+      filters_(input.objects.size()) {
   if (!is_of_plan_ && options.reference.empty() && !options.mm && !options.degrees) return;
   if (!(mm_ > 0 && degrees_ > 0 && std::isfinite(mm_ + degrees_)))
     throw InputError("a tolerance must be a number above 0");
@@ -37,7 +53,8 @@ ToleranceWatch::ToleranceWatch(const ToleranceOptions& options, const Case& inpu
   }
 }
 
-std::vector<Deviation> ToleranceWatch::measure(const Case& input, const LoadedCase& loaded, const Outcome& outcome) {
+std::vector<Deviation> ToleranceWatch::measure(double seconds, const Case& input, const LoadedCase& loaded,
+                                               const Outcome& outcome) {
   std::vector<Deviation> all(was_outside_.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
     const ObjectOutcome& found = outcome.objects[i];
@@ -48,8 +65,10 @@ std::vector<Deviation> ToleranceWatch::measure(const Case& input, const LoadedCa
       references_[i] = {found.world_from_volume, found,
                         found.evidence.depth_is_weak ? std::optional(camera) : std::nullopt};
     if (is_of_plan_) {
-      if (const std::optional<Correction> correction = correction_of(input, loaded, outcome, i))
-        all[i] = from_plan(*correction, found);
+      const std::optional<Correction> correction = correction_of(input, loaded, outcome, i);
+      if (!correction) continue;
+      const TargetSighting sighting = sighting_of(seconds, *correction, found, camera);
+      all[i] = from_plan(*correction, found, sighting, filters_[i].add(sighting));
     } else if (const std::optional<Reference>& reference = references_[i]) {
       all[i] = from_reference(*reference, loaded.scene.objects[i], found, camera);
     }
@@ -62,21 +81,33 @@ std::vector<Deviation> ToleranceWatch::measure(const Case& input, const LoadedCa
   return all;
 }
 
-Deviation ToleranceWatch::from_plan(Correction correction, const ObjectOutcome& found) const {
+Deviation ToleranceWatch::from_plan(Correction correction, const ObjectOutcome& found, const TargetSighting& sighting,
+                                    const TargetShift& shift) const {
   correction.tolerance_mm = mm_;
   correction.tolerance_degrees = degrees_;
-  std::array<double, 2> largest{};
+  const bool sees_depth = !found.evidence.depth_is_weak;
+  Deviation own{.mm = 0, .degrees = 0, .sighting = sighting, .shift = shift};
   bool exceeds = false;
   bool may_exceed = false;
-  for (int axis = 0; axis < 6; ++axis) {
-    largest[axis / 3] = std::max(largest[axis / 3], correction.offset(axis));
+  // In one view a few markers show an organ's rotation only to some degrees.
+  const int axes = !sees_depth && found.evidence.rests_on_markers() ? 3 : 6;
+  for (int axis = sees_depth ? 0 : 3; axis < axes; ++axis) {
+    std::optional<double>& largest = axis < 3 ? own.mm : own.degrees;
+    largest = std::max(largest.value_or(0), correction.offset(axis));
     exceeds = exceeds || correction.exceeds(axis);
-    may_exceed = may_exceed ||
-                 correction.exceeds(axis, correction.values[axis] ? correction.half_widths.value_or(Vec6::Zero())[axis]
-                                                                  : found.error_bound_mm());
+    may_exceed = may_exceed || correction.exceeds(axis, correction.half_widths.value_or(Vec6::Zero())[axis]);
   }
-  const bool fixes_all = std::ranges::count(correction.values, std::optional<double>()) == 0;
-  return {position_of(exceeds, may_exceed, fixes_all), false, largest[0], largest[1]};
+  if (!sees_depth) {
+    const double across_mm = (2 * sighting.precision * sighting.shift).norm() / sighting.precision.trace();
+    own.mm = own.across_beam_mm = across_mm;
+    // A move that the gantry has turned away from is still there.
+    const bool is_known_outside = (shift.mm.cwiseAbs() - shift.half_widths).maxCoeff() > mm_;
+    if (is_known_outside) own.mm = std::max(across_mm, shift.mm.cwiseAbs().maxCoeff());
+    exceeds = exceeds || across_mm > mm_ || is_known_outside;
+    may_exceed = may_exceed || across_mm + found.error_bound_mm() > mm_ || shift.mm.cwiseAbs().maxCoeff() > mm_;
+  }
+  own.position = position_of(exceeds, may_exceed, sees_depth);
+  return own;
 }
 
 Deviation ToleranceWatch::from_reference(const Reference& reference, const Object& object, const ObjectOutcome& found,

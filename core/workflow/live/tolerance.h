@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/case/couch_correction.h"
+#include "core/tracking/target_path.h"
 
 namespace rayfit {
 
@@ -27,6 +28,10 @@ struct Deviation {
   std::optional<double> degrees;
   double tolerance_mm = 0;
   double tolerance_degrees = 0;
+  // Of a trusted pose against a plan, along the couch's axes.
+  std::optional<double> across_beam_mm;  ///< if there is only one beam
+  std::optional<TargetSighting> sighting;
+  std::optional<TargetShift> shift;  ///< from this frame and the earlier ones
 
   /// "left", "returned" or empty.
   [[nodiscard]] std::string event() const {
@@ -43,7 +48,7 @@ class ToleranceWatch {
   [[nodiscard]] bool is_set() const { return !was_outside_.empty(); }
 
   /// For each object, if it is set.
-  std::vector<Deviation> measure(const Case& input, const LoadedCase& loaded, const Outcome& outcome);
+  std::vector<Deviation> measure(double seconds, const Case& input, const LoadedCase& loaded, const Outcome& outcome);
 
  private:
   struct Reference {
@@ -52,7 +57,8 @@ class ToleranceWatch {
     std::optional<Camera> only_camera;   ///< along whose beam it is not known
   };
 
-  [[nodiscard]] Deviation from_plan(Correction correction, const ObjectOutcome& found) const;
+  [[nodiscard]] Deviation from_plan(Correction correction, const ObjectOutcome& found, const TargetSighting& sighting,
+                                    const TargetShift& shift) const;
   [[nodiscard]] Deviation from_reference(const Reference& reference, const Object& object, const ObjectOutcome& found,
                                          const Camera& camera) const;
 
@@ -61,6 +67,7 @@ class ToleranceWatch {
   bool is_of_plan_;
   std::vector<std::optional<Reference>> references_;
   std::vector<bool> was_outside_;
+  std::vector<TargetFilter> filters_;
 };
 
 }  // namespace rayfit

@@ -136,7 +136,7 @@ void save_track_beside(const Path& case_file, const Track& track, const Stamps& 
     for (std::size_t i = 0; i < points.size(); ++i) {
       if (points[i].is_tried)
         text += format_track_row({index, scene.objects[i].name, points[i]}, frames.seconds(index),
-                                 frames.source_numbers(index), frames.layout(), scene.objects[i].points);
+                                 frames.source_numbers(index), frames.layout(), tracked_points(scene.objects[i]));
     }
   }
   const auto [table, record] = track_files_beside(case_file);

@@ -13,6 +13,7 @@
 #include "core/tracking/smoothing.h"
 #include "core/workflow/track/even_times.h"
 #include "core/workflow/track/joint_files.h"
+#include "core/workflow/track/marker_file.h"
 #include "core/workflow/track/track_movie.h"
 
 namespace rayfit {
@@ -126,7 +127,7 @@ std::string write_poses_table(Outputs& outputs, const Path& file, const Track& t
     for (std::size_t i = 0; i < frame.size() && has_rows(frames, index, frame); ++i) {
       const PoseRow row{index, scene.objects[i].name, frame[i], track.is_stopped && !frame[i].is_tried};
       table.write(format_track_row(row, frames.seconds(index), frames.source_numbers(index), frames.layout(),
-                                   scene.objects[i].points));
+                                   tracked_points(scene.objects[i])));
     }
   }
   return table.finish();
@@ -195,6 +196,7 @@ void TrackOutputs::claim(Outputs& outputs, bool writes_table) const {
   if (writes_table) all.insert(all.begin(), {table_file(folder_), record_file(folder_), checkpoint_file(folder_)});
   if (smooths()) all.insert(all.end(), {folder_ / "poses-smoothed.csv", folder_ / "poses-smoothed.tra"});
   if (!joints_.empty()) std::ranges::copy(JointFiles::files_in(folder_), std::back_inserter(all));
+  if (has_markers_to_check(loaded_.scene)) all.push_back(marker_file(folder_));
   for (const BoneFile& bone : bone_files(loaded_, folder_)) all.push_back(bone.path);
   outputs.claim_in(folder_, all);
   if (!options_.movie.empty()) {
@@ -237,6 +239,7 @@ Warnings TrackOutputs::write_derived(const Track& track, Outputs& outputs) const
   write_for_other_programs(outputs, folder_ / (smooths() ? "poses-smoothed.tra" : "poses.tra"),
                            bone_files(loaded_, folder_), used, loaded_, options_);
 
+  write_marker_file(outputs, folder_, track, loaded_.scene);
   std::optional<JointFiles> joint_files;
   if (joints_.empty()) {
     for (const Path& file : JointFiles::files_in(folder_)) outputs.retire(file);

@@ -1,0 +1,109 @@
+#include "core/tracking/target_path.h"
+
+#include <algorithm>
+
+namespace rayfit {
+namespace {
+
+constexpr double kDriftMm2PerSecond = 0.015;
+constexpr double kJumpMm = 3.5;
+constexpr double kSecondsBetweenJumps = 120;
+
+Component merged(std::span<const Component> mixture) {
+  Component all;
+  for (const Component& one : mixture) {
+    all.weight += one.weight;
+    all.mean += one.weight * one.mean;
+  }
+  all.mean /= all.weight;
+  for (const Component& one : mixture)
+    all.covariance +=
+        one.weight / all.weight * (one.covariance + (one.mean - all.mean) * (one.mean - all.mean).transpose());
+  return all;
+}
+
+TargetShift shift_of(std::span<const Component> mixture) {
+  const Component all = merged(mixture);
+  return {all.mean, 1.96 * all.covariance.diagonal().cwiseSqrt()};
+}
+
+/// Its weight is then a logarithm.
+Component given(const Component& one, const Vec3& seen, const Mat3& precision) {
+  const Mat3 widening = Mat3::Identity() + precision * one.covariance;
+  const Mat3 of_miss = widening.inverse() * precision;
+  const Vec3 miss = seen - one.mean;
+  return {std::log(one.weight) - (miss.dot(of_miss * miss) + std::log(widening.determinant())) / 2,
+          one.mean + one.covariance * of_miss * miss, one.covariance - one.covariance * of_miss * one.covariance};
+}
+
+void normalise_logarithms(std::vector<Component>& mixture) {
+  const double most = std::ranges::max(mixture, {}, &Component::weight).weight;
+  double total = 0;
+  for (Component& one : mixture) total += one.weight = std::exp(one.weight - most);
+  for (Component& one : mixture) one.weight /= total;
+  std::erase_if(mixture, [](const Component& one) { return one.weight < 1e-12; });
+}
+
+}  // namespace
+
+TargetFilter::TargetFilter(double deviation_mm)
+    : mixture_{{1, Vec3::Zero(), deviation_mm * deviation_mm * Mat3::Identity()}} {}
+
+const std::vector<Component>& TargetFilter::advance(double seconds) {
+  constexpr std::size_t kMostKept = 32;
+  constexpr int kYoung = 8;  // jumps that the next images may still bear out
+  constexpr double kClockSeconds = 0.05;
+  if (seconds_) {
+    const double passed = std::abs(seconds - *seconds_) + kClockSeconds;
+    if (mixture_.size() == kMostKept)
+      mixture_.erase(std::ranges::min_element(mixture_.begin(), mixture_.end() - kYoung, {}, &Component::weight));
+    Component jumped = merged(mixture_);
+    const double chance = std::min(1 - std::exp(-passed / kSecondsBetweenJumps), 0.99);
+    for (Component& one : mixture_) one.weight *= 1 - chance;
+    jumped.weight *= chance;
+    jumped.covariance += kJumpMm * kJumpMm * Mat3::Identity();
+    mixture_.push_back(jumped);
+    for (Component& one : mixture_) one.covariance += kDriftMm2PerSecond * passed * Mat3::Identity();
+  }
+  seconds_ = seconds;
+  return mixture_;
+}
+
+const std::vector<Component>& TargetFilter::see(const TargetSighting& sighting) {
+  for (Component& one : mixture_) one = given(one, sighting.shift, sighting.precision);
+  normalise_logarithms(mixture_);
+  return mixture_;
+}
+
+TargetShift TargetFilter::add(const TargetSighting& sighting) {
+  advance(sighting.seconds);
+  return shift_of(see(sighting));
+}
+
+std::vector<TargetShift> smoothed_shifts(std::span<const TargetSighting> sightings) {
+  constexpr double kAnywhereMm = 100;
+  std::vector<std::vector<Component>> from_later(sightings.size());
+  TargetFilter backwards(kAnywhereMm);
+  for (std::size_t i = sightings.size(); i-- > 0;) {
+    from_later[i] = backwards.advance(sightings[i].seconds);
+    backwards.see(sightings[i]);
+  }
+  std::vector<TargetShift> shifts;
+  TargetFilter forwards;
+  for (const TargetSighting& sighting : sightings) {
+    forwards.advance(sighting.seconds);
+    const std::vector<Component>& from_earlier = forwards.see(sighting);
+    std::vector<Component> both;
+    for (const Component& later : from_later[shifts.size()]) {
+      const Mat3 precision = later.covariance.inverse();
+      for (const Component& earlier : from_earlier)
+        both.emplace_back(given(earlier, later.mean, precision)).weight +=
+            std::log(later.weight) + std::log(precision.determinant()) / 2;
+    }
+    normalise_logarithms(both);
+    shifts.push_back(shift_of(both));
+  }
+  return shifts;
+}
+
+}  // namespace rayfit
