@@ -14,7 +14,7 @@ import numpy as np
 import SimpleITK as sitk
 from make_kv_pair import ISOCENTRE, Array, item, pose_that_needs, shift
 
-SEEDS = ISOCENTRE + np.array([[-12.0, 5, 11], [13, -6, 2], [-2, 3, -13]])
+SEEDS = ISOCENTRE + np.array([[-12.0, -3, 11], [13, -6, 2], [-2, 3, -13]])
 # Corrections, as in make_kv_pair.py.
 OF_BONE = (1.0, -1.5, 0.5, 0, 0, 0)
 OF_SEEDS = (1.0, 2.5, -3.0, 0, 3.0, 0)

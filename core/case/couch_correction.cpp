@@ -59,7 +59,10 @@ std::string Correction::conclusion() const {
   const std::optional<bool> is_within = is_within_tolerance();
   const std::string limits = fmt::format("the tolerance of {:g} mm and {:g}°{}", tolerance_mm, tolerance_degrees,
                                          expected ? " about the expected correction" : "");
-  if (!is_within && std::ranges::count(values, std::optional<double>()) == 0)
+  bool reaches_past = false;
+  for (int axis = 0; half_widths && axis < 6; ++axis)
+    reaches_past |= values[axis] && exceeds(axis, (*half_widths)[axis]);
+  if (!is_within && reaches_past)
     return fmt::format("The images cannot tell whether the set-up is within {}: an interval reaches past it.", limits);
   if (!is_within) return fmt::format("What the images fix is within {}, but they do not fix every axis.", limits);
   for (std::size_t axis = 0; axis < 3; ++axis) {

@@ -15,6 +15,18 @@ double seconds_between(const DicomFile& earlier, const DicomFile& later) {
 
 double gantry_of(const DicomFile& image) { return image.number(tag::kGantryAngle).value_or(0); }
 
+/// By their times and plans.
+bool are_of_one_visit(const DicomFile& earlier, const DicomFile& later) {
+  constexpr double kHour = 3600;
+  const auto plans_of = [](const DicomFile& image) {
+    return image.all_texts(tag::kReferencedInstance, tag::kReferencedPlans);
+  };
+  const bool are_timed = earlier.seconds_of_exposure() && later.seconds_of_exposure();
+  return (are_timed ? std::abs(seconds_between(earlier, later)) <= kHour
+                    : earlier.date_and_time().substr(0, 10) == later.date_and_time().substr(0, 10)) &&
+         (plans_of(earlier).empty() || plans_of(later).empty() || plans_of(earlier) == plans_of(later));
+}
+
 /// Whether it is the next of an arc or a film.
 bool follows(const DicomFile& earlier, const DicomFile& later) {
   constexpr double kMostSeconds = 60;
@@ -31,10 +43,20 @@ std::size_t sequence_length(std::span<const Header> images) {
   return are_taken_over_time(run) || images[0]->frames() > 2 ? run.size() : 0;
 }
 
+/// Another patient's image is taken, so that the case is doubted for it.
 bool takes(const ImageSet& set, const DicomFile& image) {
+  constexpr double kMostSeconds = 600;
   return !set.is_sequence && std::ranges::all_of(set.images, [&](const Header& earlier) {
-    return are_of_one_fraction(*earlier, image) && Readout{gantry_of(*earlier), true}.differs_from(gantry_of(image));
+    return are_of_one_visit(*earlier, image) && seconds_between(*earlier, image) <= kMostSeconds &&
+           Readout{gantry_of(*earlier), true}.differs_from(gantry_of(image));
   });
+}
+
+/// Whether the first of the rest joins this set. One that could pair either way goes with the nearer in time.
+bool joins(const ImageSet& set, std::span<const Header> rest) {
+  const bool begins_next = rest.size() > 1 && !takes(set, *rest[1]) && takes({"", {rest[0]}}, *rest[1]) &&
+                           seconds_between(*rest[0], *rest[1]) < seconds_between(*set.images.back(), *rest[0]);
+  return takes(set, *rest[0]) && !begins_next;
 }
 
 }  // namespace
@@ -51,15 +73,7 @@ std::string ImageSet::line() const {
 }
 
 bool are_of_one_fraction(const DicomFile& earlier, const DicomFile& later) {
-  constexpr double kHour = 3600;
-  const auto plans_of = [](const DicomFile& image) {
-    return image.all_texts(tag::kReferencedInstance, tag::kReferencedPlans);
-  };
-  const bool are_timed = earlier.seconds_of_exposure() && later.seconds_of_exposure();
-  return (are_timed ? std::abs(seconds_between(earlier, later)) <= kHour
-                    : earlier.date_and_time().substr(0, 10) == later.date_and_time().substr(0, 10)) &&
-         !earlier.patient().differs_from(later.patient()) &&
-         (plans_of(earlier).empty() || plans_of(later).empty() || plans_of(earlier) == plans_of(later));
+  return are_of_one_visit(earlier, later) && !earlier.patient().differs_from(later.patient());
 }
 
 bool are_taken_over_time(std::span<const DicomFile* const> images) {
@@ -72,15 +86,16 @@ bool are_taken_over_time(std::span<const DicomFile* const> images) {
 }
 
 std::vector<ImageSet> image_sets(Headers images) {
-  std::map<const DicomFile*, std::pair<std::string, double>> times;
+  std::map<const DicomFile*, std::tuple<std::string, double, double>> times;
   for (const Header& image : images)
-    times[image.get()] = {image->date_and_time(), image->seconds_of_exposure().value_or(0)};
+    times[image.get()] = {image->date_and_time(), image->seconds_of_exposure().value_or(0),
+                          image->number(tag::kInstanceNumber).value_or(0)};
   std::ranges::stable_sort(images, {}, [&](const Header& image) { return times.at(image.get()); });
   std::vector<ImageSet> sets;
   std::map<std::string, int> named;
   for (std::span<const Header> rest = images; !rest.empty();) {
     const std::size_t length = sequence_length(rest);
-    if (length > 0 || sets.empty() || !takes(sets.back(), *rest[0])) {
+    if (length > 0 || sets.empty() || !joins(sets.back(), rest)) {
       std::string name = rest[0]->date_and_time();
       std::ranges::replace(name, ' ', '-');
       std::erase_if(name, [](char c) { return c != '-' && (c < '0' || c > '9'); });

@@ -127,11 +127,9 @@ class MarkerReader {
     return [masks = std::move(masks),
             isocentre = Vec3(object_.planned.value().inverse().translation())](const Vec3& place) {
       for (const Volume& mask : masks) {
-        for (int k = 0; k < 7; ++k) {
-          const Vec3 voxel = mask.volume_from_voxel.inverse() * (place + (k < 3   ? 1
-                                                                          : k < 6 ? -1
-                                                                                  : 0) *
-                                                                             kMarginMm * Vec3::Unit(k % 3));
+        for (int k = 0; k < 9; ++k) {
+          const int side = k / 3 - 1;
+          const Vec3 voxel = mask.volume_from_voxel.inverse() * (place + side * kMarginMm * Vec3::Unit(k % 3));
           if (voxel_box(mask).contains(voxel) && interpolated(mask.voxels, mask.size, voxel) > 0.5F) return true;
         }
       }
@@ -145,26 +143,25 @@ class MarkerReader {
          structures_ ? structures_->entries() : std::vector<StructureFile::Entry>()) {
       for (const auto& [name, place] : structure.is_marker ? places_of(structure) : Places()) {
         const std::optional<Blob> blob = blob_at(object_.scan(), place);
-        if (blob && (is_asked_ || blob->is_in_soft_tissue) && !has_one_at(blob->centre)) add(name, *blob);
+        if (blob && (is_asked_ || blob->borders_soft_tissue) && !has_one_at(blob->centre)) add(name, *blob);
       }
     }
   }
 
-  /// In soft tissue.
-  [[nodiscard]] std::vector<Blob> metal_near_isocentre() const {
+  [[nodiscard]] std::vector<Blob> metal_near_isocentre(bool Blob::*is_wanted) const {
     constexpr double kNearMm = 120;
     const Volume& volume = *object_.volume;
     if (volume.units != Units::hu) return {};
     const Vec3 isocentre = object_.planned.value().inverse().translation();
     std::vector<Blob> blobs =
         blobs_in(volume, {isocentre.array() - kNearMm, isocentre.array() + kNearMm}, metal_value(volume));
-    std::erase_if(blobs, std::not_fn(&Blob::is_in_soft_tissue));
+    std::erase_if(blobs, std::not_fn(is_wanted));
     return blobs;
   }
 
   /// It would pass for the bone at the target.
   void take_out_metal() {
-    const std::vector<Blob> blobs = metal_near_isocentre();
+    const std::vector<Blob> blobs = metal_near_isocentre(&Blob::is_in_soft_tissue);
     if (blobs.empty()) return;
     object_.volume = std::make_shared<Volume>(without_blobs(*object_.volume, blobs));
     loaded_.assumptions.push_back(
@@ -177,7 +174,7 @@ class MarkerReader {
     if (volume.material || (volume.units != Units::hu && !is_asked_)) return;
     std::vector<Blob> blobs =
         is_asked_ ? blobs_in(volume, voxel_box(volume).transformed(volume.volume_from_voxel), metal_value(volume))
-                  : metal_near_isocentre();
+                  : metal_near_isocentre(&Blob::borders_soft_tissue);
     std::ranges::stable_sort(blobs, std::greater{}, [](const Blob& blob) { return blob.centre.z(); });
     add_those_of_structure_set();
     std::erase_if(blobs, [&](const Blob& blob) { return has_one_at(blob.centre); });
@@ -188,6 +185,8 @@ class MarkerReader {
       std::erase_if(all, [&](const Marker& marker) { return !is_in_target(marker.place); });
     }
     if (!all.empty() && !is_asked_) blobs.clear();  // the rest are clips
+    // Metal at a bone is a filling or an implant, unless it is one of a set of seeds.
+    if (!is_asked_ && std::ranges::none_of(blobs, &Blob::is_in_soft_tissue)) blobs.clear();
     if (!is_asked_) drop_clips(blobs);
     for (const Blob& blob : blobs) add(fmt::format("marker {}", all.size() + 1), blob);
     if (is_asked_ && all.empty())

@@ -67,8 +67,9 @@ std::optional<Blob> blob_of(const Volume& volume, std::span<const Voxel> piece) 
   });
   constexpr float kBoneHu = 300;
   constexpr float kAirHu = -930;
-  blob.is_in_soft_tissue =
-      volume.units == Units::hu && quantile(around, 0.7) < kBoneHu && quantile(around, 0.2) > kAirHu;
+  blob.borders_soft_tissue =
+      volume.units == Units::hu && quantile(around, 0.25) < kBoneHu && quantile(around, 0.2) > kAirHu;
+  blob.is_in_soft_tissue = blob.borders_soft_tissue && quantile(around, 0.7) < kBoneHu;
 
   blob.box = grown(inner, voxel_mm);
   blob.around = median(around);

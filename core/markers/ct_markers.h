@@ -12,8 +12,9 @@ struct Blob {
   double width_mm = 0;  ///< of a ball as large as its brightest part, which the scanner's blur has widened
   float peak = 0;
   double mass = 0;  ///< its values above those around it, added up; gold has several times that of a titanium clip
-  bool is_in_soft_tissue = false;  ///< and neither in bone or a tooth, nor on the skin
-  Eigen::AlignedBox3d box;         ///< that holds it with its blur
+  bool is_in_soft_tissue = false;    ///< and neither in bone or a tooth, nor on the skin
+  bool borders_soft_tissue = false;  ///< as a seed beside a bone still does
+  Eigen::AlignedBox3d box;           ///< that holds it with its blur
   float around = 0;
 };
 

@@ -16,8 +16,9 @@ constexpr double kFartherFlank = 1.3;
 auto plane_of(const Image& image) { return Eigen::ArrayXXf::Map(image.pixels.data(), image.width, image.height); }
 
 /// How far each pixel stands out from its flanks along the line where it does so least. So an edge or a wire gives
-/// nothing, and a marker on one gives its own contrast. The second image is the same along the rows, for the noise.
-std::array<Image, 2> contrasts_of(const Image& smooth, double flank) {
+/// nothing, and a marker on one gives its own contrast. The other images are the same along four of the lines, for the
+/// noise.
+std::array<Image, 5> contrasts_of(const Image& smooth, double flank) {
   constexpr int kLines = 12;
   const int border = static_cast<int>(std::ceil(kFartherFlank * flank));
   Eigen::ArrayXXf padded(smooth.width + 2 * border, smooth.height + 2 * border);
@@ -26,10 +27,10 @@ std::array<Image, 2> contrasts_of(const Image& smooth, double flank) {
     padded.col(y) << Eigen::ArrayXf::Constant(border, row[0]), row,
         Eigen::ArrayXf::Constant(border, row[smooth.width - 1]);
   }
-  Eigen::ArrayXXf highest;
-  std::array<Image, 2> contrasts{smooth, smooth};
-  const auto subtract = [&](Image& from) {
-    Eigen::ArrayXXf::Map(from.pixels.data(), from.width, from.height) -= highest / 4;
+  Eigen::ArrayXXf highest = Eigen::ArrayXXf::Constant(smooth.width, smooth.height, -HUGE_VALF);
+  std::array<Image, 5> contrasts{smooth, smooth, smooth, smooth, smooth};
+  const auto subtract = [](Image& from, const auto& flanks) {
+    Eigen::ArrayXXf::Map(from.pixels.data(), from.width, from.height) -= flanks / 4;
   };
   for (int line = 0; line < kLines; ++line) {
     const auto at = [&](double distance) {
@@ -38,33 +39,37 @@ std::array<Image, 2> contrasts_of(const Image& smooth, double flank) {
                           border + std::lround(distance * std::sin(angle)), smooth.width, smooth.height);
     };
     const auto flanks = at(flank) + at(-flank) + at(kFartherFlank * flank) + at(-kFartherFlank * flank);
-    if (line > 0) {
-      highest = highest.max(flanks);
-    } else {
-      highest = flanks;
-      subtract(contrasts[1]);
-    }
+    highest = highest.max(flanks);
+    if (line % 3 == 0) subtract(contrasts[1 + line / 3], flanks);
   }
-  subtract(contrasts[0]);
+  subtract(contrasts[0], highest);
   return contrasts;
 }
 
-/// Of values about 0, in blocks: the noise grows behind bone and under a collimator.
-Image deviations_of(const Image& values, double block) {
+/// Of values about 0, in blocks: the noise grows behind bone and under a collimator. An edge is no noise, and does not
+/// show along itself.
+Image deviations_of(std::span<const Image> along_lines, double block) {
+  const Image& values = along_lines[0];
   Image deviations(std::max(1, static_cast<int>(values.width / block)),
                    std::max(1, static_cast<int>(values.height / block)));
   const int step = std::max(1, static_cast<int>(block / 12));
   for (int j = 0; j < deviations.height; ++j) {
     for (int i = 0; i < deviations.width; ++i) {
-      std::vector<float> own;
-      for (int y = j * values.height / deviations.height; y < (j + 1) * values.height / deviations.height; y += step) {
-        for (int x = i * values.width / deviations.width; x < (i + 1) * values.width / deviations.width; x += step)
-          own.push_back(std::abs(values(x, y)));
+      std::vector<float> of_lines;
+      for (const Image& along : along_lines) {
+        std::vector<float> own;
+        for (int y = j * values.height / deviations.height; y < (j + 1) * values.height / deviations.height;
+             y += step) {
+          for (int x = i * values.width / deviations.width; x < (i + 1) * values.width / deviations.width; x += step)
+            own.push_back(std::abs(along(x, y)));
+        }
+        of_lines.push_back(1.48F * median(std::move(own)));
       }
-      deviations(i, j) = 1.48F * median(std::move(own));
+      constexpr float kByChance = 1.3F;  // between the least of them and the usual one
+      deviations(i, j) = std::min(median(of_lines), kByChance * std::ranges::min(of_lines));
     }
   }
-  const float least = std::max(0.6F * median(deviations.pixels), 0.005F * extremes_of(values).high) + 1e-20F;
+  const float least = std::max(0.6F * median(deviations.pixels), 0.01F * extremes_of(values).high) + 1e-20F;
   for (float& own : deviations.pixels) own = std::max(own, least);
   return deviations;
 }
@@ -113,9 +118,10 @@ MarkerView::MarkerView(const View& view, const Markers& markers, std::span<const
 }
 
 void MarkerView::find_spots(std::size_t markers) {
-  const auto [contrast, along_rows] =
+  const auto contrasts =
       contrasts_of(blur(attenuation_, std::min(0.35 * std::sqrt(width_ * length_), flank_ / 5)), flank_);
-  const Image deviations = deviations_of(along_rows, 4 * flank_);
+  const Image& contrast = contrasts[0];
+  const Image deviations = deviations_of(std::span(contrasts).subspan(1), 4 * flank_);
   spots_.clear();
   for (int y = 1; y + 1 < contrast.height; ++y) {
     const float* of_blocks = deviations.row(y * deviations.height / contrast.height);

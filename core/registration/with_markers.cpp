@@ -186,6 +186,8 @@ class MarkerRecipe {
     for (const Sighting& one : assignments_[0].sightings) {
       if (one.marker != index) continue;
       const SightLine line = seen_[one.view].line_of(seen_[one.view].spots()[one.spot]);
+      // A spot that is both vague and far off has not placed the marker.
+      if (one.error_mm > 1 && line.offset_of(placed).norm() > 3 && !has_migrated_[index]) continue;
       normal += across_ray(Mat3::Identity(), line.direction);
       pull -= line.offset_of(placed);
       const View& view = views_[one.view];

@@ -1,12 +1,14 @@
 #include "core/tracking/target_path.h"
 
 #include <algorithm>
+#include <array>
 
 namespace rayfit {
 namespace {
 
 constexpr double kDriftMm2PerSecond = 0.015;
-constexpr double kJumpMm = 3.5;
+/// The sizes of jumps in mm, and their shares: most are an organ's, and a few the whole patient's.
+constexpr std::array kJumps{std::pair(3.5, 0.95), std::pair(15.0, 0.05)};
 constexpr double kSecondsBetweenJumps = 120;
 
 Component merged(std::span<const Component> mixture) {
@@ -50,19 +52,18 @@ TargetFilter::TargetFilter(double deviation_mm)
     : mixture_{{1, Vec3::Zero(), deviation_mm * deviation_mm * Mat3::Identity()}} {}
 
 const std::vector<Component>& TargetFilter::advance(double seconds) {
-  constexpr std::size_t kMostKept = 32;
-  constexpr int kYoung = 8;  // jumps that the next images may still bear out
+  constexpr std::size_t kMostKept = 40;
+  constexpr int kYoung = 14;  // jumps that the next images may still bear out
   constexpr double kClockSeconds = 0.05;
   if (seconds_) {
     const double passed = std::abs(seconds - *seconds_) + kClockSeconds;
-    if (mixture_.size() == kMostKept)
+    while (mixture_.size() + kJumps.size() > kMostKept)
       mixture_.erase(std::ranges::min_element(mixture_.begin(), mixture_.end() - kYoung, {}, &Component::weight));
-    Component jumped = merged(mixture_);
+    const Component before = merged(mixture_);
     const double chance = std::min(1 - std::exp(-passed / kSecondsBetweenJumps), 0.99);
     for (Component& one : mixture_) one.weight *= 1 - chance;
-    jumped.weight *= chance;
-    jumped.covariance += kJumpMm * kJumpMm * Mat3::Identity();
-    mixture_.push_back(jumped);
+    for (const auto& [mm, share] : kJumps)
+      mixture_.push_back({before.weight * chance * share, before.mean, before.covariance + mm * mm * Mat3::Identity()});
     for (Component& one : mixture_) one.covariance += kDriftMm2PerSecond * passed * Mat3::Identity();
   }
   seconds_ = seconds;

@@ -95,6 +95,25 @@ TEST_F(InMemory, RendersScoresAndRegisters) {
   EXPECT_GT(steps, 0);
 }
 
+TEST_F(InMemory, BeadsCheckThePoseAndOneThatIsAbsentIsNamed) {
+  std::map<std::string, Session::Vector> beads;
+  for (const std::array<int, 3>& at : {std::array{3, 4, 10}, {52, 10, 4}, {4, 50, 51}, {51, 52, 30}}) {
+    voxels_[at[0] + kVoxels * (at[1] + kVoxels * at[2])] = 20000;
+    beads["bead " + std::to_string(beads.size())] = {2.0 * at[0], 2.0 * at[1], 2.0 * at[2]};
+  }
+  beads["gone"] = {6, 30, 104};
+  object_.markers = {.points = beads, .diameter_mm = 2.5};
+  Session session({object_}, views_);
+  session.set_views(exposed(session, {shifted(2, -1, 1)}));
+  const auto markers = session.find_poses({}).objects[0].markers;
+  ASSERT_EQ(markers.size(), 5U);
+  EXPECT_EQ(markers[0].state, "found");
+  EXPECT_NEAR(markers[0].world[0], 6 + 2 - kVoxels, 0.5);
+  EXPECT_EQ(markers[4].name + " " + markers[4].state, "gone not-found");
+  expect_refusal([] { return Session::motion({.source = "nowhere"}); }, "nowhere");
+  expect_refusal([] { return Session::commission({.ball = "nowhere", .ball_mm = 50}); }, "not 50");
+}
+
 TEST_F(InMemory, FindsTheWireThatIsThereAndNotTheOther) {
   object_.screws = {
       {.name = "there", .diameter_mm = 6, .plan = std::array<Session::Vector, 2>{{{33, 30, 40}, {70, 73, 72}}}},

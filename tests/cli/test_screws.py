@@ -124,7 +124,7 @@ def test_a_wire_that_leaves_the_images_is_placed_but_not_measured(cli):
     cli("simulate", "--phantom", "spine", "--angles=-35,50", "--screws", "wire.csv", *sizes, "-o", ".")
     (bone,) = register(cli, cli.read("case.json"), [{"plan": {"w": [[14, 50, 30], [9, 12, 33]]}, "diameter_mm": 1.6}])
     (wire,) = bone["screws"]
-    assert tip_error(wire, "a") < 1 and 80 < wire["length_mm"] < 228 and "other-length" in wire["reason_codes"]
+    assert tip_error(wire, "a") < wire["tip_radius_mm"] < 1.5 and 80 < wire["length_mm"] < 228 and "other-length" in wire["reason_codes"]
 
 
 def test_one_view_gives_no_grade(cli, spine):

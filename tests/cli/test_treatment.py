@@ -124,13 +124,48 @@ def test_an_arc_outlives_a_bad_image_and_refuses_two_fractions(manual, cli, devi
         file.unlink()
     edit(folder / "arc03.dcm", PixelData=bytes(len(pydicom.dcmread(folder / "arc03.dcm").PixelData)))
     on_bone = rayfit.motion(folder, treatment={"markers": False}, device=device)
-    assert on_bone.positions[2:5] == ["within-across-beam", "unknown", "within-across-beam"]
+    assert [on_bone.positions[k] for k in (2, 3, 5)] == ["within-across-beam", "unknown", "within-across-beam"]
     assert np.isnan(on_bone.shift_mm[3]).all() and on_bone.first_outside is None and "the bone" in on_bone.conclusion
     for k in range(3):
         edit(folder / f"arc0{k}.dcm", folder / f"next{k}.dcm", AcquisitionDate="20260303", SOPInstanceUID=f"1.2.{k}")
     cli.refuses("motion", folder, "-o", "out", naming=["2026-03-02-082000", "2026-03-03-082000", "--fraction"])
     cli("motion", folder, "-o", "out", "--fraction", "2026-03-03")
     assert len(rows_of(cli.folder / "out/motion.csv")) == 3
+
+
+def test_images_after_a_beam_hold_count_and_a_set_up_is_said_to_be_left_out(manual, cli):
+    folder = copy_of(manual, cli, "arc")
+    for file in sorted(folder.glob("arc*"))[4:]:
+        file.unlink()
+    edit(manual.folder / "exports/arc/arc13.dcm", folder / "late.dcm", AcquisitionTime="082300")
+    edit(manual.folder / "exports/arc/arc20.dcm", folder / "early.dcm", AcquisitionTime="081500")
+    cli("motion", folder, "-o", "out")
+    page = (cli.folder / "out/motion.html").read_text()
+    assert "LEFT the tolerance of 2 mm at 08:23:00" in page and "Left out, as not of the treatment: 1 " in page
+
+
+@pytest.mark.parametrize("alone_at", ["081000", "075000"])
+def test_a_lone_image_is_not_paired_with_the_next_set_up(manual, cli, alone_at):
+    folder = copy_of(manual, cli, "seeds")
+    edit(folder / "kv270.dcm", folder / "alone.dcm", AcquisitionTime=alone_at, SOPInstanceUID="1.2.3")
+    edit(folder / "kv270.dcm", AcquisitionTime="081520")
+    cli.refuses("info", "--folder", folder, naming=["alone.dcm at gantry 270;", "kv0.dcm, kv270.dcm at"])
+
+
+def test_a_seed_beside_a_bone_is_one_of_the_set(manual, cli):
+    seeds = made.SEEDS + [[0, 8, 0], [0, 0, 0], [0, 0, 0]]
+    ct = made.write_ct_with(seeds, VOLUME, cli.folder / "ct.mha")
+    made.write_planning(ct, cli.folder / "export")
+    retake(cli.folder / "export", seeds)
+    assert [marker["state"] for marker in register(cli, "export")["markers"]["each"]] == ["found"] * 3
+
+
+def test_a_ball_passes_only_at_its_size_and_from_two_sides(manual, cli):
+    folder = copy_of(manual, cli, "ball")
+    assert "no single ball of 12 mm" in cli("commission", "--ball", folder, "--ball-mm", 12, "-o", "out", status=3).stderr
+    for gantry in (90, 270):
+        (folder / f"kv{gantry}.dcm").unlink()
+    assert "needs two images" in cli("commission", "--ball", folder, "-o", "out", status=3).stderr
 
 
 def test_a_month_is_sorted_by_itself_and_shows_its_drift(manual, cli, device):
@@ -183,11 +218,11 @@ def test_beads_check_a_track(cli):
     voxels = sitk.GetArrayFromImage(image)
     bone = np.argwhere(voxels > 0.4 * voxels.max())
     for place in bone[np.random.default_rng(1).choice(len(bone), 5)]:
-        voxels[tuple(place)] = 30 * sitk.GetArrayViewFromImage(image).max()
+        voxels[tuple(slice(k, k + 2) for k in place)] = 15 * sitk.GetArrayViewFromImage(image).max()
     beaded = sitk.GetImageFromArray(voxels)
     beaded.CopyInformation(image)
     sitk.WriteImage(beaded, cli.folder / "beads.mha")
-    cli("simulate", "--volume", "beads.mha", "--size", 400, "--frames", 3, "--start-mm", 2, "-o", ".")
+    cli("simulate", "--volume", "beads.mha", "--size", 400, "--frames", 3, "--start-mm", 2, "--photons", 3e6, "-o", ".")
     case = cli.read("case.json")
     case["objects"][0]["markers"] = {"diameter_mm": 1.5}
     cli("track", cli.write("case.json", case), "-o", "track")

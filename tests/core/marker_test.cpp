@@ -1,3 +1,4 @@
+#include "core/markers/ball.h"
 #include "core/markers/ct_markers.h"
 #include "core/markers/marker_term.h"
 #include "core/markers/shadow_fit.h"
@@ -55,7 +56,8 @@ TEST(Markers, TheyAreFoundAmongDecoysAndBehindEachOtherButNotWhereThereAreNone) 
     return match_markers(markers, views, {.covariance = deviations.cwiseAbs2().asDiagonal()})[0];
   };
   const Assignment found = match(true);
-  EXPECT_EQ(found.sightings.size(), 6U);
+  EXPECT_EQ(std::ranges::count(found.sightings, 0, &Sighting::view), 3);
+  EXPECT_GE(std::ranges::count(found.sightings, 1, &Sighting::view), 2);  // two share one shadow
   EXPECT_LT((found.world_from_volume.translation() - truth.translation()).norm(), 0.3);
   EXPECT_GT(found.log_odds, match(false).log_odds + 10);
 }
@@ -76,6 +78,23 @@ TEST(Markers, ACtShowsASeedButNoWireAndTellsOneInBone) {
   EXPECT_TRUE(blobs[0].is_in_soft_tissue && !blobs[1].is_in_soft_tissue);
   EXPECT_TRUE(blob_at(ct, {12, 21, 19}));
   EXPECT_FALSE(blob_at(without_blobs(ct, blobs), {12, 21, 19}));
+}
+
+TEST(Markers, ABallIsToldFromADeadPixelAndFromOneOfAnotherSize) {
+  const Camera camera = camera_at_gantry(0);
+  const auto passes = [&](double diameter_mm) {
+    Image image = shadows_at({}, {155, 150});
+    for (int y = 0; y < image.height; ++y) {
+      for (int x = 0; x < image.width; ++x)
+        image(x, y) -= static_cast<float>(
+            2 * std::sqrt(std::max(1 - (0.6 / diameter_mm * (Vec2(x, y) - camera.middle())).squaredNorm(), 0.0)));
+    }
+    const std::optional<Vec2> middle = middle_of_ball(image, camera, {0.3, 0, 0.2}, 5);
+    EXPECT_LT((middle.value_or(camera.middle()) - camera.middle()).norm(), 0.5);
+    return middle.has_value();
+  };
+  EXPECT_TRUE(passes(4.5) && passes(5) && passes(6));
+  for (const double other : {0.3, 2.0, 8.0, 12.0}) EXPECT_FALSE(passes(other)) << other;
 }
 
 TEST(TargetPath, ATurningGantryGivesTheDepthOfAJumpAndOneThatStandsStillSaysThatItCannot) {

@@ -73,6 +73,7 @@ inline constexpr Tag kStudyUid{0x0020, 0x000D, "Study Instance UID"};
 inline constexpr Tag kSeriesUid{0x0020, 0x000E, "Series Instance UID"};
 inline constexpr Tag kSeriesNumber{0x0020, 0x0011, "Series Number"};
 inline constexpr Tag kAcquisitionNumber{0x0020, 0x0012, "Acquisition Number"};
+inline constexpr Tag kInstanceNumber{0x0020, 0x0013, "Instance Number"};
 inline constexpr Tag kPatientOrientation{0x0020, 0x0020, "Patient Orientation"};
 inline constexpr Tag kImagePosition{0x0020, 0x0032, "Image Position (Patient)"};
 inline constexpr Tag kImageOrientation{0x0020, 0x0037, "Image Orientation (Patient)"};

@@ -144,14 +144,24 @@ bool holds_dicom(const Path& folder) {
 std::vector<BatchCase> cases_in_export(const Path& folder, const Case& common, Warnings& warnings) {
   std::vector<BatchCase> cases;
   ExportFolder found(folder);
-  for (const ImageSet& set : found.has_images() ? found.sets() : std::vector<ImageSet>()) {
-    if (set.is_sequence && !common.radiotherapy.value_or(RadiotherapyEntry{}).is_simultaneous) {
+  const std::vector<ImageSet> sets = found.has_images() ? found.sets() : std::vector<ImageSet>();
+  for (const ImageSet& set : sets) {
+    const bool is_over_time = set.is_sequence && !common.radiotherapy.value_or(RadiotherapyEntry{}).is_simultaneous;
+    const auto is_its_set_up = [&](const ImageSet& other) {
+      return !other.is_sequence && are_of_one_fraction(*other.images.back(), *set.images[0]);
+    };
+    if (is_over_time && std::ranges::any_of(sets, is_its_set_up)) {
       warnings.push_back(
           Diagnostic(Code::images_over_time, fmt::format("{} is no set-up, and is passed over", set.line()))
               .in(folder));
-    } else {
-      cases.push_back(make_case(set.name, folder, [&] { return found.case_of(common, set.images); }));
+      continue;
     }
+    // A day with no set-up fails by name, so that the record shows the gap.
+    cases.push_back(make_case(set.name, folder, [&] {
+      if (is_over_time)
+        found.refuse_choice("no set-up of this fraction, only a sequence", Code::images_over_time, {&set, 1});
+      return found.case_of(common, set.images);
+    }));
   }
   return cases;
 }

@@ -104,7 +104,8 @@ Deviation ToleranceWatch::from_plan(Correction correction, const ObjectOutcome& 
     const bool is_known_outside = (shift.mm.cwiseAbs() - shift.half_widths).maxCoeff() > mm_;
     if (is_known_outside) own.mm = std::max(across_mm, shift.mm.cwiseAbs().maxCoeff());
     exceeds = exceeds || across_mm > mm_ || is_known_outside;
-    may_exceed = may_exceed || across_mm + found.error_bound_mm() > mm_ || shift.mm.cwiseAbs().maxCoeff() > mm_;
+    const bool is_likely_outside = (shift.mm.array().abs() > shift.half_widths.array().max(mm_)).any();
+    may_exceed = may_exceed || across_mm + found.error_bound_mm() > mm_ || is_likely_outside;
   }
   own.position = position_of(exceeds, may_exceed, sees_depth);
   return own;

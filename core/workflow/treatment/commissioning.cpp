@@ -7,6 +7,7 @@
 #include "core/io/formats/pdf.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
+#include "core/markers/ball.h"
 #include "core/markers/marker_view.h"
 #include "core/workflow/register_job.h"
 #include "core/workflow/treatment/commissioning_files.h"
@@ -154,13 +155,14 @@ class Commissioner {
         refuse(request_.phantom,
                "the images of {} give no {} read-out of the couch, so the applied shifts need a table", name,
                kCouchAxes[axis].name);
-      if (before && after) applied[axis] = axis < 3 ? *after - *before : std::remainder(*after - *before, 360);
+      if (before && after) applied[axis] = *after - *before;
     }
     return applied;
   }
 
   void check_shift(const std::string& name, const Registered& first, const Registered& now) {
-    const Vec6 applied = applied_between(name, first, now);
+    Vec6 applied = applied_between(name, first, now);
+    for (double& degrees : applied.tail<3>()) degrees = std::remainder(degrees, 360);
     const std::optional<Correction> before = trusted_correction(first);
     const std::optional<Correction> after = trusted_correction(now);
     // The couch's motion is the correction of a patient who needs just that motion.
@@ -250,19 +252,32 @@ class Commissioner {
       const std::vector<MarkerSpot>& spots = view.spots();
       for (const std::string& conflict : read.calibration.conflicts)
         done_.findings.warn(fmt::format("At {}, {}", check.what, conflict));
-      if (spots.empty() || spots[0].chance > 0.1) {
+      const Camera& camera = read.view.camera;
+      const std::optional<Vec2> pixel =
+          spots.empty() || spots[0].chance > 0.1
+              ? std::nullopt
+              : middle_of_ball(*read.view.image, camera, -view.line_of(view.fitted(0)).offset_of(Vec3::Zero()),
+                               request_.ball_mm);
+      if (!pixel) {
         done_.findings.warn(
             fmt::format("The image at {} shows no single ball of {:g} mm within {:g} mm of the isocentre.", check.what,
                         request_.ball_mm, kReachMm));
       } else if (read.calibration.conflicts.empty()) {
-        const MarkerSpot spot = view.fitted(0);
-        check.measured = lines.emplace_back(view.line_of(spot)).offset_of(Vec3::Zero()).norm();
-        check.half_width = Uncertainty::kDeviations * spot.error_mm;
-        variances.push_back(spot.error_mm * spot.error_mm);
+        const double error_mm =
+            std::hypot(0.15 * camera.pixel_size(camera.depth(Vec3::Zero())).maxCoeff(), 0.02 * request_.ball_mm);
+        check.measured = lines.emplace_back(SightLine{camera.source(), camera.ray(*pixel).normalized()})
+                             .offset_of(Vec3::Zero())
+                             .norm();
+        check.half_width = Uncertainty::kDeviations * error_mm;
+        variances.push_back(error_mm * error_mm);
       }
     }
     const std::optional<Crossing> crossing = triangulate(lines, variances);
-    if (!crossing) return;
+    if (!crossing) {
+      done_.findings.warn("The ball's place in the room needs two images of it at an angle to each other.");
+      done_.checks.push_back({CheckKind::ball, "all images", "distance", "mm", 0, std::nullopt, 0, tolerance(0)});
+      return;
+    }
     // The imager sags differently at each angle, which scatters the rays.
     double squares = 0;
     for (std::size_t i = 0; i < lines.size(); ++i)

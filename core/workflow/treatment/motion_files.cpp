@@ -144,7 +144,7 @@ std::string motion_page(const TargetMotion& motion, const Result& first) {
                        "measures the shift across its beam. The rest comes from the neighbouring angles, and the bands "
                        "are 95% intervals.</p>\n" +
                        motion_events(motion) + (warnings.empty() ? "" : "<h2>Warnings</h2>\n" + html_list(warnings)) +
-                       treatment_section(first) + "<h2>Assumptions</h2>\n" + html_list(first.loaded.assumptions) +
+                       treatment_section(first) + "<h2>Assumptions</h2>\n" + html_list(motion.findings.assumptions) +
                        html_signatures("<p>" + escape_markup(motion.conclusion()) + "</p>"));
 }
 

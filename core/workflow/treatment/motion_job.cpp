@@ -13,20 +13,24 @@
 namespace rayfit {
 namespace {
 
-/// A set-up's own images come before the couch's correction, so they count only where there is no sequence.
-Headers images_of_fraction(const ExportFolder& folder, const std::string& fraction, std::vector<std::string>& choices) {
-  std::vector<ImageSet> sets = folder.sets(fraction);
-  const bool has_sequence = std::ranges::any_of(sets, &ImageSet::is_sequence);
-  std::erase_if(sets, [&](const ImageSet& set) {
-    if (has_sequence && !set.is_sequence) choices.push_back("Passed over: " + set.line());
-    return has_sequence && !set.is_sequence;
-  });
+/// A set-up's own images come before the couch's correction, so the record begins with the first sequence, if any.
+Headers images_of_fraction(const ExportFolder& folder, const std::string& fraction, TargetMotion& motion) {
+  const std::vector<ImageSet> sets = folder.sets(fraction);
+  const auto first = std::ranges::find_if(sets, &ImageSet::is_sequence);
+  const auto day_of = [](const ImageSet& set) { return set.images[0]->date_and_time().substr(0, 10); };
   Headers images;
   for (const ImageSet& set : sets) {
-    if (!images.empty() && !are_of_one_fraction(*images.back(), *set.images[0]))
-      folder.refuse_choice("fractions", Code::fraction_not_chosen, sets);
+    const bool goes_on = !images.empty() && are_of_one_fraction(*images.back(), *set.images[0]);
+    if (first != sets.end() && !set.is_sequence && !goes_on) {
+      motion.findings.assumptions.push_back(
+          fmt::format("the images of {} are not of the treatment, and are left out", set.name));
+      motion.choices.push_back("Passed over: " + set.line());
+      if (day_of(set) == day_of(*first) || day_of(set).empty()) motion.left_out += set.images.size();
+      continue;
+    }
+    if (!images.empty() && !goes_on) folder.refuse_choice("fractions", Code::fraction_not_chosen, sets);
     images.insert(images.end(), set.images.begin(), set.images.end());
-    choices.push_back("Images: " + set.line());
+    motion.choices.push_back("Images: " + set.line());
   }
   return images;
 }
@@ -108,6 +112,7 @@ std::string TargetMotion::conclusion() const {
   const auto unknown = count_of(Position::unknown);
   const std::string rest =
       (unknown == 0 ? "" : fmt::format(" {} of the {} images cannot tell.", unknown, images.size())) +
+      (left_out == 0 ? "" : fmt::format(" Left out, as not of the treatment: {} of that day's images.", left_out)) +
       (is_stopped ? " The run was stopped before the last image." : "");
   if (const std::optional<std::size_t> first = first_outside()) {
     const MotionImage& image = images[*first];
@@ -125,7 +130,7 @@ std::string TargetMotion::conclusion() const {
 TargetMotion run_motion_job(const MotionRequest& request, const EngineSource& engine) {
   TargetMotion motion;
   ExportFolder source(request.source);
-  const Headers headers = images_of_fraction(source, request.fraction, motion.choices);
+  const Headers headers = images_of_fraction(source, request.fraction, motion);
   motion.images = timed_images(headers);
   Case input = request.common;
   input.file = request.source;
@@ -153,7 +158,7 @@ TargetMotion run_motion_job(const MotionRequest& request, const EngineSource& en
            "the planned set-up is not known, so there is nothing to have moved from");
   motion.is_of_markers = loaded.scene.objects[0].markers.give_pose();
   motion.tolerance_mm = input.radiotherapy.value().tolerance_mm;
-  motion.findings.assumptions = loaded.assumptions;
+  std::ranges::copy(loaded.assumptions, std::back_inserter(motion.findings.assumptions));
   follow_images(stream, request, motion);
   add_shifts(motion.images);
   if (request.folder.empty()) return motion;

@@ -34,6 +34,7 @@ struct TargetMotion {
   bool is_of_markers = false;
   double tolerance_mm = 0;
   std::vector<std::string> choices;  ///< among the export's files
+  std::size_t left_out = 0;          ///< how many of that day's images are not in the record
   Findings findings;
   bool is_stopped = false;
 
