@@ -240,6 +240,14 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
     polish(fine_, 4);
   }
 
+  for (int i = 0; cameras_.size() == 2 && i < std::ssize(bodies_); ++i) {
+    const std::vector<Segment> of_pairings = rivals_[i];
+    for (int round = 0; bodies_[i] && round < kMostRounds; ++round) {
+      rivals_[i] = of_pairings;
+      if (!slide_hidden_tip(i, 0) && !slide_hidden_tip(i, 1)) break;
+      for (const int steps : {6, 4}) polish(fine_, steps);
+    }
+  }
   if (drop_unseen()) polish(fine_, 4);
 
   const ScrewBodies all = bodies_but();

@@ -68,6 +68,8 @@ class ScrewFit {
   bool drop_unseen();
   /// Returns whether that gave a better fit. Otherwise it has gathered the rivals.
   bool try_other_pairings();
+  /// Tries its tip at other depths along the clear view's beam, if this view hides it. Returns whether it has moved.
+  bool slide_hidden_tip(int screw, std::size_t view);
 
   ObjectLog& log_;
   std::vector<ScrewClues> clues_;
