@@ -5,6 +5,7 @@ detector.
 """
 
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
@@ -69,7 +70,9 @@ class Pelvis:
             # The beam hardens so much in gold that it shows only a part of its density.
             np.add.at(added, tuple(voxels.T), share * 1000 * min(attenuation[2], 0.8) / WATER[2])
         streaks = ndimage.gaussian_filter(added, (3, 3, 0)) * np.random.default_rng(0).normal(0, 0.8, added.shape)
-        nibabel.save(nibabel.Nifti1Image(np.minimum(self.hu + added + streaks, 3071).astype("i2"), self.image.affine), file)
+        nibabel.save(
+            nibabel.Nifti1Image(np.minimum(self.hu + added + streaks, 3071).astype("i2"), self.image.affine), file
+        )
 
     def lines(self, room_from_volume: Array, gantry: float) -> Array:
         """Each pixel's path through water and through mineral, in mm. The body goes on as its own mirror image."""
@@ -112,12 +115,11 @@ def exposed(lines: Array, clouds: Clouds, gantry: float, random: np.random.Gener
     glow = ndimage.uniform_filter(ndimage.uniform_filter(-beam * np.log(beam + 1e-12), 241), 241)
     primary = np.median(beam[middle])
     beam = ndimage.gaussian_filter(beam, 0.9) + glow * random.uniform(0.5, 2) * primary / np.median(glow[middle])
-    return np.minimum(random.poisson(beam * random.uniform(300, 2000) / primary), 65535).astype(float)
+    return np.asarray(np.minimum(random.poisson(beam * random.uniform(300, 2000) / primary), 65535), float)
 
 
 def write_image(file: Path, counts: Array, gantry: float, seconds: float) -> None:
-    data = pydicom.Dataset()
-    data.update({
+    tags: dict[str, Any] = {
         "SOPClassUID": uid.RTImageStorage,
         "Modality": "RTIMAGE",
         "AcquisitionDate": "20260302",
@@ -129,7 +131,9 @@ def write_image(file: Path, counts: Array, gantry: float, seconds: float) -> Non
         "ImagePlanePixelSpacing": [PIXEL_MM, PIXEL_MM],
         "GantryAngle": round(gantry % 360, 3),
         "PatientSupportAngle": 0,
-    })  # fmt: skip
+    }
+    data = pydicom.Dataset()
+    data.update(tags)
     data.set_pixel_data(counts.astype(np.uint16), "MONOCHROME1", 16)
     data.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     file.parent.mkdir(parents=True, exist_ok=True)

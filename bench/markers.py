@@ -25,7 +25,7 @@ TOLERANCE_MM = 2
 
 def organ_in(pelvis: Pelvis) -> Array:
     """Midway between the hips, which are the lowest bone."""
-    bone = moved(np.linalg.inv(pelvis.voxel_from_volume), np.argwhere(pelvis.hu > 300))
+    bone = moved(np.linalg.inv(pelvis.voxel_from_volume), np.argwhere(pelvis.hu > 300).astype(float))
     lowest = bone[bone[:, 2] < bone[:, 2].min() + 25]
     middle = np.percentile(bone[:, 0], [10, 90]).mean()
     return np.array([middle, np.median(lowest[np.abs(lowest[:, 0] - middle) > 55, 1]), bone[:, 2].min() + 45])
@@ -58,10 +58,14 @@ def write_pairs(folder: Path, ct: Path, seed: int) -> None:
         views = []
         for gantry in (0, 270) if k % 4 else (45, 315):
             views.append({"image": f"{seed}-{k}-{gantry}.dcm"})
-            write_image(folder / views[-1]["image"], exposed(pelvis.lines(of_bone, gantry), clouds, gantry, random), gantry, 0)
+            write_image(
+                folder / views[-1]["image"], exposed(pelvis.lines(of_bone, gantry), clouds, gantry, random), gantry, 0
+            )
         subject = {"volume": f"{seed}.nii.gz", "truth": {"world_from_volume": of_organ}}
         plan = {"isocentre_mm": isocentre, "patient_position": "HFS"}
-        write_json(folder / f"{seed}-{k}.json", {"rayfit_case": 1, "objects": [subject], "views": views, "radiotherapy": plan})
+        write_json(
+            folder / f"{seed}-{k}.json", {"rayfit_case": 1, "objects": [subject], "views": views, "radiotherapy": plan}
+        )
 
 
 def write_arc(folder: Path, ct: Path, seed: int) -> None:
@@ -77,10 +81,14 @@ def write_arc(folder: Path, ct: Path, seed: int) -> None:
     shifts += (seed % 4 < 2) * time * drift
     angles = np.round(random.uniform(0, 360)) + ARC_STEP_DEGREES * np.arange(ARC_IMAGES)
     of_bone = planned_pose(isocentre) @ motion(isocentre, random.normal(0, 3, 3) * bool(in_organ), np.zeros(3))
-    turned = planned_pose(isocentre) @ motion(isocentre, np.zeros(3), random.normal(0, (3, 1.5, 1.5) if in_organ else 0.3, 3))
+    turned = planned_pose(isocentre) @ motion(
+        isocentre, np.zeros(3), random.normal(0, (3, 1.5, 1.5) if in_organ else 0.3, 3)
+    )
     for k, (shift, gantry) in enumerate(zip(shifts, angles, strict=True)):
         of_target = motion(np.zeros(3), shift, np.zeros(3)) @ turned
-        counts = exposed(pelvis.lines(of_bone if in_organ else of_target, gantry), placed(in_organ, of_target), gantry, random)
+        counts = exposed(
+            pelvis.lines(of_bone if in_organ else of_target, gantry), placed(in_organ, of_target), gantry, random
+        )
         write_image(folder / str(seed) / f"{k}.dcm", counts, gantry, ARC_STEP_SECONDS * k)
     write_json(folder / f"{seed}.truth", {"isocentre": isocentre, "shifts": shifts, "angles": angles})
 
@@ -101,9 +109,21 @@ def measure_pairs(program: str, folder: Path, seeds: range, device: str) -> None
         apart = np.subtract(found["world_from_volume"], case["objects"][0]["truth"]["world_from_volume"])
         mm = np.linalg.norm(apart @ [*case["radiotherapy"]["isocentre_mm"], 1])
         has_migrated = file.stem.endswith("-0")
-        rows.append((mm, found["verdict"] == "trusted", mm <= found["error_bound_mm"], has_migrated, "marker-migrated" in found["reason_codes"]))
+        rows.append(
+            (
+                mm,
+                found["verdict"] == "trusted",
+                mm <= found["error_bound_mm"],
+                has_migrated,
+                "marker-migrated" in found["reason_codes"],
+            )
+        )
     table = np.array(rows)
-    for name, own in (("in place", table[table[:, 3] == 0]), ("with one migrated", table[table[:, 3] == 1]), ("all", table)):
+    for name, own in (
+        ("in place", table[table[:, 3] == 0]),
+        ("with one migrated", table[table[:, 3] == 1]),
+        ("all", table),
+    ):
         errors, trusted, covered, _, named = own.T
         print(
             f"{len(own)} pairs, {name}: {np.mean(errors < 0.5):.1%} within 0.5 mm, median {np.median(errors):.2f} mm; "
@@ -118,7 +138,18 @@ def measure_arcs(program: str, folder: Path, seeds: list[int], device: str, what
         truth = json.loads((folder / f"{seed}.truth").read_text())
         plan = ["--isocentre=" + ",".join(map(str, truth["isocentre"])), "--patient-position", "HFS"]
         out = folder / f"{seed}.motion"
-        run(program, "motion", folder / str(seed), "--volume", folder / f"{seed}.nii.gz", *plan, "-o", out, "--device", device)
+        run(
+            program,
+            "motion",
+            folder / str(seed),
+            "--volume",
+            folder / f"{seed}.nii.gz",
+            *plan,
+            "-o",
+            out,
+            "--device",
+            device,
+        )
         with (out / "motion.csv").open() as file:
             rows = list(csv.DictReader(file))
         axes = ("lateral", "longitudinal", "vertical")
@@ -127,16 +158,23 @@ def measure_arcs(program: str, folder: Path, seeds: list[int], device: str, what
                 errors.append(np.subtract([float(row[f"{axis}_mm"]) for axis in axes], shift))
                 widths.append([float(row[f"{axis}_half_width_mm"]) for axis in axes])
         delays += [float(row["delay_ms"]) for row in rows]
-        across = np.array([np.linalg.norm(gantry_axes(a)[:2] @ s) for a, s in zip(truth["angles"], truth["shifts"], strict=True)])
+        across = np.array(
+            [np.linalg.norm(gantry_axes(a)[:2] @ s) for a, s in zip(truth["angles"], truth["shifts"], strict=True)]
+        )
         flagged = np.array([row["tolerance"] == "outside" for row in rows])
         # What lies within the images' own error of the tolerance may fall on either side.
         is_past = across > TOLERANCE_MM + 0.25
-        lags += [int(np.append(flagged[k:], True).argmax()) for k in np.flatnonzero(is_past & ~np.append(False, is_past[:-1]))]
+        lags += [
+            int(np.append(flagged[k:], True).argmax())
+            for k in np.flatnonzero(is_past & ~np.append(False, is_past[:-1]))
+        ]
         false_alarms += int((flagged & (np.linalg.norm(truth["shifts"], axis=1) < TOLERANCE_MM - 0.5)).sum())
     print(
-        f"{len(seeds)} arcs on {what}: {len(errors)} of {len(delays)} images trusted; mean errors {np.mean(errors, 0).round(2)} mm, "
+        f"{len(seeds)} arcs on {what}: {len(errors)} of {len(delays)} images trusted; "
+        f"mean errors {np.mean(errors, 0).round(2)} mm, "
         f"deviations {np.std(errors, 0).round(2)} mm, {np.mean(np.abs(errors) <= widths):.1%} within their interval; "
-        f"{len(lags)} moves past the tolerance, flagged at most {max(lags, default=0)} images late, {false_alarms} false alarms; "
+        f"{len(lags)} moves past the tolerance, flagged at most {max(lags, default=0)} images late, "
+        f"{false_alarms} false alarms; "
         f"an image takes {np.median(delays):.1f} ms at the median and {np.percentile(delays, 95):.0f} ms at 95%."
     )
 
@@ -155,7 +193,11 @@ def main() -> None:
     patients, of_arcs = (range(options.seed, options.seed + count) for count in (options.patients, options.arcs))
     last = PAIRS_OF_A_PATIENT - 1
     jobs = [partial(write_arc, arcs, options.ct, seed) for seed in of_arcs if not (arcs / f"{seed}.truth").exists()]
-    jobs += [partial(write_pairs, pairs, options.ct, seed) for seed in patients if not (pairs / f"{seed}-{last}.json").exists()]
+    jobs += [
+        partial(write_pairs, pairs, options.ct, seed)
+        for seed in patients
+        if not (pairs / f"{seed}-{last}.json").exists()
+    ]
     for folder in (pairs, arcs):
         folder.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor() as pool:

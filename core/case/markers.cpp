@@ -13,12 +13,17 @@ namespace {
 /// More in a target are brachytherapy's seeds, or staples.
 constexpr std::size_t kMostInTarget = 8;
 
-/// Three seeds are usual. Any that is far lighter than the third heaviest is something else.
-void drop_clips(std::vector<Blob>& blobs) {
-  if (blobs.size() <= 3) return;
-  std::vector<Blob> heaviest = blobs;
-  std::ranges::sort(heaviest, std::greater{}, &Blob::mass);
-  std::erase_if(blobs, [&](const Blob& blob) { return blob.mass < 0.8 * heaviest[2].mass; });
+/// Three seeds are usual. Any that is far fainter than the third brightest is a calcification, however large, and any
+/// that is far lighter than the third heaviest is a clip.
+void keep_seeds(std::vector<Blob>& blobs) {
+  const auto drop_below = [&](auto Blob::*measure, double share) {
+    if (blobs.size() <= 3) return;
+    std::vector<Blob> most = blobs;
+    std::ranges::sort(most, std::greater{}, measure);
+    std::erase_if(blobs, [&](const Blob& blob) { return blob.*measure < share * most[2].*measure; });
+  };
+  drop_below(&Blob::peak, 0.9);
+  drop_below(&Blob::mass, 0.8);
 }
 
 class MarkerReader {
@@ -187,7 +192,7 @@ class MarkerReader {
     if (!all.empty() && !is_asked_) blobs.clear();  // the rest are clips
     // Metal at a bone is a filling or an implant, unless it is one of a set of seeds.
     if (!is_asked_ && std::ranges::none_of(blobs, &Blob::is_in_soft_tissue)) blobs.clear();
-    if (!is_asked_) drop_clips(blobs);
+    if (!is_asked_) keep_seeds(blobs);
     for (const Blob& blob : blobs) add(fmt::format("marker {}", all.size() + 1), blob);
     if (is_asked_ && all.empty())
       throw InputError(

@@ -49,6 +49,8 @@ def batch(
             progress(BatchCase(*row))
 
     sources = [Path(source) for source in ([cases] if isinstance(cases, str | os.PathLike) else cases)]
-    rows, told = _core.batch(sources, Path(output), to_json(settings), reports, shard, device, common_case(treatment), pdf, tell)
+    rows, told = _core.batch(
+        sources, Path(output), to_json(settings), reports, shard, device, common_case(treatment), pdf, tell
+    )
     warn(told)
     return [BatchCase(*row) for row in rows]

@@ -124,7 +124,11 @@ def test_a_wire_that_leaves_the_images_is_placed_but_not_measured(cli):
     cli("simulate", "--phantom", "spine", "--angles=-35,50", "--screws", "wire.csv", *sizes, "-o", ".")
     (bone,) = register(cli, cli.read("case.json"), [{"plan": {"w": [[14, 50, 30], [9, 12, 33]]}, "diameter_mm": 1.6}])
     (wire,) = bone["screws"]
-    assert tip_error(wire, "a") < wire["tip_radius_mm"] < 1.5 and 80 < wire["length_mm"] < 228 and "other-length" in wire["reason_codes"]
+    assert (
+        tip_error(wire, "a") < wire["tip_radius_mm"] < 1.5
+        and 80 < wire["length_mm"] < 228
+        and "other-length" in wire["reason_codes"]
+    )
 
 
 def test_one_view_gives_no_grade(cli, spine):
@@ -146,12 +150,17 @@ def test_pieces_share_out_the_screws_and_only_trusted_levels_are_named(cli, spin
     sitk.WriteImage(labels, cli.folder / "labels.nii.gz")
     keys = {"name": "level", "label": {"file": "labels.nii.gz", "values": [1, 2], "each": True}}
     screws = [{"plan": PLAN, "diameter_mm": 4.5}]
-    lower, upper = register(cli, spine, screws, "--report", "report.html", **keys)
+    lower, upper = register(cli, spine, screws, "--report", "report.html", status=(0, 3), **keys)
     assert [[screw["name"] for screw in piece["screws"]] for piece in (lower, upper)] == [["c"], ["a", "b"]]
     assert lower["screws"][0]["breach"]["grade"] > "A"
     assert ">level-label2</span>" in (cli.folder / "report.html").read_text()
     register(cli, spine, [], "--report", "report.html", "--max-error-mm", 0.01, status=3, **keys)
     assert ">level-label2</span>" not in (cli.folder / "report.html").read_text()
+
+    # One view shows the tip of "a" only within the shadow of "b", and the search can stop 9 mm too deep.
+    for seed in (1, 3, 5):
+        hidden = register(cli, spine, screws, "--seed", seed, status=(0, 3), **keys)[1]["screws"][0]
+        assert tip_error(hidden) < (1 if hidden["verdict"] == "trusted" else hidden["tip_radius_mm"])
 
 
 def test_python_has_the_screws(spine, device):

@@ -68,7 +68,9 @@ def test_seeds_in_the_target_are_followed_and_the_bone_stands_beside_them(manual
     assert [marker["state"] for marker in found["markers"]["each"]] == ["found"] * 3
     pages = pdf_pages(manual.folder / "seeds.pdf")
     (signed,) = [page for page in pages if "Checked by" in page]
-    assert all(words in signed for words in ("Linac 2", "Correction", f"{couch['vertical_mm']:+.1f}", f"of {len(pages)}"))
+    assert all(
+        words in signed for words in ("Linac 2", "Correction", f"{couch['vertical_mm']:+.1f}", f"of {len(pages)}")
+    )
 
 
 def test_markers_come_from_a_structure_or_a_file_or_are_left_out(manual, cli):
@@ -83,7 +85,16 @@ def test_markers_come_from_a_structure_or_a_file_or_are_left_out(manual, cli):
     assert bony["markers"] is None and np.allclose(values(bony["couch_correction"]), made.OF_BONE, atol=0.3)
     cli.refuses("register", "--folder", folder, "--match", "Seeds", "--markers", "none", naming=["'Seeds'"])
     cli.refuses("register", "--folder", folder, "--marker-mm", "3,1", naming=["markers.length_mm"])
-    cli.refuses("info", "--folder", manual.folder / "exports/month", "--fraction", "2026-03-02", "--markers", "find", naming=["no marker"])
+    cli.refuses(
+        "info",
+        "--folder",
+        manual.folder / "exports/month",
+        "--fraction",
+        "2026-03-02",
+        "--markers",
+        "find",
+        naming=["no marker"],
+    )
 
 
 def test_clutter_does_not_fool_the_markers_and_one_that_has_left_is_named(manual, cli):
@@ -152,9 +163,13 @@ def test_a_lone_image_is_not_paired_with_the_next_set_up(manual, cli, alone_at):
     cli.refuses("info", "--folder", folder, naming=["alone.dcm at gantry 270;", "kv0.dcm, kv270.dcm at"])
 
 
-def test_a_seed_beside_a_bone_is_one_of_the_set(manual, cli):
+def test_a_seed_beside_a_bone_is_one_of_the_set_and_a_calcification_is_not(manual, cli):
     seeds = made.SEEDS + [[0, 8, 0], [0, 0, 0], [0, 0, 0]]
     ct = made.write_ct_with(seeds, VOLUME, cli.folder / "ct.mha")
+    image = sitk.ReadImage(ct)
+    x, y, z = image.TransformPhysicalPointToIndex((export.ISOCENTRE + (8, -8, -12)).tolist())
+    image[x : x + 3, y : y + 3, z : z + 3] = 2300
+    sitk.WriteImage(image, ct)
     made.write_planning(ct, cli.folder / "export")
     retake(cli.folder / "export", seeds)
     assert [marker["state"] for marker in register(cli, "export")["markers"]["each"]] == ["found"] * 3
@@ -162,7 +177,9 @@ def test_a_seed_beside_a_bone_is_one_of_the_set(manual, cli):
 
 def test_a_ball_passes_only_at_its_size_and_from_two_sides(manual, cli):
     folder = copy_of(manual, cli, "ball")
-    assert "no single ball of 12 mm" in cli("commission", "--ball", folder, "--ball-mm", 12, "-o", "out", status=3).stderr
+    assert (
+        "no single ball of 12 mm" in cli("commission", "--ball", folder, "--ball-mm", 12, "-o", "out", status=3).stderr
+    )
     for gantry in (90, 270):
         (folder / f"kv{gantry}.dcm").unlink()
     assert "needs two images" in cli("commission", "--ball", folder, "-o", "out", status=3).stderr
@@ -230,7 +247,10 @@ def test_beads_check_a_track(cli):
     assert len(rows) == 3 and all(0 < float(row["apart_mm"]) < 0.4 for row in rows)
 
     cli("register", "case.json", "--frame", 0, "-o", "result.json")
-    places = {marker["name"]: np.add(marker["place"], (0, 0, 6)) for marker in cli.read("result.json")["objects"][0]["markers"]["each"]}
+    places = {
+        marker["name"]: np.add(marker["place"], (0, 0, 6))
+        for marker in cli.read("result.json")["objects"][0]["markers"]["each"]
+    }
     case["objects"][0]["markers"]["points"] = places
     cli("register", cli.write("case.json", case), "--frame", 0, "-o", "result.json", status=3)
     assert "markers-disagree" in cli.read("result.json")["objects"][0]["reason_codes"]
