@@ -133,7 +133,8 @@ def write_image(file: Path, counts: Array, gantry: float, seconds: float) -> Non
         "PatientSupportAngle": 0,
     }
     data = pydicom.Dataset()
-    data.update(tags)
+    for keyword, value in tags.items():
+        setattr(data, keyword, value)
     data.set_pixel_data(counts.astype(np.uint16), "MONOCHROME1", 16)
     data.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -86,8 +86,8 @@ TEST(Markers, ABallIsToldFromADeadPixelAndFromOneOfAnotherSize) {
     Image image = shadows_at({}, {155, 150});
     for (int y = 0; y < image.height; ++y) {
       for (int x = 0; x < image.width; ++x)
-        image(x, y) -= static_cast<float>(
-            2 * std::sqrt(std::max(1 - (0.6 / diameter_mm * (Vec2(x, y) - camera.middle())).squaredNorm(), 0.0)));
+        image(x, y) += static_cast<float>(
+            3 * std::sqrt(std::max(1 - (0.6 / diameter_mm * (Vec2(x, y) - camera.middle())).squaredNorm(), 0.0)));
     }
     const std::optional<Vec2> middle = middle_of_ball(image, camera, {0.3, 0, 0.2}, 5);
     EXPECT_LT((middle.value_or(camera.middle()) - camera.middle()).norm(), 0.5);

@@ -24,7 +24,7 @@ figure span { position: absolute; white-space: pre; font-size: .8em; line-height
 .conclusion { border: 2px solid; border-radius: .3rem; padding: .5rem .8rem; font-size: 1.1rem; font-weight: 600; }
 .good { color: #1b7a43; } .bad { color: #b3261e; font-weight: 600; } .unsure { color: #a86400; }
 .tight { font-size: .85em; } .tight th, .tight td { padding-right: .5rem; overflow-wrap: normal; }
-.signatures td { width: 14rem; height: 2.4rem; border-bottom: 1px solid #1c2430; vertical-align: bottom; }
+.signatures td { width: 11rem; height: 2.4rem; border-bottom: 1px solid #1c2430; vertical-align: bottom; }
 section, tr { break-inside: avoid; } h2 + table { break-inside: avoid; } h2 { break-after: avoid; } td { overflow-wrap: anywhere; }
 @page { margin: 14mm; @bottom-right { content: "Page " counter(page) " of " counter(pages); font: 10px sans-serif; } }
  @media print { body { margin: 0; font-size: 12px; } h2 { margin-top: 1.1rem; } }

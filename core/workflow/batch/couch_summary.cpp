@@ -159,8 +159,7 @@ std::string trend_section(std::vector<DailyCheck> checks) {
 }
 
 std::string outside_in_words(const std::vector<CaseStatus>& cases) {
-  return fmt::format("{} trusted cases are outside their tolerance.",
-                     std::ranges::count_if(cases, is_out_of_tolerance));
+  return fmt::format("Trusted and outside their tolerance: {}.", std::ranges::count_if(cases, is_out_of_tolerance));
 }
 
 }  // namespace

@@ -92,8 +92,8 @@ std::string commissioning_page(const Commissioning& done) {
     }
     if (rows.empty()) continue;
     const CheckTitles& titles = kCheckTitles[kind];
-    html += fmt::format("<h2>{}</h2>\n<p>{}</p>\n{}<table>{}{}</table>\n", titles.heading, titles.method,
-                        static_cast<CheckKind>(kind) == CheckKind::shift ? shifts_plot(done) : "",
+    html += fmt::format("<h2>{}</h2>\n<p>{}</p>\n{}<table class=\"tight\">{}{}</table>\n", titles.heading,
+                        titles.method, static_cast<CheckKind>(kind) == CheckKind::shift ? shifts_plot(done) : "",
                         html_row({"Images", "", titles.nominal, "Measured (95%)", "Difference", "Tolerance", ""}, true),
                         rows);
   }

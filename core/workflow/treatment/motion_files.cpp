@@ -49,9 +49,10 @@ std::vector<Plot> motion_plots(const TargetMotion& motion) {
 
 /// Only those at which something changes, as an arc may have thousands.
 std::string motion_events(const TargetMotion& motion) {
-  std::string html = "<h2>Changes</h2>\n<table>" + html_row({"Image", "Time", "Gantry", "Tolerance", "Across the beam",
-                                                             "Lateral", "Longitudinal", "Vertical", "Match"},
-                                                            true);
+  std::string html =
+      "<h2>Changes</h2>\n<table class=\"tight\">" + html_row({"Image", "Time", "Gantry", "Tolerance", "Across the beam",
+                                                              "Lateral", "Longitudinal", "Vertical", "Match"},
+                                                             true);
   for (std::size_t i = 0; i < motion.images.size(); ++i) {
     const MotionImage& image = motion.images[i];
     const Deviation& own = image.deviation;
