@@ -1,9 +1,9 @@
 #include "include/rayfit/session.h"
 
-#include "core/case/case_json.h"
 #include "api/answers.h"
 #include "api/entries.h"
 #include "core/case/case_file.h"
+#include "core/case/case_json.h"
 #include "core/workflow/batch/batch_job.h"
 #include "core/workflow/open_case.h"
 

@@ -12,8 +12,8 @@ std::optional<Vec2> middle_of_ball(const Image& image, const Camera& camera, con
     const Vec2 pixel = middle + radii.cwiseProduct(radius);
     return interpolated(image.pixels, {image.width, image.height, 1}, Vec3(pixel.x(), pixel.y(), 0));
   };
+  constexpr int kPoints = 32;
   const auto ring_at = [&](double radii) {
-    constexpr int kPoints = 32;
     std::vector<float> values;
     for (int k = 0; k < kPoints; ++k)
       values.push_back(value_at(Eigen::Rotation2Dd(2 * kPi * k / kPoints) * Vec2(radii, 0)));
@@ -25,8 +25,9 @@ std::optional<Vec2> middle_of_ball(const Image& image, const Camera& camera, con
   const float contrast = median(ring_at(0.25)) - around;
   for (float& value : outside) value = std::abs(value - around);
   const auto share_of = [&](float value) { return (value - around) / contrast; };
-  if (!(std::abs(contrast) > 2 * median(outside) && share_of(median(ring_at(0.6))) > 0.5 &&
-        share_of(median(ring_at(1.3))) < 0.3))
+  // A ball fills its inner ring, as a wire does not.
+  const auto within = std::ranges::count_if(ring_at(0.6), [&](float value) { return share_of(value) > 0.4; });
+  if (!(std::abs(contrast) > 2 * median(outside) && within > 0.85 * kPoints && share_of(median(ring_at(1.3))) < 0.3))
     return std::nullopt;
   for (int round = 0; round < 3; ++round) {
     constexpr int kSteps = 24;

@@ -33,6 +33,10 @@ Storage::Storage(Document& document, const QString& root)
   connect(&timer_, &QTimer::timeout, this, &Storage::write_recovery);
   connect(&document.history(), &QUndoStack::indexChanged, this, [this] { timer_.start(300); });
   connect(&document.history(), &QUndoStack::cleanChanged, this, [this] { timer_.start(0); });
+  connect(&document, &Document::changed, this, [this] {
+    constexpr int kWhileTrackingMs = 4000;
+    if (!document_.live_track().empty() && !timer_.isActive()) timer_.start(kWhileTrackingMs);
+  });
 }
 
 Path Storage::keep_mask(const Image& mask) const {
@@ -63,14 +67,15 @@ Warnings Storage::write(const Case& input, const Path& file, bool is_own) const 
   if (!is_own) outputs.keep_earlier(file);
   if (!document_.is_sequence()) return outputs.commit(kWindowJob);
 
+  const TrackedFrames track = merged(*state.track, document_.live_track(), document_.chosen_objects());
   for (const Path& beside : track_files_beside(file)) {
     outputs.claim(beside);
     if (!is_own) outputs.keep_earlier(beside);
-    if (state.track->empty()) outputs.retire(beside);
+    if (track.empty()) outputs.retire(beside);
   }
   const Contents& contents = *document_.contents();
-  if (!state.track->empty())
-    save_track_beside(file, track_of(every_frame(*state.track, contents)), state.track_stamps, contents.loaded.scene,
+  if (!track.empty())
+    save_track_beside(file, track_of(every_frame(track, contents)), state.track_stamps, contents.loaded.scene,
                       *contents.sequence, outputs);
   return outputs.commit(kWindowJob);
 }
@@ -100,7 +105,7 @@ void Storage::write_recovery() {
   const Path file = Path(folder_.path().toStdString()) / "unsaved.json";
   try {
     if (!folder_.isValid() || !document_.is_open()) return;
-    if (document_.history().isClean()) {
+    if (document_.history().isClean() && document_.live_track().empty()) {
       forget(file);
     } else {
       write(document_.with_present_poses(), file, true);

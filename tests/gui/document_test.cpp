@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 
 #include "core/case/case_file.h"
+#include "core/devices/open_device.h"
 #include "core/io/sample.h"
+#include "core/workflow/studies/simulated_case.h"
 #include "gui/document/display.h"
 #include "gui/document/storage.h"
+#include "gui/document/tracks.h"
 #include "tests/gui/support.h"
 
 namespace rayfit::gui {
@@ -82,6 +85,25 @@ TEST_F(OpenDocument, UnsavedWorkOutlivesACrash) {
   const LoadedCase recovered = load_case(read_case(storage.find_abandoned()));
   EXPECT_TRUE(recovered.scene.objects[0].initial_pose.value().isApprox(document_.poses()[0]));
   EXPECT_TRUE(recovered.scene.views[0].mask);
+}
+
+TEST_F(OpenDocument, ARunningTrackOutlivesACrash) {
+  const QTemporaryDir home;
+  const Path folder = home.path().toStdString();
+  Warnings warnings;
+  ASSERT_TRUE(write_simulated_case(*open_device("cpu").device,
+                                   {.phantom = "femur", .pixels = 64, .motion = {.frames = 3}}, folder / "film",
+                                   warnings, [](int) { return true; }));
+  jobs_.open(folder / "film/case.json", [] {});
+  settle();
+  const Storage storage(document_, home.filePath("recovery"));
+  const Path own = std::filesystem::directory_iterator(folder / "recovery")->path();
+  document_.add_live_frame(1, {{Verdict::trusted, true, document_.poses()[0]}});
+  document_.show_frame(1);
+  ASSERT_TRUE(eventually([&] { return exists(own / "unsaved.poses.json"); }));
+  const TrackedFrames kept = read_saved_track(read_case(own / "unsaved.json"), *document_.contents());
+  ASSERT_EQ(kept.size(), 1U);
+  EXPECT_EQ(kept.at(1)[0].verdict, Verdict::trusted);
 }
 
 using WorkerThreads = OpenDocument;
