@@ -148,8 +148,18 @@ class Assigner {
 
     std::vector<Partial> next;
     next.reserve(std::min(kWidth, choices.size()));
+    // One that has missed a marker lags only until the leader runs out of spots, as in a row that is taken one seed
+    // off.
+    constexpr int kMostLagging = 16;
+    const auto sightings_of = [](const Choice& one) {
+      return std::ssize(one.from->made.sightings) + (one.spot < 0 ? 0 : 1);
+    };
+    std::vector<int> lagging(views_.size());
     for (const Choice& choice : choices) {
-      if (next.size() == kWidth || choice.log_odds < choices[0].log_odds - kHopeless) break;
+      if (next.size() >= kWidth || choice.log_odds < choices[0].log_odds - kHopeless) {
+        const auto lag = sightings_of(choices[0]) - sightings_of(choice);
+        if (lag < 1 || lag > std::ssize(views_) || ++lagging[lag - 1] > kMostLagging) continue;
+      }
       Partial& own = next.emplace_back(*choice.from);
       own.made.log_odds = choice.log_odds;
       own.was_missed = own.was_missed || choice.spot < 0;

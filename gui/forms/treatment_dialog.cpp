@@ -72,6 +72,7 @@ void TreatmentDialog::add_fields() {
 void TreatmentDialog::say(const QString& text, bool is_good) {
   message_->setText(text);
   message_->setStyleSheet(is_good ? "" : "color: " + colour_of(Verdict::doubtful).name());
+  message_->setMinimumHeight(std::max(0, message_->heightForWidth(message_->width())));
 }
 
 void TreatmentDialog::start() {

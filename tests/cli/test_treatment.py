@@ -175,6 +175,14 @@ def test_a_seed_beside_a_bone_is_one_of_the_set_and_a_calcification_is_not(manua
     assert [marker["state"] for marker in register(cli, "export")["markers"]["each"]] == ["found"] * 3
 
 
+@pytest.mark.parametrize("gone", [0, 2])
+def test_a_row_of_seeds_that_lacks_one_end_is_not_taken_one_seed_off(manual, cli, gone):
+    row = export.ISOCENTRE + np.array([[0.0, -8, z] for z in (-10, 0, 10)])
+    made.write_planning(made.write_ct_with(row, VOLUME, cli.folder / "ct.mha"), cli.folder / "export")
+    retake(cli.folder / "export", np.delete(row, gone, 0))
+    assert "close-rival" in register(cli, "export", status=3)["reason_codes"]
+
+
 def test_a_ball_passes_only_at_its_size_and_from_two_sides(manual, cli):
     folder = copy_of(manual, cli, "ball")
     assert (
