@@ -48,7 +48,7 @@ bool ScrewFit::slide_hidden_tip(int screw, std::size_t view) {
     return tried[k].shaft().apart_from(tried[best].shaft()) > kOtherPlaceMm;
   };
   for (std::size_t k = 0; k < tried.size(); ++k) {
-    if (is_elsewhere(k) && costs[k] < costs[best] + kDecisive) rivals_[screw].push_back(tried[k].shaft());
+    if (is_elsewhere(k) && costs[k] < costs[best] + kDecisive / 2) rivals_[screw].push_back(tried[k].shaft());
   }
   if (!is_elsewhere(0)) return false;
   bodies_[screw] = tried[best];

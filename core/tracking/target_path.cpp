@@ -51,12 +51,15 @@ void normalise_logarithms(std::vector<Component>& mixture) {
 TargetFilter::TargetFilter(double deviation_mm)
     : mixture_{{1, Vec3::Zero(), deviation_mm * deviation_mm * Mat3::Identity()}} {}
 
-const std::vector<Component>& TargetFilter::advance(double seconds) {
+const std::vector<Component>& TargetFilter::advance(const TargetSighting& next) {
   constexpr std::size_t kMostKept = 40;
   constexpr int kYoung = 14;  // jumps that the next images may still bear out
   constexpr double kClockSeconds = 0.05;
-  if (seconds_) {
-    const double passed = std::abs(seconds - *seconds_) + kClockSeconds;
+  constexpr double kCouchMoves = 0.5;  // in mm or degrees
+  if (seconds_ && (next.couch - couch_).cwiseAbs().maxCoeff() > kCouchMoves) {
+    mixture_ = TargetFilter(kJumps.back().first).mixture_;
+  } else if (seconds_) {
+    const double passed = std::abs(next.seconds - *seconds_) + kClockSeconds;
     while (mixture_.size() + kJumps.size() > kMostKept)
       mixture_.erase(std::ranges::min_element(mixture_.begin(), mixture_.end() - kYoung, {}, &Component::weight));
     const Component before = merged(mixture_);
@@ -66,7 +69,8 @@ const std::vector<Component>& TargetFilter::advance(double seconds) {
       mixture_.push_back({before.weight * chance * share, before.mean, before.covariance + mm * mm * Mat3::Identity()});
     for (Component& one : mixture_) one.covariance += kDriftMm2PerSecond * passed * Mat3::Identity();
   }
-  seconds_ = seconds;
+  seconds_ = next.seconds;
+  couch_ = next.couch;
   return mixture_;
 }
 
@@ -77,7 +81,7 @@ const std::vector<Component>& TargetFilter::see(const TargetSighting& sighting) 
 }
 
 TargetShift TargetFilter::add(const TargetSighting& sighting) {
-  advance(sighting.seconds);
+  advance(sighting);
   return shift_of(see(sighting));
 }
 
@@ -86,13 +90,13 @@ std::vector<TargetShift> smoothed_shifts(std::span<const TargetSighting> sightin
   std::vector<std::vector<Component>> from_later(sightings.size());
   TargetFilter backwards(kAnywhereMm);
   for (std::size_t i = sightings.size(); i-- > 0;) {
-    from_later[i] = backwards.advance(sightings[i].seconds);
+    from_later[i] = backwards.advance(sightings[i]);
     backwards.see(sightings[i]);
   }
   std::vector<TargetShift> shifts;
   TargetFilter forwards;
   for (const TargetSighting& sighting : sightings) {
-    forwards.advance(sighting.seconds);
+    forwards.advance(sighting);
     const std::vector<Component>& from_earlier = forwards.see(sighting);
     std::vector<Component> both;
     for (const Component& later : from_later[shifts.size()]) {

@@ -11,6 +11,7 @@ struct TargetSighting {
   double seconds = 0;
   Vec3 shift = Vec3::Zero();      ///< any point of its ray will do
   Mat3 precision = Mat3::Zero();  ///< 0 along that ray
+  Vec6 couch = Vec6::Zero();      ///< its read-outs, as far as they are known
 };
 
 struct TargetShift {
@@ -24,14 +25,15 @@ class TargetFilter {
   /// Before any sighting, the target is within about `deviation_mm` of its planned place.
   explicit TargetFilter(double deviation_mm = 5);
 
-  /// What is known at this time, before its sighting.
-  const std::vector<Component>& advance(double seconds);
+  /// What is known at its time, before it is seen. Once the couch has moved, that is little.
+  const std::vector<Component>& advance(const TargetSighting& next);
   const std::vector<Component>& see(const TargetSighting& sighting);
   TargetShift add(const TargetSighting& sighting);
 
  private:
   std::vector<Component> mixture_;  ///< the latest jump last
   std::optional<double> seconds_;
+  Vec6 couch_ = Vec6::Zero();
 };
 
 /// For each sighting, from those before it and those after it.

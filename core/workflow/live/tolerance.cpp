@@ -67,7 +67,11 @@ std::vector<Deviation> ToleranceWatch::measure(double seconds, const Case& input
     if (is_of_plan_) {
       const std::optional<Correction> correction = correction_of(input, loaded, outcome, i);
       if (!correction) continue;
-      const TargetSighting sighting = sighting_of(seconds, *correction, found, camera);
+      TargetSighting sighting = sighting_of(seconds, *correction, found, camera);
+      for (int axis = 0; axis < 6; ++axis) {
+        const double readout = loaded.record.readouts[axis].value_or(0);
+        sighting.couch[axis] = axis < 3 ? readout : std::remainder(readout, 360);
+      }
       all[i] = from_plan(*correction, found, sighting, filters_[i].add(sighting));
     } else if (const std::optional<Reference>& reference = references_[i]) {
       all[i] = from_reference(*reference, loaded.scene.objects[i], found, camera);
