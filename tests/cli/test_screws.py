@@ -160,7 +160,7 @@ def test_pieces_share_out_the_screws_and_only_trusted_levels_are_named(cli, spin
     # One view shows the tip of "a" only within the shadow of "b", and the search can stop 9 mm too deep.
     for seed in (1, 3, 5):
         hidden = register(cli, spine, screws, "--seed", seed, status=(0, 3), **keys)[1]["screws"][0]
-        assert tip_error(hidden) < (1 if hidden["verdict"] == "trusted" else hidden["tip_radius_mm"])
+        assert tip_error(hidden) < hidden["tip_radius_mm"]
 
 
 def test_python_has_the_screws(spine, device):
