@@ -15,7 +15,8 @@ using PixelBox = Eigen::AlignedBox2i;
 /// Of a `PixelArray`, or a block of one.
 template <class Plane>
 auto rows_of(Plane&& plane) {
-  return cpu::Rows{plane.data(), plane.outerStride(), static_cast<int>(plane.rows()), static_cast<int>(plane.cols())};
+  return cpu::Rows<std::remove_pointer_t<decltype(plane.data())>>{
+      plane.data(), plane.outerStride(), static_cast<int>(plane.rows()), static_cast<int>(plane.cols())};
 }
 
 /// A solid of revolution whose cross-section changes evenly from one end to the other.
