@@ -29,7 +29,9 @@ TEST(Screws, TheVectorisedLossAndProductAreThePlainOnesAtAnyWidth) {
   for (const int width : {1, 15, 16, 37}) {
     std::array<Gradients, 3> fields;
     for (Gradients& field : fields) field = gradients_of(500 * PixelArray::Random(width + 4, 304));
-    const auto rows = [](const Gradients& own) { return cpu::GradientRows{rows_of(own.x), rows_of(own.y)}; };
+    const auto rows = [](const Gradients& own) {
+      return cpu::GradientRows<const float>{rows_of(own.x), rows_of(own.y)};
+    };
     const auto loss = [](const PixelArray& x, const PixelArray& y) {
       return (1 + (x.square() + y.square()) / 4).log().cast<double>().sum();
     };
