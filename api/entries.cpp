@@ -183,7 +183,7 @@ LocationRequest request_of(const Session::Clicks& clicks) {
 }
 
 OutputOptions options_of(const Session::TrackRequest& request) {
-  return {request.smooth, request.cutoff_hz, request.trusted_only, request.with_doubtful, request.movie};
+  return {request.smooth, request.cutoff_hz, request.trusted_only, request.with_doubtful, request.movie, request.maps};
 }
 
 }  // namespace rayfit

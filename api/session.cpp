@@ -5,6 +5,7 @@
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
 #include "core/workflow/batch/batch_job.h"
+#include "core/workflow/curves/figures.h"
 #include "core/workflow/open_case.h"
 
 namespace rayfit {
@@ -39,10 +40,12 @@ class Session::Implementation : public OpenCase {
 
   std::vector<std::vector<TrackedPose>> answer(Tracked done) {
     of_last_track = std::move(done.warnings);
+    columns = columns_of(done.curves, done.frames.size());
     return answer_of(done.frames);
   }
 
   Warnings of_last_track;
+  std::vector<Column> columns;
 };
 
 Session::Session(const std::filesystem::path& case_file, const std::string& device)
@@ -70,6 +73,7 @@ std::vector<std::string> Session::warnings() const {
 void Session::set_views(const std::vector<View>& views) {
   with_remedies([&] { implementation_->set_views(entries_of(views)); });
   implementation_->of_last_track.clear();
+  implementation_->columns.clear();
 }
 
 Radiograph Session::render(int view, const std::vector<PoseMatrix>& world_from_volume) {
@@ -151,6 +155,20 @@ std::vector<std::vector<Session::TrackedPose>> Session::import_track(const std::
     if (!request.settings.empty()) refuse(poses, "an import registers nothing, so settings have no effect on it");
     return implementation_->answer(
         implementation_->import_track(poses, {request.first, request.last}, track_request_of(request), request.stop));
+  });
+}
+
+std::vector<Session::Curve> Session::curves() const {
+  std::vector<Curve> all;
+  for (const auto& [key, of, name, unit, values, verdicts] : implementation_->columns)
+    all.push_back({key, of, name, unit, values, verdicts});
+  return all;
+}
+
+std::vector<std::string> Session::plot(const PlotRequest& request) {
+  return with_remedies([&] {
+    return remedies_in_keys().worded(
+        run_figure_job({request.trials, request.curves, request.against, request.labels, request.output}));
   });
 }
 

@@ -90,6 +90,10 @@ void Options::add(const std::string& name, std::optional<double>& value, const s
       ->check(number_within(least, most));
 }
 
+void Options::add(const std::string& name, std::vector<int>& values, const std::string& help) {
+  command_.add_option(name, values, help)->delimiter(',')->allow_extra_args(false)->type_name("N,...");
+}
+
 void Options::add(const std::string& name, std::vector<std::string>& values, const std::string& help) {
   command_.add_option(name, values, help)->allow_extra_args(false);
 }

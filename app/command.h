@@ -39,6 +39,7 @@ class Options {
   void add(const std::string& name, std::vector<std::string>& values, const std::string& help);
   /// Numbers between commas.
   void add(const std::string& name, std::vector<double>& values, const std::string& help);
+  void add(const std::string& name, std::vector<int>& values, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
 
   void device(std::string& name);

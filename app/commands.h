@@ -16,6 +16,7 @@ std::unique_ptr<Command> make_motion_command();
 std::unique_ptr<Command> make_commission_command();
 std::unique_ptr<Command> make_serve_command();
 std::unique_ptr<Command> make_kinematics_command();
+std::unique_ptr<Command> make_plot_command();
 std::unique_ptr<Command> make_evaluate_command();
 std::unique_ptr<Command> make_validate_command();
 std::unique_ptr<Command> make_simulate_command();

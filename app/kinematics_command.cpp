@@ -34,7 +34,7 @@ class KinematicsCommand final : public Command {
         inputs, request_, [&]() -> Engine& { return device.emplace(device_).engine(); }, stop);
     warn(done.warnings);
     if (done.is_stopped) return kInterrupted;
-    const ExitStatus status = show_tallies(done.tallies);
+    const ExitStatus status = show_tallies(done.tallies, done.measures);
     show(fmt::format("See {}.", (options_.folder / "plot.svg").string()));
     return status;
   }

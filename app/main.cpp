@@ -25,6 +25,7 @@ std::vector<CommandEntry> all_commands() {
       {"commission", "Check a treatment machine's couch and imager against TG-142", make_commission_command()});
   commands.push_back({"kinematics", "Make joint angles and the other files of a track from its saved poses",
                       make_kinematics_command()});
+  commands.push_back({"plot", "Draw the curves of one or more tracks as an SVG figure", make_plot_command()});
   commands.push_back({"evaluate", "Measure accuracy, capture range and verdicts on a case with a known pose",
                       make_evaluate_command()});
   commands.push_back(

@@ -42,7 +42,7 @@ class TrackCommand final : public Command {
     status.clear();
     warn(summary.warnings);
 
-    const ExitStatus exit_status = show_tallies(summary.tallies);
+    const ExitStatus exit_status = show_tallies(summary.tallies, summary.measures);
     std::vector<std::string> stages;
     for (const auto& [stage, seconds] : summary.seconds_by_stage)
       stages.push_back(fmt::format("{} {:.1f}", stage, seconds));

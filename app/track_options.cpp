@@ -2,8 +2,29 @@
 
 #include "app/terminal.h"
 #include "core/io/limits.h"
+#include "core/io/text.h"
 
 namespace rayfit::app {
+
+namespace {
+
+/// The range of each of a joint's angles and gaps.
+std::vector<std::string> summary_of(const CurveSet& joint) {
+  std::vector<std::string> lines;
+  for (const Quantity& quantity : joint.quantities) {
+    std::vector<double> values;
+    for (std::size_t row = 0; row < quantity.values.size(); ++row) {
+      if (joint.verdicts[row] == Verdict::trusted) values.push_back(quantity.values[row]);
+    }
+    if (!values.empty() && (quantity.group == "angles" || quantity.group == "gap"))
+      lines.push_back(fmt::format("{} {}: {:.1f} to {:.1f} {}", joint.name, quantity.name,
+                                  rounded(std::ranges::min(values), 1), rounded(std::ranges::max(values), 1),
+                                  quantity.unit));
+  }
+  return lines;
+}
+
+}  // namespace
 
 void TrackOptions::declare(Options& options) {
   options.required("case", file, "A case whose views have \"frames\", or an Autoscoper trial");
@@ -19,6 +40,7 @@ void TrackOptions::declare(Options& options) {
   options.flag("--with-doubtful", outputs.with_doubtful,
                "Put doubtful poses into those files too, which cannot mark them");
   options.add("--movie", outputs.movie, "An MP4 file of the frames under the objects' edges");
+  options.add("--map", outputs.map_frames, "Frames, between commas, for which to write the joints' distance maps");
 }
 
 Case TrackOptions::read() const {
@@ -28,8 +50,12 @@ Case TrackOptions::read() const {
   return input;
 }
 
-ExitStatus show_tallies(std::span<const Tally> tallies) {
+ExitStatus show_tallies(std::span<const Tally> tallies, const Measures& measures) {
   for (const Tally& tally : tallies) show(tally.describe());
+  for (std::size_t i = 0; i < measures.joints.size(); ++i) {
+    for (const std::string& line : summary_of(measures.curves.subjects[i])) show(line);
+  }
+  if (measures.has_doubted_joint()) return kNotTrusted;
   return std::ranges::count(tallies, Verdict::trusted, &Tally::worst) == std::ssize(tallies) ? kDone : kNotTrusted;
 }
 

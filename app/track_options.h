@@ -21,6 +21,6 @@ struct TrackOptions {
 };
 
 /// Prints them, and gives the status for a track of such poses.
-ExitStatus show_tallies(std::span<const Tally> tallies);
+ExitStatus show_tallies(std::span<const Tally> tallies, const Measures& measures);
 
 }  // namespace rayfit::app

@@ -20,6 +20,7 @@ find_package(ZLIB REQUIRED)
 # Debian has no working CMake packages for these.
 find_path(ASIO_INCLUDE_DIR asio/io_context.hpp REQUIRED)
 find_library(ASSIMP_LIBRARY assimp REQUIRED)
+find_library(FCL_LIBRARY fcl REQUIRED)
 find_library(NIFTI2_LIBRARY nifti2 REQUIRED)
 find_path(NIFTI2_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_library(LODEPNG_LIBRARY lodepng REQUIRED)

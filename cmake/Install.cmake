@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS rayfit)
 install(TARGETS rayfit_api EXPORT rayfit)
-install(TARGETS rayfit-mesh rayfit-video DESTINATION ${module_folder})
+install(TARGETS rayfit-contact rayfit-mesh rayfit-video DESTINATION ${module_folder})
 install(DIRECTORY include/rayfit DESTINATION include)
 install(EXPORT rayfit NAMESPACE rayfit:: FILE rayfit-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rayfit)
 write_basic_package_version_file(rayfit-config-version.cmake COMPATIBILITY AnyNewerVersion)

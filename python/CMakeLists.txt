@@ -13,7 +13,7 @@ if(SKBUILD)
   install(TARGETS _core DESTINATION rayfit COMPONENT python)
   install(TARGETS rayfit DESTINATION rayfit/bin COMPONENT python)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/data/sample DESTINATION rayfit/share/rayfit COMPONENT python)
-  install(TARGETS rayfit-mesh rayfit-video DESTINATION rayfit/${module_folder} COMPONENT python)
+  install(TARGETS rayfit-contact rayfit-mesh rayfit-video DESTINATION rayfit/${module_folder} COMPONENT python)
   install(FILES _rayfit_command.py DESTINATION . COMPONENT python)
 else()
   # build/python can then go on PYTHONPATH.

@@ -19,6 +19,7 @@
 #include "core/io/text.h"
 #include "core/results/location.h"
 #include "core/workflow/batch/batch_job.h"
+#include "core/workflow/curves/figures.h"
 #include "core/workflow/open_case.h"
 #include "core/workflow/treatment/commissioning_files.h"
 #include "core/workflow/treatment/motion_files.h"
@@ -186,7 +187,11 @@ auto answer_of(const OpenCase::Tracked& done) {
                           joined(point.projections), joined(point.points));
     }
   }
-  return std::tuple(points, told_of(done.warnings));
+  using Words = std::vector<std::string>;
+  std::vector<std::tuple<Words, Numbers, Words>> curves;
+  for (const Column& column : columns_of(done.curves, done.frames.size()))
+    curves.emplace_back(Words{column.key, column.of, column.name, column.unit}, column.values, column.verdicts);
+  return std::tuple(points, curves, told_of(done.warnings));
 }
 
 auto track_frames(OpenCase& open, const TrackRequest& request, std::optional<int> first, std::optional<int> last,
@@ -205,6 +210,12 @@ auto import_frames(OpenCase& open, const TrackRequest& request, std::optional<in
   return interruptibly([&](const std::stop_token& stop) {
     return answer_of(open.import_track(poses, {first, last}, request, stop));
   });
+}
+
+auto plot(const std::vector<Path>& trials, const std::vector<std::string>& curves, const std::string& against,
+          const std::vector<std::string>& labels, const Path& output) {
+  const WithoutGil released;
+  return told_of(run_figure_job({trials, curves, against, labels, output}));
 }
 
 auto open_stream(OpenCase& open, const std::string& settings, const std::optional<Path>& folder,
@@ -332,6 +343,7 @@ NB_MODULE(_core, module) {
   module.def("motion", &follow_motion, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
              nb::arg());
   module.def("commission", &commission);
+  module.def("plot", &plot);
   module.def("remedy_of_reason", [](const std::string& code) {
     const std::optional<ReasonCode> known = from_name<ReasonCode>(code);
     return known ? remedies_in_keys().remedy(*known) : "";
@@ -353,12 +365,12 @@ NB_MODULE(_core, module) {
           "__init__",
           [](TrackRequest* self, const std::optional<Path>& folder, const std::vector<std::string>& objects,
              double smooth, std::optional<double> cutoff_hz, bool trusted_only, bool with_doubtful,
-             const std::optional<Path>& movie) {
+             const std::optional<Path>& movie, const std::vector<int>& maps) {
             new (self) TrackRequest{folder.value_or(Path()),
-                                    {smooth, cutoff_hz, trusted_only, with_doubtful, movie.value_or(Path())},
+                                    {smooth, cutoff_hz, trusted_only, with_doubtful, movie.value_or(Path()), maps},
                                     objects};
           },
-          nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
+          nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   const nb::call_guard<WithoutGil> released;
   nb::class_<Stream>(module, "Stream")
       .def("put", &put_frame, released)

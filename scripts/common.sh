@@ -22,7 +22,7 @@ install_build_packages() {
     libpng-dev libtiff-dev zlib1g-dev libeigen3-dev libnlopt-cxx-dev libnlopt-dev libcli11-dev nlohmann-json3-dev \
     libfmt-dev libtbb-dev libhwy-dev libxxhash-dev libpugixml-dev libgtest-dev libgmock-dev libbenchmark-dev \
     libdeflate-dev libicu-dev libjpeg-dev liblodepng-dev libassimp-dev libavcodec-dev libavformat-dev libswscale-dev \
-    libasio-dev libisal-dev libminizip-dev libstb-dev qt6-base-dev qt6-qpa-plugins fonts-dejavu-core "$@"
+    libasio-dev libfcl-dev libisal-dev libminizip-dev libstb-dev qt6-base-dev qt6-qpa-plugins fonts-dejavu-core "$@"
 }
 
 # The arguments go to CMake.

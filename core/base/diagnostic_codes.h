@@ -72,6 +72,11 @@ enum class Code {
   fraction_not_chosen,
   images_over_time,
   no_pdf_writer,
+
+  wrong_lateral_axis,
+  implausible_joint,
+  penetration,
+  no_surface,  ///< for contact
 };
 
 template <>
@@ -140,7 +145,11 @@ struct Names<Code> {
                                      "markers-not-chosen",
                                      "fraction-not-chosen",
                                      "images-over-time",
-                                     "no-pdf-writer"};
+                                     "no-pdf-writer",
+                                     "wrong-lateral-axis",
+                                     "implausible-joint",
+                                     "penetration",
+                                     "no-surface"};
 };
 
 }  // namespace rayfit

@@ -128,17 +128,55 @@ struct RadiotherapyEntry {
   bool is_simultaneous = false;  ///< nothing moved between the images, whatever their times
 };
 
-/// The labels of three of the points; see `frame_from_landmarks`.
+enum class Construction { midpoint, sphere, cylinder };
+template <>
+struct Names<Construction> {
+  static constexpr std::array values{"midpoint", "sphere", "cylinder"};
+};
+
+/// A landmark that is made of others.
+struct DerivedLandmark {
+  std::string name;
+  Construction construction = Construction::midpoint;
+  std::vector<std::string> of;  ///< one that ends in '*' stands for all that begin so
+};
+
+/// The labels of three of the points; see `frame_from_landmarks`. With no `axes`, the joint's preset names its own.
 struct AnatomicalLandmarks {
   PointsEntry<Vec3> points;
   std::string origin;
   std::string along;
   std::string towards;
   std::string axes;  ///< such as "yz"
+  std::vector<DerivedLandmark> derived;
 };
 
-/// `volume_from_anatomy`: as it was given, in a file, or from landmarks.
-using AnatomyEntry = std::variant<Mat4, Source, AnatomicalLandmarks>;
+/// The child's frame is the parent's in this frame, of a file of poses or else of the track itself.
+struct NeutralFrame {
+  std::optional<Source> file;
+  int frame = 0;
+};
+
+/// `volume_from_anatomy`: as it was given, in a file, from landmarks, or from a neutral frame.
+using AnatomyEntry = std::variant<Mat4, Source, AnatomicalLandmarks, NeutralFrame>;
+
+enum class JointPreset { knee, hip, shoulder, wrist };
+template <>
+struct Names<JointPreset> {
+  static constexpr std::array values{"knee", "hip", "shoulder", "wrist"};
+};
+
+/// Meshes in the objects' frames, such as an insert or cartilage, that stand in for their own surfaces.
+struct ContactEntry {
+  std::optional<Source> parent_surface;
+  std::optional<Source> child_surface;
+};
+
+/// Between a point of the parent and one of the child, each in its volume's frame or by its label.
+struct DistanceEntry {
+  std::string name;
+  std::array<std::variant<Vec3, std::string>, 2> ends;
+};
 
 enum class Side { right, left };
 template <>
@@ -160,11 +198,17 @@ struct JointEntry {
   AnatomyEntry child_volume_from_anatomy;
   AxisOrder order = AxisOrder::xyz;
   Side side = Side::right;
-  Axis lateral_axis = Axis::z;
+  std::optional<Axis> lateral_axis;  ///< z unless it is stated
   Vec3 signs = Vec3::Ones();
   std::optional<std::array<std::string, 6>> coordinates;
   bool negative_elevation = false;  ///< of the two ways to write a rotation in an order such as yxy
+  std::optional<JointPreset> preset;
+  std::optional<ContactEntry> contact;
+  std::vector<DistanceEntry> distances;
 };
+
+/// `volume_from_anatomy` for a body whose own axes are anatomical, each named as "y" or "-y".
+Mat4 frame_from_axes(const std::string& forward, const std::string& up, const Vec3& origin = Vec3::Zero());
 
 struct TrialEntry {
   std::optional<double> frame_rate_hz;

@@ -54,6 +54,40 @@ SlotOverrides decode_slot(const JsonValue& form) {
           if_given(form, "axis_point", vector_of<3>)};
 }
 
+std::vector<std::string> names_in(const JsonValue& object) {
+  if (!object.json().is_object()) object.refuse("expected an object, with an entry under each name");
+  std::vector<std::string> names;
+  for (const auto& item : object.json().items()) names.push_back(item.key());
+  return names;
+}
+
+std::vector<DerivedLandmark> decode_derived(const JsonValue& all) {
+  std::vector<DerivedLandmark> derived;
+  for (const std::string& name : names_in(all)) {
+    const JsonValue recipe = all[name];
+    recipe.allow_keys(names_of<Construction>());
+    if (recipe.json().size() != 1) recipe.refuse("expected one of midpoint, sphere and cylinder");
+    const std::string kind = names_in(recipe)[0];
+    DerivedLandmark& one = derived.emplace_back(DerivedLandmark{name, from_name<Construction>(kind).value()});
+    for (const JsonValue& label : recipe[kind].json().is_array() ? recipe[kind].items() : std::vector{recipe[kind]})
+      one.of.push_back(label.text());
+  }
+  return derived;
+}
+
+std::vector<DistanceEntry> decode_distances(const JsonValue& all) {
+  const auto end_of = [](const JsonValue& end) -> std::variant<Vec3, std::string> {
+    if (end.json().is_string()) return end.text();
+    return vector_of<3>(end);
+  };
+  std::vector<DistanceEntry> distances;
+  for (const std::string& name : names_in(all)) {
+    all[name].allow_keys({"parent", "child"});
+    distances.push_back({name, {end_of(all[name]["parent"]), end_of(all[name]["child"])}});
+  }
+  return distances;
+}
+
 PointPairs decode_point_pairs(const JsonValue& list) {
   PointPairs pairs;
   for (const JsonValue& pair : list.items()) {
@@ -187,18 +221,26 @@ class Decoder {
 
   [[nodiscard]] JointEntry joint(const JsonValue& json) const {
     json.allow_keys({"name", "parent", "child", "parent_volume_from_anatomy", "child_volume_from_anatomy", "order",
-                     "side", "lateral_axis", "signs", "coordinates", "negative_elevation"});
+                     "side", "lateral_axis", "signs", "coordinates", "negative_elevation", "preset", "contact",
+                     "distances"});
     JointEntry entry{json["name"].text(), json["parent"].text(), json["child"].text(),
                      anatomy(json["parent_volume_from_anatomy"]), anatomy(json["child_volume_from_anatomy"])};
     entry.order = if_given(json, "order", &JsonValue::choice<AxisOrder>).value_or(entry.order);
     entry.side = if_given(json, "side", &JsonValue::choice<Side>).value_or(entry.side);
-    entry.lateral_axis = if_given(json, "lateral_axis", &JsonValue::choice<Axis>).value_or(entry.lateral_axis);
+    entry.lateral_axis = if_given(json, "lateral_axis", &JsonValue::choice<Axis>);
     entry.signs = if_given(json, "signs", vector_of<3>).value_or(entry.signs);
     entry.negative_elevation = if_given(json, "negative_elevation", &JsonValue::flag).value_or(false);
     if (const auto names = json.find("coordinates")) {
       if (names->items().size() != 6) names->refuse(R"(expected six names, with "" for those to leave out)");
       std::ranges::transform(names->items(), entry.coordinates.emplace().begin(), &JsonValue::text);
     }
+    entry.preset = if_given(json, "preset", &JsonValue::choice<JointPreset>);
+    if (entry.preset && !json.find("side")) json.refuse(R"(a preset needs the "side")");
+    for (const char* key : {"order", "lateral_axis", "signs", "negative_elevation"}) {
+      if (entry.preset && json.find(key)) json[key].refuse("the preset settles this; leave one of the two out");
+    }
+    if (const auto given = json.find("contact")) entry.contact = contact(*given);
+    if (const auto given = json.find("distances")) entry.distances = decode_distances(*given);
     return entry;
   }
 
@@ -234,9 +276,30 @@ class Decoder {
   [[nodiscard]] AnatomyEntry anatomy(const JsonValue& json) const {
     if (json.json().is_string()) return source(json);
     if (!json.json().is_object()) return Mat4(json.matrix(4, 4));
-    json.allow_keys({"points", "origin", "along", "towards", "axes"});
-    return AnatomicalLandmarks{points<Vec3>(json["points"]), json["origin"].text(), json["along"].text(),
-                               json["towards"].text(), json["axes"].text()};
+    if (json.find("forward") || json.find("up")) {
+      json.allow_keys({"forward", "up", "origin"});
+      const std::array axes{json["forward"].text(), json["up"].text()};
+      const Vec3 origin = if_given(json, "origin", vector_of<3>).value_or(Vec3::Zero());
+      return at_place(json.place(), [&] { return frame_from_axes(axes[0], axes[1], origin); });
+    }
+    if (json.find("neutral_frame")) {
+      json.allow_keys({"neutral_frame", "file"});
+      return NeutralFrame{source_if_given(json, "file"), integer(json["neutral_frame"])};
+    }
+    json.allow_keys({"points", "origin", "along", "towards", "axes", "derived", "forward", "up", "neutral_frame"});
+    const auto label = [&](const char* key) { return if_given(json, key, &JsonValue::text).value_or(""); };
+    return AnatomicalLandmarks{points<Vec3>(json["points"]),
+                               label("origin"),
+                               label("along"),
+                               label("towards"),
+                               label("axes"),
+                               if_given(json, "derived", decode_derived).value_or(std::vector<DerivedLandmark>())};
+  }
+
+  [[nodiscard]] std::optional<ContactEntry> contact(const JsonValue& json) const {
+    if (json.json().is_boolean()) return json.flag() ? std::optional(ContactEntry{}) : std::nullopt;
+    json.allow_keys({"parent_surface", "child_surface"});
+    return ContactEntry{source_if_given(json, "parent_surface"), source_if_given(json, "child_surface")};
   }
 
   [[nodiscard]] Source source(const JsonValue& json) const {

@@ -180,21 +180,38 @@ struct Encoder {
               {"parent", entry.parent},
               {"child", entry.child},
               {"parent_volume_from_anatomy", anatomy(entry.parent_volume_from_anatomy)},
-              {"child_volume_from_anatomy", anatomy(entry.child_volume_from_anatomy)},
-              {"order", name_of(entry.order)}};
-    if (entry.side != Side::right) json["side"] = name_of(entry.side);
-    if (entry.lateral_axis != Axis::z) json["lateral_axis"] = name_of(entry.lateral_axis);
+              {"child_volume_from_anatomy", anatomy(entry.child_volume_from_anatomy)}};
+    json[entry.preset ? "preset" : "order"] = entry.preset ? name_of(*entry.preset) : name_of(entry.order);
+    if (entry.side != Side::right || entry.preset) json["side"] = name_of(entry.side);
+    if (entry.lateral_axis) json["lateral_axis"] = name_of(*entry.lateral_axis);
     if (entry.signs != Vec3::Ones()) json["signs"] = json_list(entry.signs);
     if (entry.negative_elevation) json["negative_elevation"] = true;
     put_if_given(json, "coordinates", entry.coordinates);
+    if (const std::optional<ContactEntry>& contact = entry.contact) {
+      if (contact->parent_surface) json["contact"]["parent_surface"] = name_for(*contact->parent_surface);
+      if (contact->child_surface) json["contact"]["child_surface"] = name_for(*contact->child_surface);
+      if (!json.contains("contact")) json["contact"] = true;
+    }
+    const auto end_json = Overloaded{[](const Vec3& point) { return json_list(point); },
+                                     [](const std::string& label) { return Json(label); }};
+    for (const auto& [name, ends] : entry.distances)
+      json["distances"][name] = {{"parent", std::visit(end_json, ends[0])}, {"child", std::visit(end_json, ends[1])}};
     return json;
   }
 
   [[nodiscard]] Json anatomy(const AnatomyEntry& entry) const {
     if (const auto* matrix = std::get_if<Mat4>(&entry)) return json_rows(*matrix);
     if (const auto* file = std::get_if<Source>(&entry)) return name_for(*file);
-    const auto& [all, origin, along, towards, axes] = std::get<AnatomicalLandmarks>(entry);
-    return {{"points", points(all)}, {"origin", origin}, {"along", along}, {"towards", towards}, {"axes", axes}};
+    if (const auto* neutral = std::get_if<NeutralFrame>(&entry)) {
+      Json json{{"neutral_frame", neutral->frame}};
+      if (neutral->file) json["file"] = name_for(*neutral->file);
+      return json;
+    }
+    const auto& [all, origin, along, towards, axes, derived] = std::get<AnatomicalLandmarks>(entry);
+    Json json{{"points", points(all)}};
+    if (!axes.empty()) json.update({{"origin", origin}, {"along", along}, {"towards", towards}, {"axes", axes}});
+    for (const DerivedLandmark& one : derived) json["derived"][one.name][name_of(one.construction)] = one.of;
+    return json;
   }
 
   [[nodiscard]] Json frames(const FramesEntry& entry) const {

@@ -12,8 +12,11 @@ std::string JointPose::in_words() const {
   std::array<std::string, 6> each;
   for (int i = 0; i < 6; ++i)
     each[i] = fmt::format("{:+.2f}", values[i]) + (half_widths ? fmt::format(" ± {:.2f}", (*half_widths)[i]) : "");
-  return fmt::format("Joint '{}' stands at ({})° about {}, and at ({}) mm ({}{}).", name,
-                     fmt::join(std::span(each).last(3), ", "), name_of(order),
+  const std::string angles =
+      angle_names.empty() ? fmt::format("({})° about {}", fmt::join(std::span(each).last(3), ", "), name_of(order))
+                          : fmt::format("{}° of {}, {}° of {} and {}° of {}", each[3], angle_names[0], each[4],
+                                        angle_names[1], each[5], angle_names[2]);
+  return fmt::format("Joint '{}' stands at {}, and at ({}) mm ({}{}).", name, angles,
                      fmt::join(std::span(each).first(3), ", "), half_widths ? "95%, " : "", name_of(verdict));
 }
 
@@ -21,12 +24,15 @@ std::vector<JointPose> joint_poses(std::span<const Joint> joints, std::span<cons
                                    const Outcome& outcome) {
   std::vector<JointPose> poses;
   for (const Joint& joint : joints) {
+    if (joint.awaited_frame) continue;
     const ObjectOutcome& parent = outcome.objects[joint.parent];
     const ObjectOutcome& child = outcome.objects[joint.child];
     JointPose& pose = poses.emplace_back(
         JointPose{joint.entry.name, joint.entry.order,
                   joint.values(joint.parent_from_child(parent.world_from_volume, child.world_from_volume)),
                   std::nullopt, std::max(parent.as_pose_alone().verdict, child.as_pose_alone().verdict)});
+    if (joint.is_doubted) pose.verdict = std::max(pose.verdict, Verdict::doubtful);
+    if (joint.entry.preset) std::ranges::copy(joint.angle_names(), std::back_inserter(pose.angle_names));
     const std::optional<RelativeError> error = relative_error(objects, outcome, joint.child, joint.parent);
     if (!error) continue;
     constexpr double kStep = 1e-5;

@@ -9,9 +9,10 @@ namespace rayfit {
 struct JointPose {
   std::string name;
   AxisOrder order = AxisOrder::xyz;
-  Vec6 values = Vec6::Zero();         ///< as `Joint::values`
-  std::optional<Vec6> half_widths;    ///< of 95% intervals; none if an axis was locked
-  Verdict verdict = Verdict::failed;  ///< the worse of the two poses'
+  Vec6 values = Vec6::Zero();            ///< as `Joint::values`
+  std::optional<Vec6> half_widths;       ///< of 95% intervals; none if an axis was locked
+  Verdict verdict = Verdict::failed;     ///< the worse of the two poses'
+  std::vector<std::string> angle_names;  ///< if a preset gives them
 
   [[nodiscard]] std::string in_words() const;
 };

@@ -1,7 +1,7 @@
 #include "core/case/joints.h"
 
-#include "core/base/overloaded.h"
-#include "core/case/landmark_pose.h"
+#include "core/case/loaded_case.h"
+#include "core/case/poses.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/text.h"
 
@@ -27,28 +27,116 @@ void require_distinct_names(std::span<const Joint> joints) {
   }
 }
 
-Rigid frame_of_landmarks(const AnatomicalLandmarks& entry, Warnings& warnings) {
-  const std::map<std::string, Vec3> points = read_points(entry.points, warnings);
-  const auto point = [&](const std::string& label) {
-    if (points.contains(label)) return points.at(label);
-    std::vector<std::string> labels;
-    for (const auto& [known, place] : points) labels.push_back(known);
-    throw InputError(fmt::format("there is no landmark '{}'; {}", label, suggestion_for(label, labels)));
+void take_neutral_frame(const NeutralFrame& neutral, const Case& input, LoadedCase& loaded, Joint& joint) {
+  loaded.assumptions.push_back(fmt::format("joint '{}' is neutral in frame {} of {}", joint.entry.name, neutral.frame,
+                                           neutral.file ? neutral.file->path().filename().string() : "its track"));
+  if (!neutral.file) {
+    joint.awaited_frame = neutral.frame;
+    return;
+  }
+  PoseReader poses(input.object_names(), loaded.warnings);
+  const auto pose_of = [&](std::size_t object) {
+    return poses.read(PoseFile{*neutral.file, neutral.frame}, static_cast<int>(object), loaded.objects[object].source);
   };
-  return frame_from_landmarks(point(entry.origin), point(entry.along), point(entry.towards), entry.axes[0] - 'x',
-                              entry.axes[1] - 'x');
+  joint.make_neutral(pose_of(joint.parent), pose_of(joint.child));
+}
+
+Joint joint_of(const JointEntry& entry, const Case& input, LoadedCase& loaded) {
+  Joint joint{entry, input.object_named(entry.parent), input.object_named(entry.child)};
+  if (joint.parent == joint.child) throw InputError("its parent and its child are the same object");
+  if (entry.preset) {
+    joint.entry.order = convention_of(*entry.preset).order;
+    joint.entry.signs = Vec3(convention_of(*entry.preset).signs.data());
+    joint.entry.negative_elevation = entry.preset == JointPreset::shoulder;
+  }
+  joint.attachments.resize(entry.distances.size());
+  for (const int end : {0, 1}) {
+    const AnatomyEntry& anatomy = end == 0 ? entry.parent_volume_from_anatomy : entry.child_volume_from_anatomy;
+    Rigid& frame = end == 0 ? joint.parent_volume_from_anatomy : joint.child_volume_from_anatomy;
+    at_place(end == 0 ? "parent" : "child", [&] {
+      if (const auto* matrix = std::get_if<Mat4>(&anatomy)) frame = checked_rigid(*matrix);
+      if (const auto* file = std::get_if<Source>(&anatomy)) frame = frame_in_file(file->path());
+      if (const auto* neutral = std::get_if<NeutralFrame>(&anatomy)) take_neutral_frame(*neutral, input, loaded, joint);
+      if (const auto* landmarks = std::get_if<AnatomicalLandmarks>(&anatomy)) {
+        joint.landmarks[end] = read_anatomical_landmarks(*landmarks, loaded);
+        frame = frame_of_landmarks(*landmarks, joint.landmarks[end], entry, end);
+      }
+      NamedPoints known = joint.landmarks[end];
+      known.merge(NamedPoints(loaded.scene.objects[end == 0 ? joint.parent : joint.child].points));
+      for (std::size_t i = 0; i < entry.distances.size(); ++i) {
+        const auto& place = entry.distances[i].ends[end];
+        const auto* label = std::get_if<std::string>(&place);
+        joint.attachments[i][end] = label != nullptr ? landmark_in(known, *label) : std::get<Vec3>(place);
+      }
+    });
+  }
+  return joint;
+}
+
+/// A left limb that is mirrored along its length reads with its flexion reversed.
+void check_lateral_axis(Joint& joint, LoadedCase& loaded) {
+  constexpr double kLeastMm = 12;
+  if (joint.entry.side != Side::left || joint.entry.preset || joint.awaited_frame) return;
+  const Axis lateral = joint.entry.lateral_axis.value_or(Axis::z);
+  const auto lies_along = [&](const Vec3& arm) {
+    return arm.norm() > kLeastMm && std::abs(arm[static_cast<int>(lateral)]) > 0.8 * arm.norm();
+  };
+  const Vec3 parent = joint.parent_volume_from_anatomy.inverse() * loaded.scene.objects[joint.parent].volume->centre();
+  const Vec3 child = joint.child_volume_from_anatomy.inverse() * loaded.scene.objects[joint.child].volume->centre();
+  if (!lies_along(child - parent) || (child.norm() > kLeastMm && !lies_along(child))) return;
+  joint.is_doubted = !joint.entry.lateral_axis;
+  loaded.warn({Code::wrong_lateral_axis,
+               fmt::format("Joint '{}' is a left one, and is mirrored along {}. But its bones follow each other along "
+                           "that axis, so it seems to be the limb's length and not its lateral axis.{}",
+                           joint.entry.name, name_of(lateral), joint.is_doubted ? " Its angles are doubtful." : "")});
+}
+
+/// A leg lies in a CT much as it stands, so the scan says which way is right.
+void check_side(Joint& joint, LoadedCase& loaded) {
+  if (joint.entry.preset != JointPreset::knee && joint.entry.preset != JointPreset::hip) return;
+  const auto points_left = [&](std::size_t object, const Rigid& frame) {
+    return loaded.objects[object].has_patient_frame && frame.linear()(0, 2) > 0.5;
+  };
+  if (!points_left(joint.parent, joint.parent_volume_from_anatomy) &&
+      !points_left(joint.child, joint.child_volume_from_anatomy))
+    return;
+  joint.is_doubted = true;
+  loaded.warn(
+      {Code::implausible_joint,
+       fmt::format("A frame of joint '{}' has its z to the patient's left, so its angles are doubtful. Is it the "
+                   "other side, or are medial and lateral exchanged?",
+                   joint.entry.name)});
+}
+
+void link_components(const Joint& joint, std::vector<Object>& objects) {
+  Object& femur = objects[joint.parent];
+  Object& tibia = objects[joint.child];
+  if (!femur.volume->mesh || !tibia.volume->mesh || femur.knee || tibia.knee) return;
+  const auto centred = [&](const Object& object, const Rigid& frame) {
+    const double middle = breadth_at_knee(object.volume->mesh->vertices, frame, &object == &femur).middle_mm;
+    return frame * Eigen::Translation3d(0, 0, middle);
+  };
+  tibia.knee = {femur.name, true, joint.entry.side == Side::left, centred(femur, joint.parent_volume_from_anatomy),
+                centred(tibia, joint.child_volume_from_anatomy)};
+  femur.knee = {tibia.name, false, tibia.knee->is_left, tibia.knee->femur_from_anatomy, tibia.knee->tibia_from_anatomy};
 }
 
 }  // namespace
 
+void Joint::make_neutral(const Rigid& world_from_parent, const Rigid& world_from_child) {
+  child_volume_from_anatomy = world_from_child.inverse() * world_from_parent * parent_volume_from_anatomy;
+  awaited_frame.reset();
+}
+
+Vec3 Joint::as_right(Vec3 point) const {
+  if (entry.side == Side::left) point[static_cast<int>(entry.lateral_axis.value_or(Axis::z))] *= -1;
+  return point;
+}
+
 Rigid Joint::parent_from_child(const Rigid& world_from_parent, const Rigid& world_from_child) const {
-  Rigid motion =
-      (world_from_parent * parent_volume_from_anatomy).inverse() * world_from_child * child_volume_from_anatomy;
-  if (entry.side == Side::left) {
-    motion.matrix().row(static_cast<int>(entry.lateral_axis)) *= -1;
-    motion.matrix().col(static_cast<int>(entry.lateral_axis)) *= -1;
-  }
-  return motion;
+  const Rigid mirror = motion_about(Vec3::Zero(), Mat3(as_right(Vec3::Ones()).asDiagonal()));
+  return mirror * (world_from_parent * parent_volume_from_anatomy).inverse() * world_from_child *
+         child_volume_from_anatomy * mirror;
 }
 
 Vec6 Joint::values(const Rigid& parent_from_child, const Vec6& before) const {
@@ -60,33 +148,65 @@ Vec6 Joint::values(const Rigid& parent_from_child, const Vec6& before) const {
   return now;
 }
 
-std::array<std::string, 6> Joint::coordinates() const {
-  if (entry.coordinates) return *entry.coordinates;
-  std::string name = entry.name;
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return c <= ' '; }, '_');
-  return {name + "_angle1", name + "_angle2", name + "_angle3", name + "_tx", name + "_ty", name + "_tz"};
+std::array<std::string, 3> Joint::angle_names() const {
+  std::array<std::string, 3> names;
+  const std::string axes = name_of(entry.order);
+  for (int k = 0; k < 3; ++k) {
+    names[k] = entry.preset ? convention_of(*entry.preset).angles[k]
+               : entry.coordinates && !(*entry.coordinates)[k].empty()
+                   ? (*entry.coordinates)[k]
+                   : fmt::format("about {}{}", axes[k], k == 2 && axes[0] == axes[2] ? " again" : "");
+  }
+  return names;
 }
 
-std::vector<Joint> read_joints(const Case& input, Warnings& warnings) {
-  const auto frame_of = [&](const AnatomyEntry& entry) {
-    return std::visit(
-        Overloaded{[](const Mat4& matrix) { return checked_rigid(matrix); },
-                   [](const Source& file) { return frame_in_file(file.path()); },
-                   [&](const AnatomicalLandmarks& landmarks) { return frame_of_landmarks(landmarks, warnings); }},
-        entry);
-  };
-  const auto joint_of = [&](const JointEntry& entry) {
-    return Joint{entry, input.object_named(entry.parent), input.object_named(entry.child),
-                 frame_of(entry.parent_volume_from_anatomy), frame_of(entry.child_volume_from_anatomy)};
-  };
-  std::vector<Joint> joints;
-  for (const JointEntry& entry : input.joints) {
-    joints.push_back(naming(
-        input.file, [&] { return at_place(fmt::format("joint '{}'", entry.name), [&] { return joint_of(entry); }); }));
+std::array<std::string, 3> Joint::direction_names() const {
+  if (!entry.preset) return {"x", "y", "z"};
+  const auto& [x, y, z] = convention_of(*entry.preset).directions;
+  return {x, y, z};
+}
+
+std::array<std::string, 6> Joint::coordinates() const {
+  if (entry.coordinates) return *entry.coordinates;
+  std::array<std::string, 6> names{"angle1", "angle2", "angle3", "tx", "ty", "tz"};
+  if (entry.preset) std::ranges::copy(angle_names(), names.begin());
+  for (std::string& name : names) {
+    name = fmt::format("{}_{}", entry.name, name);
+    std::ranges::replace_if(
+        name, [](unsigned char c) { return c <= ' '; }, '_');
   }
-  naming(input.file, [&] { require_distinct_names(joints); });
-  return joints;
+  return names;
+}
+
+bool bears_on_poses(const Case& input, const JointEntry& joint) {
+  const auto is_metal = [&](const std::string& name) {
+    return input.objects[input.object_named(name)].options.material == Material::metal;
+  };
+  // A neutral frame would only hand an error of that frame's poses on to all others.
+  return input.views.size() == 1 && joint.preset == JointPreset::knee && is_metal(joint.parent) &&
+         is_metal(joint.child) && !std::holds_alternative<NeutralFrame>(joint.child_volume_from_anatomy);
+}
+
+JointEntry as_prior(const JointEntry& joint) {
+  return {.parent = joint.parent,
+          .child = joint.child,
+          .parent_volume_from_anatomy = joint.parent_volume_from_anatomy,
+          .child_volume_from_anatomy = joint.child_volume_from_anatomy,
+          .side = joint.side,
+          .preset = joint.preset};
+}
+
+void add_joints(const Case& input, LoadedCase& loaded) {
+  naming(input.file, [&] {
+    for (const JointEntry& entry : input.joints) {
+      Joint& joint = loaded.joints.emplace_back(
+          at_place(fmt::format("joint '{}'", entry.name), [&] { return joint_of(entry, input, loaded); }));
+      check_lateral_axis(joint, loaded);
+      check_side(joint, loaded);
+      if (bears_on_poses(input, entry)) link_components(joint, loaded.scene.objects);
+    }
+    require_distinct_names(loaded.joints);
+  });
 }
 
 }  // namespace rayfit

@@ -348,7 +348,7 @@ std::optional<LoadedCase> check_frame(std::vector<LoadedView>& views, const Case
 LoadedCase load_case(const Case& input, VolumeCache& volumes, std::optional<int> frame) {
   validate(input);
   LoadedCase loaded = naming(input.file, [&] { return load_unnamed(input, volumes, frame); });
-  loaded.joints = read_joints(input, loaded.warnings);
+  add_joints(input, loaded);
   return loaded;
 }
 

@@ -165,18 +165,30 @@ void check_radiotherapy(const RadiotherapyEntry& entry, std::size_t objects) {
   require(entry.expected.value_or(Vec6::Zero()).allFinite(), "radiotherapy.expected", "expected finite numbers");
 }
 
-void check_anatomy(const AnatomyEntry& entry, const std::string& place) {
+void check_anatomy(const AnatomyEntry& entry, bool has_preset, const std::string& place) {
   if (const auto* matrix = std::get_if<Mat4>(&entry)) require_rigid(*matrix, place);
-  if (const auto* landmarks = std::get_if<AnatomicalLandmarks>(&entry)) {
-    const std::string& axes = landmarks->axes;
-    require(axes.size() == 2 && axes[0] != axes[1] && axes.find_first_not_of("xyz") == std::string::npos,
-            place + ".axes", R"(expected two different axes, such as "yz")");
-  }
+  if (const auto* neutral = std::get_if<NeutralFrame>(&entry))
+    require_within(neutral->frame, 0, limits::kFrames, place + ".neutral_frame");
+  const auto* landmarks = std::get_if<AnatomicalLandmarks>(&entry);
+  if (landmarks == nullptr) return;
+  for (const DerivedLandmark& one : landmarks->derived)
+    require(!one.name.empty() && !one.of.empty(), place + ".derived", "each needs a name, and landmarks to be made of");
+  const std::string& axes = landmarks->axes;
+  if (has_preset && (landmarks->origin + landmarks->along + landmarks->towards + axes).empty()) return;
+  require(axes.size() == 2 && axes[0] != axes[1] && axes.find_first_not_of("xyz") == std::string::npos, place + ".axes",
+          R"(expected two different axes, such as "yz")");
+  require(!landmarks->origin.empty() && !landmarks->along.empty() && !landmarks->towards.empty(), place,
+          "expected the landmarks origin, along and towards");
 }
 
 void check_joint(const JointEntry& joint, const std::string& place) {
-  check_anatomy(joint.parent_volume_from_anatomy, place + ".parent_volume_from_anatomy");
-  check_anatomy(joint.child_volume_from_anatomy, place + ".child_volume_from_anatomy");
+  check_anatomy(joint.parent_volume_from_anatomy, joint.preset.has_value(), place + ".parent_volume_from_anatomy");
+  check_anatomy(joint.child_volume_from_anatomy, joint.preset.has_value(), place + ".child_volume_from_anatomy");
+  require(!std::holds_alternative<NeutralFrame>(joint.parent_volume_from_anatomy),
+          place + ".parent_volume_from_anatomy", "only the child's frame can come from a neutral frame");
+  for (const DistanceEntry& distance : joint.distances)
+    require(!distance.name.empty() && std::ranges::count(joint.distances, distance.name, &DistanceEntry::name) == 1,
+            place + ".distances", "each needs a name of its own");
   require(!joint.negative_elevation || joint.order >= AxisOrder::xyx, place + ".negative_elevation",
           "only an order whose first axis comes again, such as yxy, has an elevation");
   require(joint.signs.cwiseAbs() == Vec3::Ones(), place + ".signs", "expected 1 or -1 for each angle");

@@ -32,7 +32,8 @@ struct Rival {
   double relative_score = 0;  ///< its score over the result's
   double distance_mm = 0;
   double degrees = 0;
-  bool is_twin = false;  ///< it is tilted the other way, which one view of a symmetric implant cannot tell
+  bool is_twin = false;       ///< it is tilted the other way, which one view of a symmetric implant cannot tell
+  bool is_ruled_out = false;  ///< by a prior, so that it casts no doubt
 };
 
 /// Half-widths of 95% intervals along and about the world's axes.
@@ -129,6 +130,14 @@ struct CameraEvidence {
   double deviations = 0;       ///< by which a nominal camera is off, in the worst of its errors
 };
 
+/// What had a say in the pose of an implant in one view, besides the image.
+struct PriorEvidence {
+  bool has_joint = false;      ///< the knee's other component is settled, and the pose suits it
+  bool has_motion = false;     ///< the pose goes on from two trusted frames
+  bool has_hand = false;       ///< the frame before or the other component has told it from its mirror image
+  bool is_depth_tied = false;  ///< to the other component's
+};
+
 /// How far a pose lies from that of a treatment plan.
 struct PlanOffset {
   double mm = 0;
@@ -157,8 +166,9 @@ struct Evidence {
   /// across the beam.
   std::optional<double> other_side_mm;
   bool is_symmetric = false;  ///< the implant is its own mirror image
-  bool is_round = false;      ///< and a solid of revolution, whose rotation about its axis is not fitted
-  double opacity = 0;         ///< of metal, for each mm, as fitted on the finest level
+  PriorEvidence priors;
+  bool is_round = false;  ///< and a solid of revolution, whose rotation about its axis is not fitted
+  double opacity = 0;     ///< of metal, for each mm, as fitted on the finest level
   std::optional<Uncertainty> uncertainty;
   std::optional<Rival> with_axes_free;  ///< a distinct pose that fits better once locked axes are let go
   std::optional<NonRigidResidual> non_rigid;
@@ -195,7 +205,7 @@ struct Evidence {
 
   /// Whether the pose is right, whether or not its mirror image fits as well.
   [[nodiscard]] bool is_beyond_mirror() const {
-    return is_symmetric || other_side_mm.value_or(HUGE_VAL) <= max_error_mm / 2;
+    return is_symmetric || priors.has_hand || other_side_mm.value_or(HUGE_VAL) <= max_error_mm / 2;
   }
 
   /// The merit of the rigid pose on that level.

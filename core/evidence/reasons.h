@@ -59,6 +59,7 @@ enum class ReasonCode {
   marker_not_found,
   marker_migrated,
   markers_disagree,
+  rests_on_prior,
 };
 
 template <>
@@ -112,7 +113,8 @@ struct Names<ReasonCode> {
                                      "on-markers",
                                      "marker-not-found",
                                      "marker-migrated",
-                                     "markers-disagree"};
+                                     "markers-disagree",
+                                     "rests-on-prior"};
 };
 
 struct Reason {

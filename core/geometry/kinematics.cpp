@@ -76,6 +76,18 @@ Rigid frame_from_landmarks(const Vec3& origin, const Vec3& along, const Vec3& to
   return motion_about(Vec3::Zero(), axes, origin);
 }
 
+Breadth breadth_at_knee(std::span<const Vec3> vertices, const Rigid& volume_from_anatomy, bool is_femur) {
+  constexpr double kNearMm = 30;
+  const Rigid anatomy_from_volume = volume_from_anatomy.inverse();
+  const auto from_joint = [&](const Vec3& vertex) { return (is_femur ? 1 : -1) * (anatomy_from_volume * vertex).y(); };
+  const double nearest = from_joint(std::ranges::min(vertices, {}, from_joint));
+  Eigen::AlignedBox3d box;
+  for (const Vec3& vertex : vertices) {
+    if (from_joint(vertex) < nearest + kNearMm) box.extend(anatomy_from_volume * vertex);
+  }
+  return {box.center().z(), box.sizes().z()};
+}
+
 HelicalAxis helical_axis_of(const Rigid& motion) {
   const Vec3 turn = vector_from_rotation(motion.linear());
   const Vec3 direction = turn.normalized();

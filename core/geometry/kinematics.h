@@ -25,6 +25,15 @@ Mat3 rotation_from_turns(const Vec3& turns, AxisOrder order);
 /// `towards`. Throws InputError if the three nearly lie on a line.
 Rigid frame_from_landmarks(const Vec3& origin, const Vec3& along, const Vec3& towards, int first, int second);
 
+/// Where a knee's body meets the other, from side to side.
+struct Breadth {
+  double middle_mm = 0;  ///< along the anatomical z
+  double width_mm = 0;
+};
+
+/// Of the femur's lowest part or the tibia's highest, in a frame whose y points up and whose z points sideways.
+Breadth breadth_at_knee(std::span<const Vec3> vertices, const Rigid& volume_from_anatomy, bool is_femur);
+
 /// A rigid motion as a turn about a line and a slide along it.
 struct HelicalAxis {
   Vec3 direction;

@@ -216,6 +216,34 @@ double Mesh::volume() const {
   return sum;
 }
 
+std::vector<Vec3> Mesh::normals() const {
+  std::vector<Vec3> all(vertices.size(), Vec3::Zero());
+  for (const auto& corners : triangles) {
+    const Vec3& first = vertices[corners[0]];
+    const Vec3 normal = (vertices[corners[1]] - first).cross(vertices[corners[2]] - first);
+    for (const int corner : corners) all[corner] += normal;
+  }
+  for (Vec3& normal : all) normal.normalize();
+  return all;
+}
+
+std::vector<std::array<Vec3, 2>> section_of(const Mesh& mesh, const Eigen::Hyperplane<double, 3>& plane) {
+  std::vector<std::array<Vec3, 2>> pieces;
+  for (const auto& corners : mesh.triangles) {
+    std::array<Vec3, 2> ends;
+    int count = 0;
+    for (int k = 0; k < 3; ++k) {
+      const Vec3& from = mesh.vertices[corners[k]];
+      const Vec3& to = mesh.vertices[corners[(k + 1) % 3]];
+      const double before = plane.signedDistance(from);
+      const double after = plane.signedDistance(to);
+      if ((before < 0) != (after < 0)) ends[count++] = from + before / (before - after) * (to - from);
+    }
+    if (count > 0) pieces.push_back(ends);
+  }
+  return pieces;
+}
+
 Mesh welded(const Mesh& whole) {
   const Mesh mesh = without_strays(whole);
   constexpr double kSteps = 1 << 20;

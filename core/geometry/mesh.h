@@ -15,6 +15,8 @@ struct Mesh {
   [[nodiscard]] double area() const;
   /// Of a closed mesh; negative if it is inside out.
   [[nodiscard]] double volume() const;
+  /// Of each vertex, of length 1.
+  [[nodiscard]] std::vector<Vec3> normals() const;
 };
 
 /// Joins corners that lie at one place, to within rounding, and drops triangles that stand twice or have no three
@@ -35,6 +37,9 @@ struct Holes {
 
 /// Caps each hole of a welded mesh with a fan from the middle of its rim.
 Holes close_holes(Mesh& mesh);
+
+/// Where a plane cuts the mesh, as unordered pieces of line.
+std::vector<std::array<Vec3, 2>> section_of(const Mesh& mesh, const Eigen::Hyperplane<double, 3>& plane);
 
 /// The connected parts of a closed mesh.
 struct Shells {

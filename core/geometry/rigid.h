@@ -40,6 +40,10 @@ Vec3 angles_from_rotation(const Mat3& rotation);
 Rigid motion_about(const Vec3& centre, const Mat3& rotation, const Vec3& shift = Vec3::Zero());
 /// The same from a step: a shift in mm, then a rotation vector.
 Rigid motion_about(const Vec3& centre, const Vec6& step);
+/// In the plane through `centre`. It is no rigid motion, but is kept as one.
+inline Rigid reflection(const Vec3& centre, const Vec3& normal) {
+  return motion_about(centre, Mat3(Mat3::Identity() - 2 * normal * normal.transpose()));
+}
 /// How a point at `arm` from the centre moves for each of a small step's six numbers.
 inline Eigen::Matrix<double, 3, 6> velocity_of(const Vec3& arm) {
   Eigen::Matrix<double, 3, 6> velocity;

@@ -37,7 +37,7 @@ bool maps_onto_itself(const Volume& filled, std::span<const Vec3> inside, const 
   return share_staying_inside(filled, inside, motion) >= kNearlyAll;
 }
 
-std::optional<RoundAxis> round_axis_of(const Volume& filled, std::span<const Vec3> inside) {
+Symmetries symmetries_of(const Volume& filled, std::span<const Vec3> inside) {
   // A survey's samples are too few to put the axis within a voxel.
   Mat4 moments = Mat4::Zero();
   for (int z = 0; z < filled.size[2]; ++z) {
@@ -51,12 +51,17 @@ std::optional<RoundAxis> round_axis_of(const Volume& filled, std::span<const Vec
       moments(0, 0) += row[2];
     }
   }
-  if (inside.empty() || !(moments(3, 3) > 0)) return std::nullopt;
+  if (inside.empty() || !(moments(3, 3) > 0)) return {};
   moments /= moments(3, 3);
   const Vec3 mean = moments.topRightCorner<3, 1>();
   const Matrix axes = eigensystem_of(congruent(filled.volume_from_voxel.linear(),
                                                moments.topLeftCorner<3, 3>() - mean * mean.transpose()))
                           .vectors;
+  Symmetries found;
+  for (int column = 0; column < 3; ++column) {
+    const Rigid mirror = reflection(filled.volume_from_voxel * mean, axes.col(column));
+    if (maps_onto_itself(filled, inside, mirror)) found.mirror = mirror;
+  }
   // A peg or a hole of a few thousandths of it shows how it is turned.
   constexpr double kAll = 0.999;
   for (const int column : {2, 0}) {
@@ -66,9 +71,9 @@ std::optional<RoundAxis> round_axis_of(const Volume& filled, std::span<const Vec
                                   motion_about(axis.point, rotation_from_vector(radians(angle) * axis.direction))) >=
              kAll;
     };
-    if (is_unseen(37) && is_unseen(101) && is_unseen(163)) return axis;
+    if (is_unseen(37) && is_unseen(101) && is_unseen(163)) return {axis, found.mirror};
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace rayfit

@@ -17,7 +17,12 @@ struct RoundAxis {
 /// Whether a motion or reflection within the volume leaves a filled mesh as it is. `inside` are points of it.
 bool maps_onto_itself(const Volume& filled, std::span<const Vec3> inside, const Rigid& motion);
 
-/// None unless a filled mesh is a solid of revolution, to a voxel or so.
-std::optional<RoundAxis> round_axis_of(const Volume& filled, std::span<const Vec3> inside);
+struct Symmetries {
+  std::optional<RoundAxis> round_axis;  ///< if it is a solid of revolution
+  std::optional<Rigid> mirror;          ///< a reflection that leaves it as it is
+};
+
+/// Of a filled mesh, to a voxel or so.
+Symmetries symmetries_of(const Volume& filled, std::span<const Vec3> inside);
 
 }  // namespace rayfit

@@ -4,17 +4,11 @@
 
 namespace rayfit {
 
-/// The skin of an object's bone as small discs, in the volume's frame. It is for images only.
-struct Surface {
-  struct Disc {
-    Eigen::Vector3f place;
-    Eigen::Vector3f normal;  ///< outwards, of length 1
-  };
-  std::vector<Disc> discs;
-  float spacing_mm = 0;  ///< between neighbours
-};
+/// An object's bone, for pictures: its own mesh, or else a closed one through its voxels. Large volumes are averaged
+/// down first, so the count of triangles is bounded. What the survey leaves out, this does too.
+std::shared_ptr<const Mesh> surface_of(const Volume& volume, const Survey& survey);
 
-/// Large volumes are averaged down first, so the count of discs is bounded. What the survey leaves out, this does too.
-Surface surface_of(const Volume& volume, const Survey& survey);
+/// The outside of a segmented bone: of all the voxels that are not empty, to about half of one.
+Mesh outside_of(const Volume& masked);
 
 }  // namespace rayfit

@@ -266,7 +266,10 @@ Survey survey_volume(const Volume& volume, bool keep_couch) {
     survey.bone_value = quantile(values, 0.8);
     for (Sample& sample : samples) sample.value = std::min(sample.value, survey.bone_value);  // metal is not bone
     survey.shape = shape_of(samples, empty, sparse, volume);
-    if (volume.material == Material::metal) survey.shape.round_axis = round_axis_of(volume, survey.shape.many_points);
+    if (volume.material != Material::metal) return;
+    const Symmetries symmetries = symmetries_of(volume, survey.shape.many_points);
+    survey.shape.round_axis = symmetries.round_axis;
+    survey.shape.mirror = symmetries.mirror;
   };
   parallel_for(2, 1, [&](int part) { part == 0 ? find_box(sparse, volume, census, survey) : find_shape(); });
   return survey;

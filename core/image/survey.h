@@ -15,6 +15,7 @@ struct Shape {
   Mat3 axes = Mat3::Identity();         ///< principal axes as columns, the longest first
   Vec3 lengths = Vec3::Zero();          ///< along them, of a box with the same spread
   std::optional<RoundAxis> round_axis;  ///< of an implant that is a solid of revolution
+  std::optional<Rigid> mirror;          ///< of one that is its own mirror image
 
   /// A few of `points`, for cheap distances.
   [[nodiscard]] std::span<const Vec3> few_points() const {

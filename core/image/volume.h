@@ -1,12 +1,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "core/backend/voxels.h"
 #include "core/base/names.h"
-#include "core/geometry/rigid.h"
+#include "core/geometry/mesh.h"
 
 namespace rayfit {
 
@@ -52,6 +53,7 @@ struct Volume {
   float highest = 0;                 ///< no voxel is above this; see `measure_values`
   std::optional<Material> material;  ///< if it is a filled mesh
   GreyScale grey_scale;
+  std::shared_ptr<const Mesh> mesh;  ///< that was filled
 
   [[nodiscard]] float operator()(int x, int y, int z) const { return voxels[voxel_index(size, x, y, z)]; }
   [[nodiscard]] Vec3 spacing() const { return volume_from_voxel.linear().colwise().norm(); }

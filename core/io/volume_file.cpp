@@ -135,7 +135,9 @@ VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
   const Array* array = source.array();
   VolumeFile result;
   if (options.material) {
-    result.volume = fill_mesh(read_mesh(path, result.warnings), *options.material);
+    const auto mesh = std::make_shared<const Mesh>(read_mesh(path, result.warnings));
+    result.volume = fill_mesh(*mesh, *options.material);
+    result.volume.mesh = mesh;
     return result;
   }
   if (is_mesh_file(path)) refuse(Code::mesh_as_volume, path, "this is a mesh");

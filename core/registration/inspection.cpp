@@ -42,8 +42,9 @@ void weigh_mirror_image(const SearchSpace& space, const Rigid& pose, const Candi
   const ObjectLog::Stage stage(space.evaluator.log(), "verdict");
   evidence.mirror_ratio = mirror_image.value / evidence.value();
   evidence.is_symmetric =
-      evidence.is_metal && maps_onto_itself(space.evaluator.pyramid().model().volume(),
-                                            space.evaluator.shape().many_points, pose.inverse() * mirror_image.pose);
+      space.evaluator.shape().mirror ||
+      (evidence.is_metal && maps_onto_itself(space.evaluator.pyramid().model().volume(),
+                                             space.evaluator.shape().many_points, pose.inverse() * mirror_image.pose));
   if (View view = space.evaluator.views()[0]; view.slot && view.slot->fits_side && !evidence.has_parallax) {
     const Affine reflection = source_distance_scaling(view.camera, view.slot->source_to_axis_mm, -1);
     view.camera = view.camera.moved(reflection);
@@ -88,6 +89,9 @@ Summary refine_pose(const SearchSpace& space, const Settings& settings, int leve
   const ObjectLog::Stage stage(space.evaluator.log(), "refinement");
   State state({pose}, space.evaluator.view_count());
   state.add(std::make_shared<PoseBlock>(space.motion.chart(pose, space.evaluator.views()), space.motion), 0);
+  if (auto tie =
+          space.prior != nullptr ? space.prior->tie_of_depth(pose, space.evaluator.views()[0].camera) : std::nullopt)
+    state.priors.push_back(std::move(*tie));
   WholeViews images({&space.evaluator}, settings.metric);
   return solve(images, state, {level, level, 0, precision, settings.optimizer});
 }

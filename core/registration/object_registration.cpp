@@ -12,6 +12,17 @@
 #include "core/search/search.h"
 
 namespace rayfit {
+namespace {
+
+std::unique_ptr<PosePrior> prior_for(const Object& object, const Plan& plan, const Pyramid& pyramid) {
+  if (object.volume->material != Material::metal || pyramid.has_parallax()) return nullptr;
+  auto prior = std::make_unique<PosePrior>();
+  prior->was_trusted = plan.is_continued && plan.opening == Plan::Opening::follow;
+  if (plan.step_degrees && object.initial_pose) prior->prediction = {*object.initial_pose, *plan.step_degrees};
+  return prior;
+}
+
+}  // namespace
 
 Motion motion_of(const Object& object, Settings settings, const Shape& shape, const Camera& first_camera) {
   if (object.is_constrained) {
@@ -30,7 +41,8 @@ ObjectRegistration::ObjectRegistration(Run& run, int index, const Object& object
       evaluator_(log_, std::move(pyramid)),
       motion_(motion_of(object, settings, evaluator_.shape(), views()[0].camera)),
       random_(settings.seed),
-      hypotheses_(evaluator_, object.initial_pose),
+      prior_(prior_for(object, plan_, evaluator_.pyramid())),
+      hypotheses_(evaluator_, object.initial_pose, prior_.get()),
       is_placed_(object.initial_pose && !evaluator_.shape().points.empty() && !plan_.is_hidden_at_first),
       outcome_{{}, object.name, hypotheses_.best()} {
   if (plan_.is_empty()) outcome_.deformation = object.deformation;
@@ -42,7 +54,20 @@ std::optional<Placed> ObjectRegistration::placed() const {
   return Placed{&evaluator_.pyramid().model(), pose, outcome_.deformation};
 }
 
-void ObjectRegistration::update(std::span<const View> views, std::vector<Placed> others) {
+bool ObjectRegistration::is_sure() const {
+  return is_placed_ &&
+         (plan_.is_empty() ? plan_.is_vouched_for : progress_.is_weighed && is_settled(outcome_.evidence));
+}
+
+bool ObjectRegistration::can_learn_from(const ObjectRegistration& partner) const {
+  return prior_ && !is_sure() && partner.is_sure() && !(prior_->partner && prior_->partner->is_settled);
+}
+
+void ObjectRegistration::update(std::span<const View> views, std::vector<Placed> others,
+                                const ObjectRegistration* partner) {
+  if (prior_) prior_->partner.reset();
+  if (const std::optional<Placed> other = prior_ && partner != nullptr ? partner->placed() : std::nullopt)
+    prior_->partner = {object_.knee.value(), other->world_from_volume, partner->is_sure()};
   Pyramid& pyramid = evaluator_.pyramid();
   for (int i = 0; i < evaluator_.view_count(); ++i) {
     if (pyramid.views()[i].intensity != views[i].intensity) {
@@ -239,6 +264,8 @@ bool ObjectRegistration::weigh_best() {
            degrees_between(other.pose, outcome_.world_from_volume) < kWithinDegrees;
   });
   weigh_rivals(space(), outcome_.world_from_volume, std::move(others), outcome_.evidence);
+  if (prior_)
+    outcome_.evidence.priors = prior_->evidence(outcome_.world_from_volume, views()[0].camera, evidence.mirror_ratio);
   progress_.is_weighed = true;
   return is_settled(outcome_.evidence, plan_.views_may_disagree);
 }

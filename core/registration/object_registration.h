@@ -21,9 +21,11 @@ class ObjectRegistration {
   /// All that is left of the plan, from the best pose so far.
   void solve();
 
-  /// Takes over what other objects have found out: the polarities, and where they are.
-  void update(std::span<const View> views, std::vector<Placed> others);
+  /// Takes over what other objects have found out: the polarities, and where they are. The `partner` is the
+  /// other component of its knee.
+  void update(std::span<const View> views, std::vector<Placed> others, const ObjectRegistration* partner = nullptr);
 
+  [[nodiscard]] const Object& object() const { return object_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const ObjectOutcome& outcome() const { return outcome_; }
   [[nodiscard]] std::span<const View> views() const { return evaluator_.views(); }
@@ -31,6 +33,10 @@ class ObjectRegistration {
   [[nodiscard]] std::optional<Placed> placed() const;
   /// Whether it has a plausible match, which can settle the views' polarities.
   [[nodiscard]] bool has_matched() const { return is_plausible(outcome_.evidence); }
+  /// Whether it is known to be neither its own twin nor its mirror image.
+  [[nodiscard]] bool is_sure() const;
+  /// Whether it would gain by being solved again, now that its partner is sure.
+  [[nodiscard]] bool can_learn_from(const ObjectRegistration& partner) const;
   void drop_levels() { evaluator_.pyramid().drop_levels(); }
 
  private:
@@ -43,7 +49,7 @@ class ObjectRegistration {
     bool is_weighed = false;  ///< against its rivals, which completes the evidence
   };
 
-  [[nodiscard]] SearchSpace space() { return {evaluator_, motion_, random_}; }
+  [[nodiscard]] SearchSpace space() { return {evaluator_, motion_, random_, prior_.get()}; }
   /// Runs a step before `solve`, which will be interrupted too if this is, and say so.
   void prepare_with(const std::function<void()>& step);
   void follow_plan();
@@ -65,6 +71,7 @@ class ObjectRegistration {
   Evaluator evaluator_;
   Motion motion_;
   Random random_;
+  std::unique_ptr<PosePrior> prior_;  ///< null unless it is an implant in one view
   HypothesisSet hypotheses_;
   Progress progress_;
   bool is_placed_ = false;

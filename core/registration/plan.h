@@ -23,11 +23,13 @@ struct Plan {
   bool minds_the_cost = false;
   /// Whether the initial pose is too unsure to draw the object in there while others are sought.
   bool is_hidden_at_first = false;
-  bool views_may_disagree = false;   ///< as their cameras are still to be refined
-  bool is_a_step = false;            ///< towards another registration, so that its model's errors go unmeasured
-  std::vector<Rigid> rivals;         ///< that an earlier search found, for a plan that follows
-  std::optional<State> deformation;  ///< that was solved along with the cameras, and is only to be measured
-  bool is_continued = false;         ///< the initial pose is from the frame before, where the object was seen
+  bool views_may_disagree = false;     ///< as their cameras are still to be refined
+  bool is_a_step = false;              ///< towards another registration, so that its model's errors go unmeasured
+  std::vector<Rigid> rivals;           ///< that an earlier search found, for a plan that follows
+  std::optional<State> deformation;    ///< that was solved along with the cameras, and is only to be measured
+  bool is_continued = false;           ///< the initial pose is from the frame before, where the object was seen
+  std::optional<double> step_degrees;  ///< by which it goes on from that frame, if that and the one before are trusted
+  bool is_vouched_for = false;         ///< an object that is only drawn in is trusted where it is
 
   [[nodiscard]] bool is_empty() const { return opening == Opening::none && stages.empty(); }
   /// Whether a look near the initial pose must place the object before others are sought.

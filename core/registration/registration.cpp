@@ -58,6 +58,18 @@ std::vector<Placed> Registration::others_of(std::size_t index) const {
   return others;
 }
 
+const ObjectRegistration* Registration::partner_of(std::size_t index) const {
+  const std::optional<KneeLink>& knee = objects_[index]->object().knee;
+  const auto partner =
+      std::ranges::find_if(objects_, [&](const auto& other) { return knee && other->object().name == knee->other; });
+  return partner == objects_.end() ? nullptr : partner->get();
+}
+
+bool Registration::is_tibia(std::size_t index) const {
+  const std::optional<KneeLink>& knee = objects_[index]->object().knee;
+  return knee && knee->is_tibia;
+}
+
 void Registration::learn_views_from(const ObjectRegistration& object) {
   if (!object.placed() || !object.has_matched()) return;
   views_.assign(object.views().begin(), object.views().end());
@@ -69,11 +81,11 @@ void Registration::save_memory(ObjectRegistration& object) const {
   if (objects_.size() > 1 && objects_.size() * views_.size() > kMostKept) object.drop_levels();
 }
 
-void Registration::follow_together(void (ObjectRegistration::*step)()) {
+void Registration::follow_together(void (ObjectRegistration::*step)(), bool trays) {
   std::vector<ObjectRegistration*> followed;
   for (std::size_t i = 0; i < objects_.size(); ++i) {
-    if (objects_[i]->plan().opening != Plan::Opening::follow) continue;
-    objects_[i]->update(views_, others_of(i));
+    if (objects_[i]->plan().opening != Plan::Opening::follow || is_tibia(i) != trays) continue;
+    objects_[i]->update(views_, others_of(i), partner_of(i));
     followed.push_back(objects_[i].get());
   }
   parallel_jobs(static_cast<int>(followed.size()), [&](int i) {
@@ -87,8 +99,10 @@ void Registration::follow_together(void (ObjectRegistration::*step)()) {
 
 std::vector<std::optional<Rigid>> Registration::follow() {
   if (!std::exchange(has_followed_, true)) {
-    follow_together(&ObjectRegistration::approach);
-    follow_together(&ObjectRegistration::refine_followed);
+    // A tray takes its depth from the femoral component, and so comes after it.
+    for (const auto step : {&ObjectRegistration::approach, &ObjectRegistration::refine_followed}) {
+      for (const bool trays : {false, true}) follow_together(step, trays);
+    }
   }
   std::vector<std::optional<Rigid>> poses;
   for (const auto& object : objects_) {
@@ -101,7 +115,7 @@ std::vector<std::optional<Rigid>> Registration::follow() {
 std::size_t Registration::solve(std::size_t index) {
   ObjectRegistration& object = *objects_[index];
   const std::vector<Placed> others = others_of(index);
-  object.update(views_, others);
+  object.update(views_, others, partner_of(index));
   object.solve();
   save_memory(object);
   learn_views_from(object);
@@ -134,11 +148,13 @@ Outcome Registration::finish() {
     // Of two objects on one bone, the worse fit should be the one to find it taken.
     std::ranges::stable_sort(
         order, {}, [&](std::size_t i) { return objects_[i]->placed() ? objects_[i]->outcome().evidence.match : 2; });
+    std::ranges::stable_partition(order, [&](std::size_t i) { return !is_tibia(i); });
   }
   std::vector<std::size_t> drawn_in(objects_.size());
   for (const std::size_t i : order) drawn_in[i] = solve(i);
   for (const std::size_t i : order) {
-    if (others_of(i).size() > drawn_in[i] && !run_->must_stop()) solve(i);
+    const bool can_learn = partner_of(i) != nullptr && objects_[i]->can_learn_from(*partner_of(i));
+    if ((others_of(i).size() > drawn_in[i] || can_learn) && !run_->must_stop()) solve(i);
   }
 
   Outcome outcome;

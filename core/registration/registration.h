@@ -31,9 +31,13 @@ class Registration {
 
  private:
   [[nodiscard]] std::vector<Placed> others_of(std::size_t index) const;
+  /// The other component of its knee; null if there is none.
+  [[nodiscard]] const ObjectRegistration* partner_of(std::size_t index) const;
+  [[nodiscard]] bool is_tibia(std::size_t index) const;
   /// Takes over the polarities that an object has settled.
   void learn_views_from(const ObjectRegistration& object);
-  void follow_together(void (ObjectRegistration::*step)());
+  /// The tibial trays, or else all others.
+  void follow_together(void (ObjectRegistration::*step)(), bool trays);
   /// Returns how many others were drawn in.
   std::size_t solve(std::size_t index);
 

@@ -18,6 +18,14 @@ void keys_of(Rival& rival, const auto& key) {
   key("distance_mm", rival.distance_mm);
   key("degrees", rival.degrees);
   key("is_twin", rival.is_twin);
+  key("is_ruled_out", rival.is_ruled_out);
+}
+
+void keys_of(PriorEvidence& priors, const auto& key) {
+  key("has_joint", priors.has_joint);
+  key("has_motion", priors.has_motion);
+  key("has_hand", priors.has_hand);
+  key("is_depth_tied", priors.is_depth_tied);
 }
 
 void keys_of(Uncertainty& within, const auto& key) {
@@ -152,6 +160,7 @@ void keys_of(Evidence& evidence, const auto& key) {
   key("is_constrained", evidence.is_constrained);
   key("is_symmetric", evidence.is_symmetric);
   key("is_round", evidence.is_round);
+  key("priors", evidence.priors);
   key("solver", evidence.stop);
   key("is_on_bound", evidence.is_on_bound);
   key("with_axes_free", evidence.with_axes_free);

@@ -61,6 +61,7 @@ Json joint_json(const JointPose& joint) {
   return {{"name", joint.name},
           {"verdict", name_of(joint.verdict)},
           {"order", name_of(joint.order)},
+          {"angle_names", joint.angle_names},
           {"translation_mm", json_list(joint.values.head<3>())},
           {"angles_degrees", json_list(joint.values.tail<3>())},
           {"translation_half_widths_mm", within ? json_list(within->head<3>()) : Json()},

@@ -23,6 +23,16 @@ namespace rayfit {
 inline constexpr const char* kPathEntry = ":entry";
 inline constexpr const char* kPathTip = ":tip";
 
+/// How an implant is joined to the other of its knee. In both anatomical frames x points forward, y up and z to the
+/// right, and z is 0 in the component's middle.
+struct KneeLink {
+  std::string other;  ///< an object's name
+  bool is_tibia = false;
+  bool is_left = false;
+  Rigid femur_from_anatomy = Rigid::Identity();
+  Rigid tibia_from_anatomy = Rigid::Identity();
+};
+
 struct Object {
   std::string name;
   std::shared_ptr<const Volume> volume;
@@ -42,6 +52,7 @@ struct Object {
   bool is_labelled = false;           ///< a label has emptied all voxels but its own
   std::vector<Screw> screws;
   Markers markers;
+  std::optional<KneeLink> knee;
 
   /// The CT that it was cut out of, or else its own volume.
   [[nodiscard]] const Volume& scan() const { return whole ? *whole : *volume; }

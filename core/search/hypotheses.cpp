@@ -5,10 +5,21 @@
 #include "core/search/stages.h"
 
 namespace rayfit {
+namespace {
 
-HypothesisSet::HypothesisSet(Evaluator& evaluator, const std::optional<Rigid>& initial_pose)
+bool levels_suit(const Evaluator& evaluator, const Rigid& pose) {
+  constexpr double kTolerated = 1.25;
+  const Camera& camera = evaluator.views()[0].camera;
+  const double ratio = camera.depth(pose * evaluator.shape().centroid) / camera.depth(evaluator.pyramid().place());
+  return ratio <= 0 || (ratio < kTolerated && ratio > 1 / kTolerated);
+}
+
+}  // namespace
+
+HypothesisSet::HypothesisSet(Evaluator& evaluator, const std::optional<Rigid>& initial_pose, const PosePrior* prior)
     : evaluator_(evaluator),
       initial_pose_(initial_pose),
+      prior_(prior),
       best_(initial_pose.value_or(
           Rigid(Eigen::Translation3d(evaluator.pyramid().place() - evaluator.shape().centroid)))) {}
 
@@ -30,7 +41,12 @@ bool HypothesisSet::leaves_start_for_chance(const Rigid& pose) const {
 
 bool HypothesisSet::beats_best(const Candidate& newcomer) const {
   constexpr double kFarDegrees = 30;
-  if (newcomer.value <= match_.value() || !is_distinct(evaluator_, best_, newcomer.pose)) return false;
+  const std::optional<bool> is_preferred = prior_ != nullptr && is_plausible(match_)
+                                               ? prior_->prefers(newcomer.pose, best_, newcomer.value / match_.value())
+                                               : std::nullopt;
+  if (!is_preferred.value_or(newcomer.value > match_.value()) || !is_distinct(evaluator_, best_, newcomer.pose))
+    return false;
+  if (is_preferred && levels_suit(evaluator_, newcomer.pose)) return true;
   if (leaves_start_for_chance(newcomer.pose)) return false;
   const double farther =
       initial_pose_ ? degrees_between(*initial_pose_, newcomer.pose) - degrees_between(*initial_pose_, best_) : 0;
@@ -50,8 +66,13 @@ bool HypothesisSet::enter(Candidates candidates) {
   sort_best_first(candidates);
   const auto winner =
       std::ranges::find_if(candidates, [&](const Candidate& one) { return is_first || beats_best(one); });
-  if (winner != candidates.end()) choose(winner->pose);
-  return winner != candidates.end();
+  if (winner == candidates.end()) return false;
+  choose(winner->pose);
+  // The prior may think more of one that scores a little less.
+  for (auto other = winner + 1; prior_ != nullptr && other != candidates.end(); ++other) {
+    if (other->value <= match_.value() && beats_best(*other)) choose(other->pose);
+  }
+  return true;
 }
 
 void HypothesisSet::enter_as_rivals(const Candidates& candidates) {
@@ -60,6 +81,7 @@ void HypothesisSet::enter_as_rivals(const Candidates& candidates) {
 
 void HypothesisSet::choose(const Rigid& pose) {
   best_ = pose;
+  if (is_scored_by_depth(evaluator_) && suit_levels(evaluator_, pose)) rescore();
   match_ = measure_match(evaluator_, pose);
   if (correct_polarities(evaluator_.pyramid(), match_)) rescore();
 }
@@ -70,12 +92,8 @@ void HypothesisSet::clear() {
 }
 
 bool suit_levels(Evaluator& evaluator, const Rigid& pose) {
-  constexpr double kTolerated = 1.25;
-  const Vec3 place = pose * evaluator.shape().centroid;
-  const Camera& camera = evaluator.views()[0].camera;
-  const double ratio = camera.depth(place) / camera.depth(evaluator.pyramid().place());
-  if (ratio <= 0 || (ratio < kTolerated && ratio > 1 / kTolerated)) return false;
-  evaluator.pyramid().set_place(place);
+  if (levels_suit(evaluator, pose)) return false;
+  evaluator.pyramid().set_place(pose * evaluator.shape().centroid);
   return true;
 }
 
@@ -107,7 +125,10 @@ bool HypothesisSet::suit_weights(const SearchSpace& space) {
 void HypothesisSet::rescore() {
   std::vector<Rigid> poses;
   for (const Candidate& hypothesis : hypotheses_) poses.push_back(hypothesis.pose);
-  hypotheses_ = score_poses(evaluator_, kJudging, poses);
+  const Candidates scored = score_poses(evaluator_, kJudging, poses);
+  for (std::size_t i = 0; i < scored.size(); ++i) {
+    if (!is_scored_by_depth(evaluator_) || levels_suit(evaluator_, poses[i])) hypotheses_[i] = scored[i];
+  }
   match_ = measure_match(evaluator_, best_);
 }
 

@@ -9,11 +9,13 @@ namespace rayfit {
 bool suit_levels(Evaluator& evaluator, const Rigid& pose);
 
 /// The poses that an object's searches have found, and the best of them. All are scored on the judging level, and
-/// scored again whenever that level changes. A new best one settles any polarity that is a guess.
+/// scored again whenever that level changes; but a mesh at another depth in one view keeps the score of its own levels.
+/// A new best one settles any polarity that is a guess.
 class HypothesisSet {
  public:
   /// With no initial pose, the object stands where the levels were sized until a pose is entered.
-  HypothesisSet(Evaluator& evaluator, const std::optional<Rigid>& initial_pose);
+  /// A `prior` must outlive the set.
+  HypothesisSet(Evaluator& evaluator, const std::optional<Rigid>& initial_pose, const PosePrior* prior = nullptr);
 
   [[nodiscard]] const Rigid& best() const { return best_; }
   /// The best one's.
@@ -50,6 +52,7 @@ class HypothesisSet {
 
   Evaluator& evaluator_;
   std::optional<Rigid> initial_pose_;
+  const PosePrior* prior_;
   Rigid best_;
   Evidence match_;
   Candidates hypotheses_;

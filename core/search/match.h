@@ -13,6 +13,12 @@ Evidence measure_match(Evaluator& evaluator, const Rigid& pose);
 /// The same from each view's score.
 Evidence match_of(const Evaluator& evaluator, std::span<const Score> by_view);
 
+/// In one view a mesh near the source covers many more patches than where it really is, and any long edge then
+/// outscores it. So it is sought and scored on levels that suit each depth.
+inline bool is_scored_by_depth(const Evaluator& evaluator) {
+  return !evaluator.pyramid().has_parallax() && evaluator.pyramid().model().volume().material;
+}
+
 /// Turns over each view whose polarity is a guess and whose match is negative. Returns whether there was one.
 bool correct_polarities(Pyramid& pyramid, const Evidence& match);
 

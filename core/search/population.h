@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/objective/evaluator.h"
-#include "core/state/motion.h"
+#include "core/search/pose_prior.h"
 
 namespace rayfit {
 
@@ -21,6 +21,7 @@ struct SearchSpace {
   Evaluator& evaluator;
   const Motion& motion;
   Random& random;
+  const PosePrior* prior = nullptr;  ///< only an implant in one view has one
 };
 
 Candidates score_poses(Evaluator& evaluator, int level, std::span<const Rigid> poses);

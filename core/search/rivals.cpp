@@ -14,10 +14,6 @@ constexpr Survivors kMirrorSurvivors{.coarsest = 12, .middle = 3, .judging = 1};
 
 bool sees_depth(const Evaluator& evaluator) { return evaluator.pyramid().has_parallax(); }
 
-Rigid reflection(const Vec3& centre, const Vec3& normal) {
-  return motion_about(centre, Mat3(Mat3::Identity() - 2 * normal * normal.transpose()));
-}
-
 /// Planes in the volume that a bone may be nearly symmetric about: left to right, end to end, and along its length.
 std::vector<Rigid> mirrors_of(const Shape& shape) {
   std::vector<Rigid> mirrors{reflection(shape.centroid, Vec3::UnitX()), reflection(shape.centroid, shape.axes.col(0))};
@@ -39,6 +35,18 @@ bool is_twin(const Evaluator& evaluator, const Rigid& pose, const Rigid& other) 
   constexpr double kWithinDegrees = 15;
   return (front_for_back(evaluator, pose).linear().transpose() * other.linear()).trace() >
          2 * std::cos(radians(kWithinDegrees)) - 1;
+}
+
+/// An implant's twins start all but at their optima, from which the coarser levels would lead them away.
+Candidates twins_of(const SearchSpace& space, const Rigid& pose) {
+  const Shape& shape = space.evaluator.shape();
+  Population twins(space, {});
+  for (int axis = 0; axis < (shape.mirror ? 1 : 3); ++axis) {
+    twins.add({space.motion.constrain(front_for_back(space.evaluator, pose) *
+                                      shape.mirror.value_or(reflection(shape.centroid, shape.axes.col(axis))))});
+  }
+  twins.optimise(kJudging, kStepsToConverge);
+  return twins.candidates();
 }
 
 /// One view may be right while another has caught a neighbouring bone. Gives the best few places along each beam.
@@ -126,8 +134,14 @@ Candidates probe_rivals(const SearchSpace& space, const Rigid& pose) {
   }
   Candidates seeds = seeds_of(space, poses, shifted);
   std::ranges::copy(along_beams(space, pose), std::back_inserter(seeds));
-  return narrow(space, !sees_depth(space.evaluator) ? kOneViewRivalSurvivors : kRivalSurvivors, seeds,
-                [&](const Candidate& rival) { return is_distinct(space.evaluator, pose, rival.pose); });
+  const auto is_rival = [&](const Candidate& rival) { return is_distinct(space.evaluator, pose, rival.pose); };
+  Candidates rivals =
+      narrow(space, !sees_depth(space.evaluator) ? kOneViewRivalSurvivors : kRivalSurvivors, seeds, is_rival);
+  if (sees_depth(space.evaluator) || space.evaluator.pyramid().model().volume().material != Material::metal)
+    return rivals;
+  std::ranges::copy_if(twins_of(space, pose), std::back_inserter(rivals), is_rival);
+  sort_best_first(rivals);
+  return rivals;
 }
 
 Candidate probe_mirror_image(const SearchSpace& space, const Rigid& pose) {
@@ -171,9 +185,11 @@ void weigh_rivals(const SearchSpace& space, const Rigid& pose, Candidates conten
         projection_distance(pose, contender.pose, evaluator.shape(), evaluator.views()) <
             kNearbyPixels * evaluator.pixel_mm(kFinest))
       rival.relative_score = ratio_on_finest(space, pose, contender.pose);
-    evidence.rival_ratio = std::max(evidence.rival_ratio, rival.relative_score);
-    if (ratio < kWorthReporting || evidence.rivals.size() == kMostReported) break;
-    if (rival.relative_score >= kWorthReporting) evidence.rivals.push_back(rival);
+    rival.is_ruled_out = space.prior != nullptr && space.prior->rules_out(pose, contender.pose, ratio);
+    if (!rival.is_ruled_out) evidence.rival_ratio = std::max(evidence.rival_ratio, rival.relative_score);
+    const bool is_full = evidence.rivals.size() == kMostReported;
+    if (!rival.is_ruled_out && (ratio < kWorthReporting || is_full)) break;
+    if (rival.relative_score >= kWorthReporting && !is_full) evidence.rivals.push_back(rival);
   }
   std::ranges::stable_sort(evidence.rivals, std::greater{}, &Rival::relative_score);
 }

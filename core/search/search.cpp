@@ -1,5 +1,6 @@
 #include "core/search/search.h"
 
+#include "core/search/match.h"
 #include "core/search/seeds.h"
 
 namespace rayfit {
@@ -74,6 +75,20 @@ Pyramid faint_pyramid(const Pyramid& usual, const SearchStage& stage) {
                               !stage.leaves_out_soft_tissue);
 }
 
+Candidates search_on_levels(const SearchSpace& space, const SearchStage& stage,
+                            const std::optional<Rigid>& initial_pose) {
+  Evaluator& usual = space.evaluator;
+  if (!stage.seeks_faint_bone) return search_in(space, stage, initial_pose);
+  Evaluator finer(usual.log(), faint_pyramid(usual.pyramid(), stage));
+  std::vector<Rigid> poses;
+  for (const Candidate& found : search_in({finer, space.motion, space.random}, stage, initial_pose))
+    poses.push_back(found.pose);
+  // Only scores from one pyramid compare.
+  Candidates found = score_poses(usual, kJudging, poses);
+  sort_best_first(found);
+  return found;
+}
+
 }  // namespace
 
 bool is_affordable(const Evaluator& evaluator, const SearchStage& stage) {
@@ -87,15 +102,27 @@ bool is_affordable(const Evaluator& evaluator, const SearchStage& stage) {
 }
 
 Candidates search(const SearchSpace& space, const SearchStage& stage, const std::optional<Rigid>& initial_pose) {
+  constexpr double kWidestBand = 1.44;  // two steps in magnification
   Evaluator& usual = space.evaluator;
   const ObjectLog::Stage timed(usual.log(), stage.name);
-  if (!stage.seeks_faint_bone) return search_in(space, stage, initial_pose);
-  Evaluator finer(usual.log(), faint_pyramid(usual.pyramid(), stage));
-  std::vector<Rigid> poses;
-  for (const Candidate& found : search_in({finer, space.motion, space.random}, stage, initial_pose))
-    poses.push_back(found.pose);
-  // Only scores from one pyramid compare.
-  Candidates found = score_poses(usual, kJudging, poses);
+  if (stage.capture_range || !is_scored_by_depth(usual)) return search_on_levels(space, stage, initial_pose);
+  std::vector<View> views = usual.pyramid().views();
+  const DepthRange whole = views[0].depth;
+  const double ratio = whole.farthest / whole.nearest;
+  const int bands = std::max(1, static_cast<int>(std::ceil(std::log(ratio) / std::log(kWidestBand))));
+  Candidates found;
+  for (int band = 0; band < bands; ++band) {
+    const auto depth_at = [&](double edge) { return whole.nearest * std::pow(ratio, edge / bands); };
+    views[0].depth = {depth_at(band), depth_at(band + 1)};
+    Evaluator own(usual.log(), usual.pyramid().with_views(views));
+    own.pyramid().set_place(expected_place(views));
+    // One that has strayed towards the source would gain by it.
+    std::ranges::copy_if(search_on_levels({own, space.motion, space.random}, stage, std::nullopt),
+                         std::back_inserter(found), [&](const Candidate& one) {
+                           return views[0].camera.depth(one.pose * usual.shape().centroid) > depth_at(band - 0.25);
+                         });
+  }
+  if (found.empty()) return search_on_levels(space, stage, initial_pose);
   sort_best_first(found);
   return found;
 }

@@ -139,6 +139,7 @@ std::vector<TrackTask> Follower::tasks_at(double seconds, const Scene& scene) co
         predicted_pose(object, last, has_speed ? earlier_.points[tasks.size()] : TrackPoint{}, steps);
     if (is_new_shot) last.verdict = std::max(last.verdict, Verdict::doubtful);
     tasks.push_back({true, pose, last.seen().has_value(), plan_after(last, settings_.search, pose.has_value())});
+    if (has_speed) tasks.back().plan.step_degrees = predicted_turn(last, earlier_.points[tasks.size() - 1], steps);
   }
   return tasks;
 }

@@ -13,6 +13,11 @@ std::optional<Rigid> predicted_pose(const Object& object, const TrackPoint& last
   return next;
 }
 
+std::optional<double> predicted_turn(const TrackPoint& last, const TrackPoint& earlier, double steps) {
+  if (last.verdict != Verdict::trusted || earlier.verdict != Verdict::trusted) return std::nullopt;
+  return steps * degrees_between(earlier.pose.value(), last.pose.value());
+}
+
 Plan plan_after(const TrackPoint& last, Search search, bool has_initial_pose) {
   if (!last.is_tried || search == Search::local) return plan_for(search, has_initial_pose);
   if (!has_initial_pose) return {};
@@ -29,6 +34,7 @@ Engine::Begun begin_step(Engine& engine, Scene scene, const Settings& settings, 
   for (const TrackTask& task : tasks) {
     scene.objects[plans.size()].initial_pose = task.initial_pose;
     plans.push_back(task.plan);
+    plans.back().is_vouched_for = !task.is_wanted && task.before.verdict == Verdict::trusted;
   }
   return engine.begin(scene, settings, std::move(plans), {.stop = stop, .diagnose = false}, std::move(xrays));
 }
@@ -37,8 +43,8 @@ bool is_believable(const ObjectOutcome& found, const TrackTask& task, const Obje
   constexpr double kJumpMm = 12;
   constexpr double kJumpDegrees = 20;
   if (found.verdict != Verdict::doubtful) return found.verdict == Verdict::trusted;
-  return task.is_fresh && task.initial_pose &&
-         degrees_between(*task.initial_pose, found.world_from_volume) < kJumpDegrees &&
+  if (!task.initial_pose) return is_sound_but_for_twin(found.evidence);
+  return task.is_fresh && degrees_between(*task.initial_pose, found.world_from_volume) < kJumpDegrees &&
          step_between(*task.initial_pose, found.world_from_volume, object.volume->centre()).head<3>().norm() < kJumpMm;
 }
 

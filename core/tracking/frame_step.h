@@ -19,6 +19,9 @@ struct TrackTask {
 std::optional<Rigid> predicted_pose(const Object& object, const TrackPoint& last, const TrackPoint& earlier,
                                     double steps = 1);
 
+/// By how much that turns the object; none if it does not go on so.
+std::optional<double> predicted_turn(const TrackPoint& last, const TrackPoint& earlier, double steps = 1);
+
 /// For the frame after `last`, short of a search everywhere for an object that is lost.
 Plan plan_after(const TrackPoint& last, Search search, bool has_initial_pose);
 
@@ -26,7 +29,8 @@ Plan plan_after(const TrackPoint& last, Search search, bool has_initial_pose);
 Engine::Begun begin_step(Engine& engine, Scene scene, const Settings& settings, std::span<const TrackTask> tasks,
                          const std::stop_token& stop, SharedXrays xrays = nullptr);
 
-/// A doubtful pose is kept only if it goes on from a known one. Anything else would be invented.
+/// A doubtful pose is kept only if it goes on from a known one, or if an implant is found but for its twin. Anything
+/// else would be invented.
 bool is_believable(const ObjectOutcome& found, const TrackTask& task, const Object& object);
 
 }  // namespace rayfit

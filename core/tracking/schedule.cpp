@@ -111,6 +111,8 @@ TrackStep Schedule::next_step(const TrackSink& done) const {
         {is_wanted, is_wanted ? initial_pose : now[i].seen(),
          last[i].seen() || keys.contains(step.frame) || step.frame == scope_.range.first,
          is_wanted ? plan_in_film(last[i], step.frame, settings_.search, initial_pose.has_value()) : Plan{}, now[i]});
+    if (is_wanted && !keys.contains(step.frame))
+      step.tasks.back().plan.step_degrees = predicted_turn(last[i], earlier[i]);
   }
   for (TrackTask& task : step.tasks) {
     if (scope_.fits_cameras && step.has_work() && !task.is_wanted && task.before.seen())

@@ -27,6 +27,8 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts);
 
 // Is it unique?
 void doubt_the_uniqueness(const Evidence& evidence, Reasons& doubts);
+/// Says where that rests on more than the images.
+void remark_on_priors(const Evidence& evidence, Reasons& reasons);
 /// Both questions again, for each view whose camera was free.
 void doubt_the_cameras(const Evidence& evidence, Reasons& doubts);
 

@@ -91,7 +91,7 @@ void doubt_the_match(const Evidence& evidence, Reasons& doubts) {
 
 void doubt_the_uniqueness(const Evidence& evidence, Reasons& doubts) {
   for (const Rival& rival : evidence.rivals) {
-    if (!rival.is_twin || !is_close_rival(rival.relative_score)) continue;
+    if (!rival.is_twin || rival.is_ruled_out || !is_close_rival(rival.relative_score)) continue;
     doubts.add(ReasonCode::twin_pose,
                "The implant is nearly symmetric. Its twin pose, tilted the other way and {:.0f} degrees off, scores "
                "{:.0f}% as well.",
@@ -117,6 +117,26 @@ void doubt_the_uniqueness(const Evidence& evidence, Reasons& doubts) {
                "The volume's mirror image scores {:.0f}% as well, so left and right cannot be told apart.",
                100 * evidence.mirror_ratio);
   }
+}
+
+void remark_on_priors(const Evidence& evidence, Reasons& reasons) {
+  const PriorEvidence& priors = evidence.priors;
+  const auto ruled_out = std::ranges::find_if(
+      evidence.rivals, [](const Rival& rival) { return rival.is_ruled_out && is_close_rival(rival.relative_score); });
+  if (ruled_out != evidence.rivals.end()) {
+    reasons.add(ReasonCode::rests_on_prior, "A pose {:.0f} degrees off scores {:.0f}% as well, but does not suit {}.",
+                ruled_out->degrees, 100 * ruled_out->relative_score,
+                priors.has_joint && priors.has_motion ? "the knee or the frames before"
+                : priors.has_joint                    ? "the knee's other component"
+                                                      : "the frames before");
+  }
+  if (priors.has_hand && !evidence.is_symmetric && evidence.mirror_ratio > kMirrorRatio &&
+      !(evidence.mirror_lead >= kMirrorLead))
+    reasons.add(ReasonCode::rests_on_prior, "Left and right were told apart in {}, and not by this match.",
+                priors.has_joint ? "the knee's other component" : "the frames before");
+  if (priors.is_depth_tied)
+    reasons.add(ReasonCode::rests_on_prior,
+                "Its depth follows the femoral component's, as the knee is taken not to shift sideways.");
 }
 
 void doubt_the_cameras(const Evidence& evidence, Reasons& doubts) {

@@ -65,6 +65,7 @@ Judgement weigh_measures(const Evidence& evidence) {
   }
   remark_on_moves(evidence, reasons);
   remark_on_markers(evidence, reasons);
+  remark_on_priors(evidence, reasons);
   add_remarks(evidence, reasons);
   return {verdict, reasons};
 }
@@ -109,6 +110,14 @@ bool is_sound_match(Evidence evidence) {
   evidence.mesh_end.reset();
   evidence.bound.emplace();
   return judge(evidence).verdict == Verdict::trusted;
+}
+
+bool is_sound_but_for_twin(Evidence evidence) {
+  if (!evidence.is_metal || evidence.has_parallax) return false;
+  std::erase_if(evidence.rivals, [](const Rival& rival) { return rival.is_twin; });
+  evidence.rival_ratio = evidence.rivals.empty() ? 0 : evidence.rivals[0].relative_score;
+  evidence.priors.has_hand = true;
+  return is_sound_match(evidence);
 }
 
 Verdict judge_point(Evidence evidence, const std::string& label) {

@@ -30,6 +30,8 @@ std::string bound_in_words(const Evidence& evidence);
 
 /// Whether all but the error bound would let the pose be trusted. No other search can then do better.
 bool is_sound_match(Evidence evidence);
+/// The same for an implant in one view, whose silhouette leaves its twin and its mirror image open.
+bool is_sound_but_for_twin(Evidence evidence);
 
 /// A point stands or falls with the match, and by its own radius.
 Verdict judge_point(Evidence evidence, const std::string& label);

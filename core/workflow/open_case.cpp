@@ -101,14 +101,20 @@ Case OpenCase::within(const Range& range) const {
 
 OpenCase::Tracked OpenCase::track(const Json& settings, const Range& range, TrackRequest request,
                                   const TrackControl& control) {
-  TrackJob job(with_settings(within(range), settings), std::move(request), cache_.volumes);
+  const Case asked = with_settings(within(range), settings);
+  const bool has_folder = !request.folder.empty();
+  TrackJob job(asked, std::move(request), cache_.volumes);
   Tracked done{{}, job.loaded().warnings};
   std::erase_if(done.warnings,
                 [&](const Diagnostic& warning) { return std::ranges::count(loaded().warnings, warning) > 0; });
-  std::ranges::move(job.run([this]() -> Engine& { return *engine_; }, control).warnings,
-                    std::back_inserter(done.warnings));
-
+  TrackJob::Summary summary = job.run([this]() -> Engine& { return *engine_; }, control);
   const Track track = job.track();
+  if (!has_folder) {
+    summary.measures = measures_of(track, job.frames(), asked, job.loaded());
+    std::ranges::copy(summary.measures.warnings, std::back_inserter(summary.warnings));
+  }
+  std::ranges::move(summary.warnings, std::back_inserter(done.warnings));
+  done.curves = std::move(summary.measures.curves);
   for (int index = 0; index < track.frames; ++index) done.frames.push_back(track.frame(index));
   return done;
 }
@@ -125,7 +131,7 @@ OpenCase::Tracked OpenCase::import_track(const Path& poses, const Range& range, 
   const Case part = within(range);
   Kinematics done = run_kinematics_job(
       read_inputs_for(poses, part, cache_), kinematics, [this]() -> Engine& { return *engine_; }, stop);
-  return {std::move(done.frames), std::move(done.warnings)};
+  return {std::move(done.frames), std::move(done.warnings), std::move(done.measures.curves)};
 }
 
 }  // namespace rayfit

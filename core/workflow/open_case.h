@@ -48,6 +48,7 @@ class OpenCase {
   struct Tracked {
     std::vector<TrackFrame> frames;  ///< all of them
     Warnings warnings;               ///< that the case itself does not give
+    Curves curves;
   };
   Tracked track(const Json& settings, const Range& range, TrackRequest request, const TrackControl& control);
   /// The request's one object, if it has one, is that which a file of one nameless object is of.

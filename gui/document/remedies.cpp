@@ -44,6 +44,8 @@ const Remedies& remedies() {
           {Code::no_camera, "choose one under “Camera”, or “Unknown” to have it found"},
           {Code::incomplete_camera,
            "give the missing values or a calibration file under “Camera”, or choose “Unknown” to have it found"},
+          {Code::wrong_lateral_axis, "choose its “Lateral axis”, or a “Preset”"},
+          {Code::no_surface, "give it a label map, or give the joint a “Parent surface” or “Child surface”"},
           {Code::unsupported_camera, "choose a calibration file under “Camera”"},
           {Code::camera_not_chosen, "pick one with “Camera number”"},
           {Code::camera_option_unused, "clear “DLT origin” or “Camera number”"},

@@ -279,6 +279,26 @@ class Session {
     bool trusted_only = false;          ///< leaves even hand-set and imported poses out of files with no verdicts
     std::filesystem::path movie{};      ///< an MP4 file of the frames under the objects' edges
     bool with_doubtful = false;         ///< puts doubtful poses into the files that cannot mark them too
+    std::vector<int> maps{};            ///< frames for which the joints' distance maps are written
+  };
+
+  /// One quantity of a joint or an object along a track: a column of curves.csv.
+  struct Curve {
+    std::string key;                    ///< the column's name, such as "knee_flexion_degrees"
+    std::string of;                     ///< the joint or the object
+    std::string name;                   ///< such as "flexion"
+    std::string unit;                   ///< "mm" or "degrees"
+    std::vector<double> values;         ///< by frame; NaN where there is none
+    std::vector<std::string> verdicts;  ///< by frame
+  };
+
+  /// What `rayfit plot` takes.
+  struct PlotRequest {
+    std::vector<std::filesystem::path> trials{};  ///< tracks' folders, or their curves.csv
+    std::vector<std::string> curves{};            ///< their keys, or enough of those words
+    std::filesystem::path output{};               ///< an SVG file
+    std::string against{};                        ///< "time", "frame" or a curve; by default the time if there is one
+    std::vector<std::string> labels{};            ///< for the trials
   };
 
   /// How one object stands in one frame.
@@ -511,6 +531,11 @@ class Session {
   std::vector<std::vector<TrackedPose>> import_track(const std::filesystem::path& poses, const TrackRequest& request);
   /// The same, with no files.
   std::vector<std::vector<TrackedPose>> import_track(const std::filesystem::path& poses);
+
+  /// The angles, contact and other curves of the last track or import, after any smoothing.
+  [[nodiscard]] std::vector<Curve> curves() const;
+  /// Draws the curves of tracks' folders, and returns any warnings.
+  static std::vector<std::string> plot(const PlotRequest& request);
 
   /// Finds in the CT what is seen at the clicked pixels, given a result of this session.
   Location locate(const Result& result, const Clicks& clicks);

@@ -4,6 +4,7 @@ from rayfit._batch import BatchCase, batch
 from rayfit._case import Case
 from rayfit._core import InputError
 from rayfit._core import version as __version__
+from rayfit._curves import Curve, plot
 from rayfit._location import Location, Ray, locate
 from rayfit._program import run, sample
 from rayfit._results import (
@@ -32,6 +33,7 @@ __all__ = [
     "Camera",
     "Case",
     "Commissioning",
+    "Curve",
     "FoundPose",
     "Frame",
     "InputError",
@@ -59,6 +61,7 @@ __all__ = [
     "commission",
     "locate",
     "motion",
+    "plot",
     "run",
     "sample",
 ]

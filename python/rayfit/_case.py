@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rayfit._core import Exports, InputError, OpenCase, TrackRequest
+from rayfit._curves import parse_curves
 from rayfit._images import Arrays, to_json
 from rayfit._results import Progress, Result, Track, Volume, Xray, parse_result, parse_track
 from rayfit._stream import Answer, answers_of
@@ -206,6 +207,7 @@ class Case:
         trusted_only: bool = False,
         with_doubtful: bool = False,
         movie: _File | None = None,
+        maps: Sequence[int] = (),
         **settings: Any,
     ) -> Track:
         """Follows the objects through the views' frames, and tells `progress` each frame's number.
@@ -214,7 +216,7 @@ class Case:
         The other arguments are that command's flags, and those from `cutoff_hz` on need the folder.
         """
         request = TrackRequest(
-            _path(folder), _names(objects), smooth, cutoff_hz, trusted_only, with_doubtful, _path(movie)
+            _path(folder), _names(objects), smooth, cutoff_hz, trusted_only, with_doubtful, _path(movie), list(maps)
         )
 
         def report(frame: int, error: str) -> None:
@@ -224,9 +226,9 @@ class Case:
                 progress(frame)
 
         with self._alone() as case:
-            points, told = case.track(request, first, last, to_json(settings), report)
+            points, curves, told = case.track(request, first, last, to_json(settings), report)
         warn(told)
-        return parse_track(points, [entry["name"] for entry in self.info["objects"]])
+        return parse_track(points, [entry["name"] for entry in self.info["objects"]], parse_curves(curves))
 
     def follow(
         self,
@@ -263,15 +265,16 @@ class Case:
         trusted_only: bool = False,
         with_doubtful: bool = False,
         movie: _File | None = None,
+        maps: Sequence[int] = (),
     ) -> Track:
         """Reads a poses.csv, Autoscoper's .tra or JointTrack's .jts as a track of this case.
 
         A `folder` gets the files of `rayfit kinematics`, whose flags the other arguments are.
         """
         request = TrackRequest(
-            _path(folder), _names(object or ()), smooth, cutoff_hz, trusted_only, with_doubtful, _path(movie)
+            _path(folder), _names(object or ()), smooth, cutoff_hz, trusted_only, with_doubtful, _path(movie), list(maps)
         )
         with self._alone() as case:
-            points, told = case.import_track(request, first, last, Path(poses))
+            points, curves, told = case.import_track(request, first, last, Path(poses))
         warn(told)
-        return parse_track(points, [entry["name"] for entry in self.info["objects"]])
+        return parse_track(points, [entry["name"] for entry in self.info["objects"]], parse_curves(curves))

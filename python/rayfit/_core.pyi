@@ -16,9 +16,11 @@ class InputError(ValueError):
 
 _Told = list[tuple[str, str]]
 _BatchRow = tuple[str, str, str, str]
+_Curve = tuple[list[str], list[float], list[str]]
 _TrackPoint = tuple[str, list[float], list[str], float, float, float, list[float], list[float]]
 
 def remedy_of_reason(code: str, /) -> str: ...
+def plot(trials: list[Path], curves: list[str], against: str, labels: list[str], output: Path, /) -> _Told: ...
 def motion(
     source: Path, fraction: str, common: str, folder: Path | None, pdf: bool, identify: bool, device: str, /
 ) -> tuple[str, _Told]: ...
@@ -64,6 +66,7 @@ class TrackRequest:
         trusted_only: bool,
         with_doubtful: bool,
         movie: Path | None,
+        maps: list[int],
         /,
     ) -> None: ...
 
@@ -108,10 +111,10 @@ class OpenCase:
         settings: str,
         progress: Callable[[int, str], None],
         /,
-    ) -> tuple[list[_TrackPoint], _Told]: ...
+    ) -> tuple[list[_TrackPoint], list[_Curve], _Told]: ...
     def import_track(
         self, request: TrackRequest, first: int | None, last: int | None, poses: Path, /
-    ) -> tuple[list[_TrackPoint], _Told]: ...
+    ) -> tuple[list[_TrackPoint], list[_Curve], _Told]: ...
 
 ray_planes: int
 scratch_bytes: int

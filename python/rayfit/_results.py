@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayfit._core import remedy_of_reason
+from rayfit._curves import Curve
 from rayfit._screws import Screw, parse_screw
 
 _Item = TypeVar("_Item")
@@ -233,6 +234,8 @@ class Track:
     """3x4 for each view if the cameras were fitted, and otherwise none."""
     points: list[list[NDArray[np.float64]]]
     """A row for each point of a deformable object, in the world and in the order of their labels."""
+    curves: dict[str, Curve]
+    """Angles, contact and the rest after any smoothing, by their columns' names in curves.csv."""
 
 
 def _numbers(stored: object) -> NDArray[np.float64]:
@@ -307,7 +310,7 @@ def parse_result(text: str) -> Result:
     return Result([_found_pose(item) for item in document["objects"]], document, cameras, joints)
 
 
-def parse_track(points: list[tuple[Any, ...]], names: list[str]) -> Track:
+def parse_track(points: list[tuple[Any, ...]], names: list[str], curves: dict[str, Curve]) -> Track:
     """From each object of each frame, in that order."""
     verdicts, poses, codes, scores, mm, degrees, projections, places = zip(*points, strict=True)
     count = len(names)
@@ -325,4 +328,5 @@ def parse_track(points: list[tuple[Any, ...]], names: list[str]) -> Track:
         _numbers([value or np.nan for value in degrees]).reshape(-1, count),
         by_frame([_numbers(entries).reshape(-1, 3, 4) for entries in projections]),
         by_frame([_numbers(entries).reshape(-1, 3) for entries in places]),
+        curves,
     )

@@ -44,7 +44,7 @@ TEST(Diagnostics, EveryRemedyInKeysCanBeWordedAndNamesNoFlag) {
 TEST(Diagnostics, TheManualListsEveryCode) {
   const std::string manual = read_text(Path(RAYFIT_FUZZ_SEEDS) / "../../../docs/diagnostics.md");
   for (const std::string& code : names_of<Code>()) EXPECT_THAT(manual, testing::HasSubstr('`' + code + '`'));
-  EXPECT_EQ(name_of(Code::no_pdf_writer), names_of<Code>().back());
+  EXPECT_EQ(name_of(Code::no_surface), names_of<Code>().back());
 }
 
 }  // namespace

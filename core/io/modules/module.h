@@ -2,8 +2,8 @@
 
 #include "core/platform/shared_library.h"
 
-// FFmpeg and Assimp bring over a hundred libraries, which take longer to load than a registration does. So only a small
-// module is linked to each. It holds a table of their functions, and is loaded when a file first needs one.
+// FFmpeg, Assimp and FCL each take longer to load than a registration does. So only a small module is linked to each.
+// It holds a table of their functions, and is loaded when it is first needed.
 
 /// A member of such a table. The function is linked to only where a table is made.
 #define RAYFIT_CALL(name) decltype(&::name) const name = &::name  // NOLINT(bugprone-macro-parentheses)

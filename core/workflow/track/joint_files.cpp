@@ -18,22 +18,17 @@ std::string motion_cells(const Joint& joint, const Vec3& shift, const Vec3& angl
 
 }  // namespace
 
-std::optional<Rigid> joint_pose(const Joint& joint, const TrackFrame& frame) {
-  const std::optional<Rigid> parent = frame[joint.parent].seen();
-  const std::optional<Rigid> child = frame[joint.child].seen();
-  return parent && child ? std::optional(joint.parent_from_child(*parent, *child)) : std::nullopt;
-}
-
-JointFiles::JointFiles(Outputs& outputs, std::span<const Joint> joints, const Path& folder,
+JointFiles::JointFiles(Outputs& outputs, const Measures& measures, const Path& folder,
                        std::function<bool(const TrackPoint&)> is_exported)
-    : joints_(joints),
+    : measures_(measures),
+      joints_(measures.joints),
       folder_(folder),
       is_exported_(std::move(is_exported)),
       outputs_(outputs),
       table_(outputs, folder / "joints.csv"),
       helical_(outputs, folder / "helical.csv"),
-      anchors_(joints.size()),
-      values_(joints.size(), Vec6::Zero()) {
+      anchors_(joints_.size()),
+      values_(joints_.size(), Vec6::Zero()) {
   table_.write(
       "frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints,time_s\n");
   helical_.write(
@@ -44,21 +39,26 @@ std::vector<Path> JointFiles::files_in(const Path& folder) {
   return {folder / "joints.csv", folder / "helical.csv", folder / "joints.mot"};
 }
 
-void JointFiles::add(int index, std::optional<double> seconds, const TrackFrame& frame, bool is_stopped) {
+void JointFiles::add(std::size_t row, const TrackFrame& frame, bool is_stopped) {
+  const int index = measures_.curves.frames[row];
+  const double time = measures_.curves.seconds[row];
+  const std::optional<double> seconds = std::isnan(time) ? std::nullopt : std::optional(time);
   std::string motion;
   bool has_all = true;
   for (std::size_t i = 0; i < joints_.size(); ++i) {
-    const Joint& joint = joints_[i];
+    const Joint& joint = joints_[i].joint;
     const std::optional<Rigid> pose = joint_pose(joint, frame);
     if (pose) values_[i] = joint.values(*pose, values_[i]);
     const Vec6& values = values_[i];
-    const Verdict verdict = std::max(frame[joint.parent].verdict, frame[joint.child].verdict);
+    const Verdict verdict = measures_.curves.subjects[i].verdicts[row];
     const bool is_pending = is_stopped && !(frame[joint.parent].is_tried && frame[joint.child].is_tried);
     table_.write(fmt::format("{},{},{},{},{},1,{}\n", index, csv_text(joint.entry.name),
                              is_pending ? kPending : name_of(verdict),
                              pose ? fmt::format("{:.4f}", fmt::join(values.data(), values.data() + 6, ",")) : ",,,,,",
                              name_of(joint.entry.order), seconds_cell(seconds)));
-    const bool counts = is_exported_(frame[joint.parent]) && is_exported_(frame[joint.child]) && pose;
+    TrackPoint child = frame[joint.child];
+    if (joints_[i].is_implausible[row]) child.cast_doubt(ReasonCode::inputs_conflict);
+    const bool counts = is_exported_(frame[joint.parent]) && is_exported_(child) && pose;
     add_helical_step(i, counts ? std::optional(Anchor{index, *pose, verdict}) : std::nullopt);
     motion += motion_cells(joint, values.head<3>(), values.tail<3>());
     has_all = has_all && counts;
@@ -74,10 +74,10 @@ void JointFiles::add_helical_step(std::size_t joint, const std::optional<Anchor>
     if (degrees_between(anchor->parent_from_child, now->parent_from_child) < kLeastDegrees) return;
     const auto [axis, point, turn, slide] =
         helical_axis_of(now->parent_from_child * anchor->parent_from_child.inverse());
-    helical_.write(fmt::format("{},{},{},{},{:.4f},{:.4f},{:.6f},{:.4f},1\n", anchor->frame, now->frame,
-                               csv_text(joints_[joint].entry.name), name_of(std::max(anchor->verdict, now->verdict)),
-                               turn, slide, fmt::join(axis.data(), axis.data() + 3, ","),
-                               fmt::join(point.data(), point.data() + 3, ",")));
+    helical_.write(fmt::format(
+        "{},{},{},{},{:.4f},{:.4f},{:.6f},{:.4f},1\n", anchor->frame, now->frame,
+        csv_text(joints_[joint].joint.entry.name), name_of(std::max(anchor->verdict, now->verdict)), turn, slide,
+        fmt::join(axis.data(), axis.data() + 3, ","), fmt::join(point.data(), point.data() + 3, ",")));
   }
   anchor = now;
 }
@@ -87,7 +87,7 @@ void JointFiles::finish() {
   helical_.finish();
   if (motion_rows_.empty()) return outputs_.retire(folder_ / "joints.mot");
   std::vector<std::string> columns{"time"};
-  for (const Joint& joint : joints_) std::ranges::copy(joint.coordinates(), std::back_inserter(columns));
+  for (const MeasuredJoint& one : joints_) std::ranges::copy(one.joint.coordinates(), std::back_inserter(columns));
   std::erase(columns, "");
   outputs_.write(
       folder_ / "joints.mot",

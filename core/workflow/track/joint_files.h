@@ -1,25 +1,21 @@
 #pragma once
 
-#include "core/case/joints.h"
 #include "core/io/output.h"
-#include "core/tracking/track.h"
+#include "core/workflow/curves/measures.h"
 
 namespace rayfit {
-
-/// None unless both of the joint's objects are seen.
-std::optional<Rigid> joint_pose(const Joint& joint, const TrackFrame& frame);
 
 /// joints.csv, helical.csv and, if the frames have times, joints.mot.
 class JointFiles {
  public:
   /// `is_exported` says which poses go into joints.mot and the helical axes.
-  JointFiles(Outputs& outputs, std::span<const Joint> joints, const Path& folder,
+  JointFiles(Outputs& outputs, const Measures& measures, const Path& folder,
              std::function<bool(const TrackPoint&)> is_exported);
 
   static std::vector<Path> files_in(const Path& folder);
 
-  /// In the frames' order.
-  void add(int index, std::optional<double> seconds, const TrackFrame& frame, bool is_stopped);
+  /// In the order of the measures' rows.
+  void add(std::size_t row, const TrackFrame& frame, bool is_stopped);
   void finish();
 
  private:
@@ -32,7 +28,8 @@ class JointFiles {
 
   void add_helical_step(std::size_t joint, const std::optional<Anchor>& now);
 
-  std::span<const Joint> joints_;
+  const Measures& measures_;
+  std::span<const MeasuredJoint> joints_;
   Path folder_;
   std::function<bool(const TrackPoint&)> is_exported_;
   Outputs& outputs_;

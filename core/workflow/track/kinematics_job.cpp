@@ -31,7 +31,7 @@ ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loa
   CaseFrames frames = frames_of_poses(source, input, loaded);
   if (frames.is_of_stream() && !request.options.movie.empty())
     refuse(source, "a stream keeps no images to make a movie of");
-  loaded.warnings.clear();
+  const Warnings of_case = std::exchange(loaded.warnings, {});
   if (!source.empty() && is_pose_table(source))
     naming(source, [&] { frames.take_times(read_times(source, frames.frames()), loaded.warnings); });
   const TrackOutputs files(input, loaded, frames, request.folder, request.options);
@@ -44,12 +44,15 @@ ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loa
   if (!is_in_place) inputs.push_back(source);
   Outputs outputs("track", inputs, written_without_record);
   files.claim(outputs, !is_in_place);
+  ExportedTrack done{loaded.warnings, tallies_of(files.finished(track), loaded.scene, {.range = frames.range()})};
   if (!is_in_place) {
-    outputs.retire(record_file(request.folder));
+    loaded.warnings.insert(loaded.warnings.begin(), of_case.begin(), of_case.end());
+    outputs.write(record_file(request.folder),
+                  format_track_record(request.folder, input, loaded, done.tallies, {}, {}));
     files.write_table(track, outputs);
   }
-  ExportedTrack done{loaded.warnings, tallies_of(files.finished(track), loaded.scene, {.range = frames.range()})};
-  std::ranges::move(files.write_derived(track, outputs), std::back_inserter(done.warnings));
+  done.measures = files.write_derived(track, outputs);
+  std::ranges::copy(done.measures.warnings, std::back_inserter(done.warnings));
   std::ranges::move(outputs.commit(job), std::back_inserter(done.warnings));
   done.is_stopped = !files.write_movie(track, outputs, engine, stop);
   std::ranges::move(outputs.commit(job), std::back_inserter(done.warnings));
@@ -77,8 +80,11 @@ Kinematics run_kinematics_job(const Inputs& inputs, const KinematicsRequest& req
   for (int index = 0; index < frames.frames() && !is_in_place; ++index) {
     if (!frames.range().contains(index)) done.frames[index] = TrackFrame(input.objects.size());
   }
+  const Track track{frames.frames(), [&](int index) { return done.frames[index]; }};
   if (request.files.folder.empty()) {
     if (request.files.options != OutputOptions{}) refuse_options_without_folder(input);
+    done.measures = measures_of(track, frames, input, inputs.loaded);
+    std::ranges::copy(done.measures.warnings, std::back_inserter(done.warnings));
     return done;
   }
   // Beside its own table, this is one more run of that track.
@@ -86,11 +92,11 @@ Kinematics run_kinematics_job(const Inputs& inputs, const KinematicsRequest& req
   if (!is_in_place)
     job += fmt::format(" {} {} {}", within(request.files.folder, request.poses).string(), frames.range().first,
                        frames.range().last);
-  const Track track{frames.frames(), [&](int index) { return done.frames[index]; }};
-  const ExportedTrack exported =
-      export_track(track, input, inputs.loaded, request.files, job, request.poses, engine, stop);
+
+  ExportedTrack exported = export_track(track, input, inputs.loaded, request.files, job, request.poses, engine, stop);
   done.warnings.insert(done.warnings.end(), exported.warnings.begin(), exported.warnings.end());
   done.tallies = exported.tallies;
+  done.measures = std::move(exported.measures);
   done.is_stopped = exported.is_stopped;
   return done;
 }

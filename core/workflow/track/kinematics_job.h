@@ -15,6 +15,7 @@ struct ExportedTrack {
   Warnings warnings;
   std::vector<Tally> tallies;  ///< as the files have the poses
   bool is_stopped = false;     ///< then all is written but the movie
+  Measures measures;
 };
 
 /// `job` stands for where the poses came from; see `Outputs::commit`. `source` is the file that they were read from, if

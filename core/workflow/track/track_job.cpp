@@ -126,10 +126,11 @@ std::optional<TrackHistory> TrackJob::write_files(Summary& summary) {
     // It is begun first so that it is put in place first; see `format_track_record`.
     OutputFile record(*outputs_, record_file(folder_));
     std::string table_hash = files_->write_table(done, *outputs_);
-    append(summary.warnings, files_->write_derived(done, *outputs_));
+    summary.measures = files_->write_derived(done, *outputs_);
+    append(summary.warnings, summary.measures.warnings);
     if (!done.is_stopped) {
       history = plan_->history_after(std::move(table_hash));
-      record.write(format_track_record(folder_, input_, loaded_, summary.tallies, *history, plan_->earlier()));
+      record.write(format_track_record(folder_, input_, loaded_, summary.tallies, history, plan_->earlier()));
       record.finish();
     }
   }

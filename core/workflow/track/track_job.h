@@ -23,6 +23,7 @@ class TrackJob {
 
   [[nodiscard]] const LoadedCase& loaded() const { return loaded_; }
   [[nodiscard]] FrameRange range() const { return frames_.range(); }
+  [[nodiscard]] const CaseFrames& frames() const { return frames_; }
   [[nodiscard]] int steps_done() const { return plan_ && plan_->keeps_all() ? schedule_->steps() : sink().size(); }
   /// Whether another run's checkpoint had to make way.
   [[nodiscard]] bool has_set_aside() const { return checkpoint_ && checkpoint_->has_set_aside(); }
@@ -37,6 +38,7 @@ class TrackJob {
     Warnings warnings;           ///< those that only the finished track and its files give
     std::map<std::string, double> seconds_by_stage;
     bool is_stopped = false;
+    Measures measures;  ///< only with a folder
   };
 
   /// Does what is left, and writes the files together, and then the movie. If a camera would fit better at

@@ -6,11 +6,12 @@
 
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
-#include "core/io/formats/plot.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/text.h"
 #include "core/results/exports.h"
 #include "core/tracking/smoothing.h"
+#include "core/workflow/curves/contact_files.h"
+#include "core/workflow/curves/figures.h"
 #include "core/workflow/track/even_times.h"
 #include "core/workflow/track/joint_files.h"
 #include "core/workflow/track/marker_file.h"
@@ -30,88 +31,52 @@ struct BoneFile {
   Path path;
 };
 
-std::vector<BoneFile> bone_files(const LoadedCase& loaded, const Path& folder) {
-  std::vector<BoneFile> files;
+/// The names as parts of files' names, which differ even where a file system ignores case.
+std::vector<std::string> distinct_stems(std::span<const std::string> names) {
   std::vector<std::string> stems;
-  for (std::size_t i = 0; i < loaded.objects.size(); ++i) {
-    std::string stem = as_file_name(loaded.scene.objects[i].name);
-    while (std::ranges::count(stems, lower_case(stem)) > 0) stem += fmt::format("-{}", i);
-    stems.push_back(lower_case(stem));
-    if (has_autoscoper_frames(loaded)) files.push_back({i, folder / "bones" / (stem + ".tra")});
-    if (loaded.scene.objects[i].volume->material) files.push_back({i, folder / "bones" / (stem + ".jts")});
+  for (const std::string& name : names) {
+    std::string stem = as_file_name(name);
+    while (std::ranges::count(stems, lower_case(stem), lower_case) > 0) stem += fmt::format("-{}", stems.size());
+    stems.push_back(stem);
+  }
+  return stems;
+}
+
+std::vector<BoneFile> bone_files(const LoadedCase& loaded, const Path& folder) {
+  std::vector<std::string> names;
+  for (const Object& object : loaded.scene.objects) names.push_back(object.name);
+  const std::vector<std::string> stems = distinct_stems(names);
+  std::vector<BoneFile> files;
+  for (std::size_t i = 0; i < stems.size(); ++i) {
+    if (has_autoscoper_frames(loaded)) files.push_back({i, folder / "bones" / (stems[i] + ".tra")});
+    if (loaded.scene.objects[i].volume->material) files.push_back({i, folder / "bones" / (stems[i] + ".jts")});
   }
   return files;
 }
 
-/// Curves over the frames. It keeps a bounded number of points.
-class TrackPlot {
- public:
-  TrackPlot(const std::string& label, const std::vector<std::string>& curves, int frames)
-      : stride_(1 + frames / 2000), plot_{"Frame", label, {}} {
-    for (const std::string& name : curves) plot_.curves.push_back({name});
-  }
-  /// With no values, the lines break.
-  void add(int frame, std::span<const double> values) {
-    for (std::size_t k = 0; frame % stride_ == 0 && k < plot_.curves.size(); ++k)
-      plot_.curves[k].points.push_back({static_cast<double>(frame), k < values.size() ? values[k] : std::nan("")});
-  }
-  [[nodiscard]] const Plot& plot() const { return plot_; }
-
- private:
-  int stride_;
-  Plot plot_;
+/// The distance map of a joint's parent or child in one frame.
+struct MapFile {
+  std::size_t joint;
+  int end;
+  int frame;
+  Path path;
 };
 
-/// plot.svg: each object's motion, each joint, and each view's residuals.
-class TrackPlots {
- public:
-  TrackPlots(const Scene& scene, const ShownNames& names, std::span<const Joint> joints, int frames)
-      : scene_(scene), joints_(joints), first_poses_(scene.objects.size()), joint_values_(joints.size(), Vec6::Zero()) {
-    const auto add_motion = [&](const std::string& name, const std::string& axes) {
-      plots_.emplace_back(name + " (mm)", std::vector<std::string>{"x", "y", "z"}, frames);
-      const auto about = [&](int k) { return fmt::format("about {}", axes[k]); };
-      plots_.emplace_back(name + " (degrees)", std::vector{about(0), about(1), about(2)}, frames);
-    };
-    for (const std::string& name : names.objects) add_motion(name, "xyz");
-    for (const Joint& joint : joints) add_motion(joint.entry.name, name_of(joint.entry.order));
-    for (std::size_t i = 0; names.views.size() > 1 && i < names.objects.size(); ++i)
-      plots_.emplace_back(names.objects[i] + ", residual (mm)", names.views, frames);
-  }
-
-  void add(int index, const TrackFrame& frame) {
-    auto plot = plots_.begin();
-    const auto add_motion = [&](const std::optional<Vec6>& values) {
-      for (const int first : {0, 3})
-        (plot++)->add(index, values ? std::span(values->data() + first, 3) : std::span<const double>());
-    };
-    for (std::size_t i = 0; i < frame.size(); ++i) {
-      if (!first_poses_[i]) first_poses_[i] = frame[i].seen();
-      std::optional<Vec6> step;
-      if (frame[i].seen()) step = step_between(*first_poses_[i], *frame[i].pose, scene_.objects[i].volume->centre());
-      if (step) step->tail<3>() *= degrees(1);
-      add_motion(step);
+std::vector<MapFile> map_files(std::span<const Joint> joints, const std::vector<int>& frames, const Path& folder) {
+  std::vector<std::string> names;
+  for (const Joint& joint : joints) names.push_back(joint.entry.name);
+  const std::vector<std::string> stems = distinct_stems(names);
+  std::vector<MapFile> files;
+  for (std::size_t i = 0; i < joints.size(); ++i) {
+    for (const int frame : joints[i].entry.contact ? std::set(frames.begin(), frames.end()) : std::set<int>()) {
+      for (const int end : {0, 1})
+        files.push_back(
+            {i, end, frame,
+             folder / "maps" / fmt::format("{}-{}-{}.ply", stems[i], end == 0 ? "parent" : "child", frame)});
     }
-    for (std::size_t i = 0; i < joints_.size(); ++i) {
-      const std::optional<Rigid> pose = joint_pose(joints_[i], frame);
-      if (pose) joint_values_[i] = joints_[i].values(*pose, joint_values_[i]);
-      add_motion(pose ? std::optional(joint_values_[i]) : std::nullopt);
-    }
-    for (std::size_t i = 0; plot != plots_.end(); ++i) (plot++)->add(index, frame[i].residuals_mm);
   }
-
-  [[nodiscard]] std::string format() const {
-    std::vector<Plot> all;
-    for (const TrackPlot& plot : plots_) all.push_back(plot.plot());
-    return format_plots(all);
-  }
-
- private:
-  const Scene& scene_;
-  std::span<const Joint> joints_;
-  std::vector<std::optional<Rigid>> first_poses_;
-  std::vector<Vec6> joint_values_;
-  std::vector<TrackPlot> plots_;
-};
+  return files;
+}
 
 /// Frames outside the trial's range have rows only if an earlier run tracked them.
 bool has_rows(const CaseFrames& frames, int index, const TrackFrame& frame) {
@@ -175,7 +140,8 @@ void OutputOptions::validate(std::optional<double> rate_hz) const {
 
 void refuse_options_without_folder(const Case& input) {
   refuse(input.file,
-         "smoothing, a movie and the choice of doubtful poses are about a track's files, and need a folder");
+         "smoothing, a movie, distance maps and the choice of doubtful poses are about a track's files, and need a "
+         "folder");
 }
 
 TrackOutputs::TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFrames& frames, Path folder,
@@ -184,18 +150,26 @@ TrackOutputs::TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFram
       frames_(frames),
       folder_(std::move(folder)),
       options_(std::move(options)),
-      joints_(loaded.joints),
+      meter_(input, loaded, loaded),
       names_(input) {
-  if (!joints_.empty() && !frames.rate_hz())
+  if (!loaded.joints.empty() && !frames.rate_hz())
     loaded.warn({Code::no_frame_rate, "The frames have no times, so there is no joints.mot."});
   naming(input.file, [&] { options_.validate(frames.rate_hz()); });
+  for (const int frame : options_.map_frames) {
+    if (map_files(loaded.joints, {frame}, folder_).empty())
+      refuse(input.file, "a distance map needs a joint with contact");
+    if (frame < 0 || frame >= frames.frames())
+      refuse(input.file, "there is no frame {} to map: the {} frames count from 0", frame, frames.frames());
+  }
 }
 
 void TrackOutputs::claim(Outputs& outputs, bool writes_table) const {
-  std::vector<Path> all{folder_ / "poses.tra", folder_ / "plot.svg"};
+  std::vector<Path> all{folder_ / "poses.tra", folder_ / "plot.svg", curves_file(folder_), folder_ / "curves.json"};
   if (writes_table) all.insert(all.begin(), {table_file(folder_), record_file(folder_), checkpoint_file(folder_)});
-  if (smooths()) all.insert(all.end(), {folder_ / "poses-smoothed.csv", folder_ / "poses-smoothed.tra"});
-  if (!joints_.empty()) std::ranges::copy(JointFiles::files_in(folder_), std::back_inserter(all));
+  if (options_.smooths()) all.insert(all.end(), {folder_ / "poses-smoothed.csv", folder_ / "poses-smoothed.tra"});
+  if (!loaded_.joints.empty()) std::ranges::copy(JointFiles::files_in(folder_), std::back_inserter(all));
+  if (!map_files(loaded_.joints, {0}, folder_).empty()) all.push_back(folder_ / "contact.svg");
+  for (const MapFile& map : map_files(loaded_.joints, options_.map_frames, folder_)) all.push_back(map.path);
   if (has_markers_to_check(loaded_.scene)) all.push_back(marker_file(folder_));
   for (const BoneFile& bone : bone_files(loaded_, folder_)) all.push_back(bone.path);
   outputs.claim_in(folder_, all);
@@ -206,15 +180,15 @@ void TrackOutputs::claim(Outputs& outputs, bool writes_table) const {
   outputs.reserve(folder_);
 }
 
-Track TrackOutputs::finished(const Track& track) const {
-  if (!smooths()) return track;
-  const std::vector<Object>& objects = loaded_.scene.objects;
-  const Track even = evenly_timed(track, frames_, objects);
-  const Track smooth = options_.cutoff_hz ? low_passed(even, *options_.cutoff_hz / frames_.rate_hz().value(), objects)
-                                          : smoothed(even, options_.smoothing_frames, objects);
-  const auto at_frame = [track, smooth, this](int index) {
+Track smoothed_as(const OutputOptions& options, const Track& track, const CaseFrames& frames,
+                  std::span<const Object> objects) {
+  if (!options.smooths()) return track;
+  const Track even = evenly_timed(track, frames, objects);
+  const Track smooth = options.cutoff_hz ? low_passed(even, *options.cutoff_hz / frames.rate_hz().value(), objects)
+                                         : smoothed(even, options.smoothing_frames, objects);
+  const auto at_frame = [track, smooth, &frames](int index) {
     TrackFrame frame = track.frame(index);
-    const TrackFrame filtered = smooth.frame(frames_.ticks(index));
+    const TrackFrame filtered = smooth.frame(frames.ticks(index));
     for (std::size_t i = 0; i < frame.size(); ++i) {
       if (frame[i].is_tried) frame[i] = filtered[i];
     }
@@ -223,45 +197,119 @@ Track TrackOutputs::finished(const Track& track) const {
   return {track.frames, at_frame, track.is_stopped};
 }
 
+Measures measures_of(const Track& track, const CaseFrames& frames, const TrackMeter& meter,
+                     const TrackMeter::Names& names) {
+  std::vector<int> rows;
+  std::vector<double> seconds;
+  for (int index = 0; index < track.frames; ++index) {
+    if (!frames.range().contains(index) && !has_rows(frames, index, track.frame(index))) continue;
+    rows.push_back(index);
+    seconds.push_back(frames.seconds(index).value_or(NAN));
+  }
+  return meter.measure(track, rows, seconds, names);
+}
+
+Measures measures_of(const Track& track, const CaseFrames& frames, const Case& input, const LoadedCase& loaded) {
+  Findings findings;
+  const ShownNames names(input);
+  Measures measures = measures_of(track, frames, TrackMeter(input, loaded, findings), {names.objects, names.views});
+  measures.warnings.insert(measures.warnings.begin(), findings.warnings.begin(), findings.warnings.end());
+  return measures;
+}
+
 std::string TrackOutputs::write_table(const Track& track, Outputs& outputs) const {
   return write_poses_table(outputs, table_file(folder_), track, loaded_.scene, frames_);
 }
 
-Warnings TrackOutputs::write_derived(const Track& track, Outputs& outputs) const {
+void TrackOutputs::write_contact(const Track& used, Measures& measures, Outputs& outputs) const {
+  const std::string figure = contact_figure(measures);
+  figure.empty() ? outputs.retire(folder_ / "contact.svg") : outputs.write(folder_ / "contact.svg", figure);
+  std::set<Path> written;
+  for (const MapFile& map : map_files(loaded_.joints, options_.map_frames, folder_)) {
+    const MeasuredJoint& measured = measures.joints[map.joint];
+    const TrackFrame frame = used.frame(map.frame);
+    const TrackPoint& parent = frame[measured.joint.parent];
+    const TrackPoint& child = frame[measured.joint.child];
+    if (options_.exports(parent) && options_.exports(child)) {
+      const std::vector<float> distances =
+          measured.contact->distance_map(map.end, child.pose.value().inverse() * parent.pose.value());
+      outputs.write(*written.insert(map.path).first, format_distance_map(measured.contact->mesh(map.end), distances));
+    } else if (map.end == 0) {
+      measures.warnings.emplace_back(
+          parent.seen() && child.seen() ? Code::doubt_left_out : Code::pose_not_exported,
+          fmt::format("The distance maps of '{}' in frame {} are left out, as its poses are not trusted.",
+                      measured.joint.entry.name, map.frame));
+    }
+  }
+  for (const Path& file : is_directory(folder_ / "maps") ? list_files(folder_ / "maps") : std::vector<Path>()) {
+    if (!written.contains(file)) outputs.retire(file);
+  }
+}
+
+std::string TrackOutputs::format_method(const Measures& measures) const {
+  Json method{{"rayfit_curves", 1},
+              {"cutoff_hz", options_.cutoff_hz ? Json(*options_.cutoff_hz) : Json()},
+              {"smoothing_frames", options_.smoothing_frames},
+              {"frame_rate_hz", frames_.rate_hz() ? Json(frames_.rate_hz().value()) : Json()},
+              {"poses_without_verdicts", options_.trusted_only    ? "trusted"
+                                         : options_.with_doubtful ? "with-doubtful"
+                                                                  : "trusted-and-own"},
+              {"joints", Json::array()},
+              {"assumptions", loaded_.assumptions},
+              {"warnings", measures.warnings}};
+  for (const MeasuredJoint& measured : measures.joints) {
+    const Joint& joint = measured.joint;
+    method["joints"].push_back({{"name", joint.entry.name},
+                                {"side", name_of(joint.entry.side)},
+                                {"order", name_of(joint.entry.order)},
+                                {"angles", joint.angle_names()},
+                                {"signs", json_list(joint.entry.signs)},
+                                {"parent_volume_from_anatomy", json_rows(joint.parent_volume_from_anatomy.matrix())},
+                                {"child_volume_from_anatomy",
+                                 joint.awaited_frame ? Json() : json_rows(joint.child_volume_from_anatomy.matrix())}});
+  }
+  return format_json(method);
+}
+
+Measures TrackOutputs::write_derived(const Track& track, Outputs& outputs) const {
   const Track used = finished(track);
-  if (smooths()) {
+  if (options_.smooths()) {
     write_for_other_programs(outputs, folder_ / "poses.tra", {}, track, loaded_, options_);
     write_poses_table(outputs, folder_ / "poses-smoothed.csv", used, loaded_.scene, frames_);
   } else {
     outputs.retire(folder_ / "poses-smoothed.tra");
     outputs.retire(folder_ / "poses-smoothed.csv");
   }
-  write_for_other_programs(outputs, folder_ / (smooths() ? "poses-smoothed.tra" : "poses.tra"),
+  write_for_other_programs(outputs, folder_ / (options_.smooths() ? "poses-smoothed.tra" : "poses.tra"),
                            bone_files(loaded_, folder_), used, loaded_, options_);
 
   write_marker_file(outputs, folder_, track, loaded_.scene);
+  Measures measures = measures_of(used, frames_, meter_, {names_.objects, names_.views});
   std::optional<JointFiles> joint_files;
-  if (joints_.empty()) {
+  if (measures.joints.empty()) {
     for (const Path& file : JointFiles::files_in(folder_)) outputs.retire(file);
   } else {
-    joint_files.emplace(outputs, joints_, folder_, [this](const TrackPoint& point) { return options_.exports(point); });
+    joint_files.emplace(outputs, measures, folder_,
+                        [this](const TrackPoint& point) { return options_.exports(point); });
   }
-  TrackPlots plots(loaded_.scene, names_, joints_, track.frames);
   std::ptrdiff_t left_out = 0;
-  for (int index = 0; index < track.frames; ++index) {
-    const TrackFrame frame = used.frame(index);
-    if (!has_rows(frames_, index, frame)) continue;
-    if (joint_files) joint_files->add(index, frames_.seconds(index), frame, track.is_stopped);
-    plots.add(index, frame);
+  for (std::size_t row = 0; row < measures.curves.frames.size(); ++row) {
+    const TrackFrame frame = used.frame(measures.curves.frames[row]);
+    if (joint_files) joint_files->add(row, frame, track.is_stopped);
     left_out +=
         std::ranges::count_if(frame, [&](const TrackPoint& point) { return point.seen() && !options_.exports(point); });
   }
   if (joint_files) joint_files->finish();
-  outputs.write(folder_ / "plot.svg", plots.format());
-  if (left_out == 0 || options_.trusted_only) return {};
-  return {{Code::doubt_left_out,
-           fmt::format("The .tra, .jts and .mot files cannot mark a doubtful pose, so {} of those are left out.",
-                       left_out)}};
+  write_contact(used, measures, outputs);
+  outputs.write(curves_file(folder_), format_curves(measures.curves));
+  outputs.write(folder_ / "curves.json", format_method(measures));
+  outputs.write(folder_ / "plot.svg", overview_of(measures.curves));
+  if (left_out > 0 && !options_.trusted_only)
+    measures.warnings.emplace_back(
+        Code::doubt_left_out,
+        fmt::format("The .tra, .jts and .mot files cannot mark a doubtful pose, so {} of those are left out.",
+                    left_out));
+  return measures;
 }
 
 bool TrackOutputs::write_movie(const Track& track, Outputs& outputs, const EngineSource& engine,

@@ -2,9 +2,9 @@
 
 #include <stop_token>
 
-#include "core/case/joints.h"
 #include "core/io/output.h"
 #include "core/results/anonymous.h"
+#include "core/workflow/curves/measures.h"
 #include "core/workflow/inputs.h"
 #include "core/workflow/track/case_track.h"
 
@@ -18,8 +18,10 @@ struct OutputOptions {
   // Files with no room for a verdict get the poses that stand (see `TrackPoint`), unless one of these is set.
   bool trusted_only = false;
   bool with_doubtful = false;
-  Path movie;  ///< may be empty
+  Path movie;                   ///< may be empty
+  std::vector<int> map_frames;  ///< for which the distance maps of the joints' surfaces are written
 
+  [[nodiscard]] bool smooths() const { return smoothing_frames > 0 || cutoff_hz; }
   [[nodiscard]] bool exports(const TrackPoint& point) const {
     return trusted_only ? point.verdict == Verdict::trusted : with_doubtful ? point.seen().has_value() : point.stands();
   }
@@ -35,10 +37,21 @@ struct OutputOptions {
 inline Path table_file(const Path& folder) { return folder / "poses.csv"; }
 inline Path record_file(const Path& folder) { return folder / "track.json"; }
 
+/// As the options smooth it, which may cast doubt. It refers to the frames and the objects.
+Track smoothed_as(const OutputOptions& options, const Track& track, const CaseFrames& frames,
+                  std::span<const Object> objects);
+
+/// With a row for each frame of the trial's range, and for any other that was tracked.
+Measures measures_of(const Track& track, const CaseFrames& frames, const TrackMeter& meter,
+                     const TrackMeter::Names& names);
+
+/// The same for a caller that has no meter to keep.
+Measures measures_of(const Track& track, const CaseFrames& frames, const Case& input, const LoadedCase& loaded);
+
 /// The files that are made of a track.
 class TrackOutputs {
  public:
-  /// Reads the case's `joints`, and refuses options that the frames do not allow.
+  /// Reads the joints' surfaces, and refuses options that the frames do not allow.
   TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFrames& frames, Path folder, OutputOptions options);
 
   /// Refuses, before any work, to replace an input or a file that no track wrote, and reserves the folder.
@@ -46,23 +59,25 @@ class TrackOutputs {
 
   /// poses.csv. Returns its hash.
   std::string write_table(const Track& track, Outputs& outputs) const;
-  /// All others but the movie, frame by frame. It retires those of an earlier run that this one does not make.
-  [[nodiscard]] Warnings write_derived(const Track& track, Outputs& outputs) const;
+  /// All others but the movie. It retires those of an earlier run that this one does not make.
+  [[nodiscard]] Measures write_derived(const Track& track, Outputs& outputs) const;
 
   /// If the options name one. Returns false, having written nothing, if it was stopped.
   bool write_movie(const Track& track, Outputs& outputs, const EngineSource& engine, const std::stop_token& stop) const;
 
-  /// As the options smooth it, which may cast doubt.
-  [[nodiscard]] Track finished(const Track& track) const;
+  [[nodiscard]] Track finished(const Track& track) const {
+    return smoothed_as(options_, track, frames_, loaded_.scene.objects);
+  }
 
  private:
-  [[nodiscard]] bool smooths() const { return options_.smoothing_frames > 0 || options_.cutoff_hz; }
+  void write_contact(const Track& used, Measures& measures, Outputs& outputs) const;
+  [[nodiscard]] std::string format_method(const Measures& measures) const;
 
   const LoadedCase& loaded_;
   const CaseFrames& frames_;
   Path folder_;
   OutputOptions options_;
-  std::vector<Joint> joints_;
+  TrackMeter meter_;
   ShownNames names_;
 };
 

@@ -83,7 +83,8 @@ Fingerprints::Fingerprints(const Case& input, std::span<const Reason> doubts) {
                       })));
   };
   Case part = input;
-  part.joints.clear();
+  std::erase_if(part.joints, [&](const JointEntry& joint) { return !bears_on_poses(input, joint); });
+  for (JointEntry& joint : part.joints) joint = as_prior(joint);
   part.schema.clear();
   part.trial.frame_rate_hz.reset();
   all = hash_of(part);
@@ -91,6 +92,7 @@ Fingerprints::Fingerprints(const Case& input, std::span<const Reason> doubts) {
   for (ObjectEntry& object : part.objects) object.key_frames.clear();
   settings = hash_of(part);
   part.settings = {};
+  part.joints.clear();
   for (ObjectEntry& object : part.objects)
     object = {object.name, object.volume, object.options, object.label, object.region, object.threshold};
   data = hash_of(part);
@@ -181,7 +183,7 @@ bool has_changed_data(const Path& folder) {
 }
 
 std::string format_track_record(const Path& folder, const Case& input, const LoadedCase& loaded,
-                                std::span<const Tally> tallies, const TrackHistory& history,
+                                std::span<const Tally> tallies, const std::optional<TrackHistory>& history,
                                 const std::optional<TrackHistory>& before) {
   Json record{{kRecordKey, 1},
               {"objects", Json::array()},
@@ -193,8 +195,8 @@ std::string format_track_record(const Path& folder, const Case& input, const Loa
                                  {"trusted", tally.frames[0]},
                                  {"doubtful", tally.frames[1]},
                                  {"failed", tally.frames[2]}});
-  record.update(history_json(history));
-  if (before && before->table_hash != history.table_hash) record["before"] = history_json(*before);
+  record.update(history ? history_json(*history) : Json{{"data", Fingerprints(input, loaded.doubts).data}});
+  if (history && before && before->table_hash != history->table_hash) record["before"] = history_json(*before);
   return format_json(record);
 }
 

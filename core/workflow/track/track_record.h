@@ -85,9 +85,9 @@ std::optional<std::string> recorded_data(const Path& folder);
 bool has_changed_data(const Path& folder);
 
 /// `before` is the history of the table that is being replaced. The record is put in place first, and must describe
-/// that one until the new one follows.
+/// that one until the new one follows. Poses that came from elsewhere have no `history`, and no run builds on them.
 std::string format_track_record(const Path& folder, const Case& input, const LoadedCase& loaded,
-                                std::span<const Tally> tallies, const TrackHistory& history,
+                                std::span<const Tally> tallies, const std::optional<TrackHistory>& history,
                                 const std::optional<TrackHistory>& before);
 
 /// Of the folder's table as it stands, with any frames that were re-tracked since. None unless a run of this case has

@@ -1,0 +1,104 @@
+#include "core/contact/contact.h"
+
+#include "core/base/error.h"
+#include "core/base/parallel.h"
+#include "core/geometry/kinematics.h"
+
+namespace rayfit {
+namespace {
+
+using Plane = Eigen::Hyperplane<double, 3>;
+
+/// The triangles that lie wholly above the plane.
+Mesh part_above(const Mesh& mesh, const Plane& plane) {
+  const auto is_above = [&](int corner) { return plane.signedDistance(mesh.vertices[corner]) > 0; };
+  Mesh part;
+  std::vector<int> new_index(mesh.vertices.size(), -1);
+  for (std::array<int, 3> corners : mesh.triangles) {
+    if (!std::ranges::all_of(corners, is_above)) continue;
+    for (int& corner : corners) {
+      if (new_index[corner] < 0) {
+        new_index[corner] = static_cast<int>(part.vertices.size());
+        part.vertices.push_back(mesh.vertices[corner]);
+      }
+      corner = new_index[corner];
+    }
+    part.triangles.push_back(corners);
+  }
+  if (part.triangles.empty()) throw InputError("the parent's surface has no condyle on one side; is its frame right?");
+  return part;
+}
+
+}  // namespace
+
+Contact::Contact(const std::shared_ptr<const Mesh>& parent, const std::shared_ptr<const Mesh>& child,
+                 const std::optional<Rigid>& femur_from_anatomy) {
+  constexpr double kNotch = 0.16;  // of the width, to each side of the middle
+  std::vector<std::shared_ptr<const Mesh>> parts;
+  if (femur_from_anatomy) {
+    const Breadth breadth = breadth_at_knee(parent->vertices, *femur_from_anatomy, true);
+    for (const double sign : {-1.0, 1.0}) {
+      const Plane side(Vec3(sign * femur_from_anatomy->linear().col(2)),
+                       Vec3(*femur_from_anatomy * Vec3(0, 0, breadth.middle_mm + sign * kNotch * breadth.width_mm)));
+      parts.push_back(std::make_shared<Mesh>(part_above(*parent, side)));
+      regions_.push_back({nullptr, side});
+    }
+  }
+  parallel_jobs(2 + static_cast<int>(parts.size()), [&](int i) {
+    if (i < 2) bodies_[i] = std::make_shared<ClosedMesh>(i == 0 ? parent : child);
+    if (i >= 2) regions_[i - 2].surface = std::make_shared<IndexedMesh>(parts[i - 2]);
+  });
+  if (regions_.empty()) regions_.push_back({bodies_[0], Plane(Vec3::Zero(), 1)});
+}
+
+Touch Contact::touch_of(const Region& region, const Rigid& child_from_parent, const Vec3& up) const {
+  const ClosedMesh& child = *bodies_[1];
+  const Rigid parent_from_child = child_from_parent.inverse();
+  const std::vector<Vec3>& own = region.surface->mesh().vertices;
+  const Vec3 up_in_parent = parent_from_child.linear() * up;
+  const Vec3 lowest =
+      child_from_parent * std::ranges::min(own, {}, [&](const Vec3& one) { return one.dot(up_in_parent); });
+  // The lowest point is seldom much further off than the closest, and bounds the search.
+  const ClosestPoints apart = child.closest_to(*region.surface, child_from_parent, child.closest_to(lowest).mm + 1e-3);
+  Touch touch{apart.mm, parent_from_child * apart.on_second, apart.on_first, lowest};
+  if (apart.mm > 0 && !child.contains(child_from_parent * own[0])) return touch;
+
+  std::vector<Vec3> points;
+  for (const Vec3& vertex : own) points.push_back(child_from_parent * vertex);
+  if (const auto within = child.deepest_of(points))
+    touch = {-within->mm, parent_from_child * within->on_second, within->on_first, lowest};
+  points.clear();
+  for (const Vec3& vertex : child.mesh().vertices) {
+    if (const Vec3 point = parent_from_child * vertex; region.side.signedDistance(point) > 0) points.push_back(point);
+  }
+  if (const auto within = bodies_[0]->deepest_of(points); within && -within->mm < touch.gap_mm)
+    touch = {-within->mm, within->on_first, child_from_parent * within->on_second, lowest};
+  return touch;
+}
+
+std::vector<Touch> Contact::touches(const Rigid& child_from_parent, const Vec3& up) const {
+  std::vector<Touch> all;
+  for (const Region& region : regions_) all.push_back(touch_of(region, child_from_parent, up));
+  return all;
+}
+
+std::vector<float> Contact::distance_map(int end, const Rigid& child_from_parent) const {
+  const Rigid other_from_own = end == 0 ? child_from_parent : child_from_parent.inverse();
+  const std::vector<Vec3>& vertices = mesh(end).vertices;
+  std::vector<float> map(vertices.size());
+  parallel_for(static_cast<int>(map.size()), 256, [&](int i) {
+    map[i] = static_cast<float>(bodies_[1 - end]->signed_distance(other_from_own * vertices[i], kFarthestMm));
+  });
+  return map;
+}
+
+std::array<std::uint8_t, 3> colour_of_distance(double mm, double nearest_mm) {
+  const std::array<Vec3, 4> stops{Vec3(215, 48, 39), Vec3(254, 224, 90), Vec3(120, 200, 170), Vec3(69, 117, 180)};
+  const double place = std::clamp(3 * (mm - nearest_mm) / kColouredMm, 0.0, 2.999);
+  const auto stop = static_cast<std::size_t>(place);
+  const Vec3 mixed = stops[stop] + (place - std::floor(place)) * (stops[stop + 1] - stops[stop]);
+  return {static_cast<std::uint8_t>(mixed[0]), static_cast<std::uint8_t>(mixed[1]),
+          static_cast<std::uint8_t>(mixed[2])};
+}
+
+}  // namespace rayfit
