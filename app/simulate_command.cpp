@@ -24,7 +24,7 @@ class SimulateCommand final : public Command {
     options.add("--scatter", recipe_.exposure.scatter, "Over the primary beam, behind 150 mm of water", 0, 20);
     options.add("--blur", recipe_.exposure.blur_pixels, "The detector's blur in pixels (a Gaussian's sigma)", 0, 20);
     options.add("--instruments", recipe_.exposure.instruments, "Wires and rods in each image", 0, 50);
-    options.add("--screws", recipe_.screws, "Paths in the first volume along which to put screws, as in a plan");
+    options.add("--screws", screws_, "Paths in the first volume along which to put screws, as in a plan");
     options.add("--screw-diameter-mm", recipe_.screw_diameter_mm, "Of those", 0.5, 20);
     options.add("--frames", recipe_.motion.frames, "Above 1, a sequence for `rayfit track`", 1, limits::kFrames);
     options.add("--step-mm", recipe_.motion.step_mm, "The most that a bone moves from frame to frame", 0.01, 100);
@@ -38,6 +38,7 @@ class SimulateCommand final : public Command {
   ExitStatus run(const std::stop_token& stop) override {
     StartingDevice device(device_);
     recipe_.scanner = from_name<SimulatedScanner>(scanner_).value();
+    if (!screws_.empty()) recipe_.screws = Source(screws_);
     StatusLine status;
     Warnings warnings;
     const bool is_whole = write_simulated_case(device.get(), recipe_, folder_, warnings, [&](int frames_done) {
@@ -52,6 +53,7 @@ class SimulateCommand final : public Command {
 
  private:
   Path folder_;
+  Path screws_;
   SimulationRecipe recipe_;
   std::string scanner_ = "c-arm";
   std::string device_;

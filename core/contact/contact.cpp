@@ -82,12 +82,12 @@ std::vector<Touch> Contact::touches(const Rigid& child_from_parent, const Vec3& 
   return all;
 }
 
-std::vector<float> Contact::distance_map(int end, const Rigid& child_from_parent) const {
+std::vector<float> Contact::distance_map(int end, const Rigid& child_from_parent, double within_mm) const {
   const Rigid other_from_own = end == 0 ? child_from_parent : child_from_parent.inverse();
   const std::vector<Vec3>& vertices = mesh(end).vertices;
   std::vector<float> map(vertices.size());
   parallel_for(static_cast<int>(map.size()), 256, [&](int i) {
-    map[i] = static_cast<float>(bodies_[1 - end]->signed_distance(other_from_own * vertices[i], kFarthestMm));
+    map[i] = static_cast<float>(bodies_[1 - end]->signed_distance(other_from_own * vertices[i], within_mm));
   });
   return map;
 }

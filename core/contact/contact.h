@@ -26,8 +26,9 @@ class Contact {
   [[nodiscard]] std::vector<Touch> touches(const Rigid& child_from_parent, const Vec3& up) const;
 
   static constexpr double kFarthestMm = 25;
-  /// From each vertex of one surface to the other: negative within it, and at most `kFarthestMm`.
-  [[nodiscard]] std::vector<float> distance_map(int end, const Rigid& child_from_parent) const;
+  /// From each vertex of one surface to the other: negative within it, and at most `within_mm`.
+  [[nodiscard]] std::vector<float> distance_map(int end, const Rigid& child_from_parent,
+                                                double within_mm = kFarthestMm) const;
 
  private:
   struct Region {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/base/filters.h"
 #include "core/base/statistics.h"
@@ -17,6 +18,9 @@ Rgb mixed(Rgb under, Rgb over, float opacity) {
   };
   return {mix(under.red, over.red), mix(under.green, over.green), mix(under.blue, over.blue)};
 }
+
+/// How much of a pixel a thin line covers that passes so many pixels from its centre.
+float line_cover(float distance) { return std::clamp(1.5F - 1.4F * std::abs(distance), 0.0F, 1.0F); }
 
 /// Of the subject's values. It ends short of the few that lie far beyond the rest.
 ValueRange range_of(const Image& image, const Image& subject) {
@@ -77,27 +81,39 @@ void draw_edges(ColourImage& picture, const Image& drr, Rgb colour) {
   std::erase_if(present, [](float value) { return value <= 0; });
   const float weakest = quantile(present, 0.7);
   const float strong = quantile(present, 0.9);
+  Image cover(drr.width, drr.height);
   for (int y = 2; y + 2 < drr.height; ++y) {
     for (int x = 2; x + 2 < drr.width; ++x) {
       const float here = strength(x, y);
       if (here <= weakest) continue;
       const float across = smooth(x + 1, y) - smooth(x - 1, y);
       const float down = smooth(x, y + 1) - smooth(x, y - 1);
-      const float length = std::max(std::hypot(across, down), 1e-30F);
-      const auto dx = static_cast<int>(std::lround(1.3F * across / length));
-      const auto dy = static_cast<int>(std::lround(1.3F * down / length));
-      if (here < strength(x + dx, y + dy) || here < strength(x - dx, y - dy)) continue;
+      const int dx = std::abs(across) >= std::abs(down) ? 1 : 0;
+      const int dy = 1 - dx;
+      const float before = strength(x - dx, y - dy);
+      const float after = strength(x + dx, y + dy);
+      if (here < before || here < after) continue;
+      // The ridge lies between pixels, and is shared out among them.
+      const float offset = (after - before) / std::max(2 * (2 * here - before - after), 1e-30F);
       const float opacity = 0.4F + 0.6F * ValueRange{weakest, strong}.place(here);
-      picture(x, y) = mixed(picture(x, y), colour, opacity);
+      const float slant = std::max(std::abs(across), std::abs(down)) / std::max(std::hypot(across, down), 1e-30F);
+      for (const int step : {-1, 0, 1}) {
+        float& share = cover(x + step * dx, y + step * dy);
+        share = std::max(share, opacity * line_cover(slant * (static_cast<float>(step) - offset)));
+      }
     }
   }
+  tint(picture, cover, colour);
 }
 
 void draw_outline(ColourImage& picture, const Image& silhouette, Rgb colour) {
+  // The blur rounds off the steps of voxels, and must not wipe out something small.
+  const double area = std::reduce(silhouette.pixels.begin(), silhouette.pixels.end(), 0.0);
+  const Image smooth = blur(silhouette, std::clamp(std::sqrt(area) / 25, 0.5, 2.5));
   for (int y = 1; y + 1 < picture.height; ++y) {
     for (int x = 1; x + 1 < picture.width; ++x) {
-      const float around = silhouette(x - 1, y) + silhouette(x + 1, y) + silhouette(x, y - 1) + silhouette(x, y + 1);
-      if (around != 4 * silhouette(x, y)) picture(x, y) = colour;
+      const float slope = std::hypot(smooth(x + 1, y) - smooth(x - 1, y), smooth(x, y + 1) - smooth(x, y - 1)) / 2;
+      if (slope > 1e-3F) picture(x, y) = mixed(picture(x, y), colour, line_cover((smooth(x, y) - 0.5F) / slope / 1.4F));
     }
   }
 }

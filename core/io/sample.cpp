@@ -4,11 +4,17 @@
 
 namespace rayfit {
 
-Path sample_case() {
-  const Path prefix = platform::program_path().parent_path().parent_path();
-  const Path file = prefix / "share/rayfit/sample/case.json";
-  if (!exists(file)) refuse(file, "the sample is not installed");
+namespace {
+
+Path installed(const char* name, const char* what) {
+  Path file = platform::program_path().parent_path().parent_path() / name;
+  if (!exists(file)) refuse(file, "the {} is not installed", what);
   return canonical(file);
 }
+
+}  // namespace
+
+Path sample_case() { return installed("share/rayfit/sample/case.json", "sample"); }
+Path manual_page() { return installed("share/doc/rayfit/README.md", "manual"); }
 
 }  // namespace rayfit

@@ -100,8 +100,12 @@ Summary refine_finely(const SearchSpace& space, const Settings& settings, const 
   const ObjectLog::Stage stage(space.evaluator.log(), "refinement");
   space.evaluator.pyramid().set_focus(pose);
   Summary refined = refine_pose(space, settings, kFinest, kFinal, pose);
-  if (!fit_opacity(space.evaluator, kFinest, refined.pose())) return refined;
-  return refine_pose(space, settings, kFinest, kFinal, refined.pose());
+  if (fit_opacity(space.evaluator, kFinest, refined.pose()))
+    refined = refine_pose(space, settings, kFinest, kFinal, refined.pose());
+  const std::optional<Rigid> seated = space.prior != nullptr ? space.prior->seated(refined.pose()) : std::nullopt;
+  if (!seated) return refined;
+  Summary other = refine_pose(space, settings, kFinest, kFinal, space.motion.constrain(*seated));
+  return other.nats() > refined.nats() ? other : refined;
 }
 
 void probe_meanwhile(const SearchSpace& space, const std::function<void(const SearchSpace&)>& probe,

@@ -59,8 +59,9 @@ bool ObjectRegistration::is_sure() const {
          (plan_.is_empty() ? plan_.is_vouched_for : progress_.is_weighed && is_settled(outcome_.evidence));
 }
 
-bool ObjectRegistration::can_learn_from(const ObjectRegistration& partner) const {
-  return prior_ && !is_sure() && partner.is_sure() && !(prior_->partner && prior_->partner->is_settled);
+bool ObjectRegistration::is_behind(const ObjectRegistration& partner) const {
+  if (!prior_ || plan_.is_empty()) return false;
+  return prior_->partner && prior_->partner->is_settled ? !partner.is_sure() : !is_sure() && partner.is_sure();
 }
 
 void ObjectRegistration::update(std::span<const View> views, std::vector<Placed> others,

@@ -35,8 +35,8 @@ class ObjectRegistration {
   [[nodiscard]] bool has_matched() const { return is_plausible(outcome_.evidence); }
   /// Whether it is known to be neither its own twin nor its mirror image.
   [[nodiscard]] bool is_sure() const;
-  /// Whether it would gain by being solved again, now that its partner is sure.
-  [[nodiscard]] bool can_learn_from(const ObjectRegistration& partner) const;
+  /// Whether it must be solved again, as its partner has become sure where it is not, or has ceased to be.
+  [[nodiscard]] bool is_behind(const ObjectRegistration& partner) const;
   void drop_levels() { evaluator_.pyramid().drop_levels(); }
 
  private:

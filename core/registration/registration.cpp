@@ -153,8 +153,8 @@ Outcome Registration::finish() {
   std::vector<std::size_t> drawn_in(objects_.size());
   for (const std::size_t i : order) drawn_in[i] = solve(i);
   for (const std::size_t i : order) {
-    const bool can_learn = partner_of(i) != nullptr && objects_[i]->can_learn_from(*partner_of(i));
-    if ((others_of(i).size() > drawn_in[i] || can_learn) && !run_->must_stop()) solve(i);
+    const bool is_behind = partner_of(i) != nullptr && objects_[i]->is_behind(*partner_of(i));
+    if ((others_of(i).size() > drawn_in[i] || is_behind) && !run_->must_stop()) solve(i);
   }
 
   Outcome outcome;

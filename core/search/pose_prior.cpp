@@ -83,6 +83,16 @@ std::optional<Prior> PosePrior::tie_of_depth(const Rigid& pose, const Camera& ca
   };
 }
 
+std::optional<Rigid> PosePrior::seated(const Rigid& pose) const {
+  if (!partner || !partner->link.is_tibia) return std::nullopt;
+  const Mat3 turn = femur_from_tibia(*partner, pose).linear();
+  const Vec3 angles = turns_of(turn, AxisOrder::zxy);
+  if (std::abs(angles[1]) < 0.7 || std::abs(angles[1]) > 10) return std::nullopt;
+  const Rigid& tibia_from_anatomy = partner->link.tibia_from_anatomy;
+  const Mat3 levelling = turn.transpose() * rotation_from_turns({angles[0], 0, angles[2]}, AxisOrder::zxy);
+  return pose * tibia_from_anatomy * motion_about(Vec3::Zero(), levelling) * tibia_from_anatomy.inverse();
+}
+
 PriorEvidence PosePrior::evidence(const Rigid& pose, const Camera& camera, double mirror_ratio) const {
   const bool has_joint = strain_of_joint(*this, pose).is_borne;
   // Which hand the mesh and the camera have is the same in every frame. The match must still not speak against it.

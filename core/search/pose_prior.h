@@ -33,6 +33,10 @@ struct PosePrior {
   /// For the solver, near this pose: a tibial tray stays beneath the femur, where that lies along the beam.
   [[nodiscard]] std::optional<Prior> tie_of_depth(const Rigid& pose, const Camera& camera) const;
 
+  /// A tray that is seen edge on has a second optimum, tilted a few degrees the other way. This is the pose at which it
+  /// bears both condyles, to refine from as well; none if it nearly does.
+  [[nodiscard]] std::optional<Rigid> seated(const Rigid& pose) const;
+
   [[nodiscard]] PriorEvidence evidence(const Rigid& pose, const Camera& camera, double mirror_ratio) const;
 };
 

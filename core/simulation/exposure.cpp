@@ -42,10 +42,11 @@ void add_noise(Image& image, double photons, Random& random) {
 
 XraySimulator::XraySimulator(Device& device, std::span<const Object> objects)
     : all_tissue_(device, objects, Tissue::all), bone_(device, objects, Tissue::bone) {
-  // The densest voxel of a volume in no known units is taken for cortical bone.
+  // The densest voxel of a volume in no known units is taken for cortical bone, unless it is metal.
   for (const Object& object : objects) {
-    water_per_unit_.push_back(object.volume->units == Units::hu ? 1.0F
-                                                                : 1.5F / std::max(object.volume->highest, 1e-9F));
+    const Volume& volume = *object.volume;
+    const float densest = volume.material == Material::metal ? 12.0F : 1.5F;
+    water_per_unit_.push_back(volume.units == Units::hu ? 1.0F : densest / std::max(volume.highest, 1e-9F));
   }
 }
 

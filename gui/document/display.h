@@ -18,6 +18,7 @@ class Display : public QObject {
     bool shows_contours = true;
     bool shows_non_rigid_residual = true;
     bool shows_points = true;
+    bool shows_joints = true;
   };
 
   Display(const Document& document, const Jobs& jobs, std::string device);

@@ -10,6 +10,7 @@
 #include "core/io/formats/mesh_file.h"
 #include "core/io/pixels/format.h"
 #include "core/io/text.h"
+#include "gui/document/file_names.h"
 #include "gui/document/remedies.h"
 
 namespace rayfit::gui {
@@ -101,41 +102,95 @@ bool lacks_camera(const ViewEntry& view) {
          !(view.image && pixel_format_of(view.image->path()) == PixelFormat::dicom);
 }
 
-void take_text(const Path& file, Draft& draft, Notes& notes) {
-  Case& input = draft.input;
-  if (!holds_points(file)) {
-    naming(file, [&] { parse_calibration(read_text(file), std::nullopt); });
-    const auto view = std::ranges::find_if(input.views, lacks_camera);
-    if (view == input.views.end()) refuse(file, "it holds no points, and no X-ray lacks a calibration");
-    view->camera = CalibrationFile{file};
-    notes.push_back(fmt::format("{} is taken for the camera of {}.", file.filename().string(), view->name));
-    return;
-  }
-  if (input.objects.empty()) refuse(file, "its points need an object; add that first");
-  input.objects[0].points = Source(file);
-  notes.push_back(fmt::format("{} is taken for points in {}.", file.filename().string(), input.object_names()[0]));
+Path first_image_of(const ViewEntry& view) {
+  if (!view.frames) return view.image.value_or(Source()).path();
+  const auto* list = std::get_if<std::vector<Source>>(&*view.frames);
+  return list != nullptr ? list->front().path() : std::get<Source>(*view.frames).path();
 }
 
-/// Returns false for a text, which can be placed only once the images and volumes have been.
-bool take_unless_text(const Path& path, Draft& draft, Notes& notes) {
+/// Each goes to the view whose camera's number or whose name it has. The others are dealt out in order.
+void take_calibrations(std::vector<Path> files, Case& input, Notes& notes) {
+  const auto deal = [&](const std::function<bool(const Path& calibration, const Path& image)>& belongs) {
+    std::erase_if(files, [&](const Path& file) {
+      const auto view = std::ranges::find_if(
+          input.views, [&](const ViewEntry& one) { return lacks_camera(one) && belongs(file, first_image_of(one)); });
+      if (view == input.views.end()) return false;
+      view->camera = CalibrationFile{file};
+      notes.push_back(fmt::format("{} is taken for the camera of {}.", file.filename().string(), view->name));
+      return true;
+    });
+  };
+  deal([](const Path& calibration, const Path& image) { return calibration.stem() == image.stem(); });
+  // One program may count its cameras from 0, and another from 1.
+  const auto has_view = [&](const Path& file) {
+    return camera_number_of(file) && std::ranges::count(input.views, camera_number_of(file), [](const ViewEntry& one) {
+                                       return camera_number_of(first_image_of(one));
+                                     }) > 0;
+  };
+  if (std::ranges::all_of(files, has_view))
+    deal([](const Path& calibration, const Path& image) {
+      return camera_number_of(calibration) == camera_number_of(image);
+    });
+  deal([](const Path&, const Path&) { return true; });
+  for (const Path& file : files)
+    notes.push_back(fmt::format("{} holds no points, and no X-ray lacks a calibration.", file.filename().string()));
+}
+
+void take_points(const Path& file, Case& input, Notes& notes) {
+  if (input.objects.empty()) refuse(file, "its points need an object; add that first");
+  const std::vector<std::string> names = input.object_names();
+  const auto is_named = [&](const std::string& name) {
+    return folded_case(file.filename().string()).find(folded_case(name)) != std::string::npos;
+  };
+  const auto object = static_cast<std::size_t>(std::ranges::find_if(names, is_named) - names.begin()) % names.size();
+  input.objects[object].points = Source(file);
+  notes.push_back(fmt::format("{} is taken for points in {}.", file.filename().string(), names[object]));
+}
+
+/// What can be placed only once all files have been looked at.
+struct Undealt {
+  std::vector<Path> images;
+  std::vector<Path> calibrations;
+  std::vector<Path> points;
+};
+
+bool holds_one_image(const Path& file, PixelFormat format) {
+  if (format == PixelFormat::png || format == PixelFormat::jpeg) return true;
+  if (format == PixelFormat::tiff) return TiffFile(file).pages() == 1;
+  return XrayFile(file).frames() == 1;
+}
+
+void take_by_content(const Path& path, Draft& draft, Undealt& undealt, Notes& notes) {
   if (is_directory(path)) {
     take_folder(path, draft, notes);
   } else if (is_mesh_file(path)) {
     draft.add_object({.volume = path, .options = {.material = Material::metal}});
     notes.push_back(fmt::format("{} is taken to be of metal.", path.filename().string()));
   } else if (const PixelFormat format = pixel_format_of(path); format == PixelFormat::unknown) {
-    return false;
+    if (holds_points(path)) return undealt.points.push_back(path);
+    naming(path, [&] { parse_calibration(read_text(path), std::nullopt); });
+    undealt.calibrations.push_back(path);
   } else if (format == PixelFormat::dicom) {
     take_dicom(path, draft, notes);
   } else if (format == PixelFormat::video) {
     draft.add_view({.frames = Source(path)});
-  } else if (format == PixelFormat::png || format == PixelFormat::jpeg ||
-             (format == PixelFormat::tiff && TiffFile(path).pages() == 1)) {
-    draft.add_view({.image = path});
+  } else if (holds_one_image(path, format)) {
+    undealt.images.push_back(path);
   } else {
     draft.add_object({.volume = path});
   }
-  return true;
+}
+
+void take_images(const Undealt& undealt, Draft& draft, Notes& notes) {
+  const std::vector<NumberedFrames> sequences = as_numbered_frames(undealt.images, undealt.calibrations.size());
+  for (const NumberedFrames& files : sequences) {
+    // A stated name is shown in figures, so it must not be the files'.
+    std::string own = fmt::format("camera {}", camera_number_of(files[0]).value_or(std::ssize(draft.input.views) + 1));
+    while (std::ranges::count(draft.input.views, own, &ViewEntry::name) > 0) own += "+";
+    draft.add_view({.name = own, .frames = std::vector<Source>(files.begin(), files.end())});
+    notes.push_back(fmt::format("{} numbered images are taken for the frames of {}.", files.size(), own));
+  }
+  for (const Path& image : sequences.empty() ? undealt.images : std::vector<Path>()) draft.add_view({.image = image});
 }
 
 }  // namespace
@@ -246,14 +301,12 @@ std::vector<std::string> Draft::take(const std::vector<Path>& paths) {
   };
   std::vector<Path> sorted = paths;
   std::ranges::sort(sorted, [](const Path& a, const Path& b) { return natural_less(a.string(), b.string()); });
-  std::vector<Path> texts;
-  for (const Path& given : sorted) {
-    const Path path = relative_source(given).path();
-    attempt([&] {
-      if (!take_unless_text(path, *this, notes)) texts.push_back(path);
-    });
-  }
-  for (const Path& file : texts) attempt([&] { take_text(file, *this, notes); });
+  Undealt undealt;
+  for (const Path& given : sorted)
+    attempt([&] { take_by_content(relative_source(given).path(), *this, undealt, notes); });
+  take_images(undealt, *this, notes);
+  attempt([&] { take_calibrations(undealt.calibrations, input, notes); });
+  for (const Path& file : undealt.points) attempt([&] { take_points(file, input, notes); });
   return notes;
 }
 

@@ -62,6 +62,7 @@ void Jobs::fail(const Diagnostic& cause) { Q_EMIT failed(worded(cause, document_
 
 void Jobs::run(const QString& activity, Worker::Job job) {
   activity_ = activity;
+  share_done_.reset();
   runner_.submit(std::move(job));
   Q_EMIT progressed();
 }
@@ -81,22 +82,32 @@ std::function<std::shared_ptr<const Contents>()> Jobs::present_contents() {
 }
 
 void Jobs::open(const Path& file, std::function<void()> on_read) {
-  run("Reading the case", [this, file, on_read = std::move(on_read)](const std::stop_token& stop) {
-    const Case input = read_case(file);
-    try {
-      const std::shared_ptr<const Contents> contents = reader_.read(input, input.trial.first);
-      if (stop.stop_requested()) return;
-      runner_.post([this, input, contents, on_read, track = read_saved_track(input, *contents),
-                    finding = saved_finding(file, input, *contents)] {
-        document_.reset(input, contents, track, finding);
-        on_read();
-      });
-    } catch (const InputError& error) {
-      runner_.post([this, input, cause = diagnostic_of(error)] {
-        Q_EMIT failed(QString::fromStdString(input.file.filename().string()) + ": " + worded(cause, input));
-      });
-    }
+  run("Reading the case",
+      [this, file, on_read = std::move(on_read)](const std::stop_token& stop) { read_and_open(file, on_read, stop); });
+}
+
+void Jobs::open(Sample sample, const Path& folder, std::function<void()> on_read) {
+  run("Making the sample", [this, sample, folder, on_read = std::move(on_read)](const std::stop_token& stop) {
+    if (const Path file = sample_in(folder, sample, engine().device(), stop); !file.empty())
+      read_and_open(file, on_read, stop);
   });
+}
+
+void Jobs::read_and_open(const Path& file, const std::function<void()>& on_read, const std::stop_token& stop) {
+  const Case input = read_case(file);
+  try {
+    const std::shared_ptr<const Contents> contents = reader_.read(input, input.trial.first);
+    if (stop.stop_requested()) return;
+    runner_.post([this, input, contents, on_read, track = read_saved_track(input, *contents),
+                  finding = saved_finding(file, input, *contents)] {
+      document_.reset(input, contents, track, finding);
+      on_read();
+    });
+  } catch (const InputError& error) {
+    runner_.post([this, input, cause = diagnostic_of(error)] {
+      Q_EMIT failed(QString::fromStdString(input.file.filename().string()) + ": " + worded(cause, input));
+    });
+  }
 }
 
 void Jobs::do_aside(std::function<void()> work, std::function<void(const Diagnostic&)> on_done) {
@@ -189,21 +200,22 @@ void Jobs::write(const ResultExports& exports, const Case& input, const Path& op
   });
 }
 
-void Jobs::write(const TrackExport& exports) {
-  run("Writing", [this, exports, present = present_contents(), state = document_.state()](const std::stop_token& stop) {
-    const std::shared_ptr<const Contents> contents = present();
-    const Track track =
-        track_of(every_frame(under_stamps(*state.track, state.track_stamps, contents->stamps), *contents));
-    // The case's name tells it from another of the same files, which may hold other work by hand.
-    const std::string job =
-        fmt::format("{} {} {}", kWindowJob, state.input.file.string(), fmt::join(contents->stamps, " "));
-    const ExportedTrack done = export_track(
-        track, state.input, contents->loaded, exports, job, {}, [this]() -> Engine& { return engine(); }, stop);
-    runner_.post([this, done, folder = exports.folder.string()] {
-      tell(fmt::format("Wrote the track{} into {}.", done.is_stopped ? ", but not its movie," : "", folder),
-           done.warnings);
-    });
-  });
+void Jobs::write(const TrackExport& exports, const Case& input) {
+  run("Writing the track",
+      [this, exports, input, present = present_contents(), state = document_.state()](const std::stop_token& stop) {
+        const std::shared_ptr<const Contents> contents = present();
+        const Track track =
+            track_of(every_frame(under_stamps(*state.track, state.track_stamps, contents->stamps), *contents));
+        // The case's name tells it from another of the same files, which may hold other work by hand.
+        const std::string job =
+            fmt::format("{} {} {}", kWindowJob, state.input.file.string(), fmt::join(contents->stamps, " "));
+        const ExportedTrack done = export_track(
+            track, input, contents->loaded, exports, job, {}, [this]() -> Engine& { return engine(); }, stop);
+        runner_.post([this, done, folder = exports.folder.string()] {
+          tell(fmt::format("Wrote the track{} into {}.", done.is_stopped ? ", but not its movie," : "", folder),
+               done.warnings);
+        });
+      });
 }
 
 }  // namespace rayfit::gui

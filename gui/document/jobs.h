@@ -2,6 +2,7 @@
 
 #include "core/registration/engine.h"
 #include "core/results/exports.h"
+#include "core/workflow/studies/samples.h"
 #include "core/workflow/track/kinematics_job.h"
 #include "gui/document/document.h"
 #include "gui/document/reader.h"
@@ -33,6 +34,8 @@ class Jobs : public QObject {
   /// A case, a result or an Autoscoper trial. The document changes only once it has been read; `on_read` is then
   /// called.
   void open(const Path& file, std::function<void()> on_read);
+  /// The same for a sample, which may first have to be made within `folder`.
+  void open(Sample sample, const Path& folder, std::function<void()> on_read);
   /// Does work that leaves the document alone. `on_done` gets the cause if it threw.
   void do_aside(std::function<void()> work, std::function<void(const Diagnostic& refusal)> on_done);
   /// Reads a case without opening it. `on_read` gets its contents, or else null and the cause.
@@ -47,7 +50,8 @@ class Jobs : public QObject {
   /// the case's own.
   void write(const ResultExports& exports, const Case& input, const Path& open_file,
              std::function<void(const Warnings&)> on_written);
-  void write(const TrackExport& exports);
+  /// The same for its track.
+  void write(const TrackExport& exports, const Case& input);
 
   /// Tells the news, with the warnings after it.
   void tell(const std::string& news, const Warnings& warnings = {});
@@ -55,6 +59,8 @@ class Jobs : public QObject {
 
   /// Empty when idle.
   [[nodiscard]] QString activity() const { return is_running() ? activity_ : fetcher_.is_busy() ? "Reading" : ""; }
+  /// How much of it is done, from 0 to 1; none if that cannot be told.
+  [[nodiscard]] std::optional<double> share_done() const { return is_running() ? share_done_ : std::nullopt; }
   /// The engine is at work, and the document must be left alone.
   [[nodiscard]] bool is_running() const { return runner_.is_busy(); }
   [[nodiscard]] const std::string& device_name() const { return device_name_; }
@@ -69,6 +75,8 @@ class Jobs : public QObject {
 
  private:
   void run(const QString& activity, Worker::Job job);
+  /// On the runner's thread.
+  void read_and_open(const Path& file, const std::function<void()>& on_read, const std::stop_token& stop);
   void end_run();
   void fail(const Diagnostic& cause);
   void read_again();
@@ -80,6 +88,7 @@ class Jobs : public QObject {
 
   Document& document_;
   QString activity_;
+  std::optional<double> share_done_;
   QString hardware_;
   std::vector<Step> live_steps_;
   Stopwatch since_shown_;

@@ -2,6 +2,7 @@
 
 #include "core/case/case_json.h"
 #include "core/io/dicom/tags.h"
+#include "core/io/pixels/format.h"
 #include "core/io/text.h"
 
 namespace rayfit::gui {
@@ -27,10 +28,34 @@ std::string angle_of(const ViewEntry& view, const Calibration& calibration) {
   return primary ? fmt::format(" · {} {:.0f}°", *primary < 0 ? "RAO" : "LAO", std::abs(*primary)) : "";
 }
 
+std::string patient_of(const Case& input, const LoadedCase& loaded) {
+  std::vector<std::string> parts;
+  const auto add = [&](const std::string& part) {
+    if (std::ranges::count(parts, printable(part)) == 0) parts.push_back(printable(part));
+  };
+  const auto add_patient = [&](const DicomFile& header) {
+    if (!header.patient().id.empty() || !header.patient().name.empty()) add(header.identity());
+  };
+  for (const ObjectDetails& object : loaded.objects) {
+    if (!object.source.set_up.files.empty()) add_patient(DicomFile(object.source.set_up.files[0]));
+  }
+  std::string date;
+  for (const ViewEntry& view : input.views) {
+    const std::vector<Path> files = images_of(view)->listed_for(Listing::frames).files();
+    if (files.empty() || pixel_format_of(files[0]) != PixelFormat::dicom) continue;
+    const DicomFile header(files[0]);
+    add_patient(header);
+    date = std::max(date, header.date_and_time());
+  }
+  if (!date.empty()) add("imaged " + date);
+  return fmt::format("{}", fmt::join(parts, " · "));
+}
+
 }  // namespace
 
 std::string recipe_of(Case input) {
-  input.settings = {};
+  const double max_error_mm = std::exchange(input.settings, {}).max_error_mm;
+  if (input.is_sequence()) input.settings.max_error_mm = max_error_mm;
   for (ObjectEntry& object : input.objects) {
     object.initial.reset();
     object.key_frames.clear();
@@ -51,7 +76,8 @@ std::shared_ptr<const Body> CaseReader::body_of(const std::shared_ptr<const Volu
   std::shared_ptr<const Body>& body = bodies_[volume];
   if (body) return body;
   const Survey survey = survey_volume(*volume, false);
-  return body = std::make_shared<Body>(Body{survey, surface_of(*volume, survey)});
+  const std::shared_ptr<const Mesh> surface = surface_of(*volume, survey);
+  return body = std::make_shared<Body>(Body{survey, surface, surface->normals()});
 }
 
 std::shared_ptr<const Contents> CaseReader::read(const Case& input, int frame) {
@@ -73,6 +99,8 @@ std::shared_ptr<const Contents> CaseReader::read(const Case& input, int frame) {
     contents->whole_volumes.push_back(object.volume);
   for (const Object& object : loaded.scene.objects) contents->bodies.push_back(body_of(object.volume));
 
+  contents->patient = patient_of(input, loaded);
+  contents->meter = std::make_shared<TrackMeter>(input, loaded, loaded);
   contents->hashes = cache_.hashes.of(input);
   contents->stamps = stamps_of(input, contents->hashes);
   if (!input.is_sequence()) return contents;

@@ -4,7 +4,7 @@
 
 namespace rayfit::gui {
 
-/// What of a case decides its contents: all but its poses and settings.
+/// What of a case decides its contents: all but its poses, and the settings that leave a track trusted.
 std::string recipe_of(Case input);
 
 /// Its own name, or else its file's.

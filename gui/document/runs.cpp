@@ -67,6 +67,13 @@ std::set<std::size_t> require_chosen(const Document& document) {
   return chosen;
 }
 
+QString listed_names(const Document& document, const std::set<std::size_t>& chosen) {
+  if (chosen.size() > 3) return QString("%1 objects").arg(chosen.size());
+  QStringList names;
+  for (const std::size_t i : chosen) names << QString::fromStdString(document.scene().objects[i].name);
+  return names.join(", ");
+}
+
 Scope scope_of(Tracking kind, const Contents& contents, const TrackedFrames& earlier,
                const std::set<std::size_t>& chosen) {
   Scope scope{.range = contents.sequence->range(), .objects = chosen, .earlier = every_frame(earlier, contents)};
@@ -112,7 +119,7 @@ void Jobs::register_poses(bool from_nowhere) {
   const std::vector<std::string> names = found.input.object_names();
   for (const std::size_t i : chosen) request.objects.push_back(names[i]);
   if (!had_own_cameras) request.before = standings_in(document_);
-  run("Registering",
+  run((from_nowhere ? "Finding " : "Registering ") + listed_names(document_, chosen),
       [this, found, request, had_own_cameras, present = present_contents(),
        hashes_before = earlier != nullptr ? earlier->hashes : Hashes()](const std::stop_token& stop) mutable {
         const std::shared_ptr<const Contents> contents = present();
@@ -137,7 +144,7 @@ void Jobs::register_poses(bool from_nowhere) {
 
 void Jobs::show_frame(int frame, const TrackFrame& points) {
   document_.add_live_frame(frame, points);
-  activity_ = QString("Tracking frame %1").arg(frame);
+  share_done_ = static_cast<double>(document_.live_track().size()) / document_.contents()->sequence->range().size();
   // Showing a frame means reading it once more, so only a few are shown each second.
   if (since_shown_.seconds() < 0.2) return;
   since_shown_ = {};
@@ -153,8 +160,8 @@ void Jobs::track(Tracking kind) {
     const std::optional<Rigid> pose = document_.stated_pose(i);
     if (pose && kind != Tracking::whole) keys.back()[document_.frame()] = *pose;
   }
-  run("Tracking", [this, kind, chosen, keys, present = present_contents(),
-                   state = document_.state()](const std::stop_token& stop) {
+  run("Tracking " + listed_names(document_, chosen), [this, kind, chosen, keys, present = present_contents(),
+                                                      state = document_.state()](const std::stop_token& stop) {
     const std::shared_ptr<const Contents> contents = present();
 
     LoadedCase loaded = contents->loaded;

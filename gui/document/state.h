@@ -51,7 +51,8 @@ struct State {
 /// What is worked out once of an object's volume.
 struct Body {
   Survey survey;
-  Surface surface;
+  std::shared_ptr<const Mesh> surface;
+  std::vector<Vec3> normals;
 };
 
 /// The files of a case at one frame.
@@ -63,6 +64,8 @@ struct Contents {
   std::vector<std::shared_ptr<const Volume>> whole_volumes;  ///< before region and threshold
   std::vector<std::shared_ptr<const Body>> bodies;
   std::vector<std::string> titles;  ///< of the views
+  std::string patient;              ///< with the date of the images, as their DICOM headers have them
+  std::shared_ptr<const TrackMeter> meter;
 
   Hashes hashes;
   Stamps stamps;

@@ -38,7 +38,7 @@ std::vector<TrackFrame> every_frame(const TrackedFrames& track, const Contents& 
 
 TrackedFrames read_saved_track(const Case& input, const Contents& contents) {
   const std::optional<Track> saved =
-      contents.sequence ? read_track_beside(input, contents.stamps, contents.frames()) : std::nullopt;
+      contents.sequence ? read_track_beside(input, contents.hashes, contents.frames()) : std::nullopt;
   return saved ? tried_frames(*saved) : TrackedFrames{};
 }
 

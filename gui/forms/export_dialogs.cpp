@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QMessageBox>
 
+#include "core/io/text.h"
 #include "gui/document/remedies.h"
 #include "gui/forms/form.h"
 
@@ -86,7 +87,7 @@ std::vector<Kind> kinds_for(const Document& document) {
 
 }  // namespace
 
-std::optional<ResultExports> ask_result_exports(const Document& document, const Path& stem, QWidget* parent) {
+std::optional<ResultExports> ask_result_exports(const Document& document, Path& stem, QWidget* parent) {
   Path folder = stem.parent_path();
   std::string name = stem.filename().string();
   bool identifies = false;
@@ -116,25 +117,33 @@ std::optional<ResultExports> ask_result_exports(const Document& document, const 
     std::vector<Path> all = chosen.files.files(document.state().finding->input);
     if (!chosen.location.empty()) all.push_back(chosen.location);
     if (all.empty()) throw InputError("Tick a file to write.");
+    stem = folder / name;
     return all;
   };
   return ask("Export", form, files, parent) ? std::optional(chosen) : std::nullopt;
 }
 
-std::optional<TrackExport> ask_track_exports(const Document& document, const Path& stem, QWidget* parent) {
-  TrackExport chosen{stem.string() + "-track"};
+std::optional<TrackExport> ask_track_exports(const Document& document, TrackExport offered, QWidget* parent) {
+  TrackExport chosen = std::move(offered);
   std::optional<double> smoothing;
   bool has_movie = false;
   const std::optional<double> rate = document.contents()->sequence->rate_hz();
   auto* form = new Form;
   form->remark(
-      "The folder gets the poses for a spreadsheet, Autoscoper and JointTrack, the joints' angles and helical "
-      "axes, OpenSim's file and a plot.");
+      "The folder gets the poses for a spreadsheet, Autoscoper and JointTrack, the joints' angles, contact and helical "
+      "axes, OpenSim's file, plots, and a record of how they were made.");
   add_folder_field(*form, chosen.folder);
+  if (!rate) chosen.options.cutoff_hz.reset();
   if (rate) form->number("Low-pass filter", chosen.options.cutoff_hz, "Hz", "none");
   form->number("Smooth over", smoothing, "frames", "none");
   form->tick(kWithDoubtful, false, [&chosen](bool is_on) { chosen.options.with_doubtful = is_on; });
   form->tick("Overlay movie", false, [&has_movie](bool is_on) { has_movie = is_on; });
+  if (std::ranges::any_of(document.state().input.joints,
+                          [](const JointEntry& joint) { return joint.contact.has_value(); })) {
+    form->tick("Distance maps of this frame", false, [&chosen, frame = document.frame()](bool is_on) {
+      chosen.options.map_frames.assign(is_on ? 1 : 0, frame);
+    });
+  }
   const auto files = [&] {
     chosen.options.smoothing_frames = smoothing.value_or(0);
     chosen.options.validate(rate);
@@ -142,6 +151,53 @@ std::optional<TrackExport> ask_track_exports(const Document& document, const Pat
     return std::vector<Path>{chosen.folder / "poses.csv", chosen.options.movie};
   };
   return ask("Export the track", form, files, parent) ? std::optional(chosen) : std::nullopt;
+}
+
+std::optional<FigureRequest> ask_figure(const Curves& curves, const Path& offered, QWidget* parent) {
+  std::vector<std::string> keys;
+  QStringList labels;
+  for (const CurveSet& subject : curves.subjects) {
+    for (const Quantity& quantity : subject.quantities) {
+      keys.push_back(subject.key_of(quantity));
+      labels << text_of(subject.label_of(quantity));
+    }
+  }
+  std::array<std::string, 3> drawn{keys[0]};
+  std::string names;
+  FigureRequest request{.output = offered};
+  auto* form = new Form;
+  form->choice("Curve", labels, 0, [&](int i) { drawn[0] = keys[i]; });
+  for (const int k : {1, 2})
+    form->choice(k == 1 ? "Second curve" : "Third curve", QStringList("none") + labels, 0,
+                 [&, k](int i) { drawn[k] = i == 0 ? "" : keys[i - 1]; });
+  form->choice("Against", QStringList{curves.has_times() ? "time" : "time, if there is one", "frame"} + labels, 0,
+               [&](int i) { request.against = i == 0   ? ""
+                                              : i == 1 ? "frame"
+                                                       : keys[i - 2]; });
+  auto* others = new QLabel("none");
+  others->setTextFormat(Qt::PlainText);
+  form->button("Add an exported trial…", [&] {
+    for (const QString& folder : ask_paths(form, "A track's folder", Form::Picks::folder))
+      request.trials.emplace_back(folder.toStdString());
+    QStringList folders;
+    for (const Path& folder : request.trials) folders << text_of(folder.filename().string());
+    others->setText(folders.join(", "));
+  });
+  qobject_cast<QFormLayout*>(form->layout())->addRow("Other trials", others);
+  form->text("Trials' names", names, "between commas, this one first");
+  form->text("File", offered.string(), [&](const std::string& text) { request.output = text; });
+  const auto files = [&] {
+    request.curves.assign(drawn.begin(), drawn.end());
+    std::erase(request.curves, "");
+    request.labels.clear();
+    for (const std::string_view name : names.empty() ? std::vector<std::string_view>() : split(names, ','))
+      request.labels.emplace_back(trim(name));
+    if (!request.labels.empty() && request.labels.size() != request.trials.size() + 1)
+      throw InputError("Give a name for each trial, or none.");
+    if (extension_of(request.output) != ".svg") throw InputError("The file's name must end in .svg.");
+    return std::vector{request.output};
+  };
+  return ask("Figure", form, files, parent) ? std::optional(request) : std::nullopt;
 }
 
 }  // namespace rayfit::gui

@@ -104,9 +104,11 @@ void PhantomDialog::show_image() {
   std::map<std::string, ShownPoint> beads;
   for (std::size_t k = 0; k < clicks_.size() && !attempt_.made; ++k)
     beads[std::to_string(k + 1)] = {point_of(clicks_[k].array() + 0.5) * shown.width() / attempt_.shown.width(), 6};
-  QPainter painter(&shown);
-  draw_points(painter, beads, kLandmark);
-  painter.end();
+  {
+    QPainter painter(&shown);
+    Tags tags(painter, shown.rect());
+    draw_points(painter, tags, beads, kLandmark);
+  }
   image_->setPixmap(shown);
 }
 

@@ -1,7 +1,7 @@
 #include "gui/panes/ct_pane.h"
 
 #include <QBoxLayout>
-#include <QInputDialog>
+
 #include <QLabel>
 #include <QPushButton>
 
@@ -42,7 +42,8 @@ CtPane::CtPane(Workspace& workspace) : workspace_(workspace) {
     go_to(std::next(places_.begin(), index)->second);
     place_list_->setCurrentIndex(-1);
   });
-  connect(add, &QPushButton::clicked, this, &CtPane::add_point);
+  connect(add, &QPushButton::clicked, this,
+          [this] { ask_to_add_point(workspace_, this, workspace_.document.selected(), slicing_.cursor); });
   connect(whole, &QPushButton::clicked, this, [this] {
     if (workspace_.can_edit() && entry().region) workspace_.document.set_region(std::nullopt);
   });
@@ -68,19 +69,6 @@ void CtPane::go_to(const Vec3& place) {
   slicing_.cursor = place;
   if (slicing_.zoom > 1) slicing_.middle = place;
   update();
-}
-
-void CtPane::add_point() {
-  const Document& document = workspace_.document;
-  const QString label =
-      QInputDialog::getText(this, "Add a point", "Its name. NAME:entry and NAME:tip make a path, such as a screw's.")
-          .trimmed();
-  if (label.isEmpty() || !workspace_.can_edit()) return;
-  std::map<std::string, Vec3> points = document.scene().objects[document.selected()].points;
-  points[label.toStdString()] = slicing_.cursor;
-  Draft draft(document.with_present_poses());
-  draft.input.objects[document.selected()].points = points;
-  workspace_.attempt([&] { workspace_.jobs.revise(draft); });
 }
 
 void CtPane::refresh() {

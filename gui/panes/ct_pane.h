@@ -18,7 +18,7 @@ class CtPane : public QWidget {
  private:
   void refresh();
   void go_to(const Vec3& place);
-  void add_point();
+
   [[nodiscard]] const ObjectEntry& entry() const;
 
   Workspace& workspace_;

@@ -1,35 +1,34 @@
 #pragma once
 
-#include <QMouseEvent>
 #include <QWidget>
 
 #include "gui/widgets/workspace.h"
 
 namespace rayfit::gui {
 
-/// A pane whose width spans a sequence's frames, so that those above each other line up. Clicking shows a frame.
+/// A pane whose width spans a sequence's frames. Clicking shows a frame, and the wheel zooms all such panes alike.
 class FrameAxis : public QWidget {
  public:
-  explicit FrameAxis(Workspace& workspace) : workspace_(workspace) {
-    connect(&workspace.document, &Document::changed, this, [this] { update(); });
-  }
+  explicit FrameAxis(Workspace& workspace);
 
-  [[nodiscard]] double middle_of(int frame) const { return kLeft + (frame + 0.5) * frame_width(); }
+  [[nodiscard]] double middle_of(int frame) const { return left_of(frame) + frame_width() / 2; }
 
  protected:
   static constexpr int kLeft = 100;
   static constexpr int kRight = 16;
 
-  [[nodiscard]] double frame_width() const {
-    return static_cast<double>(width() - kLeft - kRight) / workspace_.document.contents()->frames();
-  }
+  /// The frames in sight.
+  [[nodiscard]] FrameRange span() const;
+  [[nodiscard]] double frame_width() const { return static_cast<double>(width() - kLeft - kRight) / span().size(); }
+  [[nodiscard]] double left_of(int frame) const { return kLeft + (frame - span().first) * frame_width(); }
   void mousePressEvent(QMouseEvent* event) override { mouseMoveEvent(event); }
-  void mouseMoveEvent(QMouseEvent* event) override {
-    if (workspace_.can_edit())
-      workspace_.document.show_frame(static_cast<int>((event->position().x() - kLeft) / frame_width()));
-  }
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void wheelEvent(QWheelEvent* event) override;
 
   Workspace& workspace_;
+
+ private:
+  void show_span(int first, int size);
 };
 
 }  // namespace rayfit::gui

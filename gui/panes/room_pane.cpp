@@ -13,48 +13,33 @@ QPointF seen(const Affine& widget_from_world, const Vec3& point) {
   return point_of((widget_from_world * point).head<2>());
 }
 
-/// Each disc that faces the eye becomes a square, lit from the eye.
-void splat(const Surface& surface, const Affine& widget_from_volume, const QColor& colour, QImage& image,
-           Image& depth) {
-  const Eigen::Matrix<float, 3, 4> transform = widget_from_volume.affine().cast<float>();
-  const float scale = transform.col(0).norm();
-  const Eigen::Vector3f to_eye = -transform.row(2).head<3>() / scale;
-  const int side = std::clamp(static_cast<int>(std::ceil(1.3F * scale * surface.spacing_mm)), 1, 40);
-  std::array<QRgb, 256> shades{};
-  for (int i = 0; i < 256; ++i) shades[i] = colour.darker(100 * 320 / (64 + i)).rgb();
-  auto* pixels = reinterpret_cast<QRgb*>(image.bits());
-  for (const Surface::Disc& disc : surface.discs) {
-    const float light = disc.normal.dot(to_eye);
-    if (light < 0) continue;
-    const Eigen::Vector3f at = transform.leftCols<3>() * disc.place + transform.col(3);
-    if (!(at.head<2>().cwiseAbs().maxCoeff() < 1e5F)) continue;
-    const int left = static_cast<int>(at.x()) - side / 2;
-    const int top = static_cast<int>(at.y()) - side / 2;
-    for (int y = std::max(top, 0); y < std::min(top + side, depth.height); ++y) {
-      for (int x = std::max(left, 0); x < std::min(left + side, depth.width); ++x) {
-        if (at.z() >= depth(x, y)) continue;
-        depth(x, y) = at.z();
-        pixels[y * depth.width + x] = shades[std::min(static_cast<int>(255 * light), 255)];
-      }
-    }
-  }
+QRgb colour_at_distance(double mm, double nearest_mm) {
+  const auto [red, green, blue] = colour_of_distance(mm, nearest_mm);
+  return qRgb(red, green, blue);
 }
 
 }  // namespace
 
-RoomPane::RoomPane(const Workspace& workspace) : workspace_(workspace) {
+RoomPane::RoomPane(Workspace& workspace) : workspace_(workspace) {
   setObjectName("room");
   setMinimumSize(110, 90);
-  setStatusTip("Drag turns the scene, and the wheel zooms out to the sources.");
+  setStatusTip(
+      "Drag turns the scene, and the wheel zooms out to the sources. A double click makes a point on a surface.");
   connect(&workspace.document, &Document::opened, this, &RoomPane::reset_view);
-  connect(&workspace.display, &Display::layers_changed, this, [this] { update(); });
-  connect(&workspace.document, &Document::changed, this, [this] { update(); });
+  connect(&workspace.display, &Display::layers_changed, this, &RoomPane::redraw);
+  connect(&workspace.document, &Document::changed, this, &RoomPane::redraw);
+  connect(&workspace.measurer, &Measurer::measured, this, &RoomPane::redraw);
+}
+
+void RoomPane::redraw() {
+  is_raster_stale_ = true;
+  update();
 }
 
 void RoomPane::reset_view() {
   eye_from_first_view_ = rotation_from_angles({25, 0, 0}) * rotation_from_angles({0, 30, 0});
   zoom_ = 1;
-  update();
+  redraw();
 }
 
 Affine RoomPane::widget_from_world() const {
@@ -66,8 +51,12 @@ Affine RoomPane::widget_from_world() const {
     for (const Vec3& point : document.contents()->bodies[i]->survey.shape.few_points()) box.extend(poses[i] * point);
   }
   // A point that the beams fix keeps the scene still while the objects move.
-  const Vec3 middle =
+  // Small bodies are followed instead, or they would be specks.
+  const Vec3 crossing =
       document.has_cameras() ? where_views_cross(document.views()).value_or(box.center()) : box.center();
+  const Vec3 middle = document.is_sequence() || (crossing - box.center()).norm() > 0.3 * box.diagonal().norm()
+                          ? box.center()
+                          : crossing;
   const double reach = std::max(0.6 * box.diagonal().norm(), 40.0) + 0.5 * (box.center() - middle).norm();
   // No axis of the world means "up", so the first view's image says which way that is.
   const Camera& camera = document.views()[0].camera;
@@ -81,7 +70,7 @@ Affine RoomPane::widget_from_world() const {
   return transform;
 }
 
-void RoomPane::draw_beams(QPainter& painter, const Affine& widget_from_world) const {
+void RoomPane::draw_beams(QPainter& painter, Tags& tags, const Affine& widget_from_world) const {
   const Document& document = workspace_.document;
   const Vec3 centroid = document.poses()[0] * document.contents()->centroid(0);
   for (std::size_t i = 0; i < document.views().size(); ++i) {
@@ -101,26 +90,86 @@ void RoomPane::draw_beams(QPainter& painter, const Affine& widget_from_world) co
     painter.setBrush(QColor(77, 163, 224, 35));
     painter.drawPolygon(detector);
     painter.drawEllipse(source, 3, 3);
-    painter.setPen(kLabel);
-    painter.drawText(QRectF(source - QPointF(150, -3), QSizeF(300, 18)), Qt::AlignCenter,
-                     text_of(document.contents()->titles[i]));
+    tags.add(source, 3, text_of(document.contents()->titles[i]), kLabel);
   }
 }
 
-QImage RoomPane::surfaces(const Affine& widget_from_world) const {
+void RoomPane::draw_surfaces(const Affine& widget_from_world) {
   const Document& document = workspace_.document;
-  QImage image(size(), QImage::Format_ARGB32_Premultiplied);
-  image.fill(0);
-  Image depth(width(), height(), std::numeric_limits<float>::max());
-  const auto add = [&](std::size_t object, const Rigid& pose, const QColor& colour) {
-    if (!document.switches().hidden_objects.contains(object))
-      splat(document.contents()->bodies[object]->surface, widget_from_world * pose, colour, image, depth);
-  };
+  raster_ = Raster(size() * fineness());
+  const Affine pixel_from_world = Eigen::Scaling(fineness()) * widget_from_world;
   const Poses poses = document.shown_poses();
-  for (std::size_t i = 0; i < poses.size(); ++i) add(i, poses[i], colour_of_object(i).lighter(140));
-  if (const Rival* rival = document.shown_rival())
-    add(document.selected(), rival->world_from_volume, colour_of(kRivalColour));
-  return image;
+  std::set<std::size_t> done = document.switches().hidden_objects;
+  const bool shows_maps =
+      workspace_.display.look().shows_joints && !document.is_previewing() && document.live_track().empty();
+  for (const DistanceMap& map : workspace_.measurer.maps()) {
+    if (!shows_maps || document.switches().hidden_objects.contains(map.object)) continue;
+    if (map.is_own_surface && !done.insert(map.object).second) continue;
+    raster_.draw(map.contact->mesh(map.end), map.normals, pixel_from_world * poses[map.object],
+                 static_cast<int>(map.object), [&](std::size_t vertex) {
+                   const double mm = map.distances[vertex];
+                   return mm < map.nearest_mm + kColouredMm ? colour_at_distance(mm, map.nearest_mm)
+                                                            : qRgb(205, 210, 216);
+                 });
+  }
+  const auto add = [&](std::size_t object, const Rigid& pose, int owner, const QColor& colour) {
+    const Body& body = *document.contents()->bodies[object];
+    raster_.draw(*body.surface, body.normals, pixel_from_world * pose, owner,
+                 [rgb = colour.rgb()](std::size_t) { return rgb; });
+  };
+  for (std::size_t i = 0; i < poses.size(); ++i) {
+    if (!done.contains(i)) add(i, poses[i], static_cast<int>(i), colour_of_object(i).lighter(150));
+  }
+  if (const Rival* rival = document.shown_rival();
+      rival != nullptr && !document.switches().hidden_objects.contains(document.selected()))
+    add(document.selected(), rival->world_from_volume, -1, colour_of(kRivalColour));
+}
+
+void RoomPane::draw_frames(QPainter& painter, Tags& tags, const Affine& widget_from_world) const {
+  constexpr std::array<QRgb, 3> kColours{0xFF6A5A, 0x5CE080, 0x5DA8FF};
+  const Document& document = workspace_.document;
+  const Poses poses = document.shown_poses();
+  const Measures* measures = workspace_.measurer.measures();
+  const double length_mm = 0.2 * std::min(width(), height()) / widget_from_world.linear().col(0).norm();
+  for (std::size_t i = 0; i < document.contents()->loaded.joints.size(); ++i) {
+    const Joint& joint = measures != nullptr ? measures->joints[i].joint : document.contents()->loaded.joints[i];
+    for (const int end : {0, 1}) {
+      const std::size_t object = end == 0 ? joint.parent : joint.child;
+      if (document.switches().hidden_objects.contains(object) || (end == 1 && joint.awaited_frame)) continue;
+      const Affine frame = widget_from_world * poses[object] *
+                           (end == 0 ? joint.parent_volume_from_anatomy : joint.child_volume_from_anatomy);
+      for (int axis = 0; axis < 3; ++axis) {
+        const QLineF line(
+            seen(frame, Vec3::Zero()),
+            seen(frame, length_mm * (joint.entry.preset ? joint.as_right(Vec3::Unit(axis)) : Vec3::Unit(axis))));
+        for (const QPen& pen : {QPen(QColor(0, 0, 0, 160), 4), QPen(QColor(kColours[axis]), 2)}) {
+          painter.setPen(pen);
+          painter.drawLine(line);
+        }
+        if (std::cmp_equal(object, document.selected()))
+          tags.add(line.p2(), 0, text_of(joint.direction_names()[axis]), kColours[axis]);
+      }
+    }
+    for (std::size_t k = 0; k < joint.attachments.size(); ++k) {
+      const QLineF line(seen(widget_from_world * poses[joint.parent], joint.attachments[k][0]),
+                        seen(widget_from_world * poses[joint.child], joint.attachments[k][1]));
+      painter.setPen({kNeedle, 2});
+      painter.drawLine(line);
+      tags.add(line.center(), 0, text_of(joint.entry.distances[k].name), kNeedle);
+    }
+  }
+}
+
+void RoomPane::draw_scale(QPainter& painter, Tags& tags) const {
+  const std::vector<DistanceMap>& maps = workspace_.measurer.maps();
+  if (maps.empty() || !workspace_.document.live_track().empty()) return;
+  const double nearest = maps[0].nearest_mm;
+  const QRect text =
+      draw_tag(painter, {4, height() - fontMetrics().height() - 12},
+               QString("gap %1 to %2 mm").arg(nearest, 0, 'f', 1).arg(nearest + kColouredMm, 0, 'f', 1), kLabel);
+  for (int x = 0; x < text.width(); ++x)
+    painter.fillRect(text.left() + x, text.bottom() + 1, 1, 6, colour_at_distance(kColouredMm * x / text.width(), 0));
+  tags.keep_free(text.adjusted(0, 0, 0, 8));
 }
 
 void RoomPane::paintEvent(QPaintEvent* /*event*/) {
@@ -130,12 +179,19 @@ void RoomPane::paintEvent(QPaintEvent* /*event*/) {
   if (!document.is_open()) return;
   const Affine transform = widget_from_world();
   painter.setRenderHint(QPainter::Antialiasing);
-  if (document.has_cameras()) draw_beams(painter, transform);
-  painter.drawImage(0, 0, surfaces(transform));
+  painter.setRenderHint(QPainter::SmoothPixmapTransform);
+  Tags tags(painter, rect());
+  if (document.has_cameras()) draw_beams(painter, tags, transform);
+  if (std::exchange(is_raster_stale_, false)) draw_surfaces(transform);
+  painter.drawImage(rect(), raster_.image());
+  if (workspace_.display.look().shows_joints) {
+    draw_frames(painter, tags, transform);
+    draw_scale(painter, tags);
+  }
   for (int i = 0; workspace_.display.look().shows_points && i < std::ssize(document.scene().objects); ++i) {
     std::map<std::string, ShownPoint> points;
     for (const auto& [label, point] : placed_points(document, i)) points[label] = {seen(transform, point.world)};
-    if (!document.switches().hidden_objects.contains(i)) draw_points(painter, points, colour_of(kPointColour));
+    if (!document.switches().hidden_objects.contains(i)) draw_points(painter, tags, points, colour_of(kPointColour));
   }
   if (document.contents()->loaded.plan) draw_cross(painter, seen(transform, Vec3::Zero()), colour_of(kIsocentreColour));
   if (const Location& location = document.location(); location.point())
@@ -147,12 +203,21 @@ void RoomPane::mousePressEvent(QMouseEvent* event) { last_ = event->position(); 
 void RoomPane::mouseMoveEvent(QMouseEvent* event) {
   const QPointF moved = event->position() - std::exchange(last_, event->position());
   eye_from_first_view_ = rotation_from_angles({moved.y(), -moved.x(), 0}) * eye_from_first_view_;
-  update();
+  redraw();
+}
+
+void RoomPane::mouseDoubleClickEvent(QMouseEvent* event) {
+  const QPoint pixel = (event->position() * fineness()).toPoint();
+  const std::optional<std::pair<int, double>> hit = raster_.pick(pixel);
+  if (!hit || hit->first < 0 || !workspace_.can_edit()) return;
+  const Affine widget_from_volume = widget_from_world() * workspace_.document.shown_poses()[hit->first];
+  ask_to_add_point(workspace_, this, hit->first,
+                   widget_from_volume.inverse() * (Vec3(pixel.x(), pixel.y(), hit->second) / fineness()));
 }
 
 void RoomPane::wheelEvent(QWheelEvent* event) {
   zoom_ = std::clamp(zoom_ * std::exp(event->angleDelta().y() / 500.0), 0.02, 8.0);
-  update();
+  redraw();
 }
 
 }  // namespace rayfit::gui

@@ -100,6 +100,7 @@ void SlicePane::draw_marks(QPainter& painter) const {
   const auto is_in_slice = [&](const Vec3& point) {
     return std::abs(point[normal_] - slicing_.cursor[normal_]) < std::max(2.0, slicing_.volume->spacing().maxCoeff());
   };
+  Tags tags(painter, rect().adjusted(14, 18, -14, -22));
   std::map<std::string, ShownPoint> points;
   std::map<std::string, ShownPoint> paths;
   for (const auto& [label, point] : document.scene().objects[document.selected()].points) {
@@ -113,8 +114,9 @@ void SlicePane::draw_marks(QPainter& painter) const {
     paths[screw.name + kPathTip] = {place_of(screw.plan->tip)};
   }
   // A path seldom lies in a slice, so it is only a dim shadow there.
-  draw_points(painter, paths, colour_of(kPointColour).darker(190));
-  draw_points(painter, points, colour_of(kPointColour));
+  Tags unnamed(painter, {});
+  draw_points(painter, unnamed, paths, colour_of(kPointColour).darker(190));
+  draw_points(painter, tags, points, colour_of(kPointColour));
   for (const ScrewOutcome& screw : placed_screws(document, document.selected())) {
     const auto& [base, tip] = screw.placed.value().shaft;
     const double radius = screw.diameter_mm / 2;
@@ -122,7 +124,7 @@ void SlicePane::draw_marks(QPainter& painter) const {
     if (!workspace_.display.look().shows_points || slice < std::min(base[normal_], tip[normal_]) - radius ||
         slice > std::max(base[normal_], tip[normal_]) + radius)
       continue;
-    draw_screw(painter, screw, place_of(base), place_of(tip),
+    draw_screw(painter, tags, screw, place_of(base), place_of(tip),
                QLineF(place_of(tip), place_of(tip + radius * Vec3::Unit((normal_ + 1) % 3))).length());
   }
   points.clear();
@@ -131,7 +133,7 @@ void SlicePane::draw_marks(QPainter& painter) const {
     ++label;
     if (is_in_slice(pick.in_volume)) points[std::to_string(label)] = {place_of(pick.in_volume), 4};
   }
-  draw_points(painter, points, kLandmark);
+  draw_points(painter, tags, points, kLandmark);
   if (const auto& plan = document.contents()->loaded.plan; plan && is_in_slice(plan->isocentre))
     draw_cross(painter, place_of(plan->isocentre), colour_of(kIsocentreColour));
   if (const std::optional<Vec3> point = document.location().point()) {
@@ -149,7 +151,7 @@ void SlicePane::draw_bearings(QPainter& painter) const {
     return is_oriented ? QString((is_positive ? "LPS" : "RAI")[axis]) : QString(is_positive ? "+" : "−") + "xyz"[axis];
   };
   const QRect box = rect().adjusted(4, 2, -4, -2);
-  painter.setPen(QColor(0xF0D890));
+  painter.setPen(kBearing);
   painter.drawText(box, Qt::AlignLeft | Qt::AlignVCenter, letter(across_, false));
   painter.drawText(box, Qt::AlignRight | Qt::AlignVCenter, letter(across_, true));
   painter.drawText(box, Qt::AlignHCenter | Qt::AlignTop, letter(down_, down_ == 2));

@@ -4,6 +4,7 @@
 #include <QWidget>
 
 #include "gui/panes/handles.h"
+#include "gui/panes/marks.h"
 #include "gui/widgets/workspace.h"
 
 namespace rayfit::gui {
@@ -39,8 +40,9 @@ class ViewPane : public QWidget {
   // These are in view_pane_painting.cpp.
   void shade();
   void draw_images(QPainter& painter) const;
-  void draw_own_points(QPainter& painter) const;
-  void draw_clicks(QPainter& painter) const;
+  void draw_own_points(QPainter& painter, Tags& tags) const;
+  void draw_clicks(QPainter& painter, Tags& tags) const;
+  void draw_letters(QPainter& painter, Tags& tags) const;
 
   void drag_pose(const QPointF& from, const QPointF& to);
   void move_by(const Vec3& shift, const Vec3& turn);

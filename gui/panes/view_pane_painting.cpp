@@ -48,7 +48,7 @@ void ViewPane::draw_images(QPainter& painter) const {
   painter.strokePath(stroke_, brush_pen(QColor(77, 163, 224, 110)));
 }
 
-void ViewPane::draw_own_points(QPainter& painter) const {
+void ViewPane::draw_own_points(QPainter& painter, Tags& tags) const {
   const Document& document = workspace_.document;
   const Camera& camera = view().camera;
   for (int i = 0; i < std::ssize(document.scene().objects); ++i) {
@@ -59,7 +59,7 @@ void ViewPane::draw_own_points(QPainter& painter) const {
       const double mm_per_pixel = camera.pixel_size(camera.depth(point.world)).x();
       shown[label] = {place_of(point.world), widget_from_pixel().m11() * point.radius_mm / mm_per_pixel};
     }
-    draw_points(painter, shown, colour_of(kPointColour));
+    draw_points(painter, tags, shown, colour_of(kPointColour));
     std::map<std::string, ShownPoint> in_place;
     std::map<std::string, ShownPoint> astray;
     const ObjectOutcome* matched = document.outcome(i);
@@ -70,12 +70,12 @@ void ViewPane::draw_own_points(QPainter& painter) const {
       (marker.state == MarkerState::found ? in_place : astray)[marker.name] = {
           place_of(place), widget_from_pixel().m11() * kRingMm / camera.pixel_size(camera.depth(place)).x()};
     }
-    draw_points(painter, in_place, colour_of(kScrewColour));
-    draw_points(painter, astray, colour_of(Verdict::failed));
+    draw_points(painter, tags, in_place, colour_of(kScrewColour));
+    draw_points(painter, tags, astray, colour_of(Verdict::failed));
     for (const ScrewOutcome& screw : placed_screws(document, i)) {
       const Segment& shaft = screw.placed.value().world_shaft;
       if (!camera.sees(shaft.tip, 1)) continue;
-      draw_screw(painter, screw, place_of(shaft.entry), place_of(shaft.tip),
+      draw_screw(painter, tags, screw, place_of(shaft.entry), place_of(shaft.tip),
                  widget_from_pixel().m11() * screw.diameter_mm / 2 / camera.pixel_size(camera.depth(shaft.tip)).x());
     }
     const ObjectOutcome* found = document.outcome(i);
@@ -83,11 +83,11 @@ void ViewPane::draw_own_points(QPainter& painter) const {
         document.is_previewing())
       continue;
     if (const Vec3 middle = found->world_from_volume * document.contents()->centroid(i); camera.sees(middle))
-      draw_tag(painter, place_of(middle).toPoint(), text_of(found->name), colour_of(object_colour(i)));
+      tags.add(place_of(middle), 0, text_of(found->name), colour_of(object_colour(i)));
   }
 }
 
-void ViewPane::draw_clicks(QPainter& painter) const {
+void ViewPane::draw_clicks(QPainter& painter, Tags& tags) const {
   const Document& document = workspace_.document;
   std::map<std::string, ShownPoint> landmarks;
   int label = 0;
@@ -96,7 +96,7 @@ void ViewPane::draw_clicks(QPainter& painter) const {
     if (pick.pixels.contains(view_))
       landmarks[std::to_string(label)] = {widget_from_pixel().map(point_of(pick.pixels.at(view_))), 5};
   }
-  draw_points(painter, landmarks, kLandmark);
+  draw_points(painter, tags, landmarks, kLandmark);
 
   for (const auto& [index, stored] : document.state().clicks) {
     const View& clicked = document.views()[index];
@@ -114,18 +114,43 @@ void ViewPane::draw_clicks(QPainter& painter) const {
   }
 }
 
+void ViewPane::draw_letters(QPainter& painter, Tags& tags) const {
+  const Document& document = workspace_.document;
+  const std::vector<ObjectDetails>& objects = document.contents()->loaded.objects;
+  const auto ct = static_cast<int>(std::ranges::find_if(objects, &ObjectDetails::has_patient_frame) - objects.begin());
+  const std::optional<Rigid> pose =
+      ct < std::ssize(objects) && document.has_cameras() ? document.stated_pose(ct) : std::nullopt;
+  if (!pose) return;
+  const QRectF field =
+      widget_from_pixel().mapRect(QRectF(0, 0, view().camera.width(), view().camera.height())) & QRectF(rect());
+  for (const QPointF& way : {QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)}) {
+    Vec3 towards = (pose->linear().transpose() * view().camera.pixel_steps(1) * Vec2(way.x(), way.y())).normalized();
+    // An oblique direction has two letters, the nearer first.
+    QString letters;
+    for (int axis = 0; towards.cwiseAbs().maxCoeff(&axis) > 0.4; towards[axis] = 0)
+      letters += (towards[axis] > 0 ? "LPS" : "RAI")[axis];
+    QRectF box({}, fontMetrics().size(0, letters) + QSize(8, 2));
+    box.moveCenter(field.center() +
+                   QPointF(way.x() * (field.width() - box.width()), way.y() * (field.height() - box.height())) / 2);
+    tags.keep_free(draw_tag(painter, box.topLeft().toPoint(), letters, kBearing));
+  }
+}
+
 void ViewPane::paintEvent(QPaintEvent* /*event*/) {
   const Document& document = workspace_.document;
   QPainter painter(this);
   painter.fillRect(rect(), kBackdrop);
   painter.setRenderHints(QPainter::SmoothPixmapTransform | QPainter::Antialiasing);
   draw_images(painter);
-  if (workspace_.display.look().shows_points && document.has_cameras()) draw_own_points(painter);
-  draw_clicks(painter);
+  Tags tags(painter, rect());
+  if (workspace_.display.look().shows_points && document.has_cameras()) draw_own_points(painter, tags);
+  draw_clicks(painter, tags);
+  draw_letters(painter, tags);
   if (underMouse() && workspace_.tool == Tool::move && can_move()) Handles(place_of(pivot())).draw(painter, grip_);
-  draw_tag(painter, {4, 4},
-           fontMetrics().elidedText(text_of(document.contents()->titles[view_]), Qt::ElideMiddle, width() - 20),
-           hasFocus() ? kAccent : kLabel);
+  tags.keep_free(
+      draw_tag(painter, {4, 4},
+               fontMetrics().elidedText(text_of(document.contents()->titles[view_]), Qt::ElideMiddle, width() / 2 - 26),
+               hasFocus() ? kAccent : kLabel));
   if (const Rival* rival = document.shown_rival())
     draw_tag(painter, {4, height() - 24}, rival->is_twin ? "twin" : "rival", colour_of(kRivalColour));
 }

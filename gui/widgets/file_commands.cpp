@@ -8,16 +8,41 @@
 
 #include "core/case/case_file.h"
 #include "core/io/output.h"
-#include "core/io/sample.h"
+
+#include "core/base/version.h"
+#include "core/workflow/curves/figures.h"
 #include "gui/forms/export_dialogs.h"
 
 namespace rayfit::gui {
 
-QStringList FileCommands::recent_files() { return QSettings().value("recent").toStringList(); }
+namespace {
+
+QString exports_key_of(const QString& file) {
+  return "exports/" + text_of(hash_bytes(QFileInfo(file).absoluteFilePath().toStdString()));
+}
+
+}  // namespace
+
+QStringList FileCommands::recent_files() {
+  QStringList files = QSettings().value("recent").toStringList();
+  files.removeIf([](const QString& file) { return !QFileInfo::exists(file); });
+  return files;
+}
+
+Path FileCommands::remembered(const char* kind, const Path& usual) const {
+  return exports_.contains(kind) ? Path(exports_[kind].toString().toStdString()) : usual;
+}
+
+void FileCommands::remember(const char* kind, const Path& place) {
+  exports_[kind] = text_of(absolute(place).string());
+  if (!file_.isEmpty()) QSettings().setValue(exports_key_of(file_), exports_);
+}
 
 void FileCommands::set_file(const QString& file) {
   constexpr int kMostRecent = 8;
   if (std::exchange(file_, file) != file) own_result_.clear();
+  // Another case's folder may be another patient's.
+  exports_ = file.isEmpty() ? QVariantMap() : QSettings().value(exports_key_of(file)).toMap();
   window_.setWindowTitle((file.isEmpty() ? "Unsaved case" : QFileInfo(file).fileName()) + "[*] – rayfit");
   if (file.isEmpty()) return;
   QStringList recent = QStringList(QFileInfo(file).absoluteFilePath()) + recent_files();
@@ -63,8 +88,10 @@ void FileCommands::open_file(const QString& name) {
   });
 }
 
-void FileCommands::open_sample() {
-  if (may_discard()) workspace_.attempt([&] { workspace_.jobs.open(sample_case(), [this] { set_file(""); }); });
+void FileCommands::open_sample(Sample sample) {
+  const Path folder =
+      Path(QStandardPaths::writableLocation(QStandardPaths::CacheLocation).toStdString()) / "samples" / kVersion;
+  if (may_discard()) workspace_.jobs.open(sample, folder, [this] { set_file(""); });
 }
 
 void FileCommands::new_case(const QStringList& paths) {
@@ -158,15 +185,40 @@ void FileCommands::save_result() {
 }
 
 void FileCommands::export_finding() {
-  if (const auto exports = ask_result_exports(workspace_.document, stem(), &window_)) write(*exports);
+  Path own = remembered("result", stem());
+  const std::optional<ResultExports> exports = ask_result_exports(workspace_.document, own, &window_);
+  if (!exports) return;
+  remember("result", own);
+  write(*exports);
 }
 
 void FileCommands::export_track() {
-  if (const auto exports = ask_track_exports(workspace_.document, stem(), &window_)) workspace_.jobs.write(*exports);
+  const std::optional<TrackExport> exports = ask_track_exports(
+      workspace_.document,
+      {remembered("track", stem().string() + "-track"), {.cutoff_hz = workspace_.measurer.cutoff_hz()}}, &window_);
+  if (!exports) return;
+  remember("track", exports->folder);
+  const Case& input = workspace_.document.state().input;
+  Case recorded = workspace_.storage.moved_beside(input, record_file(exports->folder));
+  recorded.file = input.file;
+  workspace_.jobs.write(*exports, recorded);
+}
+
+void FileCommands::export_figure() {
+  const Curves curves = workspace_.measurer.curves_to_export();
+  const std::optional<FigureRequest> request =
+      ask_figure(curves, remembered("figure", stem().string() + "-figure.svg"), &window_);
+  if (!request) return;
+  remember("figure", request->output);
+  workspace_.jobs.tell(fmt::format("Wrote {}.", request->output.string()), run_figure_job(*request, &curves));
 }
 
 void FileCommands::save_screenshot() {
+  auto* patient = window_.findChild<QLabel*>("patient");
+  const QString name = patient->text();
+  patient->clear();
   const QPixmap image = window_.grab();
+  patient->setText(name);
   const QString file = ask_name("Save a screenshot", ".png", "Image (*.png)");
   if (file.isEmpty()) return;
   workspace_.attempt([&] {

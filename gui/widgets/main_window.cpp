@@ -6,7 +6,8 @@
 #include <QMessageBox>
 #include <QMimeData>
 #include <QProgressBar>
-#include <QPushButton>
+
+#include <QScreen>
 #include <QSettings>
 #include <QSplitter>
 #include <QStackedWidget>
@@ -19,10 +20,12 @@
 #include "gui/panes/room_pane.h"
 #include "gui/panes/timeline.h"
 #include "gui/panes/view_pane.h"
+#include "gui/widgets/banner.h"
 #include "gui/widgets/case_list.h"
 #include "gui/widgets/pose_panel.h"
 #include "gui/widgets/result_panel.h"
 #include "gui/widgets/settings_panel.h"
+#include "gui/widgets/welcome_page.h"
 
 namespace rayfit::gui {
 namespace {
@@ -46,11 +49,11 @@ MainWindow::MainWindow(const std::string& device)
       sequence_bar_(new QToolBar) {
   setWindowTitle("rayfit[*]");
   setAcceptDrops(true);
-  resize(1360, 730);
+  resize(QSize(1360, 860).boundedTo(screen()->availableSize() - QSize(6, 38)));  // less a title bar
   tool_bar_->setObjectName("tools");
   tool_bar_->setMovable(false);
 
-  pages_->addWidget(make_welcome());
+  pages_->addWidget(editors_.emplace_back(make_welcome_page(files_)));
   pages_->addWidget(make_panes());
   setCentralWidget(pages_);
   make_docks();
@@ -93,53 +96,29 @@ MainWindow::MainWindow(const std::string& device)
 // The widgets outlive the workspace, and must hear no more of it.
 MainWindow::~MainWindow() { workspace_.document.history().disconnect(); }
 
-QWidget* MainWindow::make_welcome() {
-  auto* page = new QWidget;
-  auto* column = new QVBoxLayout(page);
-  auto* text = new QLabel(
-      "<h1>Find a CT's pose from X-rays</h1><p>Drop here a CT or meshes with their X-rays or videos,<br>a planning "
-      "system's export, or a case.</p>");
-  text->setAlignment(Qt::AlignCenter);
-  column->addStretch(2);
-  column->addWidget(text);
-  column->addSpacing(16);
-  const auto offer = [&](const QString& title, const std::function<void()>& work) {
-    auto* button = new QPushButton(title);
-    button->setObjectName(title);
-    button->setMinimumSize(240, 36);
-    connect(button, &QPushButton::clicked, this, work);
-    column->addWidget(button, 0, Qt::AlignHCenter);
-    editors_.push_back(button);
-  };
-  offer("New case…", [this] { files_.new_case(); });
-  offer("Open…", [this] { files_.choose_and_open(); });
-  offer("Try the sample", [this] { files_.open_sample(); });
-  column->addStretch(3);
-  column->addWidget(new QLabel("Research software. Not a medical device."), 0, Qt::AlignHCenter);
-  return page;
-}
-
 QWidget* MainWindow::make_panes() {
   auto* xrays = new QWidget;
   xrays->setLayout(view_grid_);
   view_grid_->setContentsMargins(0, 0, 0, 0);
   view_grid_->setSpacing(2);
-  auto* volume = new QSplitter;
-  volume->addWidget(ct_);
-  volume->addWidget(room_);
-  volume->setSizes({3000, 1100});
   lower_tabs_->setObjectName("lower");
   lower_tabs_->setDocumentMode(true);
-  lower_tabs_->addTab(volume, "CT and 3D");
+  lower_tabs_->setTabPosition(QTabWidget::West);
+  lower_tabs_->addTab(ct_, "CT");
   lower_tabs_->addTab(new CurvePane(workspace_), "Curves");
+  auto* lower = new QSplitter;
+  lower->addWidget(lower_tabs_);
+  lower->addWidget(room_);
+  lower->setSizes({3000, 1250});
   splitter_->addWidget(xrays);
-  splitter_->addWidget(lower_tabs_);
+  splitter_->addWidget(lower);
   splitter_->setChildrenCollapsible(false);
 
   auto* panes = new QWidget;
   auto* column = new QVBoxLayout(panes);
   column->setContentsMargins(0, 0, 0, 0);
   column->setSpacing(0);
+  column->addWidget(new Banner(workspace_));
   column->addWidget(splitter_, 1);
   column->addWidget(timeline_);
   column->addWidget(sequence_bar_);
@@ -168,8 +147,8 @@ void MainWindow::make_status_bar() {
   auto* state = new QLabel;
   hint->setObjectName("hint");
   hint->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-  bar->setRange(0, 0);
-  bar->setFixedSize(120, 12);
+  bar->setFixedSize(160, 16);
+  state->setTextFormat(Qt::PlainText);
   statusBar()->addWidget(hint, 1);
   statusBar()->addPermanentWidget(bar);
   statusBar()->addPermanentWidget(state);
@@ -177,6 +156,8 @@ void MainWindow::make_status_bar() {
     const Jobs& jobs = workspace_.jobs;
     // Its animation would cost the engine time, so it gives way to the plot.
     bar->setVisible(!jobs.activity().isEmpty() && jobs.live_steps().empty());
+    bar->setMaximum(jobs.share_done() ? 100 : 0);
+    if (jobs.share_done()) bar->setValue(static_cast<int>(100 * jobs.share_done().value()));
     const QString stage = jobs.live_steps().empty() ? "" : ": " + text_of(jobs.live_steps().back().stage);
     state->setText(jobs.activity().isEmpty() ? jobs.hardware() : jobs.activity() + stage + "…");
   });
@@ -191,25 +172,51 @@ void MainWindow::lay_out_views() {
     for (int i = 0; i < count; ++i)
       view_grid_->addWidget(view_panes_.emplace_back(new ViewPane(workspace_, i)), i / columns, i % columns);
   }
-  if (sequence_bar_->isVisibleTo(this) && document.is_sequence()) return;
+  const bool was_sequence = sequence_bar_->isVisibleTo(this) && pages_->currentIndex() == 1;
+  const auto is_mesh = [](const Object& object) { return object.volume->material.has_value(); };
+  const bool has_ct = !std::ranges::all_of(document.scene().objects, is_mesh);
   sequence_bar_->setVisible(document.is_sequence());
   timeline_->setVisible(document.is_sequence());
+  lower_tabs_->setTabVisible(0, has_ct);
   lower_tabs_->setTabVisible(1, document.is_sequence());
-  lower_tabs_->tabBar()->setVisible(document.is_sequence());
-  lower_tabs_->setCurrentIndex(document.is_sequence() ? 1 : 0);
+  lower_tabs_->tabBar()->setVisible(has_ct && document.is_sequence());
+  lower_tabs_->setVisible(has_ct || document.is_sequence());
+  if (!was_sequence || !document.is_sequence() || !has_ct) lower_tabs_->setCurrentIndex(document.is_sequence() ? 1 : 0);
+}
+
+void MainWindow::suit_the_job() {
+  const Document& document = workspace_.document;
+  const LoadedCase& loaded = document.contents()->loaded;
+  const auto any_object = [&](const auto& has) { return std::ranges::any_of(loaded.scene.objects, has); };
+  const bool has_ct = any_object([](const Object& object) { return !object.volume->material; });
+  const std::map<QString, bool> uses{{"Needle", has_ct && !document.is_sequence() && !loaded.plan},
+                                     {"Landmarks", has_ct && !loaded.plan},
+                                     {"Contours", loaded.plan || !loaded.structures.empty()},
+                                     {"Points", any_object([](const Object& one) {
+                                        return !one.points.empty() || !one.screws.empty() || !one.markers.all.empty() ||
+                                               one.is_labelled;
+                                      })},
+                                     {"Residual", has_ct && !document.is_sequence()},
+                                     {"Joints", !loaded.joints.empty()},
+                                     {"Figure", document.is_sequence()}};
+  // The menus keep them all.
+  for (QAction* place : tool_bar_->actions()) {
+    if (const auto use = uses.find(place->data().toString()); use != uses.end()) place->setVisible(use->second);
+  }
+  findChild<QAction*>("CT only")->setIconText(has_ct ? "CT only" : "3D only");
 }
 
 void MainWindow::show_layout() {
   if (pages_->currentIndex() == 1) return;
   pages_->setCurrentIndex(1);
-  splitter_->setSizes({6200, 3800});
+  splitter_->setSizes({6600, 3400});
   if (restoreState(layout_, kLayoutVersion)) return;
   for (QDockWidget* dock : findChildren<QDockWidget*>()) dock->show();
   const auto dock = [this](const char* name) { return findChild<QDockWidget*>(name); };
   dock("Result")->raise();
-  resizeDocks({dock("Case")}, {std::max(330, width() / 5)}, Qt::Horizontal);
+  resizeDocks({dock("Case")}, {std::max(320, width() / 5)}, Qt::Horizontal);
   resizeDocks({dock("Case"), dock("Result"), dock("Convergence")},
-              {height() * 18 / 100, height() / 2, height() * 18 / 100}, Qt::Vertical);
+              {height() * 17 / 100, height() * 58 / 100, height() * 14 / 100}, Qt::Vertical);
 }
 
 QString MainWindow::hint() const {
@@ -233,6 +240,7 @@ void MainWindow::refresh() {
   for (std::size_t i = 0; i < view_panes_.size(); ++i)
     view_panes_[i]->setHidden(document.switches().hidden_views.contains(i));
   enable_actions();
+  if (document.is_open()) suit_the_job();
   findChild<QLabel*>("hint")->setText(hint());
 }
 

@@ -38,12 +38,13 @@ class MainWindow : public QMainWindow {
  private:
   enum class Needs { nothing, rest, document, finding, sequence, track, anything_found, hand_pose, undo, redo, run };
 
-  QWidget* make_welcome();
   QWidget* make_panes();
   void make_docks();
   void make_status_bar();
   void lay_out_views();
   void show_layout();
+  /// Hides what the open case has no use for.
+  void suit_the_job();
   void refresh();
   [[nodiscard]] QString hint() const;
 

@@ -7,6 +7,7 @@
 #include <QSplitter>
 #include <QStatusBar>
 #include <QToolBar>
+#include <QToolButton>
 
 #include "gui/forms/treatment_dialog.h"
 #include "gui/live/live_window.h"
@@ -16,8 +17,10 @@
 #include "gui/panes/timeline.h"
 #include "gui/panes/view_pane.h"
 #include "gui/widgets/case_list.h"
+#include "gui/widgets/help.h"
 #include "gui/widgets/icons.h"
 #include "gui/widgets/main_window.h"
+#include "gui/widgets/welcome_page.h"
 
 namespace rayfit::gui {
 
@@ -74,13 +77,19 @@ void MainWindow::enable_actions() {
 void MainWindow::fill_tool_bars() {
   const auto add_group = [this](QToolBar* bar, const QStringList& names) {
     if (!bar->actions().isEmpty()) bar->addSeparator();
-    for (const QString& name : names) bar->addAction(findChild<QAction*>(name));
+    for (const QString& name : names) {
+      // A button of its own can be hidden, and leave its action in the menu.
+      auto* button = new QToolButton;
+      button->setDefaultAction(findChild<QAction*>(name));
+      button->setObjectName(name == "Register" ? "primary" : "");
+      button->setAutoRaise(true);
+      button->setFocusPolicy(Qt::NoFocus);
+      button->setIconSize({18, 18});
+      button->setToolButtonStyle(bar == tool_bar_ ? Qt::ToolButtonTextUnderIcon : Qt::ToolButtonTextBesideIcon);
+      bar->addWidget(button)->setData(name);
+    }
   };
-  for (QToolBar* bar : {tool_bar_, sequence_bar_}) {
-    bar->setIconSize({18, 18});
-    bar->setToolButtonStyle(bar == tool_bar_ ? Qt::ToolButtonTextUnderIcon : Qt::ToolButtonTextBesideIcon);
-  }
-  add_group(tool_bar_, {"Open", "Edit case", "Export"});
+  add_group(tool_bar_, {"Open", "Edit case", "Export", "Figure"});
   add_group(tool_bar_, {"Register", "Find", "Stop", "Accept by hand"});
   add_group(tool_bar_, {"Move", "Mask", "Landmarks", "Needle"});
   add_group(tool_bar_, {});
@@ -94,9 +103,9 @@ void MainWindow::fill_tool_bars() {
   modes->setCurrentText(modes_->checkedAction()->text());
   connect(modes, &QComboBox::activated, this, [this](int index) { modes_->actions()[index]->trigger(); });
   tool_bar_->addWidget(modes);
-  add_group(tool_bar_, {"Contours", "Points", "Residual"});
+  add_group(tool_bar_, {"Contours", "Points", "Residual", "Joints"});
   add_group(tool_bar_, {"X-rays only", "CT only"});
-  tool_bar_->widgetForAction(findChild<QAction*>("Register"))->setObjectName("primary");
+
   add_group(sequence_bar_, {"Play", "Previous frame", "Next frame", "Next doubtful"});
   add_group(sequence_bar_, {"Track", "Track backward", "Track forward"});
   add_group(sequence_bar_, {"Key frame", "Re-track from here"});
@@ -120,7 +129,9 @@ void MainWindow::make_file_menu() {
     for (const QString& file : FileCommands::recent_files())
       recent->addAction(QString(file).replace("&", "&&"), this, [this, file] { files_.open_paths({file}); });
   });
-  add(menu, "Open the sa&mple", {}, "A made-up pelvis with two X-rays", Needs::rest, [this] { files_.open_sample(); });
+  QMenu* samples = menu->addMenu("Open a sa&mple");
+  for (const SampleEntry& entry : kSamples)
+    add(samples, entry.name, {}, entry.what, Needs::rest, [this, &entry] { files_.open_sample(entry.sample); });
   menu->addSeparator();
   add(menu, "&Save case", QKeySequence::Save, "Save the case, and a sequence's track beside it", Needs::document,
       [this] { files_.save_case(false); });
@@ -135,7 +146,10 @@ void MainWindow::make_file_menu() {
       Needs::anything_found, [this] { is_met(Needs::track) ? files_.export_track() : files_.export_finding(); });
   add(menu, "Export this &frame…", {}, "Write a report, transforms and images of the frame on show", Needs::finding,
       [this] { files_.export_finding(); });
-  add(menu, "Save s&creenshot…", {}, "The window as an image", Needs::document, [this] { files_.save_screenshot(); });
+  add(menu, "Fi&gure…", Qt::CTRL | Qt::Key_G, "Draw curves of this track, and of others beside it, as SVG",
+      Needs::track, [this] { files_.export_figure(); });
+  add(menu, "Save s&creenshot…", {}, "The window as an image, without the patient's name", Needs::document,
+      [this] { files_.save_screenshot(); });
   menu->addSeparator();
   add(menu, "&Quit", QKeySequence::Quit, "Close the window", Needs::nothing, [this] { close(); });
 }
@@ -212,13 +226,16 @@ void MainWindow::make_view_menu() {
   add_switch("Contours", "The plan's structures and isocentre", &Display::Look::shows_contours);
   add_switch("Points", "The objects' points and paths", &Display::Look::shows_points);
   add_switch("Residual", "In red, where a rigid pose does not fit", &Display::Look::shows_non_rigid_residual);
+  add_switch("Joints", "In 3D, the anatomical frames and how far the surfaces are apart", &Display::Look::shows_joints);
   menu->addSeparator();
   auto* rooms = new QActionGroup(this);
   rooms->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
   const auto give_room = [this, rooms] {
     splitter_->widget(0)->setHidden(rooms->actions()[1]->isChecked());
     splitter_->widget(1)->setHidden(rooms->actions()[0]->isChecked());
-    if (rooms->actions()[1]->isChecked()) lower_tabs_->setCurrentIndex(0);
+    if (rooms->actions()[1]->isChecked() && lower_tabs_->isTabVisible(0)) lower_tabs_->setCurrentIndex(0);
+    lower_tabs_->setVisible(lower_tabs_->isTabVisible(0) ||
+                            (lower_tabs_->isTabVisible(1) && !rooms->actions()[1]->isChecked()));
   };
   rooms->addAction(add(menu, "X-rays only", Qt::Key_X, "Give the X-rays all the room", Needs::nothing, give_room))
       ->setCheckable(true);
@@ -230,6 +247,8 @@ void MainWindow::make_view_menu() {
     std::ranges::for_each(view_panes_, &ViewPane::reset_view);
     ct_->reset_view();
     room_->reset_view();
+    workspace_.zoomed = {};
+    update();
   });
   menu->addSeparator();
   for (const QDockWidget* dock : findChildren<QDockWidget*>()) menu->addAction(dock->toggleViewAction());
@@ -304,7 +323,14 @@ void MainWindow::make_treatment_menu() {
 }
 
 void MainWindow::make_help_menu() {
-  add(menuBar()->addMenu("&Help"), "&About rayfit", {}, "Version and licence", Needs::nothing, [this] {
+  QMenu* menu = menuBar()->addMenu("&Help");
+  add(menu, "&Manual", Qt::Key_F1, "Open the manual", Needs::nothing, [this] { show_manual(this); });
+  add(menu, "Mouse and &keys", Qt::SHIFT | Qt::Key_F1, "List what each does", Needs::nothing, [this] {
+    QList<QAction*> all;
+    for (const auto& [action, needs] : actions_) all << action;
+    show_keys(all, this);
+  });
+  add(menu, "&About rayfit", {}, "Version and licence", Needs::nothing, [this] {
     QMessageBox::about(this, "About rayfit",
                        "rayfit " + QApplication::applicationVersion() +
                            " finds the pose of a CT from X-rays.\nIt is research software, not a medical "

@@ -2,6 +2,7 @@
 
 #include "core/case/joint_pose.h"
 #include "core/io/formats/html.h"
+#include "core/io/text.h"
 #include "core/registration/relative_pose.h"
 #include "gui/document/findings.h"
 #include "gui/document/layers.h"
@@ -171,6 +172,48 @@ std::string tracked_part(const TrackPoint& point) {
   return page + paragraph("<b>Register</b> this frame to see the whole verdict.");
 }
 
+std::string joints_part(const Document& document, const Measures& measures) {
+  const std::vector<int>& frames = measures.curves.frames;
+  const auto row = static_cast<std::size_t>(std::ranges::find(frames, document.frame()) - frames.begin());
+  std::string page;
+  for (std::size_t i = 0; i < measures.joints.size() && row < frames.size(); ++i) {
+    const CurveSet& joint = measures.curves.subjects[i];
+    if (joint.verdicts[row] == Verdict::failed) continue;
+    std::string rows = html_row({"<b>" + escape_markup(joint.name) + "</b>",
+                                 coloured(name_of(joint.verdicts[row]), colour_of(joint.verdicts[row]))});
+    for (const Quantity& one : joint.quantities) {
+      if (one.group == "angles" || one.group == "gap" || one.group == "lengths")
+        rows += html_row({escape_markup(one.name),
+                          fmt::format("{:.1f}{}", rounded(one.values[row], 1), one.unit == "mm" ? " mm" : "°")});
+    }
+    page += table_of(rows);
+  }
+  return page;
+}
+
+/// What a trusted match leaves to be said first.
+std::optional<Status> concern_of(const Document& document, int object) {
+  const ObjectOutcome* found = document.outcome(object);
+  if (found == nullptr) return std::nullopt;
+  const Finding& finding = *document.finding();
+  if (const auto correction = correction_of(finding.input, finding.loaded, finding.outcome, object)) {
+    const std::optional<bool> is_within = correction->is_within_tolerance();
+    if (is_within == false) return Status{"Outside the tolerance", colour_of(Verdict::failed)};
+    if (!is_within) return Status{"Tolerance unsure", colour_of(Verdict::doubtful)};
+  }
+  const auto breaches = [](const ScrewOutcome& screw) {
+    return screw.placed && screw.placed->breach && screw.placed->breach->grade() > 'A';
+  };
+  if (std::ranges::count(found->screws, Verdict::trusted, &ScrewOutcome::verdict) < std::ssize(found->screws))
+    return Status{"Doubtful screws", colour_of(Verdict::doubtful)};
+  if (std::ranges::any_of(found->screws, breaches)) return Status{"Screw breach", colour_of(Verdict::failed)};
+  const Json& needle = document.location().json;
+  if (object == document.selected() && !needle.is_null() &&
+      JsonValue(needle)["verdict"].choice<Verdict>() != Verdict::trusted)
+    return Status{"Doubtful needle", colour_of(Verdict::doubtful)};
+  return std::nullopt;
+}
+
 }  // namespace
 
 Status status_of(const Document& document, int object) {
@@ -180,18 +223,30 @@ Status status_of(const Document& document, int object) {
   const TrackPoint point = found != nullptr ? track_point(*found) : *tracked;
   if (is_accepted_by_hand(point)) return {"Accepted by hand", kAccent};
   if (has_reason(point, ReasonCode::not_registered)) return {"Not registered", kLabel};
+  if (const auto concern = point.verdict == Verdict::trusted ? concern_of(document, object) : std::nullopt)
+    return *concern;
   const std::array words{"Trusted", "Doubtful", found != nullptr ? "Failed" : "Lost"};
   return {words[static_cast<int>(point.verdict)], colour_of(point.verdict)};
 }
 
-std::string result_page(const Document& document) {
+std::string result_page(const Document& document, const Measures* measures) {
   const int object = document.selected();
   const Status status = status_of(document, object);
-  std::string page = status.word.empty() ? "" : "<h2>" + coloured(status.word, status.colour) + "</h2>";
+  const std::string name = escape_markup(document.scene().objects[object].name);
+  std::string page = status.word.empty() ? "" : "<h3>" + coloured(status.word + ": " + name, status.colour) + "</h3>";
+  for (int other = 0, listed = 0; other < std::ssize(document.scene().objects) && listed < 3; ++other) {
+    const Status own = status_of(document, other);
+    if (other == object || own.word.empty() || own.colour == colour_of(Verdict::trusted)) continue;
+    page += paragraph(coloured(own.word + ": " + escape_markup(document.scene().objects[other].name), own.colour));
+    ++listed;
+  }
   if (const ObjectOutcome* found = document.outcome(object)) {
+    if (found->verdict == Verdict::trusted && status.colour != colour_of(Verdict::trusted))
+      page += paragraph("The match of " + name + " is trusted.");
     page += outcome_part(document, *document.finding(), *found);
   } else if (const TrackPoint* point = document.track_point_at(document.frame(), object)) {
-    page += tracked_part(*point) + location_part(document);
+    page +=
+        (measures != nullptr ? joints_part(document, *measures) : "") + tracked_part(*point) + location_part(document);
   } else {
     page += paragraph("No verdict yet.") +
             paragraph(document.has_cameras()
@@ -200,11 +255,6 @@ std::string result_page(const Document& document) {
             location_part(document);
   }
   const LoadedCase& loaded = document.contents()->loaded;
-  Warnings warnings = loaded.warnings;
-  if (const Finding* found = document.finding())
-    warnings.insert(warnings.end(), found->outcome.notes.begin(), found->outcome.notes.end());
-  for (const Diagnostic& warning : warnings)
-    page += paragraph(coloured(markup_of(warning, document), colour_of(Verdict::doubtful)));
   for (const std::string& assumption : loaded.assumptions)
     page += paragraph(coloured("Assumed: " + markup_of(assumption, document), kLabel));
   return page;

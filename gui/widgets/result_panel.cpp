@@ -12,17 +12,19 @@ ResultPanel::ResultPanel(Workspace& workspace) : workspace_(workspace) {
   setOpenLinks(false);
   setFrameShape(QFrame::NoFrame);
   document()->setDocumentMargin(8);
-  document()->setDefaultStyleSheet("p { margin: 4px 0 } h2 { margin: 0 }");
+  document()->setDefaultStyleSheet("p { margin: 4px 0 } h3 { margin: 0 }");
   connect(this, &QTextBrowser::anchorClicked, this,
           [this](const QUrl& link) { workspace_.attempt([&] { follow(link); }); });
   connect(&workspace.document, &Document::changed, this, &ResultPanel::refresh);
+  connect(&workspace.measurer, &Measurer::measured, this, &ResultPanel::refresh);
   connect(&workspace.jobs, &Jobs::progressed, this, &ResultPanel::refresh);
 }
 
 void ResultPanel::refresh() {
   if (!workspace_.document.is_open()) return;
-  std::string page = workspace_.jobs.is_running() ? "<p>" + workspace_.jobs.activity().toStdString() + "…</p>"
-                                                  : result_page(workspace_.document);
+  std::string page = workspace_.jobs.is_running()
+                         ? "<p>" + workspace_.jobs.activity().toHtmlEscaped().toStdString() + "…</p>"
+                         : result_page(workspace_.document, workspace_.measurer.measures());
   if (page == shown_) return;
   const int scrolled = verticalScrollBar()->value();
   setHtml(text_of(shown_ = std::move(page)));

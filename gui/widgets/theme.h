@@ -19,6 +19,7 @@ inline constexpr QColor kFaint(0x3A, 0x42, 0x4D);
 inline constexpr QColor kLabel(0x9A, 0xA5, 0xB1);
 inline constexpr QColor kAccent(0x4D, 0xA3, 0xE0);
 inline constexpr QColor kLandmark(0x7C, 0xF0, 0xA0);
+inline constexpr QColor kBearing(0xF0, 0xD8, 0x90);
 inline constexpr QColor kNeedle(0x40, 0xE8, 0xFF);
 
 QColor colour_of(const Rgb& colour);

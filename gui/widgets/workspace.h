@@ -3,6 +3,7 @@
 #include <QStandardPaths>
 
 #include "gui/document/display.h"
+#include "gui/document/measurer.h"
 #include "gui/document/remedies.h"
 #include "gui/document/storage.h"
 
@@ -33,8 +34,10 @@ struct Workspace {
   Document document;
   Jobs jobs;
   Display display;
+  Measurer measurer{document};
   Storage storage;
   Tool tool = Tool::move;
+  FrameRange zoomed;  ///< the frames that the timeline and the curves span
 };
 
 }  // namespace rayfit::gui

@@ -252,6 +252,11 @@ TEST_F(WithFiles, ATrackHasReasonsAndCanBeImported) {
   EXPECT_THAT(track.at(1).at(0).reason_codes, testing::Contains("checks-passed"));
   EXPECT_GT(track[1][0].uncertainty_mm, 0);
   EXPECT_THAT(track.at(2).at(0).reason_codes, testing::ElementsAre("not-tracked"));
+  const Session::Curve curve = session.curves().at(3);
+  EXPECT_EQ(curve.name, "x");
+  EXPECT_THAT(curve.values, testing::ElementsAre(0, testing::Not(testing::IsNan()), testing::IsNan()));
+  Session::plot({{folder_}, {curve.key}, folder_ / "figure.svg"});
+  EXPECT_TRUE(exists(folder_ / "figure.svg"));
   EXPECT_EQ(session.import_track(folder_ / "poses.csv")[1][0].verdict, "trusted");
   const Session::TrackedPose foreign = session.import_track(folder_ / "poses.tra")[1][0];
   EXPECT_EQ(foreign.verdict, "doubtful");

@@ -10,6 +10,7 @@ int main(int count, char** arguments) {
   const QTemporaryDir home;
   qputenv("XDG_CONFIG_HOME", home.path().toUtf8());
   qputenv("XDG_DATA_HOME", home.path().toUtf8());
+  qputenv("XDG_CACHE_HOME", home.path().toUtf8());
   qputenv("XDG_RUNTIME_DIR", home.path().toUtf8());
   qputenv("QT_QPA_PLATFORM", "offscreen");
   const QApplication application(count, arguments);

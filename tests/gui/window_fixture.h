@@ -58,7 +58,7 @@ class Window : public testing::Test {
     const Workspace& workspace = window_.workspace();
     ASSERT_TRUE(eventually([&] {
       return workspace.jobs.activity().isEmpty() && !workspace.document.needs_reading() &&
-             workspace.display.is_up_to_date();
+             workspace.display.is_up_to_date() && !workspace.measurer.is_busy();
     }));
   }
 

@@ -9,7 +9,7 @@ namespace {
 
 TEST_F(Window, OpenDragRegisterUndoAndSave) {
   settle();
-  QTest::mouseClick(window_.findChild<QPushButton*>("Try the sample"), Qt::LeftButton);
+  QTest::mouseClick(window_.findChild<QPushButton*>("A C-arm"), Qt::LeftButton);
   settle();
   const Rigid start = document().poses()[0];
   const Vec3 centroid = document().contents()->centroid(0);

@@ -121,3 +121,15 @@ def test_every_public_name_is_documented():
         and (value.__doc__ or f"{name}(").startswith(f"{name}(")
     ]
     assert not undocumented
+
+
+def test_a_track_has_its_curves_and_makes_a_figure(cli, device):
+    cli("simulate", "--phantom", "knee", "--frames", 4, "--size", 48, "--step-degrees", 10, "-o", ".")
+    case = rayfit.Case(cli.folder / "case.json", device=device)
+    flexion = case.import_track(cli.folder / "truth.csv", first=1).curves["knee_flexion_degrees"]
+    assert np.allclose(flexion.values, [np.nan, 15, 25, 35], equal_nan=True)
+    assert (flexion.of, flexion.name, list(flexion.verdicts[:2])) == ("knee", "flexion", ["failed", "trusted"])
+    case.import_track(cli.folder / "truth.csv", cli.folder / "out", maps=[2])
+    assert (cli.folder / "out/maps/knee-parent-2.ply").exists()
+    rayfit.plot(cli.folder / "out", "medial gap", cli.folder / "gap.svg", against="flexion")
+    assert "knee flexion (degrees)" in (cli.folder / "gap.svg").read_text()

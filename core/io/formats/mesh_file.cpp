@@ -1,5 +1,6 @@
 #include "core/io/formats/mesh_file.h"
 
+#include <bit>
 #include <mutex>
 
 #include "core/io/formats/mesh_forms.h"
@@ -99,6 +100,31 @@ Mesh read_mesh(const Path& file, Warnings& warnings) {
     }
     return mesh;
   });
+}
+
+std::string format_ply(const Mesh& mesh, std::span<const float> distances,
+                       std::span<const std::array<std::uint8_t, 3>> colours) {
+  static_assert(std::endian::native == std::endian::little);
+  std::string bytes = fmt::format(
+      "ply\nformat binary_little_endian 1.0\ncomment rayfit_mesh 1 SPACE=LPS\nelement vertex {}\n"
+      "property float x\nproperty float y\nproperty float z\n{}element face {}\nproperty list uchar int "
+      "vertex_indices\nend_header\n",
+      mesh.vertices.size(),
+      distances.empty() ? ""
+                        : "property uchar red\nproperty uchar green\nproperty uchar blue\nproperty float distance_mm\n",
+      mesh.triangles.size());
+  const auto append = [&](const auto& value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof(value)); };
+  for (std::size_t i = 0; i < mesh.vertices.size(); ++i) {
+    for (const double coordinate : mesh.vertices[i]) append(static_cast<float>(coordinate));
+    if (distances.empty()) continue;
+    append(colours[i]);
+    append(distances[i]);
+  }
+  for (const auto& corners : mesh.triangles) {
+    append(std::uint8_t{3});
+    append(corners);
+  }
+  return bytes;
 }
 
 }  // namespace rayfit

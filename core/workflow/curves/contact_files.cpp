@@ -1,7 +1,6 @@
 #include "core/workflow/curves/contact_files.h"
 
-#include <bit>
-
+#include "core/io/formats/mesh_file.h"
 #include "core/io/formats/plot.h"
 
 namespace rayfit {
@@ -80,12 +79,6 @@ Plot paths_on(const ContactMap& map, const MeasuredJoint& measured, const CurveS
   return plot;
 }
 
-template <class Number>
-void append_bytes(std::string& bytes, Number number) {
-  static_assert(std::endian::native == std::endian::little);
-  bytes.append(reinterpret_cast<const char*>(&number), sizeof(number));
-}
-
 }  // namespace
 
 std::string contact_figure(const Measures& measures) {
@@ -102,23 +95,10 @@ std::string contact_figure(const Measures& measures) {
 }
 
 std::string format_distance_map(const Mesh& mesh, std::span<const float> distances) {
-  std::string bytes = fmt::format(
-      "ply\nformat binary_little_endian 1.0\ncomment rayfit_distance_map 1 SPACE=LPS\nelement vertex {}\n"
-      "property float x\nproperty float y\nproperty float z\nproperty uchar red\nproperty uchar green\n"
-      "property uchar blue\nproperty float distance_mm\nelement face {}\nproperty list uchar int "
-      "vertex_indices\nend_header\n",
-      mesh.vertices.size(), mesh.triangles.size());
   const float nearest = std::ranges::min(distances);
-  for (std::size_t i = 0; i < distances.size(); ++i) {
-    for (const double coordinate : mesh.vertices[i]) append_bytes(bytes, static_cast<float>(coordinate));
-    for (const std::uint8_t part : colour_of_distance(distances[i], nearest)) append_bytes(bytes, part);
-    append_bytes(bytes, distances[i]);
-  }
-  for (const auto& corners : mesh.triangles) {
-    append_bytes(bytes, std::uint8_t{3});
-    for (const int corner : corners) append_bytes(bytes, corner);
-  }
-  return bytes;
+  std::vector<std::array<std::uint8_t, 3>> colours;
+  for (const float mm : distances) colours.push_back(colour_of_distance(mm, nearest));
+  return format_ply(mesh, distances, colours);
 }
 
 }  // namespace rayfit

@@ -248,7 +248,7 @@ TrackMeter::TrackMeter(const Case& input, const LoadedCase& loaded, Findings& fi
 
 void TrackMeter::find_touches(std::size_t index, Rows rows, MeasuredJoint& measured, Touches& kept) const {
   const Joint& joint = measured.joint;
-  const std::shared_ptr<const Touches> known = [this] {
+  const auto known = [this] {
     const std::scoped_lock lock(mutex_);
     return last_touches_;
   }();
@@ -261,8 +261,10 @@ void TrackMeter::find_touches(std::size_t index, Rows rows, MeasuredJoint& measu
     Mat4 asked = child_from_parent.matrix();
     asked.row(3).head<3>() = up;
     keys[row].assign(reinterpret_cast<const char*>(asked.data()), sizeof(asked));
-    const auto before = known->find({index, keys[row]});
-    measured.touches[row] = before != known->end() ? before->second : measured.contact->touches(child_from_parent, up);
+    const auto has_it = [&](const auto& earlier) { return earlier && earlier->contains({index, keys[row]}); };
+    const auto before = std::ranges::find_if(known, has_it);
+    measured.touches[row] =
+        before != known.end() ? (*before)->at({index, keys[row]}) : measured.contact->touches(child_from_parent, up);
   });
   for (std::size_t row = 0; row < rows.size(); ++row) {
     kept[{index, keys[row]}] = measured.touches[row];
@@ -304,7 +306,7 @@ Measures TrackMeter::measure(const Track& track, const std::vector<int>& frames,
     all.curves.subjects.push_back(subject_of_object(rows, i, centres_[i], names));
   make_keys_distinct(all.curves.subjects);
   const std::scoped_lock lock(mutex_);
-  last_touches_ = std::move(kept);
+  last_touches_ = {std::move(kept), last_touches_[0]};
   return all;
 }
 

@@ -58,9 +58,9 @@ class TrackMeter {
   std::vector<std::shared_ptr<const Contact>> contacts_;
   std::vector<Vec3> centres_;
   double deepest_mm_;
-  // A window measures again after each edit, which leaves most frames as they were.
+  // A window measures a track and its filtered twin again after each edit, which leaves most frames as they were.
   mutable std::mutex mutex_;
-  mutable std::shared_ptr<const Touches> last_touches_ = std::make_shared<Touches>();
+  mutable std::array<std::shared_ptr<const Touches>, 2> last_touches_;
 };
 
 }  // namespace rayfit

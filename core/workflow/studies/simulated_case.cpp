@@ -11,11 +11,14 @@
 #include "core/case/upgrade.h"
 #include "core/case/view_camera.h"
 #include "core/geometry/rigs.h"
+#include "core/image/filled_mesh.h"
+#include "core/io/formats/mesh_file.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/limits.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
 #include "core/io/volume_file.h"
+#include "core/simulation/knee.h"
 #include "core/simulation/phantom.h"
 
 namespace rayfit {
@@ -23,6 +26,7 @@ namespace {
 
 constexpr double kSourceToDetectorMm = 1100;
 constexpr double kSourceToIsocentreMm = 750;
+constexpr const char* kKnee = "knee";
 
 /// One simulated object.
 struct Subject {
@@ -40,6 +44,12 @@ Subject phantom_subject(PhantomKind kind, int seed, const Path& folder) {
           folder / (name_of(kind) + ".nii.gz")};
 }
 
+Subject implant_subject(const std::string& name, Mesh mesh, const Path& folder) {
+  auto volume = std::make_shared<Volume>(fill_mesh(mesh, Material::metal));
+  volume->mesh = std::make_shared<Mesh>(std::move(mesh));
+  return {{name, volume}, volume, folder / (name + ".ply")};
+}
+
 std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& folder, Warnings& warnings) {
   if (recipe.volumes.empty() == recipe.phantom.empty())
     throw InputError("a simulation needs either volumes or a phantom");
@@ -48,6 +58,9 @@ std::vector<Subject> subjects_of(const SimulationRecipe& recipe, const Path& fol
     subjects = {phantom_subject(PhantomKind::femur, recipe.seed, folder),
                 phantom_subject(PhantomKind::tibia, recipe.seed, folder)};
     subjects[1].offset = {24, 66, 30};  // behind the femur in the first default view
+  } else if (recipe.phantom == kKnee) {
+    subjects = {implant_subject("femur", femoral_component(), folder), implant_subject("tibia", tibial_tray(), folder)};
+    subjects[0].offset = tray_from_femur(0).translation();
   } else if (!recipe.phantom.empty()) {
     subjects = {phantom_subject(from_name<PhantomKind>(recipe.phantom).value(), recipe.seed, folder)};
   }
@@ -70,6 +83,7 @@ std::vector<double> angles_of(const SimulationRecipe& recipe) {
   if (recipe.scanner == SimulatedScanner::eos && !recipe.angles_degrees.empty())
     throw InputError("EOS has its own two angles");
   if (!recipe.angles_degrees.empty()) return recipe.angles_degrees;
+  if (recipe.phantom == kKnee) return {62.0, 118.0};
   return recipe.scanner == SimulatedScanner::c_arm ? std::vector{-20.0, 60.0} : std::vector{0.0, 90.0};
 }
 
@@ -102,6 +116,12 @@ ViewEntry view_at(const SimulationRecipe& recipe, double degrees, double field_m
   return view;
 }
 
+/// Empty unless they are in one.
+Path file_of_screws(const SimulationRecipe& recipe) {
+  const Source* file = recipe.screws ? std::get_if<Source>(&*recipe.screws) : nullptr;
+  return file != nullptr ? file->path() : Path();
+}
+
 class Simulation {
  public:
   Simulation(const SimulationRecipe& recipe, Path folder, Warnings& warnings)
@@ -109,25 +129,30 @@ class Simulation {
         folder_(std::move(folder)),
         subjects_(subjects_of(recipe, folder_, warnings)),
         random_(recipe.seed) {
-    if (!recipe.screws.empty())
-      screws_ = naming(recipe.screws, [&] { return paths_among(read_points(Source(recipe.screws), warnings)); });
+    if (recipe.screws)
+      screws_ = naming(file_of_screws(recipe), [&] { return paths_among(read_points(*recipe.screws, warnings)); });
     Eigen::AlignedBox3d bones;
     for (const Subject& subject : subjects_) {
       for (const Vec3& point : subject.shape.points) bones.extend(point + subject.offset);
     }
-    const double room_to_move = recipe.motion.frames > 1 ? 12 * recipe.motion.step_mm : 0;
+    const double room_to_move = is_knee() ? 35 : recipe.motion.frames > 1 ? 12 * recipe.motion.step_mm : 0;
     const double field =
         recipe.field_mm > 0 ? recipe.field_mm : std::min(260.0, 1.3 * bones.sizes().maxCoeff() + room_to_move);
     for (const double angle : angles_of(recipe)) {
       views_.push_back(view_at(recipe, angle, field));
       cameras_.push_back(ViewCamera(views_.back()).calibration(nullptr, {recipe.pixels, recipe.pixels}).camera);
     }
-    const Mat3 turn = rotation_from_vector(radians(6) * random_normal_vector(random_));
+    Mat3 turn = rotation_from_vector(radians(6) * random_normal_vector(random_));
+    if (is_knee()) turn *= frame_from_axes("-y", "z").topLeftCorner<3, 3>();
     const Rigid placed =
         motion_about(bones.center(), turn, 0.02 * field * random_normal_vector(random_) - bones.center());
     for (const Subject& subject : subjects_) {
       TrajectoryOptions motion = recipe.motion;
       if (&subject != &subjects_.back()) motion.frames_away = 0;
+      if (is_knee()) {
+        if (motion.frames_away > 0) throw InputError("a knee does not leave the field");
+        motion = {motion.frames, motion.step_mm / 4, motion.step_degrees / 4};
+      }
       paths_.emplace_back(placed * Eigen::Translation3d(subject.offset), subject.shape, cameras_, motion, random_);
     }
   }
@@ -158,7 +183,7 @@ class Simulation {
       if (!go_on(frame)) return false;
       std::vector<std::optional<Rigid>> poses;
       for (std::size_t i = 0; i < paths_.size(); ++i) {
-        poses.emplace_back(paths_[i].pose(frame));
+        poses.emplace_back(pose_of(i, frame));
         truth.write(format_pose_row({frame, objects[i].name, {Verdict::trusted, true, poses.back(), 1}}));
       }
       std::vector<Frustum> metal;
@@ -185,12 +210,14 @@ class Simulation {
     Case simulated;
     for (std::size_t i = 0; i < subjects_.size(); ++i) {
       const Subject& subject = subjects_[i];
-      if (!recipe_.phantom.empty()) write_volume(outputs, subject.file, *subject.scanned);
+      if (is_knee()) outputs.write(subject.file, format_ply(*subject.scanned->mesh));
+      if (!recipe_.phantom.empty() && !is_knee()) write_volume(outputs, subject.file, *subject.scanned);
       ObjectEntry& object =
           simulated.objects.emplace_back(ObjectEntry{subject.exposed.name, std::filesystem::proximate(subject.file)});
+      object.options.material = subject.scanned->material;
       if (recipe_.start_mm > 0)
-        object.initial = perturbed_pose(paths_[i].pose(0), subject.shape, recipe_.start_mm, random_).matrix();
-      object.truth = paths_[i].pose(0).matrix();
+        object.initial = perturbed_pose(pose_of(i, 0), subject.shape, recipe_.start_mm, random_).matrix();
+      object.truth = pose_of(i, 0).matrix();
     }
     for (std::size_t i = 0; i < cameras_.size(); ++i) {
       ViewEntry& view = simulated.views.emplace_back(views_[i]);
@@ -200,10 +227,27 @@ class Simulation {
         view.image = Source::named_in(folder_, image_name(i, 0));
       }
     }
+    if (is_knee()) {
+      simulated.joints.push_back({"knee", "femur", "tibia", Mat4(Mat4::Identity()), Mat4(Mat4::Identity())});
+      simulated.joints[0].preset = JointPreset::knee;
+      simulated.joints[0].contact.emplace();
+      if (recipe_.motion.frames > 1) simulated.trial.frame_rate_hz = 30;
+    }
     outputs.write(folder_ / "case.json", format_case(simulated, folder_));
   }
 
  private:
+  [[nodiscard]] bool is_knee() const { return recipe_.phantom == kKnee; }
+
+  /// A knee's femur goes with its tibia, and bends to and fro.
+  [[nodiscard]] Rigid pose_of(std::size_t object, int frame) const {
+    if (!is_knee() || object == 1) return paths_[object].pose(frame);
+    constexpr double kLeast = 5;
+    constexpr double kRange = 100;
+    const double turned = std::fmod(frame * recipe_.motion.step_degrees, 2 * kRange);
+    return paths_[1].pose(frame) * tray_from_femur(kLeast + std::min(turned, 2 * kRange - turned));
+  }
+
   [[nodiscard]] Path image_name(std::size_t view, int frame) const {
     return recipe_.motion.frames > 1 ? fmt::format("view{}/frame{:04}.png", view, frame)
                                      : fmt::format("view{}.png", view);
@@ -224,6 +268,7 @@ class Simulation {
 std::vector<std::string> phantom_names() {
   std::vector<std::string> names = names_of<PhantomKind>();
   names.emplace_back("two-bones");
+  names.emplace_back(kKnee);
   return names;
 }
 
@@ -240,9 +285,9 @@ bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const 
     std::ranges::copy(Source(volume).files(), std::back_inserter(inputs));
     job += Source(volume).hash();
   }
-  if (!recipe.screws.empty()) {
-    inputs.push_back(recipe.screws);
-    job += fmt::format("{} {}", Source(recipe.screws).hash(), recipe.screw_diameter_mm);
+  if (const Path screws = file_of_screws(recipe); !screws.empty()) {
+    inputs.push_back(screws);
+    job += fmt::format("{} {}", Source(screws).hash(), recipe.screw_diameter_mm);
   }
   Outputs outputs("simulate", inputs, written_without_record);
   simulation.claim(outputs);

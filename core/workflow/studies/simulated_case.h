@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/io/files.h"
+#include "core/case/case.h"
 #include "core/simulation/exposure.h"
 #include "core/simulation/trajectory.h"
 
@@ -25,7 +25,7 @@ struct SimulationRecipe {
   Exposure exposure;
   TrajectoryOptions motion;
   int seed = 0;
-  Path screws;  ///< a file of paths in the first volume, along which there are screws
+  std::optional<PointsEntry<Vec3>> screws;  ///< paths in the first volume, along which there are screws
   double screw_diameter_mm = 5;
 };
 

@@ -18,16 +18,30 @@ struct SavedStamps {
   bool is_edited = false;
 };
 
-std::optional<SavedStamps> stamps_beside(const Path& table, std::size_t objects) {
+/// Version 1 stamped only the files and the cameras. One that still holds by that measure gets today's.
+void upgrade_stamps(Stamps& saved, const Case& input, const Hashes& hashes) {
+  Case plain{.objects = input.objects, .views = input.views};
+  for (ViewEntry& view : plain.views) {
+    view.mask.reset();
+    view.polarity.reset();
+  }
+  const Stamps then = stamps_of(plain, hashes);
+  const Stamps now = stamps_of(input, hashes);
+  for (std::size_t i = 0; i < saved.size(); ++i) saved[i] = saved[i] == then[i] ? now[i] : saved[i];
+}
+
+std::optional<SavedStamps> stamps_beside(const Path& table, const Case& input, const Hashes& hashes) {
+  const std::size_t objects = input.objects.size();
   const Path file = Path(table).replace_extension(".json");
   if (!head_contains(file, kStampsKey)) return std::nullopt;
   return naming(file, [&] {
     const Json json = read_json(file);
     const JsonValue root(json);
-    check_version(root, kStampsKey, 1);
+    check_version(root, kStampsKey, 2);
     SavedStamps saved{Stamps(objects), root["poses"].text() != hash_files({table})};
     if (const std::vector<JsonValue> stored = root["stamps"].items(); stored.size() == objects)
       std::ranges::transform(stored, saved.stamps.begin(), &JsonValue::text);
+    if (root[kStampsKey].number() < 2) upgrade_stamps(saved.stamps, input, hashes);
     return saved;
   });
 }
@@ -78,7 +92,7 @@ void check_provenance(const Path& table, const Inputs& inputs, ImportedTrack& tr
   Stamps then = now;
   const Path folder = table.parent_path();
   const bool is_raw = table.filename() == "poses.csv";
-  if (const std::optional<SavedStamps> saved = stamps_beside(table, now.size())) {
+  if (const std::optional<SavedStamps> saved = stamps_beside(table, inputs.input, inputs.hashes)) {
     then = saved->stamps;
     track.is_vouched_for = !saved->is_edited;
   } else if (const auto data =
@@ -100,10 +114,12 @@ void check_provenance(const Path& table, const Inputs& inputs, ImportedTrack& tr
 
 Stamps stamps_of(const Case& input, const Hashes& hashes) {
   Case part{.views = input.views};
-  for (ViewEntry& view : part.views) {
-    view.name.clear();
-    view.mask.reset();
-    view.polarity.reset();
+  for (ViewEntry& view : part.views) view.name.clear();
+  part.settings.max_error_mm = input.settings.max_error_mm;
+  for (const JointEntry& joint : input.joints) {
+    if (!bears_on_poses(input, joint)) continue;
+    JointEntry& prior = part.joints.emplace_back(as_prior(joint));
+    for (std::string* end : {&prior.parent, &prior.child}) *end = neutral_name(input.object_named(*end));
   }
   Stamps stamps;
   for (const ObjectEntry& object : input.objects) {
@@ -141,13 +157,14 @@ void save_track_beside(const Path& case_file, const Track& track, const Stamps& 
   }
   const auto [table, record] = track_files_beside(case_file);
   outputs.write(table, text);
-  outputs.write(record, format_json({{kStampsKey, 1}, {"poses", hash_bytes(text)}, {"stamps", stamps}}));
+  outputs.write(record, format_json({{kStampsKey, 2}, {"poses", hash_bytes(text)}, {"stamps", stamps}}));
 }
 
-std::optional<Track> read_track_beside(const Case& input, const Stamps& stamps, int frames) {
+std::optional<Track> read_track_beside(const Case& input, const Hashes& hashes, int frames) {
+  const Stamps stamps = stamps_of(input, hashes);
   const Path table = track_files_beside(input.file)[0];
   if (!exists(table)) return std::nullopt;
-  const std::optional<SavedStamps> saved = stamps_beside(table, stamps.size());
+  const std::optional<SavedStamps> saved = stamps_beside(table, input, hashes);
   const Stamps then = saved && !saved->is_edited                      ? saved->stamps
                       : !saved && unstamped_table_holds(table, input) ? stamps
                                                                       : Stamps(stamps.size());

@@ -6,8 +6,8 @@
 // Tracks that are read back: those of `rayfit track`, those that are saved beside a case, and other programs'.
 namespace rayfit {
 
-/// For each object, a hash of its own files and the views' files and cameras, by their content. Masks, polarities and
-/// settings are left out, so that one stretch of a track can be re-tracked with others.
+/// For each object, a hash of what its verdicts rest on: its own files, the views with their masks and polarities, the
+/// error that is accepted, and any joint that is a prior.
 using Stamps = std::vector<std::string>;
 
 Stamps stamps_of(const Case& input, const Hashes& hashes);
@@ -23,7 +23,7 @@ void save_track_beside(const Path& case_file, const Track& track, const Stamps& 
                        const CaseFrames& frames, Outputs& outputs);
 
 /// The track that was saved beside a sequence's case, if any. An edited table keeps no trust.
-std::optional<Track> read_track_beside(const Case& input, const Stamps& stamps, int frames);
+std::optional<Track> read_track_beside(const Case& input, const Hashes& hashes, int frames);
 
 /// Whether a file of poses is in rayfit's own form.
 bool is_pose_table(const Path& file);

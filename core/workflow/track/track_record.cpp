@@ -195,7 +195,8 @@ std::string format_track_record(const Path& folder, const Case& input, const Loa
                                  {"trusted", tally.frames[0]},
                                  {"doubtful", tally.frames[1]},
                                  {"failed", tally.frames[2]}});
-  record.update(history ? history_json(*history) : Json{{"data", Fingerprints(input, loaded.doubts).data}});
+  record.update(history ? history_json(*history)
+                        : Json{{"data", Fingerprints(input, loaded.doubts).data}, {"runs", Json::array()}});
   if (history && before && before->table_hash != history->table_hash) record["before"] = history_json(*before);
   return format_json(record);
 }

@@ -1,0 +1,244 @@
+"""From a knee's videos to the curves and figures of a paper."""
+
+import csv
+import re
+import xml.etree.ElementTree as ET
+
+import numpy as np
+import pytest
+
+RADIUS, OFFSET, INSERT = 24, 22, 8  # of the simulated knee
+
+
+def columns(file):
+    with open(file) as text:
+        rows = list(csv.DictReader(text))
+    return {
+        key: np.array([row[key] if key.endswith("verdict") else float(row[key] or "nan") for row in rows])
+        for key in rows[0]
+    }
+
+
+def poses_in(file):
+    with open(file) as text:
+        rows = [[float(row[f"m{i}{j}"] or "nan") for i in range(3) for j in range(4)] for row in csv.DictReader(text)]
+    return np.array([[*row, 0, 0, 0, 1] for row in rows]).reshape(-1, 2, 4, 4)
+
+
+def write_poses(file, poses, verdict=lambda frame: "trusted"):
+    lines = ["frame,object,verdict," + ",".join(f"m{i}{j}" for i in range(3) for j in range(4))]
+    for frame, pair in enumerate(poses):
+        for name, pose in zip(["femur", "tibia"], pair, strict=True):
+            lines.append(f"{frame},{name},{verdict(frame)}," + ",".join(map(str, pose[:3].ravel())))
+    file.write_text("\n".join(lines) + "\n")
+
+
+def turn(axis, degrees):
+    i, j = (axis + 1) % 3, (axis + 2) % 3
+    matrix = np.eye(4)
+    matrix[[i, j], [i, j]] = np.cos(np.radians(degrees))
+    matrix[[j, i], [i, j]] = np.sin(np.radians(degrees)) * np.array([1, -1])
+    return matrix
+
+
+def texts_in(file):
+    return [element.text for element in ET.parse(file).iter("{http://www.w3.org/2000/svg}text")]
+
+
+@pytest.fixture
+def knee(cli):
+    """Six frames, whose true poses stand in for a track."""
+    cli("simulate", "--phantom", "knee", "--frames", 6, "--size", 48, "--step-degrees", 15, "-o", ".")
+    return cli.read("case.json")
+
+
+def measure(cli, case, poses="truth.csv", *flags, status=0, **joint):
+    joints = [{key: value for key, value in (case["joints"][0] | joint).items() if value is not None}]
+    done = cli("kinematics", cli.write("joint.json", case | {"joints": joints}), "--poses", poses, "-o", "out", *flags, status=status)
+    return columns(cli.folder / "out/curves.csv"), done.stderr
+
+
+def test_the_manual_goes_from_video_to_contact_paths(cli):
+    cli.follow_manual("tracking.md")
+    found = columns(cli.folder / "knee/track/curves.csv")
+    flexion = 5 + 3 * found["frame"]
+    assert set(found["knee_verdict"]) == {"trusted"}
+    assert np.abs(found["knee_flexion_degrees"] - flexion).max() < 0.7
+    for side, sign in ("medial", -1), ("lateral", 1):
+        assert np.abs(found[f"knee_{side}_gap_mm"] - INSERT).max() < 0.35
+        rolled_back = 3 - 0.08 * flexion - sign * OFFSET * np.sin(np.radians(0.12 * flexion))
+        assert np.abs(found[f"knee_{side}_lowest_anterior_mm"] - rolled_back).mean() < 0.5
+    assert "medial lowest point" in texts_in(cli.folder / "knee/track/contact.svg")
+    assert "knee flexion (degrees)" in texts_in(cli.folder / "knee/rollback.svg")
+    assert "knee_flexion\tknee_adduction" in (cli.folder / "knee/track/joints.mot").read_text()
+
+
+def test_in_one_view_the_joint_tells_the_tray_from_its_twin(cli):
+    cli("simulate", "--phantom", "knee", "--frames", 5, "--angles", 60, "--size", 400, "--start-mm", 0, "-o", ".")
+    case, truth = cli.read("case.json"), poses_in(cli.folder / "truth.csv")
+    cli("track", "case.json", "-o", "joined")
+    found = poses_in(cli.folder / "joined/poses.csv")
+    assert np.abs(found - truth)[..., :3, :3].max() < 0.03
+    assert np.abs(columns(cli.folder / "joined/curves.csv")["knee_lateral_lowest_lateral_mm"] - OFFSET).max() < 2
+    assert "rests-on-prior" in (cli.folder / "joined/poses.csv").read_text()
+    # The poses rest on the joint, so they do not outlast it.
+    cli("track", cli.write("case.json", case | {"joints": []}), "-o", "joined", status=3)
+    assert set(columns(cli.folder / "joined/curves.csv")["tibia_verdict"]) == {"doubtful"}
+
+
+def test_a_left_knee_reads_as_a_right_one_and_a_reversed_frame_is_caught(cli, knee):
+    right, _ = measure(cli, knee)
+    assert np.allclose(right["knee_internal_rotation_degrees"], 0.12 * right["knee_flexion_degrees"], atol=1e-3)
+    left, _ = measure(cli, knee, side="left")
+    assert np.allclose(left["knee_internal_rotation_degrees"], -right["knee_internal_rotation_degrees"])
+    assert np.allclose(left["knee_medial_lowest_anterior_mm"], right["knee_lateral_lowest_anterior_mm"])
+    assert np.all(left["knee_medial_lowest_lateral_mm"] < -15)
+    backwards = {f"{end}_volume_from_anatomy": {"forward": "-x", "up": "y"} for end in ("parent", "child")}
+    found, said = measure(cli, knee, status=3, **backwards)
+    assert set(found["knee_verdict"]) == {"doubtful"} and "flexion reaches -80" in said
+    assert not (cli.folder / "out/joints.mot").exists()
+
+
+def test_a_left_joint_that_would_be_mirrored_along_its_length_is_doubted(cli, knee):
+    z_up = [[0, 1, 0, 0], [0, 0, 1, 0], [1, 0, 0, 0], [0, 0, 0, 1]]
+    own = {"preset": None, "side": "left", "parent_volume_from_anatomy": z_up, "child_volume_from_anatomy": z_up}
+    found, said = measure(cli, knee, status=3, **own)
+    assert set(found["knee_verdict"]) == {"doubtful"} and "lateral_axis" in said
+    found, said = measure(cli, knee, lateral_axis="x", **own)
+    assert set(found["knee_verdict"]) == {"trusted"} and "lateral" not in said
+
+
+def test_penetration_is_said_and_marked(cli, knee):
+    poses = poses_in(cli.folder / "truth.csv")
+    for frame, sunk in (2, 9), (3, 10.1):
+        poses[frame, 0, :3, 3] -= sunk * poses[frame, 1, :3, 1]
+    write_poses(cli.folder / "sunk.csv", poses)
+    found, said = measure(cli, knee, "sunk.csv", status=3)
+    assert np.allclose(found["knee_medial_gap_mm"], [8, 8, -1, -2.1, 8, 8], atol=0.05)
+    assert list(found["knee_verdict"] == "doubtful") == [False, False, False, True, False, False]
+    assert "penetrate each other" in said and "frame 3" in said
+    assert "nRows=5" in (cli.folder / "out/joints.mot").read_text()
+    assert "<circle" in (cli.folder / "out/contact.svg").read_text()
+
+
+def test_maps_lengths_and_a_neutral_frame(cli, knee):
+    distances = {"=ACL": {"parent": [0, 0, 0], "child": "spine"}}
+    knee["objects"][1]["points"] = {"spine": [5, -1, 0]}
+    found, _ = measure(cli, knee, "truth.csv", "--map", "0,2", distances=distances)
+    assert found["knee_=ACL_length_mm"][0] == pytest.approx(np.hypot(5 - 2.6, 1 + RADIUS + INSERT), abs=1e-3)
+    header, body = (cli.folder / "out/maps/knee-child-2.ply").read_bytes().split(b"end_header\n")
+    layout = np.dtype([("place", "<f4", 3), ("colour", "u1", 3), ("mm", "<f4")])
+    vertices = np.frombuffer(body, layout, int(re.search(rb"vertex (\d+)", header)[1]))
+    poses = poses_in(cli.folder / "truth.csv")[2]
+    centre = (np.linalg.inv(poses[1]) @ poses[0] @ [0, 0, OFFSET, 1])[:3]
+    beneath = np.linalg.norm(vertices["place"] - centre, axis=1) < RADIUS + INSERT + 0.8
+    assert beneath.sum() > 50
+    assert np.allclose(vertices["mm"][beneath], np.linalg.norm(vertices["place"][beneath] - centre, axis=1) - RADIUS, atol=0.05)
+
+    for neutral in {"neutral_frame": 1}, {"neutral_frame": 1, "file": "truth.csv"}:
+        found, _ = measure(cli, knee, child_volume_from_anatomy=neutral, contact=False)
+        assert np.allclose(found["knee_flexion_degrees"][:3], [-15, 0, 15], atol=0.1)
+    assert not list(cli.folder.glob("out/maps/*.ply")) and not (cli.folder / "out/contact.svg").exists()
+    found, said = measure(cli, knee, status=3, child_volume_from_anatomy={"neutral_frame": 9})
+    assert set(found["knee_verdict"]) == {"failed"} and "not measured" in said
+
+
+FEMUR = {"hip centre": [0, 400, 0], "medial epicondyle": [0, 0, -40], "lateral epicondyle": [0, 0, 40]}
+# Right limbs that stand in the neutral pose, with x forward, y up and z to the right.
+LANDMARKS = {
+    "knee": (FEMUR, {"ankle centre": [0, -380, 0], "medial condyle": [0, 0, -35], "lateral condyle": [0, 0, 35]}),
+    "hip": (
+        {"hip centre": [0, 400, 0]}
+        | {f"{side} ASIS": [50, 470, z] for side, z in (("right", 30), ("left", -210))}
+        | {f"{side} PSIS": [-90, 470, z] for side, z in (("right", -50), ("left", -130))},
+        FEMUR,
+    ),
+    "shoulder": (
+        {"acromial angle": [0, 0, 0], "trigonum spinae": [0, 0, -110], "inferior angle": [0, -120, -100]},
+        {"head centre": [0, 0, 0], "medial epicondyle": [0, -300, -30], "lateral epicondyle": [0, -300, 30]},
+    ),
+    "wrist": (
+        {"distal centre": [0, 0, 0], "proximal centre": [0, 230, 0], "radial styloid": [0, -8, 18]},
+        {"base centre": [0, -30, 0], "head centre": [0, -90, 0], "radial side": [0, -85, 8]},
+    ),
+}
+# The distal end swings forward, then inwards, and the front turns inwards. A knee flexes backwards.
+MOVES = {
+    "knee": (turn(2, -40) @ turn(0, 5) @ turn(1, 10), {"flexion": 40, "adduction": 5, "internal_rotation": 10}),
+    "hip": (turn(2, 40) @ turn(0, 5) @ turn(1, 10), {"flexion": 40, "adduction": 5, "internal_rotation": 10}),
+    "shoulder": (
+        turn(1, 30) @ turn(0, -70) @ turn(1, 10),
+        {"plane_of_elevation": 30, "elevation": -70, "internal_rotation": 10},
+    ),
+    "wrist": (turn(2, 40) @ turn(0, 5) @ turn(1, 10), {"flexion": 40, "ulnar_deviation": 5, "pronation": 10}),
+}
+
+
+@pytest.mark.parametrize("preset", LANDMARKS)
+def test_a_preset_gives_the_isb_angles_on_either_side(cli, knee, preset):
+    move, expected = MOVES[preset]
+    for side, mirror in ("right", np.eye(4)), ("left", np.diag([1, 1, -1, 1])):
+        other = {"right": "left", "left": "right"} if side == "left" else {}
+        frames = {
+            f"{end}_volume_from_anatomy": {
+                "points": {
+                    re.sub("right|left", lambda word, other=other: other.get(word[0], word[0]), name): mirror[:3, :3] @ place
+                    for name, place in points.items()
+                }
+            }
+            for end, points in zip(["parent", "child"], LANDMARKS[preset], strict=True)
+        }
+        write_poses(cli.folder / f"{side}.csv", [[np.eye(4), mirror @ move @ mirror]] * 6)
+        found, _ = measure(cli, knee, f"{side}.csv", preset=preset, side=side, contact=False, **frames)
+        assert {name: found[f"knee_{name}_degrees"][0] for name in expected} == pytest.approx(expected, abs=1e-3)
+
+
+def test_landmarks_are_derived_from_spheres_and_cylinders(cli, knee):
+    ways = np.random.default_rng(1).normal(size=(9, 3))
+    points = {f"head {i}": [0, 400, 0] + 23 * way / np.linalg.norm(way) for i, way in enumerate(ways)}
+    for i, angle in enumerate(np.linspace(2.5, 4.7, 6)):
+        for side, z in ("medial", -22), ("lateral", 22):
+            points[f"{side} {i}"] = [20 * np.cos(angle), 20 * np.sin(angle), z + 3 * (-1) ** i]
+    derived = {
+        "hip centre": {"sphere": "head*"},
+        "medial epicondyle": {"cylinder": ["medial*", "lateral*"]},
+        "lateral epicondyle": {"cylinder": ["lateral*", "medial*"]},
+    }
+    measure(cli, knee, parent_volume_from_anatomy={"points": points, "derived": derived})
+    record = cli.read("out/curves.json")
+    assert np.allclose(record["joints"][0]["parent_volume_from_anatomy"], np.eye(4), atol=1e-3)
+    assert any("sphere of radius 23.0 mm" in line for line in record["assumptions"])
+    for joint, words in [
+        ({"parent_volume_from_anatomy": {"points": points}}, ["joint 'knee'", "parent", "no landmark 'hip centre'"]),
+        ({"parent_volume_from_anatomy": {"points": points, "derived": {"a": {"sphere": "hed*"}}}}, ["'hed*'"]),
+        ({"child_volume_from_anatomy": {"forward": "x", "up": "-x"}}, ["different axes"]),
+        ({"order": "xyz"}, ["order", "preset"]),
+        ({"side": None}, ["side"]),
+    ]:
+        cli.refuses("info", cli.write("bad.json", knee | {"joints": [knee["joints"][0] | joint]}), naming=words)
+
+
+def test_a_figure_has_several_trials_and_marks_doubt(cli, knee):
+    write_poses(cli.folder / "doubted.csv", poses_in(cli.folder / "truth.csv"), lambda frame: "doubtful" if frame in (1, 4) else "trusted")
+    cli("kinematics", "case.json", "--poses", "truth.csv", "-o", "Ann Smith")
+    cli("kinematics", "case.json", "--poses", "doubted.csv", "-o", "second", status=3)
+    figure = ["plot", "Ann Smith", "second", "--curve", "medial lowest anterior", "--against", "flexion", "-o", "f.svg"]
+    cli(*figure)
+    assert {"trial 1", "trial 2", "○ doubtful"} <= set(texts_in(cli.folder / "f.svg"))
+    assert (cli.folder / "f.svg").read_text().count("<circle") == 2 and "Smith" not in (cli.folder / "f.svg").read_text()
+    cli(*figure, "--label", "<walk>", "--label", "step & turn")
+    assert {"<walk>", "step & turn"} <= set(texts_in(cli.folder / "f.svg"))
+    cli.refuses("plot", "second", "--curve", "gap", "-o", "g.svg", naming=["curves.csv", "knee_medial_gap_mm"])
+    cli.refuses("plot", "truth.csv", "--curve", "gap", "-o", "g.svg", naming=["truth.csv", "no table of curves"])
+
+
+def test_contact_needs_a_surface(cli):
+    cli("simulate", "--phantom", "two-bones", "--frames", 2, "--size", 48, "-o", ".")
+    case = cli.read("case.json")
+    case["joints"] = [{"name": "j", "parent": "femur", "child": "tibia", "contact": True}]
+    case["joints"][0] |= {f"{end}_volume_from_anatomy": np.eye(4) for end in ("parent", "child")}
+    found, _ = measure(cli, case)
+    assert np.all(found["j_gap_mm"] > 1) and "its voxels" in str(cli.read("out/curves.json")["assumptions"])
+    cli("simulate", "--phantom", "pelvis", "--size", 48, "-o", "ct")
+    case["objects"][0]["volume"] = "ct/pelvis.nii.gz"
+    cli.refuses("track", cli.write("ct.json", case), "-o", "none", naming=["'femur'", "no surface", "parent_surface"])
