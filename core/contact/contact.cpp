@@ -61,7 +61,9 @@ Touch Contact::touch_of(const Region& region, const Rigid& child_from_parent, co
   // The lowest point is seldom much further off than the closest, and bounds the search.
   const ClosestPoints apart = child.closest_to(*region.surface, child_from_parent, child.closest_to(lowest).mm + 1e-3);
   Touch touch{apart.mm, parent_from_child * apart.on_second, apart.on_first, lowest};
-  if (apart.mm > 0 && !child.contains(child_from_parent * own[0])) return touch;
+  const bool is_within_other =
+      child.contains(child_from_parent * own[0]) || bodies_[0]->contains(parent_from_child * child.mesh().vertices[0]);
+  if (apart.mm > 0 && !is_within_other) return touch;
 
   std::vector<Vec3> points;
   for (const Vec3& vertex : own) points.push_back(child_from_parent * vertex);

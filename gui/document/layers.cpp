@@ -1,5 +1,7 @@
 #include "gui/document/layers.h"
 
+#include <numeric>
+
 #include "core/backend/patch.h"
 #include "core/base/filters.h"
 #include "core/base/statistics.h"
@@ -102,16 +104,29 @@ QImage metric_of(const TargetPlanes& target, const Image& drr, float floor) {
 
 }  // namespace
 
-Image display_xray(const View& view, int longest_side) {
+Image display_xray(const View& view, int longest_side, bool is_linear) {
   const Camera camera = camera_within(view.camera, longest_side);
   Image image = to_attenuation(resample(*view.image, camera.width(), camera.height(), 0.4), view.intensity);
   // The middle of the field holds the patient; the rim holds air and collimator.
-  const std::vector<float> middle = sample_pixels(
+  std::vector<float> middle = sample_pixels(
       crop(image, image.width / 6, image.height / 6, image.width - image.width / 3, image.height - image.height / 3));
   const ValueRange range{quantile(middle, 0.04), quantile(middle, 0.995)};
+  constexpr int kSteps = 24;
+  constexpr float kEqualised = 0.6F;
+  // The share of the body's pixels below each step. Air is left out, as it has nothing to show.
+  std::erase_if(middle, [&](float value) { return range.place(value) < 0.03F; });
+  std::array<float, kSteps + 1> below{};
+  for (const float value : middle)
+    below[std::min(1 + static_cast<int>(kSteps * range.place(value)), kSteps)] +=
+        1.0F / static_cast<float>(middle.size());
+  std::partial_sum(below.begin(), below.end(), below.begin());
   const bool is_bone_dark = view.intensity.polarity == Polarity::transmission;
   for (float& value : image.pixels) {
-    value = 0.08F + (value - range.low) / std::max(1.25F * (range.high - range.low), 1e-20F);
+    const float place = range.place(value);
+    const int step = std::min(static_cast<int>(kSteps * place), kSteps - 1);
+    const float rank = std::lerp(below[step], below[step + 1], kSteps * place - static_cast<float>(step));
+    value = (value - range.low) / std::max(range.high - range.low, 1e-20F);
+    value = 0.08F + (value + (is_linear || middle.empty() ? 0 : kEqualised * (rank - place))) / 1.25F;
     if (is_bone_dark) value = 0.92F - value;
   }
   return image;
@@ -175,6 +190,9 @@ QImage LayerPainter::paint_tinted(const LayerRequest& request, const View& view,
     Image drr = draw(camera, pixel_mm_at(camera, own), true, {&own, 1});
     const Rgb colour = object.is_rival ? kRivalColour : object_colour(object.index);
     if (request.mode == Mode::edges || object.is_rival) {
+      // The X-ray shows only the outline of metal.
+      const float most = object.volume->material == Material::metal ? 0.2F * std::ranges::max(drr.pixels) : HUGE_VALF;
+      for (float& value : drr.pixels) value = std::min(value, most);
       draw_edges(colours, drr, colour);
       continue;
     }
@@ -189,7 +207,7 @@ QImage LayerPainter::paint_grey(Mode mode, const View& view, std::span<const Pla
   constexpr int kSquares = 10;
   const Camera camera = camera_within(view.camera, longest_side);
   const Image drr = draw(camera, pixel_mm_at(camera, objects[0]), false, objects);
-  if (mode == Mode::difference) return difference_of(display_xray(view, longest_side), drr);
+  if (mode == Mode::difference) return difference_of(display_xray(view, longest_side, true), drr);
   const ValueRange range = value_range(drr, 0.002);
   const bool is_bone_dark = view.intensity.polarity == Polarity::transmission;
   return painted(drr.width, drr.height, [&](int x, int y) {

@@ -65,8 +65,9 @@ class LayerPainter {
   std::list<Model> models_;
 };
 
-/// The X-ray in its own polarity, at most `longest_side` pixels across, scaled so that 0 to 1 shows most of it.
-Image display_xray(const View& view, int longest_side);
+/// The X-ray in its own polarity, at most `longest_side` pixels across, scaled so that 0 to 1 shows most of it. Unless
+/// it is to stay linear, its greys are partly equalised, or a thick body beside air would be all black.
+Image display_xray(const View& view, int longest_side, bool is_linear = false);
 
 QImage qimage_of(const ColourImage& colours);
 

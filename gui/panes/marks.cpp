@@ -76,6 +76,8 @@ void draw_screw(QPainter& painter, Tags& tags, const ScrewOutcome& screw, const 
                          2 * radius, radius, radius);
   outline = QTransform::fromTranslate(base.x(), base.y()).rotate(-axis.angle()).map(outline);
   for (const QPen& pen : {QPen(QColor(0, 0, 0, 160), 3), QPen(colour, 1.3)}) painter.strokePath(outline, pen);
+  for (int step = 0; step <= 8; ++step)
+    tags.keep_free(QRectF(-radius, -radius, 2 * radius, 2 * radius).translated(axis.pointAt(step / 8.0)));
   const std::optional<Breach>& breach = screw.placed.value().breach;
   tags.add(base, radius, text_of(breach ? fmt::format("{}: {}", screw.name, breach->grade()) : screw.name), colour);
 }

@@ -10,7 +10,9 @@ namespace rayfit::gui {
 PlotPane::PlotPane(Workspace& workspace) : workspace_(workspace) {
   setObjectName("plot");
   setMinimumSize(300, 100);
-  setToolTip("The score, and how far each parameter is from where it ends. Drag to see the poses on the way.");
+  setToolTip(
+      "The score, and how far each parameter is from where it ends, from the coarsest resolution to the finest. Drag "
+      "to see the poses on the way.");
   connect(&workspace.document, &Document::changed, this, [this] { update(); });
   connect(&workspace.jobs, &Jobs::progressed, this, [this] { update(); });
   connect(&player_, &QTimer::timeout, this, [this] {
@@ -81,7 +83,7 @@ void PlotPane::paintEvent(QPaintEvent* /*event*/) {
       painter.drawLine(QLineF(x_of(i), box.top() - 14, x_of(i), box.bottom()));
       painter.setPen(kLabel);
       if (x_of(i) > labelled_until)
-        painter.drawText(QPointF(x_of(i) + 3, box.top() - 3), QString("L%1").arg(level + 1));
+        painter.drawText(QPointF(x_of(i) + 3, box.top() - 3), std::array{"⅛", "¼", "½", "1"}.at(level));
       labelled_until = std::max(labelled_until, x_of(i) > labelled_until ? x_of(i) + 20 : 0);
     }
     const Vec6 off = step_between(all.back().world_from_volume, all[i].world_from_volume,

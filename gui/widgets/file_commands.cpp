@@ -34,7 +34,7 @@ Path FileCommands::remembered(const char* kind, const Path& usual) const {
 }
 
 void FileCommands::remember(const char* kind, const Path& place) {
-  exports_[kind] = text_of(absolute(place).string());
+  exports_[kind] = text_of(absolute(place).lexically_normal().string());
   if (!file_.isEmpty()) QSettings().setValue(exports_key_of(file_), exports_);
 }
 

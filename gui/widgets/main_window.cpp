@@ -39,6 +39,8 @@ MainWindow::MainWindow(const std::string& device)
       pages_(new QStackedWidget),
       view_grid_(new QGridLayout),
       splitter_(new QSplitter(Qt::Vertical)),
+      upper_(new QSplitter),
+      lower_(new QSplitter),
       lower_tabs_(new QTabWidget),
       ct_(new CtPane(workspace_)),
       room_(new RoomPane(workspace_)),
@@ -103,15 +105,15 @@ QWidget* MainWindow::make_panes() {
   view_grid_->setSpacing(2);
   lower_tabs_->setObjectName("lower");
   lower_tabs_->setDocumentMode(true);
-  lower_tabs_->setTabPosition(QTabWidget::West);
+
   lower_tabs_->addTab(ct_, "CT");
   lower_tabs_->addTab(new CurvePane(workspace_), "Curves");
-  auto* lower = new QSplitter;
-  lower->addWidget(lower_tabs_);
-  lower->addWidget(room_);
-  lower->setSizes({3000, 1250});
-  splitter_->addWidget(xrays);
-  splitter_->addWidget(lower);
+  upper_->addWidget(xrays);
+  lower_->addWidget(lower_tabs_);
+  lower_->addWidget(room_);
+  lower_->setSizes({3000, 1100});
+  splitter_->addWidget(upper_);
+  splitter_->addWidget(lower_);
   splitter_->setChildrenCollapsible(false);
 
   auto* panes = new QWidget;
@@ -180,8 +182,25 @@ void MainWindow::lay_out_views() {
   lower_tabs_->setTabVisible(0, has_ct);
   lower_tabs_->setTabVisible(1, document.is_sequence());
   lower_tabs_->tabBar()->setVisible(has_ct && document.is_sequence());
-  lower_tabs_->setVisible(has_ct || document.is_sequence());
+
   if (!was_sequence || !document.is_sequence() || !has_ct) lower_tabs_->setCurrentIndex(document.is_sequence() ? 1 : 0);
+  // The curves line up with the timeline, so they need the whole width.
+  if (QSplitter* row = has_ct && !document.is_sequence() ? lower_ : upper_; room_->parentWidget() != row) {
+    row->addWidget(room_);
+    row->setSizes({3000, 1100});
+  }
+  share_room();
+}
+
+void MainWindow::share_room() {
+  const bool is_xrays_only = findChild<QAction*>("X-rays only")->isChecked();
+  const bool is_ct_only = findChild<QAction*>("CT only")->isChecked();
+  const bool has_ct = lower_tabs_->isTabVisible(0);
+  upper_->widget(0)->setHidden(is_ct_only);
+  room_->setHidden(is_xrays_only);
+  upper_->setHidden(is_ct_only && room_->parentWidget() != upper_);
+  lower_->setVisible(!is_xrays_only && (has_ct || (lower_tabs_->isTabVisible(1) && !is_ct_only)));
+  if (is_ct_only && has_ct) lower_tabs_->setCurrentIndex(0);
 }
 
 void MainWindow::suit_the_job() {

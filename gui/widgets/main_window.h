@@ -42,6 +42,8 @@ class MainWindow : public QMainWindow {
   void make_docks();
   void make_status_bar();
   void lay_out_views();
+  /// Shows the panes that the case has a use for, and that the user has not switched off.
+  void share_room();
   void show_layout();
   /// Hides what the open case has no use for.
   void suit_the_job();
@@ -67,6 +69,8 @@ class MainWindow : public QMainWindow {
   QGridLayout* view_grid_ = nullptr;
   std::vector<ViewPane*> view_panes_;
   QSplitter* splitter_ = nullptr;
+  QSplitter* upper_ = nullptr;
+  QSplitter* lower_ = nullptr;
   QTabWidget* lower_tabs_ = nullptr;
   CtPane* ct_ = nullptr;
   RoomPane* room_ = nullptr;

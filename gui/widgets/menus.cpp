@@ -4,7 +4,7 @@
 #include <QDockWidget>
 #include <QMenuBar>
 #include <QMessageBox>
-#include <QSplitter>
+
 #include <QStatusBar>
 #include <QToolBar>
 #include <QToolButton>
@@ -230,13 +230,7 @@ void MainWindow::make_view_menu() {
   menu->addSeparator();
   auto* rooms = new QActionGroup(this);
   rooms->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
-  const auto give_room = [this, rooms] {
-    splitter_->widget(0)->setHidden(rooms->actions()[1]->isChecked());
-    splitter_->widget(1)->setHidden(rooms->actions()[0]->isChecked());
-    if (rooms->actions()[1]->isChecked() && lower_tabs_->isTabVisible(0)) lower_tabs_->setCurrentIndex(0);
-    lower_tabs_->setVisible(lower_tabs_->isTabVisible(0) ||
-                            (lower_tabs_->isTabVisible(1) && !rooms->actions()[1]->isChecked()));
-  };
+  const auto give_room = [this] { share_room(); };
   rooms->addAction(add(menu, "X-rays only", Qt::Key_X, "Give the X-rays all the room", Needs::nothing, give_room))
       ->setCheckable(true);
   rooms

@@ -76,7 +76,9 @@ def test_the_manual_goes_from_video_to_contact_paths(cli):
 def test_in_one_view_the_joint_tells_the_tray_from_its_twin(cli):
     cli("simulate", "--phantom", "knee", "--frames", 5, "--angles", 60, "--size", 400, "--start-mm", 0, "-o", ".")
     case, truth = cli.read("case.json"), poses_in(cli.folder / "truth.csv")
-    cli("track", "case.json", "-o", "joined")
+    cli("track", "case.json", "-o", "joined", status=[0, 3])
+    # A second twin, tilted by 5 degrees, can leave a frame doubtful.
+    assert list(columns(cli.folder / "joined/curves.csv")["tibia_verdict"]).count("trusted") >= 3
     found = poses_in(cli.folder / "joined/poses.csv")
     assert np.abs(found - truth)[..., :3, :3].max() < 0.03
     assert np.abs(columns(cli.folder / "joined/curves.csv")["knee_lateral_lowest_lateral_mm"] - OFFSET).max() < 2
@@ -126,7 +128,7 @@ def test_maps_lengths_and_a_neutral_frame(cli, knee):
     knee["objects"][1]["points"] = {"spine": [5, -1, 0]}
     found, _ = measure(cli, knee, "truth.csv", "--map", "0,2", distances=distances)
     assert found["knee_=ACL_length_mm"][0] == pytest.approx(np.hypot(5 - 2.6, 1 + RADIUS + INSERT), abs=1e-3)
-    header, body = (cli.folder / "out/maps/knee-child-2.ply").read_bytes().split(b"end_header\n")
+    header, body = (cli.folder / "out/map-knee-child-2.ply").read_bytes().split(b"end_header\n")
     layout = np.dtype([("place", "<f4", 3), ("colour", "u1", 3), ("mm", "<f4")])
     vertices = np.frombuffer(body, layout, int(re.search(rb"vertex (\d+)", header)[1]))
     poses = poses_in(cli.folder / "truth.csv")[2]
@@ -138,7 +140,7 @@ def test_maps_lengths_and_a_neutral_frame(cli, knee):
     for neutral in {"neutral_frame": 1}, {"neutral_frame": 1, "file": "truth.csv"}:
         found, _ = measure(cli, knee, child_volume_from_anatomy=neutral, contact=False)
         assert np.allclose(found["knee_flexion_degrees"][:3], [-15, 0, 15], atol=0.1)
-    assert not list(cli.folder.glob("out/maps/*.ply")) and not (cli.folder / "out/contact.svg").exists()
+    assert not list(cli.folder.glob("out/*.ply")) and not (cli.folder / "out/contact.svg").exists()
     found, said = measure(cli, knee, status=3, child_volume_from_anatomy={"neutral_frame": 9})
     assert set(found["knee_verdict"]) == {"failed"} and "not measured" in said
 

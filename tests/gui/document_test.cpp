@@ -101,7 +101,8 @@ TEST_F(OpenDocument, ARunningTrackOutlivesACrash) {
   document_.add_live_frame(1, {{Verdict::trusted, true, document_.poses()[0]}});
   document_.show_frame(1);
   ASSERT_TRUE(eventually([&] { return exists(own / "unsaved.poses.json"); }));
-  const TrackedFrames kept = read_saved_track(read_case(own / "unsaved.json"), *document_.contents());
+  const Case unsaved = read_case(own / "unsaved.json");
+  const TrackedFrames kept = read_saved_track(unsaved, *CaseReader().read(unsaved, 0));
   ASSERT_EQ(kept.size(), 1U);
   EXPECT_EQ(kept.at(1)[0].verdict, Verdict::trusted);
 }

@@ -37,7 +37,10 @@ TEST_F(Physicist, FollowsSeedsAnArcAndAMonthAndChoosesAFraction) {
   drop({file("exports/seeds/plan.dcm")});
   trigger("Register");
   settle();
-  EXPECT_THAT(verdict(), testing::AllOf(StartsWith("Trusted"), HasSubstr("marker 3")));
+  EXPECT_THAT(verdict(), testing::AllOf(StartsWith("Outside the tolerance: CT\nThe match of CT is trusted"),
+                                        HasSubstr("marker 3")));
+  EXPECT_THAT(window_.findChild<QLabel*>("patient")->text().toStdString(),
+              testing::AllOf(HasSubstr(", ID "), HasSubstr("imaged 20")));
   if (qEnvironmentVariableIsSet("SHOT")) window_.grab().save(qEnvironmentVariable("SHOT") + "seeds.png");
 
   Draft draft;

@@ -130,6 +130,6 @@ def test_a_track_has_its_curves_and_makes_a_figure(cli, device):
     assert np.allclose(flexion.values, [np.nan, 15, 25, 35], equal_nan=True)
     assert (flexion.of, flexion.name, list(flexion.verdicts[:2])) == ("knee", "flexion", ["failed", "trusted"])
     case.import_track(cli.folder / "truth.csv", cli.folder / "out", maps=[2])
-    assert (cli.folder / "out/maps/knee-parent-2.ply").exists()
+    assert (cli.folder / "out/map-knee-parent-2.ply").exists()
     rayfit.plot(cli.folder / "out", "medial gap", cli.folder / "gap.svg", against="flexion")
     assert "knee flexion (degrees)" in (cli.folder / "gap.svg").read_text()

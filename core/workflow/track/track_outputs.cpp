@@ -71,8 +71,7 @@ std::vector<MapFile> map_files(std::span<const Joint> joints, const std::vector<
     for (const int frame : joints[i].entry.contact ? std::set(frames.begin(), frames.end()) : std::set<int>()) {
       for (const int end : {0, 1})
         files.push_back(
-            {i, end, frame,
-             folder / "maps" / fmt::format("{}-{}-{}.ply", stems[i], end == 0 ? "parent" : "child", frame)});
+            {i, end, frame, folder / fmt::format("map-{}-{}-{}.ply", stems[i], end == 0 ? "parent" : "child", frame)});
     }
   }
   return files;
@@ -241,8 +240,8 @@ void TrackOutputs::write_contact(const Track& used, Measures& measures, Outputs&
                       measured.joint.entry.name, map.frame));
     }
   }
-  for (const Path& file : is_directory(folder_ / "maps") ? list_files(folder_ / "maps") : std::vector<Path>()) {
-    if (!written.contains(file)) outputs.retire(file);
+  for (const Path& file : list_files(folder_)) {
+    if (file.extension() == ".ply" && !written.contains(file)) outputs.retire(file);
   }
 }
 
