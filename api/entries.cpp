@@ -104,6 +104,8 @@ std::vector<ObjectEntry> entries_of(const std::vector<Session::Object>& objects)
     entry.motion = word_of<ObjectMotion>(object.motion, place + ".motion");
     for (const Session::Screw& screw : object.screws) entry.screws.push_back(entry_of(screw, entry.screws.size()));
     if (object.markers) entry.markers = entry_of(*object.markers);
+    if (object.segmentation)
+      entry.segmentation = source_of(*object.segmentation, place + ".segmentation", std::nullopt);
   }
   return entries;
 }
@@ -173,7 +175,8 @@ Exports exports_of(const Session::Files& files) {
           .displacement_field = files.bend_field,
           .deformed_volume = files.bent_volume,
           .identifies = files.identify,
-          .with_doubtful = files.with_doubtful};
+          .with_doubtful = files.with_doubtful,
+          .label_folder = files.labels};
 }
 
 LocationRequest request_of(const Session::Clicks& clicks) {

@@ -81,6 +81,21 @@ Radiograph Session::render(int view, const std::vector<PoseMatrix>& world_from_v
   return {image.width, image.height, std::move(image.pixels)};
 }
 
+std::vector<LabelImage> Session::render_labels(int view, const std::string& measure,
+                                               const std::vector<PoseMatrix>& world_from_volume) {
+  std::vector<Image> images = with_remedies([&] {
+    const auto chosen = JsonValue(Json(measure), "measure").choice<Measure>();
+    return implementation_->render_labels(view, matrices_of(world_from_volume), chosen);
+  });
+  std::vector<LabelImage> all;
+  for (const auto& [object, label] : label_channels(implementation_->loaded())) {
+    Image& image = images[all.size()];
+    all.push_back(
+        {static_cast<int>(object), label.value, label.name, {image.width, image.height, std::move(image.pixels)}});
+  }
+  return all;
+}
+
 std::vector<double> Session::score(const std::vector<PoseMatrix>& world_from_volume, int object, int level,
                                    const Settings& settings) {
   return with_remedies(
@@ -212,7 +227,8 @@ std::vector<Session::BatchCase> Session::batch(const BatchRequest& request) {
                            .reports = request.reports,
                            .stop = request.stop,
                            .common = common_case_of(request.treatment),
-                           .writes_pdf = request.pdf};
+                           .writes_pdf = request.pdf,
+                           .labels = request.labels};
   job.on_case = [&](const CaseStatus& status, bool /*reused*/, std::size_t /*cases*/) {
     if (request.progress) request.progress(answer_of(status));
   };

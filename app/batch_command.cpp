@@ -17,6 +17,7 @@ class BatchCommand final : public Command {
     options.required("-o,--output", request_.folder,
                      "The folder for results and summary; a second run carries on there");
     options.add("--shard", shard_, "Do only part K/N, with K from 1; the default in a Slurm job array is its task");
+    options.flag("--labels", request_.labels, "Write each case's X-rays with the masks and points that are trusted");
     options.flag("--reports", request_.reports, "Write an HTML report for each case");
     options.flag("--json", as_json_, "Print one line of JSON for each case");
     options.flag("--pdf", request_.writes_pdf, "Write the summary's page as index.pdf too");

@@ -20,6 +20,8 @@ void CaseOptions::declare(Options& options) {
   options.add("--distortion", distortion_, "Of every view: a distortion file, or auto to fit it");
   options.add("--pixel-spacing-mm", pixel_spacing_mm_, "Of every view, at the detector", 1e-4, 100);
   options.add("--points", points_, "Points in the CT to report and draw: a table, or 3D Slicer's markups");
+  options.add("--segmentation", segmentation_,
+              "The CT's labels, to draw: a label map, a DICOM Segmentation or a folder of masks");
   options.add("--screws", screws_, "Planned paths in the CT, whose screws are to be found and graded: as for --points");
   options.add("--find-screws", screws_to_find_, "How many screws to find that have no plan", 1, limits::kScrews);
   options.add("--screw-diameter-mm", screw_diameter_mm_, "Of those screws or wires, over their threads", 0.5, 20);
@@ -73,6 +75,7 @@ Case CaseOptions::read() const {
     if (!initial_.empty()) object.set_initial_pose(PoseFile{initial_, initial_has_frames ? frame_.value_or(0) : 0});
     if (object.options.material && !volume_.empty()) continue;  // the rest are about the CT beside it
     if (!series_.empty()) object.options.series = series_;
+    if (!segmentation_.empty()) object.segmentation = Source(segmentation_);
     if (!points_.empty()) object.points = Source(points_);
     if (!screws().empty() && (object.options.material != Material::metal || input.objects.size() == 1))
       object.screws = screws();

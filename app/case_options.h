@@ -31,6 +31,7 @@ class CaseOptions {
   Path distortion_;
   std::optional<double> pixel_spacing_mm_;
   Path points_;
+  Path segmentation_;
   Path screws_;
   std::optional<int> screws_to_find_;
   std::optional<double> screw_diameter_mm_;

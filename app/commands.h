@@ -20,6 +20,7 @@ std::unique_ptr<Command> make_plot_command();
 std::unique_ptr<Command> make_evaluate_command();
 std::unique_ptr<Command> make_validate_command();
 std::unique_ptr<Command> make_simulate_command();
+std::unique_ptr<Command> make_dataset_command();
 std::unique_ptr<Command> make_import_command();
 std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_demo_command();

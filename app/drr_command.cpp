@@ -4,7 +4,9 @@
 #include "core/case/upgrade.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
+#include "core/io/table.h"
 #include "core/objective/renderer.h"
+#include "core/results/label_renderer.h"
 
 namespace rayfit::app {
 namespace {
@@ -18,6 +20,14 @@ void write_drr(Outputs& outputs, const Path& file, const Image& drr) {
   outputs.write(file, encode_png(drr, highest > 0 ? kBrightest / highest : 0));
 }
 
+std::string label_table_of(const LoadedCase& loaded) {
+  std::string table = "slice,object,label,name,rayfit_channels\n";
+  int slice = 0;
+  for (const auto& [object, label] : label_channels(loaded))
+    table += fmt::format("{},{},{},{},1\n", slice++, object, label.value, csv_text(label.name));
+  return table;
+}
+
 class DrrCommand final : public Command {
  public:
   void declare(Options& options) override {
@@ -26,6 +36,9 @@ class DrrCommand final : public Command {
     options.add("--format", format_, "mha and tif hold mm as floats; png is scaled to fill 16 bits",
                 {"mha", "tif", "png"});
     options.add("--tissue", tissue_, "What the DRR shows of a CT", names_of<Tissue>());
+    options.add("--labels", measure_,
+                "Also write view0-labels.mha, ... with a slice for each label: its share of the DRR, or its path in mm",
+                names_of<Measure>());
     options.flag("--registered", is_registered_,
                  "Of a result: draw its poses and deformations, through the cameras that it used");
     options.device(device_);
@@ -50,14 +63,27 @@ class DrrCommand final : public Command {
     }
     std::vector<Path> files(scene.views.size());
     for (std::size_t i = 0; i < files.size(); ++i) files[i] = folder_ / fmt::format("view{}.{}", i, format_);
+    const std::optional<Measure> measure = from_name<Measure>(measure_);
+    const auto stack_file = [&](std::size_t view) { return folder_ / fmt::format("view{}-labels.mha", view); };
+    std::vector<Path> of_labels{folder_ / "labels.csv"};
+    for (std::size_t i = 0; i < files.size(); ++i) of_labels.push_back(stack_file(i));
     Outputs outputs("drr", input_files(input), written_without_record);
     outputs.claim_in(folder_, files);
+    if (measure) outputs.claim_in(folder_, of_labels);
     outputs.reserve(folder_);
     tell(loaded);
     warn(warnings);
     const Renderer renderer(device.get(), scene.objects, *from_name<Tissue>(tissue_));
     for (const std::string& note : renderer.notes()) warn({note});
 
+    std::optional<LabelRenderer> labels;
+    if (measure) {
+      const std::optional<Outcome> outcome = is_registered_ ? stored_outcome(inputs) : std::nullopt;
+      labels.emplace(device.get(), loaded, *from_name<Tissue>(tissue_), outcome ? &*outcome : nullptr);
+      outputs.write(of_labels[0], label_table_of(loaded));
+    } else {
+      for (const Path& earlier : of_labels) outputs.retire(earlier);
+    }
     // While one image is drawn and read back, the last few are being written.
     constexpr std::size_t kInFlight = 4;
     std::array<Image, kInFlight> images;
@@ -72,6 +98,8 @@ class DrrCommand final : public Command {
                           scene.views[i].name)});
       }
       writing[slot] = std::async(std::launch::async, write_drr, std::ref(outputs), files[i], std::cref(images[slot]));
+      if (labels && measure)
+        write_meta_stack(outputs, stack_file(i), labels->draw(scene.views[i].camera, poses, *measure));
       status.show_count(i + 1, files.size(), 0, "views");
     }
     for (std::future<void>& write : writing) {
@@ -89,6 +117,8 @@ class DrrCommand final : public Command {
   Path folder_;
   std::string format_ = "mha";
   std::string tissue_ = "all";
+  std::string measure_;
+
   bool is_registered_ = false;
   std::string device_;
 };

@@ -31,6 +31,8 @@ std::vector<CommandEntry> all_commands() {
   commands.push_back(
       {"validate", "Measure the same on real CTs, against their own scout views", make_validate_command()});
   commands.push_back({"simulate", "Make X-rays with a known pose, and their case", make_simulate_command()});
+  commands.push_back(
+      {"dataset", "Write a training set of simulated X-rays with masks and landmarks", make_dataset_command()});
   commands.push_back({"import", "Write a case file for an Autoscoper trial or DICOM files", make_import_command()});
   commands.push_back({"demo", "Register the sample", make_demo_command()});
   commands.push_back(

@@ -50,6 +50,8 @@ class RegisterCommand final : public Command {
                  "Let the report and the exports name the patient and the input files");
     options.flag("--with-doubtful", request_.exports.with_doubtful,
                  "Export doubtful poses as .tfm, .tra and .jts too, which cannot mark them");
+    options.add("--labels", request_.exports.label_folder,
+                "A folder for the X-rays with the masks and points that are trusted, as model-labelled training data");
     options.add("--metric-images", request_.exports.metric_folder,
                 "A folder for the X-ray and the DRR that the metric compared last");
     options.add("--object", request_.objects,

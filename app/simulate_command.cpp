@@ -20,6 +20,9 @@ class SimulateCommand final : public Command {
     options.add("--field-mm", recipe_.field_mm, "The field's width at the isocentre; 0 fits it to the bones", 0, 1000);
     options.add("--start-mm", recipe_.start_mm, "How far the case's initial pose is from the truth; 0 gives it none", 0,
                 1000);
+    options.add("--kvp", recipe_.exposure.kvp, "The tube's voltage", kLeastKvp, kMostKvp);
+    options.add("--filter-mm", recipe_.exposure.filter_mm, "Its filter, as aluminium", 0, 50);
+    options.add("--collimation", collimation_, "The share of each image that is covered from each side", 0, 0.45);
     options.add("--photons", recipe_.exposure.photons, "For each pixel in air; 0 for no noise", 0, 1e12);
     options.add("--scatter", recipe_.exposure.scatter, "Over the primary beam, behind 150 mm of water", 0, 20);
     options.add("--blur", recipe_.exposure.blur_pixels, "The detector's blur in pixels (a Gaussian's sigma)", 0, 20);
@@ -39,6 +42,7 @@ class SimulateCommand final : public Command {
     StartingDevice device(device_);
     recipe_.scanner = from_name<SimulatedScanner>(scanner_).value();
     if (!screws_.empty()) recipe_.screws = Source(screws_);
+    recipe_.exposure.collimation.fill(collimation_);
     StatusLine status;
     Warnings warnings;
     const bool is_whole = write_simulated_case(device.get(), recipe_, folder_, warnings, [&](int frames_done) {
@@ -54,6 +58,8 @@ class SimulateCommand final : public Command {
  private:
   Path folder_;
   Path screws_;
+  double collimation_ = 0;
+
   SimulationRecipe recipe_;
   std::string scanner_ = "c-arm";
   std::string device_;

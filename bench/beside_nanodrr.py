@@ -25,18 +25,18 @@ def rayfit_renderer(scene: Scene) -> Renderer:
     return Renderer(scene.projector(), torch.clone)
 
 
-def nanodrr_renderer(scene: Scene) -> Renderer:
+def nanodrr_renderer(scene: Scene, labels: Tensor | None = None, soft_labels: bool = False) -> Renderer:
     """As its own loader leaves a CT with no labels, but with no second copy for a conversion of units."""
     voxels, frame = scene.voxels(), scene.world_from_voxel()
     to_grid = Subject._make_voxel_to_grid(voxels.shape)
-    subject = Subject(
-        voxels, torch.zeros_like(voxels), frame, frame.inverse(), to_grid.cuda(), frame[:3, 3] * 0, convert_to_mu=False
-    )
+    classes = torch.zeros_like(voxels) if labels is None else labels[None, None]
+    subject = Subject(voxels, classes, frame, frame.inverse(), to_grid.cuda(), frame[:3, 3] * 0, convert_to_mu=False)
     inverse, distance = scene.intrinsics(0.5).inverse(), torch.tensor(SOURCE_TO_DETECTOR_MM, device="cuda")
 
     def draw(poses: Tensor) -> Tensor:
         count = len(poses)
-        return render(subject, inverse.expand(count, 3, 3), poses, distance.expand(count), scene.pixels, scene.pixels)
+        cameras = inverse.expand(count, 3, 3), poses, distance.expand(count), scene.pixels, scene.pixels
+        return render(subject, *cameras, soft_labels=soft_labels)
 
     return Renderer(draw, lambda poses: poses.inverse().contiguous())
 

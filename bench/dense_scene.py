@@ -34,9 +34,9 @@ class Scene:
         turned = rigid_motion(torch.tensor([90.0, 14, 0]) + wobble, torch.tensor([0, 0, 2.0 * self.shape[2]]))
         return turned.cuda()
 
-    def projector(self) -> Callable[[Tensor], Tensor]:
+    def projector(self, labels: Tensor | None = None) -> Callable[[Tensor], Tensor]:
         """rayfit's, which takes `cameras_from_world`."""
-        projector = Projector(self.voxels()[0, 0], self.world_from_voxel(), units="density")
+        projector = Projector(self.voxels()[0, 0], self.world_from_voxel(), units="density", labels=labels)
         camera = torch.nn.functional.pad(self.intrinsics(0), (0, 1))
         return lambda poses: projector(poses, camera, self.pixels)
 

@@ -52,7 +52,14 @@ class Study:
 
     def run(self, command: str, name: str, views: list[dict[str, object]], *flags: str | Path) -> float:
         axes = {"forward": "y", "up": "z"}
-        joint = {"name": "knee", "parent": "femur", "child": "tibia", "preset": "knee", "side": "right", "contact": True}
+        joint = {
+            "name": "knee",
+            "parent": "femur",
+            "child": "tibia",
+            "preset": "knee",
+            "side": "right",
+            "contact": True,
+        }
         case = {
             "rayfit_case": 1,
             "objects": [{"name": one, "mesh": str(self.data / f"{one}.stl")} for one in NAMES],
@@ -75,7 +82,9 @@ class Study:
         rows = [row for row in rows_in(self.folder / "two/curves.csv") if row["knee_verdict"] == "trusted"]
         for side in "medial", "lateral":
             gaps = np.array([float(row[f"knee_{side}_gap_mm"]) for row in rows])
-            print(f"  {side} gap {gaps.mean():.2f} mm, deviation {gaps.std():.2f}, {gaps.min():.2f} to {gaps.max():.2f}")
+            print(
+                f"  {side} gap {gaps.mean():.2f} mm, deviation {gaps.std():.2f}, {gaps.min():.2f} to {gaps.max():.2f}"
+            )
 
     def one_view(self, camera: int) -> None:
         name = f"cam{camera + 1}"

@@ -44,7 +44,7 @@ rayfit_module(rayfit-mesh io/modules/assimp_calls.cpp ${ASSIMP_LIBRARY})
 rayfit_module(rayfit-contact io/modules/fcl_calls.cpp Eigen3::Eigen ${FCL_LIBRARY})
 add_dependencies(rayfit_pixels rayfit-video rayfit-mesh rayfit-contact)
 
-rayfit_sources(io_sources case contact io/dicom io/formats io/igtl results workflow workflow/batch workflow/curves workflow/live workflow/studies
+rayfit_sources(io_sources case contact io/dicom io/formats io/igtl results workflow workflow/batch workflow/curves workflow/dataset workflow/live workflow/studies
   workflow/track workflow/treatment)
 set(reader_sources io/json.cpp io/volume_file.cpp io/xray_file.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP io_dicom)

@@ -1,22 +1,14 @@
 #include "core/backend/opacity.h"
 #include "cuda/kernels.h"
+#include "cuda/ray_tile.h"
 #include "cuda/warp.h"
 
 namespace rayfit::cuda {
 namespace {
 
-constexpr int kTileWidth = 16;
-constexpr int kTileHeight = 8;
-constexpr int kTilePixels = kTileWidth * kTileHeight;
 constexpr int kWarpWidth = 8;
 constexpr int kWarpHeight = 4;
 constexpr int kMostParts = 8;
-
-/// Morton order: the texture unit serves four lanes at once, and does best when they are a 2x2 square.
-__device__ int2 place_in_tile(unsigned thread) {
-  return make_int2((thread & 1U) | ((thread >> 1U) & 2U) | ((thread >> 2U) & 4U) | ((thread >> 3U) & 8U),
-                   ((thread >> 1U) & 1U) | ((thread >> 2U) & 2U) | ((thread >> 3U) & 4U));
-}
 
 template <bool kDerivatives>
 constexpr float kFirstTexel = kDerivatives ? 1.0F : 0.5F;

@@ -2,6 +2,7 @@
 
 #include "core/backend/tensor_device.h"
 #include "core/base/error.h"
+#include "cuda/label_kernels.h"
 #include "cuda/tensor_kernels.h"
 #include "cuda/volume.h"
 
@@ -41,6 +42,45 @@ class StandaloneVolume final : public DeviceVolume {
   DeviceMemory memory_;  ///< the view, and then the occupancy
 };
 
+class LabelledTextures final : public DeviceVolume {
+ public:
+  LabelledTextures(int ordinal, const LabelUpload& upload, cudaStream_t stream)
+      : DeviceVolume(upload.size), ordinal_(ordinal), view_{.size = upload.size} {
+    for (int axis = 0; axis < 3; ++axis) {
+      const Planes& planes = planes_.emplace_back(marching_size(size(), axis), true);
+      view_.textures[axis] = planes.texture.get();
+      view_.surfaces[axis] = planes.surface.get();
+    }
+    const auto copy_of = [&](const auto& values) {
+      const std::size_t bytes = std::span(values).size_bytes();
+      DeviceMemory memory = make_device_memory(bytes);
+      RAYFIT_CUDA_CHECK(cudaMemcpyAsync(memory.get(), values.data(), bytes, cudaMemcpyHostToDevice, stream));
+      return memory;
+    };
+    std::vector<int> table = upload.first;
+    table.insert(table.end(), upload.channels.begin(), upload.channels.end());
+    table_ = copy_of(table);
+    view_.table = {static_cast<const int*>(table_.get()), static_cast<const int*>(table_.get()) + upload.first.size()};
+    const DeviceMemory texels = copy_of(upload.texels);
+    launch_fill(stream, static_cast<const std::uint32_t*>(texels.get()), view_);
+    RAYFIT_CUDA_CHECK(cudaStreamSynchronize(stream));
+  }
+  ~LabelledTextures() override {
+    const DeviceScope scope(ordinal_);
+    defer(cudaDeviceSynchronize());  // any stream may still be drawing it
+    planes_.clear();
+    table_ = {};
+  }
+
+  [[nodiscard]] const LabelView& view() const { return view_; }
+
+ private:
+  int ordinal_;
+  LabelView view_;
+  std::vector<Planes> planes_;
+  DeviceMemory table_;
+};
+
 class CudaTensorDevice final : public TensorDevice {
  public:
   CudaTensorDevice(int ordinal, const cudaDeviceProp& properties)
@@ -50,8 +90,7 @@ class CudaTensorDevice final : public TensorDevice {
 
   std::unique_ptr<DeviceVolume> upload(const VolumeUpload& upload, const TissueRule& tissue, float opacity,
                                        CallerStream stream) override {
-    if (std::ranges::max(upload.size) > longest_side_)
-      throw InputError(fmt::format("this GPU takes volumes of at most {} voxels along an axis", longest_side_));
+    require_fit(upload.size);
     const DeviceScope scope(ordinal_);
     return std::make_unique<StandaloneVolume>(ordinal_, upload, tissue, opacity, static_cast<cudaStream_t>(stream));
   }
@@ -75,6 +114,44 @@ class CudaTensorDevice final : public TensorDevice {
     launch_pull_back(static_cast<cudaStream_t>(stream), batch, gradients);
   }
 
+  void back_project(const Projections& batch, const float* by_pixel, float* by_voxel, CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    launch_back_projection(static_cast<cudaStream_t>(stream), batch, by_pixel, by_voxel);
+  }
+
+  std::unique_ptr<DeviceVolume> upload(LabelUpload upload, CallerStream stream) override {
+    require_fit(upload.size);
+    const DeviceScope scope(ordinal_);
+    return std::make_unique<LabelledTextures>(ordinal_, upload, static_cast<cudaStream_t>(stream));
+  }
+
+  void aim(const Projections& batch, CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    launch_aim(static_cast<cudaStream_t>(stream), batch);
+  }
+
+  void cast(const DeviceVolume& labelled, const LabelCasts& casts, CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    launch_cast(static_cast<cudaStream_t>(stream), static_cast<const LabelledTextures&>(labelled).view(), casts);
+  }
+
+  void weigh(const DeviceVolume& labelled, const LabelCasts& casts, const Projections& batch, float* weighed_sources,
+             CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    launch_weigh(static_cast<cudaStream_t>(stream), static_cast<const LabelledTextures&>(labelled).view(), casts, batch,
+                 weighed_sources);
+  }
+
+  void expose(const Exposures& batch, CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    launch_exposure(static_cast<cudaStream_t>(stream), batch);
+  }
+
+  void mark(const Masks& batch, CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    launch_masks(static_cast<cudaStream_t>(stream), batch);
+  }
+
   void correlate(const Correlations& batch, CallerStream stream) override {
     const DeviceScope scope(ordinal_);
     launch_correlation(static_cast<cudaStream_t>(stream), batch);
@@ -85,7 +162,34 @@ class CudaTensorDevice final : public TensorDevice {
     launch_pull_back(static_cast<cudaStream_t>(stream), batch, by_mean, by_pixel);
   }
 
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    const DeviceScope scope(ordinal_);
+    const auto memory = std::make_shared<DeviceMemory>(make_device_memory(bytes));
+    return {memory, memory->get()};
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes, CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    if (bytes > 0)
+      RAYFIT_CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, static_cast<cudaStream_t>(stream)));
+  }
+
+  void clear(void* memory, std::size_t bytes, CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    RAYFIT_CUDA_CHECK(cudaMemsetAsync(memory, 0, bytes, static_cast<cudaStream_t>(stream)));
+  }
+
+  void wait(CallerStream stream) override {
+    const DeviceScope scope(ordinal_);
+    RAYFIT_CUDA_CHECK(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
+  }
+
  private:
+  void require_fit(const Size3& size) const {
+    if (std::ranges::max(size) > longest_side_)
+      throw InputError(fmt::format("this GPU takes volumes of at most {} voxels along an axis", longest_side_));
+  }
+
   int ordinal_;
   int resident_threads_;
   int longest_side_;

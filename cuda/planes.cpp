@@ -4,18 +4,19 @@
 
 namespace rayfit::cuda {
 
-Planes::Planes(const Size3& room) : size(room) {
-  const cudaChannelFormatDesc half = cudaCreateChannelDesc(16, 0, 0, 0, cudaChannelFormatKindFloat);
+Planes::Planes(const Size3& room, bool holds_words) : size(room) {
+  const cudaChannelFormatDesc format = holds_words ? cudaCreateChannelDesc(32, 0, 0, 0, cudaChannelFormatKindUnsigned)
+                                                   : cudaCreateChannelDesc(16, 0, 0, 0, cudaChannelFormatKindFloat);
   const cudaExtent extent{static_cast<std::size_t>(size[0]), static_cast<std::size_t>(size[1]),
                           static_cast<std::size_t>(size[2])};
-  RAYFIT_CUDA_CHECK(cudaMalloc3DArray(array.receive(), &half, extent, cudaArrayLayered | cudaArraySurfaceLoadStore));
+  RAYFIT_CUDA_CHECK(cudaMalloc3DArray(array.receive(), &format, extent, cudaArrayLayered | cudaArraySurfaceLoadStore));
   cudaResourceDesc resource{};
   resource.resType = cudaResourceTypeArray;
   resource.res.array.array = array.get();
   cudaTextureDesc sampling{};
   sampling.addressMode[0] = cudaAddressModeBorder;
   sampling.addressMode[1] = cudaAddressModeBorder;
-  sampling.filterMode = cudaFilterModeLinear;
+  sampling.filterMode = holds_words ? cudaFilterModePoint : cudaFilterModeLinear;
   RAYFIT_CUDA_CHECK(cudaCreateTextureObject(texture.receive(), &resource, &sampling, nullptr));
   RAYFIT_CUDA_CHECK(cudaCreateSurfaceObject(surface.receive(), &resource));
 }

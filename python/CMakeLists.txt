@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 # A domain of its own keeps the module's settings from other nanobind modules.
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS STABLE_ABI NB_DOMAIN rayfit calls.cpp module.cpp tensors.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS STABLE_ABI NB_DOMAIN rayfit calls.cpp module.cpp tensors.cpp training.cpp)
 target_link_libraries(_core PRIVATE rayfit_io)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_core PROPERTIES UNITY_BUILD_MODE GROUP)

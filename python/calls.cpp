@@ -1,5 +1,8 @@
 #include "python/calls.h"
 
+#include "core/case/remedies.h"
+#include "core/io/text.h"
+
 #include <optional>
 #include <thread>
 
@@ -42,6 +45,13 @@ void watch_running_calls() {
   // A forked child has none of the other threads.
   nb::module_::import_("os").attr("register_at_fork")(nb::arg("after_in_child") =
                                                           nb::cpp_function([] { running_calls = 0; }));
+}
+
+Told told_of(const Warnings& warnings) {
+  Told told;
+  for (const Diagnostic& warning : warnings)
+    told.emplace_back(name_of(warning.code), printable(remedies_in_keys().worded(warning)));
+  return told;
 }
 
 }  // namespace rayfit

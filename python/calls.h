@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/diagnostic.h"
+
 #include <nanobind/nanobind.h>
 
 #include <future>
@@ -49,5 +51,9 @@ auto interruptibly(const Work& work) {
 
 /// Hooks into Python's exit and into forks.
 void watch_running_calls();
+
+/// Each one's code, and its message with the remedy.
+using Told = std::vector<std::tuple<std::string, std::string>>;
+Told told_of(const Warnings& warnings);
 
 }  // namespace rayfit

@@ -5,6 +5,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -23,6 +24,7 @@
 #include "core/workflow/open_case.h"
 #include "core/workflow/treatment/commissioning_files.h"
 #include "core/workflow/treatment/motion_files.h"
+#include "python/addresses.h"
 #include "python/calls.h"
 #include "python/tensors.h"
 
@@ -72,16 +74,6 @@ std::vector<Source> sources_of(const std::vector<NamedArray>& arrays) {
   return sources;
 }
 
-/// Each one's code, and its message with the remedy.
-using Told = std::vector<std::tuple<std::string, std::string>>;
-
-Told told_of(const Warnings& warnings) {
-  Told told;
-  for (const Diagnostic& warning : warnings)
-    told.emplace_back(name_of(warning.code), printable(remedies_in_keys().worded(warning)));
-  return told;
-}
-
 /// NumPy takes the values over.
 auto array_of(std::vector<float> values, std::initializer_list<std::size_t> shape) {
   auto kept = std::make_unique<std::vector<float>>(std::move(values));
@@ -105,8 +97,8 @@ void open_case(OpenCase* self, const Path& file, const std::string& json, const 
   new (self) OpenCase(std::move(input), device, choices);
 }
 
-void set_views(OpenCase& open, const std::string& json, const std::vector<NamedArray>& arrays) {
-  open.set_views(decode_draft(parse_json(json), std::filesystem::absolute("the views"), sources_of(arrays)).views);
+void set_views(OpenCase& open, const Path& file, const std::string& json, const std::vector<NamedArray>& arrays) {
+  open.set_views(decode_draft(parse_json(json), file, sources_of(arrays)).views);
 }
 
 auto volume_of(const OpenCase& open, std::size_t object) {
@@ -140,6 +132,25 @@ auto xray_of(const OpenCase& open, int index, int longest_side) {
 
 auto render(OpenCase& open, int view, const PoseArray& poses) {
   return image_array_of(interruptibly([&](const std::stop_token&) { return open.render(view, matrices_of(poses)); }));
+}
+
+auto render_labels(OpenCase& open, int view, const PoseArray& poses, const std::string& measure) {
+  const std::vector<Image> images = interruptibly([&](const std::stop_token&) {
+    return open.render_labels(view, matrices_of(poses), chosen<Measure>("labels", measure));
+  });
+  std::vector<float> all;
+  all.reserve(images.size() * images[0].pixels.size());
+  for (const Image& image : images) all.insert(all.end(), image.pixels.begin(), image.pixels.end());
+  return array_of(std::move(all), {images.size(), static_cast<std::size_t>(images[0].height),
+                                   static_cast<std::size_t>(images[0].width)});
+}
+
+/// Each one's object, value and name.
+auto labels_of(const OpenCase& open) {
+  std::vector<std::tuple<std::size_t, int, std::string>> labels;
+  for (const auto& [object, label] : label_channels(open.loaded()))
+    labels.emplace_back(object, label.value, label.name);
+  return labels;
 }
 
 std::vector<double> score(OpenCase& open, const PoseArray& poses, int object, int level, const std::string& settings) {
@@ -285,7 +296,7 @@ auto commission(const std::array<std::optional<Path>, 4>& paths, double ball_mm,
 
 /// Each case's name, status, message and error's code, and the warnings.
 auto batch(const std::vector<Path>& sources, const Path& folder, const std::string& settings, bool reports,
-           const std::string& shard, const std::string& device, const std::string& common, bool writes_pdf,
+           const std::string& shard, const std::string& device, const std::string& common, bool writes_pdf, bool labels,
            const nb::callable& progress) {
   const auto row_of = [](const CaseStatus& item) {
     return std::tuple(name_as_text(item.name), item.status, printable(item.message), item.error_code());
@@ -299,7 +310,8 @@ auto batch(const std::vector<Path>& sources, const Path& folder, const std::stri
                          .reports = reports,
                          .stop = stop,
                          .common = common_case(common),
-                         .writes_pdf = writes_pdf};
+                         .writes_pdf = writes_pdf,
+                         .labels = labels};
     request.on_warnings = [&](const Warnings& more) { warnings.insert(warnings.end(), more.begin(), more.end()); };
     request.on_case = [&](const CaseStatus& item, bool /*reused*/, std::size_t /*cases*/) {
       const nb::gil_scoped_acquire held;
@@ -349,6 +361,8 @@ NB_MODULE(_core, module) {
     return known ? remedies_in_keys().remedy(*known) : "";
   });
   bind_tensor_device(module);
+  bind_training(module);
+
   nb::class_<Exports>(module, "Exports")
       .def(nb::init<>())
       .def_rw("output", &Exports::result)
@@ -358,6 +372,7 @@ NB_MODULE(_core, module) {
       .def_rw("bend_field", &Exports::displacement_field)
       .def_rw("bent_volume", &Exports::deformed_volume)
       .def_rw("metric_images", &Exports::metric_folder)
+      .def_rw("labels", &Exports::label_folder)
       .def_rw("identify", &Exports::identifies)
       .def_rw("with_doubtful", &Exports::with_doubtful);
   nb::class_<TrackRequest>(module, "TrackRequest")
@@ -386,6 +401,11 @@ NB_MODULE(_core, module) {
       .def("info", [](const OpenCase& open) { return format_json(info_json(open.loaded())); })
       .def("warnings", [](const OpenCase& open) { return told_of(open.loaded().warnings); })
       .def("render", &render)
+      .def("render_labels", &render_labels)
+      .def("labels", &labels_of)
+      .def("regions",
+           [](const OpenCase& open, std::size_t object) { return regions_of(*label_map_of(open.loaded(), object)); })
+      .def("has_fitted_cameras", &OpenCase::has_fitted_views)
       .def("score", &score)
       .def("run", &run)
       .def("stream", &open_stream, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(),

@@ -1,45 +1,26 @@
-// Tensors and streams arrive as addresses, so the module needs none of PyTorch's headers and suits every version of it.
-// rayfit.torch checks their shapes and types.
-
 #include "python/tensors.h"
 
-#include <fmt/ranges.h>
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
 
 #include "core/backend/target.h"
 #include "core/backend/tensor_device.h"
-#include "core/base/error.h"
-#include "core/geometry/camera.h"
-#include "core/image/volume.h"
+#include "core/devices/open_device.h"
+#include "core/io/formats/segmentation.h"
+#include "core/objective/label_grid.h"
+#include "python/addresses.h"
 #include "python/calls.h"
 
 namespace rayfit {
 namespace {
 
 namespace nb = nanobind;
-
-using Address = std::uintptr_t;
-/// The first item's address, and how many floats lie between items.
-using Items = std::pair<Address, std::size_t>;
-/// The count, the height and the width.
-using BatchShape = std::array<int, 3>;
-
-template <class Element = float>
-Element* at(Address address) {
-  return reinterpret_cast<Element*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-Strided strided(const Items& items) { return {at(items.first), items.second}; }
-
-template <class Choice>
-Choice chosen(const char* what, const std::string& name) {
-  if (const std::optional<Choice> choice = from_name<Choice>(name)) return *choice;
-  throw InputError(fmt::format("{} must be one of {}, not '{}'", what, fmt::join(names_of<Choice>(), ", "), name));
-}
 
 struct TensorVolume {
   std::unique_ptr<DeviceVolume> voxels;
@@ -63,10 +44,6 @@ struct TensorVolume {
             .pictures = keeps_derivatives ? at(images) : nullptr};
   }
 };
-
-std::unique_ptr<TensorDevice> open_tensor_device(std::optional<int> gpu) {
-  return gpu ? make_cuda_tensor_device(*gpu) : make_cpu_tensor_device();
-}
 
 TensorVolume upload(TensorDevice& device, Address voxels, const Size3& size, float highest,
                     const Rows34& volume_from_voxel, const std::string& units_name, const std::string& tissue,
@@ -94,6 +71,91 @@ void pull_back_projection(TensorDevice& device, const TensorVolume& volume, cons
                    {at(by_pixel), at(by_pose), at(by_camera)}, at<void>(stream));
 }
 
+/// The density's scale and offset, and the tissue's knee and the weight below it.
+std::array<float, 4> value_rules(const std::string& units_name, const std::string& tissue) {
+  const auto units = chosen<Units>("units", units_name);
+  const TissueRule rule = tissue_rule(units, chosen<Tissue>("tissue", tissue));
+  return {density_rule(units).scale, density_rule(units).offset, rule.knee, rule.soft_weight};
+}
+
+void back_project(TensorDevice& device, const TensorVolume& volume, const BatchShape& shape, Address workspace,
+                  Address by_pixel, Address by_voxel, Address stream) {
+  device.back_project(volume.batch({}, {}, shape, "none", false, 0, workspace), at(by_pixel), at(by_voxel),
+                      at<void>(stream));
+}
+
+/// From the host's voxels, if it is given any.
+Volume volume_at(Address voxels, const Size3& size, const Rows34& volume_from_voxel) {
+  Volume volume{size};
+  for (int row = 0; row < 3; ++row)
+    volume.volume_from_voxel.matrix().row(row) = Eigen::RowVector4d(volume_from_voxel[row].data());
+  if (voxels != 0) volume.voxels.assign(at(voxels), at(voxels) + voxel_count(size));
+  return volume;
+}
+
+/// A layer on the host, with its size and its frame.
+using LayerAt = std::tuple<Address, Size3, Rows34>;
+
+/// Of a file, or else of layers. Each of several layers is one mask.
+auto regions_from(const Size3& size, const Rows34& volume_from_voxel, const std::optional<Path>& file,
+                  const std::vector<LayerAt>& layers) {
+  const Volume grid = volume_at(0, size, volume_from_voxel);
+  if (file) {
+    const Segmentation read = read_segmentation(*file, grid, {size, grid.volume_from_voxel}, {});
+    return std::tuple(regions_of(read.map), told_of(read.warnings));
+  }
+  return at_place("labels", [&] {
+    LabelMapBuilder builder({size, grid.volume_from_voxel});
+    for (int i = 0; i < std::ssize(layers); ++i)
+      builder.add(std::apply(volume_at, layers[i]), layers.size() > 1 ? std::optional(i + 1) : std::nullopt);
+    return std::tuple(regions_of(std::move(builder).finish({})), Told());
+  });
+}
+
+TensorVolume upload_with_labels(TensorDevice& device, Address voxels, const Size3& size,
+                                const Rows34& volume_from_voxel, const std::string& units, const std::string& tissue,
+                                const Regions& regions, const LabelChannels& channels, Address stream) {
+  const nb::bytes& of_voxels = std::get<0>(regions);
+  LabelMap map{std::vector<std::uint16_t>(of_voxels.size() / sizeof(std::uint16_t)), std::get<1>(regions)};
+  std::copy_n(of_voxels.c_str(), of_voxels.size(), reinterpret_cast<char*>(map.regions.data()));
+  const WithoutGil released;
+  Volume volume = volume_at(voxels, size, volume_from_voxel);
+  volume.units = chosen<Units>("units", units);
+  return {upload_labelled(device, volume, map, channels, chosen<Tissue>("tissue", tissue), at<void>(stream)).volume,
+          volume_from_voxel};
+}
+
+LabelCasts casts_of(const Projections& batch, const std::string& measure, int channels, Address images) {
+  return {batch.tasks,
+          batch.count,
+          batch.width,
+          batch.height,
+          chosen<Measure>("measure", measure),
+          at(images),
+          channels * batch.pixels()};
+}
+
+/// The images begin as zeros.
+void project_labels(TensorDevice& device, const TensorVolume& volume, const Items& poses, const Items& cameras,
+                    const BatchShape& shape, const std::string& travel, const std::string& measure, int channels,
+                    Address images, Address workspace, Address stream) {
+  const Projections batch = volume.batch(poses, cameras, shape, travel, false, 0, workspace);
+  const LabelCasts casts = casts_of(batch, measure, channels, images);
+  device.aim(batch, at<void>(stream));
+  device.cast(*volume.voxels, casts, at<void>(stream));
+}
+
+/// The workspace has room for one more plane than a projection's with derivatives.
+void pull_back_labels(TensorDevice& device, const TensorVolume& volume, const Items& poses, const Items& cameras,
+                      const BatchShape& shape, const std::string& travel, const std::string& measure, int channels,
+                      Address workspace, Address by_channel, Address by_pose, Address by_camera, Address stream) {
+  const Projections batch = volume.batch(poses, cameras, shape, travel, true, 0, workspace);
+  float* sources = batch.planes_of(batch.count);
+  device.aim(batch, at<void>(stream));
+  device.weigh(*volume.voxels, casts_of(batch, measure, channels, by_channel), batch, sources, at<void>(stream));
+  device.pull_back(batch, {nullptr, at(by_pose), at(by_camera), sources}, at<void>(stream));
+}
+
 void correlate(TensorDevice& device, const Items& drrs, const Items& xrays, const Items& gains, const BatchShape& shape,
                float floor, Address values, Address by_sobel, Address stream) {
   device.correlate(
@@ -109,6 +171,13 @@ void pull_back_correlation(TensorDevice& device, const BatchShape& shape, Addres
 
 }  // namespace
 
+Regions regions_of(const LabelMap& map) {
+  std::vector<std::pair<int, std::string>> labels;
+  for (const Label& label : map.labels) labels.emplace_back(label.value, label.name);
+  return {nb::bytes(reinterpret_cast<const char*>(map.regions.data()), std::span(map.regions).size_bytes()),
+          map.labels_of_region, labels};
+}
+
 void bind_tensor_device(nb::module_& module) {
   nb::set_leak_warnings(false);  // PyTorch never frees a graph that is alive at exit, nor the volume that it holds
   const nb::call_guard<WithoutGil> released;
@@ -117,12 +186,18 @@ void bind_tensor_device(nb::module_& module) {
   module.attr("patch_side") = kPatch;
   module.attr("flat_energy") = kFlatEnergy;
   module.def("noise_floor", &noise_floor);
-  module.def("open_tensor_device", &open_tensor_device, nb::arg().none());
+  module.def("open_tensor_device", &open_tensor_device);
+  module.def("regions_from", &regions_from, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("value_rules", &value_rules);
   const nb::class_<TensorVolume> volume(module, "TensorVolume");
   nb::class_<TensorDevice>(module, "TensorDevice")
       .def("upload", &upload, released)
       .def("project", &project, released)
       .def("pull_back_projection", &pull_back_projection, released)
+      .def("back_project", &back_project, released)
+      .def("upload_with_labels", &upload_with_labels)
+      .def("project_labels", &project_labels, released)
+      .def("pull_back_labels", &pull_back_labels, released)
       .def("correlate", &correlate, released)
       .def("pull_back_correlation", &pull_back_correlation, released);
 }

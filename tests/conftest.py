@@ -83,6 +83,14 @@ def device():
 
 
 @pytest.fixture
+def tensor(device):
+    import torch  # only tests/pytorch has it
+
+    torch.manual_seed(0)
+    return lambda values: torch.as_tensor(values, dtype=torch.float32).to(device)
+
+
+@pytest.fixture
 def real_data():
     if "RAYFIT_DATA" not in os.environ:
         pytest.skip("RAYFIT_DATA is not set")

@@ -55,6 +55,8 @@ struct ProjectionGradients {
   const float* by_pixel = nullptr;
   float* by_world_from_volume = nullptr;  ///< optional
   float* by_projection = nullptr;         ///< optional
+  /// In place of `by_pixel`, for planes that are weighed by it already: the same of the matter at each ray's source.
+  const float* weighed_sources = nullptr;
 };
 
 /// The matrices between one DRR's voxels and its pixels.
@@ -165,11 +167,12 @@ class ProjectionChain {
 };
 
 /// The derivatives by the ray motions, over every `step`th pixel of a stripe from its `first` on.
-RAYFIT_HOST_DEVICE std::array<float, kRayMotions> stripe_gradient(const Projections& batch, const float* by_pixel,
-                                                                  int index, int stripe, int first, int step) {
+RAYFIT_HOST_DEVICE std::array<float, kRayMotions> stripe_gradient(const Projections& batch,
+                                                                  const ProjectionGradients& given, int index,
+                                                                  int stripe, int first, int step) {
   const Shot& shot = batch.tasks[index].shot;
   const Size3 size = marching_size(batch.size, shot.axis);
-  const SourceMatter matter = batch.sources()[index];
+  const bool is_weighed = given.by_pixel == nullptr;
   std::array<float, kRayMotions> gradient{};
   for (int pixel = batch.stripe_begin(stripe) + first; pixel < batch.stripe_begin(stripe + 1); pixel += step) {
     std::array<float, kRayPlanes> planes{};
@@ -177,7 +180,9 @@ RAYFIT_HOST_DEVICE std::array<float, kRayMotions> stripe_gradient(const Projecti
       planes[plane] = batch.planes_of(index)[plane * batch.pixels() + pixel];
     const int row = pixel / batch.width;
     const RayPlace<float> place(shot, size, static_cast<float>(pixel % batch.width), static_cast<float>(row));
-    const float by_this = by_pixel[index * batch.pixels() + pixel];
+    const std::size_t at = index * batch.pixels() + pixel;
+    const float by_this = is_weighed ? 1.0F : given.by_pixel[at];
+    const SourceMatter matter = is_weighed ? SourceMatter{given.weighed_sources[at], 0} : batch.sources()[index];
     add_pixel_gradient(shot, place, planes, by_this, gradient);
     if (matter.attenuation == 0.0F) continue;
     // A ray that begins in matter loses some of it as it moves along itself.

@@ -83,6 +83,7 @@ struct ObjectEntry {
   ObjectMotion motion = ObjectMotion::rigid;
   std::vector<ScrewEntry> screws;
   std::optional<MarkersEntry> markers;  ///< with none, only a treatment has any: those in its target
+  std::optional<Source> segmentation;   ///< labels to draw, which play no part in the match
 
   /// Replaces whatever initial pose it had.
   void set_initial_pose(PoseEntry pose);

@@ -128,9 +128,9 @@ class Decoder {
   }
 
   [[nodiscard]] ObjectEntry object(const JsonValue& json) const {
-    json.allow_keys({"name", "volume", "mesh", "material", "initial", "spacing_mm", "units", "series", "label",
-                     "region", "threshold", "flip", "landmarks", "key_frames", "truth", "points", "motion", "screws",
-                     "markers"});
+    json.allow_keys({"name",   "volume", "mesh",   "material",  "initial", "spacing_mm",  "units",
+                     "series", "label",  "region", "threshold", "flip",    "landmarks",   "key_frames",
+                     "truth",  "points", "motion", "screws",    "markers", "segmentation"});
     if (json.find("mesh") && json.find("volume")) json.refuse(R"(give a "volume" or a "mesh", not both)");
     ObjectEntry entry{name_of_entry(json),
                       source_if_given(json, json.find("mesh") ? "mesh" : "volume").value_or(Source()),
@@ -139,6 +139,7 @@ class Decoder {
       label->allow_keys({"file", "values", "each"});
       entry.label = labels((*label)["file"], label->items_if_any("values"));
     }
+    entry.segmentation = source_if_given(json, "segmentation");
     if (const auto region = json.find("region")) {
       region->allow_keys({"min", "max"});
       entry.region.emplace(vector_of<3>((*region)["min"]), vector_of<3>((*region)["max"]));

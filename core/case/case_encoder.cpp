@@ -1,6 +1,7 @@
 #include "core/base/overloaded.h"
 #include "core/case/case_json.h"
 #include "core/case/settings_json.h"
+#include "core/io/formats/segmentation.h"
 
 namespace rayfit {
 namespace {
@@ -91,6 +92,7 @@ struct Encoder {
     put_if_given(json, "units", entry.options.units);
     if (!entry.options.series.empty()) json["series"] = entry.options.series;
     if (entry.options.flip != std::array<bool, 3>{}) json["flip"] = entry.options.flip;
+    if (entry.segmentation) json["segmentation"] = name_for(as_segmentation(*entry.segmentation));
     if (entry.label) json["label"]["file"] = name_for(entry.label->file);
     if (entry.label && !entry.label->values.empty()) json["label"]["values"] = entry.label->values;
     if (entry.region)

@@ -139,6 +139,8 @@ void add_object(const Case& input, const std::string& name, const ObjectVolume& 
     loaded.patients.emplace_back(fmt::format("the CT of '{}'", name), volume.set_up.patient);
   if (entry.label && volume.patient_of_labels)
     loaded.patients.emplace_back(entry.label->file.path().filename().string(), *volume.patient_of_labels);
+  if (entry.segmentation && volume.patient_of_segmentation)
+    loaded.patients.emplace_back(entry.segmentation->path().filename().string(), *volume.patient_of_segmentation);
 }
 
 /// Each view's, with those that several share said once.

@@ -4,6 +4,7 @@
 
 #include "core/case/case_json.h"
 #include "core/io/formats/autoscoper.h"
+#include "core/io/formats/segmentation.h"
 
 namespace rayfit {
 namespace {
@@ -18,10 +19,7 @@ struct SharedLabels {
   SharedLabels(const ObjectEntry& object, const ObjectVolume& of, const std::vector<int>& wanted)
       : file(read_labels(object.label.value().file, of.grid, wanted, object.options.flip)),
         labelled(*of.volume, file.layers) {
-    const std::string& own = file.set_up.frame_of_reference;
-    if (!own.empty() && !of.set_up.frame_of_reference.empty() && own != of.set_up.frame_of_reference)
-      refuse(object.label.value().file.path(),
-             "it is not in the CT's frame of reference; export the labels of this scan");
+    require_same_frame(object.label.value().file.path(), file, of.set_up);
   }
 
   LabelFile file;
@@ -51,12 +49,32 @@ std::shared_ptr<const Volume> select(std::shared_ptr<const Volume> volume, const
   return volume;
 }
 
+/// An object that is cut out by a label keeps only the labels within that.
+void add_segmentation(ObjectVolume& selected, const ObjectEntry& object) {
+  if (!object.segmentation) return;
+  const Volume& volume = *selected.volume;
+  Segmentation read =
+      read_segmentation(*object.segmentation, volume, selected.grid, selected.set_up, object.options.flip);
+  for (std::size_t i = 0; object.label && i < volume.voxels.size(); ++i) {
+    if (volume.voxels[i] <= volume.empty_value()) read.map.regions[i] = LabelMap::kUnlabelled;
+  }
+  std::ranges::move(read.warnings, std::back_inserter(selected.warnings));
+  if (!read.set_up.files.empty()) selected.patient_of_segmentation = read.set_up.patient;
+  selected.segmentation = std::make_shared<LabelMap>(std::move(read.map));
+}
+
 }  // namespace
 
 std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects) {
   std::vector<std::string> recipes;
-  for (const ObjectEntry& object : objects)
-    recipes.push_back(recipe_of({"", object.volume, object.options, object.label, object.region, object.threshold}));
+  for (const ObjectEntry& object : objects) {
+    recipes.push_back(recipe_of({.volume = object.volume,
+                                 .options = object.options,
+                                 .label = object.label,
+                                 .region = object.region,
+                                 .threshold = object.threshold,
+                                 .segmentation = object.segmentation}));
+  }
   const std::scoped_lock lock(mutex_);
   std::erase_if(kept_, [&](const auto& entry) { return std::ranges::count(recipes, entry.first) == 0; });
 
@@ -102,6 +120,8 @@ std::vector<ObjectVolume> VolumeCache::read(std::span<const ObjectEntry> objects
           label_maps.erase({file_recipe, label->file.path()});
       }
       selected.volume = select(selected.volume, objects[i]);
+      add_segmentation(selected, objects[i]);
+
       kept_[recipes[i]] = selected;
     }
     volumes.push_back(kept_[recipes[i]]);

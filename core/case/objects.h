@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/case/case.h"
+#include "core/image/label_map.h"
 
 namespace rayfit {
 
@@ -18,6 +19,8 @@ struct ObjectVolume {
   SliceGrid grid;                       ///< of the whole file
   std::shared_ptr<const Volume> whole;  ///< if it is a CT that a label or a region has cut down
   std::optional<PatientKey> patient_of_labels;
+  std::shared_ptr<const LabelMap> segmentation;  ///< optional; on the grid of `volume`
+  std::optional<PatientKey> patient_of_segmentation;
 };
 
 /// Reads objects' volumes, and keeps those of the latest case for the next one that asks for the same.

@@ -71,6 +71,7 @@ void check_markers(const MarkersEntry& markers, const std::string& place) {
 
 void check_object(const ObjectEntry& object, std::size_t views, const std::string& place) {
   require(!object.volume.path().empty(), place, R"(the object has no "volume" or "mesh")");
+  require(!object.segmentation || !object.options.material, place, "a mesh is one label, so it takes no segmentation");
   const bool is_plain = object.options == VolumeOptions{.material = object.options.material} && !object.label &&
                         !object.region && !object.threshold && object.motion == ObjectMotion::rigid;
   require(is_plain || !object.options.material, place,

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/backend/tensor_device.h"
 #include "core/base/error.h"
 #include "core/cpu/cpu_device.h"
 #include "core/geometry/shot.h"
@@ -93,6 +94,10 @@ OpenedDevice first_usable_device(const std::function<int()>& count_gpus,
   }
   if (roomiest) return {std::move(roomiest)};
   return {open_device("cpu").device, fmt::to_string(fmt::join(causes, "; "))};
+}
+
+std::unique_ptr<TensorDevice> open_tensor_device(const std::string& name) {
+  return name == "cpu" ? make_cpu_tensor_device() : make_cuda_tensor_device(gpu_ordinal(name));
 }
 
 OpenedDevice open_device(const std::string& name) {

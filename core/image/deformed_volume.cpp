@@ -26,9 +26,13 @@ DisplacementField displacement_field(const Deformation& deformation, const Volum
   return field;
 }
 
-Volume deformed_volume(const Volume& volume, const Deformation& deformation) {
-  Volume deformed = volume;
-  if (deformation.is_none()) return deformed;
+namespace {
+
+/// The values on a volume's grid in its deformed shape. `sample` takes a place within the grid, in voxels.
+template <class Value, class Sample>
+void deform_values(std::vector<Value>& values, const Volume& volume, const Deformation& deformation, Value outside,
+                   const Sample& sample) {
+  if (deformation.is_none() || values.empty()) return;
   const DisplacementField field = displacement_field(deformation, volume);
   const Affine node_from_voxel = field.deformed_from_node.inverse() * volume.volume_from_voxel;
   const Mat3 voxels_from_mm = volume.volume_from_voxel.linear().inverse();
@@ -41,9 +45,25 @@ Volume deformed_volume(const Volume& volume, const Deformation& deformation) {
       const Vec3 from =
           voxel +
           voxels_from_mm * interpolated(field.displacements, field.size, node_from_voxel * voxel).cast<double>();
-      const float value = box.contains(from) ? interpolated(volume.voxels, volume.size, from) : volume.empty_value();
-      deformed.voxels[voxel_index(volume.size, x, y, z)] = value;
+      values[voxel_index(volume.size, x, y, z)] = box.contains(from) ? sample(from) : outside;
     }
+  });
+}
+
+}  // namespace
+
+Volume deformed_volume(const Volume& volume, const Deformation& deformation) {
+  Volume deformed = volume;
+  deform_values(deformed.voxels, volume, deformation, volume.empty_value(),
+                [&](const Vec3& from) { return interpolated(volume.voxels, volume.size, from); });
+  return deformed;
+}
+
+LabelMap deformed_labels(const LabelMap& map, const Volume& volume, const Deformation& deformation) {
+  LabelMap deformed = map;
+  deform_values(deformed.regions, volume, deformation, LabelMap::kUnlabelled, [&](const Vec3& from) {
+    const Eigen::Array3i at = (from.array() + 0.5).cast<int>().min(Eigen::Array3i(volume.size.data()) - 1);
+    return map.regions[voxel_index(volume.size, at.x(), at.y(), at.z())];
   });
   return deformed;
 }

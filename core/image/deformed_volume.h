@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/geometry/deformation.h"
-#include "core/image/volume.h"
+#include "core/image/label_map.h"
 
 namespace rayfit {
 
@@ -16,6 +16,7 @@ struct DisplacementField {
 DisplacementField displacement_field(const Deformation& deformation, const Volume& volume);
 
 /// The volume in its deformed shape, on the same grid. `world_from_volume` still has to place it.
-Volume deformed_volume(const Volume& volume, const Deformation& deformation);
+Volume deformed_volume(const Volume& volume, const Deformation& deformation);  /// The same of its labels.
+LabelMap deformed_labels(const LabelMap& map, const Volume& volume, const Deformation& deformation);
 
 }  // namespace rayfit

@@ -130,6 +130,12 @@ LabelFile read_labels(const Source& source, const SliceGrid& grid, std::span<con
   return map;
 }
 
+void require_same_frame(const Path& file, const LabelFile& labels, const PatientSetUp& of_ct) {
+  const std::string& own = labels.set_up.frame_of_reference;
+  if (!own.empty() && !of_ct.frame_of_reference.empty() && own != of_ct.frame_of_reference)
+    refuse(file, "it is not in the CT's frame of reference; export the labels of this scan");
+}
+
 VolumeFile read_volume(const Source& source, const VolumeOptions& options) {
   const Path& path = source.path();
   const Array* array = source.array();

@@ -52,6 +52,9 @@ struct LabelFile {
 LabelFile read_labels(const Source& source, const SliceGrid& grid, std::span<const int> wanted,
                       const std::array<bool, 3>& flips);
 
+/// Refuses labels whose header says that they are of another scan.
+void require_same_frame(const Path& file, const LabelFile& labels, const PatientSetUp& of_ct);
+
 /// Throws InputError unless the last row is 0, 0, 0, 1.
 VoxelFrame voxel_frame_of(const Mat4& volume_from_voxel);
 

@@ -13,6 +13,7 @@
 #include "core/results/anonymous.h"
 #include "core/results/report.h"
 #include "core/results/slicer_scene.h"
+#include "core/results/xray_labels.h"
 
 namespace rayfit {
 namespace {
@@ -154,6 +155,8 @@ std::vector<Path> Exports::files(const Case& input) const {
       all.insert(all.end(), {metric_file(metric_folder, i, view, "xray"), metric_file(metric_folder, i, view, "drr")});
     }
   }
+  if (!label_folder.empty())
+    std::ranges::copy(xray_label_files(label_folder, input.views.size()), std::back_inserter(all));
   if (!displacement_field.empty() && extension_of(displacement_field) != ".mha")
     refuse(displacement_field, "a displacement field is written as .mha");
   if (!deformed_volume.empty() && extension_of(deformed_volume) != ".nii.gz")
@@ -177,9 +180,12 @@ void Exports::claim(const Case& input, const LoadedCase& loaded, Outputs& output
   require_page_writer(report);
   const std::vector<Path> in_folders =
       Exports{.overlay_folder = overlay_folder, .metric_folder = metric_folder}.files(input);
+  const std::vector<Path> of_labels = Exports{.label_folder = label_folder}.files(input);
   for (const Path& file : files(input)) {
-    outputs.claim(file, std::ranges::count(in_folders, file) > 0 ? file.parent_path() : Path());
+    if (std::ranges::count(of_labels, file) == 0)
+      outputs.claim(file, std::ranges::count(in_folders, file) > 0 ? file.parent_path() : Path());
   }
+  if (!of_labels.empty()) outputs.claim_in(label_folder, of_labels);
   for (const Path& file : poses) {
     if (extension_of(file) == ".tra")
       naming(file, [&] { to_autoscoper(loaded, std::vector<std::optional<Rigid>>(loaded.objects.size())); });
@@ -197,7 +203,7 @@ Warnings Exports::write(const Result& whole, Engine& engine, Outputs& outputs) c
   constexpr int kReportPixels = 800;
   if (!result.empty()) outputs.write(result, format_json(result_json(whole, result.parent_path())));
   std::optional<AnonymousResult> anonymous;
-  const bool shows_names = !poses.empty() || !overlay_folder.empty() || !report.empty();
+  const bool shows_names = !poses.empty() || !overlay_folder.empty() || !report.empty() || !label_folder.empty();
   const Result& found = shows_names && !identifies ? anonymous.emplace(whole).result() : whole;
   Warnings warnings;
   for (const Path& file : poses)
@@ -227,6 +233,8 @@ Warnings Exports::write(const Result& whole, Engine& engine, Outputs& outputs) c
                       encode_png((overlays[i].*figure).flattened()));
     }
   }
+  if (!label_folder.empty())
+    std::ranges::move(write_xray_labels(outputs, label_folder, found, engine.device()), std::back_inserter(warnings));
   if (!report.empty())
     write_page(outputs, report, format_report(found, draw_overlays(found, engine.device(), kReportPixels)));
   for (std::size_t i = 0; i < found.outcome.objects.size() && !metric_folder.empty(); ++i) {

@@ -19,6 +19,7 @@ struct Exports {
   Path deformed_volume;
   bool identifies = false;     ///< whether files other than the result may name the patient, or the inputs
   bool with_doubtful = false;  ///< whether doubtful poses go into the files that cannot mark them
+  Path label_folder;           ///< for the X-rays with their masks and landmarks
 
   /// Every file that `write` will make. Throws InputError for an unknown extension.
   [[nodiscard]] std::vector<Path> files(const Case& input) const;

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/filters.h"
-#include "core/base/parallel.h"
+#include "core/backend/tensor_device.h"
 
 namespace rayfit {
 namespace {
@@ -25,17 +24,6 @@ void add_instrument(Image& water, Random& random) {
       if (distance < 1) water(x, y) += static_cast<float>(70 * std::sqrt(1 - distance * distance));
     }
   }
-}
-
-void add_noise(Image& image, double photons, Random& random) {
-  const auto seed = random();
-  const auto scale = static_cast<float>(1 / photons);
-  parallel_for(image.height, 16, [&](int y) {
-    Random own(seed + y);
-    std::normal_distribution<float> normal;  // as good as Poisson's at these counts
-    for (int x = 0; x < image.width; ++x)
-      image(x, y) = std::max(0.0F, image(x, y) + normal(own) * std::sqrt(scale * image(x, y)));
-  });
 }
 
 }  // namespace
@@ -63,29 +51,16 @@ Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<
     add(bone_.draw(camera, i, *poses[i]), mineral);
   }
   for (int i = 0; i < exposure.instruments; ++i) add_instrument(water, random);
-  if (!titanium.empty()) {
-    PixelArray path = PixelArray::Zero(water.width, water.height);
-    ProjectedParts(titanium, camera).add_to(path, {0, 0});
-    PixelArray::Map(water.pixels.data(), water.width, water.height) += 6 * path;
-    PixelArray::Map(mineral.pixels.data(), water.width, water.height) += 15 * path;
-  }
+  PixelArray metal = PixelArray::Zero(water.width, water.height);
+  if (!titanium.empty()) ProjectedParts(titanium, camera).add_to(metal, {0, 0});
 
-  // Half of the photons at about 50 keV and half at 90, so the beam hardens. Coefficients are for each mm.
+  const Beam tube = make_beam(exposure, water.width, water.height, exposure.photons > 0 ? random() : 0);
   Image beam(water.width, water.height);
-  parallel_for(beam.height, 16, [&](int y) {
-    for (int x = 0; x < beam.width; ++x) {
-      beam(x, y) = 0.5F * (std::exp(-0.023F * water(x, y) - 0.025F * mineral(x, y)) +
-                           std::exp(-0.017F * water(x, y) - 0.004F * mineral(x, y)));
-    }
-  });
-  // Scatter comes from where the beam is both stopped and let through, and is spread far and wide.
-  Image scattered = resample(beam, 32, 32, 0.5);
-  for (float& value : scattered.pixels) value *= -std::log(std::max(value, 1e-9F)) / 3;
-  scattered = resample(blur(scattered, 4), beam.width, beam.height, 0);
-  if (exposure.blur_pixels > 0) beam = blur(beam, exposure.blur_pixels);
-  for (std::size_t k = 0; k < beam.pixels.size(); ++k)
-    beam.pixels[k] += static_cast<float>(exposure.scatter) * scattered.pixels[k];
-  if (exposure.photons > 0) add_noise(beam, exposure.photons, random);
+  Exposures one{&tube, {{{water.pixels.data()}, {mineral.pixels.data()}, {metal.data()}}}, 1, beam.width, beam.height};
+  std::vector<float> scratch(one.scratch_floats());
+  one.scratch = scratch.data();
+  one.pictures = beam.pixels.data();
+  make_cpu_tensor_device()->expose(one, nullptr);
   for (float& value : beam.pixels) value = std::min(kWhite, kWhite * value);
   return beam;
 }

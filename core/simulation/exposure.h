@@ -2,17 +2,11 @@
 
 #include "core/objective/renderer.h"
 #include "core/screws/screw_body.h"
+#include "core/simulation/spectrum.h"
 
 namespace rayfit {
 
-struct Exposure {
-  double photons = 30000;  ///< for each pixel, in air; 0 for no noise
-  double scatter = 0.3;    ///< about its ratio to the primary beam, behind 150 mm of water
-  double blur_pixels = 0.7;
-  int instruments = 0;  ///< wires and rods that are in no volume
-};
-
-/// Makes X-rays of volumes, by other physics than the registration assumes: two energies, scatter, blur and noise.
+/// Makes X-rays of volumes, by other physics than the registration assumes: a spectrum, scatter, blur and noise.
 class XraySimulator {
  public:
   /// The brightest value of an image: that of air.

@@ -56,7 +56,8 @@ void OpenCase::set_views(std::vector<ViewEntry> views) {
   load(std::move(input));
 }
 
-Image OpenCase::render(int view, std::span<const Mat4> poses) {
+std::pair<Camera, std::vector<std::optional<Rigid>>> OpenCase::scene_to_draw(int view,
+                                                                             std::span<const Mat4> poses) const {
   const Scene& scene = loaded().scene;
   const View& fitted = this->view(view);
   const View& seen = poses.empty() ? scene.views[view] : fitted;
@@ -69,8 +70,19 @@ Image OpenCase::render(int view, std::span<const Mat4> poses) {
   }
   if (!std::ranges::all_of(placed, &std::optional<Rigid>::has_value))
     throw InputError("an object has no initial pose to draw it at");
-  if (!renderer_) renderer_.emplace(*device_, scene.objects, Tissue::all);
-  return renderer_->draw(facing(seen.camera, placed[0].value(), scene.objects[0]), placed);
+  return {facing(seen.camera, placed[0].value(), scene.objects[0]), placed};
+}
+
+Image OpenCase::render(int view, std::span<const Mat4> poses) {
+  const auto [camera, placed] = scene_to_draw(view, poses);
+  if (!renderer_) renderer_.emplace(*device_, loaded().scene.objects, Tissue::all);
+  return renderer_->draw(camera, placed);
+}
+
+std::vector<Image> OpenCase::render_labels(int view, std::span<const Mat4> poses, Measure measure) {
+  const auto [camera, placed] = scene_to_draw(view, poses);
+  if (!label_renderer_) label_renderer_.emplace(*device_, loaded(), Tissue::all);
+  return label_renderer_->draw(camera, placed, measure);
 }
 
 std::vector<double> OpenCase::score(const Json& settings, int object, std::span<const Mat4> poses, int level,

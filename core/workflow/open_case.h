@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/objective/renderer.h"
+#include "core/results/label_renderer.h"
 #include "core/results/location.h"
 #include "core/workflow/live/stream.h"
 #include "core/workflow/register_job.h"
@@ -30,6 +31,9 @@ class OpenCase {
 
   /// With no poses given, the initial ones are drawn through the case's own camera.
   Image render(int view, std::span<const Mat4> poses);
+  /// The same for each of the `label_channels`.
+  std::vector<Image> render_labels(int view, std::span<const Mat4> poses, Measure measure);
+  [[nodiscard]] bool has_fitted_views() const { return !fitted_views_.empty(); }
 
   /// See Engine::score.
   std::vector<double> score(const Json& settings, int object, std::span<const Mat4> poses, int level,
@@ -58,6 +62,9 @@ class OpenCase {
   std::unique_ptr<Stream> open_stream(const Json& settings, StreamOptions options);
 
  private:
+  /// The camera and the poses that a render takes.
+  [[nodiscard]] std::pair<Camera, std::vector<std::optional<Rigid>>> scene_to_draw(int view,
+                                                                                   std::span<const Mat4> poses) const;
   void load(Case input);
   void take_cameras_of(const Outcome& outcome, const Settings& settings);
   [[nodiscard]] Case within(const Range& range) const;
@@ -66,6 +73,7 @@ class OpenCase {
   std::unique_ptr<Device> device_;
   std::unique_ptr<Engine> engine_;
   std::optional<Renderer> renderer_;
+  std::optional<LabelRenderer> label_renderer_;
   InputCache cache_;
   Inputs inputs_;
   std::vector<View> fitted_views_;  ///< empty unless cameras were fitted

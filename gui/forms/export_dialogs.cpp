@@ -80,6 +80,7 @@ std::vector<Kind> kinds_for(const Document& document) {
           {"Autoscoper pose", ".tra", true, false},
           {"JointTrack pose", ".jts", true, false},
           {"Overlays", "-overlays", true, false, &Exports::overlay_folder},
+          {"X-rays with model-made labels", "-labels", true, false, &Exports::label_folder},
           {"What the metric sees", "-metric", true, false, &Exports::metric_folder},
           {"Displacement field", ".field.mha", is_deformable, true, &Exports::displacement_field},
           {"Deformed CT", ".bent.nii.gz", is_deformable, false, &Exports::deformed_volume}};

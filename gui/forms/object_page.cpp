@@ -66,6 +66,8 @@ void add_volume_fields(Form& form, Draft& draft, std::size_t index, Jobs& jobs) 
   form.tick("Deformable", object.motion == ObjectMotion::bending, [&object](bool is_deformable) {
     object.motion = is_deformable ? ObjectMotion::bending : ObjectMotion::rigid;
   });
+  form.file("Labels to export", object.segmentation,
+            [&object](const std::optional<Source>& file) { object.segmentation = file; });
   form.heading("Only some bones");
   add_label_fields(form, draft, index);
 }

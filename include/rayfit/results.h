@@ -16,6 +16,14 @@ struct Radiograph {
   std::vector<float> pixels;  ///< by rows; line integrals in mm
 };
 
+/// What a view shows of one label.
+struct LabelImage {
+  int object = 0;    ///< whose label it is
+  int value = 0;     ///< in its segmentation; 0 is all that has no label
+  std::string name;  ///< the segmentation's for it, or such as "label7"
+  Radiograph image;  ///< in mm
+};
+
 /// One step of a running registration.
 struct Progress {
   std::string object;              ///< the name of the one that is being fitted

@@ -77,6 +77,7 @@ class Session {
     std::string motion = "rigid";            ///< or "bending", for a deformable registration
     std::vector<Screw> screws{};             ///< to find in it, and to grade
     std::optional<Markers> markers{};        ///< by default a treatment follows those in its target
+    std::optional<Source> segmentation{};    ///< labels to draw; an array has the volume's size
   };
 
   /// A slot scanner's camera. Members mean what the keys under `slot` do. A CT's scout in DICOM needs none of them.
@@ -123,6 +124,7 @@ class Session {
     std::filesystem::path metric_images{};         ///< a folder, for what the metric compared last
     bool identify = false;                         ///< whether the report and the exports may name the patient
     bool with_doubtful = false;                    ///< exports doubtful poses in the formats that cannot mark them too
+    std::filesystem::path labels{};                ///< a folder, for the X-rays with their trusted masks and points
   };
 
   /// What `find_poses` is to do.
@@ -480,6 +482,7 @@ class Session {
     std::stop_token stop{};                                ///< cases that were not reached are then pending
     Treatment treatment{};                                 ///< for the cases of an export
     bool pdf = false;                                      ///< writes the summary's page as a PDF too
+    bool labels = false;  ///< writes each case's X-rays with their trusted masks and points
   };
 
   /// Opens a case, a result or an Autoscoper trial. `device` is "auto", "cpu", "cuda" or "cuda:N".
@@ -506,6 +509,9 @@ class Session {
   /// The DRR of a view, with one pose for each object or else their initial poses. Given poses are drawn through the
   /// cameras that the last registration fitted, if it fitted any.
   Radiograph render(int view, const std::vector<PoseMatrix>& world_from_volume = {});
+  /// The same for each label. The `measure` is its "share" of the DRR, or the "path" through it.
+  std::vector<LabelImage> render_labels(int view, const std::string& measure,
+                                        const std::vector<PoseMatrix>& world_from_volume = {});
 
   /// How well each pose of one object fits, through the same cameras; higher is better. Each `level` from 0 to 2 is
   /// finer.

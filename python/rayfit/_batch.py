@@ -35,6 +35,7 @@ def batch(
     device: str = "auto",
     treatment: Treatment | None = None,
     pdf: bool = False,
+    labels: bool = False,
     progress: Callable[[BatchCase], object] | None = None,
     **settings: Any,
 ) -> list[BatchCase]:
@@ -50,7 +51,7 @@ def batch(
 
     sources = [Path(source) for source in ([cases] if isinstance(cases, str | os.PathLike) else cases)]
     rows, told = _core.batch(
-        sources, Path(output), to_json(settings), reports, shard, device, common_case(treatment), pdf, tell
+        sources, Path(output), to_json(settings), reports, shard, device, common_case(treatment), pdf, labels, tell
     )
     warn(told)
     return [BatchCase(*row) for row in rows]

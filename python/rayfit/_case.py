@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from rayfit._core import Exports, InputError, OpenCase, TrackRequest
 from rayfit._curves import parse_curves
 from rayfit._images import Arrays, to_json
-from rayfit._results import Progress, Result, Track, Volume, Xray, parse_result, parse_track
+from rayfit._results import Label, Progress, Result, Track, Volume, Xray, parse_result, parse_track
 from rayfit._stream import Answer, answers_of
 from rayfit._warnings import warn
 
@@ -70,19 +70,37 @@ class Case:
         **other_keys: Any,
     ) -> None:
         """Reads every file. `device` is "auto", "cpu", "cuda" or "cuda:N"."""
-        self._lock = threading.Lock()
         if fraction and not folder:
             raise InputError("a fraction is one of a folder's")
         if file is not None:
             if objects or views or folder or other_keys:
                 raise InputError("give a case file or its keys, not both")
-            self._open = OpenCase(Path(os.path.abspath(file)), "", [], device, None, "")
+            self._start((Path(os.path.abspath(file)), "", [], device, None, ""))
         else:
             arrays = Arrays()
             text = _case_json(objects, views, other_keys, arrays)
             export = Path(os.path.abspath(folder)) if folder else None
-            self._open = OpenCase(Path.cwd() / "the case", text, arrays.named, device, export, fraction)
+            self._start((Path.cwd() / "the case", text, arrays.named, device, export, fraction))
         warn(self._open.warnings())
+
+    def _start(self, given: tuple[Any, ...], views: tuple[Any, ...] | None = None) -> None:
+        self._lock = threading.Lock()
+        self._given, self._views = given, views
+        self._open = OpenCase(*given)
+        if views:
+            self._open.set_views(*views)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """What it was given: arrays by their values, and files by their names."""
+        if self._open.has_fitted_cameras():
+            raise InputError(
+                "a pickle cannot hold the cameras that this case has fitted; pickle it before it registers"
+            )
+        return self._given, self._views
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        """Reads the files again."""
+        self._start(*state)
 
     def _entry(self, kind: str, index: int) -> dict[str, Any]:
         entries = self.info[kind + "s"]
@@ -114,11 +132,18 @@ class Case:
         """How the case was understood, as `rayfit info --json` gives it."""
         return dict(json.loads(self._open.info()))
 
+    @property
+    def labels(self) -> list[Label]:
+        """The channels of `render`: for each object what is unlabelled, and then its segmentation's labels."""
+        return [Label(value, name, owner) for owner, value, name in self._open.labels()]
+
     def set_views(self, views: Sequence[Mapping[str, Any]]) -> None:
         """Brings new X-rays, while the volumes stay on the device. If they are refused, the old ones stay too."""
         arrays = Arrays()
+        given = Path.cwd() / "the views", _case_json((), views, {}, arrays), arrays.named
         with self._alone() as case:
-            case.set_views(_case_json((), views, {}, arrays), arrays.named)
+            case.set_views(*given)
+            self._views = given
         warn(self._open.warnings())
 
     def volume(self, object: int = 0) -> Volume:
@@ -138,14 +163,25 @@ class Case:
             attenuation, shares, projection, travel = case.xray(view, longest_side)
         return Xray(attenuation, shares > _LEAST_SHARE, np.reshape(projection, (3, 4)), travel)
 
-    def render(self, view: int = 0, poses: ArrayLike | None = None) -> NDArray[np.float32]:
+    def render(
+        self, view: int = 0, poses: ArrayLike | None = None, *, labels: str | None = None
+    ) -> NDArray[np.float32]:
         """The DRR of a view in mm, with one `world_from_volume` for each object or else their initial poses.
 
         Given poses are drawn through the cameras that the last registration fitted, if it fitted any, since they hold
         only with those. `score` and `xray` use the same cameras.
+        Poses of the shape (B, objects, 4, 4) give a batch. With `labels` of "share" or "path", a DRR has a channel for
+        each of the case's `labels`, which holds its share of the DRR or the path through it.
         """
+        is_batch = poses is not None and np.ndim(poses) == 4
+        if is_batch and 0 in np.shape(poses)[:2]:
+            raise InputError("a batch needs at least one pose")
         with self._alone() as case:
-            return case.render(view, _matrices(poses))
+            drrs = [
+                case.render(view, own) if labels is None else case.render_labels(view, own, labels)
+                for own in map(_matrices, np.asarray(poses) if is_batch else [poses])
+            ]
+        return np.stack(drrs) if is_batch else drrs[0]
 
     def score(self, poses: ArrayLike, *, object: int = 0, level: int = 2, **settings: Any) -> NDArray[np.float64]:
         """Scores many poses of one object in batches; higher is better. Each level from 0 to 2 is finer."""
@@ -166,6 +202,7 @@ class Case:
         bend_field: _File | None = None,
         bent_volume: _File | None = None,
         metric_images: _File | None = None,
+        labels: _File | None = None,
         identify: bool = False,
         with_doubtful: bool = False,
         **settings: Any,
@@ -181,7 +218,7 @@ class Case:
         exports.identify = identify
         exports.with_doubtful = with_doubtful
         files = dict(output=output, report=report, overlay=overlay, bend_field=bend_field, bent_volume=bent_volume)
-        for name, file in (files | dict(metric_images=metric_images)).items():
+        for name, file in (files | dict(metric_images=metric_images, labels=labels)).items():
             if file is not None:
                 setattr(exports, name, Path(file))
 
@@ -272,7 +309,14 @@ class Case:
         A `folder` gets the files of `rayfit kinematics`, whose flags the other arguments are.
         """
         request = TrackRequest(
-            _path(folder), _names(object or ()), smooth, cutoff_hz, trusted_only, with_doubtful, _path(movie), list(maps)
+            _path(folder),
+            _names(object or ()),
+            smooth,
+            cutoff_hz,
+            trusted_only,
+            with_doubtful,
+            _path(movie),
+            list(maps),
         )
         with self._alone() as case:
             points, curves, told = case.import_track(request, first, last, Path(poses))

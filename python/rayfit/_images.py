@@ -92,6 +92,8 @@ class Arrays:
         label = entry.get("label")
         if isinstance(label, Mapping) and label.get("file") is not None and not _is_path(label["file"]):
             entry["label"] = {**label, "file": self._stack(label["file"], f"{place}.label", _frame_of(label["file"]))}
+        if (labels := entry.get("segmentation")) is not None and not _is_path(labels):
+            entry["segmentation"] = self._stack(labels, f"{place}.segmentation", _frame_of(labels))
         for key in ("initial", "truth"):
             if entry.get(key) is not None and not isinstance(entry[key], Mapping):
                 entry[key] = {"file" if _is_path(entry[key]) else "world_from_volume": entry[key]}

@@ -15,6 +15,18 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
+class Label:
+    """What one channel shows."""
+
+    value: int
+    """Its number in the segmentation; 0 is all that has no label."""
+    name: str
+    """The segmentation's for it, or such as "label7"."""
+    object: int = 0
+    """Whose label it is."""
+
+
+@dataclass(frozen=True)
 class Volume:
     """An object as the registration sees it."""
 

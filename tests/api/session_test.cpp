@@ -78,6 +78,22 @@ class InMemory : public testing::Test {
   std::vector<Session::View> views_{2};
 };
 
+TEST_F(InMemory, LabelsShareTheDrr) {
+  std::vector<std::uint8_t> halves(voxels_.size(), 2);
+  std::fill_n(halves.begin(), halves.size() / 2, 5);
+  object_.segmentation = Session::Array{halves, kVoxels, kVoxels, kVoxels};
+  Session session({object_}, views_);
+  const std::vector<LabelImage> labels = session.render_labels(1, "share");
+  ASSERT_EQ(labels.size(), 3U);
+  EXPECT_EQ(labels[2].name, "label5");
+  std::vector<float> sum = labels[1].image.pixels;
+  const auto is_the_drr = testing::Pointwise(testing::FloatNear(1), session.render(1).pixels);
+  EXPECT_THAT(sum, testing::Not(is_the_drr));
+  std::ranges::transform(sum, labels[2].image.pixels, sum.begin(), std::plus{});
+  EXPECT_THAT(sum, is_the_drr);
+  EXPECT_THROW(session.render_labels(1, "mask"), InputError);
+}
+
 TEST_F(InMemory, RendersScoresAndRegisters) {
   Session session({object_}, views_);
   const PoseMatrix truth = shifted(4, -3, 2);

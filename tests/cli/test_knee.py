@@ -54,7 +54,16 @@ def knee(cli):
 
 def measure(cli, case, poses="truth.csv", *flags, status=0, **joint):
     joints = [{key: value for key, value in (case["joints"][0] | joint).items() if value is not None}]
-    done = cli("kinematics", cli.write("joint.json", case | {"joints": joints}), "--poses", poses, "-o", "out", *flags, status=status)
+    done = cli(
+        "kinematics",
+        cli.write("joint.json", case | {"joints": joints}),
+        "--poses",
+        poses,
+        "-o",
+        "out",
+        *flags,
+        status=status,
+    )
     return columns(cli.folder / "out/curves.csv"), done.stderr
 
 
@@ -135,7 +144,9 @@ def test_maps_lengths_and_a_neutral_frame(cli, knee):
     centre = (np.linalg.inv(poses[1]) @ poses[0] @ [0, 0, OFFSET, 1])[:3]
     beneath = np.linalg.norm(vertices["place"] - centre, axis=1) < RADIUS + INSERT + 0.8
     assert beneath.sum() > 50
-    assert np.allclose(vertices["mm"][beneath], np.linalg.norm(vertices["place"][beneath] - centre, axis=1) - RADIUS, atol=0.05)
+    assert np.allclose(
+        vertices["mm"][beneath], np.linalg.norm(vertices["place"][beneath] - centre, axis=1) - RADIUS, atol=0.05
+    )
 
     for neutral in {"neutral_frame": 1}, {"neutral_frame": 1, "file": "truth.csv"}:
         found, _ = measure(cli, knee, child_volume_from_anatomy=neutral, contact=False)
@@ -184,7 +195,8 @@ def test_a_preset_gives_the_isb_angles_on_either_side(cli, knee, preset):
         frames = {
             f"{end}_volume_from_anatomy": {
                 "points": {
-                    re.sub("right|left", lambda word, other=other: other.get(word[0], word[0]), name): mirror[:3, :3] @ place
+                    re.sub("right|left", lambda word, other=other: other.get(word[0], word[0]), name): mirror[:3, :3]
+                    @ place
                     for name, place in points.items()
                 }
             }
@@ -221,13 +233,19 @@ def test_landmarks_are_derived_from_spheres_and_cylinders(cli, knee):
 
 
 def test_a_figure_has_several_trials_and_marks_doubt(cli, knee):
-    write_poses(cli.folder / "doubted.csv", poses_in(cli.folder / "truth.csv"), lambda frame: "doubtful" if frame in (1, 4) else "trusted")
+    write_poses(
+        cli.folder / "doubted.csv",
+        poses_in(cli.folder / "truth.csv"),
+        lambda frame: "doubtful" if frame in (1, 4) else "trusted",
+    )
     cli("kinematics", "case.json", "--poses", "truth.csv", "-o", "Ann Smith")
     cli("kinematics", "case.json", "--poses", "doubted.csv", "-o", "second", status=3)
     figure = ["plot", "Ann Smith", "second", "--curve", "medial lowest anterior", "--against", "flexion", "-o", "f.svg"]
     cli(*figure)
     assert {"trial 1", "trial 2", "○ doubtful"} <= set(texts_in(cli.folder / "f.svg"))
-    assert (cli.folder / "f.svg").read_text().count("<circle") == 2 and "Smith" not in (cli.folder / "f.svg").read_text()
+    assert (cli.folder / "f.svg").read_text().count("<circle") == 2 and "Smith" not in (
+        cli.folder / "f.svg"
+    ).read_text()
     cli(*figure, "--label", "<walk>", "--label", "step & turn")
     assert {"<walk>", "step & turn"} <= set(texts_in(cli.folder / "f.svg"))
     cli.refuses("plot", "second", "--curve", "gap", "-o", "g.svg", naming=["curves.csv", "knee_medial_gap_mm"])

@@ -15,12 +15,6 @@ SIZE = (44, 52)
 
 
 @pytest.fixture
-def tensor(device):
-    torch.manual_seed(0)
-    return lambda values: torch.as_tensor(values, dtype=torch.float32).to(device)
-
-
-@pytest.fixture
 def sample(device):
     return rayfit.Case(rayfit.sample(), device=device)
 
@@ -240,8 +234,8 @@ def test_a_derivative_that_would_be_lost_is_refused(device, tensor):
     with torch.autograd.forward_ad.dual_level(), pytest.raises(rayfit.InputError, match="reverse mode"):
         projector(torch.autograd.forward_ad.make_dual(poses, torch.ones_like(poses)), camera, *SIZE)
     voxels = torch.ones(8, 8, 8, requires_grad=True)
-    with pytest.raises(rayfit.InputError, match="volume.detach"):
-        Projector(voxels, np.eye(4), device=device)
+    with pytest.raises(rayfit.InputError, match="volume_from_voxel.detach"):
+        Projector(voxels, torch.eye(4, requires_grad=True), device=device)
     with pytest.raises(rayfit.InputError, match="xrays.detach"):
         GradientCorrelation(tensor(np.ones(SIZE)).requires_grad_())
     with torch.no_grad():

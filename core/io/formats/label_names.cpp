@@ -16,8 +16,6 @@
 namespace rayfit {
 namespace {
 
-using LabelTable = std::multimap<std::string, int>;
-
 LabelTable total_segmentator_bones() {
   LabelTable bones{{"sacrum", 25}, {"vertebrae_S1", 26}, {"skull", 91}, {"sternum", 116}};
   // Vertebrae count from the pelvis up.
@@ -89,8 +87,12 @@ std::string plain_name(std::string_view name) {
 
 }  // namespace
 
+LabelTable label_table(const Source& map) {
+  return map.array() != nullptr || map.is_folder() ? LabelTable() : table_in(map.path());
+}
+
 NamedLabel label_named(const Source& map, std::string_view name) {
-  const LabelTable own = map.array() != nullptr || map.is_folder() ? LabelTable() : table_in(map.path());
+  const LabelTable own = label_table(map);
   const LabelTable table = own.empty() ? total_segmentator_bones() : own;
   std::vector<std::string> known;
   std::vector<int> found;

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 
 #include "core/io/source.h"
 
 namespace rayfit {
+
+using LabelTable = std::multimap<std::string, int>;
+
+/// The names that a map gives its own labels; empty if it gives none.
+LabelTable label_table(const Source& map);
 
 struct NamedLabel {
   int value = 0;

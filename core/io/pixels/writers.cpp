@@ -27,6 +27,21 @@ std::string encode(int width, int height, png_uint_32 format, const void* pixels
   return bytes;
 }
 
+/// `keys` are the lines that give its size.
+void write_floats(Outputs& outputs, const Path& file, const std::string& keys,
+                  std::span<const std::span<const float>> parts) {
+  OutputFile output(outputs, file);
+  output.write(fmt::format("ObjectType = Image\n{}ElementType = MET_FLOAT\nElementDataFile = LOCAL\n", keys));
+  for (const std::span<const float> part : parts)
+    output.write({reinterpret_cast<const char*>(part.data()), part.size_bytes()});
+  output.finish();
+}
+
+std::string storage_keys(int dimensions) {
+  return fmt::format("NDims = {}\nBinaryData = True\nBinaryDataByteOrderMSB = {}\nCompressedData = False\n", dimensions,
+                     std::endian::native == std::endian::big ? "True" : "False");
+}
+
 }  // namespace
 
 std::string encode_png(const ColourImage& image) {
@@ -42,28 +57,26 @@ std::string encode_png(const Image& image, float scale) {
 }
 
 void write_meta_image(Outputs& outputs, const Path& file, const Image& image, const std::string& description) {
-  OutputFile output(outputs, file);
-  output.write(fmt::format(
-      "ObjectType = Image\nNDims = 2\nBinaryData = True\nBinaryDataByteOrderMSB = {}\nCompressedData = False\n"
-      "{}DimSize = {} {}\nElementType = MET_FLOAT\nElementDataFile = LOCAL\n",
-      std::endian::native == std::endian::big ? "True" : "False",
-      description.empty() ? "" : fmt::format("Comment = {}\n", description), image.width, image.height));
-  output.write({reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size() * sizeof(float)});
-  output.finish();
+  const std::string comment = description.empty() ? "" : fmt::format("Comment = {}\n", description);
+  write_floats(outputs, file, fmt::format("{}{}DimSize = {} {}\n", storage_keys(2), comment, image.width, image.height),
+               std::array{std::span(image.pixels)});
+}
+
+void write_meta_stack(Outputs& outputs, const Path& file, std::span<const Image> images) {
+  std::vector<std::span<const float>> slices;
+  for (const Image& image : images) slices.emplace_back(image.pixels);
+  write_floats(outputs, file,
+               fmt::format("{}DimSize = {} {} {}\n", storage_keys(3), images[0].width, images[0].height, images.size()),
+               slices);
 }
 
 void write_meta_field(Outputs& outputs, const Path& file, const std::array<int, 3>& size,
                       const std::array<double, 3>& origin, double spacing, std::span<const float> vectors) {
-  OutputFile output(outputs, file);
-  output.write(fmt::format(
-      "ObjectType = Image\nNDims = 3\nBinaryData = True\nBinaryDataByteOrderMSB = {0}\nCompressedData = False\nDimSize "
-      "= {1}\n"
-      "TransformMatrix = 1 0 0 0 1 0 0 0 1\nOffset = {2}\nElementSpacing = {3} {3} {3}\nElementNumberOfChannels = 3\n"
-      "ElementType = MET_FLOAT\nElementDataFile = LOCAL\n",
-      std::endian::native == std::endian::big ? "True" : "False", fmt::join(size, " "), fmt::join(origin, " "),
-      spacing));
-  output.write({reinterpret_cast<const char*>(vectors.data()), vectors.size_bytes()});
-  output.finish();
+  write_floats(outputs, file,
+               fmt::format("{0}DimSize = {1}\nTransformMatrix = 1 0 0 0 1 0 0 0 1\nOffset = {2}\n"
+                           "ElementSpacing = {3} {3} {3}\nElementNumberOfChannels = 3\n",
+                           storage_keys(3), fmt::join(size, " "), fmt::join(origin, " "), spacing),
+               std::array{vectors});
 }
 
 }  // namespace rayfit

@@ -58,9 +58,9 @@ std::string view_cell(const TableRow& header, const TableRow& row, const std::st
 
 void check_columns(const TableRow& header) {
   const std::vector<std::string> known{
-      "name",  "case",        "volume", "series",    "initial",    "folder",       "fraction",
-      "plan",  "structures",  "match",  "margin_mm", "couch_axes", "tolerance_mm", "tolerance_degrees",
-      "image", "calibration", "mask",   "intensity"};
+      "name",         "case",       "volume", "series",      "initial",    "folder",       "fraction",
+      "plan",         "structures", "match",  "margin_mm",   "couch_axes", "tolerance_mm", "tolerance_degrees",
+      "segmentation", "points",     "image",  "calibration", "mask",       "intensity"};
   for (const std::string& cell : header.cells) {
     const std::string column = lower_case(cell);
     const std::string stem = column.substr(0, column.find_last_not_of("0123456789") + 1);
@@ -104,7 +104,9 @@ Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) 
     return read_case(Source::named_in(file.parent_path(), cell("case")).path());
   }
   Json object{{"volume", cell(cell("volume").empty() ? "folder" : "volume")}};
-  if (!cell("series").empty()) object["series"] = cell("series");
+  for (const char* key : {"series", "segmentation", "points"}) {
+    if (!cell(key).empty()) object[key] = cell(key);
+  }
   if (!cell("initial").empty()) object["initial"] = {{"file", cell("initial")}};
   Json views = Json::array();
   for (int i = 0; i < std::ssize(header.cells); ++i) {

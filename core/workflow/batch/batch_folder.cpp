@@ -10,6 +10,7 @@
 #include "core/io/formats/pose_table.h"
 #include "core/io/output.h"
 #include "core/io/table.h"
+#include "core/results/xray_labels.h"
 #include "core/workflow/batch/couch_summary.h"
 #include "core/workflow/export_job.h"
 #include "core/workflow/track/track_outputs.h"
@@ -240,10 +241,22 @@ std::set<std::string> BatchFolder::stored_names() const {
   return names;
 }
 
-Warnings BatchFolder::record_result(const BatchCase& item, const Result& result, bool reports, Engine& engine) const {
+std::vector<Path> BatchFolder::label_files(const BatchCase& item) const {
+  return xray_label_files(folder_ / (item.name + ".labels"), item.input ? item.input->views.size() : 0);
+}
+
+Warnings BatchFolder::record_result(const BatchCase& item, const Result& result, bool reports, bool labels,
+                                    Engine& engine) const {
   Outputs files = outputs();
+  const std::vector<Path> labelled = label_files(item);
+  const Path label_folder = labelled[0].parent_path();
+  if (labels) files.claim_in(label_folder, labelled);
+  // Those of an earlier result would pass for this one's.
+  for (std::size_t i = 0; !labels && i < labelled.size(); ++i) files.retire(labelled[i]);
   if (!reports) files.retire(report_file(item));
-  const Exports exports{.result = result_file(item), .report = reports ? report_file(item) : Path()};
+  const Exports exports{.result = result_file(item),
+                        .report = reports ? report_file(item) : Path(),
+                        .label_folder = labels ? label_folder : Path()};
   Warnings warnings = exports.write(result, engine, files);
   std::ranges::move(commit_result(result, files, "batch"), std::back_inserter(warnings));
   std::ranges::move(forget_error(item), std::back_inserter(warnings));
@@ -259,6 +272,11 @@ Warnings BatchFolder::forget_error(const BatchCase& item) const {
 Warnings BatchFolder::record_error(const BatchCase& item, const std::string& message, Code code) const {
   Outputs files = outputs();
   if (exists(result_file(item))) files.rename(result_file(item), outdated_file(item));
+  if (const Path labels = label_files(item)[0]; exists(labels)) {
+    files.keep_earlier(labels);
+    files.retire(labels);
+  }
+
   files.write(error_file(item), format_json({{"rayfit_error", 1}, {"message", message}, {"code", name_of(code)}}));
   return files.commit(kErrorJob);
 }

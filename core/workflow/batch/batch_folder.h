@@ -28,6 +28,8 @@ class BatchFolder {
   [[nodiscard]] const Path& path() const { return folder_; }
   [[nodiscard]] Path result_file(const BatchCase& item) const { return folder_ / (item.name + ".result.json"); }
   [[nodiscard]] Path report_file(const BatchCase& item) const { return folder_ / (item.name + ".report.html"); }
+  /// The annotations first.
+  [[nodiscard]] std::vector<Path> label_files(const BatchCase& item) const;
   [[nodiscard]] Path track_folder(const BatchCase& item) const { return folder_ / (item.name + ".track"); }
 
   /// Refuses a batch that would overwrite one of its inputs or a stranger's file, or cannot write its folder.
@@ -42,8 +44,9 @@ class BatchFolder {
   [[nodiscard]] CaseStatus status(const BatchCase& item) const;
 
   // Each of these says what it has set aside.
-  /// Writes the result, and with `reports` its report.
-  [[nodiscard]] Warnings record_result(const BatchCase& item, const Result& result, bool reports, Engine& engine) const;
+  /// Writes the result, with its report and its labels if they are asked for.
+  [[nodiscard]] Warnings record_result(const BatchCase& item, const Result& result, bool reports, bool labels,
+                                       Engine& engine) const;
   [[nodiscard]] Warnings forget_error(const BatchCase& item) const;
   /// An older result is kept, under a name that cannot be taken for a current one.
   [[nodiscard]] Warnings record_error(const BatchCase& item, const std::string& message, Code code) const;

@@ -20,11 +20,13 @@ struct PreparedCase {
   Diagnostic error;
 };
 
-PreparedCase prepare(const BatchCase& item, const BatchFolder& folder, bool reports, InputCache& cache) {
+PreparedCase prepare(const BatchCase& item, const BatchFolder& folder, const BatchRequest& request, InputCache& cache) {
   if (!item.input || item.input->is_sequence()) return {.error = item.error};
   try {
     std::optional<Json> result = folder.current_result(item);
-    if (result && folder.has_same_inputs(item, *result, cache.hashes) && (!reports || exists(folder.report_file(item))))
+    if (result && folder.has_same_inputs(item, *result, cache.hashes) &&
+        (!request.reports || exists(folder.report_file(item))) &&
+        (!request.labels || exists(folder.label_files(item)[0])))
       return {.reused = std::move(result)};
     return {.inputs = read_inputs(*item.input, cache)};
   } catch (const std::exception& error) {
@@ -52,7 +54,7 @@ std::optional<FinishedCase> carry_out(const BatchCase& item, PreparedCase prepar
     const Registered done = run_register_job(std::move(*prepared.inputs), {.control = {.stop = request.stop}}, *engine);
     if (done.outcome.cancelled) return std::nullopt;
     return FinishedCase{status_of_result(item.name, result_json(done.result(), folder.path())),
-                        folder.record_result(item, done.result(), request.reports, *engine)};
+                        folder.record_result(item, done.result(), request.reports, request.labels, *engine)};
   } catch (const InputError& error) {
     return record_error(item, diagnostic_of(error), folder, request);
   }
@@ -105,8 +107,7 @@ class BatchRun {
   void read_ahead() {
     for (std::size_t i = next_; i < std::min(cases_.size(), next_ + 2 * concurrency_); ++i) {
       if (i == next_ + reading_.size())
-        reading_.push_back(
-            readers_.submit([this, i] { return prepare(cases_[i], folder_, request_.reports, cache_); }));
+        reading_.push_back(readers_.submit([this, i] { return prepare(cases_[i], folder_, request_, cache_); }));
       if (cases_[i].volume != cases_[next_].volume) return;
     }
   }

@@ -16,6 +16,7 @@ struct BatchRequest {
   std::stop_token stop;
   Case common;              ///< what the cases of a planning system's export are given beside it
   bool writes_pdf = false;  ///< of the summary's page
+  bool labels = false;      ///< each case's X-rays with their masks and landmarks
 
   // These are called on the caller's thread.
   /// In the cases' order, once each is on disk. `reused` says that an earlier run had done it; `cases` counts the

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 from torch.autograd.function import once_differentiable
@@ -17,7 +19,7 @@ def engine_on(device: torch.device) -> TensorDevice:
     """rayfit's own device for one of PyTorch's."""
     if device.type not in ("cpu", "cuda"):
         raise InputError(f"rayfit runs on cpu and cuda, not on {device}")
-    return open_tensor_device(device.index if device.type == "cuda" else None)
+    return open_tensor_device(str(device) if device.type == "cuda" else "cpu")
 
 
 def stream_of(device: torch.device) -> int:
@@ -38,6 +40,15 @@ def require_constant(**inputs: object) -> None:
             continue
         if (value.requires_grad and torch.is_grad_enabled()) or unpack_dual(value).tangent is not None:
             raise InputError(f"rayfit gives no derivative for {name}; pass {name}.detach()")
+
+
+def frame_of(matrix: Tensor | ArrayLike, name: str) -> list[list[float]]:
+    """The upper rows of an affine map."""
+    require_constant(**{name: matrix})
+    frame = np.array(torch.as_tensor(matrix).tolist(), np.float64)
+    if frame.shape != (4, 4) or list(frame[3]) != [0, 0, 0, 1] or not 0 < abs(np.linalg.det(frame)) < np.inf:
+        raise InputError(f"{name} must be an invertible 4x4 matrix whose last row is 0, 0, 0, 1")
+    return list(frame[:3].tolist())
 
 
 def address_of(tensor: Tensor | None) -> int:

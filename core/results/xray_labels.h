@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/io/output.h"
+#include "core/results/result_json.h"
+
+namespace rayfit {
+
+/// annotations.json, and then a picture for each view.
+std::vector<Path> xray_label_files(const Path& folder, std::size_t views);
+
+/// Writes the masks and points that are trusted onto the X-rays as they are stored. Says what it has left out.
+Warnings write_xray_labels(Outputs& outputs, const Path& folder, const Result& result, const Device& device);
+
+}  // namespace rayfit
