@@ -20,8 +20,10 @@ class SimulateCommand final : public Command {
     options.add("--field-mm", recipe_.field_mm, "The field's width at the isocentre; 0 fits it to the bones", 0, 1000);
     options.add("--start-mm", recipe_.start_mm, "How far the case's initial pose is from the truth; 0 gives it none", 0,
                 1000);
-    options.add("--kvp", recipe_.exposure.kvp, "The tube's voltage", kLeastKvp, kMostKvp);
-    options.add("--filter-mm", recipe_.exposure.filter_mm, "Its filter, as aluminium", 0, 50);
+    options.add("--kvp", recipe_.exposure.kvp,
+                "A tube's voltage; without it, the beam has two energies and shows bone more strongly", kLeastKvp,
+                kMostKvp);
+    options.add("--filter-mm", filter_mm_, "That tube's filter, as aluminium (default 6)", 0, 50);
     options.add("--collimation", collimation_, "The share of each image that is covered from each side", 0, 0.45);
     options.add("--photons", recipe_.exposure.photons, "For each pixel in air; 0 for no noise", 0, 1e12);
     options.add("--scatter", recipe_.exposure.scatter, "Over the primary beam, behind 150 mm of water", 0, 20);
@@ -42,6 +44,8 @@ class SimulateCommand final : public Command {
     StartingDevice device(device_);
     recipe_.scanner = from_name<SimulatedScanner>(scanner_).value();
     if (!screws_.empty()) recipe_.screws = Source(screws_);
+    if (filter_mm_ && !recipe_.exposure.kvp) throw InputError("--filter-mm needs --kvp");
+    recipe_.exposure.filter_mm = filter_mm_.value_or(recipe_.exposure.filter_mm);
     recipe_.exposure.collimation.fill(collimation_);
     StatusLine status;
     Warnings warnings;
@@ -59,6 +63,7 @@ class SimulateCommand final : public Command {
   Path folder_;
   Path screws_;
   double collimation_ = 0;
+  std::optional<double> filter_mm_;
 
   SimulationRecipe recipe_;
   std::string scanner_ = "c-arm";

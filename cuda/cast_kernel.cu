@@ -6,8 +6,6 @@
 namespace rayfit::cuda {
 namespace {
 
-constexpr int kWarpWidth = 8;
-constexpr int kWarpHeight = 4;
 constexpr int kMostParts = 8;
 
 template <bool kDerivatives>

@@ -45,11 +45,17 @@ class StandaloneVolume final : public DeviceVolume {
 class LabelledTextures final : public DeviceVolume {
  public:
   LabelledTextures(int ordinal, const LabelUpload& upload, cudaStream_t stream)
-      : DeviceVolume(upload.size), ordinal_(ordinal), view_{.size = upload.size} {
+      : DeviceVolume(upload.size),
+        ordinal_(ordinal),
+        view_{.size = upload.size},
+        borders_(make_device_memory(occupancy_bytes(size()))) {
+    RAYFIT_CUDA_CHECK(cudaMemsetAsync(borders_.get(), 0, occupancy_bytes(size()), stream));
+    const std::size_t words_each = occupancy_bytes(size()) / sizeof(std::uint64_t) / 3;
     for (int axis = 0; axis < 3; ++axis) {
       const Planes& planes = planes_.emplace_back(marching_size(size(), axis), true);
       view_.textures[axis] = planes.texture.get();
       view_.surfaces[axis] = planes.surface.get();
+      view_.borders[axis] = {static_cast<std::uint64_t*>(borders_.get()) + axis * words_each, planes.size};
     }
     const auto copy_of = [&](const auto& values) {
       const std::size_t bytes = std::span(values).size_bytes();
@@ -70,6 +76,7 @@ class LabelledTextures final : public DeviceVolume {
     defer(cudaDeviceSynchronize());  // any stream may still be drawing it
     planes_.clear();
     table_ = {};
+    borders_ = {};
   }
 
   [[nodiscard]] const LabelView& view() const { return view_; }
@@ -77,6 +84,7 @@ class LabelledTextures final : public DeviceVolume {
  private:
   int ordinal_;
   LabelView view_;
+  DeviceMemory borders_;
   std::vector<Planes> planes_;
   DeviceMemory table_;
 };

@@ -4,9 +4,8 @@
 
 namespace rayfit::cuda {
 
-Planes::Planes(const Size3& room, bool holds_words) : size(room) {
-  const cudaChannelFormatDesc format = holds_words ? cudaCreateChannelDesc(32, 0, 0, 0, cudaChannelFormatKindUnsigned)
-                                                   : cudaCreateChannelDesc(16, 0, 0, 0, cudaChannelFormatKindFloat);
+Planes::Planes(const Size3& room, bool is_wide) : size(room) {
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc(is_wide ? 32 : 16, 0, 0, 0, cudaChannelFormatKindFloat);
   const cudaExtent extent{static_cast<std::size_t>(size[0]), static_cast<std::size_t>(size[1]),
                           static_cast<std::size_t>(size[2])};
   RAYFIT_CUDA_CHECK(cudaMalloc3DArray(array.receive(), &format, extent, cudaArrayLayered | cudaArraySurfaceLoadStore));
@@ -16,7 +15,7 @@ Planes::Planes(const Size3& room, bool holds_words) : size(room) {
   cudaTextureDesc sampling{};
   sampling.addressMode[0] = cudaAddressModeBorder;
   sampling.addressMode[1] = cudaAddressModeBorder;
-  sampling.filterMode = holds_words ? cudaFilterModePoint : cudaFilterModeLinear;
+  sampling.filterMode = cudaFilterModeLinear;
   RAYFIT_CUDA_CHECK(cudaCreateTextureObject(texture.receive(), &resource, &sampling, nullptr));
   RAYFIT_CUDA_CHECK(cudaCreateSurfaceObject(surface.receive(), &resource));
 }

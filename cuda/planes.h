@@ -12,8 +12,8 @@ namespace rayfit::cuda {
 
 /// Half floats in a layered 2D texture. Bilinear fetches from one run twice as fast as trilinear ones from 3D.
 struct Planes {
-  /// In columns, rows and layers. With `holds_words` they are 32-bit words, which can only be gathered.
-  explicit Planes(const Size3& room, bool holds_words = false);
+  /// In columns, rows and layers. With `is_wide` they are whole floats.
+  explicit Planes(const Size3& room, bool is_wide = false);
 
   Size3 size;
   Array array;

@@ -122,7 +122,9 @@ RAYFIT_HOST_DEVICE float measure_of(std::uint32_t texel) {
   return kMeasure == Measure::path ? 1.0F : density_of(texel);
 }
 
-/// Adds a ray to its pixel in each channel. `planes.add` does so without waiting for the memory.
+/// Adds a ray to its pixel in each channel. `planes.add` does so without waiting for the memory. `planes.walk` is
+/// `for_each_quad`, but may add samples straight to the sum of the last one's region where it knows that they stay in
+/// that.
 template <Measure kMeasure, class Planes>
 RAYFIT_HOST_DEVICE void cast_labels(const Planes& planes, const RegionChannels& table, const LabelCasts& casts,
                                     const Ray& ray, float* pixel) {
@@ -143,7 +145,7 @@ RAYFIT_HOST_DEVICE void cast_labels(const Planes& planes, const RegionChannels& 
         planes.add(pixel + table.channels[i] * casts.pixels(), sum * ray.step_mm);
     };
     NearRegions near;
-    for_each_quad(planes, ray, [&](const TexelQuad& quad, float /*plane*/, float weight) {
+    const auto add_quad = [&](const TexelQuad& quad, float /*plane*/, float weight) {
       if (quad.is_all(near.own)) {
         near.of_own += kMeasure == Measure::path ? weight : weight * bilinear(quad.values(measure));
         return;
@@ -162,7 +164,8 @@ RAYFIT_HOST_DEVICE void cast_labels(const Planes& planes, const RegionChannels& 
         has_left = has_left && region != near.own;
       }
       if (has_left) near.swap();
-    });
+    };
+    planes.template walk<kMeasure>(ray, add_quad, near.of_own);
     deliver(near.own, near.of_own);
     deliver(near.other, near.of_other);
   }

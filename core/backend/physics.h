@@ -98,6 +98,7 @@ RAYFIT_HOST_DEVICE float transmitted(const Exposures& batch, int index, int pixe
     paths[matter] = batch.paths[matter].first == nullptr ? 0.0F : batch.paths[matter][index][pixel];
   float signal = 0;
   for (int bin = 0; bin < kEnergyBins; ++bin) {
+    if (beam.shares[bin] == 0) continue;
     float exponent = 0;
     for (int matter = 0; matter < kMatters; ++matter) exponent += beam.per_mm[bin][matter] * paths[matter];
     signal += beam.shares[bin] * expf(-exponent);

@@ -22,6 +22,10 @@ struct StridedTexels {
             column - static_cast<float>(x),
             row - static_cast<float>(y)};
   }
+  template <Measure kMeasure, class Visit>
+  RAYFIT_HOST_DEVICE void walk(const Ray& ray, const Visit& visit, float& /*of_region*/) const {
+    for_each_quad(*this, ray, visit);
+  }
   static void add(float* sum, float part) { *sum += part; }
 };
 

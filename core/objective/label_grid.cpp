@@ -17,6 +17,7 @@ Grid upload_labelled(TensorDevice& device, const Volume& volume, const LabelMap&
   }
   const DensityRule density = density_rule(volume.units);
   const TissueRule rule = tissue_rule(volume.units, tissue);
+
   parallel_for(volume.size[2], 1, [&](int z) {
     for (std::size_t i = voxel_index(volume.size, 0, 0, z); i < voxel_index(volume.size, 0, 0, z + 1); ++i)
       upload.texels[i] =

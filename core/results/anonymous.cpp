@@ -148,6 +148,13 @@ AnonymousResult::AnonymousResult(const Result& result)
     outcome_.objects[i].name = scene.objects[i].name;
     rename_points(scene.objects[i].points);
     rename_points(outcome_.objects[i].points);
+    if (std::shared_ptr<const LabelMap>& map = loaded_.objects[i].source.segmentation;
+        map &&
+        std::ranges::any_of(map->labels, [&](const Label& label) { return blotted(label.name) != label.name; })) {
+      const auto own = std::make_shared<LabelMap>(*map);
+      for (Label& label : own->labels) rename(label.name, blotted(label.name));
+      map = own;
+    }
     for (ScrewOutcome& screw : outcome_.objects[i].screws) rename(screw.name, blotted(screw.name));
     if (std::optional<MarkerEvidence>& markers = outcome_.objects[i].evidence.markers) {
       for (MarkerMatch& marker : markers->each) rename(marker.name, blotted(marker.name));

@@ -28,9 +28,8 @@ Image stored_image(const Result& result, std::size_t index) {
   const View& view = result.loaded.scene.views[index];
   if (!view.distortion) return *view.image;
   const LoadedView loaded = ViewReader(result.input.views[index], index, view.name).read();
-  return XrayFile(result.input.views[index].image.value_or(Source(loaded.file->path())))
-      .read(loaded.frame_in_file)
-      .image;
+  // No other reader has this file.
+  return std::const_pointer_cast<XrayFile>(loaded.file)->read(loaded.frame_in_file).image;
 }
 
 /// Whole numbers that fit 16 bits stay as they are.

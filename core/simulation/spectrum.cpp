@@ -55,6 +55,29 @@ void require_within(const char* name, double value, double least, double most) {
     throw InputError(fmt::format("{} must be from {} to {}, and is {}", name, least, most, value));
 }
 
+/// By Kramers' law the energy in each keV falls in a straight line towards the peak. A detector sums that energy.
+void fill_spectrum(Beam& beam, double kvp, double filter_mm) {
+  constexpr double kAnodeAsAluminiumMm = 1.3;
+  static const std::vector<Line> lines = make_lines();
+  require_within("kvp", kvp, kLeastKvp, kMostKvp);
+  require_within("filter_mm", filter_mm, 0, 50);
+  float total = 0;
+  for (const Line& line : lines) {
+    if (line.kev >= kvp) break;
+    const auto energy =
+        static_cast<float>((kvp - line.kev) * std::exp(-line.aluminium * (filter_mm + kAnodeAsAluminiumMm)));
+    const auto bin = static_cast<int>(kEnergyBins * (line.kev - kTableKev[0]) / (kvp - kTableKev[0]));
+    total += energy;
+    beam.shares.at(bin) += energy;
+    for (int matter = 0; matter < kMatters; ++matter)
+      beam.per_mm.at(bin)[matter] += energy * static_cast<float>(line.per_mm[matter]);
+  }
+  for (int bin = 0; bin < kEnergyBins; ++bin) {
+    for (float& per_mm : beam.per_mm[bin]) per_mm = beam.shares[bin] > 0 ? per_mm / beam.shares[bin] : 0;
+    beam.shares[bin] /= total;
+  }
+}
+
 }  // namespace
 
 double linear_attenuation(Substance substance, double kev) {
@@ -66,10 +89,6 @@ double linear_attenuation(Substance substance, double kev) {
 }
 
 Beam make_beam(const Exposure& exposure, int width, int height, std::uint64_t seed) {
-  constexpr double kAnodeAsAluminiumMm = 1.3;
-  static const std::vector<Line> lines = make_lines();
-  require_within("kvp", exposure.kvp, kLeastKvp, kMostKvp);
-  require_within("filter_mm", exposure.filter_mm, 0, 50);
   require_within("photons", exposure.photons, 0, 1e12);
   require_within("scatter", exposure.scatter, 0, 20);
   require_within("blur_pixels", exposure.blur_pixels, 0, 20);
@@ -82,21 +101,12 @@ Beam make_beam(const Exposure& exposure, int width, int height, std::uint64_t se
             .blur_pixels = static_cast<float>(exposure.blur_pixels),
             .open = {covered(0), covered(1), width - covered(0) - covered(2), height - covered(1) - covered(3)},
             .seed = seed};
-  // By Kramers' law the energy in each keV falls in a straight line towards the peak. A detector sums that energy.
-  float total = 0;
-  for (const Line& line : lines) {
-    if (line.kev >= exposure.kvp) break;
-    const auto energy = static_cast<float>((exposure.kvp - line.kev) *
-                                           std::exp(-line.aluminium * (exposure.filter_mm + kAnodeAsAluminiumMm)));
-    const auto bin = static_cast<int>(kEnergyBins * (line.kev - kTableKev[0]) / (exposure.kvp - kTableKev[0]));
-    total += energy;
-    beam.shares.at(bin) += energy;
-    for (int matter = 0; matter < kMatters; ++matter)
-      beam.per_mm.at(bin)[matter] += energy * static_cast<float>(line.per_mm[matter]);
-  }
-  for (int bin = 0; bin < kEnergyBins; ++bin) {
-    for (float& per_mm : beam.per_mm[bin]) per_mm = beam.shares[bin] > 0 ? per_mm / beam.shares[bin] : 0;
-    beam.shares[bin] /= total;
+  if (exposure.kvp) {
+    fill_spectrum(beam, *exposure.kvp, exposure.filter_mm);
+  } else {
+    // About 50 and 90 keV. It passes metal as a hard beam does, and shows bone as a soft one does.
+    beam.shares = {0.5F, 0.5F};
+    beam.per_mm = {{{0.023F, 0.025F, 0.513F, 1.54F}, {0.017F, 0.004F, 0.162F, 0.36F}}};
   }
   return beam;
 }

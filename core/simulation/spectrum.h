@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/backend/physics.h"
 
 namespace rayfit {
@@ -8,9 +10,9 @@ struct Exposure {
   double photons = 30000;  ///< for each pixel, in air; 0 for no noise
   double scatter = 0.3;    ///< about its ratio to the primary beam, behind 150 mm of water
   double blur_pixels = 0.7;
-  int instruments = 0;  ///< wires and rods that are in no volume
-  double kvp = 90;
-  double filter_mm = 6;  ///< of aluminium, with the tube's own
+  int instruments = 0;        ///< wires and rods that are in no volume
+  std::optional<double> kvp;  ///< with none, the beam has two energies
+  double filter_mm = 6;       ///< of aluminium, with the tube's own
   /// The share of the picture that the collimator covers, from the left, the top, the right and the bottom.
   std::array<double, 4> collimation{};
 };

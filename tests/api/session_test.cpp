@@ -83,7 +83,7 @@ TEST_F(InMemory, LabelsShareTheDrr) {
   std::fill_n(halves.begin(), halves.size() / 2, 5);
   object_.segmentation = Session::Array{halves, kVoxels, kVoxels, kVoxels};
   Session session({object_}, views_);
-  const std::vector<LabelImage> labels = session.render_labels(1, "share");
+  const std::vector<rayfit::LabelImage> labels = session.render_labels(1, "share");
   ASSERT_EQ(labels.size(), 3U);
   EXPECT_EQ(labels[2].name, "label5");
   std::vector<float> sum = labels[1].image.pixels;
@@ -91,7 +91,7 @@ TEST_F(InMemory, LabelsShareTheDrr) {
   EXPECT_THAT(sum, testing::Not(is_the_drr));
   std::ranges::transform(sum, labels[2].image.pixels, sum.begin(), std::plus{});
   EXPECT_THAT(sum, is_the_drr);
-  EXPECT_THROW(session.render_labels(1, "mask"), InputError);
+  EXPECT_THROW(session.render_labels(1, "mask"), rayfit::InputError);
 }
 
 TEST_F(InMemory, RendersScoresAndRegisters) {

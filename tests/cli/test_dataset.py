@@ -142,6 +142,14 @@ def test_shards_and_reruns_give_the_same_set_and_never_mix_two(cli, labelled):
     assert (cli.folder / "other/ct0000-0000/00000000.png").read_bytes() != kept.read_bytes()
 
 
+def test_a_simulation_takes_a_voltage_and_a_collimator(cli):
+    options = ("--phantom", "femur", "--size", 64, "--photons", 0, "--scatter", 0, "--blur", 0, "--collimation", 0.25)
+    for kvp in (50, 120):
+        cli("simulate", *options, "--kvp", kvp, "-o", kvp)
+    soft, hard = (np.array(Image.open(cli.folder / f"{kvp}/view0.png")) for kvp in (50, 120))
+    assert (hard > 0).sum() == 32 * 32 and soft[16:48, 16:48].min() < 0.6 * hard[16:48, 16:48].min()
+
+
 def test_the_manual_runs_as_written(cli):
     cli.follow_manual("datasets.md")
     assert len(COCO(cli.folder / "set/annotations.json").imgs) == 20

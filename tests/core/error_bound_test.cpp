@@ -63,12 +63,14 @@ class Bounding : public OnDevice {
     }
     const Object seen{"", std::make_shared<Volume>(body)};
     const XraySimulator simulator(device(), {&seen, 1});
+    // At a lower dose, the noise decides whether one vertebra is followed or only doubted.
+    const Exposure exposure{.photons = vertebrae == 1 ? 200000.0 : 30000.0};
     Random random(2);
     double angle = -20;
     for (View& view : known.scene.views) {
       view.camera = CArm{std::exchange(angle, 60), 5, 1100, 750, {1.3, 1.3}}.camera(240, 240);
       view.image = std::make_shared<Image>(
-          simulator.expose(view.camera, std::array{std::optional(known.truth)}, {.photons = 30000}, random));
+          simulator.expose(view.camera, std::array{std::optional(known.truth)}, exposure, random));
     }
     return known;
   }

@@ -73,6 +73,34 @@ TEST_P(LabelCast, EachChannelIsTheDrrOfItsLabelsAloneFromAnySide) {
   }
 }
 
+TEST_P(LabelCast, RegionsThatAreWiderThanABundleOfRaysLoseNothing) {
+  const Size3 size{300, 70, 61};
+  const Vec3 spacing = Vec3::Constant(0.5);
+  const auto density = [](int x, int y, int z) { return 1.2 + std::sin(0.3 * x + 0.2 * y - 0.4 * z); };
+  const auto label = [](int x, int y, int z) { return x == 170 && y == 30 && z == 23 ? 3 : 1 + (x + y > 130 ? 1 : 0); };
+  const Volume volume = grid_of(size, spacing, density);
+  const LabelMap map = map_on(volume, {grid_of(size, spacing, label)});
+  const auto tensors = open_tensor_device(device().name());
+  const Grid grid = upload_labelled(*tensors, volume, map, {{1}, {2}, {3}});
+  for (const Vec3& way : {Vec3(1, 0.05, 0.02), Vec3(0.2, -1, 0.1), Vec3(0.1, 0.3, 1)}) {
+    const Vec3 beam = way.normalized();
+    const Vec3 across = 0.4 * beam.unitOrthogonal();
+    const Vec3 down = beam.cross(across);
+    const Camera camera = Camera::from_detector(-600 * beam, -75 * (across + down), across, down, 150, 150);
+    for (const Measure measure : {Measure::share, Measure::path}) {
+      const std::vector<Image> drawn = draw_labels(*tensors, grid, 3, camera, Rigid::Identity(), measure);
+      for (int own = 1; own <= 3; ++own) {
+        const Object alone{"", std::make_shared<Volume>(grid_of(size, spacing, [&](int x, int y, int z) {
+                             return label(x, y, z) != own ? 0 : measure == Measure::path ? 1 : density(x, y, z);
+                           }))};
+        EXPECT_LT(
+            difference(drawn[own - 1], Renderer(device(), {&alone, 1}, Tissue::all).draw(camera, 0, Rigid::Identity())),
+            own == 3 ? 0.02 : 0.002);
+      }
+    }
+  }
+}
+
 TEST(LabelMaps, OneOnAnotherGridKeepsItsNumbersAndItsPlace) {
   const Volume volume = grid_of({20, 20, 20}, Vec3::Ones(), [](int, int, int) { return 1; });
   Volume coarse = grid_of({4, 4, 4}, Vec3::Constant(4), [](int x, int, int) { return x < 1 ? 7 : 90; });

@@ -7,7 +7,7 @@ namespace {
 class Physics : public OnDevice {
  protected:
   static constexpr int kSide = 128;
-  static constexpr Exposure kClean{.photons = 0, .scatter = 0, .blur_pixels = 0, .filter_mm = 3};
+  static constexpr Exposure kClean{.photons = 0, .scatter = 0, .blur_pixels = 0, .kvp = 90, .filter_mm = 3};
 
   /// Of even slabs.
   Image exposed(const Exposure& exposure, const std::array<float, kMatters>& mm, std::uint64_t seed = 1) {

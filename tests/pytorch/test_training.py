@@ -80,6 +80,7 @@ def test_the_voxels_gradient_is_the_projections_adjoint(device, tensor, inside):
 def test_it_holds_for_hounsfield_units_beside_the_poses_gradient(device, tensor, rules):
     poses, camera = views(tensor)
     voxels = tensor(torch.where(BALLS[0], 700.0, torch.where(BALLS[2], -1500.0, -300.0)))
+    voxels[0, 0, 0] = 1000  # the highest value sets how all others are rounded
 
     def loss(values):
         return Projector(values, FRAME, **rules)(poses, camera, *SIZE).double().square().sum()

@@ -5,6 +5,7 @@
 
 #include "core/case/landmark_pose.h"
 #include "core/geometry/rigs.h"
+#include "core/image/interpolation.h"
 #include "core/io/formats/segmentation.h"
 
 namespace rayfit {
@@ -109,6 +110,11 @@ void PictureMaker::load(std::span<const int> subjects, Warnings& warnings) {
     const DatasetSubject& subject = recipe_.subjects[index];
     const SubjectFiles files = read_subject(subject, warnings);
     join(subject, files.map);
+    for (const auto& [name, point] : points_[index]) {
+      if (!voxel_box(files.volume).contains(files.volume.volume_from_voxel.inverse() * point))
+        warnings.emplace_back(
+            fmt::format("The point '{}' lies outside CT {}. Are its coordinates LPS, in mm?", name, index));
+    }
     LabelChannels channels;
     for (const Label& label : labels_) channels.push_back({label.value});
     Eigen::AlignedBox3d bone;

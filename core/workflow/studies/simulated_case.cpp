@@ -280,7 +280,8 @@ bool write_simulated_case(Device& device, const SimulationRecipe& recipe, const 
   std::string job = fmt::format("{} {} {} {} {} {} {} {} {} {}", recipe.phantom, fmt::join(angles_of(recipe), ","),
                                 recipe.pixels, recipe.field_mm, recipe.seed, exposure.photons, exposure.scatter,
                                 exposure.blur_pixels, exposure.instruments, recipe.motion.frames);
-  job += fmt::format(" {} {} {}", exposure.kvp, exposure.filter_mm, fmt::join(exposure.collimation, ","));
+  if (exposure.kvp) job += fmt::format(" {} {}", *exposure.kvp, exposure.filter_mm);
+  if (exposure.collimation[0] > 0) job += fmt::format(" {}", exposure.collimation[0]);
   if (recipe.scanner != SimulatedScanner::c_arm) job += name_of(recipe.scanner);
   for (const Path& volume : recipe.volumes) {
     std::ranges::copy(Source(volume).files(), std::back_inserter(inputs));
