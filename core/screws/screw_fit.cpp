@@ -31,8 +31,8 @@ double seen_length(const Segment& shaft, std::span<const MetalView> views) {
     return std::ranges::any_of(
         views, [&](const MetalView& view) { return view.camera.sees(shaft.at(shaft.length() - from_tip), -0.01); });
   };
-  constexpr double kBeyondMm = 6;  // the fit may stop just short of the edge
-  if (is_seen_at(shaft.length() + kBeyondMm)) return HUGE_VAL;
+  // The fit may stop short of the edge, and the more so as the shaft is longer.
+  if (is_seen_at(shaft.length() + std::max(6.0, 0.1 * shaft.length()))) return HUGE_VAL;
   double mm = std::floor(shaft.length());
   while (mm > 1 && !is_seen_at(mm)) --mm;
   return mm;

@@ -174,12 +174,13 @@ class Case:
         each of the case's `labels`, which holds its share of the DRR or the path through it.
         """
         is_batch = poses is not None and np.ndim(poses) == 4
-        if is_batch and 0 in np.shape(poses)[:2]:
+        batch = np.asarray(poses) if is_batch else [poses]
+        if is_batch and np.size(np.asarray(poses)) == 0:
             raise InputError("a batch needs at least one pose")
         with self._alone() as case:
             drrs = [
                 case.render(view, own) if labels is None else case.render_labels(view, own, labels)
-                for own in map(_matrices, np.asarray(poses) if is_batch else [poses])
+                for own in map(_matrices, batch)
             ]
         return np.stack(drrs) if is_batch else drrs[0]
 

@@ -15,6 +15,7 @@ PLACED = {
     "b": [[-12, 52, 31], [-9, 14, 32]],
     "c": [[13, 51, -5], [10, 13, -3]],  # too low
 }
+SIZES = ["--size", 400, "--field-mm", 170, "--start-mm", 4, "--screw-diameter-mm", 4.5]
 PLAN = PLACED | {"c": [[13, 51, 2], [10, 13, 3]]}
 
 
@@ -28,8 +29,7 @@ def spine(tmp_path_factory):
     """Its case, with absolute paths."""
     maker = CommandLine(tmp_path_factory.mktemp("spine"))
     (maker.folder / "placed.csv").write_text(table(PLACED))
-    sizes = ["--size", 400, "--field-mm", 170, "--start-mm", 4, "--screw-diameter-mm", 4.5]
-    maker("simulate", "--phantom", "spine", "--angles=-35,50", "--screws", "placed.csv", *sizes, "-o", ".")
+    maker("simulate", "--phantom", "spine", "--angles=-35,50", "--screws", "placed.csv", *SIZES, "-o", ".")
     case = maker.read("case.json")
     for entry, key in [(case["objects"][0], "volume"), *((view, "image") for view in case["views"])]:
         entry[key] = str(maker.folder / entry[key])
@@ -95,9 +95,11 @@ def test_no_bone_is_taken_for_a_screw(cli):
     assert bone["verdict"] == "trusted" and not any(screw["found"] for screw in bone["screws"])
 
 
-def test_screws_are_found_with_no_plan(cli, spine):
-    case = cli.write("case.json", spine)
-    cli("register", case, "--find-screws", 4, "--screw-diameter-mm", 4.5, "-o", "result.json", status=3)
+def test_screws_are_found_with_no_plan(cli):
+    """In three views: in two, the noise decides whether a tip behind a neighbour is placed or doubted."""
+    (cli.folder / "placed.csv").write_text(table(PLACED))
+    cli("simulate", "--phantom", "spine", "--angles=-35,50,5", "--screws", "placed.csv", *SIZES, "-o", ".")
+    cli("register", "case.json", "--find-screws", 4, "--screw-diameter-mm", 4.5, "-o", "result.json", status=3)
     found = [screw for screw in cli.read("result.json")["objects"][0]["screws"] if screw["found"]]
     assert len(found) == 3 and all(screw["from_plan"] is None for screw in found)
     assert all(min(tip_error(screw, name) for screw in found) < 1 for name in PLACED)

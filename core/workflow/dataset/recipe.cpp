@@ -67,7 +67,8 @@ std::vector<DatasetSubject> read_subjects(const Path& table, Warnings& warnings)
     const std::string column = lower_case(cell);
     if (column.empty() || column.starts_with("note")) continue;
     if (std::ranges::count(known, column) == 0)
-      refuse(table, R"(line {}: unknown column "{}"; {})", header.line, cell, suggestion_for(column, known));
+      refuse(table, R"(line {}: unknown column "{}"; {} Columns that start with "note" are passed over.)", header.line,
+             cell, suggestion_for(column, known));
     if (std::ranges::count(header.cells, column, lower_case) > 1)
       refuse(table, R"(the column "{}" stands twice)", cell);
   }

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,7 @@ class Regions(NamedTuple):
     labels: list[tuple[int, str]]
 
 
-Labels = Tensor | ArrayLike | str | os.PathLike[str] | Regions
+Labels: TypeAlias = Tensor | ArrayLike | str | os.PathLike[str] | Regions
 
 
 def regions_of(
