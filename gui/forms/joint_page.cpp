@@ -7,7 +7,7 @@
 namespace rayfit::gui {
 namespace {
 
-const std::vector<std::string> kSignedAxes{"x", "y", "z", "-x", "-y", "-z"};
+std::vector<std::string> signed_axes() { return {"x", "y", "z", "-x", "-y", "-z"}; }
 
 std::vector<std::string> between_commas(const std::string& text) {
   std::vector<std::string> parts;
@@ -29,10 +29,10 @@ void add_axis_fields(Form& form, const QString& end, Mat4& frame, bool has_prese
   const std::optional<std::array<int, 2>> axes = own_axes_in(frame);
   for (int k = 0; k < 2 && axes; ++k) {
     const char* label = std::array{" x", " y", " forward", " up"}[k + (has_preset ? 2 : 0)];
-    form.choice(end + label, texts_of(kSignedAxes), (*axes)[k], [&frame, k, chosen = *axes](int axis) mutable {
+    form.choice(end + label, texts_of(signed_axes()), (*axes)[k], [&frame, k, chosen = *axes](int axis) mutable {
       if (axis % 3 == chosen[1 - k] % 3) chosen[1 - k] = chosen[k];
       chosen[k] = axis;
-      frame = frame_from_axes(kSignedAxes[chosen[0]], kSignedAxes[chosen[1]], frame.topRightCorner<3, 1>());
+      frame = frame_from_axes(signed_axes()[chosen[0]], signed_axes()[chosen[1]], frame.topRightCorner<3, 1>());
     });
   }
 }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <utility>
 
 #include "core/io/formats/plot.h"
 #include "core/io/output.h"

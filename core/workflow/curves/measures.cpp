@@ -114,7 +114,8 @@ void add_contact(CurveSet& subject, const MeasuredJoint& measured) {
   const Joint& joint = measured.joint;
   const auto add = [&](const std::string& group, const std::string& name, const auto& value_of) {
     std::vector<std::string> names;
-    for (const std::string& region : measured.regions) names.push_back(region.empty() ? name : region + ' ' + name);
+    for (const std::string& region : measured.regions)
+      names.push_back(region.empty() ? name : fmt::format("{} {}", region, name));
     add_quantities(subject, group, "mm", names, [&](std::size_t row) {
       std::vector<double> values;
       std::ranges::transform(measured.touches[row], std::back_inserter(values), value_of);

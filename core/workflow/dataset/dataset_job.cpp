@@ -232,7 +232,6 @@ class DatasetJob {
   void write_annotations(Outputs& outputs) {
     std::vector<Label> labels;
     std::map<int, Json> warnings;
-    std::string job;
     for (const DatasetPart& part : parts_) {
       read_part(part, [&](const JsonValue& head, const auto& /*next*/) {
         std::vector<Label> own;

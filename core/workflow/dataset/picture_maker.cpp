@@ -66,16 +66,14 @@ Keypoint keypoint_of(const TrainingPicture& picture, const Vec3& point) {
 void join_labels(std::vector<Label>& all, std::span<const Label> more, const Path& file) {
   for (const Label& label : more) {
     const auto place = std::ranges::lower_bound(all, label.value, {}, &Label::value);
-    const auto named = std::ranges::find(all, label.name, &Label::name);
-    const auto other = place != all.end() && place->value == label.value ? place : named;
-    if (other == all.end()) {
-      all.insert(place, label);
-    } else if (*other != label && (other == place || std::ranges::count(more, *other) == 0)) {
+    const bool has_number = place != all.end() && place->value == label.value;
+    const auto other = has_number ? place : std::ranges::find(all, label.name, &Label::name);
+    // One map may have a name twice.
+    if (other != all.end() && *other != label && (has_number || std::ranges::count(more, *other) == 0)) {
       refuse(file, "its label {} is '{}', but another CT's label {} is '{}'; a set needs one numbering", label.value,
              label.name, other->value, other->name);
-    } else if (*other != label) {
-      all.insert(place, label);  // one map has the name twice
     }
+    if (!has_number) all.insert(place, label);
   }
 }
 
