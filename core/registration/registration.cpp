@@ -148,7 +148,7 @@ Outcome Registration::finish() {
     // Of two objects on one bone, the worse fit should be the one to find it taken.
     std::ranges::stable_sort(
         order, {}, [&](std::size_t i) { return objects_[i]->placed() ? objects_[i]->outcome().evidence.match : 2; });
-    std::ranges::stable_partition(order, [&](std::size_t i) { return !is_tibia(i); });
+    std::stable_partition(order.begin(), order.end(), [&](std::size_t i) { return !is_tibia(i); });
   }
   std::vector<std::size_t> drawn_in(objects_.size());
   for (const std::size_t i : order) drawn_in[i] = solve(i);

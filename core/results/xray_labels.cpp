@@ -15,11 +15,13 @@ namespace rayfit {
 namespace {
 
 /// Empty if the pose holds for all of the object, and not only where it was judged.
-std::string why_no_masks(const ObjectOutcome& object) {
+std::string why_no_masks(const Object& given, const ObjectOutcome& object) {
   if (object.verdict != Verdict::trusted) return "its pose is not trusted";
   if (object.as_pose_alone().verdict != Verdict::trusted || object.shows_non_rigid_residual())
     return "some of its bone has moved";
   if (object.evidence.markers && object.evidence.markers->give_pose) return "its pose is that of its markers";
+  if (given.focus) return "only one structure of it was matched";
+
   return "";
 }
 
@@ -83,7 +85,7 @@ class XrayLabels {
     }
     std::vector<std::string> landmarks;
     for (std::size_t i = 0; i < objects.size(); ++i) {
-      const std::string cause = why_no_masks(objects[i]);
+      const std::string cause = why_no_masks(result.loaded.scene.objects[i], objects[i]);
       const bool has_labels = has_any_label(i);
       poses_.push_back(cause.empty() && has_labels ? std::optional(objects[i].world_from_volume) : std::nullopt);
       if (has_labels && !cause.empty())

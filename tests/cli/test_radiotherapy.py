@@ -147,6 +147,13 @@ def test_a_match_on_a_structure_follows_that_part(cli, folder):
     assert abs(correction(cli, status=[0, 3])["longitudinal_mm"] - 5) > 2
 
 
+def test_a_match_on_a_structure_gives_no_masks_of_the_rest(cli, folder):
+    sitk.WriteImage(sitk.ReadImage(VOLUME) > 200, cli.folder / "bone.nii.gz")
+    for flags, masks in (((), 2), (("--match", "hip_l"), 0)):
+        cli("register", "--folder", "export", "--segmentation", "bone.nii.gz", "--labels", masks, *flags)
+        assert len(cli.read(f"{masks}/annotations.json")["annotations"]) == masks
+
+
 def test_a_doubtful_correction_never_prints_like_a_trusted_one(cli, folder):
     edit(folder / "kv0.dcm", IsocenterPosition=[5, 10, 2])
     said = cli("register", "--folder", "export", "--report", "report.html", "--export", "match.dcm", status=3).stdout
