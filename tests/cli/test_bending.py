@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import rayfit
 import SimpleITK as sitk
+from pycocotools.coco import COCO
 
 
 @pytest.fixture
@@ -55,6 +56,28 @@ def test_itk_bends_the_ct_by_the_field_as_rayfit_does(cli, spine):
     arched, bent = (sitk.ReadImage(cli.folder / name, sitk.sitkFloat32) for name in ("arched.nii", "bent.nii.gz"))
     assert np.abs(sitk.GetArrayFromImage(sitk.Resample(arched, bend, sitk.sitkLinear, -1000) - bent)).mean() < 0.6
     assert np.abs(sitk.GetArrayFromImage(arched - bent)).mean() > 10
+
+
+def test_masks_follow_a_deformation_and_a_rigid_pose_of_a_bent_body_gives_none(cli, spine):
+    for name, file in (("arched", "arched.nii"), ("straight", "spine.nii.gz")):
+        sitk.WriteImage(sitk.ReadImage(cli.folder / file) > 150, cli.folder / f"{name}-bone.nii")
+    subject = spine["objects"][0]
+    subject |= {"segmentation": "arched-bone.nii", "points": {"body": [0, 24, 68]}}
+    case = cli.write("arched.json", spine)
+    cli("register", case, "--max-error-mm", 3, "--labels", "rigid")
+    assert ["keypoints" in entry for entry in cli.read("rigid/annotations.json")["annotations"]] == [True, True]
+
+    cli("register", case, "--motion", "bending", "--labels", "bent")
+    coco = COCO(cli.folder / "bent/annotations.json")
+    mask, misses = coco.annToMask(coco.imgToAnns[1][0]) > 0, []
+    for volume, labels in (("spine.nii.gz", "straight-bone.nii"), ("arched.nii", "arched-bone.nii")):
+        subject |= {"volume": volume, "segmentation": labels, "initial": subject["truth"]}
+        drawn = (
+            rayfit.Case(cli.folder / cli.write("drawn.json", spine), device="cpu").render(1, labels="path")[1] >= 0.9
+        )
+        # The front of the spine, as the label holds the couch too.
+        misses.append(np.median(np.abs(mask.argmax(1) - drawn.argmax(1))[np.r_[16:36, 146:166]]))
+    assert misses[0] <= 1 and misses[1] >= 3
 
 
 def test_a_pose_that_its_points_have_left_reaches_no_file_that_holds_only_poses(cli, spine):
