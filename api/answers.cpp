@@ -26,6 +26,7 @@ Session::FoundScrew screw_of(const ScrewOutcome& screw) {
 Session::Joint joint_of(const JointPose& own) {
   Session::Joint joint{own.name, name_of(own.verdict), vector_of(own.values.head<3>()),
                        vector_of(own.values.tail<3>())};
+  joint.reason = own.reason;
   if (own.half_widths) {
     joint.translation_half_widths_mm = vector_of(own.half_widths->head<3>());
     joint.angle_half_widths_degrees = vector_of(own.half_widths->tail<3>());

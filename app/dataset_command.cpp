@@ -10,14 +10,14 @@ class DatasetCommand final : public Command {
   void declare(Options& options) override {
     DatasetRecipe& recipe = request_.recipe;
     options.add("table", table_, "A table of CTs, with the columns volume, segmentation and points");
-    options.required("-o,--output", request_.folder, "The folder for the pictures and annotations.json");
+    options.required("-o,--output", request_.folder, "The folder for the images and annotations.json");
     options.add("--volume", volume_, "In place of a table: one CT");
     options.add("--segmentation", segmentation_, "Its labels: a label map, a DICOM Segmentation or a folder of masks");
     options.add("--points", points_, "Its landmarks: a table, or 3D Slicer's markups");
     options.add("--tool", recipe.tools, "A tool's mesh, to lie in the beam at random; repeat for more");
     options.add("--tool-material", recipe.tool_material, "Of all tools", {"steel", "titanium"});
-    options.add("--count", request_.count, "How many pictures, of all CTs together", 1, 100'000'000);
-    options.add("--size", recipe.pixels, "Pixels across a picture", 16, 4096);
+    options.add("--count", request_.count, "How many images, of all CTs together", 1, 100'000'000);
+    options.add("--size", recipe.pixels, "Pixels across an image", 16, 4096);
     options.add("--seed", recipe.seed, "The same seed gives the same set", 0, 1'000'000'000);
     for (int i = 0; i < kVariedCount; ++i) {
       const VariedKey& varied = kVariedKeys[i];
@@ -48,7 +48,7 @@ class DatasetCommand final : public Command {
     request_.progress = [&](std::size_t done, std::size_t total, std::size_t done_before) {
       if (!warnings.empty()) status.clear();
       warn(std::exchange(warnings, {}));
-      status.show_count(done, total, done_before, "pictures");
+      status.show_count(done, total, done_before, "images");
     };
     const DatasetState state = run_dataset_job(request_, *device, warnings);
     status.clear();
@@ -58,7 +58,7 @@ class DatasetCommand final : public Command {
       return kInterrupted;
     }
     show(state == DatasetState::whole
-             ? fmt::format("Wrote {}, of {} pictures.", (request_.folder / "annotations.json").string(), request_.count)
+             ? fmt::format("Wrote {}, of {} images.", (request_.folder / "annotations.json").string(), request_.count)
              : "This shard is done. The last one to finish writes annotations.json.");
     return kDone;
   }

@@ -84,7 +84,9 @@ class RegisterCommand final : public Command {
     warn({outcome.notes.begin(), outcome.notes.end()});
     warn(done.notices);
     print_summary(done.result());
-    return outcome.cancelled ? kInterrupted : outcome.all_trusted() ? kDone : kNotTrusted;
+    const bool are_joints_trusted = std::ranges::all_of(
+        done.result().joints(), [](const JointPose& joint) { return joint.verdict == Verdict::trusted; });
+    return outcome.cancelled ? kInterrupted : outcome.all_trusted() && are_joints_trusted ? kDone : kNotTrusted;
   }
 
  private:

@@ -14,7 +14,7 @@ class ValidateCommand final : public Command {
     options.required("-o,--output", request_.folder,
                      "The folder for validation.csv and index.html; a second run carries on there");
     options.add("--starts", request_.trials.starts,
-                "Trials at 5 mm, at 15 mm and with no start, for each scout and pair", 1, 1000);
+                "Trials at 5 mm, at 15 mm and with no initial pose, for each scout and pair", 1, 1000);
     options.add("--right-mm", request_.trials.right_mm, "A result is right within this distance", 1e-3, 1e3);
     options.add("--shard", shard_, "Do only part K/N, with K from 1; the default in a Slurm job array is its task");
     options.device(device_);

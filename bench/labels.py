@@ -61,9 +61,7 @@ def time_sets(scene: Scene, labels: Tensor, count: int, folder: Path) -> None:
     loaded = time.perf_counter()
     drawn = sum(len(batch["image"]) for batch in dataset)
     ended = time.perf_counter()
-    print(
-        f"{drawn} pictures with {masks} masks in memory: {ended - loaded:.2f} s, after {loaded - began:.2f} s to load"
-    )
+    print(f"{drawn} images with {masks} masks in memory: {ended - loaded:.2f} s, after {loaded - began:.2f} s to load")
     flags = {"count": count, "size": scene.pixels, "device": "cuda"}
     rayfit.run("dataset", volume=ct, segmentation=segmentation, output=folder / "set", **flags)
     print(f"The same on disk, with the loading: {time.perf_counter() - ended:.1f} s")
@@ -73,15 +71,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--labels", type=int, default=32)
     parser.add_argument("--batch", type=int, default=64)
-    parser.add_argument("--pictures", type=int, default=10000, help="of the training set; 0 for none")
+    parser.add_argument("--images", type=int, default=10000, help="of the training set; 0 for none")
     options = parser.parse_args()
     scene = Scene((400, 512, 512), 256)
     labels = cells(scene.shape, options.labels)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     compare(scene, labels, options.batch)
-    if options.pictures:
+    if options.images:
         with tempfile.TemporaryDirectory() as folder:
-            time_sets(scene, labels, options.pictures, Path(folder))
+            time_sets(scene, labels, options.images, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "core/backend/opacity.h"
 #include "cuda/kernels.h"
 #include "cuda/ray_tile.h"
+#include "cuda/texel_gather.h"
 #include "cuda/warp.h"
 
 namespace rayfit::cuda {
@@ -26,16 +27,7 @@ struct TexturePlanes {
     return tex2DLayered<float>(texture, column, row, plane);
   }
 
-  /// A gather at the corner that four texels share. CUDA C++ has no call for this on layers, but PTX has.
-  __device__ VoxelQuad quad(float column, float row, int plane) const {
-    const float x = floorf(column);
-    const float y = floorf(row);
-    VoxelQuad around{.across = column - x, .down = row - y};
-    asm("tld4.r.a2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}];"
-        : "=f"(around.lower_left), "=f"(around.lower_right), "=f"(around.upper_right), "=f"(around.upper_left)
-        : "l"(texture), "r"(plane), "f"(x), "f"(y));
-    return around;
-  }
+  __device__ VoxelQuad quad(float column, float row, int plane) const { return gather(texture, column, row, plane); }
 };
 
 /// A warp's rays cross the volume in step. Each lane tests one slab for all of them, and the slabs that may hold

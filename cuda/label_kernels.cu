@@ -2,6 +2,7 @@
 
 #include "cuda/label_kernels.h"
 #include "cuda/ray_tile.h"
+#include "cuda/texel_gather.h"
 #include "cuda/warp.h"
 
 namespace rayfit::cuda {
@@ -29,15 +30,11 @@ class ThreadRay {
 
   /// One gather brings four voxels' densities and their regions.
   __device__ TexelQuad texels(float column, float row, int plane) const {
-    const float left = floorf(column);
-    const float top = floorf(row);
-    std::array<float, 4> four;
-    asm("tld4.r.a2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}];"
-        : "=f"(four[2]), "=f"(four[3]), "=f"(four[1]), "=f"(four[0])
-        : "l"(texture_), "r"(plane), "f"(left), "f"(top));
-    return {{__float_as_uint(four[0]), __float_as_uint(four[1]), __float_as_uint(four[2]), __float_as_uint(four[3])},
-            column - left,
-            row - top};
+    const VoxelQuad quad = gather(texture_, column, row, plane);
+    return {{__float_as_uint(quad.upper_left), __float_as_uint(quad.upper_right), __float_as_uint(quad.lower_left),
+             __float_as_uint(quad.lower_right)},
+            quad.across,
+            quad.down};
   }
 
   /// Within a region a share needs only filtered fetches, and a path none. So each lane tests one slab for all of the
@@ -94,7 +91,6 @@ class ThreadRay {
   const Shot& shot_;
   const Occupancy& borders_;
   cudaTextureObject_t texture_;
-
   bool is_in_step_;
 };
 

@@ -12,7 +12,7 @@
 #include <numeric>
 
 #include "core/io/text.h"
-#include "core/workflow/dataset/picture_maker.h"
+#include "core/workflow/dataset/image_maker.h"
 #include "python/addresses.h"
 #include "python/calls.h"
 #include "python/tensors.h"
@@ -30,7 +30,7 @@ std::size_t exposure_bytes(const BatchShape& shape) {
 }
 
 void expose(TensorDevice& device, const std::array<Items, kMatters>& paths, const std::vector<ExposureRow>& rows,
-            std::uint64_t seed, const BatchShape& shape, Address pictures, Address workspace, Address stream) {
+            std::uint64_t seed, const BatchShape& shape, Address images, Address workspace, Address stream) {
   std::vector<Beam> beams;
   for (const ExposureRow& row : rows) {
     beams.push_back(make_beam({row[2], row[3], row[4], 0, row[0], row[1], {row[5], row[6], row[7], row[8]}}, shape[2],
@@ -38,7 +38,7 @@ void expose(TensorDevice& device, const std::array<Items, kMatters>& paths, cons
   }
   const std::size_t bytes = std::span(beams).size_bytes();
   device.copy(at<void>(workspace), beams.data(), bytes, at<void>(stream));
-  Exposures batch{at<Beam>(workspace), {}, shape[0], shape[2], shape[1], at(workspace + bytes), at(pictures)};
+  Exposures batch{at<Beam>(workspace), {}, shape[0], shape[2], shape[1], at(workspace + bytes), at(images)};
   std::ranges::transform(paths, batch.paths.begin(), strided);
   device.expose(batch, at<void>(stream));
 }
@@ -83,21 +83,21 @@ struct OpenDataset {
   OpenDataset& operator=(const OpenDataset&) = delete;
 
   Warnings warnings;
-  PictureMaker maker;
+  ImageMaker maker;
 };
 
-/// For each picture: its camera and its pose by rows, and each landmark's column, row and visibility.
-std::vector<double> draw(OpenDataset& dataset, const std::vector<int>& indices, Address pictures, Address masks,
+/// For each image: its camera and its pose by rows, and each landmark's column, row and visibility.
+std::vector<double> draw(OpenDataset& dataset, const std::vector<int>& indices, Address images, Address masks,
                          Address stream) {
   std::vector<double> numbers;
   const auto add = [&](const auto& matrix) {
     for (const double entry : matrix.template reshaped<Eigen::RowMajor>()) numbers.push_back(entry);
   };
-  for (const TrainingPicture& picture :
-       dataset.maker.draw(indices, at(pictures), at<std::uint8_t>(masks), at<void>(stream))) {
-    add(picture.camera.projection());
-    add(picture.world_from_volume.matrix());
-    for (const Keypoint& point : picture.landmarks)
+  for (const TrainingImage& image :
+       dataset.maker.draw(indices, at(images), at<std::uint8_t>(masks), at<void>(stream))) {
+    add(image.camera.projection());
+    add(image.world_from_volume.matrix());
+    for (const Keypoint& point : image.landmarks)
       add(Vec3(point.pixel.x(), point.pixel.y(), static_cast<int>(point.visibility)));
   }
   return numbers;

@@ -46,11 +46,6 @@ struct TexelQuad {
   }
 };
 
-RAYFIT_HOST_DEVICE float bilinear(const VoxelQuad& quad) {
-  const float upper = quad.upper_left + quad.across * (quad.upper_right - quad.upper_left);
-  return upper + quad.down * (quad.lower_left + quad.across * (quad.lower_right - quad.lower_left) - upper);
-}
-
 /// Region r adds to `channels[first[r]]` and those after it, up to `first[r + 1]`.
 struct RegionChannels {
   const int* first = nullptr;

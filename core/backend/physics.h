@@ -12,7 +12,7 @@ enum Matter { kTissueMatter, kBoneMatter, kTitanium, kSteel, kMatters };
 
 inline constexpr int kEnergyBins = 12;
 
-/// All that one picture is taken with.
+/// All that one image is taken with.
 struct Beam {
   std::array<float, kEnergyBins> shares;  ///< of the signal in air
   std::array<std::array<float, kMatters>, kEnergyBins> per_mm;
@@ -40,8 +40,8 @@ struct Exposures {
   int count = 0;
   int width = 0;
   int height = 0;
-  float* scratch = nullptr;   ///< `scratch_floats()` for each picture
-  float* pictures = nullptr;  ///< 1 is the signal in air
+  float* scratch = nullptr;  ///< `scratch_floats()` for each image
+  float* images = nullptr;   ///< 1 is the signal in air
 
   [[nodiscard]] RAYFIT_HOST_DEVICE int pixels() const { return width * height; }
   [[nodiscard]] RAYFIT_HOST_DEVICE std::size_t scratch_floats() const {
@@ -131,16 +131,14 @@ RAYFIT_HOST_DEVICE float scatter_at(const Exposures& batch, const float* cells, 
   const float row = place(y, batch.height);
   const float* upper = cells + static_cast<std::ptrdiff_t>(row) * kScatterCells + static_cast<int>(column);
   const float* lower = upper + kScatterCells;
-  const float across = column - floorf(column);
-  const float above = upper[0] + across * (upper[1] - upper[0]);
-  return above + (row - floorf(row)) * (lower[0] + across * (lower[1] - lower[0]) - above);
+  return bilinear({upper[0], upper[1], lower[0], lower[1], column - floorf(column), row - floorf(row)});
 }
 
-/// One of a stage's `items`. The picture holds the primary beam until the last stage.
+/// One of a stage's `items`. The image holds the primary beam until the last stage.
 RAYFIT_HOST_DEVICE void expose_item(const Exposures& batch, ExposureStage stage, int index, int item) {
   constexpr float kScatterSigma = 4;
   const Beam& beam = batch.beams[index];
-  float* picture = batch.pictures + static_cast<std::size_t>(index) * batch.pixels();
+  float* image = batch.images + static_cast<std::size_t>(index) * batch.pixels();
   float* across = batch.scratch + index * batch.scratch_floats();
   float* cells = across + batch.pixels();
   float* cells_across = cells + std::ptrdiff_t{kScatterCells} * kScatterCells;
@@ -150,10 +148,10 @@ RAYFIT_HOST_DEVICE void expose_item(const Exposures& batch, ExposureStage stage,
   const int y = item / batch.width;
   switch (stage) {
     case ExposureStage::attenuate:
-      picture[item] = transmitted(batch, index, item);
+      image[item] = transmitted(batch, index, item);
       break;
     case ExposureStage::gather_scatter:
-      cells[item] = scatter_of_cell(batch, beam, picture, item);
+      cells[item] = scatter_of_cell(batch, beam, image, item);
       break;
     case ExposureStage::spread_across:
       cells_across[item] =
@@ -164,14 +162,14 @@ RAYFIT_HOST_DEVICE void expose_item(const Exposures& batch, ExposureStage stage,
           blurred([&](int i) { return cells_across[i * kScatterCells + column]; }, row, kScatterCells, kScatterSigma);
       break;
     case ExposureStage::blur_across:
-      across[item] = blurred([&](int i) { return beam.reaches(i, y) ? picture[y * batch.width + i] : 0.0F; }, x,
+      across[item] = blurred([&](int i) { return beam.reaches(i, y) ? image[y * batch.width + i] : 0.0F; }, x,
                              batch.width, beam.blur_pixels);
       break;
     case ExposureStage::detect:
       const float signal =
           blurred([&](int i) { return across[i * batch.width + x]; }, y, batch.height, beam.blur_pixels) +
           scatter_at(batch, cells, x, y);
-      picture[item] =
+      image[item] =
           beam.photons > 0 ? counted(signal * beam.photons, scrambled(beam.seed, item)) / beam.photons : signal;
       break;
   }
@@ -187,7 +185,7 @@ struct Masks {
   int height = 0;
   float least_mm = 0;
   std::uint8_t* masks = nullptr;  ///< 1 or 0
-  std::size_t stride = 0;         ///< from one picture's to the next's
+  std::size_t stride = 0;         ///< from one image's to the next's
 };
 
 RAYFIT_HOST_DEVICE void mark_pixel(const Masks& batch, int index, int pixel) {

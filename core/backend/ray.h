@@ -172,6 +172,11 @@ struct VoxelQuad {
   float down;
 };
 
+RAYFIT_HOST_DEVICE float bilinear(const VoxelQuad& quad) {
+  const float upper = quad.upper_left + quad.across * (quad.upper_right - quad.upper_left);
+  return upper + quad.down * (quad.lower_left + quad.across * (quad.lower_right - quad.lower_left) - upper);
+}
+
 /// Adds `weight` times a ray's sample in plane `k`. `planes` gives a bilinear `sample(column, row, plane)`, and the
 /// `quad` behind it; both are 0 outside. Derivatives come from the quad, as a GPU's own weights have only 8 bits.
 template <bool kDerivatives, class Planes>

@@ -123,7 +123,7 @@ CubeFit fit_cube(const Image& image, std::span<const Vec3> beads, const std::map
   std::erase_if(fits, [&](const std::optional<CubeFit>& fit) { return !fit || !is_convincing(*fit, beads, clicks); });
   if (fits.empty()) {
     throw InputError(
-        "no cube was found in the picture: no camera puts half of the framespec's beads on spots, with the clicked "
+        "no cube was found in the image: no camera puts half of the framespec's beads on spots, with the clicked "
         "ones where they were clicked. Check the beads' numbers, and undo any distortion first");
   }
   return std::ranges::max_element(fits, {},

@@ -237,10 +237,10 @@ PlateFit fit_plate(const Image& image) {
   });
   std::erase(fits, std::nullopt);
   if (fits.empty()) {
-    throw InputError(fmt::format(
-        "no plate was found in the picture: it needs a hexagonal or square lattice of holes or beads across "
-        "its middle, with {} or more inside the rim",
-        kLeastSpots));
+    throw InputError(
+        fmt::format("no plate was found in the image: it needs a hexagonal or square lattice of holes or beads across "
+                    "its middle, with {} or more inside the rim",
+                    kLeastSpots));
   }
   // A fit of only a part has smaller residuals, so the area weighs far more. The count would not do: the gaps between
   // the spots form a lattice too, with twice as many.

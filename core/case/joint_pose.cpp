@@ -16,8 +16,9 @@ std::string JointPose::in_words() const {
       angle_names.empty() ? fmt::format("({})° about {}", fmt::join(std::span(each).last(3), ", "), name_of(order))
                           : fmt::format("{}° of {}, {}° of {} and {}° of {}", each[3], angle_names[0], each[4],
                                         angle_names[1], each[5], angle_names[2]);
-  return fmt::format("Joint '{}' stands at {}, and at ({}) mm ({}{}).", name, angles,
-                     fmt::join(std::span(each).first(3), ", "), half_widths ? "95%, " : "", name_of(verdict));
+  return fmt::format("Joint '{}' stands at {}, and at ({}) mm ({}{}).{}{}", name, angles,
+                     fmt::join(std::span(each).first(3), ", "), half_widths ? "95%, " : "", name_of(verdict),
+                     reason.empty() ? "" : " ", reason);
 }
 
 std::vector<JointPose> joint_poses(std::span<const Joint> joints, std::span<const Object> objects,
@@ -31,7 +32,12 @@ std::vector<JointPose> joint_poses(std::span<const Joint> joints, std::span<cons
         JointPose{joint.entry.name, joint.entry.order,
                   joint.values(joint.parent_from_child(parent.world_from_volume, child.world_from_volume)),
                   std::nullopt, std::max(parent.as_pose_alone().verdict, child.as_pose_alone().verdict)});
-    if (joint.is_doubted) pose.verdict = std::max(pose.verdict, Verdict::doubtful);
+    if (pose.verdict == Verdict::trusted) {
+      const std::array<Rigid, 2> both{parent.world_from_volume, child.world_from_volume};
+      const std::array centres{objects[joint.parent].volume->centre(), objects[joint.child].volume->centre()};
+      pose.reason = joint.unlike_a_knee({&both, 1}, centres).value_or("");
+    }
+    if (joint.is_doubted || !pose.reason.empty()) pose.verdict = std::max(pose.verdict, Verdict::doubtful);
     if (joint.entry.preset) std::ranges::copy(joint.angle_names(), std::back_inserter(pose.angle_names));
     const std::optional<RelativeError> error = relative_error(objects, outcome, joint.child, joint.parent);
     if (!error) continue;

@@ -1,5 +1,6 @@
 #include "core/case/joints.h"
 
+#include "core/base/statistics.h"
 #include "core/case/loaded_case.h"
 #include "core/case/poses.h"
 #include "core/io/formats/tfm.h"
@@ -36,9 +37,19 @@ void take_neutral_frame(const NeutralFrame& neutral, const Case& input, LoadedCa
   }
   PoseReader poses(input.object_names(), loaded.warnings);
   const auto pose_of = [&](std::size_t object) {
-    return poses.read(PoseFile{*neutral.file, neutral.frame}, static_cast<int>(object), loaded.objects[object].source);
+    return poses.find(PoseFile{*neutral.file, neutral.frame}, static_cast<int>(object), loaded.objects[object].source);
   };
-  joint.make_neutral(pose_of(joint.parent), pose_of(joint.child));
+  const PoseReader::Found parent = pose_of(joint.parent);
+  const PoseReader::Found child = pose_of(joint.child);
+  if (parent.place == child.place)
+    refuse(neutral.file->path(), "it holds the pose of one object, and a neutral frame needs both of the joint's");
+  joint.make_neutral(parent.world_from_volume, child.world_from_volume);
+  if (parent.stands && child.stands) return;
+  joint.is_doubted = true;
+  loaded.warn(
+      Diagnostic(Code::implausible_joint, fmt::format("joint '{}' is doubtful, as its neutral frame {} is not trusted",
+                                                      joint.entry.name, neutral.frame))
+          .in(neutral.file->path()));
 }
 
 Joint joint_of(const JointEntry& entry, const Case& input, LoadedCase& loaded) {
@@ -84,11 +95,12 @@ void check_lateral_axis(Joint& joint, LoadedCase& loaded) {
   const Vec3 parent = joint.parent_volume_from_anatomy.inverse() * loaded.scene.objects[joint.parent].volume->centre();
   const Vec3 child = joint.child_volume_from_anatomy.inverse() * loaded.scene.objects[joint.child].volume->centre();
   if (!lies_along(child - parent) || (child.norm() > kLeastMm && !lies_along(child))) return;
-  joint.is_doubted = !joint.entry.lateral_axis;
+  const bool is_unstated = !joint.entry.lateral_axis;
+  joint.is_doubted = joint.is_doubted || is_unstated;
   loaded.warn({Code::wrong_lateral_axis,
                fmt::format("Joint '{}' is a left one, and is mirrored along {}. But its bones follow each other along "
                            "that axis, so it seems to be the limb's length and not its lateral axis.{}",
-                           joint.entry.name, name_of(lateral), joint.is_doubted ? " Its angles are doubtful." : "")});
+                           joint.entry.name, name_of(lateral), is_unstated ? " Its angles are doubtful." : "")});
 }
 
 /// A leg lies in a CT much as it stands, so the scan says which way is right.
@@ -106,6 +118,15 @@ void check_side(Joint& joint, LoadedCase& loaded) {
        fmt::format("A frame of joint '{}' has its z to the patient's left, so its angles are doubtful. Is it the "
                    "other side, or are medial and lateral exchanged?",
                    joint.entry.name)});
+}
+
+bool bears_on_poses(const Case& input, const JointEntry& joint) {
+  const auto is_metal = [&](const std::string& name) {
+    return input.objects[input.object_named(name)].options.material == Material::metal;
+  };
+  // A neutral frame would only hand an error of that frame's poses on to all others.
+  return input.views.size() == 1 && joint.preset == JointPreset::knee && is_metal(joint.parent) &&
+         is_metal(joint.child) && !std::holds_alternative<NeutralFrame>(joint.child_volume_from_anatomy);
 }
 
 void link_components(const Joint& joint, std::vector<Object>& objects) {
@@ -178,22 +199,47 @@ std::array<std::string, 6> Joint::coordinates() const {
   return names;
 }
 
-bool bears_on_poses(const Case& input, const JointEntry& joint) {
-  const auto is_metal = [&](const std::string& name) {
-    return input.objects[input.object_named(name)].options.material == Material::metal;
-  };
-  // A neutral frame would only hand an error of that frame's poses on to all others.
-  return input.views.size() == 1 && joint.preset == JointPreset::knee && is_metal(joint.parent) &&
-         is_metal(joint.child) && !std::holds_alternative<NeutralFrame>(joint.child_volume_from_anatomy);
+std::optional<std::string> Joint::unlike_a_knee(std::span<const std::array<Rigid, 2>> poses,
+                                                const std::array<Vec3, 2>& centres) const {
+  constexpr double kLeastFlexion = -30;
+  if (entry.preset != JointPreset::knee) return std::nullopt;
+  std::vector<double> flexions;
+  std::vector<double> heights;
+  std::vector<double> adductions;
+  for (const auto& [femur, tibia] : poses) {
+    const Vec6 now = values(parent_from_child(femur, tibia));
+    flexions.push_back(now[3]);
+    adductions.push_back(std::abs(now[4]));
+    // In a deep squat the thigh does lie beside the calf.
+    if (std::abs(now[3]) < 90)
+      heights.push_back(
+          (femur * centres[0] - tibia * centres[1]).dot((tibia * child_volume_from_anatomy).linear().col(1)));
+  }
+  const double least = quantile(flexions, 0.02);
+  const double adduction = quantile(adductions, 0.9);
+  const std::string cause = least < kLeastFlexion ? fmt::format("its flexion reaches {:.0f} degrees", least)
+                            : adduction > 35      ? fmt::format("it bends sideways by {:.0f} degrees", adduction)
+                            : median(heights) < 0 ? "its parent lies below its child"
+                                                  : "";
+  if (cause.empty()) return std::nullopt;
+  return fmt::format(
+      "Joint '{}' is doubtful: {}, unlike any knee. Check its side and its frames, and that "
+      "the femur is the parent.",
+      entry.name, cause);
 }
 
-JointEntry as_prior(const JointEntry& joint) {
-  return {.parent = joint.parent,
-          .child = joint.child,
-          .parent_volume_from_anatomy = joint.parent_volume_from_anatomy,
-          .child_volume_from_anatomy = joint.child_volume_from_anatomy,
-          .side = joint.side,
-          .preset = joint.preset};
+std::vector<JointEntry> priors_of(const Case& input) {
+  std::vector<JointEntry> priors;
+  for (const JointEntry& joint : input.joints) {
+    if (!bears_on_poses(input, joint)) continue;
+    priors.push_back({.parent = neutral_name(input.object_named(joint.parent)),
+                      .child = neutral_name(input.object_named(joint.child)),
+                      .parent_volume_from_anatomy = joint.parent_volume_from_anatomy,
+                      .child_volume_from_anatomy = joint.child_volume_from_anatomy,
+                      .side = joint.side,
+                      .preset = joint.preset});
+  }
+  return priors;
 }
 
 void add_joints(const Case& input, LoadedCase& loaded) {

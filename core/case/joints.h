@@ -27,6 +27,11 @@ struct Joint {
   /// past a half turn from those of `before`.
   [[nodiscard]] Vec6 values(const Rigid& parent_from_child, const Vec6& before = Vec6::Zero()) const;
 
+  /// Frames that are reversed or exchanged show in the poses themselves. `poses` and the volumes' `centres` are the
+  /// parent's and the child's. Gives a sentence if this is to be a knee, and no knee could stand so.
+  [[nodiscard]] std::optional<std::string> unlike_a_knee(std::span<const std::array<Rigid, 2>> poses,
+                                                         const std::array<Vec3, 2>& centres) const;
+
   /// Such as "flexion", or else "about z".
   [[nodiscard]] std::array<std::string, 3> angle_names() const;
   /// Such as "anterior", or else "x".
@@ -35,11 +40,8 @@ struct Joint {
   [[nodiscard]] std::array<std::string, 6> coordinates() const;
 };
 
-/// Whether the joint is a prior of its objects' poses, and not only a way to report them.
-bool bears_on_poses(const Case& input, const JointEntry& joint);
-
-/// With only what that rests on.
-JointEntry as_prior(const JointEntry& joint);
+/// The joints that bear on their objects' poses, and do not only report them. Each has just what that rests on.
+std::vector<JointEntry> priors_of(const Case& input);
 
 struct LoadedCase;
 void add_joints(const Case& input, LoadedCase& loaded);

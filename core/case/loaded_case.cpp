@@ -10,6 +10,7 @@
 #include "core/case/markers.h"
 #include "core/case/poses.h"
 #include "core/case/screws.h"
+#include "core/image/interpolation.h"
 #include "core/io/dicom/tags.h"
 #include "core/registration/piecewise.h"
 
@@ -96,10 +97,8 @@ void settle_sides(std::vector<LoadedView>& views, const std::optional<Vec3>& ini
 void add_points(const PointsEntry<Vec3>& entry, const std::string& place, const ObjectVolume& volume, Object& object,
                 Findings& findings) {
   object.points = at_place(place, [&] { return read_points(entry, findings.warnings); });
-  const Eigen::AlignedBox3d voxels(Vec3::Constant(-0.5),
-                                   Eigen::Vector3i(volume.grid.size.data()).cast<double>().array() - 0.5);
   for (const auto& [label, point] : object.points) {
-    if (!voxels.contains(volume.grid.volume_from_voxel.inverse() * point))
+    if (!lies_in(volume.grid, point))
       findings.warn(fmt::format("The point '{}' lies outside the volume of '{}'. Are its coordinates LPS, in mm?",
                                 label, object.name));
   }

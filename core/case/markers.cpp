@@ -99,7 +99,7 @@ class MarkerReader {
     for (const auto& [name, place] : places) {
       const std::optional<Blob> blob = blob_at(object_.scan(), place);
       if (has_one_at(blob ? blob->centre : place))
-        throw InputError(fmt::format("the marker '{}' is at the place of another", name));
+        throw InputError(fmt::format("the marker '{}' is at the position of another", name));
       if (blob) {
         add(name, *blob);
         continue;

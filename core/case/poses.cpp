@@ -10,6 +10,15 @@
 #include "core/io/text.h"
 
 namespace rayfit {
+namespace {
+
+bool stands_in_result(const JsonValue& object) {
+  const auto has = [&](const char* key, const Json& value) { return object.json().value(key, Json()) == value; };
+  return !object.find("verdict") || has("verdict", name_of(Verdict::trusted)) ||
+         has("reason_codes", Json::array({name_of(ReasonCode::by_hand)}));
+}
+
+}  // namespace
 
 const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
   const Path& file = entry.file.path();
@@ -24,20 +33,21 @@ const PoseReader::Poses& PoseReader::poses_in(const PoseFile& entry) {
   if (extension == ".json") {
     const Json json = opened_result(parse_json(text), file);
     for (const JsonValue& object : JsonValue(json)["objects"].items())
-      poses[-1].emplace_back(object["name"].text(), object["world_from_volume"].rigid());
+      poses[-1].push_back({object["name"].text(), object["world_from_volume"].rigid(), stands_in_result(object)});
   } else if (extension == ".csv" && lower_case(text).find("m00") != std::string::npos) {
-    for (const PoseRow& row : parse_pose_table(text)) poses[row.frame].emplace_back(row.object, row.point.pose);
+    for (const PoseRow& row : parse_pose_table(text))
+      poses[row.frame].push_back({row.object, row.point.pose, row.point.stands()});
   } else if (extension == ".jts" || extension == ".jtak" || extension == ".jtap" || is_jointtrack_poses(text)) {
     for (const std::optional<Rigid>& pose : parse_jts(text))
-      poses[static_cast<int>(poses.size())].emplace_back("", pose);
+      poses[static_cast<int>(poses.size())].push_back({"", pose});
   } else if (extension == ".tra") {
     for (const TraPoses& frame :
          parse_tra(text, {millimetres_in(entry.length_unit), entry.is_in_radians ? degrees(1) : 1.0})) {
       auto& row = poses[static_cast<int>(poses.size())];
-      for (const std::optional<Rigid>& pose : frame) row.emplace_back("", pose);
+      for (const std::optional<Rigid>& pose : frame) row.push_back({"", pose});
     }
   } else {
-    poses[-1].emplace_back("", parse_tfm_or_matrix(text));
+    poses[-1].push_back({"", parse_tfm_or_matrix(text)});
   }
   return poses;
 }
@@ -47,34 +57,37 @@ bool PoseReader::has_several_frames(const PoseFile& entry) {
 }
 
 Rigid PoseReader::read(const PoseEntry& pose, int object, const ObjectVolume& volume) {
+  const auto* file = std::get_if<PoseFile>(&pose);
+  return file != nullptr ? find(*file, object, volume).world_from_volume : checked_rigid(std::get<Mat4>(pose));
+}
+
+PoseReader::Found PoseReader::find(const PoseFile& entry, int object, const ObjectVolume& volume) {
   const std::string& name = names_[object];
-  const auto* entry = std::get_if<PoseFile>(&pose);
-  if (entry == nullptr) return checked_rigid(std::get<Mat4>(pose));
-  const Path& file = entry->file.path();
-  const Poses& all = *naming(file, [&] { return &poses_in(*entry); });
-  const auto frame = all.find(all.contains(-1) ? -1 : entry->frame);
+  const Path& file = entry.file.path();
+  const Poses& all = *naming(file, [&] { return &poses_in(entry); });
+  const auto frame = all.find(all.contains(-1) ? -1 : entry.frame);
   const Poses::mapped_type poses = frame == all.end() ? Poses::mapped_type{} : frame->second;
 
-  const auto* chosen_name = std::get_if<std::string>(&entry->object);
+  const auto* chosen_name = std::get_if<std::string>(&entry.object);
   const std::string& wanted = chosen_name != nullptr ? *chosen_name : name;
-  std::ptrdiff_t place = std::ranges::find(poses, wanted, &Poses::mapped_type::value_type::first) - poses.begin();
-  if (const int* chosen_place = std::get_if<int>(&entry->object)) {
+  std::ptrdiff_t place = std::ranges::find(poses, wanted, &Stored::name) - poses.begin();
+  if (const int* chosen_place = std::get_if<int>(&entry.object)) {
     place = *chosen_place;
   } else if (chosen_name == nullptr && place == std::ssize(poses) && !poses.empty()) {
     // Neutral names say no more than the places, and those mean the same only in a list of the same objects.
-    const bool is_neutral = poses.size() == names_.size() && poses[object].first == neutral_name(object);
-    const bool is_by_place = poses[0].first.empty() || is_neutral;
+    const bool is_neutral = poses.size() == names_.size() && poses[object].name == neutral_name(object);
+    const bool is_by_place = poses[0].name.empty() || is_neutral;
     if (is_neutral && poses.size() > 1)
       warnings_.push_back(fmt::format("{} does not name its objects, so they are taken in the case's order.",
                                       file.filename().string()));
     place = poses.size() == 1 ? 0 : is_by_place ? object : place;
-    if (poses.size() == 1 && std::ranges::count(names_, poses[0].first) > 0)
+    if (poses.size() == 1 && std::ranges::count(names_, poses[0].name) > 0)
       warnings_.push_back(fmt::format("{} has no pose for '{}', which takes that of '{}'.", file.filename().string(),
-                                      name, poses[0].first));
+                                      name, poses[0].name));
   }
-  if (place >= std::ssize(poses) || !poses[place].second)
-    refuse(file, "it holds no pose for object '{}' at frame {}", wanted, entry->frame);
-  Rigid found = poses[place].second.value_or(Rigid::Identity());
+  if (place >= std::ssize(poses) || !poses[place].pose)
+    refuse(file, "it holds no pose for object '{}' at frame {}", wanted, entry.frame);
+  Found found{poses[place].pose.value_or(Rigid::Identity()), place, poses[place].stands};
   if (extension_of(file) != ".tra") return found;
   if (!volume.autoscoper_from_volume)
     refuse(file, "Autoscoper has no frame for a volume with sheared or left-handed axes");
@@ -83,7 +96,8 @@ Rigid PoseReader::read(const PoseEntry& pose, int object, const ObjectVolume& vo
         fmt::format("'{}' and '{}' take the same poses from {}, though Autoscoper gives each bone its own.", first,
                     name, file.filename().string()));
   }
-  return found * *volume.autoscoper_from_volume;
+  found.world_from_volume = found.world_from_volume * *volume.autoscoper_from_volume;
+  return found;
 }
 
 }  // namespace rayfit

@@ -11,11 +11,23 @@ class PoseReader {
   PoseReader(std::vector<std::string> names, Warnings& warnings) : names_(std::move(names)), warnings_(warnings) {}
 
   Rigid read(const PoseEntry& pose, int object, const ObjectVolume& volume);
+
+  struct Found {
+    Rigid world_from_volume;
+    std::ptrdiff_t place;  ///< among the file's objects
+    bool stands;           ///< as `TrackPoint::stands`
+  };
+  Found find(const PoseFile& entry, int object, const ObjectVolume& volume);
   [[nodiscard]] bool has_several_frames(const PoseFile& entry);
 
  private:
-  /// By frame, each with its object's name if the file gives one. A file with no frames has all under -1.
-  using Poses = std::map<int, std::vector<std::pair<std::string, std::optional<Rigid>>>>;
+  struct Stored {
+    std::string name;  ///< if the file gives one
+    std::optional<Rigid> pose;
+    bool stands = true;
+  };
+  /// By frame. A file with no frames has all under -1.
+  using Poses = std::map<int, std::vector<Stored>>;
 
   const Poses& poses_in(const PoseFile& entry);
 

@@ -105,7 +105,7 @@ const Remedies& remedies_in_keys() {
           {ReasonCode::camera_far_off, R"(if that may be, try "camera": "unknown")"},
           {ReasonCode::parts_move, R"(for a rigid CT, try "motion": "bending", or match one part)"},
           {ReasonCode::marker_not_found,
-           R"(check their places and their size under "markers"; "markers": false matches the bone)"},
+           R"(check their positions and their size under "markers"; "markers": false matches the bone)"},
           {ReasonCode::search_left_out, R"(the setting "search": "global" runs it)"},
           {ReasonCode::local_search, R"(try the setting "search": "auto")"},
       }};

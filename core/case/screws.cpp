@@ -56,8 +56,7 @@ void add_screws_of(const ScrewEntry& entry, const Scene& scene, Object& object, 
     if (!(path.length() >= 2 * screw.diameter_mm && path.length() <= limits::kScrewMm))
       throw InputError(fmt::format("the path '{}' is {:.3g} mm long, which no screw of {:g} mm is", name, path.length(),
                                    screw.diameter_mm));
-    const Volume& scanned = object.scan();
-    if (!voxel_box(scanned).contains(scanned.volume_from_voxel.inverse() * path.middle()))
+    if (!lies_in(object.scan(), path.middle()))
       findings.warn(fmt::format("The plan of '{}' lies outside the volume of '{}'. Are its coordinates LPS, in mm?",
                                 name, object.name));
     screw.name = name;

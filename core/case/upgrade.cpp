@@ -131,8 +131,10 @@ bool is_unrecorded_track_file(const Path& file) {
   if (name.starts_with("poses-smoothed.")) return head_contains(folder / "poses-smoothed.csv", "rayfit_poses");
   if (name == "poses.csv") return head_contains(file, "rayfit_poses");
   if (file.extension() == ".csv" || file.extension() == ".mot") return head_contains(file, "rayfit_joints");
-  return head_contains(folder / "poses.csv", "rayfit_poses") ||
-         head_contains(folder / "checkpoint.bin", "rayfit_track");
+  const bool had_this_name =
+      name == "poses.tra" || name == "plot.svg" || file.extension() == ".mp4" || folder != file.parent_path();
+  return had_this_name && (head_contains(folder / "poses.csv", "rayfit_poses") ||
+                           head_contains(folder / "checkpoint.bin", "rayfit_track"));
 }
 
 bool is_unrecorded_batch_file(const Path& file) {

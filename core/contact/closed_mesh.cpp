@@ -6,7 +6,9 @@
 namespace rayfit {
 
 IndexedMesh::IndexedMesh(std::shared_ptr<const Mesh> mesh)
-    : mesh_(std::move(mesh)), hierarchy_(module_calls<FclCalls>().hierarchy_of(*mesh_)) {}
+    : mesh_(std::move(mesh)),
+      hierarchy_(module_calls<FclCalls>().hierarchy_of(*mesh_)),
+      samples_(points_on(*mesh_, std::max(1.0, mesh_->box().diagonal().norm() / 300))) {}
 
 ClosestPoints IndexedMesh::closest_to(const IndexedMesh& other, const Rigid& own_from_other, double within_mm) const {
   return module_calls<FclCalls>().closest(hierarchy_.get(), other.hierarchy_.get(), own_from_other, within_mm);
@@ -16,6 +18,18 @@ ClosestPoints IndexedMesh::closest_to(const Vec3& point, double within_mm) const
   // FCL's own sphere has no answer where it touches a triangle.
   static const IndexedMesh speck(std::make_shared<Mesh>(Mesh{{{0, 0, 0}, {1e-6, 0, 0}, {0, 1e-6, 0}}, {{0, 1, 2}}}));
   return closest_to(speck, Rigid(Eigen::Translation3d(point)), within_mm);
+}
+
+double IndexedMesh::way_out(const IndexedMesh& other, const Rigid& own_from_other, const Vec3& direction) const {
+  const auto along = [&](const Vec3& point) { return direction.dot(point); };
+  const auto placed_along = [&](const Vec3& point) { return along(own_from_other * point); };
+  double way = along(std::ranges::max(mesh_->vertices, {}, along)) -
+               placed_along(std::ranges::min(other.mesh_->vertices, {}, placed_along));
+  // From clear of it, the other comes back by no more than the gap, and so never passes through.
+  double gap = 1;
+  for (int step = 0; step < 20 && gap > 1e-3; ++step, way -= gap)
+    gap = closest_to(other, Eigen::Translation3d(way * direction) * own_from_other).mm;
+  return way;
 }
 
 ClosedMesh::ClosedMesh(const std::shared_ptr<const Mesh>& mesh)
@@ -45,6 +59,11 @@ std::optional<ClosestPoints> ClosedMesh::deepest_of(std::span<const Vec3> points
   }
   if (measured.empty()) return std::nullopt;
   return std::ranges::max(measured, {}, &ClosestPoints::mm);
+}
+
+bool ClosedMesh::is_thin_at(const ClosestPoints& deepest) const {
+  constexpr double kLeastMm = 0.3;  // below which `contains` cannot tell
+  return deepest.mm > kLeastMm && !contains(deepest.on_second + 2 * (deepest.on_second - deepest.on_first));
 }
 
 }  // namespace rayfit

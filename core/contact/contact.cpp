@@ -65,16 +65,29 @@ Touch Contact::touch_of(const Region& region, const Rigid& child_from_parent, co
       child.contains(child_from_parent * own[0]) || bodies_[0]->contains(parent_from_child * child.mesh().vertices[0]);
   if (apart.mm > 0 && !is_within_other) return touch;
 
+  bool is_thin = false;
   std::vector<Vec3> points;
-  for (const Vec3& vertex : own) points.push_back(child_from_parent * vertex);
-  if (const auto within = child.deepest_of(points))
+  for (const Vec3& sample : region.surface->samples()) points.push_back(child_from_parent * sample);
+  if (const auto within = child.deepest_of(points)) {
     touch = {-within->mm, parent_from_child * within->on_second, within->on_first, lowest};
-  points.clear();
-  for (const Vec3& vertex : child.mesh().vertices) {
-    if (const Vec3 point = parent_from_child * vertex; region.side.signedDistance(point) > 0) points.push_back(point);
+    is_thin = child.is_thin_at(*within);
   }
-  if (const auto within = bodies_[0]->deepest_of(points); within && -within->mm < touch.gap_mm)
+  points.clear();
+  for (const Vec3& sample : child.samples()) {
+    if (const Vec3 point = parent_from_child * sample; region.side.signedDistance(point) > 0) points.push_back(point);
+  }
+  if (const auto within = bodies_[0]->deepest_of(points); within && -within->mm < touch.gap_mm) {
     touch = {-within->mm, within->on_first, child_from_parent * within->on_second, lowest};
+    is_thin = bodies_[0]->is_thin_at(*within);
+  }
+  if (!is_thin) return touch;
+
+  // One body may have passed right through the other, so the depth is the shortest shift that parts them.
+  const Vec3 across = (touch.on_child - child_from_parent * touch.on_parent).normalized();
+  double shortest = INFINITY;
+  for (const Vec3& direction : std::array<Vec3, 4>{across, -across, up, -up})
+    shortest = std::min(shortest, child.way_out(*region.surface, child_from_parent, direction));
+  touch.gap_mm = std::min(touch.gap_mm, -shortest);
   return touch;
 }
 

@@ -6,7 +6,7 @@ namespace rayfit {
 
 /// Where one region of a joint's parent comes closest to the child.
 struct Touch {
-  double gap_mm = 0;  ///< negative by the depth of the deepest vertex where they penetrate each other
+  double gap_mm = 0;  ///< negative by their depth where they penetrate each other
   Vec3 on_parent;     ///< in its own volume
   Vec3 on_child;      ///< in the child's, as is the next
   Vec3 lowest;        ///< of the region

@@ -108,7 +108,7 @@ struct MeshEnd {
   double edge_there = 0;
 };
 
-/// What the mean error stays under 95% of the time, at the named places or else over the bone in view.
+/// What the mean error stays under 95% of the time, at the named points or else over the bone in view.
 struct ErrorBound {
   double mm = 0;
   // What it would be with one source of error alone.

@@ -66,12 +66,12 @@ LandmarkPose pose_from_landmarks(std::span<const Landmark> landmarks, std::span<
     rays.push_back(cameras[landmark.view].ray(landmark.pixel).normalized());
   }
   if (points.size() < 3) {
-    throw InputError(
-        fmt::format("a start needs at least 3 landmarks in both the volume and a view, and {} are", points.size()));
+    throw InputError(fmt::format("an initial pose needs at least 3 landmarks in both the volume and a view, and {} are",
+                                 points.size()));
   }
   const Cloud cloud(points);
   if (!(cloud.spread[1] > kThin * cloud.spread[0])) {
-    throw InputError("the landmarks are degenerate: they lie on a line, which leaves the turn about it open");
+    throw InputError("the landmarks are degenerate: they lie on a line, which leaves the rotation about it open");
   }
   if (!(Cloud(rays).spread[0] > 1e-4)) throw InputError("the landmarks are degenerate: in the image they all coincide");
 

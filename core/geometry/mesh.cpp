@@ -343,6 +343,26 @@ Holes close_holes(Mesh& mesh) {
   return holes;
 }
 
+std::vector<Vec3> points_on(const Mesh& mesh, double step) {
+  std::vector<Vec3> points = mesh.vertices;
+  for (std::array<int, 3> corners : mesh.triangles) {
+    const auto side = [&](int k) { return (mesh.vertices[corners[k]] - mesh.vertices[corners[(k + 1) % 3]]).norm(); };
+    while (side(0) < std::max(side(1), side(2))) std::rotate(corners.begin(), corners.begin() + 1, corners.end());
+    if (side(0) <= step) continue;
+    // Rows along the longest side, so that a sliver gets only one.
+    const Vec3& apex = mesh.vertices[corners[2]];
+    const Vec3 first = mesh.vertices[corners[0]] - apex;
+    const Vec3 last = mesh.vertices[corners[1]] - apex;
+    const int rows = std::max(1, static_cast<int>(std::ceil(first.cross(last).norm() / side(0) / step)));
+    for (int row = 1; row <= rows; ++row) {
+      const double share = static_cast<double>(row) / rows;
+      const int parts = std::max(1, static_cast<int>(std::ceil(share * side(0) / step)));
+      for (int k = 0; k <= parts; ++k) points.emplace_back(apex + share * (first + (last - first) * k / parts));
+    }
+  }
+  return points;
+}
+
 Shells shells_of(const Mesh& mesh) {
   VertexSets connected(mesh);
   for (const auto& [a, b, c] : mesh.triangles) {

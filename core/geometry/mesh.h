@@ -41,6 +41,9 @@ Holes close_holes(Mesh& mesh);
 /// Where a plane cuts the mesh, as unordered pieces of line.
 std::vector<std::array<Vec3, 2>> section_of(const Mesh& mesh, const Eigen::Hyperplane<double, 3>& plane);
 
+/// Its vertices, and points about `step` apart on the triangles that are longer than that.
+std::vector<Vec3> points_on(const Mesh& mesh, double step);
+
 /// The connected parts of a closed mesh.
 struct Shells {
   std::vector<int> of_triangle;

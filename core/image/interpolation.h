@@ -21,8 +21,14 @@ Value interpolated(const std::vector<Value>& values, const Size3& size, const Ve
 }
 
 /// In voxels, out to their outer faces.
-inline Eigen::AlignedBox3d voxel_box(const Volume& volume) {
-  return {Vec3::Constant(-0.5), Eigen::Array3i(volume.size.data()).cast<double>() - 0.5};
+template <class VoxelGrid>
+Eigen::AlignedBox3d voxel_box(const VoxelGrid& grid) {
+  return {Vec3::Constant(-0.5), Eigen::Array3i(grid.size.data()).cast<double>() - 0.5};
+}
+
+template <class VoxelGrid>
+bool lies_in(const VoxelGrid& grid, const Vec3& x_in_volume) {
+  return voxel_box(grid).contains(grid.volume_from_voxel.inverse() * x_in_volume);
 }
 
 }  // namespace rayfit

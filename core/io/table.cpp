@@ -112,6 +112,28 @@ std::vector<TableRow> parse_table(std::string_view text, Warnings* warnings) {
   return rows;
 }
 
+void check_titles(const TableRow& header, const std::vector<std::string>& known, bool may_be_numbered) {
+  for (const std::string& cell : header.cells) {
+    const std::string title = lower_case(cell);
+    if (title.empty()) continue;
+    const std::string stem = may_be_numbered ? title.substr(0, title.find_last_not_of("0123456789") + 1) : title;
+    if (std::ranges::count(known, stem) == 0 && !stem.starts_with("note")) {
+      throw InputError(
+          fmt::format(R"(line {}: unknown column "{}"; {} Columns that start with "note" are passed over.)",
+                      header.line, cell, suggestion_for(stem, known)));
+    }
+    if (std::ranges::count(header.cells, title, lower_case) > 1)
+      throw InputError(fmt::format(R"(the column "{}" stands twice)", cell));
+  }
+}
+
+void require_titles(const TableRow& header, const TableRow& row) {
+  for (std::size_t i = 0; i < row.cells.size(); ++i) {
+    if (!row.cells[i].empty() && header.cell(i).empty() && (i > 0 || !parse_number(row.cells[i])))
+      throw InputError(fmt::format("line {}: '{}' stands in a column with no title", row.line, row.cells[i]));
+  }
+}
+
 std::string csv_text(std::string_view text) {
   if (!needs_guard(text) && text.find_first_of(",;|\"\n\r\t#") == std::string_view::npos) return std::string(text);
   std::string cell = needs_guard(text) ? "\"'" : "\"";

@@ -32,6 +32,12 @@ bool is_comment(std::string_view text);
 /// trimmed. Blank rows and comments are left out; `warnings` hears of those that look like a row.
 std::vector<TableRow> parse_table(std::string_view text, Warnings* warnings = nullptr);
 
+/// For a table that names files. Throws InputError for a title that stands twice or is not `known`, whatever its case.
+/// One that starts with "note" is the user's own. If `may_be_numbered`, a number may follow a known title.
+void check_titles(const TableRow& header, const std::vector<std::string>& known, bool may_be_numbered = false);
+/// Throws InputError for a cell under no title, but for a data frame's index in the first column.
+void require_titles(const TableRow& header, const TableRow& row);
+
 /// A text as a CSV cell that stays text: quoted if need be, and never a spreadsheet's formula. `parse_table`
 /// gives it back as it was.
 std::string csv_text(std::string_view text);

@@ -150,8 +150,7 @@ ScrewOutcome place_screw(const FittedScrew& fitted, const Segment& ends, const O
 
   placed.path = {shaft.at(shaft.along(near_entry)), tip};
   const Volume& scanned = object.scan();
-  const bool is_scanned =
-      scanned.units != Units::hu || voxel_box(scanned).contains(scanned.volume_from_voxel.inverse() * tip);
+  const bool is_scanned = scanned.units != Units::hu || lies_in(scanned, tip);
   if (!placed.depth_is_weak && is_scanned) {
     const BoneAround around(object, shaft, screw.diameter_mm / 2);
     const double entry_mm = around.entry_mm().value_or(shaft.along(near_entry));

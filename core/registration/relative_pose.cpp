@@ -55,7 +55,7 @@ std::string RelativePose::in_words() const {
     for (int i = 0; i < 3; ++i) each[i] = fmt::format("{:+.2f} ± {:.2f}", values[i], half_widths[i]);
     return fmt::format("({})", fmt::join(each, ", "));
   };
-  return fmt::format("Against '{}' it has moved by {} mm and turned by {}° (95%, the CT's axes, {}).", reference,
+  return fmt::format("Against '{}' it has moved by {} mm and rotated by {}° (95%, the CT's axes, {}).", reference,
                      list(translation_mm, translation_half_widths_mm),
                      list(rotation_degrees, rotation_half_widths_degrees), name_of(verdict));
 }

@@ -17,7 +17,7 @@ struct Keypoint {
   Visibility visibility = absent;
 };
 
-/// Null if none of them is in the picture.
+/// Null if none of them is in the image.
 Json coco_keypoints(std::span<const Keypoint> points, int width, int height);
 
 /// Categories count from 1 with no gaps, as training code takes them for classes.

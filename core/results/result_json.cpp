@@ -60,6 +60,7 @@ Json joint_json(const JointPose& joint) {
   const std::optional<Vec6>& within = joint.half_widths;
   return {{"name", joint.name},
           {"verdict", name_of(joint.verdict)},
+          {"reason", joint.reason},
           {"order", name_of(joint.order)},
           {"angle_names", joint.angle_names},
           {"translation_mm", json_list(joint.values.head<3>())},

@@ -5,7 +5,7 @@
 
 namespace rayfit {
 
-/// annotations.json, and then a picture for each view.
+/// annotations.json, and then an image for each view.
 std::vector<Path> xray_label_files(const Path& folder, std::size_t views);
 
 /// Writes the masks and points that are trusted onto the X-rays as they are stored. Says what it has left out.

@@ -58,8 +58,8 @@ Judgement judge_screw(const Screw& screw, const PlacedScrew& placed, Verdict bon
                 "It fits about as well {:.1f} mm away, as where screws overlap. A view from another side would tell.",
                 placed.rival_mm);
   } else if (!is_precise) {
-    reasons.add(ReasonCode::loose_optimum, "Its place is uncertain by {:.1f} mm, and {:g} mm are accepted.", radius_mm,
-                max_error_mm);
+    reasons.add(ReasonCode::loose_optimum, "Its position is uncertain by {:.1f} mm, and {:g} mm are accepted.",
+                radius_mm, max_error_mm);
   }
   const Verdict verdict = reasons.empty() ? Verdict::trusted : Verdict::doubtful;
   if (reasons.empty()) reasons.add(ReasonCode::checks_passed, "Its outline matches by {:.0f}%.", 100 * placed.match);

@@ -59,7 +59,7 @@ Image XraySimulator::expose(const Camera& camera, std::span<const std::optional<
   Exposures one{&tube, {{{water.pixels.data()}, {mineral.pixels.data()}, {metal.data()}}}, 1, beam.width, beam.height};
   std::vector<float> scratch(one.scratch_floats());
   one.scratch = scratch.data();
-  one.pictures = beam.pixels.data();
+  one.images = beam.pixels.data();
   make_cpu_tensor_device()->expose(one, nullptr);
   for (float& value : beam.pixels) value = std::min(kWhite, kWhite * value);
   return beam;

@@ -13,7 +13,7 @@ struct Exposure {
   int instruments = 0;        ///< wires and rods that are in no volume
   std::optional<double> kvp;  ///< with none, the beam has two energies
   double filter_mm = 6;       ///< of aluminium, with the tube's own
-  /// The share of the picture that the collimator covers, from the left, the top, the right and the bottom.
+  /// The share of the image that the collimator covers, from the left, the top, the right and the bottom.
   std::array<double, 4> collimation{};
 };
 

@@ -86,7 +86,7 @@ void doubt_the_precision(const Evidence& evidence, Reasons& doubts) {
 /// The error at each named place, or else over the bone in view, must be one that the user accepts. The code is that
 /// of its largest source.
 void doubt_the_bound(const Evidence& evidence, Reasons& doubts) {
-  // A missing part matters unless the named places lie elsewhere, or their bone has been found.
+  // A missing part matters unless the named points lie elsewhere, or their bone has been found.
   const auto is_found = [&](const LocalMatch& place) { return has_moved(place, evidence.pixel_mm); };
   if (evidence.non_rigid && evidence.non_rigid->unmatched &&
       (evidence.places.empty() ||
@@ -147,7 +147,7 @@ void remark_on_moves(const Evidence& evidence, Reasons& reasons) {
   } else if (const std::optional<std::string> moved = moved_bone(evidence);
              moved && std::ranges::count(reasons, ReasonCode::parts_move, &Reason::code) == 0) {
     reasons.add(ReasonCode::parts_move_elsewhere, "The verdict is on {}, and the pose does not hold everywhere. {}.",
-                evidence.places.empty() ? "the mean error" : "the places that the case names", *moved);
+                evidence.places.empty() ? "the mean error" : "the points that the case names", *moved);
   }
 }
 

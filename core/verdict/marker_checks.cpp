@@ -37,7 +37,7 @@ void doubt_the_assignment(const MarkerEvidence& markers, double max_error_mm, Re
   if (2 * found <= count - count_of(markers, MarkerState::out_of_view) || found < std::min<std::ptrdiff_t>(count, 2) ||
       (found < count && !is_supported))
     doubts.add(ReasonCode::marker_not_found, "Only {} of the {} markers {} in place{}.", found, count,
-               found == 1 ? "is" : "are", is_supported ? "" : ", and no match of the bone bears that out");
+               found == 1 ? "is" : "are", is_supported ? "" : ", and no match of the bone confirms that");
 }
 
 void remark_on_each(const MarkerEvidence& markers, Reasons& reasons) {

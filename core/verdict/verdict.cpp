@@ -100,7 +100,7 @@ std::string bound_in_words(const Evidence& evidence) {
   return fmt::format("mean error {} is under {:.2f} mm (95%, {})",
                      evidence.places.empty()
                          ? (evidence.rests_on_markers() ? "at the markers" : "over the bone in view")
-                         : "at the named places",
+                         : "at the named points",
                      evidence.bound.value().mm, evidence.depth_is_weak ? "across the beams" : "all axes");
 }
 

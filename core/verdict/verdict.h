@@ -25,7 +25,7 @@ struct Judgement {
 /// Where depth is weak, the verdict covers the pose across the first view's beam.
 Judgement judge(const Evidence& evidence);
 
-/// Such as "mean error at the named places is under 0.50 mm (95%, all axes)". The evidence must have a bound.
+/// Such as "mean error at the named points is under 0.50 mm (95%, all axes)". The evidence must have a bound.
 std::string bound_in_words(const Evidence& evidence);
 
 /// Whether all but the error bound would let the pose be trusted. No other search can then do better.

@@ -160,8 +160,11 @@ void Document::show_first_rival() {
   const ObjectOutcome* found = outcome(selected_);
   if (found == nullptr) return;
   const std::vector<Rival>& rivals = found->evidence.rivals;
-  if (found->has(ReasonCode::close_rival)) rival_ = 0;
-  if (found->has(ReasonCode::twin_pose)) rival_ = std::ranges::find_if(rivals, &Rival::is_twin) - rivals.begin();
+  const bool seeks_twin = found->has(ReasonCode::twin_pose);
+  if (!seeks_twin && !found->has(ReasonCode::close_rival)) return;
+  const auto first =
+      std::ranges::find_if(rivals, [&](const Rival& one) { return !one.is_ruled_out && (one.is_twin || !seeks_twin); });
+  if (first != rivals.end()) rival_ = first - rivals.begin();
 }
 
 std::map<int, Rigid> Document::keys(int object) const {

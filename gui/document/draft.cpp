@@ -120,14 +120,18 @@ void take_calibrations(std::vector<Path> files, Case& input, Notes& notes) {
       return true;
     });
   };
-  deal([](const Path& calibration, const Path& image) { return calibration.stem() == image.stem(); });
-  // One program may count its cameras from 0, and another from 1.
   const auto has_view = [&](const Path& file) {
     return camera_number_of(file) && std::ranges::count(input.views, camera_number_of(file), [](const ViewEntry& one) {
                                        return camera_number_of(first_image_of(one));
                                      }) > 0;
   };
-  if (std::ranges::all_of(files, has_view))
+  // One program may count its cameras from 0, and another from 1. Equal numbers then mean nothing.
+  const bool are_counted_alike = std::ranges::all_of(files, has_view);
+  const bool are_counted =
+      std::ranges::all_of(files, [](const Path& file) { return camera_number_of(file).has_value(); });
+  if (are_counted_alike || !are_counted || std::ranges::count_if(input.views, lacks_camera) != std::ssize(files))
+    deal([](const Path& calibration, const Path& image) { return calibration.stem() == image.stem(); });
+  if (are_counted_alike)
     deal([](const Path& calibration, const Path& image) {
       return camera_number_of(calibration) == camera_number_of(image);
     });
@@ -139,10 +143,11 @@ void take_calibrations(std::vector<Path> files, Case& input, Notes& notes) {
 void take_points(const Path& file, Case& input, Notes& notes) {
   if (input.objects.empty()) refuse(file, "its points need an object; add that first");
   const std::vector<std::string> names = input.object_names();
-  const auto is_named = [&](const std::string& name) {
-    return folded_case(file.filename().string()).find(folded_case(name)) != std::string::npos;
+  // The longest name, since T12's file has "T1" in its name too.
+  const auto letters_named = [&](const std::string& name) {
+    return folded_case(file.filename().string()).find(folded_case(name)) != std::string::npos ? name.size() : 0;
   };
-  const auto object = static_cast<std::size_t>(std::ranges::find_if(names, is_named) - names.begin()) % names.size();
+  const auto object = std::ranges::max_element(names, {}, letters_named) - names.begin();
   input.objects[object].points = Source(file);
   notes.push_back(fmt::format("{} is taken for points in {}.", file.filename().string(), names[object]));
 }

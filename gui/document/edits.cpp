@@ -35,6 +35,20 @@ bool has_same_initial_poses(const Case& a, const Case& b) {
   return std::ranges::equal(a.objects, b.objects, {}, matrix_of, matrix_of);
 }
 
+bool has_same_priors(const Case& a, const Case& b) {
+  return recipe_of({.joints = priors_of(a)}) == recipe_of({.joints = priors_of(b)});
+}
+
+/// Drops what was said of the case only before, and adds what is said only now.
+template <class Remarks>
+void follow_change(Remarks& own, const Remarks& before, const Remarks& now) {
+  const auto holds = [](const Remarks& all, const auto& one) { return std::ranges::count(all, one) > 0; };
+  std::erase_if(own, [&](const auto& one) { return holds(before, one) && !holds(now, one); });
+  for (const auto& one : now) {
+    if (!holds(before, one) && !holds(own, one)) own.push_back(one);
+  }
+}
+
 std::shared_ptr<const Finding> renamed(Finding finding, const Case& named) {
   finding.input = with_names_of(finding.input, named);
   finding.as_edited = with_names_of(finding.as_edited, named);
@@ -163,10 +177,13 @@ void Document::revise(const Draft& draft, std::shared_ptr<const Contents> conten
       object.key_frames.erase(object.key_frames.lower_bound(contents->frames()), object.key_frames.end());
   }
   if (has_same_lists && state_.finding && has_same_initial_poses(draft.input, with_present_poses()) &&
-      !has_changed_file(state_.finding->hashes, contents->hashes) &&
+      !has_changed_file(state_.finding->hashes, contents->hashes) && has_same_priors(draft.input, state_.input) &&
       recipe_of(with_names_of(with_present_poses(), draft.input)) == contents->recipe) {
     auto finding = *state_.finding;
     finding.hashes.insert(contents->hashes.begin(), contents->hashes.end());
+    finding.loaded.joints = contents->loaded.joints;
+    follow_change(finding.loaded.warnings, contents_->loaded.warnings, contents->loaded.warnings);
+    follow_change(finding.loaded.assumptions, contents_->loaded.assumptions, contents->loaded.assumptions);
     state.finding = renamed(std::move(finding), draft.input);
   }
   push("change of the case", std::move(state), 0, std::move(contents));

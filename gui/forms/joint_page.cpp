@@ -173,16 +173,23 @@ void add_contact_fields(Form& form, JointEntry& joint) {
 void fill_joint_page(Form& form, Draft& draft, std::size_t index) {
   JointEntry& joint = draft.input.joints[index];
   form.text("Name", joint.name);
-  form.choice("Preset", QStringList("none") + texts_of(names_of<JointPreset>()),
-              joint.preset ? static_cast<int>(*joint.preset) + 1 : 0, [&joint](int chosen) {
-                joint.preset = chosen == 0 ? std::nullopt : std::optional(static_cast<JointPreset>(chosen - 1));
-                if (!joint.preset) return;
+  // No check can tell a left implant from a right one, so a preset is chosen together with its side.
+  QStringList presets("none");
+  for (const QString& preset : texts_of(names_of<JointPreset>())) {
+    for (const QString& side : texts_of(names_of<Side>())) presets.push_back(QString("%1 %2").arg(side, preset));
+  }
+  form.choice("Preset", presets,
+              joint.preset ? 1 + 2 * static_cast<int>(*joint.preset) + static_cast<int>(joint.side) : 0,
+              [&joint](int chosen) {
+                if (chosen == 0) return joint.preset.reset();
+                joint.preset = static_cast<JointPreset>((chosen - 1) / 2);
+                joint.side = static_cast<Side>((chosen - 1) % 2);
                 const JointEntry plain;
                 std::tie(joint.order, joint.lateral_axis, joint.signs, joint.negative_elevation) =
                     std::tie(plain.order, plain.lateral_axis, plain.signs, plain.negative_elevation);
                 if (joint.name.starts_with("joint")) joint.name = name_of(*joint.preset);
               });
-  form.choice("Side", joint.side);
+  if (!joint.preset) form.choice("Side", joint.side);
   for (const bool is_parent : {true, false}) add_end_fields(form, draft.input, joint, is_parent);
   add_contact_fields(form, joint);
   add_angle_fields(form, joint);

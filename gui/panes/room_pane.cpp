@@ -24,7 +24,7 @@ RoomPane::RoomPane(Workspace& workspace) : workspace_(workspace) {
   setObjectName("room");
   setMinimumSize(110, 90);
   setStatusTip(
-      "Drag turns the scene, and the wheel zooms out to the sources. A double click makes a point on a surface.");
+      "Drag rotates the scene, and the wheel zooms out to the sources. A double click makes a point on a surface.");
   connect(&workspace.document, &Document::opened, this, &RoomPane::reset_view);
   connect(&workspace.display, &Display::layers_changed, this, &RoomPane::redraw);
   connect(&workspace.document, &Document::changed, this, &RoomPane::redraw);

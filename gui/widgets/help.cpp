@@ -47,7 +47,7 @@ void show_keys(const QList<QAction*>& actions, QWidget* parent) {
                 "0'>%2</td></tr>")
                 .arg(keys.toHtmlEscaped(), what.toHtmlEscaped());
   };
-  add("Drag", "Move the object; its ring turns it, and the ring's knobs tilt it");
+  add("Drag", "Move the object; its ring rotates it, and the ring's knobs tilt it");
   add("Arrows, Page Up, Page Down", "Step it by 1 mm; with Ctrl by 1°; with Shift by a tenth");
   add("Wheel", "Zoom an X-ray, the 3D view or the curves; step through the CT's slices");
   add("Middle button", "Pan");

@@ -244,7 +244,7 @@ QString MainWindow::hint() const {
   if (workspace_.can_edit() && document.is_previewing())
     return "<b style='color: #e8b339'>The views show another pose than the result.</b>";
   const std::array hints{
-      "Drag moves, the ring turns and its knobs tilt. Wheel zooms, middle button pans, right button sets contrast.",
+      "Drag moves, the ring rotates and its knobs tilt. Wheel zooms, middle button pans, right button sets contrast.",
       "Paint over what the match should leave out. Hold Shift to paint it back in.",
       "Click a point in the CT, then the same point in the X-rays. After three or more: Edit > Initial pose from "
       "landmarks.",

@@ -144,8 +144,7 @@ std::string outcome_part(const Document& document, const Finding& found, const O
       markers_part(object) + rivals_part(document, object) + precision_part(object, found.outcome.is_in_given_world());
   if (const auto relative = relative_pose(found.loaded.scene.objects, found.outcome, document.selected()))
     page += paragraph(escape_markup(relative->in_words()));
-  for (const JointPose& joint :
-       joint_poses(document.contents()->loaded.joints, found.loaded.scene.objects, found.outcome))
+  for (const JointPose& joint : joint_poses(found.loaded.joints, found.loaded.scene.objects, found.outcome))
     page += paragraph(escape_markup(joint.in_words()));
   if (object.has(ReasonCode::by_hand) || object.has(ReasonCode::not_registered)) return page;
   return page + paragraph(fmt::format(

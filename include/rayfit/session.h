@@ -221,11 +221,12 @@ class Session {
   /// How one of a case's joints stands.
   struct Joint {
     std::string name{};                                  ///< the case's
-    std::string verdict{};                               ///< the worse of its two objects'
+    std::string verdict{};                               ///< no better than its two objects'
     Vector translation_mm{};                             ///< of the child's anatomical frame in the parent's
     Vector angles_degrees{};                             ///< in the joint's order
     std::optional<Vector> translation_half_widths_mm{};  ///< of 95% intervals
     std::optional<Vector> angle_half_widths_degrees{};   ///< of 95% intervals
+    std::string reason{};                                ///< if no joint of its preset could stand so
   };
 
   /// What `find_poses` found of one object.

@@ -181,7 +181,7 @@ class Joint:
     name: str
     """The case's."""
     verdict: str
-    """The worse of its two objects'."""
+    """No better than its two objects'."""
     order: str
     """Of the angles, such as "xyz"."""
     translation_mm: NDArray[np.float64]
@@ -192,6 +192,8 @@ class Joint:
     """Of 95% intervals; NaN if they are not known."""
     angle_half_widths_degrees: NDArray[np.float64]
     """Likewise."""
+    reason: str
+    """Empty, unless no joint of its preset could stand so."""
 
 
 @dataclass(frozen=True)
@@ -308,7 +310,7 @@ def _found_pose(stored: dict[str, Any]) -> FoundPose:
 def _joint(stored: dict[str, Any]) -> Joint:
     texts = {key: value for key, value in stored.items() if isinstance(value, str)}
     arrays = {key: _numbers(value or [None] * 3) for key, value in stored.items() if key not in texts}
-    return Joint(texts["name"], texts["verdict"], texts["order"], **arrays)
+    return Joint(texts["name"], texts["verdict"], texts["order"], **arrays, reason=texts.get("reason", ""))
 
 
 def parse_result(text: str) -> Result:

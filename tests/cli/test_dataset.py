@@ -115,8 +115,8 @@ def test_a_set_reads_as_coco_and_agrees_with_its_cameras(cli, labelled, device):
             np.array(image["projection"]) @ image["world_from_volume"] @ [*labelled["objects"][0]["points"]["high"], 1]
         )
         assert coco.imgToAnns[image["id"]][-1]["keypoints"][3:] == pytest.approx([*point[:2] / point[2], 2], abs=0.01)
-        picture, bare = (np.array(Image.open(cli.folder / name / image["file_name"])) for name in ("set", "bare"))
-        passed = picture / bare
+        image, bare = (np.array(Image.open(cli.folder / name / image["file_name"])) for name in ("set", "bare"))
+        passed = image / bare
         assert np.median(passed[masks["tool"]]) < 0.7 and np.median(passed[~masks["tool"]]) == pytest.approx(
             1, abs=0.05
         )

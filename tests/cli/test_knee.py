@@ -93,6 +93,8 @@ def test_in_one_view_the_joint_tells_the_tray_from_its_twin(cli):
     assert np.abs(columns(cli.folder / "joined/curves.csv")["knee_lateral_lowest_lateral_mm"] - OFFSET).max() < 2
     assert "rests-on-prior" in (cli.folder / "joined/poses.csv").read_text()
     # The poses rest on the joint, so they do not outlast it.
+    found, said = measure(cli, case, "joined/poses.csv", status=3, side="left")
+    assert set(found["tibia_verdict"]) == {"doubtful"} and "priors" in said
     cli("track", cli.write("case.json", case | {"joints": []}), "-o", "joined", status=3)
     assert set(columns(cli.folder / "joined/curves.csv")["tibia_verdict"]) == {"doubtful"}
 
@@ -108,6 +110,53 @@ def test_a_left_knee_reads_as_a_right_one_and_a_reversed_frame_is_caught(cli, kn
     found, said = measure(cli, knee, status=3, **backwards)
     assert set(found["knee_verdict"]) == {"doubtful"} and "flexion reaches -80" in said
     assert not (cli.folder / "out/joints.mot").exists()
+
+
+def test_register_doubts_a_knee_that_bends_backwards(cli):
+    cli("simulate", "--phantom", "knee", "--frames", 2, "--size", 300, "--step-degrees", 50, "-o", ".")
+    case = cli.read("case.json")
+    for subject, pose in zip(case["objects"], poses_in(cli.folder / "truth.csv")[1], strict=True):
+        subject["initial"] = {"world_from_volume": pose}
+    cli("register", cli.write("right.json", case), "--frame", 1)
+    case["joints"][0] |= {f"{end}_volume_from_anatomy": {"forward": "-x", "up": "y"} for end in ("parent", "child")}
+    done = cli("register", cli.write("reversed.json", case), "--frame", 1, "-o", "result.json", status=3)
+    result = cli.read("result.json")
+    assert {found["verdict"] for found in result["objects"]} == {"trusted"}
+    assert result["joints"][0]["verdict"] == "doubtful" and result["joints"][0]["reason"] in done.stdout
+    assert "flexion reaches -55" in done.stdout
+
+
+def test_a_deep_squat_is_a_knee(cli, knee):
+    # The frames lie at the far ends of long bones.
+    frames = {
+        f"{end}_volume_from_anatomy": {"forward": "x", "up": "y", "origin": [0, y, 0]}
+        for end, y in (("parent", -200), ("child", 50))
+    }
+    femur, tibia = np.eye(4), np.eye(4)
+    femur[1, 3], tibia[1, 3] = 200, -50
+    write_poses(cli.folder / "squat.csv", [[femur, turn(2, -140) @ tibia]] * 6)
+    found, _ = measure(cli, knee, "squat.csv", contact=False, **frames)
+    assert np.allclose(found["knee_flexion_degrees"], 140) and set(found["knee_verdict"]) == {"trusted"}
+
+
+def test_a_neutral_frame_from_a_file_needs_two_trusted_poses(cli, knee):
+    poses = poses_in(cli.folder / "truth.csv")
+    write_poses(cli.folder / "standing.csv", poses, lambda frame: "trusted" if frame else "doubtful")
+    measure(cli, knee, child_volume_from_anatomy={"neutral_frame": 1, "file": "standing.csv"})
+    found, said = measure(cli, knee, status=3, child_volume_from_anatomy={"neutral_frame": 0, "file": "standing.csv"})
+    assert set(found["knee_verdict"]) == {"doubtful"} and "standing.csv" in said
+    np.savetxt(cli.folder / "femur.txt", poses[0, 0])
+    knee["joints"][0]["child_volume_from_anatomy"] = {"neutral_frame": 0, "file": "femur.txt"}
+    cli.refuses("info", cli.write("one.json", knee), naming=["femur.txt", "one object"])
+
+
+def test_strangers_meshes_stay_in_a_tracks_folder(cli, knee):
+    cli("track", "case.json", "--last", 0, "-o", "out", status=[0, 3])
+    theirs = [cli.folder / "out" / name for name in ("insert.ply", "map-of-mine.ply")]
+    for file in theirs:
+        file.write_text("mine")
+    cli("track", "case.json", "--last", 1, "-o", "out", status=[0, 3])
+    assert [file.read_text() for file in theirs] == ["mine", "mine"]
 
 
 def test_a_left_joint_that_would_be_mirrored_along_its_length_is_doubted(cli, knee):

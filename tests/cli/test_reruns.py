@@ -117,7 +117,7 @@ def test_kinematics_keep_an_edited_table_and_doubt_poses_of_changed_frames(cli, 
     assert "trusted" in table.read_text()
     table.write_text(table.read_text() + "# checked\n")
     store_again(cli.folder / "view0/frame0001.png")
-    assert "other objects or views" in cli(*angles, status=3).stderr
+    assert "other objects, views or priors" in cli(*angles, status=3).stderr
     assert (cli.folder / "k/poses.csv.1.bak").read_text().endswith("# checked\n")
     assert {(row["verdict"], "inputs-changed" in row["reasons"]) for row in rows_of(table)} == {("doubtful", True)}
 

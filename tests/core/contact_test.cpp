@@ -56,6 +56,25 @@ TEST(Contact, GivesTheDepthOfAPenetrationWhicheverWayTheTrianglesFace) {
   }
 }
 
+TEST(Contact, FindsAnOverlapThatHoldsNoVertex) {
+  const Rigid tilted(Eigen::AngleAxisd(kPi / 4, Vec3::UnitX()));
+  const Rigid crossing = Eigen::Translation3d(0, 0, 20) * Rigid(Eigen::AngleAxisd(kPi / 4, Vec3::UnitY()));
+  const Touch touch = Contact(cube_of(20), cube_of(20), {}).touches(tilted.inverse() * crossing, Vec3::UnitY()).at(0);
+  EXPECT_NEAR(touch.gap_mm, (20 - 20 * std::numbers::sqrt2) / std::numbers::sqrt2, 0.4);
+}
+
+TEST(Contact, KeepsCountingWhereABodyHasPassedThroughAPlate) {
+  for (const double thickness : {2, 4}) {
+    Mesh plate = *cube_of(60);
+    for (Vec3& vertex : plate.vertices) vertex.y() = vertex.y() > 0 ? 0 : -thickness;
+    const Contact contact(std::make_shared<Mesh>(femoral_component()), std::make_shared<Mesh>(plate), {});
+    for (const double sunk : {0.2, 1.5, 3.0, 7.0}) {
+      const Rigid pose = Eigen::Translation3d(0, -kInsertMm - sunk, 0) * tray_from_femur(10);
+      EXPECT_NEAR(contact.touches(pose, Vec3::UnitY()).at(0).gap_mm, -sunk, 0.1) << thickness;
+    }
+  }
+}
+
 TEST(Contact, OfAKneeIsBeneathEachCondyle) {
   const Contact contact(std::make_shared<Mesh>(femoral_component()), std::make_shared<Mesh>(tibial_tray()),
                         Rigid::Identity());

@@ -8,6 +8,7 @@
 #include "core/io/table.h"
 #include "core/io/text.h"
 #include "core/workflow/batch/batch_cases.h"
+#include "core/workflow/shard.h"
 #include "tests/core/support.h"
 
 namespace rayfit {

@@ -20,9 +20,9 @@ class Physics : public OnDevice {
     for (int i = 0; i < kMatters; ++i)
       one.paths[i] = {rooms[i].holding(*tensors, Image(kSide, kSide, mm[i]).pixels, nullptr)};
     one.scratch = rooms[kMatters].room_for(*tensors, one.scratch_floats());
-    one.pictures = rooms.back().room_for(*tensors, image.pixels.size());
+    one.images = rooms.back().room_for(*tensors, image.pixels.size());
     tensors->expose(one, nullptr);
-    tensors->copy(image.pixels.data(), one.pictures, image.pixels.size() * sizeof(float), nullptr);
+    tensors->copy(image.pixels.data(), one.images, image.pixels.size() * sizeof(float), nullptr);
     return image;
   }
 

@@ -106,6 +106,31 @@ TEST_F(Laboratory, ATrackLosesItsTrustWithItsInputs) {
   }
 }
 
+TEST_F(Laboratory, AResultFollowsAnEditOfItsJointUnlessItRestsOnIt) {
+  for (const char* angles : {"0,80", "60"}) {
+    const std::string name = std::string("knee") + angles;
+    ASSERT_EQ(command_line({"simulate", "--phantom", "knee", "--angles", angles, "--size", "200", "--start-mm", "1",
+                            "-o", name.c_str()}),
+              0);
+    document().history().setClean();
+    open(file(name.c_str()) / "case.json");
+    trigger("Register");
+    settle();
+    ASSERT_NE(document().finding(), nullptr);
+    in_case_dialog([](CaseDialog& dialog) {
+      dialog.show_page({Page::Kind::joint, 0});
+      choose(dialog, "Preset", "left knee");
+    });
+    trigger("Edit case");
+    settle();
+    ASSERT_EQ(document().state().input.joints.at(0).side, Side::left);
+    ASSERT_EQ(document().finding() != nullptr, document().views().size() == 2);
+    if (const Finding* kept = document().finding()) {
+      EXPECT_EQ(kept->loaded.joints.at(0).entry.side, Side::left);
+    }
+  }
+}
+
 TEST_F(Laboratory, ATrustedMatchIsNotGreenOutsideItsToleranceOrBesideABreach) {
   for (const auto& [sample, heading] :
        {std::pair{"A kV pair", "Outside the tolerance: pelvis"}, {"Pedicle screws", "Screw breach: spine"}}) {

@@ -124,6 +124,29 @@ TEST(Draft, TellsThreePointsFromAProjectionMatrix) {
   EXPECT_THAT(notes, testing::Contains(testing::HasSubstr("gone.png")));
 }
 
+TEST(Draft, DealsFilesByTheirWholeNames) {
+  const QTemporaryDir folder;
+  const Path home = folder.path().toStdString();
+  const Path sample = sample_case().parent_path();
+  std::vector<Path> files;
+  const auto add = [&](const std::string& name, const std::string& bytes) {
+    write_file(files.emplace_back(home / name), bytes);
+  };
+  for (const char* name : {"cam0.txt", "cam1.txt"}) add(name, "900,0,190,0\n0,900,190,0\n0,0,1,750\n");
+  for (const char* name : {"T1.csv", "T12.csv"}) add(name, "tip,1,2,3\n");
+  Draft draft;
+  for (const char* name : {"cam1.png", "cam2.png"}) {
+    copy_file(sample / "view0.png", home / name);
+    draft.add_view({.image = home / name});
+  }
+  for (const char* name : {"T1.stl", "T12.stl"}) draft.add_object({.volume = home / name});
+  draft.take(files);
+  for (const int i : {0, 1}) {
+    EXPECT_EQ(std::get<CalibrationFile>(draft.input.views.at(i).camera).file.path(), files[i]);
+    EXPECT_EQ(std::get<Source>(draft.input.objects.at(i).points.value()).path(), files[2 + i]);
+  }
+}
+
 TEST(Wording, SpeaksOfFieldsAndNamesInPlaceOfKeysAndPlaces) {
   Case input = read_case(sample_case());
   input.views[1].pixel_spacing_mm = Vec2(0, 1);

@@ -117,12 +117,12 @@ def test_a_pickled_projector_draws_the_same(device, tensor):
         assert drawn.any() and torch.equal(pickle.loads(pickle.dumps(projector))(poses, camera, *SIZE), drawn)
 
 
-def test_each_picture_of_a_batch_has_its_own_exposure(tensor):
+def test_each_image_of_a_batch_has_its_own_exposure(tensor):
     water = tensor(torch.full((3, 1, 40, 48), 200.0))
     clean = {"filter_mm": 3, "photons": 0, "scatter": 0}
-    pictures = expose(water, kvp=[50, 120, 120], collimation=[[0] * 4, [0] * 4, [0.25, 0, 0, 0]], **clean)
-    assert (-pictures[:, 0, 20, 30].log()).tolist() == pytest.approx([5.875, 4.09, 4.09], rel=0.02)  # SpekPy's
-    assert pictures[1, 0, 20, 5] > 0 and pictures[2, 0, 20, 5] == 0
+    images = expose(water, kvp=[50, 120, 120], collimation=[[0] * 4, [0] * 4, [0.25, 0, 0, 0]], **clean)
+    assert (-images[:, 0, 20, 30].log()).tolist() == pytest.approx([5.875, 4.09, 4.09], rel=0.02)  # SpekPy's
+    assert images[1, 0, 20, 5] > 0 and images[2, 0, 20, 5] == 0
     assert (expose(water, steel=water[0, 0] / 100, **clean) < 0.5 * expose(water, **clean)).all()
     noisy = expose(water, seed=1)
     assert torch.equal(noisy, expose(water, seed=1)) and not torch.equal(noisy[0], noisy[1])
@@ -174,7 +174,7 @@ def test_a_batch_agrees_with_its_own_cameras_and_with_any_number_of_workers(subj
     for batch, other in zip(batches, workers, strict=True):
         assert all(torch.equal(batch[key], other[key]) for key in batch)
     batch = batches[1]
-    assert torch.equal(dataset.pictures([5])["image"][0], batch["image"][1])
+    assert torch.equal(dataset.images([5])["image"][0], batch["image"][1])
     for i, subject in enumerate(batch["subject"].tolist()):
         ball = Projector(BALLS[subject], np.diag([2, 2, 2, 1]), units="density", device=device)
         mask = batch["masks"][i, subject]
@@ -186,7 +186,7 @@ def test_a_batch_agrees_with_its_own_cameras_and_with_any_number_of_workers(subj
         assert batch["image"][i, 0][mask].mean() < 0.7 * batch["image"][i, 0][~mask].mean()
 
 
-def test_the_command_writes_the_same_pictures(subjects, cli, device):
+def test_the_command_writes_the_same_images(subjects, cli, device):
     flags = [word for key, file in subjects[0].items() for word in (f"--{key}", file)]
     cli("dataset", *flags, "--count", 3, "--size", 32, "--seed", 4, "--kvp", "60,80", "-o", "set")
     entry = json.loads((cli.folder / "set/annotations.json").read_text())["images"][2]

@@ -39,7 +39,7 @@ std::shared_ptr<const DicomFile> open_slice_file(const Path& path, bool is_among
 
 std::vector<double> require_numbers(const DicomFile& file, const Tag& tag, int frame, std::size_t count) {
   std::vector<double> numbers = file.numbers(tag, frame);
-  if (numbers.size() != count) refuse(file.path(), "{} is missing, so the slice has no place", tag.label());
+  if (numbers.size() != count) refuse(file.path(), "{} is missing, so the slice has no position", tag.label());
   return numbers;
 }
 

@@ -35,7 +35,7 @@ std::vector<Contour> contours_of(const DicomFile& file, const StructureFile::Ent
 
 Vec3 vector_in(const DicomFile& file, const Tag& tag, int frame, std::size_t first = 0) {
   const std::vector<double> numbers = file.numbers(tag, frame);
-  if (numbers.size() < first + 3) refuse(file.path(), "{} is missing, so frame {} has no place", tag.label(), frame);
+  if (numbers.size() < first + 3) refuse(file.path(), "{} is missing, so frame {} has no position", tag.label(), frame);
   return Vec3(&numbers[first]);
 }
 

@@ -1,8 +1,6 @@
 #include "core/workflow/batch/batch_cases.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstdlib>
 #include <map>
 
 #include "core/case/case_file.h"
@@ -73,25 +71,15 @@ void check_columns(const TableRow& header) {
           R"(line {}: the column "{}" would have no effect; only a view's columns are numbered, once each and from 1)",
           header.line, cell));
     }
-    if (!column.empty() && std::ranges::count(known, stem) == 0 && !stem.starts_with("note")) {
-      throw InputError(
-          fmt::format(R"(line {}: unknown column "{}"; {} Columns that start with "note" are passed over.)",
-                      header.line, cell, suggestion_for(stem, known)));
-    }
-    if (!column.empty() && std::ranges::count(header.cells, column, lower_case) > 1)
-      throw InputError(fmt::format(R"(the column "{}" stands twice)", cell));
   }
+  check_titles(header, known, true);
 }
 
 Case case_in_row(const TableRow& header, const TableRow& row, const Path& file) {
   const auto cell = [&](std::string_view key) { return row.cell_under(header, {key}); };
   if (row.cells.size() > header.cells.size())
     refuse(file, "line {}: it has more cells than there are columns", row.line);
-  // A data frame's index stands first, under no title.
-  for (std::size_t i = 0; i < row.cells.size(); ++i) {
-    if (!row.cells[i].empty() && header.cells[i].empty() && (i > 0 || !parse_number(row.cells[i])))
-      refuse(file, "line {}: '{}' stands in a column with no title", row.line, row.cells[i]);
-  }
+  naming(file, [&] { require_titles(header, row); });
   if (cell("case").empty() && cell("volume").empty() && cell("folder").empty())
     refuse(file, "line {}: give a case, a volume or a folder", row.line);
   if (!cell("case").empty()) {
@@ -185,17 +173,6 @@ std::vector<BatchCase> cases_in(const Path& source, Warnings& warnings) {
   return cases;
 }
 
-std::optional<int> whole_number(std::string_view text) {
-  const std::optional<double> number = parse_number(text);
-  return number && *number == std::floor(*number) && std::abs(*number) < 1e9 ? std::optional(static_cast<int>(*number))
-                                                                             : std::nullopt;
-}
-
-std::optional<int> slurm_variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets any
-  return value == nullptr ? std::nullopt : whole_number(value);
-}
-
 }  // namespace
 
 std::vector<BatchCase> parse_case_table(std::string_view text, const Path& file, Warnings& warnings) {
@@ -263,33 +240,6 @@ std::vector<BatchCase> collect_cases(const std::vector<Path>& sources, const Jso
     std::ranges::move(group, std::back_inserter(cases));
   }
   return cases;
-}
-
-Shard Shard::parse(const std::string& text) {
-  if (!text.empty()) {
-    const std::vector<std::string_view> parts = split(text, '/');
-    const int index = whole_number(parts[0]).value_or(0);
-    const int count = parts.size() == 2 ? whole_number(parts[1]).value_or(0) : 0;
-    if (index < 1 || index > count) throw InputError(fmt::format("a shard is K/N, with K from 1 to N, not '{}'", text));
-    return {index - 1, count};
-  }
-  const std::optional<int> task = slurm_variable("SLURM_ARRAY_TASK_ID");
-  const int count = slurm_variable("SLURM_ARRAY_TASK_COUNT").value_or(1);
-  if (!task) return {};
-  const int first = slurm_variable("SLURM_ARRAY_TASK_MIN").value_or(0);
-  const int stated_step = std::max(1, slurm_variable("SLURM_ARRAY_TASK_STEP").value_or(1));
-  const int last = slurm_variable("SLURM_ARRAY_TASK_MAX").value_or(first + stated_step * (count - 1));
-  // For a list such as 1,3,5 Slurm states a step of 1. If a list is uneven after all, a part stays pending.
-  const int step = std::max(1, (last - first) / std::max(1, count - 1));
-  if (*task < first || *task > last || last - first != step * (count - 1) || (*task - first) % step != 0) {
-    throw Refusal({Code::uneven_shards, "the Slurm array's indices are not evenly spaced"});
-  }
-  return {(*task - first) / step, count};
-}
-
-std::span<const BatchCase> Shard::of(std::span<const BatchCase> cases) const {
-  const std::size_t begin = cases.size() * index / count;
-  return cases.subspan(begin, cases.size() * (index + 1) / count - begin);
 }
 
 }  // namespace rayfit

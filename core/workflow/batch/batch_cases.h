@@ -27,14 +27,4 @@ std::vector<BatchCase> collect_cases(const std::vector<Path>& sources, const Jso
 /// A table's rows as cases; docs/batch.md lists the columns. Paths start at the folder of `file`.
 std::vector<BatchCase> parse_case_table(std::string_view text, const Path& file, Warnings& warnings);
 
-/// Part `index`, from 0, of `count`.
-struct Shard {
-  int index = 0;
-  int count = 1;
-
-  /// From "K/N"; if that is empty, from a Slurm job array's variables; and otherwise the whole.
-  static Shard parse(const std::string& text);
-  [[nodiscard]] std::span<const BatchCase> of(std::span<const BatchCase> cases) const;
-};
-
 }  // namespace rayfit

@@ -3,6 +3,7 @@
 #include "core/case/remedies.h"
 #include "core/workflow/batch/batch_folder.h"
 #include "core/workflow/inputs.h"
+#include "core/workflow/shard.h"
 
 namespace rayfit {
 

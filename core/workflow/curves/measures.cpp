@@ -1,7 +1,6 @@
 #include "core/workflow/curves/measures.h"
 
 #include "core/base/parallel.h"
-#include "core/base/statistics.h"
 #include "core/image/surface.h"
 #include "core/io/formats/mesh_file.h"
 
@@ -148,34 +147,16 @@ bool take_neutral_frame(const Track& track, Joint& joint, Warnings& warnings) {
   return false;
 }
 
-/// Frames that are reversed or exchanged show in the poses themselves.
 void check_knee(Joint& joint, Rows rows, std::span<const Vec3> centres, Warnings& warnings) {
-  constexpr double kLeastFlexion = -30;
-  std::vector<double> flexions;
-  std::vector<double> heights;
-  std::vector<double> adductions;
+  std::vector<std::array<Rigid, 2>> poses;
   for (const TrackFrame& row : rows) {
-    const std::optional<Rigid> pose = joint_pose(joint, row);
-    if (!pose || !row[joint.parent].stands() || !row[joint.child].stands()) continue;
-    flexions.push_back(joint.values(*pose)[3]);
-    adductions.push_back(std::abs(joint.values(*pose)[4]));
-    const Rigid& tibia = row[joint.child].pose.value();
-    const Vec3 apart = row[joint.parent].pose.value() * centres[joint.parent] - tibia * centres[joint.child];
-    heights.push_back(apart.dot(tibia.linear() * joint.child_volume_from_anatomy.linear().col(1)));
+    if (joint_pose(joint, row) && row[joint.parent].stands() && row[joint.child].stands())
+      poses.push_back({row[joint.parent].pose.value(), row[joint.child].pose.value()});
   }
-  const double least = quantile(flexions, 0.02);
-  const double adduction = quantile(adductions, 0.9);
-  const std::string cause = least < kLeastFlexion ? fmt::format("its flexion reaches {:.0f} degrees", least)
-                            : adduction > 35      ? fmt::format("it bends sideways by {:.0f} degrees", adduction)
-                            : median(heights) < 0 ? "its parent lies below its child"
-                                                  : "";
-  if (cause.empty()) return;
-  joint.is_doubted = true;
-  warnings.emplace_back(
-      Code::implausible_joint,
-      fmt::format("Joint '{}' is doubtful: {}, unlike any knee. Check its side and its frames, and that "
-                  "the femur is the parent.",
-                  joint.entry.name, cause));
+  if (const auto doubt = joint.unlike_a_knee(poses, {centres[joint.parent], centres[joint.child]})) {
+    joint.is_doubted = true;
+    warnings.emplace_back(Code::implausible_joint, *doubt);
+  }
 }
 
 void check_penetration(MeasuredJoint& measured, const std::vector<int>& frames, double deepest_mm, Warnings& warnings) {

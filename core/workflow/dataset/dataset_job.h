@@ -4,8 +4,8 @@
 #include <stop_token>
 
 #include "core/backend/tensor_device.h"
-#include "core/workflow/batch/batch_cases.h"
 #include "core/workflow/dataset/recipe.h"
+#include "core/workflow/shard.h"
 
 namespace rayfit {
 
@@ -15,7 +15,7 @@ struct DatasetRequest {
   Path folder;
   Shard shard;
   std::stop_token stop;
-  /// Of this shard's pictures: how many are on disk, how many it has, and how many an earlier run had written.
+  /// Of this shard's images: how many are on disk, how many it has, and how many an earlier run had written.
   std::function<void(std::size_t done, std::size_t total, std::size_t done_before)> progress;
 };
 

@@ -11,7 +11,7 @@ namespace rayfit {
 const std::array<VariedKey, kVariedCount> kVariedKeys{
     {{"primary_degrees", {-45, 45}, {-360, 360}, "The C-arm's angle about the patient: 0 is frontal, 90 left lateral"},
      {"secondary_degrees", {-20, 20}, {-89, 89}, "Its angle towards the head"},
-     {"roll_degrees", {-10, 10}, {-360, 360}, "The picture's rotation about the beam"},
+     {"roll_degrees", {-10, 10}, {-360, 360}, "The image's rotation about the beam"},
      {"off_centre", {-0.5, 0.5}, {-2, 2}, "The isocentre along each axis, from -1 to 1 across the bone's box"},
      {"field_mm", {200, 300}, {1, 600}, "The field's width at the isocentre"},
      {"source_to_isocentre_mm", {650, 800}, {400, 5000}, "The source's distance from it"},
@@ -20,7 +20,7 @@ const std::array<VariedKey, kVariedCount> kVariedKeys{
      {"photons", {1e4, 2e5}, {0, 1e12}, "For each pixel in air, drawn evenly in the logarithm; 0 for no noise"},
      {"scatter", {0.1, 0.6}, {0, 20}, "Over the primary beam, behind 150 mm of water"},
      {"blur_pixels", {0.3, 1}, {0, 20}, "The detector's blur (a Gaussian's sigma)"},
-     {"collimation", {0, 0.1}, {0, 0.45}, "The share of the picture that is covered from each side"},
+     {"collimation", {0, 0.1}, {0, 0.45}, "The share of the image that is covered from each side"},
      {"tool_count", {0, 2}, {0, 16}, "How many of the tools lie in the beam"}}};
 
 std::array<double, 2> DatasetRecipe::range(Varied which) const {
@@ -62,27 +62,14 @@ std::vector<DatasetSubject> read_subjects(const Path& table, Warnings& warnings)
   if (rows.size() < 2 || !rows[0].find({"volume"}))
     refuse(table, R"(expected a table with a column "volume", and a row for each CT)");
   const TableRow& header = rows[0];
-  const std::vector<std::string> known{"volume", "segmentation", "points"};
-  for (const std::string& cell : header.cells) {
-    const std::string column = lower_case(cell);
-    if (column.empty() || column.starts_with("note")) continue;
-    if (std::ranges::count(known, column) == 0)
-      refuse(table, R"(line {}: unknown column "{}"; {} Columns that start with "note" are passed over.)", header.line,
-             cell, suggestion_for(column, known));
-    if (std::ranges::count(header.cells, column, lower_case) > 1)
-      refuse(table, R"(the column "{}" stands twice)", cell);
-  }
+  naming(table, [&] { check_titles(header, {"volume", "segmentation", "points"}); });
   std::vector<DatasetSubject> subjects;
   for (const TableRow& row : std::span(rows).subspan(1)) {
     const auto file = [&](std::string_view column) {
       const std::string name = row.cell_under(header, {column});
       return name.empty() ? std::nullopt : std::optional(Source::named_in(table.parent_path(), name));
     };
-    // A data frame's index stands first, under no title.
-    for (std::size_t i = 0; i < row.cells.size(); ++i) {
-      if (!row.cells[i].empty() && header.cell(i).empty() && (i > 0 || !parse_number(row.cells[i])))
-        refuse(table, "line {}: '{}' stands in a column with no title", row.line, row.cells[i]);
-    }
+    naming(table, [&] { require_titles(header, row); });
     const std::optional<Source> volume = file("volume");
     if (!volume) refuse(table, "line {}: give a volume", row.line);
     subjects.push_back({*volume, file("segmentation"), file("points")});

@@ -15,7 +15,7 @@ struct DatasetSubject {
   std::optional<Source> points;
 };
 
-/// What is drawn anew for each picture, evenly between two ends.
+/// What is drawn anew for each image, evenly between two ends.
 enum Varied {
   kPrimary,
   kSecondary,
@@ -42,7 +42,7 @@ struct VariedKey {
 
 extern const std::array<VariedKey, kVariedCount> kVariedKeys;
 
-/// All that a picture depends on, but its number.
+/// All that an image depends on, but its number.
 struct DatasetRecipe {
   std::vector<DatasetSubject> subjects;
   std::vector<Path> tools;  ///< meshes

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "core/workflow/batch/batch_cases.h"
+#include "core/io/json.h"
 #include "core/workflow/inputs.h"
+#include "core/workflow/shard.h"
 #include "core/workflow/studies/validation_table.h"
 
 namespace rayfit {

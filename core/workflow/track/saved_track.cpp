@@ -106,7 +106,7 @@ void check_provenance(const Path& table, const Inputs& inputs, ImportedTrack& tr
   track.is_vouched_for = false;
   track.warnings.push_back(
       Diagnostic(Code::inputs_changed,
-                 "it was tracked on other objects or views than the case now has, so its poses are doubtful")
+                 "it was tracked on other objects, views or priors than the case now has, so its poses are doubtful")
           .in(table));
 }
 
@@ -116,11 +116,7 @@ Stamps stamps_of(const Case& input, const Hashes& hashes) {
   Case part{.views = input.views};
   for (ViewEntry& view : part.views) view.name.clear();
   part.settings.max_error_mm = input.settings.max_error_mm;
-  for (const JointEntry& joint : input.joints) {
-    if (!bears_on_poses(input, joint)) continue;
-    JointEntry& prior = part.joints.emplace_back(as_prior(joint));
-    for (std::string* end : {&prior.parent, &prior.child}) *end = neutral_name(input.object_named(*end));
-  }
+  part.joints = priors_of(input);
   Stamps stamps;
   for (const ObjectEntry& object : input.objects) {
     part.objects = {{"", object.volume, object.options, object.label, object.region, object.threshold}};

@@ -241,7 +241,7 @@ void TrackOutputs::write_contact(const Track& used, Measures& measures, Outputs&
     }
   }
   for (const Path& file : list_files(folder_)) {
-    if (file.extension() == ".ply" && !written.contains(file)) outputs.retire(file);
+    if (file.filename().string().starts_with("map-") && !written.contains(file)) outputs.retire(file);
   }
 }
 

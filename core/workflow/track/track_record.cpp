@@ -83,8 +83,7 @@ Fingerprints::Fingerprints(const Case& input, std::span<const Reason> doubts) {
                       })));
   };
   Case part = input;
-  std::erase_if(part.joints, [&](const JointEntry& joint) { return !bears_on_poses(input, joint); });
-  for (JointEntry& joint : part.joints) joint = as_prior(joint);
+  part.joints = priors_of(input);
   part.schema.clear();
   part.trial.frame_rate_hz.reset();
   all = hash_of(part);
@@ -92,7 +91,6 @@ Fingerprints::Fingerprints(const Case& input, std::span<const Reason> doubts) {
   for (ObjectEntry& object : part.objects) object.key_frames.clear();
   settings = hash_of(part);
   part.settings = {};
-  part.joints.clear();
   for (ObjectEntry& object : part.objects)
     object = {object.name, object.volume, object.options, object.label, object.region, object.threshold};
   data = hash_of(part);

@@ -12,7 +12,7 @@ struct Fingerprints {
   /// `doubts` are those about the inputs, which every verdict takes in.
   explicit Fingerprints(const Case& input, std::span<const Reason> doubts = {});
 
-  std::string data;      ///< the objects and the views
+  std::string data;      ///< the objects, the views and any priors
   std::string settings;  ///< with the objects' initial poses
   std::string all;       ///< with the key frames and the range
 };

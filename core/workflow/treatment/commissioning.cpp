@@ -274,7 +274,7 @@ class Commissioner {
     }
     const std::optional<Crossing> crossing = triangulate(lines, variances);
     if (!crossing) {
-      done_.findings.warn("The ball's place in the room needs two images of it at an angle to each other.");
+      done_.findings.warn("The ball's position in the room needs two images of it at an angle to each other.");
       done_.checks.push_back({CheckKind::ball, "all images", "distance", "mm", 0, std::nullopt, 0, tolerance(0)});
       return;
     }

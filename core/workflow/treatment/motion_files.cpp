@@ -132,21 +132,22 @@ std::string motion_page(const TargetMotion& motion, const Result& first) {
     return image.deviation.position < Position::outside;
   });
   const std::vector<std::string> warnings = texts_of(first.loaded.warnings);
-  return html_page("Motion during treatment",
-                   patient_line(first) +
-                       fmt::format("<p class=\"conclusion {}\">{}</p>\n",
-                                   motion.first_outside() ? "bad"
-                                   : is_within            ? "good"
-                                                          : "unsure",
-                                   escape_markup(motion.conclusion())) +
-                       format_plots(motion_plots(motion)) +
-                       "<p>Shifts are the target's from its planned place, in mm along the couch's IEC 61217 axes; a "
-                       "correction would have the other sign. Each image "
-                       "measures the shift across its beam. The rest comes from the neighbouring angles, and the bands "
-                       "are 95% intervals.</p>\n" +
-                       motion_events(motion) + (warnings.empty() ? "" : "<h2>Warnings</h2>\n" + html_list(warnings)) +
-                       treatment_section(first) + "<h2>Assumptions</h2>\n" + html_list(motion.findings.assumptions) +
-                       html_signatures("<p>" + escape_markup(motion.conclusion()) + "</p>"));
+  return html_page(
+      "Motion during treatment",
+      patient_line(first) +
+          fmt::format("<p class=\"conclusion {}\">{}</p>\n",
+                      motion.first_outside() ? "bad"
+                      : is_within            ? "good"
+                                             : "unsure",
+                      escape_markup(motion.conclusion())) +
+          format_plots(motion_plots(motion)) +
+          "<p>Shifts are the target's from its planned position, in mm along the couch's IEC 61217 axes; a "
+          "correction would have the other sign. Each image "
+          "measures the shift across its beam. The rest comes from the neighbouring angles, and the bands "
+          "are 95% intervals.</p>\n" +
+          motion_events(motion) + (warnings.empty() ? "" : "<h2>Warnings</h2>\n" + html_list(warnings)) +
+          treatment_section(first) + "<h2>Assumptions</h2>\n" + html_list(motion.findings.assumptions) +
+          html_signatures("<p>" + escape_markup(motion.conclusion()) + "</p>"));
 }
 
 }  // namespace rayfit

@@ -27,7 +27,7 @@ def _files_of(subject: Mapping[str, _File | None]) -> tuple[Path, Path | None, P
 
 
 class Dataset(IterableDataset):
-    """The pictures of `rayfit dataset`, in batches on a device.
+    """The images of `rayfit dataset`, in batches on a device.
 
     `subjects` is that command's table, or for each CT a dict of its "volume", "segmentation" and "points". The other
     arguments are its flags. A range is one number or two, such as `kvp=(60, 90)`.
@@ -91,13 +91,13 @@ class Dataset(IterableDataset):
         """The batches in their order, or a worker's share of them."""
         worker = get_worker_info()
         for batch in range(len(self))[slice(worker.id, None, worker.num_workers) if worker else slice(None)]:
-            yield self.pictures(range(self._count)[batch * self._batch_size :][: self._batch_size])
+            yield self.images(range(self._count)[batch * self._batch_size :][: self._batch_size])
 
-    def pictures(self, indices: Sequence[int]) -> dict[str, Tensor]:
-        """A batch of any of the pictures, by their numbers; also of those beyond `count`."""
+    def images(self, indices: Sequence[int]) -> dict[str, Tensor]:
+        """A batch of any of the images, by their numbers; also of those beyond `count`."""
         numbers = [int(index) for index in indices]
         if not numbers or min(numbers) < 0 or max(numbers) >= 2**31:
-            raise InputError("give at least one picture's number, from 0 and under 2**31")
+            raise InputError("give at least one image's number, from 0 and under 2**31")
         opened, count, size = self._open(), len(numbers), self._size
         images = torch.empty((count, 1, size, size), dtype=torch.float32, device=self._device)
         masks = images.new_empty((count, len(opened.labels()) + self._has_tools, size, size), dtype=torch.bool)

@@ -27,7 +27,7 @@ def expose(
     """What a detector records, as (B, 1, H, W) with 1 for air. It has no gradient.
 
     `tissue` and `bone` are a CT's DRRs with a `tissue` of "all" and of "bone". The metals are paths in mm, such as a
-    mesh's. Each setting is one number, or one for each picture. `collimation` is the share that is covered from each
+    mesh's. Each setting is one number, or one for each image. `collimation` is the share that is covered from each
     side, as one number, (4,) or (B, 4) from the left, the top, the right and the bottom. With no `seed`, the noise
     follows PyTorch's generator.
     """
@@ -41,16 +41,16 @@ def expose(
         for name, path in given.items()
     ]
     if any(path is not None and path.dim() > 2 and len(path) not in (1, count) for path in paths):
-        raise InputError(f"each material must have one picture, or the tissue's {count}")
+        raise InputError(f"each material must have one image, or the tissue's {count}")
     rows = np.empty((count, 9))
     try:
         for column, setting in enumerate((kvp, filter_mm, photons, scatter, blur_pixels)):
             rows[:, column] = torch.as_tensor(setting).tolist()
         rows[:, 5:] = torch.as_tensor(collimation).tolist()
     except ValueError as error:
-        raise InputError(f"a setting must have one value, or one for each of the {count} pictures") from error
+        raise InputError(f"a setting must have one value, or one for each of the {count} images") from error
     shape = count, height, width
-    pictures = tissue.new_empty(tissue.shape, dtype=torch.float32)
+    images = tissue.new_empty(tissue.shape, dtype=torch.float32)
     workspace = tissue.new_empty(_core.exposure_bytes(shape), dtype=torch.uint8)
     _core.expose(
         engine_on(tissue.device),
@@ -58,8 +58,8 @@ def expose(
         rows.tolist(),
         (int(torch.randint(2**62, ())) if seed is None else seed) % 2**64,
         shape,
-        pictures.data_ptr(),
+        images.data_ptr(),
         workspace.data_ptr(),
         stream_of(tissue.device),
     )
-    return pictures
+    return images

@@ -7,8 +7,8 @@
 
 namespace rayfit {
 
-/// How one picture of a training set is taken. The world has the CT's axes, and the isocentre at its origin.
-struct TrainingPicture {
+/// How one image of a training set is taken. The world has the CT's axes, and the isocentre at its origin.
+struct TrainingImage {
   int index = 0;
   int subject = 0;
   Camera camera;
@@ -20,11 +20,11 @@ struct TrainingPicture {
   std::vector<Keypoint> landmarks;                   ///< one for each of the set's
 };
 
-/// Makes a recipe's pictures on a device. Picture i is of CT i modulo their number, and depends on no other.
-class PictureMaker {
+/// Makes a recipe's images on a device. Image i is of CT i modulo their number, and depends on no other.
+class ImageMaker {
  public:
   /// Reads the points and the tools.
-  PictureMaker(DatasetRecipe recipe, TensorDevice& device, Warnings& warnings);
+  ImageMaker(DatasetRecipe recipe, TensorDevice& device, Warnings& warnings);
 
   [[nodiscard]] const DatasetRecipe& recipe() const { return recipe_; }
   /// Those of any CT.
@@ -36,9 +36,9 @@ class PictureMaker {
   /// Puts these CTs on the device, in place of any others.
   void load(std::span<const int> subjects, Warnings& warnings);
 
-  /// Fills the device's memory with the pictures and their masks, and waits for that. Their CTs must be loaded.
-  std::vector<TrainingPicture> draw(std::span<const int> indices, float* pictures, std::uint8_t* masks,
-                                    CallerStream stream);
+  /// Fills the device's memory with the images and their masks, and waits for that. Their CTs must be loaded.
+  std::vector<TrainingImage> draw(std::span<const int> indices, float* images, std::uint8_t* masks,
+                                  CallerStream stream);
   /// How many it draws at once.
   [[nodiscard]] std::size_t batch_size() const;
 
@@ -53,9 +53,9 @@ class PictureMaker {
     Vec3 centre;
   };
 
-  [[nodiscard]] TrainingPicture plan(int index) const;
-  void draw_batch(std::span<const TrainingPicture> batch, float* pictures, std::uint8_t* masks, CallerStream stream);
-  void add_tools(std::span<const TrainingPicture> batch, LabelCasts casts, CallerStream stream);
+  [[nodiscard]] TrainingImage plan(int index) const;
+  void draw_batch(std::span<const TrainingImage> batch, float* images, std::uint8_t* masks, CallerStream stream);
+  void add_tools(std::span<const TrainingImage> batch, LabelCasts casts, CallerStream stream);
 
   DatasetRecipe recipe_;
   TensorDevice& device_;

@@ -1,4 +1,4 @@
-#include "core/workflow/dataset/picture_maker.h"
+#include "core/workflow/dataset/image_maker.h"
 
 #include <algorithm>
 #include <set>
@@ -53,12 +53,12 @@ Task task_of(const Camera& camera, const Grid& grid, const Rigid& pose) {
   return {make_shot(camera, grid.placed(pose.inverse()), {0, 0, camera.width(), camera.height()}), 0};
 }
 
-Keypoint keypoint_of(const TrainingPicture& picture, const Vec3& point) {
-  const Vec3 world = picture.world_from_volume * point;
-  if (!picture.camera.sees(world)) return {};
-  const Vec2 pixel = picture.camera.project(world);
+Keypoint keypoint_of(const TrainingImage& image, const Vec3& point) {
+  const Vec3 world = image.world_from_volume * point;
+  if (!image.camera.sees(world)) return {};
+  const Vec2 pixel = image.camera.project(world);
   const Eigen::Vector2i nearest = pixel.array().round().cast<int>();
-  return {pixel, picture.beam.reaches(nearest.x(), nearest.y()) ? Keypoint::visible : Keypoint::hidden};
+  return {pixel, image.beam.reaches(nearest.x(), nearest.y()) ? Keypoint::visible : Keypoint::hidden};
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ void join_labels(std::vector<Label>& all, std::span<const Label> more, const Pat
   }
 }
 
-PictureMaker::PictureMaker(DatasetRecipe recipe, TensorDevice& device, Warnings& warnings)
+ImageMaker::ImageMaker(DatasetRecipe recipe, TensorDevice& device, Warnings& warnings)
     : recipe_(std::move(recipe)), device_(device) {
   recipe_.validate();
   std::set<std::string> names;
@@ -93,7 +93,7 @@ PictureMaker::PictureMaker(DatasetRecipe recipe, TensorDevice& device, Warnings&
   }
 }
 
-void PictureMaker::load(std::span<const int> subjects, Warnings& warnings) {
+void ImageMaker::load(std::span<const int> subjects, Warnings& warnings) {
   loaded_.clear();
   labels_.clear();
   // All CTs share their channels, and only one at a time is in the host's memory.
@@ -109,7 +109,7 @@ void PictureMaker::load(std::span<const int> subjects, Warnings& warnings) {
     const SubjectFiles files = read_subject(subject, warnings);
     join(subject, files.map);
     for (const auto& [name, point] : points_[index]) {
-      if (!voxel_box(files.volume).contains(files.volume.volume_from_voxel.inverse() * point))
+      if (!lies_in(files.volume, point))
         warnings.emplace_back(
             fmt::format("The point '{}' lies outside CT {}. Are its coordinates LPS, in mm?", name, index));
     }
@@ -123,7 +123,7 @@ void PictureMaker::load(std::span<const int> subjects, Warnings& warnings) {
   }
 }
 
-TrainingPicture PictureMaker::plan(int index) const {
+TrainingImage ImageMaker::plan(int index) const {
   Draws draws(recipe_.seed, index);
   std::array<double, kVariedCount> drawn{};
   for (int i = 0; i < kVariedCount; ++i) {
@@ -140,53 +140,53 @@ TrainingPicture PictureMaker::plan(int index) const {
   const CArm arm{drawn[kPrimary], drawn[kSecondary], 2 * drawn[kSourceToIsocentre], drawn[kSourceToIsocentre],
                  Vec2::Constant(2 * drawn[kField] / recipe_.pixels)};
   const Mat3 roll = rotation_from_vector(radians(drawn[kRoll]) * arm.towards_detector());
-  TrainingPicture picture{
+  TrainingImage image{
       index,
       subject,
       arm.camera(recipe_.pixels, recipe_.pixels, roll * arm.column_direction(), roll * arm.row_direction()),
       Rigid(Eigen::Translation3d(-isocentre)),
       drawn,
       {drawn[kPhotons], drawn[kScatter], drawn[kBlur], 0, drawn[kKvp], drawn[kFilter]}};
-  for (double& side : picture.exposure.collimation) side = draws.between(recipe_.range(kCollimation));
-  picture.beam = make_beam(picture.exposure, recipe_.pixels, recipe_.pixels, draws.bits());
-  while (!tools_.empty() && static_cast<double>(picture.tools.size()) < drawn[kTools]) {
+  for (double& side : image.exposure.collimation) side = draws.between(recipe_.range(kCollimation));
+  image.beam = make_beam(image.exposure, recipe_.pixels, recipe_.pixels, draws.bits());
+  while (!tools_.empty() && static_cast<double>(image.tools.size()) < drawn[kTools]) {
     const std::size_t which = draws.bits() % tools_.size();
     const Vec3& centre = tools_[which].centre;
     const Mat3 turn = draws.rotation();
-    picture.tools.emplace_back(which, motion_about(centre, turn, drawn[kField] * draws.vector({-0.3, 0.3}) - centre));
+    image.tools.emplace_back(which, motion_about(centre, turn, drawn[kField] * draws.vector({-0.3, 0.3}) - centre));
   }
   for (const std::string& name : landmarks_) {
     const auto point = points_[subject].find(name);
-    picture.landmarks.push_back(point == points_[subject].end() ? Keypoint{} : keypoint_of(picture, point->second));
+    image.landmarks.push_back(point == points_[subject].end() ? Keypoint{} : keypoint_of(image, point->second));
   }
-  return picture;
+  return image;
 }
 
-std::size_t PictureMaker::batch_size() const {
+std::size_t ImageMaker::batch_size() const {
   constexpr std::size_t kMostFloats = 150'000'000;
   return std::clamp<std::size_t>(kMostFloats / voxel_count({recipe_.pixels, recipe_.pixels, masks() + 3}), 1, 64);
 }
 
-std::vector<TrainingPicture> PictureMaker::draw(std::span<const int> indices, float* pictures, std::uint8_t* masks,
-                                                CallerStream stream) {
-  std::vector<TrainingPicture> all;
+std::vector<TrainingImage> ImageMaker::draw(std::span<const int> indices, float* images, std::uint8_t* masks,
+                                            CallerStream stream) {
+  std::vector<TrainingImage> all;
   for (const int index : indices) all.push_back(plan(index));
   const std::size_t pixels = voxel_count({recipe_.pixels, recipe_.pixels, 1});
   for (std::size_t first = 0; first < all.size(); first += batch_size()) {
-    draw_batch(std::span(all).subspan(first, std::min(batch_size(), all.size() - first)), pictures + first * pixels,
+    draw_batch(std::span(all).subspan(first, std::min(batch_size(), all.size() - first)), images + first * pixels,
                masks + first * pixels * this->masks(), stream);
   }
   device_.wait(stream);
   return all;
 }
 
-void PictureMaker::add_tools(std::span<const TrainingPicture> batch, LabelCasts casts, CallerStream stream) {
+void ImageMaker::add_tools(std::span<const TrainingImage> batch, LabelCasts casts, CallerStream stream) {
   for (std::size_t slot = 0; static_cast<double>(slot) < recipe_.range(kTools)[1]; ++slot) {
     for (std::size_t tool = 0; tool < tools_.size(); ++tool) {
       std::vector<Task> tasks;
-      for (const TrainingPicture& picture : batch) {
-        const bool has_it = slot < picture.tools.size() && picture.tools[slot].first == tool;
-        tasks.push_back(has_it ? task_of(picture.camera, tools_[tool].grid, picture.tools[slot].second) : Task{});
+      for (const TrainingImage& image : batch) {
+        const bool has_it = slot < image.tools.size() && image.tools[slot].first == tool;
+        tasks.push_back(has_it ? task_of(image.camera, tools_[tool].grid, image.tools[slot].second) : Task{});
       }
       casts.tasks = tasks_.holding(device_, tasks, stream);
       device_.cast(*tools_[tool].grid.volume, casts, stream);
@@ -194,22 +194,22 @@ void PictureMaker::add_tools(std::span<const TrainingPicture> batch, LabelCasts 
   }
 }
 
-void PictureMaker::draw_batch(std::span<const TrainingPicture> batch, float* pictures, std::uint8_t* masks,
-                              CallerStream stream) {
+void ImageMaker::draw_batch(std::span<const TrainingImage> batch, float* images, std::uint8_t* masks,
+                            CallerStream stream) {
   constexpr float kLeastToolMm = 0.1F;
   const int count = static_cast<int>(batch.size());
   const int side = recipe_.pixels;
   const int labels = static_cast<int>(labels_.size());
   const std::size_t pixels = voxel_count({side, side, 1});
-  // Each picture's tissue and bone, and then a path for each mask.
+  // Each image's tissue and bone, and then a path for each mask.
   const std::size_t stride = (2 + this->masks()) * pixels;
   float* paths = paths_.room_for(device_, count * stride);
   device_.clear(paths, count * stride * sizeof(float), stream);
   std::vector<Task> shots;
   std::vector<Beam> own_beams;
-  for (const TrainingPicture& picture : batch) {
-    shots.push_back(task_of(picture.camera, loaded_.at(picture.subject).grid, picture.world_from_volume));
-    own_beams.push_back(picture.beam);
+  for (const TrainingImage& image : batch) {
+    shots.push_back(task_of(image.camera, loaded_.at(image.subject).grid, image.world_from_volume));
+    own_beams.push_back(image.beam);
   }
   const Task* tasks = tasks_.holding(device_, shots, stream);
   const Beam* beams = beams_.holding(device_, own_beams, stream);
@@ -251,7 +251,7 @@ void PictureMaker::draw_batch(std::span<const TrainingPicture> batch, float* pic
                  stream);
   }
   exposures.scratch = scratch_.room_for(device_, count * exposures.scratch_floats());
-  exposures.pictures = pictures;
+  exposures.images = images;
   device_.expose(exposures, stream);
 }
 
