@@ -78,7 +78,7 @@ Touch Contact::touch_of(const Region& region, const Rigid& child_from_parent, co
   }
   if (const auto within = bodies_[0]->deepest_of(points); within && -within->mm < touch.gap_mm) {
     touch = {-within->mm, within->on_first, child_from_parent * within->on_second, lowest};
-    is_thin = bodies_[0]->is_thin_at(*within);
+    is_thin = is_thin || bodies_[0]->is_thin_at(*within);
   }
   if (!is_thin) return touch;
 

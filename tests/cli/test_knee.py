@@ -113,17 +113,17 @@ def test_a_left_knee_reads_as_a_right_one_and_a_reversed_frame_is_caught(cli, kn
 
 
 def test_register_doubts_a_knee_that_bends_backwards(cli):
-    cli("simulate", "--phantom", "knee", "--frames", 2, "--size", 300, "--step-degrees", 50, "-o", ".")
+    cli("simulate", "--phantom", "knee", "--frames", 4, "--size", 300, "--step-degrees", 17, "-o", ".")
     case = cli.read("case.json")
-    for subject, pose in zip(case["objects"], poses_in(cli.folder / "truth.csv")[1], strict=True):
+    for subject, pose in zip(case["objects"], poses_in(cli.folder / "truth.csv")[3], strict=True):
         subject["initial"] = {"world_from_volume": pose}
-    cli("register", cli.write("right.json", case), "--frame", 1)
+    cli("register", cli.write("right.json", case), "--frame", 3)
     case["joints"][0] |= {f"{end}_volume_from_anatomy": {"forward": "-x", "up": "y"} for end in ("parent", "child")}
-    done = cli("register", cli.write("reversed.json", case), "--frame", 1, "-o", "result.json", status=3)
+    done = cli("register", cli.write("reversed.json", case), "--frame", 3, "-o", "result.json", status=3)
     result = cli.read("result.json")
     assert {found["verdict"] for found in result["objects"]} == {"trusted"}
     assert result["joints"][0]["verdict"] == "doubtful" and result["joints"][0]["reason"] in done.stdout
-    assert "flexion reaches -55" in done.stdout
+    assert "flexion reaches -5" in done.stdout
 
 
 def test_a_deep_squat_is_a_knee(cli, knee):

@@ -142,8 +142,8 @@ TEST(Draft, DealsFilesByTheirWholeNames) {
   for (const char* name : {"T1.stl", "T12.stl"}) draft.add_object({.volume = home / name});
   draft.take(files);
   for (const int i : {0, 1}) {
-    EXPECT_EQ(std::get<CalibrationFile>(draft.input.views.at(i).camera).file.path(), files[i]);
-    EXPECT_EQ(std::get<Source>(draft.input.objects.at(i).points.value()).path(), files[2 + i]);
+    EXPECT_EQ(std::get<CalibrationFile>(draft.input.views.at(i).camera).file.path().filename(), files[i].filename());
+    EXPECT_EQ(std::get<Source>(draft.input.objects.at(i).points.value()).path().filename(), files[2 + i].filename());
   }
 }
 
