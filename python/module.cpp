@@ -4,6 +4,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -405,6 +406,7 @@ NB_MODULE(_core, module) {
       .def("labels", &labels_of)
       .def("regions",
            [](const OpenCase& open, std::size_t object) { return regions_of(*label_map_of(open.loaded(), object)); })
+      .def("hashes", &OpenCase::hashes)
       .def("has_fitted_cameras", &OpenCase::has_fitted_views)
       .def("score", &score)
       .def("run", &run)

@@ -72,6 +72,18 @@ auto subjects_in(const Path& table) {
   return std::tuple(all, told_of(warnings));
 }
 
+std::map<Path, std::string> hashes_of(const DatasetRecipe& recipe) {
+  std::map<Path, std::string> all;
+  for (const DatasetSubject& subject : recipe.subjects) {
+    subject.require_files();
+    const std::vector<Source> sources = subject.sources();
+    const std::vector<std::string> hashes = subject.hashes();
+    for (std::size_t i = 0; i < sources.size(); ++i) all[sources[i].path()] = hashes[i];
+  }
+  for (const Path& tool : recipe.tools) all[tool] = hash_files({tool});
+  return all;
+}
+
 /// With all of its CTs on the device.
 struct OpenDataset {
   OpenDataset(const DatasetRecipe& recipe, TensorDevice& device) : maker(recipe, device, warnings) {
@@ -110,7 +122,7 @@ void bind_training(nb::module_& module) {
   module.def("exposure_bytes", &exposure_bytes);
   module.def("expose", &expose, released);
   module.def("subjects_in", &subjects_in);
-  const nb::class_<DatasetRecipe> recipe(module, "DatasetRecipe");
+  nb::class_<DatasetRecipe>(module, "DatasetRecipe").def("hashes", &hashes_of, released);
   module.def("dataset_recipe", &recipe_of);
   nb::class_<OpenDataset>(module, "OpenDataset")
       .def(nb::init<const DatasetRecipe&, TensorDevice&>(), nb::keep_alive<1, 3>(), released)

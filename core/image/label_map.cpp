@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <set>
 
 #include "core/backend/labels.h"
 #include "core/base/error.h"
@@ -17,18 +16,36 @@ namespace {
   throw InputError(fmt::format("it has over {} labels, or overlaps of labels; is it a label map?", kRegionBits - 1));
 }
 
+/// Those of a layer that lie within a grid.
+std::set<int> labels_within(const Volume& layer, const Affine& voxel_from_label, const Size3& size) {
+  const Eigen::AlignedBox3d box(Vec3::Constant(-0.5), Eigen::Array3i(size.data()).cast<double>() - 0.5);
+  std::set<int> labels;
+  float last = 0;
+  for (int z = 0; z < layer.size[2]; ++z) {
+    for (int y = 0; y < layer.size[1]; ++y) {
+      for (int x = 0; x < layer.size[0]; ++x) {
+        const float stored = layer(x, y, z);
+        if (stored >= 0.5F && stored < 1e9F && stored != last && box.contains(voxel_from_label * Vec3(x, y, z)))
+          labels.insert(static_cast<int>(std::lround(last = stored)));
+      }
+    }
+  }
+  return labels;
+}
+
 }  // namespace
 
 LabelMapBuilder::LabelMapBuilder(const SliceGrid& grid)
     : size_(grid.size), volume_from_voxel_(grid.volume_from_voxel), regions_(voxel_count(grid.size)) {}
 
-void LabelMapBuilder::add(const Volume& layer, std::optional<int> value) {
+std::set<int> LabelMapBuilder::add(const Volume& layer, std::optional<int> value) {
   const Affine label_from_voxel = layer.volume_from_voxel.inverse() * volume_from_voxel_;
   const Eigen::Array3d size = Eigen::Array3i(layer.size.data()).cast<double>();
   std::mutex mutex;
   std::map<std::pair<std::uint16_t, int>, std::uint16_t> known;
   const auto joined = [&](std::uint16_t region, float stored) {
     constexpr float kRounding = 0.01F;  // of a file that stores scaled integers
+    if (!(std::abs(stored) < 1e38F)) throw InputError("it holds NaN or infinity, but labels are whole numbers from 0");
     if (!(stored >= 0 && stored < 1e9F) || std::abs(stored - std::round(stored)) > kRounding)
       throw InputError(
           fmt::format("it holds {}, but labels are whole numbers from 0; resample a label map with "
@@ -60,6 +77,11 @@ void LabelMapBuilder::add(const Volume& layer, std::optional<int> value) {
     }
   });
   ++layers_;
+  if (label_from_voxel.linear().cwiseAbs().rowwise().sum().maxCoeff() < 1.001) return {};
+  std::set<int> lost = labels_within(layer, label_from_voxel.inverse(), size_);
+  if (value && !lost.empty()) lost = {*value};
+  for (const auto& [mark, region] : known) lost.erase(mark.second);
+  return lost;
 }
 
 LabelMap LabelMapBuilder::finish(const std::multimap<std::string, int>& names) && {
@@ -99,6 +121,9 @@ LabelMap LabelMapBuilder::finish(const std::multimap<std::string, int>& names) &
   for (std::uint16_t& region : map.regions) region = renumbered[region];
   for (const int value : values)
     map.labels.push_back({value, name_of_value.contains(value) ? name_of_value[value] : fmt::format("label{}", value)});
+  for (const auto& [value, name] : name_of_value) {
+    if (value > 0 && !values.contains(value)) map.absent.push_back({value, name});
+  }
   return map;
 }
 

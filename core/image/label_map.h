@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "core/image/volume.h"
@@ -21,6 +22,7 @@ struct LabelMap {
   std::vector<std::uint16_t> regions;
   std::vector<std::vector<int>> labels_of_region{{}, {0}};
   std::vector<Label> labels;  ///< all that lie in the volume but 0, by their values
+  std::vector<Label> absent;  ///< the others that its file names, and that the next scan may have
 };
 
 /// Gathers layers of labels from any grids. Each voxel takes the nearest label, so numbers are never mixed.
@@ -29,7 +31,8 @@ class LabelMapBuilder {
   explicit LabelMapBuilder(const SliceGrid& grid);
 
   /// With a `value`, every label of the layer becomes that. Throws InputError for numbers that are no labels.
-  void add(const Volume& layer, std::optional<int> value = std::nullopt);
+  /// Returns the labels that fall between the grid's voxels.
+  std::set<int> add(const Volume& layer, std::optional<int> value = std::nullopt);
   /// A number that several layers use becomes `label_in_layer`. Throws InputError if no label lies on the grid.
   [[nodiscard]] LabelMap finish(const std::multimap<std::string, int>& names) &&;
 

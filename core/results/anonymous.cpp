@@ -148,11 +148,12 @@ AnonymousResult::AnonymousResult(const Result& result)
     outcome_.objects[i].name = scene.objects[i].name;
     rename_points(scene.objects[i].points);
     rename_points(outcome_.objects[i].points);
+    const auto tells = [&](const Label& label) { return blotted(label.name) != label.name; };
     if (std::shared_ptr<const LabelMap>& map = loaded_.objects[i].source.segmentation;
-        map &&
-        std::ranges::any_of(map->labels, [&](const Label& label) { return blotted(label.name) != label.name; })) {
+        map && (std::ranges::any_of(map->labels, tells) || std::ranges::any_of(map->absent, tells))) {
       const auto own = std::make_shared<LabelMap>(*map);
       for (Label& label : own->labels) rename(label.name, blotted(label.name));
+      for (Label& label : own->absent) label.name = blotted(label.name);
       map = own;
     }
     for (ScrewOutcome& screw : outcome_.objects[i].screws) rename(screw.name, blotted(screw.name));

@@ -64,17 +64,22 @@ Json coco_keypoints(std::span<const Keypoint> points, int width, int height) {
   return {{"bbox", {0, 0, width, height}}, {"area", width * height}, {"num_keypoints", count}, {"keypoints", numbers}};
 }
 
-int CocoCategories::add(const std::string& name, const Json& more) {
-  const int id = static_cast<int>(all_.size()) + 1;
-  all_.emplace_back(Json{{"id", id}, {"name", name}}).update(more);
+std::int64_t CocoCategories::add(std::int64_t id, const std::string& name, const Json& more) {
+  (all_[id] = Json{{"id", id}, {"name", name}}).update(more);
   return id;
 }
 
-int CocoCategories::add_landmarks(const std::vector<std::string>& names) {
-  return add("landmarks", {{"keypoints", names}, {"skeleton", Json::array()}});
+std::int64_t CocoCategories::add_landmarks(const std::vector<std::string>& names) {
+  return add(next_id(), "landmarks", {{"keypoints", names}, {"skeleton", Json::array()}});
 }
 
-Json coco_annotation(const Json& shape, std::int64_t id, int image, int category) {
+Json CocoCategories::json() const {
+  Json all = Json::array();
+  for (const auto& [id, category] : all_) all.push_back(category);
+  return all;
+}
+
+Json coco_annotation(const Json& shape, std::int64_t id, int image, std::int64_t category) {
   Json annotation{{"id", id}, {"image_id", image}, {"category_id", category}, {"iscrowd", 0}};
   annotation.update(shape);
   return annotation;

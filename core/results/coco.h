@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "core/io/json.h"
@@ -20,20 +21,23 @@ struct Keypoint {
 /// Null if none of them is in the image.
 Json coco_keypoints(std::span<const Keypoint> points, int width, int height);
 
-/// Categories count from 1 with no gaps, as training code takes them for classes.
+/// Training code takes an id for a class, so a label's must not depend on which others are there.
 class CocoCategories {
  public:
-  /// Each returns its id.
-  int add(const std::string& name, const Json& more = Json::object());
-  int add_landmarks(const std::vector<std::string>& names);
+  /// Each returns its id. The last two follow the highest so far.
+  std::int64_t add(std::int64_t id, const std::string& name, const Json& more);
+  std::int64_t add_tool() { return add(next_id(), "tool", Json::object()); }
+  std::int64_t add_landmarks(const std::vector<std::string>& names);
 
-  [[nodiscard]] const Json& json() const { return all_; }
+  [[nodiscard]] Json json() const;
 
  private:
-  Json all_ = Json::array();
+  [[nodiscard]] std::int64_t next_id() const { return all_.empty() ? 1 : all_.rbegin()->first + 1; }
+
+  std::map<std::int64_t, Json> all_;
 };
 
 /// A mask or keypoints, with their place in the file.
-Json coco_annotation(const Json& shape, std::int64_t id, int image, int category);
+Json coco_annotation(const Json& shape, std::int64_t id, int image, std::int64_t category);
 
 }  // namespace rayfit

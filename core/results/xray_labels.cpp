@@ -78,10 +78,10 @@ class XrayLabels {
  public:
   explicit XrayLabels(const Result& result) : result_(result), channels_(label_channels(result.loaded)) {
     const std::vector<ObjectOutcome>& objects = result.outcome.objects;
-    for (const auto& [object, label] : channels_) {
-      ids_.push_back(label.value == 0
-                         ? 0
-                         : categories_.add(label.name, {{"object", objects[object].name}, {"label", label.value}}));
+    for (const auto& [object, label] : channels_) ids_.push_back(label.value == 0 ? 0 : add_category(object, label));
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      const std::shared_ptr<const LabelMap>& map = result.loaded.objects[i].source.segmentation;
+      for (std::size_t k = 0; map && k < map->absent.size(); ++k) add_category(i, map->absent[k]);
     }
     std::vector<std::string> landmarks;
     for (std::size_t i = 0; i < objects.size(); ++i) {
@@ -144,6 +144,13 @@ class XrayLabels {
   }
 
  private:
+  /// The objects take turns, so that one's labels do not shift another's.
+  std::int64_t add_category(std::size_t object, const Label& label) {
+    const std::vector<ObjectOutcome>& objects = result_.outcome.objects;
+    return categories_.add((label.value - 1) * std::ssize(objects) + static_cast<std::int64_t>(object) + 1, label.name,
+                           {{"object", objects[object].name}, {"label", label.value}});
+  }
+
   [[nodiscard]] bool has_any_label(std::size_t object) const {
     return std::ranges::any_of(channels_,
                                [&](const LabelChannel& own) { return own.object == object && own.label.value != 0; });
@@ -164,7 +171,7 @@ class XrayLabels {
             {"assumptions", result_.loaded.assumptions}};
   }
 
-  void add(const Json& shape, int view, int category) {
+  void add(const Json& shape, int view, std::int64_t category) {
     if (!shape.is_null()) annotations_.push_back(coco_annotation(shape, std::ssize(annotations_) + 1, view, category));
   }
 
@@ -201,8 +208,8 @@ class XrayLabels {
 
   const Result& result_;
   std::vector<LabelChannel> channels_;
-  std::vector<int> ids_;  ///< of each channel's category; 0 if it has none
-  int landmarks_id_ = 0;
+  std::vector<std::int64_t> ids_;  ///< of each channel's category; 0 if it has none
+  std::int64_t landmarks_id_ = 0;
   std::vector<std::optional<Rigid>> poses_;  ///< of the objects that get masks
   std::vector<const PlacedPoint*> points_;   ///< null if it is not trusted
   std::vector<std::string> left_out_;
@@ -216,6 +223,17 @@ std::vector<Path> xray_label_files(const Path& folder, std::size_t views) {
   std::vector<Path> files{folder / "annotations.json"};
   for (std::size_t view = 0; view < views; ++view) files.push_back(folder / fmt::format("view{}.png", view));
   return files;
+}
+
+bool has_xray_labels(const std::vector<Path>& files) {
+  try {
+    const Json document = read_json(files[0]);
+    std::error_code missing;
+    return JsonValue(document)["images"].json().empty() ||
+           std::ranges::all_of(files, [&](const Path& file) { return file_size(file, missing) > 0 && !missing; });
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 Warnings write_xray_labels(Outputs& outputs, const Path& folder, const Result& result, const Device& device) {

@@ -19,6 +19,7 @@ class OpenCase {
 
   [[nodiscard]] const Case& input() const { return inputs_.input; }
   [[nodiscard]] const LoadedCase& loaded() const { return inputs_.loaded; }
+  [[nodiscard]] const Hashes& hashes() const { return inputs_.hashes; }
   /// Those made among an export's files. They hold dates and labels, so they stay out of results.
   [[nodiscard]] const std::vector<std::string>& choices() const { return choices_; }
   [[nodiscard]] const Device& device() const { return *device_; }

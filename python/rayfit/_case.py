@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rayfit._copies import require_same_files
 from rayfit._core import Exports, InputError, OpenCase, TrackRequest
 from rayfit._curves import parse_curves
 from rayfit._images import Arrays, to_json
@@ -96,11 +97,13 @@ class Case:
             raise InputError(
                 "a pickle cannot hold the cameras that this case has fitted; pickle it before it registers"
             )
-        return self._given, self._views
+        return self._given, self._views, self._open.hashes()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         """Reads the files again."""
-        self._start(*state)
+        given, views, hashes = state
+        self._start(given, views)
+        require_same_files(hashes, self._open.hashes(), "Case")
 
     def _entry(self, kind: str, index: int) -> dict[str, Any]:
         entries = self.info[kind + "s"]

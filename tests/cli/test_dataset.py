@@ -98,7 +98,7 @@ def test_a_set_reads_as_coco_and_agrees_with_its_cameras(cli, labelled, device):
     cli("dataset", *SET, *options, "--count", 5, "-o", "set")
     coco = COCO(cli.folder / "set/annotations.json")
     assert [entry["name"] for entry in coco.cats.values()] == ["label3", "label8", "tool", "landmarks"]
-    assert list(coco.cats) == [1, 2, 3, 4] and coco.cats[4]["keypoints"] == ["=low", "high"]
+    assert list(coco.cats) == [3, 8, 9, 10] and coco.cats[10]["keypoints"] == ["=low", "high"]
     cli("dataset", *SET, "--collimation", 0, "--photons", 0, "--count", 5, "-o", "bare")
     for image in coco.imgs.values():
         subject = {"volume": cli.folder / "ct.nii.gz", "segmentation": cli.folder / "parts.nii.gz"}
@@ -125,7 +125,7 @@ def test_a_set_reads_as_coco_and_agrees_with_its_cameras(cli, labelled, device):
 def test_shards_and_reruns_give_the_same_set_and_never_mix_two(cli, labelled):
     (cli.folder / "cts.csv").write_text("volume,segmentation,notes\nct.nii.gz,parts.nii.gz,x\nct.nii.gz,,\n")
     command = ("dataset", "cts.csv", "--size", 16, "--count")
-    cli(*command, 520, "-o", "whole")
+    assert "CT 1 has no segmentation" in cli(*command, 520, "-o", "whole").stderr
     cli(*command, 7, "-o", "grown")
     assert "last one to finish" in cli(*command, 520, "--shard", "2/2", "-o", "grown").stdout
     cli(*command, 520, "--shard", "1/2", "-o", "grown")
@@ -138,6 +138,9 @@ def test_shards_and_reruns_give_the_same_set_and_never_mix_two(cli, labelled):
     cli(*command, 520, "-o", "grown")
     cli.refuses(*command, 520, "--seed", 1, "-o", "grown", naming=["part.jsonl", "other files or settings"])
     assert files_in(cli.folder / "grown") == files_in(cli.folder / "whole") and kept.stat().st_mtime_ns == written
+    kept.write_bytes(kept.read_bytes()[:40])
+    cli(*command, 520, "-o", "grown")
+    assert kept.read_bytes() == (cli.folder / "whole/ct0000-0000/00000000.png").read_bytes()
     cli(*command, 1, "--seed", 1, "-o", "other")
     assert (cli.folder / "other/ct0000-0000/00000000.png").read_bytes() != kept.read_bytes()
 
@@ -153,6 +156,41 @@ def test_a_simulation_takes_a_voltage_and_a_collimator(cli):
 def test_the_manual_runs_as_written(cli):
     cli.follow_manual("datasets.md")
     assert len(COCO(cli.folder / "set/annotations.json").imgs) == 20
+
+
+def test_a_label_keeps_its_id_where_another_is_empty(cli, labelled):
+    parts = sitk.ReadImage(cli.folder / "parts.nii.gz")
+    (cli.folder / "masks").mkdir()
+    for name, mask in (("aorta", parts > 9), ("femur", parts > 0), ("liver", parts > 9)):
+        sitk.WriteImage(mask, cli.folder / f"masks/{name}.nii.gz")
+    cli("dataset", "--volume", "ct.nii.gz", "--segmentation", "masks", "--size", 16, "--count", 1, "-o", "set")
+    cli("register", "case.json", "--segmentation", "masks", "--labels", "real")
+    for folder in ("set", "real"):
+        document = cli.read(f"{folder}/annotations.json")
+        assert [(own["id"], own["name"]) for own in document["categories"]] == [
+            (1, "aorta"),
+            (2, "femur"),
+            (3, "liver"),
+        ]
+        assert {own["category_id"] for own in document["annotations"]} == {2}
+
+
+def test_a_label_that_falls_between_the_voxels_is_named(cli, labelled):
+    ct = sitk.ReadImage(cli.folder / "ct.nii.gz")
+    values = np.zeros((40, 40, 40), np.uint8)
+    values[2], values[8:] = 5, 6
+    fine = sitk.GetImageFromArray(values)
+    fine.SetOrigin(ct.GetOrigin()), fine.SetDirection(ct.GetDirection()), fine.SetSpacing(np.divide(ct.GetSpacing(), 4))
+    sitk.WriteImage(fine, cli.folder / "fine.nii.gz")
+    assert "not drawn: 5\n" in cli("drr", "case.json", "--segmentation", "fine.nii.gz", "-o", "fine").stderr
+    assert "not drawn" not in cli("drr", "labelled.json", "-o", "coarse").stderr
+
+
+def test_a_pickle_refuses_a_file_that_has_changed(cli, labelled, device):
+    stored = pickle.dumps(rayfit.Case(cli.folder / "labelled.json", device=device))
+    sitk.WriteImage(sitk.ReadImage(cli.folder / "parts.nii.gz") * 2, cli.folder / "parts.nii.gz")
+    with pytest.raises(rayfit.InputError, match=r"parts\.nii\.gz: it has changed"):
+        pickle.loads(stored)
 
 
 def test_cts_must_share_one_numbering(cli, labelled):
@@ -193,6 +231,9 @@ def test_a_pose_that_is_not_trusted_labels_nothing(cli, labelled):
     cli("batch", "labelled.json", "-o", "batch")
     cli("batch", "labelled.json", "--labels", "-o", "batch")
     assert len(cli.read("batch/labelled.labels/annotations.json")["annotations"]) == 6
+    (cli.folder / "batch/labelled.labels/view1.png").unlink()
+    cli("batch", "labelled.json", "--labels", "-o", "batch")
+    assert (cli.folder / "batch/labelled.labels/view1.png").exists()
     done = cli("batch", "labelled.json", "--labels", "--max-error-mm", 0.01, "-o", "batch", status=3)
     document = cli.read("batch/labelled.labels/annotations.json")
     assert document["annotations"] == document["images"] == [] and len(document["info"]["left_out"]) == 3

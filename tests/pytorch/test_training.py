@@ -142,6 +142,7 @@ def test_bad_labels_and_exposures_are_refused(device, tensor):
         "one for each of the 2": lambda: expose(water, kvp=[60, 70, 80]),
         "tissue.detach": lambda: expose(water.clone().requires_grad_()),
         'unknown range "kvpp"': lambda: Dataset([{"volume": "ct.nii"}], kvpp=80),
+        "goes into `tools`": lambda: Dataset(["ct.nii"], tool="screw.stl"),
         "rising order": lambda: Dataset([{"volume": "ct.nii"}], kvp=(90, 80)),
     }.items():
         with pytest.raises(rayfit.InputError, match=cause):
@@ -184,6 +185,13 @@ def test_a_batch_agrees_with_its_own_cameras_and_with_any_number_of_workers(subj
             batch["keypoints"][i, 0, :2].tolist(), abs=0.3
         )
         assert batch["image"][i, 0][mask].mean() < 0.7 * batch["image"][i, 0][~mask].mean()
+
+
+def test_a_worker_refuses_a_file_that_has_changed(subjects, device):
+    dataset = Dataset(subjects, size=16, device=device)
+    subjects[0]["segmentation"].write_bytes(subjects[1]["segmentation"].read_bytes())
+    with pytest.raises(rayfit.InputError, match=r"segmentation1\.mha: it has changed"):
+        pickle.loads(pickle.dumps(dataset)).images([0])
 
 
 def test_the_command_writes_the_same_images(subjects, cli, device):

@@ -1,5 +1,7 @@
 #include "core/io/formats/segmentation.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "core/io/formats/label_names.h"
@@ -27,10 +29,11 @@ Segmentation read_segmentation(const Source& source, const Volume& volume, const
                                const PatientSetUp& of_ct, const std::array<bool, 3>& flips) {
   Segmentation read;
   LabelMapBuilder builder({volume.size, volume.volume_from_voxel});
+  std::set<int> lost;
   const auto add = [&](const Source& part, std::optional<int> value) {
     const LabelFile file = read_labels(part, whole, {}, flips);
     require_same_frame(part.path(), file, of_ct);
-    for (const Volume& layer : file.layers) naming(part.path(), [&] { builder.add(layer, value); });
+    for (const Volume& layer : file.layers) lost.merge(naming(part.path(), [&] { return builder.add(layer, value); }));
     read.warnings.insert(read.warnings.end(), file.warnings.begin(), file.warnings.end());
     read.set_up = file.set_up;
   };
@@ -46,6 +49,11 @@ Segmentation read_segmentation(const Source& source, const Volume& volume, const
     names = label_table(source);
   }
   read.map = naming(source.path(), [&] { return std::move(builder).finish(names); });
+  if (!lost.empty())
+    read.warnings.push_back(
+        Diagnostic(
+            fmt::format("these labels fall between the CT's voxels, and so are not drawn: {}", fmt::join(lost, ", ")))
+            .in(source.path()));
   return read;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/work_queue.h"
+#include "core/results/xray_labels.h"
 #include "core/workflow/register_job.h"
 #include "core/workflow/track/track_job.h"
 
@@ -26,7 +27,7 @@ PreparedCase prepare(const BatchCase& item, const BatchFolder& folder, const Bat
     std::optional<Json> result = folder.current_result(item);
     if (result && folder.has_same_inputs(item, *result, cache.hashes) &&
         (!request.reports || exists(folder.report_file(item))) &&
-        (!request.labels || exists(folder.label_files(item)[0])))
+        (!request.labels || has_xray_labels(folder.label_files(item))))
       return {.reused = std::move(result)};
     return {.inputs = read_inputs(*item.input, cache)};
   } catch (const std::exception& error) {

@@ -21,9 +21,10 @@ void write_annotations(OutputFile& file, std::span<const DatasetPart> parts, con
     });
   }
   CocoCategories categories;
-  std::map<int, int> ids;
-  for (const Label& label : labels) ids[label.value] = categories.add(label.name, {{"label", label.value}});
-  if (!recipe.tools.empty()) ids[kToolLabel] = categories.add("tool");
+  std::map<int, std::int64_t> ids;
+  for (const Label& label : labels)
+    ids[label.value] = categories.add(label.value, label.name, {{"label", label.value}});
+  if (!recipe.tools.empty()) ids[kToolLabel] = categories.add_tool();
   if (!landmarks.empty()) ids[kLandmarksLabel] = categories.add_landmarks(landmarks);
   Json info{{"description", "Simulated X-rays. Their labels are projections of the CTs' own."},
             {"version", kVersion},

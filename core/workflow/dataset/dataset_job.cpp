@@ -4,7 +4,6 @@
 #include <future>
 
 #include "core/base/parallel.h"
-#include "core/io/formats/segmentation.h"
 #include "core/io/output.h"
 #include "core/io/pixels/writers.h"
 #include "core/simulation/exposure.h"
@@ -15,6 +14,7 @@ namespace rayfit {
 namespace {
 
 constexpr int kPartImages = 256;
+
 std::vector<DatasetPart> parts_of(const DatasetRequest& request) {
   std::vector<DatasetPart> parts;
   const int subjects = static_cast<int>(request.recipe.subjects.size());
@@ -26,13 +26,6 @@ std::vector<DatasetPart> parts_of(const DatasetRequest& request) {
     }
   }
   return parts;
-}
-
-std::vector<Source> sources_in(const DatasetSubject& subject) {
-  std::vector<Source> sources{subject.volume};
-  if (subject.segmentation) sources.push_back(as_segmentation(*subject.segmentation));
-  if (subject.points) sources.push_back(*subject.points);
-  return sources;
 }
 
 Json image_entry(const TrainingImage& image, const DatasetPart& part) {
@@ -61,11 +54,7 @@ class DatasetJob {
         warnings_(warnings),
         maker_(request.recipe, device, warnings),
         parts_(parts_of(request)) {
-    for (const DatasetSubject& subject : request.recipe.subjects) {
-      for (const Source& source : sources_in(subject)) {
-        if (!source.is_folder()) require_file(source.path());
-      }
-    }
+    for (const DatasetSubject& subject : request.recipe.subjects) subject.require_files();
   }
 
   DatasetState run() {
@@ -101,34 +90,35 @@ class DatasetJob {
   const std::string& job_of(int subject) {
     std::string& job = jobs_[subject];
     if (!job.empty()) return job;
-    std::string all = fmt::format("{} {} {} {}", request_.recipe.settings().dump(), Json(maker_.landmarks()).dump(),
-                                  hash_each(request_.recipe.tools), subject);
-    const DatasetSubject& own = request_.recipe.subjects[subject];
-    std::vector<std::string> hashes;
-    for (const Source& source : sources_in(own)) all += hashes.emplace_back(source.hash());
+    const std::vector<std::string> hashes = request_.recipe.subjects[subject].hashes();
     volume_hashes_[subject] = hashes.front();
-    // A folder's masks are named by their files.
-    if (own.segmentation && own.segmentation->is_folder()) {
-      for (const Path& mask : as_segmentation(*own.segmentation).files()) all += mask.filename().string();
-    }
-    return job = hash_bytes(all);
+    return job = hash_bytes(
+               Json{request_.recipe.settings(), maker_.landmarks(), hash_each(request_.recipe.tools), subject, hashes}
+                   .dump());
   }
 
   /// Refuses a part of another set.
   bool is_written(const DatasetPart& part) {
     if (!exists(part.file())) return false;
     const std::string& job = job_of(part.subject);
-    const int count = part.read([&](const JsonValue& head, const auto& /*next*/) {
+    return part.read([&](const JsonValue& head, const auto& /*next*/) {
       if (head["job"].text() != job)
         refuse(Code::output_taken, part.file(), "it belongs to a set of other files or settings");
-      return head["count"].whole(1, kPartImages);
+      const Json& bytes = head["bytes"].json();
+      std::error_code missing;
+      for (std::size_t i = 0; i < part.indices.size(); ++i) {
+        if (i >= bytes.size() || bytes.at(i) != file_size(part.image(part.indices[i]), missing)) return false;
+      }
+      return true;
     });
-    return count >= std::ssize(part.indices) &&
-           std::ranges::all_of(part.indices, [&](int index) { return exists(part.image(index)); });
   }
 
-  /// Gives each image's line.
-  std::vector<std::string> write_images(const DatasetPart& part, std::span<const int> indices, Outputs& outputs) {
+  struct WrittenImage {
+    std::string line;
+    std::size_t bytes = 0;
+  };
+
+  std::vector<WrittenImage> write_images(const DatasetPart& part, std::span<const int> indices, Outputs& outputs) {
     const int side = request_.recipe.pixels;
     const std::size_t pixels = voxel_count({side, side, 1});
     host_images_.resize(indices.size() * pixels);
@@ -138,10 +128,11 @@ class DatasetJob {
     const std::vector<TrainingImage> taken = maker_.draw(indices, images, masks, nullptr);
     device_.copy(host_images_.data(), images, host_images_.size() * sizeof(float), nullptr);
     device_.copy(host_masks_.data(), masks, host_masks_.size(), nullptr);
-    std::vector<std::string> lines(taken.size());
+    std::vector<WrittenImage> written(taken.size());
     parallel_for(static_cast<int>(taken.size()), 1, [&](int i) {
       const Image drawn(side, side, std::span<const float>(host_images_).subspan(i * pixels, pixels));
-      outputs.write(part.image(indices[i]), encode_png(drawn, XraySimulator::kWhite));
+      const std::string png = encode_png(drawn, XraySimulator::kWhite);
+      outputs.write(part.image(indices[i]), png);
       Json shapes = Json::array();
       const auto add = [&](int label, Json shape) {
         if (!shape.is_null()) shapes.push_back({label, std::move(shape)});
@@ -151,9 +142,10 @@ class DatasetJob {
             coco_mask(std::span(host_masks_).subspan((i * maker_.masks() + k) * pixels, pixels), side, side));
       }
       add(kLandmarksLabel, coco_keypoints(taken[i].landmarks, side, side));
-      lines[i] = Json{{"image", image_entry(taken[i], part)}, {"shapes", std::move(shapes)}}.dump() + '\n';
+      written[i] = {Json{{"image", image_entry(taken[i], part)}, {"shapes", std::move(shapes)}}.dump() + '\n',
+                    png.size()};
     });
-    return lines;
+    return written;
   }
 
   bool write(const DatasetPart& part) {
@@ -171,21 +163,19 @@ class DatasetJob {
     outputs->reserve(part.folder);
     Json labels = Json::array();
     for (const Label& label : maker_.labels()) labels.push_back({{"label", label.value}, {"name", label.name}});
-    std::string text = Json{{"rayfit_dataset_part", 1},
-                            {"job", job_of(part.subject)},
-                            {"count", part.indices.size()},
-                            {"labels", labels},
-                            {"warnings", of_subject_}}
-                           .dump() +
-                       '\n';
+    Json head{{"rayfit_dataset_part", 1}, {"job", job_of(part.subject)}, {"labels", labels}, {"warnings", of_subject_}};
+    std::string lines;
     for (std::span<const int> rest = part.indices; !rest.empty();) {
       if (request_.stop.stop_requested()) return false;
       const std::span<const int> batch = rest.first(std::min(rest.size(), maker_.batch_size()));
-      for (const std::string& line : write_images(part, batch, *outputs)) text += line;
+      for (const WrittenImage& image : write_images(part, batch, *outputs)) {
+        lines += image.line;
+        head["bytes"].push_back(image.bytes);
+      }
       rest = rest.subspan(batch.size());
       if (request_.progress) request_.progress(done_ += batch.size(), total_, done_before_);
     }
-    outputs->write(part.file(), text);
+    outputs->write(part.file(), head.dump() + '\n' + lines);
     await_commit();
     committing_ = std::async(std::launch::async,
                              [own = std::move(outputs), job = job_of(part.subject)] { return own->commit(job); });

@@ -46,6 +46,8 @@ SubjectFiles read_subject(const DatasetSubject& subject, Warnings& warnings) {
   Segmentation labels = read_segmentation(*subject.segmentation, ct.volume,
                                           {ct.volume.size, ct.volume.volume_from_voxel, ct.scanned}, ct.set_up);
   std::ranges::move(labels.warnings, std::back_inserter(warnings));
+  // Sets of other CTs then have the same channels.
+  std::ranges::copy(labels.map.absent, std::back_inserter(labels.map.labels));
   return {std::move(ct.volume), std::move(labels.map)};
 }
 
@@ -100,6 +102,7 @@ void ImageMaker::load(std::span<const int> subjects, Warnings& warnings) {
   const auto join = [&](const DatasetSubject& subject, const LabelMap& map) {
     if (subject.segmentation) join_labels(labels_, map.labels, subject.segmentation->path());
   };
+  const auto has_masks = [](const DatasetSubject& subject) { return subject.segmentation.has_value(); };
   for (const int later : subjects.subspan(1)) {
     const DatasetSubject& subject = recipe_.subjects[later];
     if (Warnings repeated; subject.segmentation) join(subject, read_subject(subject, repeated).map);
@@ -108,6 +111,9 @@ void ImageMaker::load(std::span<const int> subjects, Warnings& warnings) {
     const DatasetSubject& subject = recipe_.subjects[index];
     const SubjectFiles files = read_subject(subject, warnings);
     join(subject, files.map);
+    if (!subject.segmentation && std::ranges::any_of(recipe_.subjects, has_masks))
+      warnings.emplace_back(fmt::format(
+          "CT {} has no segmentation, though others have. Its anatomy would be learnt as background.", index));
     for (const auto& [name, point] : points_[index]) {
       if (!lies_in(files.volume, point))
         warnings.emplace_back(

@@ -29,7 +29,7 @@ class ImageMaker {
   [[nodiscard]] const DatasetRecipe& recipe() const { return recipe_; }
   /// Those of any CT.
   [[nodiscard]] const std::vector<std::string>& landmarks() const { return landmarks_; }
-  /// Of the CTs that are loaded. The masks are theirs and then, if the recipe has tools, one of those.
+  /// All that the loaded CTs have or name. The masks are theirs and then, if the recipe has tools, one of those.
   [[nodiscard]] const std::vector<Label>& labels() const { return labels_; }
   [[nodiscard]] int masks() const { return static_cast<int>(labels_.size()) + (tools_.empty() ? 0 : 1); }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/io/formats/segmentation.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
 #include "core/simulation/spectrum.h"
@@ -22,6 +23,30 @@ const std::array<VariedKey, kVariedCount> kVariedKeys{
      {"blur_pixels", {0.3, 1}, {0, 20}, "The detector's blur (a Gaussian's sigma)"},
      {"collimation", {0, 0.1}, {0, 0.45}, "The share of the image that is covered from each side"},
      {"tool_count", {0, 2}, {0, 16}, "How many of the tools lie in the beam"}}};
+
+std::vector<Source> DatasetSubject::sources() const {
+  std::vector<Source> all{volume};
+  if (segmentation) all.push_back(as_segmentation(*segmentation));
+  if (points) all.push_back(*points);
+  return all;
+}
+
+void DatasetSubject::require_files() const {
+  for (const Source& source : sources()) {
+    if (!source.is_folder()) require_file(source.path());
+  }
+}
+
+std::vector<std::string> DatasetSubject::hashes() const {
+  std::vector<std::string> all;
+  for (const Source& source : sources()) all.push_back(source.hash());
+  // A folder's masks are named by their files.
+  if (segmentation && segmentation->is_folder()) {
+    for (const Path& mask : as_segmentation(*segmentation).files())
+      all[1] = hash_bytes(all[1] + mask.filename().string());
+  }
+  return all;
+}
 
 std::array<double, 2> DatasetRecipe::range(Varied which) const {
   const std::vector<double>& given = ranges[which];

@@ -13,6 +13,12 @@ struct DatasetSubject {
   Source volume;
   std::optional<Source> segmentation;
   std::optional<Source> points;
+
+  /// The volume first.
+  [[nodiscard]] std::vector<Source> sources() const;
+  void require_files() const;
+  /// Of each source.
+  [[nodiscard]] std::vector<std::string> hashes() const;
 };
 
 /// What is drawn anew for each image, evenly between two ends.

@@ -1,5 +1,6 @@
 """A training set that is drawn as it is read."""
 
+import operator
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from torch import Tensor
 from torch.utils.data import IterableDataset, get_worker_info
 
 from rayfit import _core
+from rayfit._copies import require_same_files
 from rayfit._core import InputError
 from rayfit._results import Label
 from rayfit._warnings import warn
@@ -19,23 +21,32 @@ from rayfit.torch._tensors import engine_on, stream_of
 _File = str | os.PathLike[str]
 
 
-def _files_of(subject: Mapping[str, _File | None]) -> tuple[Path, Path | None, Path | None]:
+def _files_of(subject: _File | Mapping[str, _File | None]) -> tuple[Path, Path | None, Path | None]:
+    if not isinstance(subject, Mapping):
+        subject = {"volume": subject}
     paths = {key: Path(os.path.abspath(file)) for key, file in subject.items() if file is not None}
     if "volume" not in paths or set(subject) - {"volume", "segmentation", "points"}:
         raise InputError(f'a CT has a "volume", and may have a "segmentation" and "points", not {list(subject)}')
     return paths["volume"], paths.get("segmentation"), paths.get("points")
 
 
+def _ends_of(key: str, value: float | Sequence[float]) -> list[float]:
+    try:
+        return [float(end) for end in np.ravel(value)]
+    except (TypeError, ValueError):
+        raise InputError(f"{key} is no range of one or two numbers; a tool's mesh goes into `tools`") from None
+
+
 class Dataset(IterableDataset):
     """The images of `rayfit dataset`, in batches on a device.
 
     `subjects` is that command's table, or for each CT a dict of its "volume", "segmentation" and "points". The other
-    arguments are its flags. A range is one number or two, such as `kvp=(60, 90)`.
+    arguments are its flags, with `tools` for `--tool`. A range is one number or two, such as `kvp=(60, 90)`.
     """
 
     def __init__(
         self,
-        subjects: _File | Sequence[Mapping[str, _File | None]],
+        subjects: _File | Sequence[_File | Mapping[str, _File | None]],
         *,
         count: int = 1000,
         batch_size: int = 64,
@@ -55,9 +66,9 @@ class Dataset(IterableDataset):
         if not (0 < count < 2**31 and batch_size > 0 and 0 <= seed < 2**31):
             raise InputError("count and batch_size must be positive, and count and seed under 2**31")
         meshes = [Path(os.path.abspath(tool)) for tool in ([tools] if isinstance(tools, str | os.PathLike) else tools)]
-        ends = {key: np.ravel(np.asarray(value, float)).tolist() for key, value in ranges.items()}
+        ends = {key: _ends_of(key, value) for key, value in ranges.items()}
         self._recipe = files, meshes, tool_material, size, seed, ends
-        _core.dataset_recipe(*self._recipe)
+        self._hashes = _core.dataset_recipe(*self._recipe).hashes()
         self._count, self._batch_size, self._size, self._has_tools = count, batch_size, size, bool(meshes)
         self._device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self._opened: _core.OpenDataset | None = None
@@ -69,13 +80,16 @@ class Dataset(IterableDataset):
     def _open(self) -> _core.OpenDataset:
         if self._opened is None:
             self._device = torch.empty(0, device=self._device).device
-            self._opened = _core.OpenDataset(_core.dataset_recipe(*self._recipe), engine_on(self._device))
-            warn(self._opened.warnings())
+            recipe = _core.dataset_recipe(*self._recipe)
+            opened = _core.OpenDataset(recipe, engine_on(self._device))
+            require_same_files(self._hashes, recipe.hashes(), "Dataset")
+            self._opened = opened
+            warn(opened.warnings())
         return self._opened
 
     @property
     def labels(self) -> list[Label]:
-        """Of the masks' channels: those of any CT and then, with the value -1, the tools."""
+        """Of the masks' channels: those that any CT has or names and then, with the value -1, the tools."""
         return [Label(*label) for label in self._open().labels()] + [Label(-1, "tool")] * self._has_tools
 
     @property
@@ -95,7 +109,7 @@ class Dataset(IterableDataset):
 
     def images(self, indices: Sequence[int]) -> dict[str, Tensor]:
         """A batch of any of the images, by their numbers; also of those beyond `count`."""
-        numbers = [int(index) for index in indices]
+        numbers = [operator.index(index) for index in indices]
         if not numbers or min(numbers) < 0 or max(numbers) >= 2**31:
             raise InputError("give at least one image's number, from 0 and under 2**31")
         opened, count, size = self._open(), len(numbers), self._size
