@@ -177,9 +177,14 @@ class ScrewRecipe {
       const auto& [object, screw, ends] = sought_[k];
       if (!fitted[k] || !ends || !is_found(outcome_.objects[object])) return;
       placed[k] = place_screw(*fitted[k], *ends, scene_.objects[object], outcome_.objects[object], outcome_.views);
+      Judgement& judgement = *placed[k];
       if (!has_stayed_)
-        static_cast<Judgement&>(*placed[k]) = with_doubt(
-            *placed[k], {ReasonCode::bone_not_trusted, "The bone's pose changes once the metal is taken out."});
+        judgement = with_doubt(judgement,
+                               {ReasonCode::bone_not_trusted, "The bone's pose changes once the metal is taken out."});
+      if (const std::string& other = fitted[k]->confusable_with; !other.empty())
+        judgement = with_doubt(
+            judgement,
+            {ReasonCode::close_rival, fmt::format("It may lie on the metal of '{}', which was not found.", other)});
     });
     for (std::size_t k = 0; k < placed.size(); ++k) {
       if (placed[k]) placed_.emplace(sought_[k].screw, *placed[k]);

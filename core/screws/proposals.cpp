@@ -233,9 +233,16 @@ std::vector<Segment> propose_axes(const MetalTerm& term, const ScrewClues& clues
   return axes;
 }
 
+bool shows_shaft(const MetalTerm& term, std::size_t view, const Segment& axis, double radius_mm) {
+  constexpr float kShare = 0.45F;
+  float both = 0;
+  along_flanks(term, view, axis, radius_mm,
+               [&](float one, float other) { both += std::min(one, other) / kFlankSamples; });
+  return both > kShare * kFlankSlope * term.views()[view].law.contrast;
+}
+
 std::optional<Vec3> metal_beyond(const MetalTerm& term, const ScrewBody& body) {
   constexpr double kBeyondMm = 6;
-  constexpr float kShare = 0.45F;
   const Segment axis = body.axis();
   for (std::size_t i = 0; i < term.views().size(); ++i) {
     const MetalView& view = term.views()[i];
@@ -243,10 +250,7 @@ std::optional<Vec3> metal_beyond(const MetalTerm& term, const ScrewBody& body) {
     const Vec3 onwards = axis.direction() - axis.direction().dot(beam) * beam;
     if (onwards.norm() < 0.2) continue;
     const Segment beyond{axis.tip, axis.tip + kBeyondMm * onwards.normalized()};
-    float both = 0;
-    along_flanks(term, i, beyond, body.values()[ScrewBody::kRadius],
-                 [&](float one, float other) { both += std::min(one, other) / kFlankSamples; });
-    if (both > kShare * kFlankSlope * view.law.contrast) return beyond.tip;
+    if (shows_shaft(term, i, beyond, body.values()[ScrewBody::kRadius])) return beyond.tip;
   }
   return std::nullopt;
 }
@@ -256,7 +260,7 @@ ScrewBodies with_other_tips(const MetalTerm& term, const ScrewBody& body, double
   const double step_mm = 2.2 * term.views()[0].pixel_mm;
   const Segment axis = body.axis();
   std::vector<Vec3> ways{axis.direction()};
-  for (const MetalView& view : term.views().first(term.views().size() == 2 ? 2 : 0)) {
+  for (const MetalView& view : term.views().size() > 1 ? term.views() : std::span<const MetalView>()) {
     const Vec3 beam = view.camera.ray_to(axis.tip).normalized();
     if (beam.cross(axis.direction()).norm() > 0.3) ways.push_back(beam);
   }

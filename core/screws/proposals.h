@@ -22,6 +22,9 @@ std::vector<Segment> propose_axes(const MetalTerm& term, const ScrewClues& clues
 /// The mean gradient into a shaft across its flanks, in one view.
 float flank_gradient(const MetalTerm& term, std::size_t view, const Segment& axis, double radius_mm);
 
+/// Whether one view has metal of this width there, which the term's screws leave unexplained.
+bool shows_shaft(const MetalTerm& term, std::size_t view, const Segment& axis, double radius_mm);
+
 /// Where the tip would be if its shaft went on, in a view that shows it to. `term` has all screws drawn in.
 std::optional<Vec3> metal_beyond(const MetalTerm& term, const ScrewBody& body);
 

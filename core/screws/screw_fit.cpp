@@ -273,6 +273,9 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
     fitted[i]->seen_mm = seen_length(fitted[i]->body.shaft(), fine_);
     fitted[i]->covariance.topLeftCorner<3, 3>() += term.covariance_of_hiding(fitted[i]->body);
   });
+  for (int missing = 0; missing < std::ssize(bodies_); ++missing) {
+    for (const int i : may_have_metal_of(missing)) fitted[i].value().confusable_with = clues_[missing].screw->name;
+  }
   return fitted;
 }
 

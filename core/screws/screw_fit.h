@@ -14,6 +14,7 @@ struct FittedScrew {
   Mat6 covariance;              ///< of the tip and the base
   std::vector<Segment> rivals;  ///< other axes that fit about as well
   double seen_mm = HUGE_VAL;    ///< from the tip, if the rest lies beyond all that was matched
+  std::string confusable_with;  ///< a screw that was not found, and on whose metal it may lie
 };
 
 /// What the screws are sought in.
@@ -60,6 +61,12 @@ class ScrewFit {
   [[nodiscard]] ScrewBodies better_pair(const std::array<int, 2>& pair) const;
   /// With no plan, two may share one screw between them. This seeks the worst one afresh, with each neighbour.
   void seek_worst_afresh();
+  /// The screws that some view shows near where this one is expected. None if it was found itself.
+  [[nodiscard]] std::vector<int> neighbours_of_missing(int screw) const;
+  /// Lets each missing screw choose before each of its neighbours.
+  void seek_missing_afresh();
+  /// Those neighbours, if metal is left over there. Otherwise any that end nearer to its path than to their own.
+  [[nodiscard]] std::vector<int> may_have_metal_of(int missing);
   void polish(Level& level, int steps);
   /// A taper does not shrink to a flat end by small steps.
   void try_flat_ends();

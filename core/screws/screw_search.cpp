@@ -247,6 +247,7 @@ void ScrewFit::search(const ScrewViews& seen) {
   polish(fine_, 2);
 
   drop_unseen();
+  seek_missing_afresh();
 }
 
 }  // namespace rayfit

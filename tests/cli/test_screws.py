@@ -88,6 +88,13 @@ def test_a_screw_that_is_not_there_is_not_found_and_the_rest_stands(cli, spine):
     cli("batch", "case.json", "-o", "batch", status=3)
 
 
+def test_a_screw_that_ends_on_the_path_of_a_missing_one_is_doubtful(cli, spine):
+    screws = [{"plan": PLAN, "diameter_mm": 4.5}, {"plan": {"thick": PLACED["c"]}, "diameter_mm": 12}]
+    found = {screw["name"]: screw for screw in register(cli, spine, screws, status=3)[0]["screws"]}
+    assert [found[name]["verdict"] for name in ("a", "b", "c", "thick")] == ["trusted", "trusted", "doubtful", "failed"]
+    assert "metal of 'thick'" in found["c"]["reasons"][0]
+
+
 def test_no_bone_is_taken_for_a_screw(cli):
     cli("simulate", "--phantom", "spine", "--angles=-35,50", "--size", 300, "--field-mm", 170, "-o", ".")
     screws = [{"plan": PLAN, "diameter_mm": 4.5}, {"diameter_mm": 6}]

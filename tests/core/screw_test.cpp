@@ -104,12 +104,9 @@ TEST(Screws, TwoTipsOnOneEpipolarLineCouldBeEachOthers) {
   EXPECT_TRUE(pairings(8).empty());
 }
 
-TEST(Screws, TheTermDrawsAScrewToItsShadowAndFindsNoneBesideIt) {
-  const Screw screw{.diameter_mm = 5};
-  const Segment truth{{8, 14, 5}, {-6, -14, -4}};
-  const ScrewBody real(screw, {}, truth, 2);
+std::vector<MetalView> views_of(const ScrewBody& real, std::initializer_list<Vec3> beams) {
   std::vector<MetalView> views;
-  for (const Vec3& beam : {Vec3(0, 1, 0), Vec3(1, 0, 0)}) {
+  for (const Vec3& beam : beams) {
     const View view{.camera = camera_along(beam)};
     PixelArray path = PixelArray::Zero(201, 201);
     ProjectedParts(real.parts(0), view.camera).add_to(path, {0, 0});
@@ -118,6 +115,14 @@ TEST(Screws, TheTermDrawsAScrewToItsShadowAndFindsNoneBesideIt) {
     views.emplace_back(view, xray, Eigen::AlignedBox3d(Vec3::Constant(-30), Vec3::Constant(30)), 0.6).law = {5};
     views.back().usual_edge = 0.02F;
   }
+  return views;
+}
+
+TEST(Screws, TheTermDrawsAScrewToItsShadowAndFindsNoneBesideIt) {
+  const Screw screw{.diameter_mm = 5};
+  const Segment truth{{8, 14, 5}, {-6, -14, -4}};
+  const ScrewBody real(screw, {}, truth, 2);
+  const std::vector<MetalView> views = views_of(real, {Vec3::UnitY(), Vec3::UnitX()});
   const MetalTerm term(views, {});
   ScrewBody near = real.with_axis({truth.entry + Vec3(0.7, 0, -0.5), truth.tip + Vec3(-0.5, 0.6, 0.7)});
   term.optimise({&near, 1}, 4, MetalTerm::Freed::pose);
@@ -128,6 +133,17 @@ TEST(Screws, TheTermDrawsAScrewToItsShadowAndFindsNoneBesideIt) {
   const ScrewBody beside = real.moved(Rigid(Eigen::Translation3d(0, 0, 12)));
   EXPECT_GT(term.cost({&beside, 1}), 0);
   EXPECT_LT(term.match(beside).own, 0.3);
+}
+
+TEST(Screws, ATipIsTriedAlongEachOfThreeBeams) {
+  const Screw screw{.diameter_mm = 5};
+  const Segment truth{{2, 14, 1}, {-2, -14, -1}};
+  const ScrewBody real(screw, {}, truth, 3);
+  const std::vector<MetalView> views = views_of(real, {Vec3::UnitY(), Vec3::UnitX(), Vec3(1, 1, 0).normalized()});
+  const auto is_right = [&](const ScrewBody& body) { return (body.axis().tip - truth.tip).norm() < 1; };
+  const MetalTerm term(views, {});
+  EXPECT_TRUE(std::ranges::any_of(with_other_tips(term, real.with_tip(truth.tip + Vec3(5, 0, 0)), 0), is_right));
+  EXPECT_TRUE(with_other_tips(term, real, 0).empty());
 }
 
 TEST(Screws, EachDoubtAloneWithholdsTrustAndAStoredScrewReadsBack) {
