@@ -8,6 +8,7 @@
 #include "core/backend/labels.h"
 #include "core/base/error.h"
 #include "core/base/parallel.h"
+#include "core/image/interpolation.h"
 
 namespace rayfit {
 namespace {
@@ -17,8 +18,9 @@ namespace {
 }
 
 /// Those of a layer that lie within a grid.
-std::set<int> labels_within(const Volume& layer, const Affine& voxel_from_label, const Size3& size) {
-  const Eigen::AlignedBox3d box(Vec3::Constant(-0.5), Eigen::Array3i(size.data()).cast<double>() - 0.5);
+std::set<int> labels_within(const Volume& layer, const SliceGrid& grid) {
+  const Affine voxel_from_label = grid.volume_from_voxel.inverse() * layer.volume_from_voxel;
+  const Eigen::AlignedBox3d box = voxel_box(grid);
   std::set<int> labels;
   float last = 0;
   for (int z = 0; z < layer.size[2]; ++z) {
@@ -78,7 +80,7 @@ std::set<int> LabelMapBuilder::add(const Volume& layer, std::optional<int> value
   });
   ++layers_;
   if (label_from_voxel.linear().cwiseAbs().rowwise().sum().maxCoeff() < 1.001) return {};
-  std::set<int> lost = labels_within(layer, label_from_voxel.inverse(), size_);
+  std::set<int> lost = labels_within(layer, {size_, volume_from_voxel_});
   if (value && !lost.empty()) lost = {*value};
   for (const auto& [mark, region] : known) lost.erase(mark.second);
   return lost;
