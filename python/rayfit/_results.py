@@ -194,6 +194,8 @@ class Joint:
     """Likewise."""
     reason: str
     """Empty, unless no joint of its preset could stand so."""
+    angle_names: list[str]
+    """Such as "flexion"; empty if it has no preset."""
 
 
 @dataclass(frozen=True)
@@ -308,9 +310,17 @@ def _found_pose(stored: dict[str, Any]) -> FoundPose:
 
 
 def _joint(stored: dict[str, Any]) -> Joint:
-    texts = {key: value for key, value in stored.items() if isinstance(value, str)}
-    arrays = {key: _numbers(value or [None] * 3) for key, value in stored.items() if key not in texts}
-    return Joint(texts["name"], texts["verdict"], texts["order"], **arrays, reason=texts.get("reason", ""))
+    return Joint(
+        stored["name"],
+        stored["verdict"],
+        stored["order"],
+        _numbers(stored["translation_mm"]),
+        _numbers(stored["angles_degrees"]),
+        _numbers(stored["translation_half_widths_mm"] or [None] * 3),
+        _numbers(stored["angle_half_widths_degrees"] or [None] * 3),
+        stored.get("reason", ""),
+        stored.get("angle_names", []),
+    )
 
 
 def parse_result(text: str) -> Result:

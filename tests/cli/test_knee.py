@@ -6,6 +6,7 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
+import rayfit
 
 RADIUS, OFFSET, INSERT = 24, 22, 8  # of the simulated knee
 
@@ -112,7 +113,7 @@ def test_a_left_knee_reads_as_a_right_one_and_a_reversed_frame_is_caught(cli, kn
     assert not (cli.folder / "out/joints.mot").exists()
 
 
-def test_register_doubts_a_knee_that_bends_backwards(cli):
+def test_register_doubts_a_knee_that_bends_backwards(cli, device):
     cli("simulate", "--phantom", "knee", "--frames", 4, "--size", 300, "--step-degrees", 17, "-o", ".")
     case = cli.read("case.json")
     for subject, pose in zip(case["objects"], poses_in(cli.folder / "truth.csv")[3], strict=True):
@@ -124,6 +125,10 @@ def test_register_doubts_a_knee_that_bends_backwards(cli):
     assert {found["verdict"] for found in result["objects"]} == {"trusted"}
     assert result["joints"][0]["verdict"] == "doubtful" and result["joints"][0]["reason"] in done.stdout
     assert "flexion reaches -5" in done.stdout
+    case["views"] = [view | {"frame": 3} for view in case["views"]]
+    (joint,) = rayfit.Case(cli.folder / cli.write("frame.json", case), device=device).register().joints
+    assert (joint.verdict, joint.reason) == ("doubtful", result["joints"][0]["reason"])
+    assert joint.angle_names[0] == "flexion" and joint.angles_degrees[0] == pytest.approx(-56, abs=1.5)
 
 
 def test_a_deep_squat_is_a_knee(cli, knee):
