@@ -32,12 +32,13 @@ std::vector<JointPose> joint_poses(std::span<const Joint> joints, std::span<cons
         JointPose{joint.entry.name, joint.entry.order,
                   joint.values(joint.parent_from_child(parent.world_from_volume, child.world_from_volume)),
                   std::nullopt, std::max(parent.as_pose_alone().verdict, child.as_pose_alone().verdict)});
+    pose.reason = joint.doubt;
     if (pose.verdict == Verdict::trusted) {
       const std::array<Rigid, 2> both{parent.world_from_volume, child.world_from_volume};
       const std::array centres{objects[joint.parent].volume->centre(), objects[joint.child].volume->centre()};
-      pose.reason = joint.unlike_a_knee({&both, 1}, centres).value_or("");
+      pose.reason = joint.unlike_a_knee({&both, 1}, centres).value_or(joint.doubt);
     }
-    if (joint.is_doubted || !pose.reason.empty()) pose.verdict = std::max(pose.verdict, Verdict::doubtful);
+    if (!pose.reason.empty()) pose.verdict = std::max(pose.verdict, Verdict::doubtful);
     if (joint.entry.preset) std::ranges::copy(joint.angle_names(), std::back_inserter(pose.angle_names));
     const std::optional<RelativeError> error = relative_error(objects, outcome, joint.child, joint.parent);
     if (!error) continue;

@@ -13,7 +13,7 @@ struct JointPose {
   std::optional<Vec6> half_widths;       ///< of 95% intervals; none if an axis was locked
   Verdict verdict = Verdict::failed;     ///< the worse of the two poses'
   std::vector<std::string> angle_names;  ///< if a preset gives them
-  std::string reason;                    ///< if its poses are unlike its preset
+  std::string reason;                    ///< if it is doubtful for a cause of its own
 
   [[nodiscard]] std::string in_words() const;
 };

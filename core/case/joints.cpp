@@ -45,7 +45,7 @@ void take_neutral_frame(const NeutralFrame& neutral, const Case& input, LoadedCa
     refuse(neutral.file->path(), "it holds the pose of one object, and a neutral frame needs both of the joint's");
   joint.make_neutral(parent.world_from_volume, child.world_from_volume);
   if (parent.stands && child.stands) return;
-  joint.is_doubted = true;
+  joint.doubt = "Its neutral frame is not trusted.";
   loaded.warn(
       Diagnostic(Code::implausible_joint, fmt::format("joint '{}' is doubtful, as its neutral frame {} is not trusted",
                                                       joint.entry.name, neutral.frame))
@@ -96,7 +96,7 @@ void check_lateral_axis(Joint& joint, LoadedCase& loaded) {
   const Vec3 child = joint.child_volume_from_anatomy.inverse() * loaded.scene.objects[joint.child].volume->centre();
   if (!lies_along(child - parent) || (child.norm() > kLeastMm && !lies_along(child))) return;
   const bool is_unstated = !joint.entry.lateral_axis;
-  joint.is_doubted = joint.is_doubted || is_unstated;
+  if (is_unstated) joint.doubt = "It would be mirrored along its length.";
   loaded.warn({Code::wrong_lateral_axis,
                fmt::format("Joint '{}' is a left one, and is mirrored along {}. But its bones follow each other along "
                            "that axis, so it seems to be the limb's length and not its lateral axis.{}",
@@ -112,7 +112,7 @@ void check_side(Joint& joint, LoadedCase& loaded) {
   if (!points_left(joint.parent, joint.parent_volume_from_anatomy) &&
       !points_left(joint.child, joint.child_volume_from_anatomy))
     return;
-  joint.is_doubted = true;
+  joint.doubt = "A frame of it has its z to the patient's left.";
   loaded.warn(
       {Code::implausible_joint,
        fmt::format("A frame of joint '{}' has its z to the patient's left, so its angles are doubtful. Is it the "

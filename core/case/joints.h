@@ -14,7 +14,7 @@ struct Joint {
   std::optional<int> awaited_frame;              ///< the track's neutral one, without which the child has no frame
   std::array<NamedPoints, 2> landmarks;          ///< the parent's and the child's
   std::vector<std::array<Vec3, 2>> attachments;  ///< the ends of the entry's distances
-  bool is_doubted = false;                       ///< as its frames cannot be right; a warning has said why
+  std::string doubt;                             ///< why its frames cannot be right, if so; a warning has said more
 
   /// Makes the child's frame the parent's at these poses.
   void make_neutral(const Rigid& world_from_parent, const Rigid& world_from_child);

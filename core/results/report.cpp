@@ -108,7 +108,8 @@ std::string comparison_section(const Result& result, const std::vector<Overlays>
   return html;
 }
 
-std::string conclusion_of(const Outcome& outcome) {
+std::string conclusion_of(const Result& result) {
+  const Outcome& outcome = result.outcome;
   std::vector<std::string> doubted;
   double bound_mm = 0;
   for (const ObjectOutcome& object : outcome.objects) {
@@ -121,13 +122,17 @@ std::string conclusion_of(const Outcome& outcome) {
       doubted.empty() ? fmt::format("The match to the X-rays is trusted, to {:.1f} mm{}.",
                                     std::ceil(10 * bound_mm) / 10, lacks_depth ? " across the beams" : "")
                       : fmt::format("The match of {} to the X-rays is not trusted.", fmt::join(doubted, ", "));
-  // A trusted match is no good news of the screws.
+  // A trusted match is no good news of the screws or the joints.
   const std::string of_screws = screws_in_a_sentence(outcome);
+  std::string of_joints;
+  for (const JointPose& joint : result.joints()) {
+    if (joint.verdict != Verdict::trusted) of_joints += fmt::format(" Joint '{}' is not trusted.", joint.name);
+  }
   return fmt::format("<p class=\"conclusion {}\">{} {}</p>\n",
-                     !outcome.all_trusted() ? "unsure"
-                     : of_screws.empty()    ? "good"
-                                            : "",
-                     escape_markup(sentence), of_screws);
+                     !outcome.all_trusted() || !of_joints.empty() ? "unsure"
+                     : of_screws.empty()                          ? "good"
+                                                                  : "",
+                     escape_markup(sentence + of_joints), of_screws);
 }
 
 /// Why each object that is not trusted is not.
@@ -189,7 +194,7 @@ std::string format_report(const Result& result, const std::vector<Overlays>& ove
   const std::string findings = screws_section(result) + displacements_section(result);
   const std::string details = comparison_section(result, overlays) + objects_section(result) + run_section(result);
   if (!loaded.plan) {
-    return html_page("Registration report", body + conclusion_of(result.outcome) + doubts_section(result.outcome) +
+    return html_page("Registration report", body + conclusion_of(result) + doubts_section(result.outcome) +
                                                 overlay_section(result, overlays) + warnings +
                                                 markers_section(result.outcome) + findings + assumptions + details);
   }

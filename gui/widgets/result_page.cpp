@@ -206,6 +206,12 @@ std::optional<Status> concern_of(const Document& document, int object) {
   if (std::ranges::count(found->screws, Verdict::trusted, &ScrewOutcome::verdict) < std::ssize(found->screws))
     return Status{"Doubtful screws", colour_of(Verdict::doubtful)};
   if (std::ranges::any_of(found->screws, breaches)) return Status{"Screw breach", colour_of(Verdict::failed)};
+  for (const Joint& joint : finding.loaded.joints) {
+    if (joint.parent != static_cast<std::size_t>(object) && joint.child != static_cast<std::size_t>(object)) continue;
+    for (const JointPose& pose : joint_poses({&joint, 1}, finding.loaded.scene.objects, finding.outcome)) {
+      if (!pose.reason.empty()) return Status{"Doubtful joint", colour_of(Verdict::doubtful)};
+    }
+  }
   const Json& needle = document.location().json;
   if (object == document.selected() && !needle.is_null() &&
       JsonValue(needle)["verdict"].choice<Verdict>() != Verdict::trusted)

@@ -193,7 +193,7 @@ class Joint:
     angle_half_widths_degrees: NDArray[np.float64]
     """Likewise."""
     reason: str
-    """Empty, unless no joint of its preset could stand so."""
+    """Empty, unless it is doubtful for a cause of its own."""
     angle_names: list[str]
     """Such as "flexion"; empty if it has no preset."""
 

@@ -118,9 +118,12 @@ def test_register_doubts_a_knee_that_bends_backwards(cli, device):
     case = cli.read("case.json")
     for subject, pose in zip(case["objects"], poses_in(cli.folder / "truth.csv")[3], strict=True):
         subject["initial"] = {"world_from_volume": pose}
-    cli("register", cli.write("right.json", case), "--frame", 3)
+    cli("register", cli.write("right.json", case), "--frame", 3, "--report", "right.html")
+    assert "conclusion good" in (cli.folder / "right.html").read_text()
     case["joints"][0] |= {f"{end}_volume_from_anatomy": {"forward": "-x", "up": "y"} for end in ("parent", "child")}
-    done = cli("register", cli.write("reversed.json", case), "--frame", 3, "-o", "result.json", status=3)
+    cli.write("reversed.json", case)
+    done = cli("register", "reversed.json", "--frame", 3, "-o", "result.json", "--report", "report.html", status=3)
+    assert re.search("conclusion unsure.*Joint .*knee.* is not trusted", (cli.folder / "report.html").read_text())
     result = cli.read("result.json")
     assert {found["verdict"] for found in result["objects"]} == {"trusted"}
     assert result["joints"][0]["verdict"] == "doubtful" and result["joints"][0]["reason"] in done.stdout
@@ -129,6 +132,21 @@ def test_register_doubts_a_knee_that_bends_backwards(cli, device):
     (joint,) = rayfit.Case(cli.folder / cli.write("frame.json", case), device=device).register().joints
     assert (joint.verdict, joint.reason) == ("doubtful", result["joints"][0]["reason"])
     assert joint.angle_names[0] == "flexion" and joint.angles_degrees[0] == pytest.approx(-56, abs=1.5)
+
+
+def test_a_batch_doubts_a_case_whose_joint_alone_is_doubtful(cli):
+    for name, frames in ("still", []), ("moving", ["--frames", 2]):
+        cli("simulate", "--phantom", "knee", *frames, "--size", 256, "--start-mm", 1, "-o", name)
+        case = cli.read(f"{name}/case.json")
+        cli.write(f"{name}/{name}.json", case)
+        case["joints"][0] |= {f"{end}_volume_from_anatomy": {"forward": "x", "up": "-y"} for end in ("parent", "child")}
+        cli.write(f"{name}/{name}-inverted.json", case)
+    cli("batch", "still/still.json", "moving/moving.json", "-o", "out")
+    for name in "still", "moving":
+        for _ in "fresh", "reused":
+            done = cli("batch", f"{name}/{name}-inverted.json", "-o", "out", status=3)
+            assert "oint 'knee'" in done.stdout
+    assert "2 of 4 cases are trusted" in (cli.folder / "out/index.html").read_text()
 
 
 def test_a_deep_squat_is_a_knee(cli, knee):

@@ -144,6 +144,21 @@ TEST_F(Laboratory, ATrustedMatchIsNotGreenOutsideItsToleranceOrBesideABreach) {
   }
 }
 
+TEST_F(Laboratory, ATrustedMatchIsNotGreenBesideADoubtfulJoint) {
+  ASSERT_EQ(command_line({"simulate", "--phantom", "knee", "--size", "256", "--start-mm", "1", "-o", "."}), 0);
+  Json knee = read_json(file("case.json"));
+  for (const auto& [up, heading] : {std::pair{"y", "Trusted: femur"}, {"-y", "Doubtful joint: femur"}}) {
+    for (const char* frame : {"parent_volume_from_anatomy", "child_volume_from_anatomy"})
+      knee["joints"][0][frame] = {{"forward", "x"}, {"up", up}};
+    write_file(file("case.json"), format_json(knee));
+    document().history().setClean();
+    open(file("case.json"));
+    trigger("Register");
+    settle();
+    EXPECT_THAT(verdict(), StartsWith(heading));
+  }
+}
+
 TEST_F(Laboratory, HelpHasTheManualAndTheKeys) {
   trigger("Manual");
   trigger("Mouse and keys");

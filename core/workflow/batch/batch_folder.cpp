@@ -129,6 +129,13 @@ CaseStatus status_of_result(const std::string& name, const Json& result) {
                             {"world_from_volume", json_rows(object["world_from_volume"].rigid().matrix())}});
     if (const auto couch = object.find("couch_correction")) item.objects.back()["couch_correction"] = couch->json();
   }
+  for (const JsonValue& joint : root.items_if_any("joints")) {
+    if (worst != Verdict::trusted || joint["verdict"].choice<Verdict>() == Verdict::trusted) continue;
+    worst = Verdict::doubtful;
+    item.message = fmt::format("Joint '{}' is not trusted.", joint["name"].text());
+    if (const auto reason = joint.find("reason"); reason && !reason->text().empty())
+      item.message += ' ' + reason->text();
+  }
   item.status = name_of(worst.value_or(Verdict::failed));
   return item;
 }

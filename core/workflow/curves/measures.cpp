@@ -147,16 +147,15 @@ bool take_neutral_frame(const Track& track, Joint& joint, Warnings& warnings) {
   return false;
 }
 
-void check_knee(Joint& joint, Rows rows, std::span<const Vec3> centres, Warnings& warnings) {
+bool is_like_a_knee(const Joint& joint, Rows rows, std::span<const Vec3> centres, Warnings& warnings) {
   std::vector<std::array<Rigid, 2>> poses;
   for (const TrackFrame& row : rows) {
     if (joint_pose(joint, row) && row[joint.parent].stands() && row[joint.child].stands())
       poses.push_back({row[joint.parent].pose.value(), row[joint.child].pose.value()});
   }
-  if (const auto doubt = joint.unlike_a_knee(poses, {centres[joint.parent], centres[joint.child]})) {
-    joint.is_doubted = true;
-    warnings.emplace_back(Code::implausible_joint, *doubt);
-  }
+  const auto doubt = joint.unlike_a_knee(poses, {centres[joint.parent], centres[joint.child]});
+  if (doubt) warnings.emplace_back(Code::implausible_joint, *doubt);
+  return !doubt;
 }
 
 void check_penetration(MeasuredJoint& measured, const std::vector<int>& frames, double deepest_mm, Warnings& warnings) {
@@ -264,9 +263,9 @@ Measures TrackMeter::measure(const Track& track, const std::vector<int>& frames,
     MeasuredJoint& measured = all.joints.emplace_back(MeasuredJoint{joints_[i], contacts_[i]});
     Joint& joint = measured.joint;
     const bool is_knee = joint.entry.preset == JointPreset::knee;
-    if (joint.awaited_frame && !take_neutral_frame(track, joint, all.warnings)) joint.is_doubted = true;
-    if (is_knee) check_knee(joint, rows, centres_, all.warnings);
-    measured.is_implausible.assign(rows.size(), joint.is_doubted);
+    const bool has_frames = !joint.awaited_frame || take_neutral_frame(track, joint, all.warnings);
+    const bool has_plausible_poses = !is_knee || is_like_a_knee(joint, rows, centres_, all.warnings);
+    measured.is_implausible.assign(rows.size(), !joint.doubt.empty() || !has_frames || !has_plausible_poses);
     measured.touches.resize(rows.size());
     if (measured.contact) {
       measured.regions = is_knee ? std::vector<std::string>{"medial", "lateral"} : std::vector<std::string>{""};

@@ -2,9 +2,12 @@
 
 #include "core/io/formats/pose_table.h"
 #include "core/io/table.h"
+#include "core/io/text.h"
 
 namespace rayfit {
 namespace {
+
+Path joints_table(const Path& folder) { return folder / "joints.csv"; }
 
 std::string motion_cells(const Joint& joint, const Vec3& shift, const Vec3& angles) {
   constexpr double kMetresPerMm = 1e-3;
@@ -25,7 +28,7 @@ JointFiles::JointFiles(Outputs& outputs, const Measures& measures, const Path& f
       folder_(folder),
       is_exported_(std::move(is_exported)),
       outputs_(outputs),
-      table_(outputs, folder / "joints.csv"),
+      table_(outputs, joints_table(folder)),
       helical_(outputs, folder / "helical.csv"),
       anchors_(joints_.size()),
       values_(joints_.size(), Vec6::Zero()) {
@@ -36,7 +39,7 @@ JointFiles::JointFiles(Outputs& outputs, const Measures& measures, const Path& f
 }
 
 std::vector<Path> JointFiles::files_in(const Path& folder) {
-  return {folder / "joints.csv", folder / "helical.csv", folder / "joints.mot"};
+  return {joints_table(folder), folder / "helical.csv", folder / "joints.mot"};
 }
 
 void JointFiles::add(std::size_t row, const TrackFrame& frame, bool is_stopped) {
@@ -93,6 +96,18 @@ void JointFiles::finish() {
       folder_ / "joints.mot",
       fmt::format("Coordinates\nversion=1\nnRows={}\nnColumns={}\ninDegrees=yes\nrayfit_joints=1\nendheader\n{}\n{}",
                   std::ranges::count(motion_rows_, '\n'), columns.size(), fmt::join(columns, "\t"), motion_rows_));
+}
+
+std::vector<JointRow> read_joint_verdicts(const Path& folder) {
+  if (!head_contains(joints_table(folder), "rayfit_joints")) return {};
+  const std::vector<TableRow> rows = parse_table(read_text(joints_table(folder)));
+  std::vector<JointRow> all;
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    const double frame = rows[i].number(rows[0].find({"frame"}).value_or(std::string::npos));
+    all.push_back({static_cast<int>(std::clamp(frame, 0.0, 1e9)), rows[i].cell_under(rows[0], {"joint"}),
+                   from_name<Verdict>(rows[i].cell_under(rows[0], {"verdict"})).value_or(Verdict::doubtful)});
+  }
+  return all;
 }
 
 }  // namespace rayfit

@@ -40,4 +40,13 @@ class JointFiles {
   std::string motion_rows_;   ///< the header must count them
 };
 
+struct JointRow {
+  int frame = 0;
+  std::string joint;
+  Verdict verdict = Verdict::failed;
+};
+
+/// Of the folder's joints.csv, if it has one. Throws InputError if that is damaged.
+std::vector<JointRow> read_joint_verdicts(const Path& folder);
+
 }  // namespace rayfit

@@ -5,6 +5,7 @@
 #include "core/io/formats/pose_table.h"
 #include "core/io/limits.h"
 #include "core/io/text.h"
+#include "core/workflow/track/joint_files.h"
 #include "core/workflow/track/track_outputs.h"
 
 namespace rayfit {
@@ -58,11 +59,19 @@ Json history_json(const TrackHistory& history) {
 
 std::optional<std::vector<Tally>> tallies_in(const Path& folder, const FrameRange& range) {
   std::vector<Tally> tallies;
-  for (const PoseRow& row : parse_pose_table(read_text(table_file(folder)))) {
-    if (!range.contains(row.frame)) continue;
-    auto tally = std::ranges::find(tallies, row.object, &Tally::object);
-    if (tally == tallies.end()) tally = tallies.insert(tally, {row.object});
-    ++tally->frames[static_cast<int>(row.point.verdict)];
+  const auto count = [&](int frame, const std::string& name, Verdict verdict) {
+    if (!range.contains(frame)) return;
+    auto tally = std::ranges::find(tallies, name, &Tally::object);
+    if (tally == tallies.end()) tally = tallies.insert(tally, {name});
+    ++tally->frames[static_cast<int>(verdict)];
+  };
+  for (const PoseRow& row : parse_pose_table(read_text(table_file(folder))))
+    count(row.frame, row.object, row.point.verdict);
+  try {
+    for (const JointRow& row : read_joint_verdicts(folder))
+      count(row.frame, fmt::format("joint '{}'", row.joint), row.verdict);
+  } catch (const InputError&) {
+    return std::nullopt;
   }
   return tallies.empty() ? std::nullopt : std::optional(tallies);
 }

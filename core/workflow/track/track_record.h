@@ -90,8 +90,8 @@ std::string format_track_record(const Path& folder, const Case& input, const Loa
                                 std::span<const Tally> tallies, const std::optional<TrackHistory>& history,
                                 const std::optional<TrackHistory>& before);
 
-/// Of the folder's table as it stands, with any frames that were re-tracked since. None unless a run of this case has
-/// finished there after its inputs were made.
+/// Of the folder's objects and joints as they stand, with any frames that were re-tracked since. None unless a run of
+/// this case has finished there after its inputs were made.
 std::optional<std::vector<Tally>> current_tallies(const Path& folder, const Case& input);
 
 /// The same for whatever case was tracked there, over all frames that the table holds.
