@@ -119,8 +119,8 @@ class Assigner {
                            &one, k, error_mm});
       };
       const double widened_mm = std::hypot(spot.error_mm, disturbed_mm);
-      if (std::ranges::any_of(one.made.sightings,
-                              [&](const Sighting& other) { return other.view == view && other.spot == k; })) {
+      if (std::ranges::any_of(one.made.detections,
+                              [&](const MarkerDetection& other) { return other.view == view && other.spot == k; })) {
         add(widened_mm, markers_.length_mm * markers_.length_mm);
         continue;
       }
@@ -151,20 +151,20 @@ class Assigner {
     // One that has missed a marker lags only until the leader runs out of spots, as in a row that is taken one seed
     // off.
     constexpr int kMostLagging = 16;
-    const auto sightings_of = [](const Choice& one) {
-      return std::ssize(one.from->made.sightings) + (one.spot < 0 ? 0 : 1);
+    const auto detections_of = [](const Choice& one) {
+      return std::ssize(one.from->made.detections) + (one.spot < 0 ? 0 : 1);
     };
     std::vector<int> lagging(views_.size());
     for (const Choice& choice : choices) {
       if (next.size() >= kWidth || choice.log_odds < choices[0].log_odds - kHopeless) {
-        const auto lag = sightings_of(choices[0]) - sightings_of(choice);
+        const auto lag = detections_of(choices[0]) - detections_of(choice);
         if (lag < 1 || lag > std::ssize(views_) || ++lagging[lag - 1] > kMostLagging) continue;
       }
       Partial& own = next.emplace_back(*choice.from);
       own.made.log_odds = choice.log_odds;
       own.was_missed = own.was_missed || choice.spot < 0;
       if (choice.spot < 0) continue;
-      own.made.sightings.push_back({marker, view, choice.spot, choice.error_mm});
+      own.made.detections.push_back({marker, view, choice.spot, choice.error_mm});
       const Observation& taken = seen[choice.spot];
       const Eigen::Matrix<double, 2, kUnknowns> shared = taken.slopes.lazyProduct(own.covariance);
       const Eigen::Matrix2d spread =

@@ -12,7 +12,7 @@ struct PoseBelief {
   Mat6 covariance = Mat6::Zero();  ///< of a step about that; it is 0 along locked axes
 };
 
-struct Sighting {
+struct MarkerDetection {
   int marker = 0;
   int view = 0;
   int spot = 0;
@@ -23,7 +23,7 @@ struct Sighting {
 struct Assignment {
   double log_odds = 0;  ///< against there being no marker in the images
   Rigid world_from_volume = Rigid::Identity();
-  std::vector<Sighting> sightings;
+  std::vector<MarkerDetection> detections;
   std::vector<double> strays_mm;  ///< by marker: how far it may lie from its place among the others, on each axis
 };
 

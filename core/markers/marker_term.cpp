@@ -12,7 +12,7 @@ bool fit_spots_of(std::span<const Assignment> assignments, std::span<MarkerView>
   constexpr double kInContention = 9;
   std::set<std::pair<int, int>> wanted;
   for (const Assignment& one : assignments) {
-    for (const Sighting& seen : one.sightings) {
+    for (const MarkerDetection& seen : one.detections) {
       if (one.log_odds > assignments[0].log_odds - kInContention && !views[seen.view].spots()[seen.spot].is_fitted &&
           wanted.size() < 2 * assignments[0].strays_mm.size() * views.size())
         wanted.emplace(seen.view, seen.spot);
@@ -29,7 +29,7 @@ bool fit_spots_of(std::span<const Assignment> assignments, std::span<MarkerView>
 /// Returns whether there were any.
 bool split_shared_spots(const Markers& markers, const Assignment& assignment, std::span<MarkerView> views) {
   std::map<std::pair<int, int>, std::vector<Vec3>> takers;
-  for (const Sighting& seen : assignment.sightings)
+  for (const MarkerDetection& seen : assignment.detections)
     takers[{seen.view, seen.spot}].push_back(assignment.world_from_volume * markers.all[seen.marker].place);
   std::erase_if(takers, [](const auto& own) { return own.second.size() < 2; });
   for (const auto& [spot, places] : takers) views[spot.first].split(spot.second, places);
@@ -54,10 +54,10 @@ Prior marker_term(const Markers& markers, std::span<const MarkerView> views, con
     Vec3 source;
     Eigen::Matrix<double, 2, 3> axes;
   };
-  const std::vector<Sighting>& sightings = assignment.sightings;
-  const auto count = std::ssize(sightings);
+  const std::vector<MarkerDetection>& detections = assignment.detections;
+  const auto count = std::ssize(detections);
   std::vector<Sight> rays;
-  for (const Sighting& seen : sightings) {
+  for (const MarkerDetection& seen : detections) {
     const SightLine line = views[seen.view].line_of(views[seen.view].spots()[seen.spot]);
     rays.push_back({markers.all[seen.marker].place, line.source, axes_across(line, views[seen.view].camera())});
   }
@@ -66,10 +66,10 @@ Prior marker_term(const Markers& markers, std::span<const MarkerView> views, con
   for (int i = 0; i < count; ++i) {
     for (int k = 0; k < count; ++k) {
       auto block = covariance.block<2, 2>(2 * i, 2 * k);
-      if (sightings[i].marker == sightings[k].marker)
-        block = std::pow(assignment.strays_mm[sightings[i].marker], 2) * rays[i].axes * rays[k].axes.transpose();
-      if (sightings[i].view == sightings[k].view) block.diagonal().array() += kCameraMm * kCameraMm;
-      if (i == k) block.diagonal().array() += std::pow(sightings[i].error_mm, 2);
+      if (detections[i].marker == detections[k].marker)
+        block = std::pow(assignment.strays_mm[detections[i].marker], 2) * rays[i].axes * rays[k].axes.transpose();
+      if (detections[i].view == detections[k].view) block.diagonal().array() += kCameraMm * kCameraMm;
+      if (i == k) block.diagonal().array() += std::pow(detections[i].error_mm, 2);
     }
   }
   return [rays, object, whitening = Matrix(Cholesky(covariance).whitening().transpose())](const Placement& placement) {
@@ -83,8 +83,8 @@ Prior marker_term(const Markers& markers, std::span<const MarkerView> views, con
 double common_epipolar_mm(std::span<const MarkerView> views, const Assignment& assignment) {
   // For each two views, the weighted misses and the weights.
   std::map<std::pair<int, int>, Vec2> sums;
-  for (const Sighting& one : assignment.sightings) {
-    for (const Sighting& other : assignment.sightings) {
+  for (const MarkerDetection& one : assignment.detections) {
+    for (const MarkerDetection& other : assignment.detections) {
       if (one.marker != other.marker || one.view >= other.view) continue;
       const SightLine a = views[one.view].line_of(views[one.view].spots()[one.spot]);
       const SightLine b = views[other.view].line_of(views[other.view].spots()[other.spot]);

@@ -18,8 +18,8 @@ constexpr std::array kNatsPerGain{0.56, 0.3};
 constexpr double kRelaxedNats = -2.7;
 constexpr double kMovedNats = -4.4;
 constexpr double kAbsentNats = -5.9;
-constexpr double kRelaxedPerMisfit = 1.6;
-constexpr double kMovedPerMisfit = 1.3;
+constexpr double kRelaxedPerResidual = 1.6;
+constexpr double kMovedPerResidual = 1.3;
 constexpr double kAbsentPerLack = 1.1;
 constexpr double kGainPerLack = 0.5;    // bone that is not where it was is likelier to be where it gains
 constexpr double kTail = 0.87;          // the prior of a move d mm from the relaxed fit's is (1 + d²)^-kTail
@@ -56,7 +56,7 @@ Likelihood likelihood_of(const LocalMatcher::Surroundings& around, std::span<con
 }
 
 /// 0 for a body that fits as rigid ones do, and about 2 for one that has plainly deformed.
-double misfit_index(std::optional<double> gain) {
+double residual_index(std::optional<double> gain) {
   constexpr double kFloor = 0.01;
   constexpr double kUsual = 0.02;
   return std::log((std::clamp(gain.value_or(kUsual), 0.0, 1.0) + kFloor) / (kUsual + kFloor));
@@ -102,15 +102,16 @@ LocalPosterior LocalMatcher::weigh(const Surroundings& around, const Expected& e
   }
 
   auto [nats, shortfall, hessian] = likelihood_of(around, moves, expected.match);
-  const double misfit = misfit_index(expected.misfit);
+  const double residual = residual_index(expected.residual_gain);
   // Hidden or overlaid bone scores little wherever it lies, so a shortfall counts ever less.
   const double lack = std::asinh(shortfall / 2);
   for (std::size_t i = 0; i < moves.size(); ++i) {
-    if (i >= kGiven) nats[i] += kGainPerLack * std::max(lack, 0.0) * nats[i] + kMovedNats + kMovedPerMisfit * misfit;
+    if (i >= kGiven)
+      nats[i] += kGainPerLack * std::max(lack, 0.0) * nats[i] + kMovedNats + kMovedPerResidual * residual;
     nats[i] -= kTail * std::log1p(((moves[i] - moves[1]) / scale_).squaredNorm());
   }
-  nats[1] += kRelaxedNats + kRelaxedPerMisfit * misfit;
-  nats.push_back(kAbsentNats + kMovedPerMisfit * misfit + kAbsentPerLack * lack);
+  nats[1] += kRelaxedNats + kRelaxedPerResidual * residual;
+  nats.push_back(kAbsentNats + kMovedPerResidual * residual + kAbsentPerLack * lack);
   const Mat3 anywhere = std::pow(scale_ * kAbsentMm, 2) * Mat3::Identity();
   const Mat3 of_move = turn.transpose() * (hessian / kMovedVariance + anywhere.inverse()).inverse() * turn;
 

@@ -29,10 +29,10 @@ class LocalMatcher {
   };
   /// What the fits of the whole expect at a place.
   struct Expected {
-    Component held;                ///< the outcome's own
-    Component relaxed;             ///< that of a `RelaxedFit`
-    double match = 0;              ///< that fit's score over the best possible
-    std::optional<double> misfit;  ///< the gain of the non-rigid residual
+    Component held;                       ///< the outcome's own
+    Component relaxed;                    ///< that of a `RelaxedFit`
+    double match = 0;                     ///< that fit's score over the best possible
+    std::optional<double> residual_gain;  ///< of the non-rigid residual
   };
 
   /// Unless it `looks_far`, only the nearest optimum is sought.

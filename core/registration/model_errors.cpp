@@ -142,7 +142,7 @@ class Inspector {
     if (is_in_view || !is_one_body_)
       expected.relaxed = {.mean = relaxed_->move_of(place), .covariance = relaxed_->covariance_at(place)};
     if (const auto& residual = found_.evidence.non_rigid; residual && !found_.deformed_state)
-      expected.misfit = residual->gain;
+      expected.residual_gain = residual->gain;
     return matcher_->weigh(around, expected);
   }
 

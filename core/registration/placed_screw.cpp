@@ -78,8 +78,8 @@ class ScrewErrors {
   [[nodiscard]] Mat3 of_fit(double of_tip, double of_base) const {
     Eigen::Matrix<double, 3, 6> mix;
     mix << of_tip * Mat3::Identity(), of_base * Mat3::Identity();
-    constexpr double kOfMisfit = 2;  // threads and rods make errors that neighbouring pixels share
-    return kOfMisfit * mix * fitted_.covariance * mix.transpose();
+    constexpr double kOfModelError = 2;  // threads and rods make errors that neighbouring pixels share
+    return kOfModelError * mix * fitted_.covariance * mix.transpose();
   }
 
   const FittedScrew& fitted_;

@@ -163,7 +163,7 @@ class MarkerRecipe {
     state.priors.emplace_back([this](const Placement& placement) {
       return Vector(step_between(expected_, placement.world_from_volume[0], chart_.pivot).cwiseQuotient(deviations()));
     });
-    if (!assignments_[0].sightings.empty()) state.priors.push_back(marker_term(markers_, seen_, assignments_[0], 0));
+    if (!assignments_[0].detections.empty()) state.priors.push_back(marker_term(markers_, seen_, assignments_[0], 0));
     const Summary solved = solve_priors(std::move(state));
     pose_ = solved.pose();
     covariance_ = covariance_along(chart_, solved.penalty.hessian + 1e-9 * Matrix::Identity(chart_.size, chart_.size));
@@ -183,7 +183,7 @@ class MarkerRecipe {
       match.state = MarkerState::not_found;
     Mat3 normal = kHoldsDepth * Mat3::Identity();
     Vec3 pull = Vec3::Zero();
-    for (const Sighting& one : assignments_[0].sightings) {
+    for (const MarkerDetection& one : assignments_[0].detections) {
       if (one.marker != index) continue;
       const SightLine line = seen_[one.view].line_of(seen_[one.view].spots()[one.spot]);
       // A spot that is both vague and far off has not placed the marker.

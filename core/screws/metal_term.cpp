@@ -122,8 +122,9 @@ PixelArray length_of(const Gradients& field) { return (field.x.square() + field.
 void fit_gains(MetalView& view, const PixelArray& shadow) {
   constexpr double kAroundMm = 5;
   const Gradients drawn = gradients_of(shadow);
-  const PixelArray misfit = (view.xray.x - view.gain * drawn.x).square() + (view.xray.y - view.gain * drawn.y).square();
-  const PixelArray weight = view.weight / (1 + misfit / std::pow(3 * view.outlier_scale(), 2.0F));
+  const PixelArray squared_residual =
+      (view.xray.x - view.gain * drawn.x).square() + (view.xray.y - view.gain * drawn.y).square();
+  const PixelArray weight = view.weight / (1 + squared_residual / std::pow(3 * view.outlier_scale(), 2.0F));
   view.gain = view.weight * local_gain(view, drawn, weight, kAroundMm, 1).max(0.4F).min(2.5F);
 }
 

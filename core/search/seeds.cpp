@@ -149,7 +149,7 @@ void add_triangulated(const SearchSpace& space, const Scanned& scanned, std::siz
   });
 }
 
-/// One view may be misled where another is not. Takes a view's best sightings, and lets another view pick the depth.
+/// One view may be misled where another is not. Takes a view's best detections, and lets another view pick the depth.
 Candidates sweep_depths(const SearchSpace& space, const Scanned& scanned, std::optional<double> reach_mm) {
   Evaluator& evaluator = space.evaluator;
   const double step = 1.2 * evaluator.pixel_mm(kCoarsest);

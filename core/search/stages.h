@@ -30,7 +30,7 @@ struct SearchStage {
   /// Faint bone in a thick body stands out from chance only with more pixels, which cost ten times as much.
   bool seeks_faint_bone = false;
   Survivors survivors;
-  /// Where views cross, each checks the other's sightings, and fewer are needed.
+  /// Where views cross, each checks the other's detections, and fewer are needed.
   std::optional<Survivors> survivors_with_depth;
   /// Whether any trusted pose ends the search here. Otherwise it takes a decisive one.
   bool settles = true;

@@ -51,7 +51,7 @@ void normalise_logarithms(std::vector<Component>& mixture) {
 TargetFilter::TargetFilter(double deviation_mm)
     : mixture_{{1, Vec3::Zero(), deviation_mm * deviation_mm * Mat3::Identity()}} {}
 
-const std::vector<Component>& TargetFilter::advance(const TargetSighting& next) {
+const std::vector<Component>& TargetFilter::advance(const TargetDetection& next) {
   constexpr std::size_t kMostKept = 40;
   constexpr int kYoung = 14;  // jumps that the next images may still bear out
   constexpr double kClockSeconds = 0.05;
@@ -74,30 +74,30 @@ const std::vector<Component>& TargetFilter::advance(const TargetSighting& next) 
   return mixture_;
 }
 
-const std::vector<Component>& TargetFilter::see(const TargetSighting& sighting) {
-  for (Component& one : mixture_) one = given(one, sighting.shift, sighting.precision);
+const std::vector<Component>& TargetFilter::see(const TargetDetection& detection) {
+  for (Component& one : mixture_) one = given(one, detection.shift, detection.precision);
   normalise_logarithms(mixture_);
   return mixture_;
 }
 
-TargetShift TargetFilter::add(const TargetSighting& sighting) {
-  advance(sighting);
-  return shift_of(see(sighting));
+TargetShift TargetFilter::add(const TargetDetection& detection) {
+  advance(detection);
+  return shift_of(see(detection));
 }
 
-std::vector<TargetShift> smoothed_shifts(std::span<const TargetSighting> sightings) {
+std::vector<TargetShift> smoothed_shifts(std::span<const TargetDetection> detections) {
   constexpr double kAnywhereMm = 100;
-  std::vector<std::vector<Component>> from_later(sightings.size());
+  std::vector<std::vector<Component>> from_later(detections.size());
   TargetFilter backwards(kAnywhereMm);
-  for (std::size_t i = sightings.size(); i-- > 0;) {
-    from_later[i] = backwards.advance(sightings[i]);
-    backwards.see(sightings[i]);
+  for (std::size_t i = detections.size(); i-- > 0;) {
+    from_later[i] = backwards.advance(detections[i]);
+    backwards.see(detections[i]);
   }
   std::vector<TargetShift> shifts;
   TargetFilter forwards;
-  for (const TargetSighting& sighting : sightings) {
-    forwards.advance(sighting);
-    const std::vector<Component>& from_earlier = forwards.see(sighting);
+  for (const TargetDetection& detection : detections) {
+    forwards.advance(detection);
+    const std::vector<Component>& from_earlier = forwards.see(detection);
     std::vector<Component> both;
     for (const Component& later : from_later[shifts.size()]) {
       const Mat3 precision = later.covariance.inverse();

@@ -7,7 +7,7 @@
 // Where a target is, from images that each see it only across their beam. It drifts slowly, and now and then it jumps.
 namespace rayfit {
 
-struct TargetSighting {
+struct TargetDetection {
   double seconds = 0;
   Vec3 shift = Vec3::Zero();      ///< any point of its ray will do
   Mat3 precision = Mat3::Zero();  ///< 0 along that ray
@@ -22,13 +22,13 @@ struct TargetShift {
 /// A Kalman filter for each time at which the last jump may have been.
 class TargetFilter {
  public:
-  /// Before any sighting, the target is within about `deviation_mm` of its planned place.
+  /// Before any detection, the target is within about `deviation_mm` of its planned place.
   explicit TargetFilter(double deviation_mm = 5);
 
   /// What is known at its time, before it is seen. Once the couch has moved, that is little.
-  const std::vector<Component>& advance(const TargetSighting& next);
-  const std::vector<Component>& see(const TargetSighting& sighting);
-  TargetShift add(const TargetSighting& sighting);
+  const std::vector<Component>& advance(const TargetDetection& next);
+  const std::vector<Component>& see(const TargetDetection& detection);
+  TargetShift add(const TargetDetection& detection);
 
  private:
   std::vector<Component> mixture_;  ///< the latest jump last
@@ -36,7 +36,7 @@ class TargetFilter {
   Vec6 couch_ = Vec6::Zero();
 };
 
-/// For each sighting, from those before it and those after it.
-std::vector<TargetShift> smoothed_shifts(std::span<const TargetSighting> sightings);
+/// For each detection, from those before it and those after it.
+std::vector<TargetShift> smoothed_shifts(std::span<const TargetDetection> detections);
 
 }  // namespace rayfit

@@ -56,8 +56,8 @@ TEST(Markers, TheyAreFoundAmongDecoysAndBehindEachOtherButNotWhereThereAreNone) 
     return match_markers(markers, views, {.covariance = deviations.cwiseAbs2().asDiagonal()})[0];
   };
   const Assignment found = match(true);
-  EXPECT_EQ(std::ranges::count(found.sightings, 0, &Sighting::view), 3);
-  EXPECT_GE(std::ranges::count(found.sightings, 1, &Sighting::view), 2);  // two share one shadow
+  EXPECT_EQ(std::ranges::count(found.detections, 0, &MarkerDetection::view), 3);
+  EXPECT_GE(std::ranges::count(found.detections, 1, &MarkerDetection::view), 2);  // two share one shadow
   EXPECT_LT((found.world_from_volume.translation() - truth.translation()).norm(), 0.3);
   EXPECT_GT(found.log_odds, match(false).log_odds + 10);
 }
@@ -100,13 +100,13 @@ TEST(Markers, ABallIsToldFromADeadPixelAndFromOneOfAnotherSize) {
 TEST(TargetPath, ATurningGantryGivesTheDepthOfAJumpAndOneThatStandsStillSaysThatItCannot) {
   const Vec3 jump(2, 5, -1);
   const auto shifts_at = [&](double degrees_a_step) {
-    std::vector<TargetSighting> sightings;
+    std::vector<TargetDetection> detections;
     for (int k = 0; k < 30; ++k) {
       const Vec3 ray = camera_at_gantry(degrees_a_step * (k - 15)).axis();
-      sightings.push_back(
+      detections.push_back(
           {2.0 * k, (k >= 15 ? jump : Vec3::Zero()) + 7 * ray, 25 * (Mat3::Identity() - ray * ray.transpose())});
     }
-    return smoothed_shifts(sightings);
+    return smoothed_shifts(detections);
   };
   const std::vector<TargetShift> turning = shifts_at(12);
   EXPECT_LT(turning[14].mm.norm(), 0.3);

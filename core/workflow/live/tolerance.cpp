@@ -13,8 +13,8 @@ Position position_of(bool exceeds, bool may_exceed, bool sees_depth) {
 }
 
 /// Where the isocentre of the plan has come to lie.
-TargetSighting sighting_of(double seconds, const Correction& correction, const ObjectOutcome& found,
-                           const Camera& camera) {
+TargetDetection detection_of(double seconds, const Correction& correction, const ObjectOutcome& found,
+                             const Camera& camera) {
   constexpr double kLeastErrorMm = 0.15;  // as the errors of neighbouring frames are much alike
   const Mat3 couch_from_room = rotation_from_angles({0, 0, -correction.plan.couch_degrees});
   const Vec3 place = found.world_from_volume * correction.plan.isocentre;
@@ -67,12 +67,12 @@ std::vector<Deviation> ToleranceWatch::measure(double seconds, const Case& input
     if (is_of_plan_) {
       const std::optional<Correction> correction = correction_of(input, loaded, outcome, i);
       if (!correction) continue;
-      TargetSighting sighting = sighting_of(seconds, *correction, found, camera);
+      TargetDetection detection = detection_of(seconds, *correction, found, camera);
       for (int axis = 0; axis < 6; ++axis) {
         const double readout = loaded.record.readouts[axis].value_or(0);
-        sighting.couch[axis] = axis < 3 ? readout : std::remainder(readout, 360);
+        detection.couch[axis] = axis < 3 ? readout : std::remainder(readout, 360);
       }
-      all[i] = from_plan(*correction, found, sighting, filters_[i].add(sighting));
+      all[i] = from_plan(*correction, found, detection, filters_[i].add(detection));
     } else if (const std::optional<Reference>& reference = references_[i]) {
       all[i] = from_reference(*reference, loaded.scene.objects[i], found, camera);
     }
@@ -85,12 +85,12 @@ std::vector<Deviation> ToleranceWatch::measure(double seconds, const Case& input
   return all;
 }
 
-Deviation ToleranceWatch::from_plan(Correction correction, const ObjectOutcome& found, const TargetSighting& sighting,
+Deviation ToleranceWatch::from_plan(Correction correction, const ObjectOutcome& found, const TargetDetection& detection,
                                     const TargetShift& shift) const {
   correction.tolerance_mm = mm_;
   correction.tolerance_degrees = degrees_;
   const bool sees_depth = !found.evidence.depth_is_weak;
-  Deviation own{.mm = 0, .degrees = 0, .sighting = sighting, .shift = shift};
+  Deviation own{.mm = 0, .degrees = 0, .detection = detection, .shift = shift};
   bool exceeds = false;
   bool may_exceed = false;
   // In one view a few markers show an organ's rotation only to some degrees.
@@ -102,7 +102,7 @@ Deviation ToleranceWatch::from_plan(Correction correction, const ObjectOutcome& 
     may_exceed = may_exceed || correction.exceeds(axis, correction.half_widths.value_or(Vec6::Zero())[axis]);
   }
   if (!sees_depth) {
-    const double across_mm = (2 * sighting.precision * sighting.shift).norm() / sighting.precision.trace();
+    const double across_mm = (2 * detection.precision * detection.shift).norm() / detection.precision.trace();
     own.mm = own.across_beam_mm = across_mm;
     // A move that the gantry has turned away from is still there.
     const bool is_known_outside = (shift.mm.cwiseAbs() - shift.half_widths).maxCoeff() > mm_;

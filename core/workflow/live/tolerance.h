@@ -30,7 +30,7 @@ struct Deviation {
   double tolerance_degrees = 0;
   // Of a trusted pose against a plan, along the couch's axes.
   std::optional<double> across_beam_mm;  ///< if there is only one beam
-  std::optional<TargetSighting> sighting;
+  std::optional<TargetDetection> detection;
   std::optional<TargetShift> shift;  ///< from this frame and the earlier ones
 
   /// "left", "returned" or empty.
@@ -57,7 +57,7 @@ class ToleranceWatch {
     std::optional<Camera> only_camera;   ///< along whose beam it is not known
   };
 
-  [[nodiscard]] Deviation from_plan(Correction correction, const ObjectOutcome& found, const TargetSighting& sighting,
+  [[nodiscard]] Deviation from_plan(Correction correction, const ObjectOutcome& found, const TargetDetection& detection,
                                     const TargetShift& shift) const;
   [[nodiscard]] Deviation from_reference(const Reference& reference, const Object& object, const ObjectOutcome& found,
                                          const Camera& camera) const;

@@ -81,14 +81,14 @@ void follow_images(Stream& stream, const MotionRequest& request, TargetMotion& m
 }
 
 void add_shifts(std::vector<MotionImage>& images) {
-  std::vector<TargetSighting> sightings;
+  std::vector<TargetDetection> detections;
   for (const MotionImage& image : images) {
-    if (image.deviation.sighting) sightings.push_back(*image.deviation.sighting);
+    if (image.deviation.detection) detections.push_back(*image.deviation.detection);
   }
-  const std::vector<TargetShift> shifts = smoothed_shifts(sightings);
+  const std::vector<TargetShift> shifts = smoothed_shifts(detections);
   auto next = shifts.begin();
   for (MotionImage& image : images) {
-    if (image.deviation.sighting) image.shift = *next++;
+    if (image.deviation.detection) image.shift = *next++;
   }
 }
 
