@@ -6,6 +6,7 @@
 namespace rayfit {
 
 /// Calls `body(begin, end)` on all cores, over pieces of [0, count). Up to `grain` items stay on the calling thread.
+/// If several pieces throw, the earliest one's exception comes out.
 void parallel_ranges(int count, int grain, const std::function<void(int, int)>& body);
 
 template <class Body>

@@ -69,6 +69,15 @@ TEST(ParallelJobs, DoEachOnceAndPassOnAFault) {
       "the last");
 }
 
+TEST(ParallelLoops, PassOnTheFaultOfTheEarliestItemThoughItComesLast) {
+  const auto fail = [](int item) {
+    if (item == 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    throw InputError(item == 0 ? "the first" : "another");
+  };
+  expect_refusal([&] { parallel_for(8, 1, fail); }, "the first");
+  expect_refusal([&] { parallel_jobs(8, fail); }, "the first");
+}
+
 TEST(SharedLibrary, OneThatIsMissingIsNamed) {
   EXPECT_NE(platform::load_symbol("librayfit-mesh.so", "rayfit_calls"), nullptr);
   EXPECT_THAT([] { platform::load_symbol("librayfit-none.so", "rayfit_calls"); },
