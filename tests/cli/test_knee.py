@@ -145,7 +145,7 @@ def test_a_batch_doubts_a_case_whose_joint_alone_is_doubtful(cli):
     for name in "still", "moving":
         for _ in "fresh", "reused":
             done = cli("batch", f"{name}/{name}-inverted.json", "-o", "out", status=3)
-            assert "oint 'knee'" in done.stdout
+            assert "oint 'knee'" in done.stderr
     assert "2 of 4 cases are trusted" in (cli.folder / "out/index.html").read_text()
 
 
