@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import os
 import re
 import shutil
 import signal
@@ -218,6 +219,25 @@ def test_rt_images_in_a_folder_bring_their_cameras_and_are_held_to_the_plan(cli)
         shutil.copy(cli.folder / "on/kv0.dcm", cli.folder / "in/resent")
         served.warns("resent", "taken before")
     cli("kinematics", "live.json", "--poses", "run/poses.csv", "-o", "run", status=(0, 3))
+
+
+def test_an_old_image_says_less_of_the_present_depth_though_it_has_only_just_come(cli):
+    export.main(ROOT / "data/sample/pelvis.nii.gz", cli.folder / "day", "HFS", [0, 0.3, 0, 0, 0, 0])
+    cli("import", "--folder", "day", "-o", "planned.json")
+    case = cli.read("planned.json") | {"views": [{"size": [400, 300]}]}
+    widths = []
+    for taken in "081501", "082500":
+        (cli.folder / taken).mkdir()
+        with Served(cli, case, "--watch", taken, "-o", f"run{taken}") as served:
+            for name, own in ("kv0.dcm", "081500"), ("kv270.dcm", taken):
+                image = pydicom.dcmread(cli.folder / "day" / name)
+                image.AcquisitionTime = own
+                image.save_as(cli.folder / name)
+                os.utime(cli.folder / name, (0, 1e9 + 0.5 * (own == taken)))
+                (cli.folder / name).rename(cli.folder / taken / name)
+                tolerance = served.answer()["objects"][0]["tolerance"]
+        widths.append(max(tolerance["shift_half_widths_mm"]))
+    assert widths[0] < 1 and widths[1] > 3 * widths[0]
 
 
 def test_a_case_of_one_rt_image_lends_its_camera_but_not_its_read_outs(cli):

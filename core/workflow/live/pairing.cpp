@@ -37,7 +37,7 @@ std::optional<StreamFrame> Pairing::add(std::size_t view, KeyedImage image) {
     return std::nullopt;
   }
   last_key_ = added.key;
-  StreamFrame frame{.time = added.time, .stamp = added.stamp};
+  StreamFrame frame{.time = added.time, .stamp = added.stamp, .exposed = added.exposed};
   if (seconds_apart > 0)
     frame.assumptions.push_back(fmt::format("nothing moved in the {:.2g} s between the images", seconds_apart));
   std::vector<StreamImage> images;

@@ -159,11 +159,15 @@ Scene Stream::scene_of(const Answer& answer) const {
 
 double Stream::seconds_of(const Arrival& arrival) {
   constexpr double kLeastStep = 1e-6;
-  Times now{arrival.frame.time, clock_.seconds() - arrival.since.seconds(), 0};
-  // Some senders stamp all frames alike, and a clock may be set back.
-  if (const std::optional<Times>& last = last_times_)
-    now.seconds =
-        last->seconds + std::max(kLeastStep, now.own > last->own ? now.own - last->own : now.arrived - last->arrived);
+  constexpr double kHeaderResolution = 1;
+  Times now{arrival.frame.time, clock_.seconds() - arrival.since.seconds(), 0, arrival.frame.exposed};
+  if (const std::optional<Times>& last = last_times_) {
+    // Some senders stamp all frames alike, and a clock may be set back.
+    const double stamped = now.own > last->own ? now.own - last->own : now.arrived - last->arrived;
+    // Shots that were minutes apart may be exported together.
+    const double exposed = now.exposed && last->exposed ? *now.exposed - *last->exposed - kHeaderResolution : 0;
+    now.seconds = last->seconds + std::max({kLeastStep, stamped, exposed});
+  }
   return last_times_.emplace(now).seconds;
 }
 

@@ -22,6 +22,7 @@ struct StreamFrame {
   /// One for each view: an image, or a frame of the case's own sequence.
   std::variant<std::vector<StreamImage>, std::vector<View>> views;
   std::optional<std::uint64_t> stamp;  ///< a sender's own, which has more digits than `time`
+  std::optional<double> exposed;       ///< in seconds, by a header
   std::vector<std::string> assumptions;
 };
 
@@ -98,6 +99,7 @@ class Stream {
     double own;
     double arrived;
     double seconds;
+    std::optional<double> exposed;
   };
   std::optional<Times> last_times_;
   Follower follower_;
