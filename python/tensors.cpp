@@ -172,10 +172,13 @@ void pull_back_correlation(TensorDevice& device, const BatchShape& shape, Addres
 }  // namespace
 
 Regions regions_of(const LabelMap& map) {
-  std::vector<std::pair<int, std::string>> labels;
-  for (const Label& label : map.labels) labels.emplace_back(label.value, label.name);
+  const auto named = [](std::span<const Label> labels) {
+    NamedValues all;
+    for (const Label& label : labels) all.emplace_back(label.value, label.name);
+    return all;
+  };
   return {nb::bytes(reinterpret_cast<const char*>(map.regions.data()), std::span(map.regions).size_bytes()),
-          map.labels_of_region, labels};
+          map.labels_of_region, named(map.labels), named(map.absent)};
 }
 
 void bind_tensor_device(nb::module_& module) {

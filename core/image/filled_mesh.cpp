@@ -21,14 +21,13 @@ struct Crossing {
 /// For each row of lines, by column and then by z.
 using Crossings = std::vector<std::vector<Crossing>>;
 
-Volume empty_grid_around(const Eigen::AlignedBox3d& box) {
-  constexpr double kVoxels = 4e6;
-  constexpr double kMostAlong = 1000;
+Vec3 sides_around(const Eigen::AlignedBox3d& box) {
   constexpr double kMarginShare = 0.04;  // smoothed copies fill the same box, and need room
-  const double margin = kMarginShare * box.sizes().mean();
-  const Vec3 sides = box.sizes().array() + 2 * margin;
-  const double voxel_mm = std::max(std::cbrt(sides.prod() / kVoxels), sides.maxCoeff() / kMostAlong);
-  const Vec3 counts = (sides / voxel_mm).array().ceil() + 2;
+  return box.sizes().array() + 2 * (kMarginShare * box.sizes().mean());
+}
+
+Volume empty_grid_around(const Eigen::AlignedBox3d& box, double voxel_mm) {
+  const Vec3 counts = (sides_around(box) / voxel_mm).array().ceil() + 2;
   Volume volume{.size = {static_cast<int>(counts.x()), static_cast<int>(counts.y()), static_cast<int>(counts.z())}};
   volume.volume_from_voxel =
       Eigen::Translation3d(box.center() - voxel_mm * (counts - Vec3::Ones()) / 2) * Eigen::Scaling(voxel_mm);
@@ -161,8 +160,15 @@ void hollow_out(Volume& volume, double thickness_mm) {
 
 }  // namespace
 
-Volume fill_mesh(const Mesh& mesh, Material material) {
-  Volume volume = empty_grid_around(mesh.box());
+double usual_voxel_mm(const Mesh& mesh) {
+  constexpr double kVoxels = 4e6;
+  constexpr double kMostAlong = 1000;
+  const Vec3 sides = sides_around(mesh.box());
+  return std::max(std::cbrt(sides.prod() / kVoxels), sides.maxCoeff() / kMostAlong);
+}
+
+Volume fill_mesh(const Mesh& mesh, Material material, double voxel_mm) {
+  Volume volume = empty_grid_around(mesh.box(), voxel_mm);
   const Shells shells = shells_of(mesh);
   Crossings rows = crossings_of(mesh, shells, volume);
   const double enclosed = turn_reversed_shells(shells, rows);

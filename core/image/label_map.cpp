@@ -17,10 +17,9 @@ namespace {
   throw InputError(fmt::format("it has over {} labels, or overlaps of labels; is it a label map?", kRegionBits - 1));
 }
 
-/// Those of a layer that lie within a grid.
-std::set<int> labels_within(const Volume& layer, const SliceGrid& grid) {
+/// Those of a layer that lie within a box of a grid's voxels.
+std::set<int> labels_within(const Volume& layer, const SliceGrid& grid, const Eigen::AlignedBox3d& box) {
   const Affine voxel_from_label = grid.volume_from_voxel.inverse() * layer.volume_from_voxel;
-  const Eigen::AlignedBox3d box = voxel_box(grid);
   std::set<int> labels;
   float last = 0;
   for (int z = 0; z < layer.size[2]; ++z) {
@@ -35,7 +34,22 @@ std::set<int> labels_within(const Volume& layer, const SliceGrid& grid) {
   return labels;
 }
 
+Eigen::AlignedBox3d reach_of(const Volume& layer, const SliceGrid& grid) {
+  const Eigen::AlignedBox3d centres(Vec3::Zero(), Eigen::Array3i(layer.size.data()).cast<double>() - 1);
+  return centres.transformed(grid.volume_from_voxel.inverse() * layer.volume_from_voxel);
+}
+
 }  // namespace
+
+bool overlaps(const Volume& layer, const SliceGrid& grid) { return voxel_box(grid).intersects(reach_of(layer, grid)); }
+
+std::set<int> labels_outside(const Volume& layer, const SliceGrid& grid) {
+  const Eigen::AlignedBox3d reach = reach_of(layer, grid);
+  if (voxel_box(grid).contains(reach)) return {};
+  std::set<int> labels = labels_within(layer, grid, {reach.min().array() - 1, reach.max().array() + 1});
+  for (const int label : labels_within(layer, grid, voxel_box(grid))) labels.erase(label);
+  return labels;
+}
 
 LabelMapBuilder::LabelMapBuilder(const SliceGrid& grid)
     : size_(grid.size), volume_from_voxel_(grid.volume_from_voxel), regions_(voxel_count(grid.size)) {}
@@ -80,7 +94,8 @@ std::set<int> LabelMapBuilder::add(const Volume& layer, std::optional<int> value
   });
   ++layers_;
   if (label_from_voxel.linear().cwiseAbs().rowwise().sum().maxCoeff() < 1.001) return {};
-  std::set<int> lost = labels_within(layer, {size_, volume_from_voxel_});
+  const SliceGrid grid{size_, volume_from_voxel_};
+  std::set<int> lost = labels_within(layer, grid, voxel_box(grid));
   if (value && !lost.empty()) lost = {*value};
   for (const auto& [mark, region] : known) lost.erase(mark.second);
   return lost;

@@ -46,6 +46,10 @@ class LabelMapBuilder {
   std::vector<Marks> marks_{{}};
 };
 
+bool overlaps(const Volume& layer, const SliceGrid& grid);
+/// Those of which no voxel lies in the grid.
+std::set<int> labels_outside(const Volume& layer, const SliceGrid& grid);
+
 /// The whole of a mesh or of a segmented bone as the label 1.
 LabelMap whole_as_label(const Volume& volume, const std::string& name);
 

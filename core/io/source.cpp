@@ -14,7 +14,8 @@ bool is_listed(const Path& file, Listing listing) {
   static const std::vector<std::string> images{".png", ".tif", ".tiff", ".jpg", ".jpeg",
                                                ".mha", ".mhd", ".nrrd", ".nii", ".nii.gz"};
   const std::string extension = extension_of(file);
-  if (listing == Listing::everything || extension == ".dcm" || extension == ".ima") return true;
+  if (listing == Listing::everything || listing == Listing::masks || extension == ".dcm" || extension == ".ima")
+    return true;
   if (listing == Listing::frames && std::ranges::count(images, extension) > 0) return true;
   const PixelFormat format = is_empty(file) ? PixelFormat::unknown : pixel_format_of(file);
   return listing == Listing::frames ? format != PixelFormat::unknown && format != PixelFormat::video
@@ -84,7 +85,14 @@ std::vector<Path> Source::files() const {
   return {path_, TextHeader(path_).data_file()};
 }
 
-std::string Source::hash() const { return array_ ? array_hash_ : hash_files(files()); }
+std::string Source::hash() const {
+  if (array_) return array_hash_;
+  const std::vector<Path> all = files();
+  if (listing_ != Listing::masks) return hash_files(all);
+  std::string hashes = hash_each(all);
+  for (const Path& file : all) hashes += '/' + file.filename().string();
+  return hash_bytes(hashes);
+}
 
 std::string Source::stamp() const {
   std::string stamp = array_hash_;

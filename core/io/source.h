@@ -23,6 +23,7 @@ enum class Listing {
   slices,      ///< DICOM files, however deep
   frames,      ///< images in the folder itself
   everything,  ///< all files, however deep
+  masks,       ///< the same, and their names count as content
 };
 
 /// Where an input comes from: a file, a folder or an array.

@@ -55,6 +55,17 @@ void flip(Volume& volume, const std::array<bool, 3>& axes) {
   }
 }
 
+/// A map may have other axes or another box than its volume, so its frame is mirrored as that one's voxels are.
+void flip_with(const SliceGrid& grid, const std::array<bool, 3>& axes, Volume& labels) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!axes[axis]) continue;
+    const Affine mirror = Eigen::Translation3d((grid.size[axis] - 1) * Vec3::Unit(axis)) *
+                          Eigen::Scaling(Vec3(Vec3::Ones() - 2 * Vec3::Unit(axis)));
+    labels.volume_from_voxel =
+        grid.volume_from_voxel * mirror * grid.volume_from_voxel.inverse() * labels.volume_from_voxel;
+  }
+}
+
 PixelFormat format_of(const Source& source) {
   if (source.array() != nullptr) return PixelFormat::unknown;
   return source.is_folder() ? PixelFormat::dicom : pixel_format_of(source.path());
@@ -107,11 +118,11 @@ LabelFile read_labels(const Source& source, const SliceGrid& grid, std::span<con
   }
   LabelFile map;
   if (format == PixelFormat::dicom || format == PixelFormat::png || format == PixelFormat::jpeg) {
-    VolumeFile file = read_volume(source, {.units = Units::density, .flip = flips});
+    VolumeFile file = read_volume(source, {.units = Units::density});
     if (!file.scanned.empty())
       refuse(path, "a label map's slices must be evenly spaced, as its numbers cannot be interpolated");
     map = {{}, file.set_up, file.warnings};
-    map.layers.push_back(std::move(file.volume));
+    flip_with(grid, flips, map.layers.emplace_back(std::move(file.volume)));
     return map;
   }
   Warnings repeated;
@@ -124,7 +135,7 @@ LabelFile read_labels(const Source& source, const SliceGrid& grid, std::span<con
     if (!stack.frame) stack.frame = voxel_frame_of(grid.volume_from_voxel.matrix());
     Volume& labels = map.layers.emplace_back(volume_of(path, std::move(stack), std::nullopt));
     check_geometry(path, labels, std::nullopt);
-    flip(labels, flips);
+    flip_with(grid, flips, labels);
     measure_values(labels, Units::density);
   }
   return map;

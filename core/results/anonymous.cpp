@@ -1,60 +1,13 @@
 #include "core/results/anonymous.h"
 
 #include "core/case/case_file.h"
-#include "core/io/pixels/format.h"
 #include "core/io/text.h"
+#include "core/results/identifiers.h"
 
 namespace rayfit {
 namespace {
 
-/// Shorter texts count only as whole words.
-constexpr std::size_t kTellingLength = 4;
-
-/// A word also ends between a letter and a digit, and before a capital that follows a small letter.
-bool is_word_at(std::string_view text, std::size_t at, std::size_t length) {
-  const auto goes_on_at = [&](std::size_t i) {
-    if (i == 0 || i >= text.size()) return false;
-    const auto before = static_cast<unsigned char>(text[i - 1]);
-    const auto own = static_cast<unsigned char>(text[i]);
-    if (std::isdigit(before) != 0) return std::isdigit(own) != 0;
-    return std::isalpha(before) != 0 && std::isalpha(own) != 0 && (std::isupper(before) != 0 || std::islower(own) != 0);
-  };
-  return !goes_on_at(at) && !goes_on_at(at + length);
-}
-
-/// Replaces texts within others, the longest first.
-class Replacements {
- public:
-  void add(const std::string& text, const std::string& other) {
-    if (text.size() > 1) others_.emplace(text, other);
-  }
-
-  [[nodiscard]] std::string in(const std::string& text) const { return in(text, text); }
-
-  /// `key` is the text as it is searched, and as long.
-  [[nodiscard]] std::string in(std::string_view text, std::string_view key, bool as_words = false) const {
-    std::string replaced;
-    for (std::size_t at = 0; at < text.size();) {
-      auto longest = others_.end();
-      for (auto other = others_.lower_bound(std::string(key.substr(at, 2)));
-           other != others_.end() && key.substr(at).starts_with(other->first.substr(0, 2)); ++other) {
-        const std::size_t length = other->first.size();
-        if (key.substr(at).starts_with(other->first) &&
-            ((length >= kTellingLength && !as_words) || is_word_at(text, at, length)))
-          longest = other;
-      }
-      replaced += longest == others_.end() ? text.substr(at, 1) : longest->second;
-      at += longest == others_.end() ? 1 : longest->first.size();
-    }
-    return replaced;
-  }
-
- private:
-  std::map<std::string, std::string> others_;
-};
-
-/// With their case folded.
-Replacements identifiers_in(const Result& result) {
+Identifiers identifiers_in(const Result& result) {
   std::vector<Path> files;
   for (const ObjectDetails& object : result.loaded.objects) {
     if (!object.source.set_up.files.empty()) files.push_back(object.source.set_up.files[0]);
@@ -62,30 +15,14 @@ Replacements identifiers_in(const Result& result) {
   for (const Source& source : sources_of(result.input)) {
     if (source.array() == nullptr && !source.is_folder()) files.push_back(source.path());
   }
-  Replacements identifiers;
-  for (const Path& file : files) {
-    if (!head_contains(file, "") || pixel_format_of(file) != PixelFormat::dicom) continue;
-    for (const std::string& word : DicomFile(file).identifiers()) identifiers.add(folded_case(word), "***");
-  }
-  return identifiers;
+  return Identifiers(files);
 }
 
 /// Each input file by what it is for.
 Replacements roles_of_files(const Case& input, const Scene& renamed) {
   Replacements roles;
   const auto add = [&](const std::optional<Source>& source, const std::string& role) {
-    if (!source || source->array() != nullptr) return;
-    std::vector<Path> files = source->is_folder() ? source->files() : std::vector<Path>();
-    files.push_back((source->path() / "").parent_path());
-    for (const Path& file : files) {
-      // A folder's own name is seldom shown, and a bare number or word would stand in other sentences too.
-      if (file.has_extension() ||
-          std::ranges::any_of(file.filename().string(), [](char c) { return c < 'a' || c > 'z'; })) {
-        if (parse_number(file.filename().string()) && file.filename().string().size() < 5) continue;
-        roles.add(file.string(), role);
-        roles.add(file.filename().string(), role);
-      }
-    }
+    if (source) roles.add_files(*source, role);
   };
   for (std::size_t i = 0; i < input.objects.size(); ++i)
     add(input.objects[i].volume, fmt::format("[a file of {}]", renamed.objects[i].name));
@@ -123,8 +60,8 @@ AnonymousResult::AnonymousResult(const Result& result)
       outcome_(result.outcome),
       result_{result.input,        loaded_, outcome_, result.device, result.hardware, result.load_seconds,
               result.input_hashes, true} {
-  const Replacements identifiers = identifiers_in(result);
-  const auto blotted = [&](const std::string& text) { return identifiers.in(text, folded_case(text)); };
+  const Identifiers identifiers = identifiers_in(result);
+  const auto blotted = [&](const std::string& text) { return identifiers.blotted(text); };
   std::map<std::string, std::string> renamed;
   const auto rename = [&](std::string& name, const std::string& other) {
     if (other != name) renamed.emplace(name, other);
@@ -133,21 +70,13 @@ AnonymousResult::AnonymousResult(const Result& result)
   const auto neutralise = [&](std::string& name, bool is_of_a_file, const std::string& neutral) {
     if (is_of_a_file || blotted(name) != name) rename(name, neutral);
   };
-  const auto rename_points = [&](auto& points) {
-    for (auto [label, point] : std::exchange(points, {})) {
-      std::string own = blotted(label);
-      while (points.contains(own)) own.insert(0, "*");
-      if (own != label) renamed.emplace(label, own);
-      points.emplace(own, point);
-    }
-  };
 
   Scene& scene = loaded_.scene;
   for (std::size_t i = 0; i < scene.objects.size(); ++i) {
     neutralise(scene.objects[i].name, result.input.objects[i].name.empty(), neutral_name(i));
     outcome_.objects[i].name = scene.objects[i].name;
-    rename_points(scene.objects[i].points);
-    rename_points(outcome_.objects[i].points);
+    renamed.merge(identifiers.blot_keys(scene.objects[i].points));
+    renamed.merge(identifiers.blot_keys(outcome_.objects[i].points));
     const auto tells = [&](const Label& label) { return blotted(label.name) != label.name; };
     if (std::shared_ptr<const LabelMap>& map = loaded_.objects[i].source.segmentation;
         map && (std::ranges::any_of(map->labels, tells) || std::ranges::any_of(map->absent, tells))) {
@@ -175,8 +104,7 @@ AnonymousResult::AnonymousResult(const Result& result)
       replacements.add(fmt::format(fmt::runtime(form), name), fmt::format(fmt::runtime(form), other));
   }
   const auto reworded = [&](const std::string& sentence) {
-    const std::string text = replacements.in(sentence);
-    return identifiers.in(text, folded_case(text), true);
+    return identifiers.blotted_words(replacements.in(sentence));
   };
   for (Diagnostic& warning : loaded_.warnings) warning = {warning.code, reworded(warning.text())};
   for (std::string& text : loaded_.assumptions) text = reworded(text);

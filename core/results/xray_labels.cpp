@@ -14,6 +14,8 @@
 namespace rayfit {
 namespace {
 
+Path view_file(const Path& folder, std::size_t view) { return folder / fmt::format("view{}.png", view); }
+
 /// Empty if the pose holds for all of the object, and not only where it was judged.
 std::string why_no_masks(const Object& given, const ObjectOutcome& object) {
   if (object.verdict != Verdict::trusted) return "its pose is not trusted";
@@ -90,6 +92,10 @@ class XrayLabels {
       poses_.push_back(cause.empty() && has_labels ? std::optional(objects[i].world_from_volume) : std::nullopt);
       if (has_labels && !cause.empty())
         left_out_.push_back(fmt::format("the masks of '{}', as {}", objects[i].name, cause));
+      const ObjectEntry& entry = result.input.objects[i];
+      if (poses_.back() && entry.segmentation && (entry.region || entry.label))
+        left_out_.push_back(fmt::format("whatever of the labels of '{}' lies outside its {}", objects[i].name,
+                                        entry.label ? "label" : "region"));
       for (const auto& [name, place] : result.loaded.scene.objects[i].points) {
         landmarks.push_back(objects.size() > 1 ? objects[i].name + "/" + name : name);
         const auto point = objects[i].points.find(name);
@@ -128,6 +134,8 @@ class XrayLabels {
                         {"height", used.camera.height()},
                         {"intensity", name_of(used.intensity.polarity)}});
     }
+    for (std::size_t view = files.size() - 1; exists(view_file(folder, view)); ++view)
+      outputs.retire(view_file(folder, view));
     if (!has_any) outputs.keep_earlier(files[0]);
     outputs.write(files[0], format_json({{"rayfit_labels", 1},
                                          {"info", info()},
@@ -221,7 +229,7 @@ class XrayLabels {
 
 std::vector<Path> xray_label_files(const Path& folder, std::size_t views) {
   std::vector<Path> files{folder / "annotations.json"};
-  for (std::size_t view = 0; view < views; ++view) files.push_back(folder / fmt::format("view{}.png", view));
+  for (std::size_t view = 0; view < views; ++view) files.push_back(view_file(folder, view));
   return files;
 }
 

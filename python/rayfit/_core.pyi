@@ -135,7 +135,7 @@ _Items = tuple[int, int]
 _Shape = Sequence[int]
 
 _Rows = list[list[float]]
-_Regions = tuple[bytes, list[list[int]], list[tuple[int, str]]]
+_Regions = tuple[bytes, list[list[int]], list[tuple[int, str]], list[tuple[int, str]]]
 _Subject = tuple[Path, Path | None, Path | None]
 
 def value_rules(units: str, tissue: str, /) -> list[float]: ...

@@ -1,9 +1,12 @@
 """Labels in DRRs, in training sets and on registered X-rays."""
 
 import pickle
+import re
 import shutil
 
+import make_kv_pair as export
 import numpy as np
+import pydicom
 import pytest
 import rayfit
 import SimpleITK as sitk
@@ -141,6 +144,15 @@ def test_shards_and_reruns_give_the_same_set_and_never_mix_two(cli, labelled):
     kept.write_bytes(kept.read_bytes()[:40])
     cli(*command, 520, "-o", "grown")
     assert kept.read_bytes() == (cli.folder / "whole/ct0000-0000/00000000.png").read_bytes()
+    part = cli.folder / "grown/ct0001-0000/part.jsonl"
+    for length in 0, 30, part.stat().st_size - 30:
+        part.write_bytes(part.read_bytes()[:length])
+        cli(*command, 520, "-o", "grown")
+        assert part.read_bytes() == (cli.folder / "whole/ct0001-0000/part.jsonl").read_bytes()
+    for folder in cli.folder.glob("whole/ct*"):
+        shutil.rmtree(folder)
+    cli(*command, 520, "--seed", 1, "--shard", "1/2", "-o", "whole")
+    assert not (cli.folder / "whole/annotations.json").exists()
     cli(*command, 1, "--seed", 1, "-o", "other")
     assert (cli.folder / "other/ct0000-0000/00000000.png").read_bytes() != kept.read_bytes()
 
@@ -196,7 +208,7 @@ def test_a_pickle_refuses_a_file_that_has_changed(cli, labelled, device):
 def test_cts_must_share_one_numbering(cli, labelled):
     for folder, name in (("one", "femur"), ("two", "tibia")):
         (cli.folder / folder).mkdir()
-        shutil.copy(cli.folder / "parts.nii.gz", cli.folder / folder / f"{name}.nii.gz")
+        sitk.WriteImage(sitk.ReadImage(cli.folder / "parts.nii.gz") > 0, cli.folder / folder / f"{name}.nii.gz")
     (cli.folder / "cts.csv").write_text("volume,segmentation\nct.nii.gz,one\nct.nii.gz,two\n")
     cli.refuses("dataset", "cts.csv", "--size", 16, "--count", 2, "-o", "set", naming=["two", "tibia", "one numbering"])
     cli.refuses("dataset", "--volume", "femur.nii.gz", "-o", "density", naming=["femur.nii.gz", "Hounsfield"])
@@ -240,3 +252,120 @@ def test_a_pose_that_is_not_trusted_labels_nothing(cli, labelled):
     assert "not trusted" in done.stderr and not list(cli.folder.glob("batch/labelled.labels/*.png"))
     cli("batch", "labelled.json", "-o", "batch")
     assert not (cli.folder / "batch/labelled.labels/annotations.json").exists()
+
+
+def write_wire(file, path, diameter):
+    along = np.gradient(path, axis=0)
+    across = np.cross(along, [0.3, -1, 0.2])
+    axes = [way / np.linalg.norm(way, axis=1, keepdims=True) for way in (across, np.cross(along, across))]
+    turns = np.linspace(0, 2 * np.pi, 16, endpoint=False)[:, None]
+    rings = path[:, None] + diameter / 2 * (axes[0][:, None] * np.cos(turns) + axes[1][:, None] * np.sin(turns))
+    numbers = 1 + np.arange(16 * len(path)).reshape(-1, 16)
+    beside = np.roll(numbers, -1, 1)
+    sides = np.stack([numbers[:-1], beside[:-1], beside[1:], numbers[1:]], -1).reshape(-1, 4)
+    lines = [f"v {x} {y} {z}" for x, y, z in rings.reshape(-1, 3)]
+    lines += ["f " + " ".join(map(str, face)) for face in [*sides, numbers[0, ::-1], numbers[-1]]]
+    file.write_text("\n".join(lines) + "\n")
+
+
+@pytest.mark.parametrize(
+    ("diameter", "bend", "size", "field", "least_overlap"),
+    [(1.6, 0, 256, 80, 0.75), (0.9, 1, 256, 80, 0.7), (0.36, 1, 256, 80, 0.55), (0.36, 1, 128, 140, 0.1)],
+)
+def test_a_thin_wires_mask_is_unbroken_and_no_wider_than_it_need_be(
+    cli, labelled, diameter, bend, size, field, least_overlap
+):
+    along = np.linspace(-1, 1, 1500)[:, None]
+    path = 80 * along * [1, 1, 1] + bend * (40 * np.sin(2 * along) * [1, -1, 0] + 50 * along**2 * [0, 0, 1])
+    write_wire(cli.folder / "wire.obj", path[::10], diameter)
+    options = ("--tool", "wire.obj", "--tool-count", 1, "--collimation", 0, "--size", size, "--field-mm", field)
+    cli("dataset", "--volume", "ct.nii.gz", *options, "--count", 6, "-o", "set")
+    coco = COCO(cli.folder / "set/annotations.json")
+    overlaps = []
+    for index in coco.imgToAnns:
+        image, mask = coco.imgs[index], masks_of(coco, index)["tool"]
+        projection = np.array(image["projection"])
+        seen = np.c_[path[:1490], np.ones(1490)] @ (projection @ image["tools"][0]["world_from_volume"]).T
+        pixels = seen[:, :2] / seen[:, 2:]
+        radii = diameter / 2 * size / field * projection[2, 3] / seen[:, 2]
+        is_inside = ((pixels > 1) & (pixels < size - 2)).all(1)
+        marked = np.argwhere(mask)[:, ::-1]
+        assert np.linalg.norm(marked - pixels[is_inside, None], axis=2).min(1).max() < 1.2
+        truth = np.zeros_like(mask)
+        rows, columns = np.indices(mask.shape)
+        for (column, row), radius in zip(pixels, radii, strict=True):
+            truth |= (columns - column) ** 2 + (rows - row) ** 2 < radius**2
+        overlaps.append(overlap(mask, truth))
+    assert len(overlaps) > 2 and min(overlaps) > least_overlap
+
+
+def test_a_set_names_no_patient_and_no_file(cli, labelled):
+    ct = cli.folder / "Doe_John/ct"
+    export.write_ct(cli.folder / "ct.nii.gz", ct, "HFS")
+    for file in sorted(ct.iterdir()):
+        header = pydicom.dcmread(file)
+        header.PatientName, header.PatientID = "Doe^John", "123456"
+        header.save_as(ct / f"scan-of-mr-x{file.name}")
+        file.unlink()
+    sorted(ct.iterdir())[20].unlink()
+    (cli.folder / "masks").mkdir()
+    sitk.WriteImage(sitk.ReadImage(cli.folder / "parts.nii.gz") > 0, cli.folder / "masks/JOHN hip.nii.gz")
+    (cli.folder / "points.csv").write_text("label,l,p,s\n123456-1,0,0,900\n")
+    files = ("--volume", ct, "--segmentation", "masks", "--points", "points.csv")
+    assert "scan-of-mr-x" in cli("dataset", *files, "--count", 1, "--size", 16, "-o", "set").stderr
+    document = cli.read("set/annotations.json")
+    assert document["categories"][0]["name"] == "*** hip" and document["categories"][1]["keypoints"] == ["***-1"]
+    assert "[a file of the CT]" in str(document["info"]["subjects"][0]["warnings"])
+    for file in (cli.folder / "set").rglob("*.json*"):
+        assert not re.search("doe_|john|123456-|mr-x", file.read_text(), re.IGNORECASE)
+
+
+def test_a_folder_holds_single_masks_that_lie_in_the_ct(cli, labelled):
+    parts = sitk.ReadImage(cli.folder / "parts.nii.gz")
+    (cli.folder / "masks").mkdir()
+    sitk.WriteImage(255 * (parts > 0), cli.folder / "masks/femur.nii.gz")
+    command = ("drr", "case.json", "--segmentation", "masks", "--labels", "path", "-o", "drr")
+    assert "outside" not in cli(*command).stderr
+    sitk.WriteImage(parts, cli.folder / "masks/other.nii.gz")
+    cli.refuses(*command, naming=["other.nii.gz", "several labels"])
+    beyond = sitk.ConstantPad(sitk.ConstantPad(0 * parts, [0, 0, 0], [0, 0, 3]), [0, 0, 0], [0, 0, 5], 1)
+    sitk.WriteImage(beyond, cli.folder / "masks/other.nii.gz")
+    assert "outside the CT, and so are not drawn: 2" in cli(*command).stderr
+    beyond.SetOrigin((900, 0, 0))
+    sitk.WriteImage(beyond, cli.folder / "masks/other.nii.gz")
+    cli.refuses(*command, naming=["other.nii.gz", "does not overlap"])
+
+
+def test_a_map_of_any_grid_is_flipped_with_its_volume(cli, labelled, device):
+    parts = sitk.ReadImage(cli.folder / "parts.nii.gz")
+    other = sitk.PermuteAxes(sitk.ConstantPad(parts, [0, 4, 9], [7, 0, 0]), [2, 0, 1])
+    sitk.WriteImage(other, cli.folder / "other.nii.gz")
+    subject, drawn = labelled["objects"][0], []
+    for file, flip in ("parts.nii.gz", True), ("other.nii.gz", True), ("parts.nii.gz", False):
+        subject |= {"segmentation": file, "flip": [flip, False, flip]}
+        drawn.append(rayfit.Case(cli.folder / cli.write("own.json", labelled), device=device).render(labels="share"))
+    assert overlap(drawn[0][2] > 1, drawn[1][2] > 1) > 0.97 and overlap(drawn[0][2] > 1, drawn[2][2] > 1) < 0.5
+    assert drawn[0][1:].sum() / drawn[0].sum() == pytest.approx(drawn[2][1:].sum() / drawn[2].sum(), rel=0.15)
+
+
+def test_a_batch_relabels_after_a_mask_is_renamed_and_says_what_a_region_cuts_off(cli, labelled):
+    (cli.folder / "masks").mkdir()
+    sitk.WriteImage(sitk.ReadImage(cli.folder / "parts.nii.gz") > 0, cli.folder / "masks/tibia.nii.gz")
+    labelled["objects"][0]["segmentation"] = "masks"
+    cli("batch", cli.write("own.json", labelled), "--labels", "-o", "out")
+    (cli.folder / "masks/tibia.nii.gz").rename(cli.folder / "masks/femur.nii.gz")
+    cli("batch", "own.json", "--labels", "-o", "out")
+    document = cli.read("out/own.labels/annotations.json")
+    assert document["categories"][0]["name"] == "femur" and document["info"]["left_out"] == []
+    labelled["objects"][0]["label"] = {"file": "masks/femur.nii.gz"}
+    cli("batch", cli.write("own.json", labelled), "--labels", "-o", "out")
+    assert "outside its label" in cli.read("out/own.labels/annotations.json")["info"]["left_out"][0]
+    cli(
+        "batch",
+        cli.write("own.json", labelled | {"views": labelled["views"][:1]}),
+        "--labels",
+        "-o",
+        "out",
+        status=(0, 3),
+    )
+    assert not (cli.folder / "out/own.labels/view1.png").exists()

@@ -166,6 +166,16 @@ def subjects(tmp_path):
     return found
 
 
+def test_an_empty_or_a_lone_mask_keeps_its_channel(subjects, tmp_path, device):
+    (tmp_path / "masks").mkdir()
+    ball = subjects[0]["segmentation"].read_bytes()
+    (tmp_path / "masks/ball.mha").write_bytes(ball)
+    (tmp_path / "masks/rib.mha").write_bytes(ball.replace(np.float32(1).tobytes(), bytes(4)))
+    named = labelled(device, labels=tmp_path / "masks", channels=["rib", "ball"])
+    assert [channel[0].value for channel in named.channels] == [2, 1]
+    assert [channel[0].value for channel in labelled(device, labels=255 * BALLS[:1]).channels] == [0, 1]
+
+
 def test_a_batch_agrees_with_its_own_cameras_and_with_any_number_of_workers(subjects, device):
     dataset = Dataset(subjects, count=10, batch_size=4, size=48, field_mm=(150, 200), collimation=0, device=device)
     workers = torch.utils.data.DataLoader(dataset, batch_size=None, num_workers=2, multiprocessing_context="spawn")

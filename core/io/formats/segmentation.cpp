@@ -19,10 +19,26 @@ std::vector<Path> masks_in(const Source& source) {
   return files;
 }
 
+void require_one_mask(const Path& path, const LabelFile& file) {
+  const Volume& mask = file.layers.at(0);
+  // Fractions have a message of their own.
+  const auto is_another = [&](float value) { return value >= 1 && value <= mask.highest - 1; };
+  if (file.layers.size() > 1 || std::ranges::any_of(mask.voxels, is_another))
+    refuse(path,
+           "it holds several labels, but each file in a folder must be one mask; give the file itself, or move it out");
+}
+
+void warn_of(const std::set<int>& labels, const char* cause, const Source& source, Warnings& warnings) {
+  if (labels.empty()) return;
+  warnings.push_back(
+      Diagnostic(fmt::format("these labels {}, and so are not drawn: {}", cause, fmt::join(labels, ", ")))
+          .in(source.path()));
+}
+
 }  // namespace
 
 Source as_segmentation(const Source& source) {
-  return masks_in(source).empty() ? source : source.listed_for(Listing::everything);
+  return masks_in(source).empty() ? source : source.listed_for(Listing::masks);
 }
 
 Segmentation read_segmentation(const Source& source, const Volume& volume, const SliceGrid& whole,
@@ -30,10 +46,18 @@ Segmentation read_segmentation(const Source& source, const Volume& volume, const
   Segmentation read;
   LabelMapBuilder builder({volume.size, volume.volume_from_voxel});
   std::set<int> lost;
+  std::set<int> outside;
   const auto add = [&](const Source& part, std::optional<int> value) {
     const LabelFile file = read_labels(part, whole, {}, flips);
     require_same_frame(part.path(), file, of_ct);
-    for (const Volume& layer : file.layers) lost.merge(naming(part.path(), [&] { return builder.add(layer, value); }));
+    if (value) require_one_mask(part.path(), file);
+    for (const Volume& layer : file.layers) {
+      lost.merge(naming(part.path(), [&] { return builder.add(layer, value); }));
+      const std::set<int> beyond = labels_outside(layer, whole);
+      if (value && !beyond.empty() && !overlaps(layer, whole))
+        refuse(part.path(), "it does not overlap the CT; is it of another scan, or has it lost its frame?");
+      for (const int label : beyond) outside.insert(value.value_or(label));
+    }
     read.warnings.insert(read.warnings.end(), file.warnings.begin(), file.warnings.end());
     read.set_up = file.set_up;
   };
@@ -49,11 +73,8 @@ Segmentation read_segmentation(const Source& source, const Volume& volume, const
     names = label_table(source);
   }
   read.map = naming(source.path(), [&] { return std::move(builder).finish(names); });
-  if (!lost.empty())
-    read.warnings.push_back(
-        Diagnostic(
-            fmt::format("these labels fall between the CT's voxels, and so are not drawn: {}", fmt::join(lost, ", ")))
-            .in(source.path()));
+  warn_of(lost, "fall between the CT's voxels", source, read.warnings);
+  warn_of(outside, "lie outside the CT", source, read.warnings);
   return read;
 }
 

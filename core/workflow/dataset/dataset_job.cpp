@@ -69,6 +69,11 @@ class DatasetJob {
         missing.push_back(&part);
       }
     }
+    if (!missing.empty() && exists(annotations_file())) {
+      // It may describe other images of the same names.
+      whole.retire(annotations_file());
+      std::ranges::move(whole.commit(job_of(0)), std::back_inserter(warnings_));
+    }
     for (const DatasetPart* part : missing) {
       if (!write(*part)) break;
     }
@@ -99,7 +104,8 @@ class DatasetJob {
 
   /// Refuses a part of another set.
   bool is_written(const DatasetPart& part) {
-    if (!exists(part.file())) return false;
+    const std::size_t lines = part.whole_lines();
+    if (lines == 0) return false;
     const std::string& job = job_of(part.subject);
     return part.read([&](const JsonValue& head, const auto& /*next*/) {
       if (head["job"].text() != job)
@@ -109,7 +115,7 @@ class DatasetJob {
       for (std::size_t i = 0; i < part.indices.size(); ++i) {
         if (i >= bytes.size() || bytes.at(i) != file_size(part.image(part.indices[i]), missing)) return false;
       }
-      return true;
+      return lines > bytes.size();
     });
   }
 
@@ -154,11 +160,12 @@ class DatasetJob {
     for (const int index : part.indices) files.push_back(part.image(index));
     outputs->claim_in(part.folder, files);
     if (std::exchange(loaded_subject_, part.subject) != part.subject) {
-      of_subject_.clear();
-      maker_.load(std::array{part.subject}, of_subject_);
-      std::ranges::copy(of_subject_, std::back_inserter(warnings_));
-      if (const auto& file = request_.recipe.subjects[part.subject].segmentation)
-        join_labels(met_, maker_.labels(), file->path());
+      const DatasetSubject& subject = request_.recipe.subjects[part.subject];
+      Warnings own;
+      maker_.load(std::array{part.subject}, own);
+      of_subject_ = subject.anonymous(own);
+      std::ranges::move(own, std::back_inserter(warnings_));
+      if (subject.segmentation) join_labels(met_, maker_.labels(), subject.segmentation->path());
     }
     outputs->reserve(part.folder);
     Json labels = Json::array();

@@ -19,6 +19,14 @@ struct DatasetPart {
   [[nodiscard]] Path file() const { return folder / "part.jsonl"; }
   [[nodiscard]] Path image(int index) const { return folder / fmt::format("{:08}.png", index); }
 
+  /// Of its file, which may be missing or cut short.
+  [[nodiscard]] std::size_t whole_lines() const {
+    std::ifstream text(file());
+    std::size_t count = 0;
+    for (std::string line; std::getline(text, line) && !text.eof();) ++count;
+    return count;
+  }
+
   /// Calls `take` with the file's first line, and a function that gives each further one.
   template <class Take>
   auto read(const Take& take) const {

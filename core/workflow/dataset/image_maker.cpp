@@ -6,6 +6,8 @@
 #include "core/case/landmark_pose.h"
 #include "core/geometry/rigs.h"
 #include "core/image/interpolation.h"
+#include "core/image/thin_tool.h"
+#include "core/io/formats/mesh_file.h"
 #include "core/io/formats/segmentation.h"
 
 namespace rayfit {
@@ -48,6 +50,8 @@ SubjectFiles read_subject(const DatasetSubject& subject, Warnings& warnings) {
   std::ranges::move(labels.warnings, std::back_inserter(warnings));
   // Sets of other CTs then have the same channels.
   std::ranges::copy(labels.map.absent, std::back_inserter(labels.map.labels));
+  const Identifiers identifiers = subject.identifiers();
+  for (Label& label : labels.map.labels) label.name = identifiers.blotted(label.name);
   return {std::move(ct.volume), std::move(labels.map)};
 }
 
@@ -85,13 +89,15 @@ ImageMaker::ImageMaker(DatasetRecipe recipe, TensorDevice& device, Warnings& war
   std::set<std::string> names;
   for (const DatasetSubject& subject : recipe_.subjects) {
     points_.push_back(subject.points ? read_points(*subject.points, warnings) : std::map<std::string, Vec3>());
+    if (subject.points) subject.identifiers().blot_keys(points_.back());
     for (const auto& [name, point] : points_.back()) names.insert(name);
   }
   landmarks_.assign(names.begin(), names.end());
-  for (const Path& mesh : recipe_.tools) {
-    VolumeFile tool = read_volume(mesh, {.material = Material::metal});
-    std::ranges::move(tool.warnings, std::back_inserter(warnings));
-    tools_.push_back({upload_labelled(device_, tool.volume, {}, {{0}}), tool.volume.centre()});
+  for (const Path& file : recipe_.tools) {
+    const Mesh mesh = read_mesh(file, warnings);
+    const Volume tool = fill_tool(mesh, recipe_.range(kField)[1] / recipe_.pixels);
+    tools_.push_back({upload_labelled(device_, tool, {}, {{0}}), mesh.box().center()});
+    least_tool_mm_ = std::min(least_tool_mm_, static_cast<float>(least_tool_mask_mm(tool)));
   }
 }
 
@@ -202,7 +208,6 @@ void ImageMaker::add_tools(std::span<const TrainingImage> batch, LabelCasts cast
 
 void ImageMaker::draw_batch(std::span<const TrainingImage> batch, float* images, std::uint8_t* masks,
                             CallerStream stream) {
-  constexpr float kLeastToolMm = 0.1F;
   const int count = static_cast<int>(batch.size());
   const int side = recipe_.pixels;
   const int labels = static_cast<int>(labels_.size());
@@ -253,7 +258,7 @@ void ImageMaker::draw_batch(std::span<const TrainingImage> batch, float* images,
     float* metal = paths + (2 + labels) * pixels;
     add_tools(batch, {nullptr, count, side, side, Measure::share, metal, stride}, stream);
     exposures.paths.at(recipe_.tool_matter()) = {metal, stride};
-    device_.mark({beams, {metal, stride}, count, 1, side, side, kLeastToolMm, masks + labels * pixels, mask_stride},
+    device_.mark({beams, {metal, stride}, count, 1, side, side, least_tool_mm_, masks + labels * pixels, mask_stride},
                  stream);
   }
   exposures.scratch = scratch_.room_for(device_, count * exposures.scratch_floats());

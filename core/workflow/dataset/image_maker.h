@@ -62,6 +62,7 @@ class ImageMaker {
   std::vector<std::map<std::string, Vec3>> points_;
   std::vector<std::string> landmarks_;
   std::vector<Tool> tools_;
+  float least_tool_mm_ = HUGE_VALF;
   std::vector<Label> labels_;
   std::map<int, Loaded> loaded_;
   TensorBuffer<Task> tasks_;

@@ -40,11 +40,28 @@ void DatasetSubject::require_files() const {
 std::vector<std::string> DatasetSubject::hashes() const {
   std::vector<std::string> all;
   for (const Source& source : sources()) all.push_back(source.hash());
-  // A folder's masks are named by their files.
-  if (segmentation && segmentation->is_folder()) {
-    for (const Path& mask : as_segmentation(*segmentation).files())
-      all[1] = hash_bytes(all[1] + mask.filename().string());
+  return all;
+}
+
+Identifiers DatasetSubject::identifiers() const {
+  std::vector<Path> headers;
+  for (const Source& source : sources()) {
+    // A folder may begin with a DICOMDIR or a report.
+    if (const std::vector<Path> files = source.files(); !files.empty()) headers.push_back(files[files.size() / 2]);
   }
+  return Identifiers(headers);
+}
+
+Warnings DatasetSubject::anonymous(const Warnings& warnings) const {
+  if (warnings.empty()) return {};
+  Replacements roles;
+  roles.add_files(volume, "[a file of the CT]");
+  if (segmentation) roles.add_files(as_segmentation(*segmentation), "[a file of the labels]");
+  if (points) roles.add_files(*points, "[the points]");
+  const Identifiers own = identifiers();
+  Warnings all;
+  for (const Diagnostic& warning : warnings)
+    all.emplace_back(warning.code, own.blotted_words(roles.in(warning.text())));
   return all;
 }
 

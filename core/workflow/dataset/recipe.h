@@ -4,7 +4,7 @@
 
 #include "core/backend/physics.h"
 #include "core/io/json.h"
-#include "core/io/source.h"
+#include "core/results/identifiers.h"
 
 namespace rayfit {
 
@@ -19,6 +19,11 @@ struct DatasetSubject {
   void require_files() const;
   /// Of each source.
   [[nodiscard]] std::vector<std::string> hashes() const;
+
+  /// A set is made to be passed on, so its texts must hold none of these.
+  [[nodiscard]] Identifiers identifiers() const;
+  /// Without those, and without the names of its files.
+  [[nodiscard]] Warnings anonymous(const Warnings& warnings) const;
 };
 
 /// What is drawn anew for each image, evenly between two ends.

@@ -22,6 +22,8 @@ class Regions(NamedTuple):
     of_voxels: bytes
     values_of_regions: list[list[int]]
     labels: list[tuple[int, str]]
+    absent: list[tuple[int, str]]
+    """Those that its file names, but that are empty."""
 
 
 Labels: TypeAlias = Tensor | ArrayLike | str | os.PathLike[str] | Regions
@@ -45,20 +47,23 @@ def regions_of(
         raise InputError(f"labels must have the volume's shape {size[::-1]} or a volume_from_label, not {layers.shape}")
     own_frame = frame if volume_from_label is None else frame_of(volume_from_label, "volume_from_label")
     stack = layers if layers.ndim == 4 else layers[None]
+    if layers.ndim == 4 and len(layers) == 1:
+        stack = np.sign(stack)
     regions, _ = _core.regions_from(size, frame, None, [(layer.ctypes.data, own_size, own_frame) for layer in stack])
     if len(stack) == 1:
         return Regions(*regions)
     # An empty mask keeps its channel, so that the others stay in their places.
-    return Regions(*regions[:2], [(value, f"label{value}") for value in range(1, len(stack) + 1)])
+    return Regions(*regions[:2], [(value, f"label{value}") for value in range(1, len(stack) + 1)], [])
 
 
 def channels_of(regions: Regions, wanted: Sequence[int | str | Sequence[int | str]] | None) -> list[list[Label]]:
-    """A number that the map lacks gives an empty channel, so that several CTs can share their channels."""
+    """A label that the map lacks gives an empty channel, so that several CTs can share their channels."""
     labels = [Label(0, "unlabelled")] + [Label(*label) for label in regions.labels]
     if wanted is None:
         return [[label] for label in labels]
     if isinstance(wanted, str) or len(wanted) == 0:
         raise InputError("channels must be a list of at least one")
+    labels += [Label(*label) for label in regions.absent]
 
     def matches(key: int | str) -> list[Label]:
         if not isinstance(key, str):
