@@ -20,9 +20,10 @@ class PlotCommand final : public Command {
   ExitStatus run(const std::stop_token& /*stop*/) override {
     check_device(device_);
     if (request_.curves.empty()) throw InputError("name a column of curves.csv with --curve");
-    warn(run_figure_job(request_));
+    const Warnings warnings = run_figure_job(request_);
+    warn(warnings);
     show(fmt::format("See {}.", request_.output.string()));
-    return kDone;
+    return std::ranges::count(warnings, Code::inputs_changed, &Diagnostic::code) > 0 ? kNotTrusted : kDone;
   }
 
  private:

@@ -68,7 +68,7 @@ std::vector<std::string> Case::view_names() const {
   return names_in(views, [](std::size_t index) { return fmt::format("view{}", index); });
 }
 
-Mat4 frame_from_axes(const std::string& forward, const std::string& up, const Vec3& origin) {
+Mat4 frame_from_axes(const OwnAxes& own) {
   const auto direction = [](const std::string& name) -> Vec3 {
     const std::vector<std::string> names{"x", "y", "z", "-x", "-y", "-z", "+x", "+y", "+z"};
     const auto index = static_cast<int>(std::ranges::find(names, name) - names.begin());
@@ -77,9 +77,9 @@ Mat4 frame_from_axes(const std::string& forward, const std::string& up, const Ve
     return (index / 3 == 1 ? -1 : 1) * Vec3::Unit(index % 3);
   };
   Mat3 axes;
-  axes << direction(forward), direction(up), direction(forward).cross(direction(up));
+  axes << direction(own.forward), direction(own.up), direction(own.forward).cross(direction(own.up));
   if (axes.col(2).isZero()) throw InputError("forward and up must be different axes");
-  return motion_about(Vec3::Zero(), axes, origin).matrix();
+  return motion_about(Vec3::Zero(), axes, own.origin).matrix();
 }
 
 }  // namespace rayfit

@@ -158,8 +158,15 @@ struct NeutralFrame {
   int frame = 0;
 };
 
-/// `volume_from_anatomy`: as it was given, in a file, from landmarks, or from a neutral frame.
-using AnatomyEntry = std::variant<Mat4, Source, AnatomicalLandmarks, NeutralFrame>;
+/// For a body whose axes are anatomical, each named as "y" or "-y". A mesh's are those of its file, also in RAS.
+struct OwnAxes {
+  std::string forward = "x";
+  std::string up = "y";
+  Vec3 origin = Vec3::Zero();
+};
+
+/// `volume_from_anatomy`: by the body's own axes, in a file, from landmarks, from a neutral frame, or as it was given.
+using AnatomyEntry = std::variant<OwnAxes, Source, AnatomicalLandmarks, NeutralFrame, Mat4>;
 
 enum class JointPreset { knee, hip, shoulder, wrist };
 template <>
@@ -208,8 +215,8 @@ struct JointEntry {
   std::vector<DistanceEntry> distances;
 };
 
-/// `volume_from_anatomy` for a body whose own axes are anatomical, each named as "y" or "-y".
-Mat4 frame_from_axes(const std::string& forward, const std::string& up, const Vec3& origin = Vec3::Zero());
+/// Throws InputError unless they name two different axes.
+Mat4 frame_from_axes(const OwnAxes& own);
 
 struct TrialEntry {
   std::optional<double> frame_rate_hz;

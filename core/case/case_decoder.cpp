@@ -279,9 +279,8 @@ class Decoder {
     if (!json.json().is_object()) return Mat4(json.matrix(4, 4));
     if (json.find("forward") || json.find("up")) {
       json.allow_keys({"forward", "up", "origin"});
-      const std::array axes{json["forward"].text(), json["up"].text()};
-      const Vec3 origin = if_given(json, "origin", vector_of<3>).value_or(Vec3::Zero());
-      return at_place(json.place(), [&] { return frame_from_axes(axes[0], axes[1], origin); });
+      return OwnAxes{json["forward"].text(), json["up"].text(),
+                     if_given(json, "origin", vector_of<3>).value_or(Vec3::Zero())};
     }
     if (json.find("neutral_frame")) {
       json.allow_keys({"neutral_frame", "file"});

@@ -204,6 +204,8 @@ struct Encoder {
   [[nodiscard]] Json anatomy(const AnatomyEntry& entry) const {
     if (const auto* matrix = std::get_if<Mat4>(&entry)) return json_rows(*matrix);
     if (const auto* file = std::get_if<Source>(&entry)) return name_for(*file);
+    if (const auto* own = std::get_if<OwnAxes>(&entry))
+      return {{"forward", own->forward}, {"up", own->up}, {"origin", json_list(own->origin)}};
     if (const auto* neutral = std::get_if<NeutralFrame>(&entry)) {
       Json json{{"neutral_frame", neutral->frame}};
       if (neutral->file) json["file"] = name_for(*neutral->file);

@@ -91,10 +91,19 @@ std::vector<Path> input_files(const Case& input) {
 bool has_newer_input(const Case& input, const Path& output) {
   std::error_code error;
   const auto written = last_write_time(output, error);
-  return std::ranges::any_of(input_files(input), [&, placed = platform::changed_at(output)](const Path& file) {
-    // A file that was copied or moved into place may keep an old time of writing.
-    return last_write_time(file, error) > written || error || platform::changed_at(file) > placed;
-  });
+  const std::int64_t placed = platform::changed_at(output);
+  const auto is_rerouted = [&](const Source& source) {
+    for (Path part = source.path(); part.has_relative_path(); part = part.parent_path()) {
+      // A folder that holds the output too has taken that along.
+      if (platform::moved_at(part) > placed && relative(output, part, error).string().starts_with("..")) return true;
+    }
+    return false;
+  };
+  return std::ranges::any_of(sources_of(input), is_rerouted) ||
+         std::ranges::any_of(input_files(input), [&](const Path& file) {
+           // A file that was copied or moved into place may keep an old time of writing.
+           return last_write_time(file, error) > written || error || platform::changed_at(file) > placed;
+         });
 }
 
 }  // namespace rayfit

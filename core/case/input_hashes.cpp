@@ -2,6 +2,7 @@
 
 #include "core/case/case_file.h"
 #include "core/case/case_json.h"
+#include "core/io/text.h"
 
 namespace rayfit {
 
@@ -46,6 +47,13 @@ std::optional<Diagnostic> changed_inputs(const Case& input, const Hashes& hashes
   return Diagnostic(Code::inputs_changed,
                     fmt::format("Since the result was made, {}{} {} changed.", fmt::join(names, ", "),
                                 count > kMostNames ? " and others" : "", count > 1 ? "have" : "has"));
+}
+
+Json stored_inputs(std::span<const Source> sources, const Hashes& hashes) {
+  Json inputs = Json::array();
+  for (const Source& source : sources)
+    inputs.push_back({{"name", name_as_text(source.path().filename().string())}, {"xxh128", hashes.at(source.path())}});
+  return inputs;
 }
 
 std::string data_fingerprint(Case input, const Hashes& hashes) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/case/case.h"
+#include "core/io/json.h"
 
 namespace rayfit {
 
@@ -30,6 +31,9 @@ class InputHashes {
 /// The one check of a stored result: says which sources of its case are not as they were, and is none if all are, or if
 /// the case came from no result. A source that is not among `hashes` is passed over.
 std::optional<Diagnostic> changed_inputs(const Case& input, const Hashes& hashes);
+
+/// A result's `inputs`.
+Json stored_inputs(std::span<const Source> sources, const Hashes& hashes);
 
 /// Stands for what is registered to what: the case by its files' content, without its initial poses and settings.
 std::string data_fingerprint(Case input, const Hashes& hashes);

@@ -3,6 +3,7 @@
 #include "core/base/statistics.h"
 #include "core/case/loaded_case.h"
 #include "core/case/poses.h"
+#include "core/case/provenance.h"
 #include "core/io/formats/tfm.h"
 #include "core/io/text.h"
 
@@ -11,6 +12,12 @@ namespace {
 
 Rigid frame_in_file(const Path& file) {
   return naming(file, [&] { return parse_tfm_or_matrix(read_text(file)); });
+}
+
+Rigid frame_of_axes(const OwnAxes& own, const Volume& volume) {
+  Mat4 frame = frame_from_axes(own);
+  if (volume.mesh && volume.mesh->was_ras) frame.topRows<2>() *= -1;
+  return Rigid(frame);
 }
 
 void require_distinct_names(std::span<const Joint> joints) {
@@ -44,12 +51,15 @@ void take_neutral_frame(const NeutralFrame& neutral, const Case& input, LoadedCa
   if (parent.place == child.place)
     refuse(neutral.file->path(), "it holds the pose of one object, and a neutral frame needs both of the joint's");
   joint.make_neutral(parent.world_from_volume, child.world_from_volume);
-  if (parent.stands && child.stands) return;
-  joint.doubt = "Its neutral frame is not trusted.";
-  loaded.warn(
-      Diagnostic(Code::implausible_joint, fmt::format("joint '{}' is doubtful, as its neutral frame {} is not trusted",
-                                                      joint.entry.name, neutral.frame))
-          .in(neutral.file->path()));
+  const std::array volumes{input.objects[joint.parent].volume, input.objects[joint.child].volume};
+  const char* cause = !parent.stands || !child.stands                  ? "is not trusted"
+                      : !poses_hold_for(neutral.file->path(), volumes) ? "was found on other files than there are now"
+                                                                       : nullptr;
+  if (cause == nullptr) return;
+  joint.doubt = fmt::format("Its neutral frame {}.", cause);
+  loaded.warn(Diagnostic(Code::implausible_joint, fmt::format("joint '{}' is doubtful, as its neutral frame {} {}",
+                                                              joint.entry.name, neutral.frame, cause))
+                  .in(neutral.file->path()));
 }
 
 Joint joint_of(const JointEntry& entry, const Case& input, LoadedCase& loaded) {
@@ -64,8 +74,10 @@ Joint joint_of(const JointEntry& entry, const Case& input, LoadedCase& loaded) {
   for (const int end : {0, 1}) {
     const AnatomyEntry& anatomy = end == 0 ? entry.parent_volume_from_anatomy : entry.child_volume_from_anatomy;
     Rigid& frame = end == 0 ? joint.parent_volume_from_anatomy : joint.child_volume_from_anatomy;
+    const Object& object = loaded.scene.objects[end == 0 ? joint.parent : joint.child];
     at_place(end == 0 ? "parent" : "child", [&] {
       if (const auto* matrix = std::get_if<Mat4>(&anatomy)) frame = checked_rigid(*matrix);
+      if (const auto* own = std::get_if<OwnAxes>(&anatomy)) frame = frame_of_axes(*own, *object.volume);
       if (const auto* file = std::get_if<Source>(&anatomy)) frame = frame_in_file(file->path());
       if (const auto* neutral = std::get_if<NeutralFrame>(&anatomy)) take_neutral_frame(*neutral, input, loaded, joint);
       if (const auto* landmarks = std::get_if<AnatomicalLandmarks>(&anatomy)) {
@@ -73,7 +85,7 @@ Joint joint_of(const JointEntry& entry, const Case& input, LoadedCase& loaded) {
         frame = frame_of_landmarks(*landmarks, joint.landmarks[end], entry, end);
       }
       NamedPoints known = joint.landmarks[end];
-      known.merge(NamedPoints(loaded.scene.objects[end == 0 ? joint.parent : joint.child].points));
+      known.merge(NamedPoints(object.points));
       for (std::size_t i = 0; i < entry.distances.size(); ++i) {
         const auto& place = entry.distances[i].ends[end];
         const auto* label = std::get_if<std::string>(&place);

@@ -168,6 +168,8 @@ void check_radiotherapy(const RadiotherapyEntry& entry, std::size_t objects) {
 
 void check_anatomy(const AnatomyEntry& entry, bool has_preset, const std::string& place) {
   if (const auto* matrix = std::get_if<Mat4>(&entry)) require_rigid(*matrix, place);
+  if (const auto* own = std::get_if<OwnAxes>(&entry))
+    require_rigid(at_place(place, [&] { return frame_from_axes(*own); }), place);
   if (const auto* neutral = std::get_if<NeutralFrame>(&entry))
     require_within(neutral->frame, 0, limits::kFrames, place + ".neutral_frame");
   const auto* landmarks = std::get_if<AnatomicalLandmarks>(&entry);

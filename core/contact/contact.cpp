@@ -9,21 +9,27 @@ namespace {
 
 using Plane = Eigen::Hyperplane<double, 3>;
 
-/// The triangles that lie wholly above the plane.
+/// Triangles that cross the plane are cut there, as a CAD program's may span a whole condyle.
 Mesh part_above(const Mesh& mesh, const Plane& plane) {
-  const auto is_above = [&](int corner) { return plane.signedDistance(mesh.vertices[corner]) > 0; };
+  const auto height = [&](int corner) { return plane.signedDistance(mesh.vertices[corner]); };
   Mesh part;
   std::vector<int> new_index(mesh.vertices.size(), -1);
-  for (std::array<int, 3> corners : mesh.triangles) {
-    if (!std::ranges::all_of(corners, is_above)) continue;
-    for (int& corner : corners) {
-      if (new_index[corner] < 0) {
-        new_index[corner] = static_cast<int>(part.vertices.size());
-        part.vertices.push_back(mesh.vertices[corner]);
-      }
-      corner = new_index[corner];
+  const auto add = [&](const Vec3& vertex) {
+    part.vertices.push_back(vertex);
+    return static_cast<int>(part.vertices.size()) - 1;
+  };
+  for (const std::array<int, 3>& corners : mesh.triangles) {
+    std::vector<int> kept;
+    for (int k = 0; k < 3; ++k) {
+      const int from = corners[k];
+      const int to = corners[(k + 1) % 3];
+      if (height(from) > 0 && new_index[from] < 0) new_index[from] = add(mesh.vertices[from]);
+      if (height(from) > 0) kept.push_back(new_index[from]);
+      if ((height(from) > 0) == (height(to) > 0)) continue;
+      kept.push_back(add(mesh.vertices[from] +
+                         height(from) / (height(from) - height(to)) * (mesh.vertices[to] - mesh.vertices[from])));
     }
-    part.triangles.push_back(corners);
+    for (std::size_t k = 2; k < kept.size(); ++k) part.triangles.push_back({kept[0], kept[k - 1], kept[k]});
   }
   if (part.triangles.empty()) throw InputError("the parent's surface has no condyle on one side; is its frame right?");
   return part;

@@ -22,6 +22,7 @@ class Contact {
 
   /// The parent is `end` 0.
   [[nodiscard]] const Mesh& mesh(int end) const { return bodies_[end]->mesh(); }
+  [[nodiscard]] bool has_two_condyles() const { return regions_.size() == 2; }
   /// For each region. `up` is a direction in the child.
   [[nodiscard]] std::vector<Touch> touches(const Rigid& child_from_parent, const Vec3& up) const;
 

@@ -85,7 +85,7 @@ Breadth breadth_at_knee(std::span<const Vec3> vertices, const Rigid& volume_from
   for (const Vec3& vertex : vertices) {
     if (from_joint(vertex) < nearest + kNearMm) box.extend(anatomy_from_volume * vertex);
   }
-  return {box.center().z(), box.sizes().z()};
+  return {box.center().z(), box.sizes().z(), box.sizes().x()};
 }
 
 HelicalAxis helical_axis_of(const Rigid& motion) {

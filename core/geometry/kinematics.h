@@ -29,6 +29,7 @@ Rigid frame_from_landmarks(const Vec3& origin, const Vec3& along, const Vec3& to
 struct Breadth {
   double middle_mm = 0;  ///< along the anatomical z
   double width_mm = 0;
+  double depth_mm = 0;
 };
 
 /// Of the femur's lowest part or the tibia's highest, in a frame whose y points up and whose z points sideways.

@@ -10,6 +10,7 @@ namespace rayfit {
 struct Mesh {
   std::vector<Vec3> vertices;
   std::vector<std::array<int, 3>> triangles;  ///< anticlockwise, seen from outside
+  bool was_ras = false;                       ///< so its file has the opposite x and y
 
   [[nodiscard]] Eigen::AlignedBox3d box() const;
   [[nodiscard]] double area() const;

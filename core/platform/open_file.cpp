@@ -11,6 +11,11 @@
 #include <tuple>
 
 namespace rayfit::platform {
+namespace {
+
+std::int64_t nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
+
+}  // namespace
 
 std::size_t longest_file_name() { return NAME_MAX; }
 
@@ -24,7 +29,14 @@ void own_like(const std::filesystem::path& folder, const std::filesystem::path& 
 
 std::int64_t changed_at(const std::filesystem::path& file) {
   struct stat status {};
-  return stat(file.c_str(), &status) == 0 ? status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec : 0;
+  return stat(file.c_str(), &status) == 0 ? nanoseconds(status.st_ctim) : 0;
+}
+
+std::int64_t moved_at(const std::filesystem::path& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0) return 0;
+  const std::int64_t changed = nanoseconds(status.st_ctim);
+  return S_ISLNK(status.st_mode) || changed != nanoseconds(status.st_mtim) ? changed : 0;
 }
 
 OpenFile::~OpenFile() { close(descriptor_); }

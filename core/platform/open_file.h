@@ -20,6 +20,8 @@ void own_like(const std::filesystem::path& folder, const std::filesystem::path& 
 /// When the file was last written or put in place, in nanoseconds; 0 if it is not there. Unlike the time of its last
 /// write, no copy carries this over.
 std::int64_t changed_at(const std::filesystem::path& file);
+/// The same for a link itself, or for a folder's move, which is forgotten once its list of files changes.
+std::int64_t moved_at(const std::filesystem::path& path);
 
 /// A file that is open for reading and writing. What can fail returns 0, or else an errno value.
 class OpenFile {

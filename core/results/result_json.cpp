@@ -135,13 +135,6 @@ Json stored_case(const Case& input, const Path& folder) {
   return document;
 }
 
-Json stored_inputs(std::span<const Source> sources, const Hashes& hashes) {
-  Json inputs = Json::array();
-  for (const Source& source : sources)
-    inputs.push_back({{"name", name_as_text(source.path().filename().string())}, {"xxh128", hashes.at(source.path())}});
-  return inputs;
-}
-
 Json objects_json(const Result& result) {
   Json objects = Json::array();
   for (std::size_t i = 0; i < result.outcome.objects.size(); ++i) objects.push_back(object_json(result, i));

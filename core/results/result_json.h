@@ -37,9 +37,8 @@ Json result_json(const Result& result, const Path& folder);
 Json objects_json(const Result& result);
 Json views_json(const Result& result);
 
-/// A result's `case`, with every setting spelled out, and its `inputs`.
+/// A result's `case`, with every setting spelled out.
 Json stored_case(const Case& input, const Path& folder);
-Json stored_inputs(std::span<const Source> sources, const Hashes& hashes);
 
 /// What `rayfit info` tells.
 Json info_json(const LoadedCase& loaded);

@@ -8,6 +8,8 @@
 namespace rayfit {
 namespace {
 
+constexpr std::size_t kMostBridged = 2;
+
 /// The verdict was on the raw pose, and too wide a filter flattens real motion.
 void move_to(TrackPoint& point, const Rigid& pose, const Vec3& centre) {
   constexpr double kFarMm = 1;
@@ -31,7 +33,7 @@ std::vector<Rigid> trusted_path(std::span<const TrackFrame> run, std::size_t obj
     const std::size_t now = poses.size();
     poses.push_back(frame[object].pose.value());
     if (!frame[object].stands()) continue;
-    constexpr std::size_t kMostBridged = 2;
+
     const std::size_t from = last_trusted && now - *last_trusted <= kMostBridged + 1 ? *last_trusted : now;
     const Vec6 step = step_between(poses[from], poses[now], centre);
     for (std::size_t k = from + 1; k < now; ++k)
@@ -41,6 +43,22 @@ std::vector<Rigid> trusted_path(std::span<const TrackFrame> run, std::size_t obj
     last_trusted = now;
   }
   return poses;
+}
+
+/// The trusted poses to either side of a longer stretch of doubtful ones are filtered without it.
+std::vector<Rigid> filtered_path(std::span<const TrackFrame> run, std::size_t object, double cutoff,
+                                 const Vec3& centre) {
+  const std::vector<Rigid> path = trusted_path(run, object, centre);
+  std::vector<Rigid> filtered = low_pass(path, cutoff, centre);
+  for (std::size_t first = 0; first < run.size(); ++first) {
+    if (!run[first][object].stands()) continue;
+    std::size_t last = first;
+    for (std::size_t k = first; k < run.size() && k <= last + kMostBridged + 1; ++k)
+      last = run[k][object].stands() ? k : last;
+    std::ranges::copy(low_pass(std::span(path).subspan(first, last + 1 - first), cutoff, centre), &filtered[first]);
+    first = last;
+  }
+  return filtered;
 }
 
 }  // namespace
@@ -79,8 +97,7 @@ Track low_passed(const Track& raw, double cutoff, std::span<const Object> object
     const Vec3 centre = objects[i].volume->centre();
     for (auto first = frames.begin(); (first = std::find_if(first, frames.end(), is_seen)) != frames.end();) {
       const auto end = std::find_if_not(first, frames.end(), is_seen);
-      for (const Rigid& pose : low_pass(trusted_path({first, end}, i, centre), cutoff, centre))
-        move_to((*first++)[i], pose, centre);
+      for (const Rigid& pose : filtered_path({first, end}, i, cutoff, centre)) move_to((*first++)[i], pose, centre);
     }
   }
   return track_of(std::move(frames), raw.is_stopped);

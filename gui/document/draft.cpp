@@ -284,8 +284,7 @@ void Draft::remove_view(std::size_t index) {
 void Draft::add_joint() {
   if (input.objects.size() < 2) throw InputError("A joint needs two objects.");
   const std::vector<std::string> names = input.object_names();
-  input.joints.push_back({fmt::format("joint{}", input.joints.size() + 1), names[0], names[1], Mat4(Mat4::Identity()),
-                          Mat4(Mat4::Identity())});
+  input.joints.push_back({fmt::format("joint{}", input.joints.size() + 1), names[0], names[1]});
 }
 
 std::vector<std::string> Draft::take_fraction(const std::string& name) {

@@ -75,8 +75,8 @@ Warnings Storage::write(const Case& input, const Path& file, bool is_own) const 
   }
   const Contents& contents = *document_.contents();
   if (!track.empty())
-    save_track_beside(file, track_of(every_frame(track, contents)), state.track_stamps, contents.loaded.scene,
-                      *contents.sequence, outputs);
+    save_track_beside(file, moved, contents.hashes, track_of(every_frame(track, contents)), state.track_stamps,
+                      contents.loaded.scene, *contents.sequence, outputs);
   return outputs.commit(kWindowJob);
 }
 

@@ -15,24 +15,16 @@ std::vector<std::string> between_commas(const std::string& text) {
   return parts;
 }
 
-/// None unless the frame's x and y are two of the object's own axes.
-std::optional<std::array<int, 2>> own_axes_in(const Mat4& frame) {
-  std::array<int, 2> axes{};
+void add_axis_fields(Form& form, const QString& end, OwnAxes& own, bool has_preset) {
+  const std::vector<std::string> axes = signed_axes();
   for (const int k : {0, 1}) {
-    if (frame.col(k).cwiseAbs().maxCoeff(&axes[k]) < 1) return std::nullopt;
-    axes[k] += frame(axes[k], k) < 0 ? 3 : 0;
-  }
-  return axes;
-}
-
-void add_axis_fields(Form& form, const QString& end, Mat4& frame, bool has_preset) {
-  const std::optional<std::array<int, 2>> axes = own_axes_in(frame);
-  for (int k = 0; k < 2 && axes; ++k) {
     const char* label = std::array{" x", " y", " forward", " up"}[k + (has_preset ? 2 : 0)];
-    form.choice(end + label, texts_of(signed_axes()), (*axes)[k], [&frame, k, chosen = *axes](int axis) mutable {
-      if (axis % 3 == chosen[1 - k] % 3) chosen[1 - k] = chosen[k];
-      chosen[k] = axis;
-      frame = frame_from_axes(signed_axes()[chosen[0]], signed_axes()[chosen[1]], frame.topRightCorner<3, 1>());
+    std::string& axis = k == 0 ? own.forward : own.up;
+    std::string& other = k == 0 ? own.up : own.forward;
+    const auto chosen = std::ranges::find(axes, axis.substr(axis.starts_with('+') ? 1 : 0)) - axes.begin();
+    form.choice(end + label, texts_of(axes), static_cast<int>(chosen), [&axis, &other, axes](int i) {
+      if (other.ends_with(axes[i].back())) other = axis;
+      axis = axes[i];
     });
   }
 }
@@ -85,16 +77,17 @@ void add_end_fields(Form& form, const Case& input, JointEntry& joint, bool is_pa
   const std::optional<PointsEntry<Vec3>> points =
       chosen == names.end() ? std::nullopt : input.objects[chosen - names.begin()].points;
 
-  Mat4* matrix = std::get_if<Mat4>(&anatomy);
-  QStringList kinds{matrix != nullptr && !own_axes_in(*matrix) ? "As the case states it" : "The object's own axes",
-                    "From a file", "From landmarks"};
+  QStringList kinds{"The object's own axes", "From a file", "From landmarks"};
   if (!is_parent) kinds << "As the parent's in a neutral frame";
-  form.choice(end + " frame", kinds, static_cast<int>(anatomy.index()), [&anatomy, points](int kind) {
-    if (std::cmp_equal(kind, anatomy.index())) return;
-    anatomy = std::array<AnatomyEntry, 4>{Mat4(Mat4::Identity()), Source(),
-                                          AnatomicalLandmarks{points.value_or(Source())}, NeutralFrame{}}[kind];
+  const bool is_matrix = std::holds_alternative<Mat4>(anatomy);
+  if (is_matrix) kinds << "As the case states it";
+  const int shown = static_cast<int>(is_matrix ? kinds.size() - 1 : anatomy.index());
+  form.choice(end + " frame", kinds, shown, [&anatomy, points, shown](int kind) {
+    if (kind == shown) return;
+    anatomy = std::array<AnatomyEntry, 4>{OwnAxes{}, Source(), AnatomicalLandmarks{points.value_or(Source())},
+                                          NeutralFrame{}}[kind];
   });
-  if (matrix != nullptr) add_axis_fields(form, end, *matrix, joint.preset.has_value());
+  if (auto* own = std::get_if<OwnAxes>(&anatomy)) add_axis_fields(form, end, *own, joint.preset.has_value());
   if (auto* file = std::get_if<Source>(&anatomy)) {
     form.file(
         end + " file", *file, [file](const std::optional<Source>& given) { *file = given.value_or(Source()); },

@@ -9,6 +9,7 @@ import pytest
 import rayfit
 
 RADIUS, OFFSET, INSERT = 24, 22, 8  # of the simulated knee
+TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 
 
 def columns(file):
@@ -334,3 +335,98 @@ def test_contact_needs_a_surface(cli):
     cli("simulate", "--phantom", "pelvis", "--size", 48, "-o", "ct")
     case["objects"][0]["volume"] = "ct/pelvis.nii.gz"
     cli.refuses("track", cli.write("ct.json", case), "-o", "none", naming=["'femur'", "no surface", "parent_surface"])
+
+
+def vertices_in(file):
+    """By triangle, of a PLY file that `simulate` wrote."""
+    header, body = file.read_bytes().split(b"end_header\n")
+    vertices = np.frombuffer(body, ("<f4", 3), int(re.search(rb"vertex (\d+)", header)[1]))
+    return vertices[np.frombuffer(body, [("count", "u1"), ("corners", "<i4", 3)], offset=vertices.nbytes)["corners"]]
+
+
+def write_stl(file, corners, header=b""):
+    triangles = np.zeros(len(corners), TRIANGLE)
+    triangles["corners"] = corners
+    file.write_bytes(header.ljust(80) + np.uint32(len(corners)).tobytes() + triangles.tobytes())
+
+
+def test_forward_and_up_are_the_files_own_axes_in_ras_too(cli, knee):
+    expected, _ = measure(cli, knee)
+    for subject in knee["objects"]:
+        corners = vertices_in(cli.folder / subject["mesh"])
+        subject["mesh"] += ".stl"
+        write_stl(cli.folder / subject["mesh"], corners, b"SPACE=RAS")
+    write_poses(cli.folder / "lps.csv", poses_in(cli.folder / "truth.csv") @ np.diag([-1, -1, 1, 1]))
+    found, _ = measure(cli, knee, "lps.csv")
+    for key in "knee_flexion_degrees", "knee_medial_lowest_anterior_mm", "knee_lateral_gap_mm":
+        assert np.allclose(found[key], expected[key], atol=1e-2)
+
+
+def test_a_surface_must_suit_its_object_and_may_be_one_condyle(cli, knee):
+    femur, tray = (vertices_in(cli.folder / subject["mesh"]) for subject in knee["objects"])
+    for corners, words in (tray / 10, "in mm"), (tray * 10, "in mm"), (tray + np.array([0, 300, 0]), "frame"):
+        write_stl(cli.folder / "insert.stl", corners)
+        case = knee | {"joints": [knee["joints"][0] | {"contact": {"child_surface": "insert.stl"}}]}
+        command = ("kinematics", cli.write("bad.json", case), "--poses", "truth.csv", "-o", "bad")
+        cli.refuses(*command, naming=["insert.stl", "'tibia'", words])
+    write_stl(cli.folder / "narrow.stl", femur * [1, 1, 0.3])
+    found, _ = measure(cli, knee, contact={"parent_surface": "narrow.stl"})
+    assert "knee_gap_mm" in found and "knee_lateral_gap_mm" not in found
+    assert "single condyle" in str(cli.read("out/curves.json")["assumptions"])
+
+
+def test_doubtful_poses_neither_turn_nor_drag_trusted_ones(cli):
+    cli("simulate", "--phantom", "knee", "--frames", 24, "--size", 32, "--step-degrees", 0, "-o", ".")
+    knee = cli.read("case.json") | {"trial": {"frame_rate_hz": 50}}
+    poses = np.tile(poses_in(cli.folder / "truth.csv")[0], (24, 1, 1, 1))
+    for frame, degrees in (10, 90), (11, 175), (12, -95), (13, -8):
+        poses[frame, 1] = poses[frame, 1] @ turn(1, degrees)
+    write_poses(cli.folder / "twin.csv", poses, lambda frame: "doubtful" if 10 <= frame <= 13 else "trusted")
+    for flags in (), ("--cutoff-hz", 6):
+        found, _ = measure(cli, knee, "twin.csv", *flags, status=3, contact=False)
+        rotation = found["knee_internal_rotation_degrees"][found["knee_verdict"] == "trusted"]
+        assert len(rotation) == 20 and np.ptp(rotation) < 0.01
+        assert np.ptp(np.loadtxt(cli.folder / "out/joints.mot", skiprows=8)[:, 3]) < 0.01
+
+
+@pytest.fixture
+def trial(cli):
+    cli("simulate", "--phantom", "knee", "--frames", 2, "--size", 256, "--start-mm", 1, "-o", ".")
+    return cli.read("case.json")
+
+
+def test_a_neutral_frame_and_a_figure_lose_their_trust_with_a_changed_mesh(cli, trial):
+    cli("track", "case.json", "-o", "standing")
+    cli("register", "case.json", "--frame", 0, "-o", "standing.json")
+    figure = ("plot", "standing", "--curve", "knee rotation", "-o", "figure.svg")
+    mesh = cli.folder / trial["objects"][1]["mesh"]
+    for status in 0, 3:
+        for file in "standing/poses.csv", "standing.json":
+            neutral = {"neutral_frame": 0, "file": file}
+            _, said = measure(cli, trial, status=status, contact=False, child_volume_from_anatomy=neutral)
+            assert ("other files" in said) == (status == 3)
+        cli(*figure, status=status)
+        assert ("<circle" in (cli.folder / "figure.svg").read_text()) == (status == 3)
+        mesh.write_bytes(mesh.read_bytes().replace(b"end_header", b"comment again\nend_header"))
+
+
+def test_a_batch_measures_again_what_a_link_or_another_case_has_changed(cli, trial):
+    tray = vertices_in(cli.folder / trial["objects"][1]["mesh"])
+    for thickness in 2, 5:
+        write_stl(cli.folder / f"insert{thickness}.stl", tray + np.array([0, thickness, 0]))
+    link = cli.folder / "insert.stl"
+    link.symlink_to("insert2.stl")
+    cli.write("own.json", trial | {"joints": [trial["joints"][0] | {"contact": {"child_surface": "insert.stl"}}]})
+
+    def gap_of_batch():
+        cli("batch", "own.json", "-o", "out")
+        return columns(cli.folder / "out/own.track/curves.csv")["knee_medial_gap_mm"][0]
+
+    assert gap_of_batch() == pytest.approx(INSERT - 2, abs=0.5)
+    link.unlink()
+    link.symlink_to("insert5.stl")
+    cli("batch", "case.json", "-o", "out")
+    assert "own,,doubtful" in (cli.folder / "out/summary.csv").read_text()
+    assert gap_of_batch() == pytest.approx(INSERT - 5, abs=0.5)
+    cli("kinematics", "case.json", "--poses", "out/own.track/poses.csv", "-o", "out/own.track")
+    assert gap_of_batch() == pytest.approx(INSERT - 5, abs=0.5)

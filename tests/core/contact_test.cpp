@@ -41,6 +41,15 @@ TEST(Contact, FindsTheGapBetweenTwoEdgesThatNoVertexIsNear) {
   EXPECT_LT((crossing * touch.on_parent - Vec3(0, 0, 31 - 10 * std::numbers::sqrt2)).norm(), 1e-6);
 }
 
+TEST(Contact, ACondyleKeepsItsShareOfTrianglesThatSpanTheNotch) {
+  const Contact contact(cube_of(50), cube_of(400), Rigid::Identity());
+  const double tilt = radians(6);
+  const Rigid pose = Eigen::Translation3d(0, 240, 0) * Rigid(Eigen::AngleAxisd(tilt, Vec3::UnitX()));
+  const std::vector<Touch> touches = contact.touches(pose, Vec3::UnitY());
+  EXPECT_NEAR(touches.at(0).gap_mm, 40 - 25 * std::cos(tilt) + 8 * std::sin(tilt), 1e-6);
+  EXPECT_NEAR(touches.at(1).gap_mm, 40 - 25 * std::cos(tilt) - 25 * std::sin(tilt), 1e-6);
+}
+
 TEST(Contact, GivesTheDepthOfAPenetrationWhicheverWayTheTrianglesFace) {
   for (const bool is_inside_out : {false, true}) {
     for (const bool is_parent_small : {false, true}) {

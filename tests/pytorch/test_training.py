@@ -171,7 +171,9 @@ def test_an_empty_or_a_lone_mask_keeps_its_channel(subjects, tmp_path, device):
     ball = subjects[0]["segmentation"].read_bytes()
     (tmp_path / "masks/ball.mha").write_bytes(ball)
     (tmp_path / "masks/rib.mha").write_bytes(ball.replace(np.float32(1).tobytes(), bytes(4)))
-    named = labelled(device, labels=tmp_path / "masks", channels=["rib", "ball"])
+    named = Projector(
+        DENSITY, np.diag([2, 2, 2, 1]), labels=tmp_path / "masks", channels=["rib", "ball"], device=device
+    )
     assert [channel[0].value for channel in named.channels] == [2, 1]
     assert [channel[0].value for channel in labelled(device, labels=255 * BALLS[:1]).channels] == [0, 1]
 

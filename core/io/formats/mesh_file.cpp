@@ -96,7 +96,8 @@ Mesh read_mesh(const Path& file, Warnings& warnings) {
     // 3D Slicer notes its frame in a comment near the start.
     if (std::string_view(bytes).substr(0, 512).find("SPACE=RAS") != std::string_view::npos) {
       for (Vec3& vertex : mesh.vertices) vertex.head<2>() *= -1;
-      warnings.push_back(fmt::format("{} says that it is RAS, so its poses are of the mesh in LPS.", name));
+      mesh.was_ras = true;
+      warnings.push_back(fmt::format("{} says that it is RAS, so its poses and points are of the mesh in LPS.", name));
     }
     return mesh;
   });

@@ -217,7 +217,7 @@ std::optional<CaseStatus> BatchFolder::earlier_status(const std::string& name, I
     if (const auto tallies = stored_tallies(track_folder(item))) {
       CaseStatus track = status_of_track(name, *tallies);
       if (has_changed_data(track_folder(item)))
-        withdraw_trust(track, "Since the track was made, its objects or views have changed.");
+        withdraw_trust(track, "Since the track was made, its objects, views or joints have changed.");
       return track;
     }
     const Json result = read_result(result_file(item));

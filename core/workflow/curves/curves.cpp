@@ -88,17 +88,21 @@ std::vector<std::span<const Quantity>> CurveSet::groups() const {
 Curves::Found Curves::find(const std::string& name) const {
   const std::string wanted = '_' + folded_case(with_underscores(name)) + '_';
   std::vector<std::string> keys;
-  // Those whose own name it is, and those that only have its words.
-  std::array<std::vector<Found>, 2> matches;
+  // Those whose own name it is, those that have its words in a row, and those that have them anywhere.
+  std::array<std::vector<Found>, 3> matches;
   for (const CurveSet& subject : subjects) {
     for (const Quantity& one : subject.quantities) {
       const std::string key = '_' + folded_case(keys.emplace_back(subject.key_of(one))) + '_';
       if (keys.back() == name) return {subject, one};
       const bool is_its_name = wanted == '_' + folded_case(with_underscores(one.name)) + '_';
-      if (key.find(wanted) != std::string::npos) matches[is_its_name ? 0 : 1].push_back({subject, one});
+      const auto has = [&](std::string_view word) {
+        return word.empty() || key.find(fmt::format("_{}_", word)) != std::string::npos;
+      };
+      if (std::ranges::all_of(split(wanted, '_'), has))
+        matches[is_its_name ? 0 : key.find(wanted) != std::string::npos ? 1 : 2].push_back({subject, one});
     }
   }
-  const std::vector<Found>& best = matches[matches[0].empty() ? 1 : 0];
+  const std::vector<Found>& best = matches[!matches[0].empty() ? 0 : !matches[1].empty() ? 1 : 2];
   if (best.size() == 1) return best[0];
   if (best.empty()) throw InputError(fmt::format("there is no curve '{}'; {}", name, suggestion_for(name, keys)));
   keys.clear();

@@ -55,6 +55,7 @@ struct Column {
 std::vector<Column> columns_of(const Curves& curves, std::size_t frames);
 
 inline Path curves_file(const Path& folder) { return folder / "curves.csv"; }
+inline Path curves_record_file(const Path& folder) { return folder / "curves.json"; }
 
 std::string format_curves(const Curves& curves);
 /// The quantities have no groups then.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/case/provenance.h"
 #include "core/io/formats/plot.h"
 #include "core/io/output.h"
 
@@ -46,6 +47,19 @@ Curve curve_along(const Abscissa& along, const std::string& name, const CurveSet
   return curve;
 }
 
+/// They are doubtful if the record beside them shows that their files have changed.
+Curves read_current_curves(const Path& file, Warnings& warnings) {
+  Curves curves = read_curves(file);
+  const Path folder = file.parent_path();
+  const std::optional<Case> measured =
+      file == curves_file(folder) ? recorded_case(curves_record_file(folder)) : std::nullopt;
+  const std::optional<Diagnostic> changed = measured ? changes_since(*measured) : std::nullopt;
+  if (!changed) return curves;
+  warnings.push_back(Diagnostic(Code::inputs_changed, changed->cause + " Its curves are marked as doubtful.").in(file));
+  for (CurveSet& subject : curves.subjects) std::ranges::replace(subject.verdicts, Verdict::trusted, Verdict::doubtful);
+  return curves;
+}
+
 }  // namespace
 
 std::string overview_of(const Curves& curves) {
@@ -67,9 +81,11 @@ std::string overview_of(const Curves& curves) {
 Warnings run_figure_job(const FigureRequest& request, const Curves* unsaved) {
   std::vector<Path> files;
   std::vector<Curves> trials;
+  Warnings warnings;
   if (unsaved != nullptr) trials.push_back(*unsaved);
   for (const Path& given : request.trials)
-    trials.push_back(read_curves(files.emplace_back(is_directory(given) ? curves_file(given) : given)));
+    trials.push_back(
+        read_current_curves(files.emplace_back(is_directory(given) ? curves_file(given) : given), warnings));
   if (trials.empty() || request.curves.empty()) throw InputError("a figure needs a trial and a curve");
   if (!request.labels.empty() && request.labels.size() != trials.size())
     throw InputError(fmt::format("there are {} labels for {} trials", request.labels.size(), trials.size()));
@@ -104,7 +120,8 @@ Warnings run_figure_job(const FigureRequest& request, const Curves* unsaved) {
   outputs.write(request.output, format_plots(plots));
   std::string job = fmt::format("{} {}", fmt::join(request.curves, " "), against);
   for (const Path& file : files) job += ' ' + absolute(file).string();
-  return outputs.commit(job);
+  std::ranges::move(outputs.commit(job), std::back_inserter(warnings));
+  return warnings;
 }
 
 }  // namespace rayfit

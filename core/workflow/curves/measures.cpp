@@ -1,40 +1,12 @@
 #include "core/workflow/curves/measures.h"
 
 #include "core/base/parallel.h"
-#include "core/image/surface.h"
-#include "core/io/formats/mesh_file.h"
+#include "core/workflow/curves/joint_contact.h"
 
 namespace rayfit {
 namespace {
 
 using Rows = std::span<const TrackFrame>;
-
-std::shared_ptr<const Mesh> contact_surface(const std::optional<Source>& given, const Object& object,
-                                            Findings& findings) {
-  constexpr double kMaskedShare = 0.3;
-  if (given) {
-    Warnings warnings;
-    auto mesh = std::make_shared<const Mesh>(read_mesh(given->path(), warnings));
-    for (const Diagnostic& warning : warnings) findings.warn(warning);
-    return mesh;
-  }
-  const Volume& volume = *object.volume;
-  if (volume.mesh) return volume.mesh;
-  const auto empty = static_cast<double>(std::ranges::count(volume.voxels, volume.empty_value()));
-  const bool is_masked =
-      object.is_labelled || volume.material ||
-      (volume.units == Units::density && empty > kMaskedShare * static_cast<double>(volume.voxels.size()));
-  auto mesh = std::make_shared<const Mesh>(is_masked ? outside_of(volume) : Mesh());
-  if (mesh->triangles.empty())
-    throw Refusal({Code::no_surface,
-                   fmt::format("'{}' is neither a mesh nor a segmented bone, so it has no surface to make contact with",
-                               object.name)});
-  const std::string assumption =
-      fmt::format("the surface of '{}' is that of its voxels, and is good to about {:.1f} mm", object.name,
-                  volume.spacing().maxCoeff() / 2);
-  if (std::ranges::count(findings.assumptions, assumption) == 0) findings.assumptions.push_back(assumption);
-  return mesh;
-}
 
 /// Adds a quantity for each name. `at` gives their values in a row, or none.
 template <class Values>
@@ -83,12 +55,11 @@ Vec3 along_joint_axes(const Rigid& parent_from_child) {
 
 void add_motion(CurveSet& subject, const Joint& joint, Rows rows) {
   std::vector<std::optional<Vec6>> values;
-  Vec6 last = Vec6::Zero();
+  JointValues angles(joint);
   for (const TrackFrame& row : rows) {
-    const std::optional<Rigid> pose = joint_pose(joint, row);
-    if (pose) last = joint.values(*pose, last);
-    if (pose && joint.entry.preset && joint.entry.order == AxisOrder::zxy) last.head<3>() = along_joint_axes(*pose);
-    values.push_back(pose ? std::optional(last) : std::nullopt);
+    std::optional<Vec6>& own = values.emplace_back(angles.next(row));
+    if (own && joint.entry.preset && joint.entry.order == AxisOrder::zxy)
+      own->head<3>() = along_joint_axes(joint_pose(joint, row).value());
   }
   add_quantities(subject, "angles", "degrees", joint.angle_names(),
                  [&](std::size_t row) { return values[row] ? listed(values[row]->tail<3>()) : std::vector<double>(); });
@@ -196,6 +167,15 @@ std::optional<Rigid> joint_pose(const Joint& joint, const TrackFrame& frame) {
                                                  : std::nullopt;
 }
 
+std::optional<Vec6> JointValues::next(const TrackFrame& frame) {
+  const std::optional<Rigid> pose = joint_pose(joint_, frame);
+  if (!pose) return std::nullopt;
+  const bool stands = frame[joint_.parent].stands() && frame[joint_.child].stands();
+  last_ = joint_.values(*pose, stands ? last_standing_ : last_);
+  if (stands) last_standing_ = last_;
+  return last_;
+}
+
 bool Measures::has_doubted_joint() const {
   return std::ranges::any_of(joints, [](const MeasuredJoint& one) {
     return std::count(one.is_implausible.begin(), one.is_implausible.end(), true) > 0;
@@ -206,18 +186,11 @@ TrackMeter::TrackMeter(const Case& input, const LoadedCase& loaded, Findings& fi
     : joints_(loaded.joints), deepest_mm_(input.settings.max_error_mm) {
   const std::vector<Object>& objects = loaded.scene.objects;
   for (const Object& object : objects) centres_.push_back(object.volume->centre());
-  const auto contact_of = [&](const Joint& joint) -> std::shared_ptr<const Contact> {
-    if (!joint.entry.contact) return nullptr;
-    if (objects[joint.parent].is_deformable || objects[joint.child].is_deformable)
-      throw InputError("contact is between rigid bodies, and one of these is deformable");
-    return std::make_shared<Contact>(
-        contact_surface(joint.entry.contact->parent_surface, objects[joint.parent], findings),
-        contact_surface(joint.entry.contact->child_surface, objects[joint.child], findings),
-        joint.entry.preset == JointPreset::knee ? std::optional(joint.parent_volume_from_anatomy) : std::nullopt);
-  };
+
   for (const Joint& joint : joints_) {
     contacts_.push_back(naming(input.file, [&] {
-      return at_place(fmt::format("joint '{}'", joint.entry.name), [&] { return contact_of(joint); });
+      return at_place(fmt::format("joint '{}'", joint.entry.name),
+                      [&] { return contact_of(joint, objects, findings); });
     }));
   }
   const std::string of_depth =
@@ -268,7 +241,8 @@ Measures TrackMeter::measure(const Track& track, const std::vector<int>& frames,
     measured.is_implausible.assign(rows.size(), !joint.doubt.empty() || !has_frames || !has_plausible_poses);
     measured.touches.resize(rows.size());
     if (measured.contact) {
-      measured.regions = is_knee ? std::vector<std::string>{"medial", "lateral"} : std::vector<std::string>{""};
+      measured.regions = measured.contact->has_two_condyles() ? std::vector<std::string>{"medial", "lateral"}
+                                                              : std::vector<std::string>{""};
       find_touches(i, rows, measured, *kept);
       check_penetration(measured, frames, deepest_mm_, all.warnings);
     }

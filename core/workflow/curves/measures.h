@@ -12,6 +12,20 @@ namespace rayfit {
 /// None unless both of the joint's objects are seen, and it has its frames.
 std::optional<Rigid> joint_pose(const Joint& joint, const TrackFrame& frame);
 
+/// `Joint::values` frame by frame. The angles run on past 180 degrees, but a doubtful pose adds no turn to a trusted
+/// one.
+class JointValues {
+ public:
+  explicit JointValues(const Joint& joint) : joint_(joint) {}
+
+  std::optional<Vec6> next(const TrackFrame& frame);
+
+ private:
+  const Joint& joint_;
+  Vec6 last_ = Vec6::Zero();
+  Vec6 last_standing_ = Vec6::Zero();
+};
+
 /// A joint along one track.
 struct MeasuredJoint {
   Joint joint;                             ///< with the track's neutral frame taken

@@ -143,7 +143,7 @@ class Simulation {
       cameras_.push_back(ViewCamera(views_.back()).calibration(nullptr, {recipe.pixels, recipe.pixels}).camera);
     }
     Mat3 turn = rotation_from_vector(radians(6) * random_normal_vector(random_));
-    if (is_knee()) turn *= frame_from_axes("-y", "z").topLeftCorner<3, 3>();
+    if (is_knee()) turn *= frame_from_axes({"-y", "z"}).topLeftCorner<3, 3>();
     const Rigid placed =
         motion_about(bones.center(), turn, 0.02 * field * random_normal_vector(random_) - bones.center());
     for (const Subject& subject : subjects_) {
@@ -228,7 +228,7 @@ class Simulation {
       }
     }
     if (is_knee()) {
-      simulated.joints.push_back({"knee", "femur", "tibia", Mat4(Mat4::Identity()), Mat4(Mat4::Identity())});
+      simulated.joints.push_back({"knee", "femur", "tibia"});
       simulated.joints[0].preset = JointPreset::knee;
       simulated.joints[0].contact.emplace();
       if (recipe_.motion.frames > 1) simulated.trial.frame_rate_hz = 30;

@@ -30,8 +30,8 @@ JointFiles::JointFiles(Outputs& outputs, const Measures& measures, const Path& f
       outputs_(outputs),
       table_(outputs, joints_table(folder)),
       helical_(outputs, folder / "helical.csv"),
-      anchors_(joints_.size()),
-      values_(joints_.size(), Vec6::Zero()) {
+      anchors_(joints_.size()) {
+  for (const MeasuredJoint& one : joints_) values_.emplace_back(one.joint);
   table_.write(
       "frame,joint,verdict,x_mm,y_mm,z_mm,angle1_degrees,angle2_degrees,angle3_degrees,order,rayfit_joints,time_s\n");
   helical_.write(
@@ -51,8 +51,7 @@ void JointFiles::add(std::size_t row, const TrackFrame& frame, bool is_stopped) 
   for (std::size_t i = 0; i < joints_.size(); ++i) {
     const Joint& joint = joints_[i].joint;
     const std::optional<Rigid> pose = joint_pose(joint, frame);
-    if (pose) values_[i] = joint.values(*pose, values_[i]);
-    const Vec6& values = values_[i];
+    const Vec6 values = values_[i].next(frame).value_or(Vec6::Zero());
     const Verdict verdict = measures_.curves.subjects[i].verdicts[row];
     const bool is_pending = is_stopped && !(frame[joint.parent].is_tried && frame[joint.child].is_tried);
     table_.write(fmt::format("{},{},{},{},{},1,{}\n", index, csv_text(joint.entry.name),

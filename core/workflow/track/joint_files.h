@@ -36,8 +36,8 @@ class JointFiles {
   OutputFile table_;
   OutputFile helical_;
   std::vector<std::optional<Anchor>> anchors_;
-  std::vector<Vec6> values_;  ///< the latest
-  std::string motion_rows_;   ///< the header must count them
+  std::vector<JointValues> values_;
+  std::string motion_rows_;  ///< the header must count them
 };
 
 struct JointRow {

@@ -48,7 +48,7 @@ ExportedTrack export_track(const Track& track, const Case& input, LoadedCase loa
   if (!is_in_place) {
     loaded.warnings.insert(loaded.warnings.begin(), of_case.begin(), of_case.end());
     outputs.write(record_file(request.folder),
-                  format_track_record(request.folder, input, loaded, done.tallies, {}, {}));
+                  format_track_record(input, loaded, files.provenance(), done.tallies, {}, {}));
     files.write_table(track, outputs);
   }
   done.measures = files.write_derived(track, outputs);

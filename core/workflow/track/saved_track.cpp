@@ -1,5 +1,6 @@
 #include "core/workflow/track/saved_track.h"
 
+#include "core/case/provenance.h"
 #include "core/case/upgrade.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
@@ -140,8 +141,8 @@ std::array<Path, 2> track_files_beside(Path case_file) {
   return {Path(case_file).replace_extension(".poses.csv"), case_file.replace_extension(".poses.json")};
 }
 
-void save_track_beside(const Path& case_file, const Track& track, const Stamps& stamps, const Scene& scene,
-                       const CaseFrames& frames, Outputs& outputs) {
+void save_track_beside(const Path& case_file, const Case& input, const Hashes& hashes, const Track& track,
+                       const Stamps& stamps, const Scene& scene, const CaseFrames& frames, Outputs& outputs) {
   std::string text = track_table_header(frames.layout());
   for (int index = 0; index < track.frames; ++index) {
     const TrackFrame points = track.frame(index);
@@ -153,7 +154,9 @@ void save_track_beside(const Path& case_file, const Track& track, const Stamps& 
   }
   const auto [table, record] = track_files_beside(case_file);
   outputs.write(table, text);
-  outputs.write(record, format_json({{kStampsKey, 2}, {"poses", hash_bytes(text)}, {"stamps", stamps}}));
+  Json json{{kStampsKey, 2}, {"poses", hash_bytes(text)}, {"stamps", stamps}};
+  json.update(provenance_of(input, case_file.parent_path(), hashes));
+  outputs.write(record, format_json(json));
 }
 
 std::optional<Track> read_track_beside(const Case& input, const Hashes& hashes, int frames) {

@@ -19,8 +19,8 @@ bool doubt_changed(TrackFrame& frame, const Stamps& then, const Stamps& now);
 std::array<Path, 2> track_files_beside(Path case_file);
 
 /// Writes those two, with the frames that were tried.
-void save_track_beside(const Path& case_file, const Track& track, const Stamps& stamps, const Scene& scene,
-                       const CaseFrames& frames, Outputs& outputs);
+void save_track_beside(const Path& case_file, const Case& input, const Hashes& hashes, const Track& track,
+                       const Stamps& stamps, const Scene& scene, const CaseFrames& frames, Outputs& outputs);
 
 /// The track that was saved beside a sequence's case, if any. An edited table keeps no trust.
 std::optional<Track> read_track_beside(const Case& input, const Hashes& hashes, int frames);

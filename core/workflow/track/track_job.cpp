@@ -130,7 +130,8 @@ std::optional<TrackHistory> TrackJob::write_files(Summary& summary) {
     append(summary.warnings, summary.measures.warnings);
     if (!done.is_stopped) {
       history = plan_->history_after(std::move(table_hash));
-      record.write(format_track_record(folder_, input_, loaded_, summary.tallies, history, plan_->earlier()));
+      record.write(
+          format_track_record(input_, loaded_, files_->provenance(), summary.tallies, history, plan_->earlier()));
       record.finish();
     }
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 
+#include "core/case/provenance.h"
 #include "core/io/formats/autoscoper.h"
 #include "core/io/formats/jointtrack.h"
 #include "core/io/formats/pose_table.h"
@@ -150,7 +151,8 @@ TrackOutputs::TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFram
       folder_(std::move(folder)),
       options_(std::move(options)),
       meter_(input, loaded, loaded),
-      names_(input) {
+      names_(input),
+      provenance_(provenance_of(input, folder_)) {
   if (!loaded.joints.empty() && !frames.rate_hz())
     loaded.warn({Code::no_frame_rate, "The frames have no times, so there is no joints.mot."});
   naming(input.file, [&] { options_.validate(frames.rate_hz()); });
@@ -163,7 +165,7 @@ TrackOutputs::TrackOutputs(const Case& input, LoadedCase& loaded, const CaseFram
 }
 
 void TrackOutputs::claim(Outputs& outputs, bool writes_table) const {
-  std::vector<Path> all{folder_ / "poses.tra", folder_ / "plot.svg", curves_file(folder_), folder_ / "curves.json"};
+  std::vector<Path> all{folder_ / "poses.tra", folder_ / "plot.svg", curves_file(folder_), curves_record_file(folder_)};
   if (writes_table) all.insert(all.begin(), {table_file(folder_), record_file(folder_), checkpoint_file(folder_)});
   if (options_.smooths()) all.insert(all.end(), {folder_ / "poses-smoothed.csv", folder_ / "poses-smoothed.tra"});
   if (!loaded_.joints.empty()) std::ranges::copy(JointFiles::files_in(folder_), std::back_inserter(all));
@@ -267,6 +269,7 @@ std::string TrackOutputs::format_method(const Measures& measures) const {
                                 {"child_volume_from_anatomy",
                                  joint.awaited_frame ? Json() : json_rows(joint.child_volume_from_anatomy.matrix())}});
   }
+  method.update(provenance_);
   return format_json(method);
 }
 
@@ -301,7 +304,7 @@ Measures TrackOutputs::write_derived(const Track& track, Outputs& outputs) const
   if (joint_files) joint_files->finish();
   write_contact(used, measures, outputs);
   outputs.write(curves_file(folder_), format_curves(measures.curves));
-  outputs.write(folder_ / "curves.json", format_method(measures));
+  outputs.write(curves_record_file(folder_), format_method(measures));
   outputs.write(folder_ / "plot.svg", overview_of(measures.curves));
   if (left_out > 0 && !options_.trusted_only)
     measures.warnings.emplace_back(

@@ -69,6 +69,9 @@ class TrackOutputs {
     return smoothed_as(options_, track, frames_, loaded_.scene.objects);
   }
 
+  /// Of the files as they were before the work.
+  [[nodiscard]] const Json& provenance() const { return provenance_; }
+
  private:
   void write_contact(const Track& used, Measures& measures, Outputs& outputs) const;
   [[nodiscard]] std::string format_method(const Measures& measures) const;
@@ -79,6 +82,7 @@ class TrackOutputs {
   OutputOptions options_;
   TrackMeter meter_;
   ShownNames names_;
+  Json provenance_;
 };
 
 /// A saved poses.csv as a track of the case's objects.

@@ -1,6 +1,7 @@
 #include "core/workflow/track/track_record.h"
 
 #include "core/case/case_file.h"
+#include "core/case/provenance.h"
 #include "core/case/upgrade.h"
 #include "core/io/formats/pose_table.h"
 #include "core/io/limits.h"
@@ -55,6 +56,19 @@ Json history_json(const TrackHistory& history) {
                             {"last", run.range.last},
                             {"stamps", run.stamps.json()}});
   return json;
+}
+
+/// `kinematics` may have measured other joints in the folder since it was tracked.
+bool has_curves_of(const Path& folder, const Case& input) {
+  const auto joints_of = [&](const Case& own) { return encode_case({.joints = own.joints}, folder); };
+  try {
+    const std::optional<Case> measured =
+        input.joints.empty() ? std::nullopt : recorded_case(curves_record_file(folder));
+    return !measured || (joints_of(*measured) == joints_of(input) &&
+                         !changes_since({.joints = measured->joints, .recorded = measured->recorded}));
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 std::optional<std::vector<Tally>> tallies_in(const Path& folder, const FrameRange& range) {
@@ -182,21 +196,19 @@ bool has_changed_data(const Path& folder) {
   const auto has_changed = [&](const JsonValue& record) {
     const Case input = decode_case(record["case"].json(), record_file(folder));
     const auto is_there = [](const Source& source) { return exists(source.path()); };
-    if (!has_newer_input(input, record_file(folder)) || !std::ranges::all_of(sources_of(input), is_there))
-      return std::optional(false);
-    return std::optional(Fingerprints(input).data != record["data"].text());
+    if (!std::ranges::all_of(sources_of(input), is_there)) return std::optional(false);
+    return std::optional(!has_curves_of(folder, input) || (has_newer_input(input, record_file(folder)) &&
+                                                           Fingerprints(input).data != record["data"].text()));
   };
   return from_record(folder, has_changed).value_or(false);
 }
 
-std::string format_track_record(const Path& folder, const Case& input, const LoadedCase& loaded,
+std::string format_track_record(const Case& input, const LoadedCase& loaded, const Json& provenance,
                                 std::span<const Tally> tallies, const std::optional<TrackHistory>& history,
                                 const std::optional<TrackHistory>& before) {
-  Json record{{kRecordKey, 1},
-              {"objects", Json::array()},
-              {"assumptions", loaded.assumptions},
-              {"warnings", loaded.warnings},
-              {"case", encode_case(input, folder)}};
+  Json record{
+      {kRecordKey, 1}, {"objects", Json::array()}, {"assumptions", loaded.assumptions}, {"warnings", loaded.warnings}};
+  record.update(provenance);
   for (const Tally& tally : tallies)
     record["objects"].push_back({{"name", tally.object},
                                  {"trusted", tally.frames[0]},
@@ -210,7 +222,7 @@ std::string format_track_record(const Path& folder, const Case& input, const Loa
 
 std::optional<std::vector<Tally>> current_tallies(const Path& folder, const Case& input) {
   const std::optional<TrackHistory> history = read_history(folder);
-  if (!history || has_newer_input(input, record_file(folder))) return std::nullopt;
+  if (!history || has_newer_input(input, record_file(folder)) || !has_curves_of(folder, input)) return std::nullopt;
   const std::string own = hash_of_case(input, folder);
   for (const TrackRun& run : history->runs) {
     if (run.case_hash == own && run.objects.size() == input.objects.size()) return tallies_in(folder, run.range);

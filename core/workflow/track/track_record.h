@@ -81,12 +81,12 @@ std::optional<TrackHistory> read_history(const Path& folder);
 /// The fingerprint of the data that was last tracked in the folder, whatever has become of the table.
 std::optional<std::string> recorded_data(const Path& folder);
 
-/// Whether the objects or views that were tracked in the folder are all still there, and one of them has changed.
+/// Whether the files that were tracked in the folder are all still there, and an object, a view or a joint has changed.
 bool has_changed_data(const Path& folder);
 
 /// `before` is the history of the table that is being replaced. The record is put in place first, and must describe
 /// that one until the new one follows. Poses that came from elsewhere have no `history`, and no run builds on them.
-std::string format_track_record(const Path& folder, const Case& input, const LoadedCase& loaded,
+std::string format_track_record(const Case& input, const LoadedCase& loaded, const Json& provenance,
                                 std::span<const Tally> tallies, const std::optional<TrackHistory>& history,
                                 const std::optional<TrackHistory>& before);
 
