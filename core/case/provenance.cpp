@@ -27,14 +27,14 @@ std::optional<Path> record_of(const Path& poses) {
   const Path beside = Path(poses).replace_extension(".json");
   if (beside == poses || head_contains(beside, "rayfit_track_stamps")) return beside;
   const Path of_folder = poses.parent_path() / "track.json";
-  const bool is_of_track = poses.stem() == "poses" || poses.stem() == "poses-smoothed" ;
+  const bool is_of_track = poses.stem() == "poses" || poses.stem() == "poses-smoothed";
   return is_of_track && head_contains(of_folder, "rayfit_track_record") ? std::optional(of_folder) : std::nullopt;
 }
 
 }  // namespace
 
 Json provenance_of(const Case& input, const Path& folder, const Hashes& known) {
- Hashes hashes = hashes_of_readable(input, known);
+  Hashes hashes = hashes_of_readable(input, known);
   const std::vector<Source> sources = sources_of(input);
   for (const Source& source : sources) hashes.try_emplace(source.path());
   return {{"case", encode_case(input, folder)}, {"inputs", stored_inputs(sources, hashes)}};

@@ -15,7 +15,8 @@ Mat3 main_axes_of(const Mesh& mesh) {
   const std::vector<Vec3> points = points_on(mesh, mesh.box().diagonal().norm() / 100);
   const Eigen::Map<const Eigen::Matrix3Xd> all(points[0].data(), 3, std::ssize(points));
   const Eigen::Matrix3Xd centred = all.colwise() - all.rowwise().mean();
-  const Mat3 rising = Eigen::SelfAdjointEigenSolver<Mat3>().computeDirect(centred.lazyProduct(centred.transpose())).eigenvectors();
+  const Mat3 rising =
+      Eigen::SelfAdjointEigenSolver<Mat3>().computeDirect(centred.lazyProduct(centred.transpose())).eigenvectors();
   Mat3 axes;
   axes << rising.col(2), rising.col(1), rising.col(2).cross(rising.col(1));
   return axes;
@@ -35,7 +36,8 @@ Volume fill_tool(Mesh mesh, double pixel_mm) {
   const double usual_mm = usual_voxel_mm(mesh);
   const double diameter_mm = 4 * std::abs(mesh.volume()) / mesh.area();
   // A wire that is sharper than the pixels would fall between their rays.
-  const double wanted_mm = diameter_mm < pixel_mm ? std::min(0.9 * pixel_mm, 2.5 * diameter_mm) : std::min(usual_mm, diameter_mm / 4);
+  const double wanted_mm =
+      diameter_mm < pixel_mm ? std::min(0.9 * pixel_mm, 2.5 * diameter_mm) : std::min(usual_mm, diameter_mm / 4);
   Volume tool = fill_mesh(mesh, Material::metal, std::max(wanted_mm, usual_mm / 2));
   tool.volume_from_voxel = volume_from_own * tool.volume_from_voxel;
   return tool;

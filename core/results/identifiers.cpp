@@ -32,33 +32,33 @@ void Replacements::add(const std::string& text, const std::string& other) {
 
 void Replacements::add_files(const Source& source, const std::string& role) {
   if (source.array() != nullptr) return;
-    std::vector<Path> files = source.is_folder() ? source.files() : std::vector<Path>();
-    files.push_back((source.path() / "").parent_path());
-    for (const Path& file : files) {
-      // A folder's own name is seldom shown, and a bare number or word would stand in other sentences too.
-      if (file.has_extension() ||
-          std::ranges::any_of(file.filename().string(), [](char c) { return c < 'a' || c > 'z'; })) {
-        if (parse_number(file.filename().string()) && file.filename().string().size() < 5) continue;
-        add(file.string(), role);
-        add(file.filename().string(), role);
-      }
+  std::vector<Path> files = source.is_folder() ? source.files() : std::vector<Path>();
+  files.push_back((source.path() / "").parent_path());
+  for (const Path& file : files) {
+    // A folder's own name is seldom shown, and a bare number or word would stand in other sentences too.
+    if (file.has_extension() ||
+        std::ranges::any_of(file.filename().string(), [](char c) { return c < 'a' || c > 'z'; })) {
+      if (parse_number(file.filename().string()) && file.filename().string().size() < 5) continue;
+      add(file.string(), role);
+      add(file.filename().string(), role);
     }
+  }
 }
 
 std::string Replacements::in(std::string_view text, std::string_view key, bool as_words) const {
-    std::string replaced;
-    for (std::size_t at = 0; at < text.size();) {
-      auto longest = others_.end();
-      for (auto other = others_.lower_bound(std::string(key.substr(at, 2)));
-           other != others_.end() && key.substr(at).starts_with(other->first.substr(0, 2)); ++other) {
-        const std::size_t length = other->first.size();
-        if (key.substr(at).starts_with(other->first) &&
-            ((length >= kTellingLength && !as_words) || is_word_at(text, at, length)))
-          longest = other;
-      }
-      replaced += longest == others_.end() ? text.substr(at, 1) : longest->second;
-      at += longest == others_.end() ? 1 : longest->first.size();
+  std::string replaced;
+  for (std::size_t at = 0; at < text.size();) {
+    auto longest = others_.end();
+    for (auto other = others_.lower_bound(std::string(key.substr(at, 2)));
+         other != others_.end() && key.substr(at).starts_with(other->first.substr(0, 2)); ++other) {
+      const std::size_t length = other->first.size();
+      if (key.substr(at).starts_with(other->first) &&
+          ((length >= kTellingLength && !as_words) || is_word_at(text, at, length)))
+        longest = other;
     }
+    replaced += longest == others_.end() ? text.substr(at, 1) : longest->second;
+    at += longest == others_.end() ? 1 : longest->first.size();
+  }
   return replaced;
 }
 

@@ -27,7 +27,8 @@ void require_to_fit(const Path& file, const Mesh& surface, const Object& object)
   constexpr double kMostApartMm = 10;
   constexpr double kMostRatio = 6;
   const Volume& volume = *object.volume;
-  const Eigen::AlignedBox3d body = volume.mesh ? volume.mesh->box() : voxel_box(volume).transformed(volume.volume_from_voxel);
+  const Eigen::AlignedBox3d body =
+      volume.mesh ? volume.mesh->box() : voxel_box(volume).transformed(volume.volume_from_voxel);
   Vec3 sides = body.sizes();
   std::ranges::sort(sides);
   const double length = surface.box().sizes().maxCoeff();
@@ -54,7 +55,8 @@ std::shared_ptr<const Mesh> contact_surface(const std::optional<Source>& given, 
                    fmt::format("'{}' is neither a mesh nor a segmented bone, so it has no surface to make contact with",
                                object.name)});
   assume(fmt::format("the surface of '{}' is that of its voxels, and is good to about {:.1f} mm", object.name,
-                     volume.spacing().maxCoeff() / 2), findings);
+                     volume.spacing().maxCoeff() / 2),
+         findings);
   return mesh;
 }
 
@@ -78,7 +80,8 @@ std::shared_ptr<const Contact> contact_of(const Joint& joint, std::span<const Ob
   if (joint.entry.preset != JointPreset::knee) return std::make_shared<Contact>(parent, child, std::nullopt);
   if (!is_one_condyle(*parent, objects[joint.parent], joint.parent_volume_from_anatomy))
     return std::make_shared<Contact>(parent, child, joint.parent_volume_from_anatomy);
-  assume(fmt::format("the parent's surface in joint '{}' is a single condyle, as it is so narrow", joint.entry.name), findings);
+  assume(fmt::format("the parent's surface in joint '{}' is a single condyle, as it is so narrow", joint.entry.name),
+         findings);
   return std::make_shared<Contact>(parent, child, std::nullopt);
 }
 
