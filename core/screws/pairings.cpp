@@ -37,8 +37,11 @@ void add_pairings(const std::array<int, 2>& pair, const std::array<ScrewBody, 2>
   constexpr double kMeetingMm = 14;
   if (const auto [first, second] = axes[0]; (first.tip - second.tip).norm() < kMeetingMm)
     all.push_back({{pair[0], pair[1]}, {bodies[0].with_tip(second.tip), bodies[1].with_tip(first.tip)}});
+  const auto along = [](const ScrewBody& body, const Segment& axis) {
+    return axis.entry == body.axis().entry ? body.with_tip(axis.tip) : body.with_axis(axis);
+  };
   for (const auto& [first, second] : std::span(axes).subspan(1))
-    all.push_back({{pair[0], pair[1]}, {bodies[0].with_axis(first), bodies[1].with_axis(second)}});
+    all.push_back({{pair[0], pair[1]}, {along(bodies[0], first), along(bodies[1], second)}});
 }
 
 }  // namespace

@@ -197,15 +197,19 @@ bool ScrewFit::try_other_pairings() {
     const ScrewBodies others = bodies_but(screws);
     const bool is_near = screws.size() == 1 && (bodies[0].axis().entry - now[0].axis().entry).norm() < 1.5;
     for (std::size_t n = 0; n < screws.size(); ++n) bodies[n] = bodies[n].made_as(now[n]);
-    for (const Level* level : {&coarse_, &fine_}) {
-      if (is_near && level == &coarse_) continue;
-      const MetalTerm term(*level, others);
-      const double loss = term.optimise(bodies, 6, level == &fine_ ? Freed::details : Freed::pose) - term.cost(now);
+    const auto loss_after = [&](const Level& level, ScrewBodies& own, int steps) {
+      const MetalTerm term(level, others);
+      const double loss = term.optimise(own, steps, &level == &fine_ ? Freed::details : Freed::pose) - term.cost(now);
       const bool is_back = std::ranges::equal(
-          bodies, now, [](const ScrewBody& a, const ScrewBody& b) { return a.shaft().apart_from(b.shaft()) < 0.4; });
-      if (is_back || loss > 2 * kDecisive) return;
-      if (level == &fine_) losses[k] = loss;
-    }
+          own, now, [](const ScrewBody& a, const ScrewBody& b) { return a.shaft().apart_from(b.shaft()) < 0.4; });
+      return is_back ? HUGE_VAL : loss;
+    };
+    ScrewBodies rough = bodies;
+    if (!is_near && loss_after(coarse_, rough, 6) > 2 * kDecisive) return;
+    // The coarse level spoils what the present pair has had many steps to get right, so its rival must keep that too.
+    const MetalTerm fine(fine_, others);
+    if (screws.size() == 1 || fine.cost(rough) < fine.cost(bodies)) bodies = rough;
+    losses[k] = loss_after(fine_, bodies, screws.size() == 1 ? 6 : 14);
   });
 
   std::vector<std::size_t> order(alternatives.size());

@@ -67,6 +67,8 @@ class ScrewFit {
   void seek_missing_afresh();
   /// Those neighbours, if metal is left over there. Otherwise any that end nearer to its path than to their own.
   [[nodiscard]] std::vector<int> may_have_metal_of(int missing);
+  /// Two that have found each other's metal fit as well as they would their own.
+  void give_each_its_own_path();
   void polish(Level& level, int steps);
   /// A taper does not shrink to a flat end by small steps.
   void try_flat_ends();

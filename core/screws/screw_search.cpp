@@ -222,6 +222,26 @@ void ScrewFit::seek_worst_afresh() {
   }
 }
 
+void ScrewFit::give_each_its_own_path() {
+  const auto apart = [&](int path, int body) {
+    const Segment& expected = clues_[path].expected.value();
+    const Segment axis = bodies_[body].value().axis();
+    return std::pow(axis.distance(expected.entry), 2) + (axis.tip - expected.tip).squaredNorm();
+  };
+  bool has_exchanged = false;
+  for (int i = 0; i < std::ssize(bodies_); ++i) {
+    for (int k = 0; k < i && bodies_[i] && clues_[i].expected; ++k) {
+      if (!bodies_[k] || !clues_[k].expected || apart(i, k) + apart(k, i) >= apart(i, i) + apart(k, k)) continue;
+      const std::array both{body_at(i, bodies_[k].value().axis()), body_at(k, bodies_[i].value().axis())};
+      std::tie(bodies_[i], bodies_[k]) = std::tie(both[0], both[1]);
+      runners_up_[i].clear();
+      runners_up_[k].clear();
+      has_exchanged = true;
+    }
+  }
+  if (has_exchanged) polish(fine_, 4);
+}
+
 void ScrewFit::search(const ScrewViews& seen) {
   constexpr int kMostRounds = 4;
   const Eigen::AlignedBox3d region = region_to_search();
@@ -248,6 +268,7 @@ void ScrewFit::search(const ScrewViews& seen) {
 
   drop_unseen();
   seek_missing_afresh();
+  give_each_its_own_path();
 }
 
 }  // namespace rayfit

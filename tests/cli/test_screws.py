@@ -95,6 +95,38 @@ def test_a_screw_that_ends_on_the_path_of_a_missing_one_is_doubtful(cli, spine):
     assert "metal of 'thick'" in found["c"]["reasons"][0]
 
 
+# For each screw its entry and tip as placed, and then as planned.
+NEIGHBOURS = {
+    "one takes the other's metal": (
+        "30,85",
+        {"a": [[13, 51, 31], [13, 17, 30], [10, 48, 29], [8, 21, 30]]},
+        {"b": [[-11, 50, 32], [-7, 17, 29], [-4, 56, 33], [-6, 19, 26]]},
+    ),
+    "each takes the other's": (
+        "30,85",
+        {"a": [[13, 55, 34], [10, 12, 29], [13, 62, 38], [12, 17, 24]]},
+        {"b": [[-15, 51, 31], [-6, 17, 29], [-12, 44, 32], [-7, 17, 30]]},
+    ),
+    "their tips lie behind each other": (
+        "0,90",
+        {"a": [[14, 54, 30], [7, 17, 31], [11, 53, 26], [14, 20, 32]]},
+        {"b": [[-9, 54, 29], [-11, 12, 31], [-5, 60, 29], [-13, 15, 35]]},
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", NEIGHBOURS)
+def test_neighbours_far_off_their_plans_are_not_taken_for_each_other(cli, kind):
+    angles, first, second = NEIGHBOURS[kind]
+    ends = first | second
+    (cli.folder / "placed.csv").write_text(table({name: own[:2] for name, own in ends.items()}))
+    cli("simulate", "--phantom", "spine", f"--angles={angles}", "--screws", "placed.csv", *SIZES, "-o", ".")
+    screws = [{"plan": {name: own[2:] for name, own in ends.items()}, "diameter_mm": 4.5}]
+    for screw in register(cli, cli.read("case.json"), screws, status=(0, 3))[0]["screws"]:
+        is_right = np.linalg.norm(np.subtract(screw["tip"], ends[screw["name"]][1])) < 1
+        assert is_right or ("tips" in kind and "close-rival" in screw["reason_codes"])
+
+
 def test_no_bone_is_taken_for_a_screw(cli):
     cli("simulate", "--phantom", "spine", "--angles=-35,50", "--size", 300, "--field-mm", 170, "-o", ".")
     screws = [{"plan": PLAN, "diameter_mm": 4.5}, {"diameter_mm": 6}]
