@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "core/image/filled_mesh.h"
+#include "core/image/thin_tool.h"
 #include "tests/core/support.h"
 
 namespace rayfit {
@@ -32,6 +33,23 @@ Mesh brick() {
 double filled_mm3(const Mesh& mesh, Material material = Material::metal) {
   const Volume volume = fill_mesh(mesh, material);
   return std::accumulate(volume.voxels.begin(), volume.voxels.end(), 0.0) * volume.spacing().prod();
+}
+
+TEST(Mesh, AnObliqueWireStaysSolidAsATool) {
+  Mesh wire;
+  add_box(wire, {0, 0, 0}, {250, 0.9, 0.9});
+  wire = welded(wire);
+  const Eigen::Quaterniond oblique = Eigen::Quaterniond::FromTwoVectors(Vec3::UnitX(), Vec3::Ones());
+  for (Vec3& vertex : wire.vertices) vertex = oblique * vertex;
+  const auto solid_share = [](const Volume& volume) {
+    return static_cast<double>(std::ranges::count_if(volume.voxels, [](float own) { return own > 0.9F; })) /
+           std::accumulate(volume.voxels.begin(), volume.voxels.end(), 0.0);
+  };
+  const Volume tool = fill_tool(wire, 0.3);
+  EXPECT_GT(solid_share(tool), 0.4);
+  EXPECT_LT(solid_share(fill_mesh(wire, Material::metal)), 0.05);
+  EXPECT_LT((survey_volume(tool, true).shape.centroid - oblique * Vec3(125, 0.45, 0.45)).norm(), 0.5);
+  EXPECT_LT(least_tool_mask_mm(tool), 0.9);
 }
 
 TEST(Mesh, IsFilledInItsOwnFrameWhicheverWayItsTrianglesFace) {

@@ -1,4 +1,5 @@
 #include "core/case/case_file.h"
+#include "core/case/provenance.h"
 #include "core/case/upgrade.h"
 #include "core/io/text.h"
 #include "core/workflow/batch/batch_folder.h"
@@ -43,6 +44,19 @@ TEST_F(StoredWork, TheFirstReleasesCheckpointIsCarriedOnUntilASettingChanges) {
   EXPECT_EQ(checkpoint_of(input())->read(0)[0].score, 0.5);
   EXPECT_EQ(checkpoint_of(with_settings(input(), {{"seed", 1}}))->size(), 0);
   EXPECT_EQ(checkpoint_of(input())->size(), 2);
+}
+
+TEST_F(StoredWork, PosesHoldOnlyForTheFilesThatTheirRecordNames) {
+  const std::array volumes{Source(file("v.nii"))};
+  write_file(file("other.nii"), "other voxels");
+  Json record{{"rayfit_track_record", 1}};
+  record.update(provenance_of(input(), folder()));
+  write_file(file("track.json"), record.dump());
+  EXPECT_TRUE(poses_hold_for(file("poses.csv"), volumes));
+  EXPECT_FALSE(poses_hold_for(file("poses.csv"), std::array{Source(file("other.nii"))}));
+  write_file(file("frames/0.png"), "other pixels");
+  EXPECT_FALSE(poses_hold_for(file("poses.csv"), volumes));
+  EXPECT_TRUE(poses_hold_for(file("autoscoper.tra"), volumes));
 }
 
 TEST_F(StoredWork, ACheckpointFollowsContentAndNotSpelling) {
