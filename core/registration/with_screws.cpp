@@ -181,10 +181,7 @@ class ScrewRecipe {
       if (!has_stayed_)
         judgement = with_doubt(judgement,
                                {ReasonCode::bone_not_trusted, "The bone's pose changes once the metal is taken out."});
-      if (const std::string& other = fitted[k]->confusable_with; !other.empty())
-        judgement = with_doubt(
-            judgement,
-            {ReasonCode::close_rival, fmt::format("It may lie on the metal of '{}', which was not found.", other)});
+      if (!fitted[k]->doubt.empty()) judgement = with_doubt(judgement, {ReasonCode::close_rival, fitted[k]->doubt});
     });
     for (std::size_t k = 0; k < placed.size(); ++k) {
       if (placed[k]) placed_.emplace(sought_[k].screw, *placed[k]);

@@ -1,4 +1,6 @@
-// The part of `ScrewFit` for a screw that is expected but not found, as a neighbour may have taken its metal.
+// The part of `ScrewFit` for a screw that is not found where it is expected, as a neighbour may have taken its metal.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/screws/screw_fit.h"
@@ -9,12 +11,13 @@ std::vector<int> ScrewFit::neighbours_of_missing(int screw) const {
   constexpr double kNeighboursMm = 15;  // across a beam
   const std::optional<Segment>& expected = clues_[screw].expected;
   std::vector<int> near;
-  for (int i = 0; expected && !bodies_[screw] && i < std::ssize(bodies_); ++i) {
+  const bool is_missing = expected && (!bodies_[screw] || bodies_[screw]->is_astray());
+  for (int i = 0; is_missing && i < std::ssize(bodies_); ++i) {
     const auto overlaps_in = [&](const Camera& camera) {
       const Vec3 beam = camera.ray_to(expected->middle()).normalized();
       return beam.cross(bodies_[i]->axis().middle() - expected->middle()).norm() < kNeighboursMm;
     };
-    if (bodies_[i] && std::ranges::any_of(cameras_, overlaps_in)) near.push_back(i);
+    if (i != screw && bodies_[i] && std::ranges::any_of(cameras_, overlaps_in)) near.push_back(i);
   }
   return near;
 }
@@ -25,11 +28,17 @@ void ScrewFit::seek_missing_afresh() {
       const double cost = MetalTerm(fine_, {}).cost(bodies_but());
       const auto before = std::tuple(bodies_, runners_up_, fine_);
       const std::size_t count = bodies_but().size();
-      bodies_[other].reset();
+      const bool is_astray = bodies_[missing].has_value();
+      // Alone, either would span the metal of both again.
+      for (const int i : {missing, other}) {
+        const std::optional<Segment>& expected = clues_[i].expected;
+        bodies_[i] = is_astray && expected ? std::optional(body_at(i, *expected)) : std::nullopt;
+      }
       for (const int i : {missing, other, missing, other}) improve(std::array{i});
-      if (bodies_but().size() > count) polish(fine_, 4);
+      const auto has_both = [&] { return bodies_but().size() >= count + (is_astray ? 0 : 1); };
+      if (has_both()) polish(fine_, 4);
       drop_unseen();
-      if (bodies_but().size() > count && MetalTerm(fine_, {}).cost(bodies_but()) < cost - kDecisive) break;
+      if (has_both() && MetalTerm(fine_, {}).cost(bodies_but()) < cost - kDecisive) break;
       std::tie(bodies_, runners_up_, fine_) = before;
     }
   }
@@ -37,7 +46,7 @@ void ScrewFit::seek_missing_afresh() {
 
 std::vector<int> ScrewFit::may_have_metal_of(int missing) {
   std::vector<int> near = neighbours_of_missing(missing);
-  if (near.empty()) return near;
+  if (near.empty() || bodies_[missing]) return near;
   const ScrewClues& clues = clues_[missing];
   // One that is merely absent leaves no metal over.
   const MetalTerm with_all(fine_, bodies_but());
@@ -55,6 +64,21 @@ std::vector<int> ScrewFit::may_have_metal_of(int missing) {
     return !clues_[i].expected || clues_[i].expected->distance(tip) <= clues.expected->distance(tip);
   });
   return near;
+}
+
+std::vector<std::string> ScrewFit::doubts_of_identity() {
+  std::vector<std::string> doubts(bodies_.size());
+  for (int missing = 0; missing < std::ssize(bodies_); ++missing) {
+    const std::optional<ScrewBody>& body = bodies_[missing];
+    for (const int i : may_have_metal_of(missing))
+      doubts[i] = fmt::format("It may lie on the metal of '{}', which was not found{}.", clues_[missing].screw->name,
+                              body ? " along its path" : "");
+  }
+  for (std::size_t i = 0; i < bodies_.size(); ++i) {
+    if (bodies_[i] && bodies_[i]->is_astray())
+      doubts[i] = "It lies so far from where it was expected that it may be on other metal. Clicks on it would tell.";
+  }
+  return doubts;
 }
 
 }  // namespace rayfit

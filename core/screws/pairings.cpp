@@ -21,6 +21,10 @@ std::optional<Vec3> seen_as(const Vec3& own, const Vec3& other, std::size_t view
   return std::ranges::any_of(lines, misses) ? std::nullopt : std::optional(crossing->place);
 }
 
+double off_paths_mm(const ScrewBody& first, const ScrewBody& second) {
+  return std::hypot(first.off_path_mm(), second.off_path_mm());
+}
+
 void add_pairings(const std::array<int, 2>& pair, const std::array<ScrewBody, 2>& bodies, std::size_t view,
                   std::span<const Camera> cameras, std::vector<Alternative>& all) {
   std::vector<std::array<Segment, 2>> axes{{bodies[0].axis(), bodies[1].axis()}};
@@ -34,17 +38,34 @@ void add_pairings(const std::array<int, 2>& pair, const std::array<ScrewBody, 2>
       axes.push_back(exchanged);
     }
   }
-  constexpr double kMeetingMm = 14;
-  if (const auto [first, second] = axes[0]; (first.tip - second.tip).norm() < kMeetingMm)
-    all.push_back({{pair[0], pair[1]}, {bodies[0].with_tip(second.tip), bodies[1].with_tip(first.tip)}});
-  const auto along = [](const ScrewBody& body, const Segment& axis) {
-    return axis.entry == body.axis().entry ? body.with_tip(axis.tip) : body.with_axis(axis);
+  const auto along = [&](const Segment& first, const Segment& second) {
+    const auto moved = [](const ScrewBody& body, const Segment& axis) {
+      return axis.entry == body.axis().entry ? body.with_tip(axis.tip) : body.with_axis(axis);
+    };
+    ScrewBodies both{moved(bodies[0], first), moved(bodies[1], second)};
+    take_own_paths(both[0], both[1]);
+    return Alternative{{pair[0], pair[1]}, both};
   };
-  for (const auto& [first, second] : std::span(axes).subspan(1))
-    all.push_back({{pair[0], pair[1]}, {along(bodies[0], first), along(bodies[1], second)}});
+  constexpr double kMeetingMm = 14;
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    const auto& [first, second] = axes[k];
+    if (k > 0) all.push_back(along(first, second));
+    const Alternative crossed = along({first.entry, second.tip}, {second.entry, first.tip});
+    const bool do_meet = k == 0 && (first.tip - second.tip).norm() < kMeetingMm;
+    if (do_meet || off_paths_mm(crossed.bodies[0], crossed.bodies[1]) < off_paths_mm(bodies[0], bodies[1]))
+      all.push_back(crossed);
+  }
 }
 
 }  // namespace
+
+bool take_own_paths(ScrewBody& first, ScrewBody& second) {
+  if (!first.is_expected() || !second.is_expected()) return false;
+  const std::array both{first.in_place_of(second), second.in_place_of(first)};
+  if (off_paths_mm(both[0], both[1]) >= off_paths_mm(first, second)) return false;
+  std::tie(first, second) = std::tie(both[0], both[1]);
+  return true;
+}
 
 std::vector<Alternative> other_pairings(std::span<const std::optional<ScrewBody>> bodies,
                                         std::span<const Camera> cameras) {

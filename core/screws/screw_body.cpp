@@ -29,6 +29,19 @@ ScrewBody::ScrewBody(const Screw& screw, const std::optional<Segment>& expected,
       kShortestHeadMm, kShortestHeadMm, 1.5 * radius, 0;
 }
 
+double ScrewBody::off_path_mm() const {
+  return expected_ ? std::hypot(axis().distance(expected_->entry), (axis().tip - expected_->tip).norm()) : 0;
+}
+
+bool ScrewBody::is_astray() const {
+  constexpr double kAsideMm = 12;
+  if (!expected_) return false;
+  const Segment own = axis();
+  // A wire may be only part of the way in.
+  return std::max(own.distance(expected_->entry), expected_->distance(own.tip)) > kAsideMm ||
+         (has_head() && own.length() < expected_->length() / 2);
+}
+
 bool ScrewBody::has_head() const {
   constexpr double kWider = 1.4;
   if (screw_->profile.empty()) return values_[kHeadRadius] > kWider * values_[kRadius];
@@ -198,6 +211,14 @@ ScrewBody ScrewBody::with_axis(const Segment& axis) const {
   Vector values = values_;
   values.head<6>() << axis.tip, axis.entry;
   return with_values(std::move(values));
+}
+
+ScrewBody ScrewBody::in_place_of(const ScrewBody& other) const {
+  if (!is_made_as(other)) return with_axis(other.axis());
+  ScrewBody own = other;
+  own.screw_ = screw_;
+  own.expected_ = expected_;
+  return own;
 }
 
 Eigen::Matrix<double, 3, 2> ScrewBody::tilt_axes() const {

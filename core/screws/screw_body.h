@@ -38,6 +38,10 @@ class ScrewBody {
   [[nodiscard]] Segment axis() const { return {values_.segment<3>(kBase), values_.segment<3>(kTip)}; }
   [[nodiscard]] double density_in(int view) const { return std::exp(values_[kDensities + 2 * view]); }
   [[nodiscard]] bool is_expected() const { return expected_.has_value(); }
+  /// From where it is expected, over both ends; 0 if it is not.
+  [[nodiscard]] double off_path_mm() const;
+  /// Whether it lies beyond where the search for it is thorough, or is a mere stub of what is expected.
+  [[nodiscard]] bool is_astray() const;
   [[nodiscard]] bool has_head() const;
   /// The axis, and with it a head that is no wider.
   [[nodiscard]] Segment shaft() const;
@@ -71,6 +75,8 @@ class ScrewBody {
   /// Within the shapes that a screw can have.
   [[nodiscard]] ScrewBody with_values(Vector values) const;
   [[nodiscard]] ScrewBody with_axis(const Segment& axis) const;
+  /// With the other's shape too, if they are of one make.
+  [[nodiscard]] ScrewBody in_place_of(const ScrewBody& other) const;
   /// Its head stays as it is.
   [[nodiscard]] ScrewBody with_tip(const Vec3& tip) const;
   [[nodiscard]] ScrewBody with_head(double radius_mm, double length_mm) const;

@@ -259,6 +259,7 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
   const MetalTerm with_all(fine_, all);
   const Matrix hessian = MetalTerm(fine_, {}).linearise(all, Freed::makes).hessian;
   const Matrix covariance = Cholesky(hessian).solve(Matrix::Identity(hessian.rows(), hessian.cols()));
+  const std::vector<std::string> doubts = doubts_of_identity();
   Eigen::Index first = 0;
   for (std::size_t i = 0; i < bodies_.size(); ++i) {
     if (!bodies_[i]) continue;
@@ -266,6 +267,7 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
     axes.topLeftCorner<3, 3>() = axes.bottomRightCorner<3, 3>() = bodies_[i]->step_axes();
     fitted[i] =
         FittedScrew{*bodies_[i], {}, axes * covariance.block<6, 6>(first, first) * axes.transpose(), rivals_[i]};
+    fitted[i]->doubt = doubts[i];
     if (const std::optional<Vec3> tip = metal_beyond(with_all, *bodies_[i]))
       fitted[i]->rivals.push_back({bodies_[i]->axis().entry, *tip});
     first += std::ssize(bodies_[i]->free_parameters(true));
@@ -277,9 +279,6 @@ std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
     fitted[i]->seen_mm = seen_length(fitted[i]->body.shaft(), fine_);
     fitted[i]->covariance.topLeftCorner<3, 3>() += term.covariance_of_hiding(fitted[i]->body);
   });
-  for (int missing = 0; missing < std::ssize(bodies_); ++missing) {
-    for (const int i : may_have_metal_of(missing)) fitted[i].value().confusable_with = clues_[missing].screw->name;
-  }
   return fitted;
 }
 

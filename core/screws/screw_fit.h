@@ -14,7 +14,7 @@ struct FittedScrew {
   Mat6 covariance;              ///< of the tip and the base
   std::vector<Segment> rivals;  ///< other axes that fit about as well
   double seen_mm = HUGE_VAL;    ///< from the tip, if the rest lies beyond all that was matched
-  std::string confusable_with;  ///< a screw that was not found, and on whose metal it may lie
+  std::string doubt;            ///< why it may lie on metal that is not its own, if so
 };
 
 /// What the screws are sought in.
@@ -61,13 +61,13 @@ class ScrewFit {
   [[nodiscard]] ScrewBodies better_pair(const std::array<int, 2>& pair) const;
   /// With no plan, two may share one screw between them. This seeks the worst one afresh, with each neighbour.
   void seek_worst_afresh();
-  /// The screws that some view shows near where this one is expected. None if it was found itself.
+  /// The screws that some view shows near where this one is expected. None if it was found there itself.
   [[nodiscard]] std::vector<int> neighbours_of_missing(int screw) const;
-  /// Lets each missing screw choose before each of its neighbours.
+  /// Lets each screw that is missing or astray choose before each of its neighbours.
   void seek_missing_afresh();
   /// Those neighbours, if metal is left over there. Otherwise any that end nearer to its path than to their own.
   [[nodiscard]] std::vector<int> may_have_metal_of(int missing);
-  /// Two that have found each other's metal fit as well as they would their own.
+  [[nodiscard]] std::vector<std::string> doubts_of_identity();
   void give_each_its_own_path();
   void polish(Level& level, int steps);
   /// A taper does not shrink to a flat end by small steps.

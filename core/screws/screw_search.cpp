@@ -4,6 +4,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/statistics.h"
+#include "core/screws/pairings.h"
 #include "core/screws/screw_fit.h"
 
 namespace rayfit {
@@ -223,17 +224,10 @@ void ScrewFit::seek_worst_afresh() {
 }
 
 void ScrewFit::give_each_its_own_path() {
-  const auto apart = [&](int path, int body) {
-    const Segment& expected = clues_[path].expected.value();
-    const Segment axis = bodies_[body].value().axis();
-    return std::pow(axis.distance(expected.entry), 2) + (axis.tip - expected.tip).squaredNorm();
-  };
   bool has_exchanged = false;
   for (int i = 0; i < std::ssize(bodies_); ++i) {
-    for (int k = 0; k < i && bodies_[i] && clues_[i].expected; ++k) {
-      if (!bodies_[k] || !clues_[k].expected || apart(i, k) + apart(k, i) >= apart(i, i) + apart(k, k)) continue;
-      const std::array both{body_at(i, bodies_[k].value().axis()), body_at(k, bodies_[i].value().axis())};
-      std::tie(bodies_[i], bodies_[k]) = std::tie(both[0], both[1]);
+    for (int k = 0; k < i; ++k) {
+      if (!bodies_[i] || !bodies_[k] || !take_own_paths(bodies_[i].value(), bodies_[k].value())) continue;
       runners_up_[i].clear();
       runners_up_[k].clear();
       has_exchanged = true;
@@ -267,6 +261,7 @@ void ScrewFit::search(const ScrewViews& seen) {
   polish(fine_, 2);
 
   drop_unseen();
+  give_each_its_own_path();
   seek_missing_afresh();
   give_each_its_own_path();
 }
