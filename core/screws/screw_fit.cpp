@@ -190,6 +190,7 @@ bool ScrewFit::try_other_pairings() {
   }
   log_.spend(alternatives.size());
   std::vector<double> losses(alternatives.size(), HUGE_VAL);
+  std::vector<double> margins(alternatives.size(), kDecisive);
   parallel_for(static_cast<int>(alternatives.size()), 1, [&](int k) {
     auto& [screws, bodies] = alternatives[k];
     ScrewBodies now;
@@ -210,6 +211,9 @@ bool ScrewFit::try_other_pairings() {
     const MetalTerm fine(fine_, others);
     if (screws.size() == 1 || fine.cost(rough) < fine.cost(bodies)) bodies = rough;
     losses[k] = loss_after(fine_, bodies, screws.size() == 1 ? 6 : 14);
+    // Two pairings cast almost one shadow, so what the shapes lack can choose between them, however little the noise.
+    constexpr double kShapesShare = 0.02;
+    if (screws.size() == 2) margins[k] = std::max(kDecisive, -kShapesShare * fine.cost(now));
   });
 
   std::vector<std::size_t> order(alternatives.size());
@@ -221,7 +225,7 @@ bool ScrewFit::try_other_pairings() {
     auto& [screws, bodies] = alternatives[k];
     const bool wins =
         losses[k] < -kDecisive / 10 && std::ranges::none_of(screws, [&](int i) { return has_changed[i]; });
-    for (std::size_t n = 0; n < screws.size() && losses[k] < kDecisive; ++n) {
+    for (std::size_t n = 0; n < screws.size() && losses[k] < margins[k]; ++n) {
       const int i = screws[n];
       if (wins) std::swap(bodies_[i].value(), bodies[n]);
       if (wins && screws.size() == 1) runners_up_[i] = {bodies[n]};
