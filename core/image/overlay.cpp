@@ -22,6 +22,13 @@ Rgb mixed(Rgb under, Rgb over, float opacity) {
 /// How much of a pixel a thin line covers that passes so many pixels from its centre.
 float line_cover(float distance) { return std::clamp(1.5F - 1.4F * std::abs(distance), 0.0F, 1.0F); }
 
+/// From 0 to 1. It nears white as film does, so that metal still shows within dense bone.
+float with_shoulder(float share) {
+  constexpr float kKnee = 0.75F;
+  constexpr float kRest = 1 - kKnee;
+  return share > kKnee ? 1 - kRest * kRest / (kRest + share - kKnee) : std::max(0.0F, share);
+}
+
 /// Of the subject's values. It ends short of the few that lie far beyond the rest.
 ValueRange range_of(const Image& image, const Image& subject) {
   constexpr double kTail = 0.01;
@@ -68,7 +75,8 @@ ColourImage show_xray(const Image& attenuation, const Image& subject) {
   range = {range.low - 0.15F * (range.high - range.low), range.high + 0.35F * (range.high - range.low)};
   ColourImage picture(detail.width, detail.height);
   std::ranges::transform(detail.pixels, picture.pixels.begin(), [&](float value) {
-    const auto grey = static_cast<std::uint8_t>(std::lround(240 * range.place(value)));
+    const auto grey = static_cast<std::uint8_t>(
+        std::lround(250 * with_shoulder((value - range.low) / std::max(range.high - range.low, 1e-30F))));
     return Rgb{grey, grey, grey};
   });
   return picture;
