@@ -21,6 +21,21 @@ std::optional<Vec3> seen_as(const Vec3& own, const Vec3& other, std::size_t view
   return std::ranges::any_of(lines, misses) ? std::nullopt : std::optional(crossing->place);
 }
 
+/// Where a tip would be if this view showed it at the other's, and the other views had only guessed at it: they see it
+/// from its end, where it lies within its head or may have followed a rod.
+std::optional<Vec3> guessed_as(const Segment& own, const Vec3& other, std::size_t view,
+                               std::span<const Camera> cameras) {
+  constexpr double kNearMm = 10;
+  constexpr double kEndOnSine = 0.5;
+  for (std::size_t i = 0; i < cameras.size(); ++i) {
+    if (i != view && cameras[i].ray_to(own.tip).normalized().cross(own.direction()).norm() > kEndOnSine)
+      return std::nullopt;
+  }
+  const Vec3 beam = cameras[view].ray_to(other).normalized();
+  const Vec3 place = other + beam.dot(own.tip - other) * beam;
+  return (place - own.tip).norm() < kNearMm ? std::optional(place) : std::nullopt;
+}
+
 double off_paths_mm(const ScrewBody& first, const ScrewBody& second) {
   return std::hypot(first.off_path_mm(), second.off_path_mm());
 }
@@ -29,8 +44,13 @@ void add_pairings(const std::array<int, 2>& pair, const std::array<ScrewBody, 2>
                   std::span<const Camera> cameras, std::vector<Alternative>& all) {
   std::vector<std::array<Segment, 2>> axes{{bodies[0].axis(), bodies[1].axis()}};
   for (Vec3 Segment::*end : {&Segment::tip, &Segment::entry}) {
-    const std::optional<Vec3> first = seen_as(axes[0][0].*end, axes[0][1].*end, view, cameras);
-    const std::optional<Vec3> second = seen_as(axes[0][1].*end, axes[0][0].*end, view, cameras);
+    const auto as_other = [&](int own) {
+      const Vec3& other = axes[0][1 - own].*end;
+      const std::optional<Vec3> seen = seen_as(axes[0][own].*end, other, view, cameras);
+      return seen || end != &Segment::tip ? seen : guessed_as(axes[0][own], other, view, cameras);
+    };
+    const std::optional<Vec3> first = as_other(0);
+    const std::optional<Vec3> second = as_other(1);
     for (std::size_t k = 0, count = axes.size(); first && second && k < count; ++k) {
       std::array<Segment, 2> exchanged = axes[k];
       exchanged[0].*end = *first;

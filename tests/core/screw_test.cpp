@@ -101,7 +101,37 @@ TEST(Screws, TwoTipsOnOneEpipolarLineCouldBeEachOthers) {
   ASSERT_EQ(level.size(), 1U);
   EXPECT_NEAR(level[0].bodies[0].axis().tip.y(), -10, 0.5);
   EXPECT_NEAR(level[0].bodies[1].axis().tip.y(), -15, 0.5);
-  EXPECT_TRUE(pairings(8).empty());
+  EXPECT_TRUE(pairings(14).empty());
+}
+
+TEST(Screws, TipsThatOneViewSeesFromTheirEndsCouldBeEachOthersInTheOther) {
+  const Screw screw{.diameter_mm = 5};
+  const auto pairings = [&](const Vec3& beam) {
+    const std::array<std::optional<ScrewBody>, 2> bodies{ScrewBody(screw, {}, {{12, 20, 5}, {10, -15, 0}}, 2),
+                                                         ScrewBody(screw, {}, {{-12, 20, -5}, {-10, -15, 6}}, 2)};
+    return other_pairings(bodies, std::array{camera_along(beam), camera_along({1, 0, 0})});
+  };
+  const std::vector<Alternative> frontal = pairings({0, 1, 0});
+  ASSERT_EQ(frontal.size(), 1U);
+  EXPECT_NEAR(frontal[0].bodies[0].axis().tip.z(), 0, 0.5);
+  EXPECT_NEAR(frontal[0].bodies[1].axis().tip.z(), 6, 0.5);
+  EXPECT_TRUE(pairings(Vec3(1, 1, 0).normalized()).empty());
+}
+
+TEST(Screws, TwoOnEachOthersPathsAreAstrayUntilTheyAreExchanged) {
+  const Screw screw{.diameter_mm = 5};
+  const Segment left{{12, 20, 0}, {8, -15, 0}};
+  const Segment right{{-12, 20, 0}, {-8, -15, 0}};
+  ScrewBody first(screw, left, right, 2);
+  ScrewBody second(screw, right, left, 2);
+  EXPECT_TRUE(first.is_astray());
+  EXPECT_TRUE(take_own_paths(first, second));
+  EXPECT_EQ(first.axis().tip, left.tip);
+  EXPECT_FALSE(first.is_astray() || take_own_paths(first, second));
+
+  const ScrewBody partly_in = first.with_axis({left.entry, left.at(12)});
+  EXPECT_FALSE(partly_in.is_astray());
+  EXPECT_TRUE(partly_in.with_head(6, 12).is_astray());
 }
 
 std::vector<MetalView> views_of(const ScrewBody& real, std::initializer_list<Vec3> beams) {
@@ -188,6 +218,16 @@ TEST(Figures, ACollimatorLeavesTheBoneItsContrast) {
   }
   const ColourImage shown = show_xray(attenuation);
   EXPECT_GT(shown(53, 50).red - shown(49, 50).red, 100);
+}
+
+TEST(Figures, MetalShowsWithinBoneThatIsFarDenserThanTheRest) {
+  Image attenuation(100, 100);
+  for (int y = 0; y < 100; ++y) {
+    for (int x = 0; x < 100; ++x) attenuation(x, y) = 0.01F * static_cast<float>(x % 10) + (y / 10 == 5 ? 0.4F : 0);
+  }
+  attenuation(50, 55) += 1;
+  const ColourImage shown = show_xray(attenuation);
+  EXPECT_GT(shown(50, 55).red - shown(40, 55).red, 8);
 }
 
 }  // namespace
