@@ -74,10 +74,19 @@ std::vector<std::string> ScrewFit::doubts_of_identity() {
       doubts[i] = fmt::format("It may lie on the metal of '{}', which was not found{}.", clues_[missing].screw->name,
                               body ? " along its path" : "");
   }
+  bool lacks_one = false;
+  for (int i = 0; i < std::ssize(bodies_); ++i) lacks_one |= !clues_[i].expected && !bodies_[i];
   for (std::size_t i = 0; i < bodies_.size(); ++i) {
-    if (bodies_[i] && bodies_[i]->is_astray())
-      doubts[i] = "It lies so far from where it was expected that it may be on other metal. Clicks on it would tell.";
+    if (!bodies_[i]) continue;
+    if (lacks_one && !clues_[i].expected && cameras_.size() < 3)
+      doubts[i] = "Fewer screws were found than were sought, and in two views this one may be made of two.";
+    if (bodies_[i]->is_astray())
+      doubts[i] =
+          clues_[i].expected
+              ? "It lies so far from where it was expected that it may be on other metal. Clicks on it would tell."
+              : "Its shaft is so short that the rest may be hidden. Clicks on it would tell.";
   }
+  doubt_odd_pairs(doubts);
   return doubts;
 }
 

@@ -35,8 +35,10 @@ double ScrewBody::off_path_mm() const {
 
 bool ScrewBody::is_astray() const {
   constexpr double kAsideMm = 12;
-  if (!expected_) return false;
+  constexpr double kLeastDiameters = 2.5;
   const Segment own = axis();
+  if (!expected_)
+    return has_head() && own.length() < screw_->length_mm.value_or(2 * kLeastDiameters * screw_->diameter_mm) / 2;
   // A wire may be only part of the way in.
   return std::max(own.distance(expected_->entry), expected_->distance(own.tip)) > kAsideMm ||
          (has_head() && own.length() < expected_->length() / 2);

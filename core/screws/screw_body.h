@@ -40,7 +40,7 @@ class ScrewBody {
   [[nodiscard]] bool is_expected() const { return expected_.has_value(); }
   /// From where it is expected, over both ends; 0 if it is not.
   [[nodiscard]] double off_path_mm() const;
-  /// Whether it lies beyond where the search for it is thorough, or is a mere stub of what is expected.
+  /// Whether it lies beyond where the search for it is thorough, or is a head with a mere stub.
   [[nodiscard]] bool is_astray() const;
   [[nodiscard]] bool has_head() const;
   /// The axis, and with it a head that is no wider.

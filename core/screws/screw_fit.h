@@ -61,6 +61,12 @@ class ScrewFit {
   [[nodiscard]] ScrewBodies better_pair(const std::array<int, 2>& pair) const;
   /// With no plan, two may share one screw between them. This seeks the worst one afresh, with each neighbour.
   void seek_worst_afresh();
+  [[nodiscard]] std::vector<std::array<int, 2>> unplanned_coplanar_pairs() const;
+  /// Those that cross, or of which one is far shorter.
+  void doubt_odd_pairs(std::vector<std::string>& doubts) const;
+  /// Tries both side by side. Returns whether that fits better.
+  bool seek_from_heads(const std::array<int, 2>& pair);
+  [[nodiscard]] ScrewBodies in_parallel(const std::array<int, 2>& pair, const Vec3& direction, double length_mm) const;
   /// The screws that some view shows near where this one is expected. None if it was found there itself.
   [[nodiscard]] std::vector<int> neighbours_of_missing(int screw) const;
   /// Lets each screw that is missing or astray choose before each of its neighbours.

@@ -254,7 +254,7 @@ void ScrewFit::search(const ScrewViews& seen) {
     has_moved |= improve_pairs();
     if (round > 0) seek_worst_afresh();
     polish(coarse_, 4);
-
+    for (const std::array<int, 2>& pair : unplanned_coplanar_pairs()) has_moved |= seek_from_heads(pair);
     if (!has_moved) break;
   }
   for (std::size_t view = 0; view < fine_.size(); ++view) fine_[view].law = coarse_[view].law;
