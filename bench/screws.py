@@ -89,10 +89,21 @@ def write_trials(folder: Path, ct: Path, seeds: list[int]) -> None:
             done.result()
 
 
+def without_plan(case: Path) -> Path:
+    document = json.loads(case.read_text())
+    (screws,) = document["objects"][0]["screws"]
+    screws["count"] = len(screws.pop("plan"))
+    other = case.with_suffix(".unplanned.json")
+    other.write_text(json.dumps(document))
+    return other
+
+
 def rows_of(truth: dict[str, Any], result: dict[str, Any]) -> list[dict[str, Any]]:
     rows = []
     for screw in result["objects"][0]["screws"]:
-        true = truth["screws"][screw["name"]]
+        true = truth["screws"].get(screw["name"]) or min(
+            truth["screws"].values(), key=lambda own: np.linalg.norm(np.subtract(own["tip"], screw.get("tip", 0)))
+        )
         row = screw | {"set_up": truth["set_up"], "true_mm": true["mm"], "mm": np.inf, "degrees": np.inf}
         if screw["found"]:
             row["mm"] = np.linalg.norm(np.subtract(screw["tip"], true["tip"]))
@@ -114,6 +125,7 @@ def summary(rows: list[dict[str, Any]]) -> dict[str, str]:
         "tips within 1 mm": share([row["mm"] < 1 for row in rows]),
         "directions within 1 degree": share([row["degrees"] < 1 for row in rows]),
         "median errors": "{:.2f} mm, {:.2f} deg".format(*np.median([(row["mm"], row["degrees"]) for row in rows], 0)),
+        "trusted tips over 2 mm off": str(sum(row["mm"] > 2 for row in trusted)),
         "worst trusted tip": f"{max((row['mm'] for row in trusted), default=0):.2f} mm",
         "tips within their radius": share([row["mm"] <= row["tip_radius_mm"] for row in found]),
         "directions within their bound": share([row["degrees"] <= row["direction_degrees"] for row in found]),
@@ -132,6 +144,7 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--no-plan", action="store_true", help="tell it only how many screws there are")
     options = parser.parse_args()
     folder: Path = options.folder
     folder.mkdir(parents=True, exist_ok=True)
@@ -143,7 +156,8 @@ def main() -> None:
     for seed in seeds:
         file = folder / f"{seed}.result"
         file.unlink(missing_ok=True)
-        command = [options.program, "register", folder / f"{seed}.json", "-o", file, "--device", options.device]
+        case = without_plan(folder / f"{seed}.json") if options.no_plan else folder / f"{seed}.json"
+        command = [options.program, "register", case, "-o", file, "--device", options.device]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode not in (0, 3):
             raise SystemExit(done.stderr)

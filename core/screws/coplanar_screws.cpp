@@ -75,11 +75,16 @@ bool ScrewFit::seek_from_heads(const std::array<int, 2>& pair) {
 }
 
 void ScrewFit::doubt_odd_pairs(std::vector<std::string>& doubts) const {
-  constexpr double kLeastShare = 0.6;
+  constexpr double kLeastShare = 0.75;
+  const auto has_rival = [&](int i) {
+    return std::ranges::any_of(
+        rivals_[i], [&](const Segment& rival) { return rival.apart_from(bodies_[i].value().shaft()) > kOtherPlaceMm; });
+  };
   for (const auto& [i, k] : unplanned_coplanar_pairs()) {
     const std::array both{bodies_[i].value().axis(), bodies_[k].value().axis()};
     const auto [shorter, longer] = std::ranges::minmax({both[0].length(), both[1].length()});
-    if (shorter < kLeastShare * longer || do_cross(both[0], both[1]))
+    const bool do_diverge = both[0].direction().dot(both[1].direction()) < std::cos(radians(60));
+    if (shorter < kLeastShare * longer || do_cross(both[0], both[1]) || do_diverge || has_rival(i) || has_rival(k))
       doubts[i] = doubts[k] =
           fmt::format("'{}' and '{}' may each lie on a part of the other. Clicks on them would tell.",
                       clues_[k].screw->name, clues_[i].screw->name);

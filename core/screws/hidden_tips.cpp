@@ -11,9 +11,11 @@ bool is_hidden(const Segment& axis, const ScrewBodies& others, const Camera& cam
   const auto lies_on = [&](const Vec3& point, const ScrewBody& other) {
     const Vec3 ray = camera.ray_to(point).normalized();
     const auto across = [&](const Vec3& place) { return Vec3(place - (place - point).dot(ray) * ray); };
-    const Segment shadow{across(other.shaft().entry), across(other.shaft().tip)};
-    const Vec3 nearest = shadow.at(std::clamp(shadow.along(point), 0.0, shadow.length()));
-    return (nearest - point).norm() < 0.3 * other.screw().diameter_mm;
+    return std::ranges::any_of(other.parts(0), [&](const Frustum& part) {
+      const Segment shadow{across(part.from), across(part.to)};
+      const Vec3 nearest = shadow.at(std::clamp(shadow.along(point), 0.0, shadow.length()));
+      return (nearest - point).norm() < std::max(part.to_radius, other.screw().diameter_mm / 2);
+    });
   };
   return std::ranges::any_of(others, [&](const ScrewBody& other) {
     return lies_on(axis.at(axis.length() - 2), other) && lies_on(axis.at(axis.length() - 10), other);
@@ -26,7 +28,7 @@ bool ScrewFit::slide_hidden_tip(int screw, std::size_t view) {
   const ScrewBody now = bodies_[screw].value();
   const ScrewBodies others = bodies_but(std::array{screw});
   if (!is_hidden(now.axis(), others, cameras_[view])) return false;
-  constexpr std::array kSlidesMm{0.0, -12.0, -8.0, -4.0, 4.0, 8.0, 12.0};
+  constexpr std::array kSlidesMm{0.0, -16.0, -12.0, -8.0, -4.0, 4.0, 8.0, 12.0, 16.0};
   const Vec3 beam = cameras_[1 - view].ray_to(now.axis().tip).normalized();
   ScrewBodies tried(kSlidesMm.size(), now);
   std::array<double, kSlidesMm.size()> costs{};
@@ -53,6 +55,20 @@ bool ScrewFit::slide_hidden_tip(int screw, std::size_t view) {
   if (!is_elsewhere(0)) return false;
   bodies_[screw] = tried[best];
   return true;
+}
+
+bool ScrewFit::slide_hidden_tips() {
+  bool has_moved = false;
+  for (int i = 0; cameras_.size() == 2 && i < std::ssize(bodies_); ++i) {
+    const std::vector<Segment> of_pairings = rivals_[i];
+    for (int round = 0; bodies_[i] && round < kMostRetries; ++round) {
+      rivals_[i] = of_pairings;
+      if (!slide_hidden_tip(i, 0) && !slide_hidden_tip(i, 1)) break;
+      for (const int steps : {6, 4}) polish(fine_, steps);
+      has_moved = true;
+    }
+  }
+  return has_moved;
 }
 
 }  // namespace rayfit

@@ -237,24 +237,18 @@ bool ScrewFit::try_other_pairings() {
 }
 
 std::vector<std::optional<FittedScrew>> ScrewFit::conclude() {
-  constexpr int kMostRounds = 3;
   std::vector<std::optional<FittedScrew>> fitted(bodies_.size());
   if (bodies_but().empty()) return fitted;
   polish(fine_, 10);
   try_flat_ends();
-  for (int round = 0; round < kMostRounds; ++round) {
-    for (std::size_t view = 0; view < fine_.size(); ++view) coarse_[view].law = fine_[view].law;
-    if (!try_other_pairings()) break;
-    polish(fine_, 4);
-  }
-
-  for (int i = 0; cameras_.size() == 2 && i < std::ssize(bodies_); ++i) {
-    const std::vector<Segment> of_pairings = rivals_[i];
-    for (int round = 0; bodies_[i] && round < kMostRounds; ++round) {
-      rivals_[i] = of_pairings;
-      if (!slide_hidden_tip(i, 0) && !slide_hidden_tip(i, 1)) break;
-      for (const int steps : {6, 4}) polish(fine_, steps);
+  // A tip that has slid may now be its neighbour's.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (int round = 0; round < kMostRetries; ++round) {
+      for (std::size_t view = 0; view < fine_.size(); ++view) coarse_[view].law = fine_[view].law;
+      if (!try_other_pairings()) break;
+      polish(fine_, 4);
     }
+    if (!slide_hidden_tips()) break;
   }
   if (drop_unseen()) polish(fine_, 4);
 

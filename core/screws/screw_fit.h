@@ -46,6 +46,7 @@ class ScrewFit {
   /// In chi-squared, by which a fit must beat another for that to be no rival.
   static constexpr double kDecisive = 25;
   static constexpr double kOtherPlaceMm = 2;
+  static constexpr int kMostRetries = 3;
 
   void make_levels(const ScrewViews& seen, const Eigen::AlignedBox3d& region);
   [[nodiscard]] Eigen::AlignedBox3d region_to_search() const;
@@ -62,7 +63,7 @@ class ScrewFit {
   /// With no plan, two may share one screw between them. This seeks the worst one afresh, with each neighbour.
   void seek_worst_afresh();
   [[nodiscard]] std::vector<std::array<int, 2>> unplanned_coplanar_pairs() const;
-  /// Those that cross, or of which one is far shorter.
+  /// Those that cross, that point far apart, or of which one is far shorter or has a rival.
   void doubt_odd_pairs(std::vector<std::string>& doubts) const;
   /// Tries both side by side. Returns whether that fits better.
   bool seek_from_heads(const std::array<int, 2>& pair);
@@ -85,6 +86,7 @@ class ScrewFit {
   bool try_other_pairings();
   /// Tries its tip at other depths along the clear view's beam, if this view hides it. Returns whether it has moved.
   bool slide_hidden_tip(int screw, std::size_t view);
+  bool slide_hidden_tips();
 
   ObjectLog& log_;
   std::vector<ScrewClues> clues_;
