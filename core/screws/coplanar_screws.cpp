@@ -86,7 +86,7 @@ void ScrewFit::doubt_odd_pairs(std::vector<std::string>& doubts) const {
     const bool do_diverge = both[0].direction().dot(both[1].direction()) < std::cos(radians(60));
     if (shorter < kLeastShare * longer || do_cross(both[0], both[1]) || do_diverge || has_rival(i) || has_rival(k))
       doubts[i] = doubts[k] =
-          fmt::format("'{}' and '{}' may each lie on a part of the other. Clicks on them would tell.",
+          fmt::format("'{}' and '{}' may each lie on a part of the other. Clicks in two views would tell.",
                       clues_[k].screw->name, clues_[i].screw->name);
   }
 }

@@ -6,6 +6,16 @@
 #include "core/screws/screw_fit.h"
 
 namespace rayfit {
+namespace {
+
+bool lies_as_a_rod(const ScrewBody& body, const ScrewBodies& others) {
+  const auto is_across = [&](const ScrewBody& other) {
+    return body.axis().direction().dot(other.axis().direction()) < std::cos(radians(60));
+  };
+  return others.size() > 1 && 2 * std::ranges::count_if(others, is_across) > std::ssize(others);
+}
+
+}  // namespace
 
 std::vector<int> ScrewFit::neighbours_of_missing(int screw) const {
   constexpr double kNeighboursMm = 15;  // across a beam
@@ -75,16 +85,18 @@ std::vector<std::string> ScrewFit::doubts_of_identity() {
                               body ? " along its path" : "");
   }
   bool lacks_one = false;
-  for (int i = 0; i < std::ssize(bodies_); ++i) lacks_one |= !clues_[i].expected && !bodies_[i];
+  for (int i = 0; i < std::ssize(bodies_); ++i)
+    lacks_one |= !clues_[i].expected && !clues_[i].rays &&
+                 (!bodies_[i] || lies_as_a_rod(bodies_[i].value(), bodies_but(std::array{i})));
   for (std::size_t i = 0; i < bodies_.size(); ++i) {
     if (!bodies_[i]) continue;
-    if (lacks_one && !clues_[i].expected && cameras_.size() < 3)
-      doubts[i] = "Fewer screws were found than were sought, and in two views this one may be made of two.";
+    if (lacks_one && !clues_[i].expected)
+      doubts[i] = "One of the screws with no plan is missing or lies as a rod does, so this one may be made of two.";
     if (bodies_[i]->is_astray())
-      doubts[i] =
-          clues_[i].expected
-              ? "It lies so far from where it was expected that it may be on other metal. Clicks on it would tell."
-              : "Its shaft is so short that the rest may be hidden. Clicks on it would tell.";
+      doubts[i] = clues_[i].expected
+                      ? "It lies so far from where it was expected that it may be on other metal. Clicks in two views "
+                        "would tell."
+                      : "Its shaft is so short that the rest may be hidden. Clicks in two views would tell.";
   }
   doubt_odd_pairs(doubts);
   return doubts;

@@ -142,6 +142,26 @@ def test_neighbours_far_off_their_plans_are_not_taken_for_each_other(cli, kind):
         assert is_right or ("tips" in kind and "close-rival" in screw["reason_codes"])
 
 
+@pytest.mark.parametrize(
+    ("angles", "a", "b", "is_found"),
+    [
+        ("0,90", [[14, 50, 31], [11, 17, 31]], [[-13, 51, 31], [-9, 15, 30]], True),
+        ("30,85", [[9, 54.5, 31.4], [11.2, 15.1, 31]], [[-10.3, 51.3, 29.6], [-7, 14.1, 31.5]], False),
+        ("-45,45", [[13.4, 50.3, 29.7], [12.9, 11.3, 28.7]], [[-10.2, 49.7, 29.9], [-7.8, 11.9, 28.9]], False),
+        ("30,85", [[11.4, 51.9, 30.3], [7.4, 14, 30.9]], [[-9.6, 52.2, 29.1], [-11.7, 18.3, 31.1]], False),
+    ],
+)
+def test_two_unplanned_screws_in_the_plane_of_two_beams_are_right_or_doubtful(cli, angles, a, b, is_found):
+    ends = {"a": a, "b": b}
+    (cli.folder / "placed.csv").write_text(table(ends))
+    cli("simulate", "--phantom", "spine", f"--angles={angles}", "--screws", "placed.csv", *SIZES, "-o", ".")
+    for screw in register(cli, cli.read("case.json"), [{"count": 2, "diameter_mm": 4.5}], status=(0, 3))[0]["screws"]:
+        if is_found or screw["verdict"] == "trusted":
+            lines = [np.array(own) - screw["tip"] for own in ends.values()]
+            errors = [np.linalg.norm([np.cross(entry, screw["direction"]), tip]) for entry, tip in lines]
+            assert min(errors) < 2
+
+
 def test_no_bone_is_taken_for_a_screw(cli):
     cli("simulate", "--phantom", "spine", "--angles=-35,50", "--size", 300, "--field-mm", 170, "-o", ".")
     screws = [{"plan": PLAN, "diameter_mm": 4.5}, {"diameter_mm": 6}]
@@ -157,6 +177,7 @@ def test_screws_are_found_with_no_plan(cli):
     found = [screw for screw in cli.read("result.json")["objects"][0]["screws"] if screw["found"]]
     assert len(found) == 3 and all(screw["from_plan"] is None for screw in found)
     assert all(min(tip_error(screw, name) for screw in found) < 1 for name in PLACED)
+    assert all("may be made of two" in screw["reasons"][-1] for screw in found)
 
 
 def test_a_screw_starts_from_clicks_or_is_a_mesh_and_the_images_overrule_a_wrong_length(cli, spine):
