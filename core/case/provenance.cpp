@@ -24,7 +24,7 @@ Hashes hashes_of_readable(const Case& input, Hashes hashes = {}) {
 
 /// A result is its own record.
 std::optional<Path> record_of(const Path& poses) {
-  const Path beside = Path(poses).replace_extension(".json");
+  Path beside = Path(poses).replace_extension(".json");
   if (beside == poses || head_contains(beside, "rayfit_track_stamps")) return beside;
   const Path of_folder = poses.parent_path() / "track.json";
   const bool is_of_track = poses.stem() == "poses" || poses.stem() == "poses-smoothed";
@@ -42,9 +42,9 @@ Json provenance_of(const Case& input, const Path& folder, const Hashes& known) {
 
 std::optional<Case> recorded_case(const Path& record) {
   if (!head_contains(record, "rayfit_")) return std::nullopt;
-  Json json = read_json(record);
+  const Json json = read_json(record);
   if (!json.contains("case") || !json.contains("inputs")) return std::nullopt;
-  return case_of_result(json.contains("rayfit_result") ? opened_result(std::move(json), record) : json, record);
+  return case_of_result(json.contains("rayfit_result") ? opened_result(json, record) : json, record);
 }
 
 std::optional<Diagnostic> changes_since(const Case& recorded) {

@@ -33,7 +33,6 @@ std::vector<Rigid> trusted_path(std::span<const TrackFrame> run, std::size_t obj
     const std::size_t now = poses.size();
     poses.push_back(frame[object].pose.value());
     if (!frame[object].stands()) continue;
-
     const std::size_t from = last_trusted && now - *last_trusted <= kMostBridged + 1 ? *last_trusted : now;
     const Vec6 step = step_between(poses[from], poses[now], centre);
     for (std::size_t k = from + 1; k < now; ++k)

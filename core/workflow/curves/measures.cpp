@@ -186,7 +186,6 @@ TrackMeter::TrackMeter(const Case& input, const LoadedCase& loaded, Findings& fi
     : joints_(loaded.joints), deepest_mm_(input.settings.max_error_mm) {
   const std::vector<Object>& objects = loaded.scene.objects;
   for (const Object& object : objects) centres_.push_back(object.volume->centre());
-
   for (const Joint& joint : joints_) {
     contacts_.push_back(naming(input.file, [&] {
       return at_place(fmt::format("joint '{}'", joint.entry.name),
