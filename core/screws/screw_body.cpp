@@ -35,13 +35,11 @@ double ScrewBody::off_path_mm() const {
 
 bool ScrewBody::is_astray() const {
   constexpr double kAsideMm = 12;
-  constexpr double kLeastDiameters = 2.5;
   const Segment own = axis();
-  if (!expected_)
-    return has_head() && own.length() < screw_->length_mm.value_or(2 * kLeastDiameters * screw_->diameter_mm) / 2;
-  // A wire may be only part of the way in.
-  return std::max(own.distance(expected_->entry), expected_->distance(own.tip)) > kAsideMm ||
-         (has_head() && own.length() < expected_->length() / 2);
+  // A plan may begin at the skin, and a wire may be only part of the way in.
+  const double usual_mm = expected_ ? std::min(expected_->length(), 10 * screw_->diameter_mm) : 5 * screw_->diameter_mm;
+  if (has_head() && own.length() < screw_->length_mm.value_or(usual_mm) / 2) return true;
+  return expected_ && std::max(own.distance(expected_->entry), expected_->distance(own.tip)) > kAsideMm;
 }
 
 bool ScrewBody::has_head() const {

@@ -132,6 +132,7 @@ TEST(Screws, TwoOnEachOthersPathsAreAstrayUntilTheyAreExchanged) {
   const ScrewBody partly_in = first.with_axis({left.entry, left.at(12)});
   EXPECT_FALSE(partly_in.is_astray());
   EXPECT_TRUE(partly_in.with_head(6, 12).is_astray());
+  EXPECT_FALSE(ScrewBody(screw, Segment{left.at(-80), left.tip}, left, 2).with_head(6, 12).is_astray());
   const ScrewBody unplanned = ScrewBody(screw, {}, left, 2).with_head(6, 12);
   EXPECT_FALSE(unplanned.is_astray());
   EXPECT_TRUE(unplanned.with_axis({left.entry, left.at(10)}).is_astray());
