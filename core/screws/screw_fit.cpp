@@ -213,7 +213,11 @@ bool ScrewFit::try_other_pairings() {
     losses[k] = loss_after(fine_, bodies, screws.size() == 1 ? 6 : 14);
     // Two pairings cast almost one shadow, so what the shapes lack can choose between them, however little the noise.
     constexpr double kShapesShare = 0.02;
-    if (screws.size() == 2) margins[k] = std::max(kDecisive, -kShapesShare * fine.cost(now));
+    const auto is_moved = [&](int n) {
+      return alternatives[k].bodies[n].shaft().apart_from(now[n].shaft()) > 1.5 * kOtherPlaceMm;
+    };
+    if (screws.size() == 2 && (is_moved(0) || is_moved(1)))
+      margins[k] = std::max(kDecisive, -kShapesShare * fine.cost(now));
   });
 
   std::vector<std::size_t> order(alternatives.size());
