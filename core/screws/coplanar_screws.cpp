@@ -56,7 +56,7 @@ ScrewBodies ScrewFit::in_parallel(const std::array<int, 2>& pair, const Vec3& di
 bool ScrewFit::seek_from_heads(const std::array<int, 2>& pair) {
   const ScrewBodies now{bodies_[pair[0]].value(), bodies_[pair[1]].value()};
   const Vec3 baseline = (head_of(now[1]) - head_of(now[0])).normalized();
-  const Segment axis = std::ranges::max({now[0].axis(), now[1].axis()}, {}, &Segment::length);
+  const Segment axis = std::ranges::max(now[0].axis(), now[1].axis(), {}, &Segment::length);
   const Vec3 longer = axis.tip - axis.entry;
   const Vec3 square = longer - longer.dot(baseline) * baseline;
   const std::array ways{square, longer, Vec3(2 * square - longer)};
@@ -82,7 +82,7 @@ void ScrewFit::doubt_odd_pairs(std::vector<std::string>& doubts) const {
   };
   for (const auto& [i, k] : unplanned_coplanar_pairs()) {
     const std::array both{bodies_[i].value().axis(), bodies_[k].value().axis()};
-    const auto [shorter, longer] = std::ranges::minmax({both[0].length(), both[1].length()});
+    const auto [shorter, longer] = std::minmax({both[0].length(), both[1].length()});
     const bool do_diverge = both[0].direction().dot(both[1].direction()) < std::cos(radians(60));
     if (shorter < kLeastShare * longer || do_cross(both[0], both[1]) || do_diverge || has_rival(i) || has_rival(k))
       doubts[i] = doubts[k] =
